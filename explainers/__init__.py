@@ -1,0 +1,22 @@
+"""Sidelight: explanation methods side by side, each beside what theory says it should find."""
+
+from explainers.api.comparison import Comparison
+from explainers.api.functions import compare, expected, explain
+from explainers.core.errors import ExplainError, NoTheory
+from explainers.core.results import Explanation
+from explainers.core.version import __version__
+from explainers.data.catalogue import load_dataset
+from explainers.models.catalogue import load_model
+
+__all__ = [
+    "Comparison",
+    "ExplainError",
+    "Explanation",
+    "NoTheory",
+    "__version__",
+    "compare",
+    "expected",
+    "explain",
+    "load_dataset",
+    "load_model",
+]

@@ -1,0 +1,1 @@
+"""Result records, errors, limits and confidence bounds."""

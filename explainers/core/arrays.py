@@ -1,0 +1,13 @@
+"""Names for the arrays that pass between layers."""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.intp]
+Bits: TypeAlias = NDArray[np.uint64]
+
+# One row a perturbation and one column a part. True means that the part is left intact.
+Masks: TypeAlias = NDArray[np.bool_]

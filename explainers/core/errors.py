@@ -1,0 +1,44 @@
+"""Every failure that a user can cause, as one family."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class ExplainError(Exception):
+    """An expected failure. Its message names the cause and is fit to show as it is."""
+
+
+class InputError(ExplainError):
+    """The instance, the class or a saved result cannot be used."""
+
+
+class SettingsError(ExplainError):
+    """A method or one of its settings is unknown or out of range."""
+
+
+class ModelError(ExplainError):
+    """The model failed, or returned something other than class scores."""
+
+
+class DataError(ExplainError):
+    """A data set cannot be found, fetched or read."""
+
+
+class BudgetError(ExplainError):
+    """The work needs more model calls than it was allowed."""
+
+
+class NoTheory(ExplainError):
+    """No theory covers this model, instance and method. `reason` says why."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.reason = reason
+
+
+def unknown(what: str, name: object, known: Iterable[object]) -> str:
+    """A message for a name that is not among the known ones, with a guess at what was meant."""
+    names = [str(option) for option in known]
+    close = difflib.get_close_matches(str(name), names, n=1)
+    guess = f" Did you mean {close[0]!r}?" if close and close[0] != str(name) else ""
+    return f"There is no {what} {name!r}.{guess} Choose from: {', '.join(names)}."

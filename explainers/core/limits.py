@@ -1,0 +1,21 @@
+"""How much work one request may ask for. The manual lists the same figures."""
+
+MAX_CHARACTERS = 200_000
+MAX_WORDS = 20_000
+MAX_SAMPLES = 1_000_000
+
+# Samples times parts: the size of one mask matrix.
+MAX_MASK_CELLS = 200_000_000
+
+# LIME solves a dense system with one unknown for each distinct word.
+MAX_REGRESSION_PARTS = 6_000
+
+# Theory scores every mask unasked within the first budget, and on request within the second.
+ENUMERATION_CALLS = 2**16
+MAX_ENUMERATION_CALLS = 2**22
+
+# The published Anchors search has no bound of its own.
+PUBLISHED_SEARCH_CALLS = 200_000
+
+MAX_GLASS_BOX_CHARACTERS = 20_000
+MAX_RULE_DEPTH = 50

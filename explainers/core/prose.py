@@ -1,0 +1,35 @@
+"""Numbers and lists as they read in a sentence."""
+
+import math
+from collections.abc import Iterable
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def quoted(words: Iterable[str], most: int = 6) -> str:
+    """The words in quotation marks, joined by commas and a last "and"."""
+    items = [f"“{word}”" for word in words]
+    if len(items) > most:
+        items = [*items[: most - 1], f"{len(items) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def percent(share: float) -> str:
+    """A share that is never rounded to a 0% or 100% that it is not."""
+    if 0 < share < 0.0005:
+        return "<0.1%"
+    if 0.9995 <= share < 1:
+        return ">99.9%"
+    return f"{share:.0%}" if share in (0, 1) else f"{share:.1%}"
+
+
+def amount(value: float, *, signed: bool = False) -> str:
+    """A number with three decimals, or as many more as it takes to show two digits."""
+    if abs(value) < 1e-12:
+        return "0"
+    sign = "+" if signed else ""
+    decimals = max(3, 1 - math.floor(math.log10(abs(value))))
+    text = f"{value:{sign}.{decimals}f}" if decimals <= 5 else f"{value:{sign}.1e}"
+    return text.replace("-", "−")

@@ -1,0 +1,138 @@
+"""What a method or a theory returns: frozen records that round-trip through JSON."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
+
+from explainers.core.stored import Stored
+
+Label: TypeAlias = bool | int | float | str
+Kind: TypeAlias = Literal["exact", "approximate", "estimated"]
+
+
+@dataclass(frozen=True)
+class Part:
+    """One unit of an explanation: a token position, or all the positions of one word."""
+
+    label: str
+    positions: tuple[int, ...]
+    spans: tuple[tuple[int, int], ...] = ()
+
+
+@dataclass(frozen=True)
+class Attribution:
+    """One weight for each part, in the units of the model's output.
+
+    `errors` are standard errors for a method, and bounds on the numerical error for a theory.
+    """
+
+    values: tuple[float, ...]
+    errors: tuple[float, ...]
+    intercept: float
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Parts that are enough to keep the prediction.
+
+    `met` says that the precision reaches the threshold on samples that the search never saw.
+    `certified` says that its one-sided 95% bound does too, or that it is known exactly.
+    """
+
+    parts: tuple[int, ...]
+    conditions: tuple[str, ...]
+    precision: float
+    precision_interval: tuple[float, float]
+    coverage: float
+    met: bool
+    certified: bool
+
+
+@dataclass(frozen=True)
+class Removal:
+    """Parts whose removal lowers the output by `drop`; `met` says whether that is enough."""
+
+    parts: tuple[int, ...]
+    drop: float
+    met: bool
+
+
+@dataclass(frozen=True)
+class Counterfactual:
+    """A changed instance that the model puts in the class `label`.
+
+    `prediction` is its output for the explained class. `parts` were changed to `replacements`,
+    where None stands for the mask.
+    """
+
+    instance: str
+    prediction: float
+    label: Label
+    parts: tuple[int, ...]
+    replacements: tuple[str | None, ...]
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """All that is needed to get the same result again. Calls count as if caches were cold."""
+
+    settings: Mapping[str, Any]
+    seed: int | None
+    model_calls: int
+    version: str
+    kind: Kind
+
+
+@dataclass(frozen=True)
+class Explanation(Stored):
+    """One method's answer for one prediction, or the answer that theory expects of it."""
+
+    method: str
+    target: Label
+    prediction: float
+    parts: tuple[Part, ...]
+    provenance: Provenance
+    attribution: Attribution | None = None
+    rule: Rule | None = None
+    removal: Removal | None = None
+    counterfactuals: tuple[Counterfactual, ...] = ()
+    notes: tuple[str, ...] = ()
+    details: Mapping[str, Any] = field(default_factory=dict)
+    segments: tuple[tuple[int, ...], ...] | None = None
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The content of an explanation, before the interface signs it with its provenance."""
+
+    parts: tuple[Part, ...]
+    kind: Kind
+    attribution: Attribution | None = None
+    rule: Rule | None = None
+    removal: Removal | None = None
+    counterfactuals: tuple[Counterfactual, ...] = ()
+    notes: tuple[str, ...] = ()
+    details: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """How an explanation stands against its theory, as a status and as one sentence."""
+
+    status: Literal["agrees", "exact", "close", "differs", "unknown"]
+    sentence: str
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One method's card: its answer or its failure, theory's answer or why there is none.
+
+    Where the method could enumerate, `published` is what the paper's sampled search returns.
+    """
+
+    explanation: Explanation | None = None
+    expected: Explanation | None = None
+    no_theory: str | None = None
+    failure: str | None = None
+    verdict: Verdict | None = None
+    published: Explanation | None = None

@@ -1,0 +1,54 @@
+"""Versioned JSON for the records that users keep."""
+
+import json
+from dataclasses import dataclass, field
+from functools import cache
+from typing import TYPE_CHECKING, Any, Self
+
+from explainers.core.errors import InputError
+
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A record whose JSON keys are its attribute names, with the number of the format."""
+
+    format: int = field(default=FORMAT, kw_only=True, repr=False)
+
+    def to_json(self, *, indent: int | None = None) -> str:
+        return json.dumps(_schema(type(self)).dump_python(self), indent=indent, allow_nan=False)
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Self:
+        from pydantic import ValidationError
+
+        problem = f"This is not a saved {cls.__name__}"
+        try:
+            content = json.loads(text.removeprefix("\ufeff") if isinstance(text, str) else text)
+        except (ValueError, TypeError, RecursionError) as error:
+            raise InputError(f"{problem}: it is not JSON ({error}).") from error
+        if not isinstance(content, dict) or not isinstance(content.get("format"), int):
+            raise InputError(f"{problem}: it has no format number.")
+        if content["format"] > FORMAT:
+            raise InputError(
+                f"This {cls.__name__} has format {content['format']}, and this Sidelight reads "
+                f"formats up to {FORMAT}. Upgrade Sidelight to open it."
+            )
+        try:
+            record: Self = _schema(cls).validate_python(content)
+        except ValidationError as error:
+            first = error.errors()[0]
+            where = ".".join(str(step) for step in first["loc"])
+            raise InputError(f"{problem}: {where}: {first['msg']}.") from error
+        return record
+
+
+@cache
+def _schema(record: type) -> "TypeAdapter[Any]":
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(record)

@@ -1,0 +1,161 @@
+"""One computed sentence on how an explanation stands against its theory."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from explainers.core.arrays import Floats
+from explainers.core.prose import amount, count, percent, quoted
+from explainers.core.results import Explanation, Verdict
+from explainers.inputs.tokens import word_key
+
+# The chance of calling a correct run different, were the errors Gaussian. It is kept well under
+# 5% because a confident model's errors have heavy tails.
+_FALSE_ALARM = 0.005
+
+# A gap this small against the largest weight, or against a probability's range, is no finding.
+_NEGLIGIBLE_SHARE = 1e-4
+_NEGLIGIBLE_PROBABILITY = 1e-5
+
+_NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+
+
+def judge(found: Explanation, theory: Explanation) -> Verdict:
+    if found.rule and theory.rule:
+        return _judge_rule(found, theory)
+    weights = _judge_weights(found, theory, "drop" if found.removal else "weight")
+    if found.removal and weights.status != "differs":
+        return _judge_removal(found, theory, weights)
+    return weights
+
+
+def allowed_gaps(found: Explanation, theory: Explanation) -> Floats:
+    """How far each weight may lie from theory's: noise across all the words, and rounding."""
+    from scipy.special import ndtri
+
+    assert found.attribution
+    assert theory.attribution
+    spread = np.maximum(found.attribution.errors, theory.details.get("sampling_errors", 0.0))
+    negligible = _NEGLIGIBLE_SHARE * float(np.abs(theory.attribution.values).max()) + 1e-10
+    if found.provenance.kind != "exact" and found.provenance.settings["scale"] == "probability":
+        negligible = max(negligible, _NEGLIGIBLE_PROBABILITY)
+    z = -ndtri(_FALSE_ALARM / (2 * len(spread)))
+    return np.asarray(z * spread + np.array(theory.attribution.errors) + negligible)
+
+
+def _judge_weights(found: Explanation, theory: Explanation, noun: str) -> Verdict:
+    assert found.attribution
+    assert theory.attribution
+    ours, theirs = np.array(found.attribution.values), np.array(theory.attribution.values)
+    excess = np.abs(ours - theirs) / allowed_gaps(found, theory)
+    n_off, worst = int((excess > 1).sum()), int(excess.argmax())
+    if n_off:
+        others = f", and so are {count(n_off - 1, 'other word')}" if n_off > 2 else ""
+        return Verdict(
+            "differs",
+            f"This differs from theory: {quoted([found.parts[worst].label])} is beyond sampling "
+            f"error, at {amount(ours[worst])} against {amount(theirs[worst])}{others}.",
+        )
+    if found.provenance.kind == "exact":
+        return Verdict("exact", "Computed exactly, from every perturbed text.")
+    return Verdict("agrees", f"All {count(len(ours), noun)} are within sampling error of theory.")
+
+
+def _judge_removal(found: Explanation, theory: Explanation, drops: Verdict) -> Verdict:
+    assert found.removal
+    assert theory.removal
+    ours, theirs = found.removal, theory.removal
+    start = drops.sentence.removesuffix(".")
+    if drops.status == "exact":
+        return drops
+    if not ours.met and not theirs.met:
+        return Verdict("agrees", f"{start}, and theory too finds no subset that is enough.")
+    if ours.met and theirs.met and _is_among(found, ours.parts, theory.details["ties"]):
+        return Verdict("agrees", f"{start}, and the subset is the one that it predicts.")
+    noise = 3 * found.details["drop_error"]
+    best = theory.details["best_drops"]
+    if ours.met and theirs.met and len(ours.parts) == len(theirs.parts):
+        if theirs.drop - ours.drop <= noise:
+            return Verdict("agrees", f"{start}, and the subset is as good as the one it predicts.")
+        return Verdict(
+            "close", f"{start}; the subset is as small as can be, but not the strongest."
+        )
+    shorter = min(len(removal.parts) for removal in (ours, theirs) if removal.met)
+    if shorter <= len(best) and abs(best[shorter - 1] - theory.details["needed"]) <= noise:
+        return Verdict(
+            "close",
+            f"{start}; the subsets differ in size because the drop of {_words(shorter)} lies "
+            "right at the threshold.",
+        )
+    if not ours.met:
+        return Verdict(
+            "differs", f"This differs from theory, which finds {_words(shorter)} enough."
+        )
+    if not theirs.met or len(ours.parts) < len(theirs.parts):
+        return Verdict("differs", "This differs from theory: no subset this small is truly enough.")
+    extra = len(ours.parts) - len(theirs.parts)
+    return Verdict("close", f"{start}; the subset is {_words(extra)} longer than the smallest.")
+
+
+def _judge_rule(found: Explanation, theory: Explanation) -> Verdict:
+    assert found.rule
+    assert theory.rule
+    ours, theirs = found.rule, theory.rule
+    same = _is_among(found, ours.parts, [theirs.parts, *theory.details.get("ties", [])])
+    if "shortest_possible" not in theory.details and theory.provenance.kind != "exact":
+        return _judge_against_guess(found, theory, same=same)
+    if found.provenance.kind == "exact" and len(ours.parts) == len(theirs.parts):
+        return Verdict("exact", "Computed exactly, from every perturbed text.")
+    if not theirs.met:
+        return Verdict(
+            "differs" if ours.met else "agrees",
+            f"By theory, no anchor this short gets past {percent(theirs.precision)}.",
+        )
+    if same:
+        return Verdict("agrees", "This is the very anchor that theory predicts.")
+    if len(ours.parts) < theory.details.get("shortest_possible", len(theirs.parts)):
+        return Verdict(
+            "differs",
+            f"This differs from theory: a true anchor needs {_words(len(theirs.parts))}, "
+            "so this one is under the threshold.",
+        )
+    if not ours.met:
+        return Verdict(
+            "differs", f"This differs from theory, which finds {_words(len(theirs.parts))} enough."
+        )
+    extra = len(ours.parts) - len(theirs.parts)
+    if extra <= 0:
+        return Verdict("agrees", "As short as the shortest anchor, though with other words.")
+    if not theirs.parts:
+        return Verdict("close", "By theory, the empty anchor is enough already.")
+    return Verdict("close", f"{_words(extra).capitalize()} longer than the shortest anchor.")
+
+
+def _judge_against_guess(found: Explanation, theory: Explanation, *, same: bool) -> Verdict:
+    """An approximation or a conjecture can be matched, but it cannot prove a run wrong."""
+    assert found.rule
+    assert theory.rule
+    guess = "conjecture" if theory.details["route"]["source"] == "conjecture" else "approximation"
+    if same:
+        return Verdict("agrees", f"This is the anchor that the {guess} predicts.")
+    ours, theirs = (_keys(found, rule.parts) for rule in (found.rule, theory.rule))
+    return Verdict(
+        "close",
+        f"This anchor has {_words(ours.total())} and the {guess}'s has {_words(theirs.total())}; "
+        f"they share {_words((ours & theirs).total())}.",
+    )
+
+
+def _is_among(found: Explanation, parts: Sequence[int], sets: Sequence[Sequence[int]]) -> bool:
+    """Copies of a word count as the same word."""
+    return any(_keys(found, parts) == _keys(found, other) for other in sets)
+
+
+def _keys(found: Explanation, parts: Sequence[int]) -> Counter[str]:
+    return Counter(word_key(found.parts[part].label) for part in parts)
+
+
+def _words(number: int) -> str:
+    written = _NUMBERS[number] if number < len(_NUMBERS) else str(number)
+    return f"{written} word{'' if number == 1 else 's'}"

@@ -1,0 +1,1 @@
+"""The parts of an instance, and how masks become model inputs."""

@@ -1,0 +1,144 @@
+"""A text as parts, and the texts that masks make of it."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from explainers.core import limits
+from explainers.core.arrays import Bits, Ints, Masks
+from explainers.core.errors import InputError
+from explainers.core.results import Part
+from explainers.inputs.masks import scramble
+from explainers.inputs.tokens import UNSPACED, word_key, word_spans
+
+
+class Text:
+    """An instance, cut into token positions and the gaps around them."""
+
+    def __init__(self, string: str) -> None:
+        if len(string) > limits.MAX_CHARACTERS:
+            raise InputError(
+                f"The text has {len(string):,} characters; the limit is {limits.MAX_CHARACTERS:,}."
+            )
+        self.string = string
+        self.spans = word_spans(string)
+        if not self.spans:
+            raise InputError("There are no words to explain in this text.")
+        if len(self.spans) > limits.MAX_WORDS:
+            raise InputError(
+                f"The text has {len(self.spans):,} words; the limit is {limits.MAX_WORDS:,}."
+            )
+        self.tokens = [string[start:end] for start, end in self.spans]
+        ends = [0, *(end for _, end in self.spans)]
+        starts = [*(start for start, _ in self.spans), len(string)]
+        self.gaps = [string[end:start] for end, start in zip(ends, starts, strict=True)]
+        self.keys = [word_key(token) for token in self.tokens]
+        numbers: dict[str, int] = {}
+        self.word_of: Ints = np.array([numbers.setdefault(key, len(numbers)) for key in self.keys])
+
+    @cached_property
+    def positions(self) -> tuple[Part, ...]:
+        """One part for each token, labelled as it is written."""
+        return tuple(
+            Part(token, (position,), (self.spans[position],))
+            for position, token in enumerate(self.tokens)
+        )
+
+    @cached_property
+    def words(self) -> tuple[Part, ...]:
+        """One part for each distinct word, in order of first appearance."""
+        groups: dict[str, list[int]] = {}
+        for position, key in enumerate(self.keys):
+            groups.setdefault(key, []).append(position)
+        return tuple(
+            Part(self.tokens[group[0]].lower(), tuple(group), tuple(self.spans[p] for p in group))
+            for group in groups.values()
+        )
+
+    def without(self, positions: Iterable[int]) -> str:
+        """The text with these positions cut out."""
+        kept = np.ones((1, len(self.tokens)), dtype=bool)
+        kept[0, list(positions)] = False
+        return TextView(self, by_word=False, filler="").render(kept)[0]
+
+
+class TextView:
+    """One way to perturb a text: which parts a mask addresses, and what takes their place.
+
+    An empty `filler` deletes. With `pools`, a perturbed position gets a word of its own pool
+    instead. The word depends on the row's entry in `draws`, so that a row can be replayed.
+    """
+
+    def __init__(
+        self,
+        text: Text,
+        *,
+        by_word: bool,
+        filler: str,
+        pools: Sequence[Sequence[str]] | None = None,
+    ) -> None:
+        self.text = text
+        self.by_word = by_word
+        self.filler = filler
+        self.pools = pools
+        self.part_of: Ints = text.word_of if by_word else np.arange(len(text.tokens))
+        self.size = int(self.part_of.max()) + 1
+
+    @property
+    def parts(self) -> tuple[Part, ...]:
+        return self.text.words if self.by_word else self.text.positions
+
+    @property
+    def is_random(self) -> bool:
+        """Whether one mask can stand for several texts."""
+        return self.pools is not None
+
+    def render(self, masks: Masks, draws: Bits | None = None) -> list[str]:
+        """The text of each row. A row of all True gives the very instance."""
+        pieces, first = self._pieces
+        choices = self._choices(masks[:, self.part_of], draws)
+        lead = self.text.gaps[0]
+        return [lead + "".join(row) for row in pieces[first + choices].tolist()]
+
+    def replacement(self, position: int, draw: int) -> str | None:
+        """The word that a row with this draw writes at a position, or None for the filler."""
+        if not self.pools or not self.pools[position]:
+            return None
+        hidden = np.zeros((1, self.size), dtype=bool)
+        choice = self._choices(hidden, np.array([draw], dtype=np.uint64))[0, position]
+        return self.pools[position][choice - 1]
+
+    def _choices(self, kept: Masks, draws: Bits | None) -> Ints:
+        """0 where a position is intact, and otherwise the number of its stand-in, from 1."""
+        if self.pools is None:
+            return (~kept).astype(np.intp)
+        assert draws is not None
+        salt = scramble(np.arange(1, self.size + 1, dtype=np.uint64))
+        sizes = np.array([max(len(pool), 1) for pool in self.pools], dtype=np.uint64)
+        picks = (scramble(draws[:, None] ^ salt) % sizes).astype(np.intp)
+        return np.where(kept, 0, 1 + picks)
+
+    @cached_property
+    def _pieces(self) -> tuple[NDArray[np.object_], Ints]:
+        """Each position's token and stand-ins, the next gap attached, and where each run starts."""
+        pieces: list[str] = []
+        first = []
+        for position, token in enumerate(self.text.tokens):
+            gap = self.text.gaps[position + 1]
+            before, after = self._padding(position)
+            stand_ins = (self.pools[position] if self.pools else None) or [self.filler]
+            first.append(len(pieces))
+            pieces.append(token + gap)
+            pieces += [before + word + after + gap for word in stand_ins]
+        return np.array(pieces, dtype=object), np.array(first)
+
+    def _padding(self, position: int) -> tuple[str, str]:
+        """Spaces that stop a stand-in from fusing with a neighbour, as in "good👎bad"."""
+        text = self.text
+        before = position > 0 and not text.gaps[position]
+        after = position + 1 < len(text.tokens) and not text.gaps[position + 1]
+        if self.filler:
+            return " " * before, " " * after
+        return " " * (before and after and not UNSPACED.match(text.tokens[position])), ""

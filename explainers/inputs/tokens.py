@@ -1,0 +1,85 @@
+"""Finding the words of a text, as spans of its untouched characters."""
+
+import threading
+import unicodedata
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import regex
+
+if TYPE_CHECKING:
+    from spacy.tokenizer import Tokenizer
+    from spacy.tokens import Token
+
+# These scripts have no spaces and we have no dictionary for them, so each character is a part.
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+_LETTER = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}]"
+_RUN = rf"{_LETTER}(?:{_LETTER}|[\p{{M}}\u00ad\u200c\u200d])*"
+_EMOJI = r"[\p{Extended_Pictographic}\p{Regional_Indicator}]"
+WORD = regex.compile(
+    rf"{_RUN}(?:(?:['’]|_+){_RUN})*|(?=[{_UNSPACED}&&[\p{{L}}\p{{N}}]]|{_EMOJI})\X", regex.V1
+)
+UNSPACED = regex.compile(_UNSPACED)
+_SURROGATE = regex.compile(r"\p{Cs}")
+_ABBREVIATION = regex.compile(r"(?:\p{L}{1,2}\.){2,}")
+
+# spaCy remembers every string that it meets, so a long-lived server starts afresh now and then.
+_MAX_REMEMBERED_STRINGS = 300_000
+_lock = threading.Lock()
+_tokenizer: "Tokenizer | None" = None
+
+
+def word_key(word: str) -> str:
+    """What two spellings of one word share, whatever their case and composition."""
+    if word.isascii():
+        return word.lower()
+    return unicodedata.normalize("NFC", word.casefold()).replace("’", "'")
+
+
+def word_spans(text: str) -> list[tuple[int, int]]:
+    """The spans of the words and emoji of `text`, in order.
+
+    spaCy's tokens decide what stays together across punctuation ("U.S.", "3.5", a web address).
+    Its other tokens are mended: contractions and joined emoji are made whole again, and
+    punctuation that it leaves inside a token ("cheap</b") is cut out.
+    """
+    spans: list[tuple[int, int]] = []
+    matches = [match.span() for match in WORD.finditer(text)]
+    units = _unbroken_tokens(text, matches)
+    unit = next(units, None)
+    for start, end in matches:
+        while unit and unit[1] <= start:
+            unit = next(units, None)
+        if unit and spans and unit[0] < spans[-1][1]:
+            spans[-1] = (spans[-1][0], end)
+        else:
+            spans.append((start, end))
+    return spans
+
+
+def _unbroken_tokens(text: str, words: list[tuple[int, int]]) -> Iterator[tuple[int, int]]:
+    """The spans of spaCy's numbers, addresses and abbreviations."""
+    if len(words) < 2:
+        return iter(())
+    readable = text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+    with _lock:
+        tokens = _spacy_tokenizer()(readable)
+        return iter([(t.idx, t.idx + len(t)) for t in tokens if _is_one_unit(t)])
+
+
+def _is_one_unit(token: "Token") -> bool:
+    if token.is_alpha or token.is_punct:
+        return False
+    # "great.it" looks like an address to spaCy, but is far more often a missing space.
+    is_address = token.like_email or (token.like_url and token.lower_.startswith(("http", "www")))
+    return bool(is_address or token.like_num or _ABBREVIATION.fullmatch(token.text))
+
+
+def _spacy_tokenizer() -> "Tokenizer":
+    global _tokenizer
+    if _tokenizer is None or len(_tokenizer.vocab.strings) > _MAX_REMEMBERED_STRINGS:  # type: ignore[attr-defined]
+        import spacy
+
+        _tokenizer = spacy.blank("en").tokenizer  # type: ignore[assignment]
+    assert _tokenizer is not None
+    return _tokenizer

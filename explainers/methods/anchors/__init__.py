@@ -1,0 +1,153 @@
+"""Anchors for text (Ribeiro, Singh and Guestrin 2018)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from explainers.core import limits
+from explainers.core.prose import count, percent
+from explainers.core.results import Finding
+from explainers.core.settings import sampler_setting, samples_setting, setting
+from explainers.inputs.replacements import same_tag_pools
+from explainers.inputs.word_rules import coverage_details, word_rule
+from explainers.methods.anchors import certified, published
+from explainers.methods.anchors.certificate import Certificate, measure
+from explainers.methods.anchors.trials import Trials
+from explainers.methods.base import Method
+from explainers.models.scorer import Scorer
+
+_MOST_STEPS_SHOWN = 12
+_PUBLISHED_CHECK_SAMPLES = 2500
+
+
+@dataclass(frozen=True)
+class AnchorsSettings:
+    threshold: float = setting(
+        0.95,
+        "Threshold",
+        "The precision that an anchor must reach.",
+        (0.7, 0.8, 0.9, 0.95, 0.98, 0.99),
+        (0.01, 1),
+    )
+    search: str = setting(
+        "certified",
+        "Search",
+        "Ours proves its precision on fresh samples. The published one is KL-LUCB beam search.",
+        ("certified", "published"),
+    )
+    sampler: str = sampler_setting()
+    n_samples: int = samples_setting(10_000, "The most fresh samples spent on one certificate.")
+    max_conditions: int = setting(
+        0,
+        "Most words",
+        "The longest anchor allowed; 0 sets no limit.",
+        (0, 1, 2, 3, 5, 10, 20),
+        (0, limits.MAX_WORDS),
+    )
+    beam: int = setting(
+        1, "Beam", "How many anchors the published search keeps at each length.", (1, 2, 4), (1, 20)
+    )
+
+
+def run(scorer: Scorer, settings: AnchorsSettings, seed: int) -> Finding:
+    trials = _trials(scorer, settings, seed)
+    threshold = settings.threshold
+    longest = min(settings.max_conditions or trials.size, trials.size)
+    if settings.search == "published":
+        return _published(trials, settings, longest)
+    if trials.can_enumerate([], certified.EXHAUSTIVE_CALLS):
+        anchor, certificate = certified.search_exhaustively(trials, threshold, longest)
+        return _finding(trials, anchor, certificate, threshold, is_optimal=True)
+    anchor, certificate = certified.search_greedily(trials, threshold, longest, settings.n_samples)
+    return _finding(trials, anchor, certificate, threshold)
+
+
+def try_anchor(
+    scorer: Scorer, settings: AnchorsSettings, seed: int, anchor: Sequence[int]
+) -> Finding:
+    """The figures of an anchor that somebody proposes."""
+    trials = _trials(scorer, settings, seed)
+    certificate = measure(trials, anchor, settings.n_samples)
+    return _finding(trials, list(anchor), certificate, settings.threshold)
+
+
+def _trials(scorer: Scorer, settings: AnchorsSettings, seed: int) -> Trials:
+    if settings.sampler == "mask":
+        return Trials(scorer, scorer.masking, seed)
+    corpus = scorer.need_corpus("Part-of-speech replacement")
+    return Trials(scorer, scorer.replacing(same_tag_pools(scorer.text, corpus)), seed)
+
+
+def _published(trials: Trials, settings: AnchorsSettings, longest: int) -> Finding:
+    threshold = settings.threshold
+    with trials.scorer.limited_to(limits.PUBLISHED_SEARCH_CALLS):
+        anchor, ending = published.search(trials, threshold, longest, settings.beam)
+    certificate = measure(trials, anchor, min(settings.n_samples, _PUBLISHED_CHECK_SAMPLES))
+    notes = []
+    if ending == "out of budget":
+        notes.append(
+            f"The published search was stopped at {limits.PUBLISHED_SEARCH_CALLS:,} samples, "
+            "before it had accepted an anchor."
+        )
+    elif ending == "accepted" and certificate.precision < threshold:
+        notes.append("The published search accepts anchors up to 0.05 under the threshold.")
+    if anchor and trials.estimate([[]])[0] >= threshold:
+        notes.append("The empty anchor seems to be enough already, so these words explain little.")
+    return _finding(trials, anchor, certificate, threshold, notes=notes)
+
+
+def _finding(
+    trials: Trials,
+    anchor: list[int],
+    certificate: Certificate,
+    threshold: float,
+    *,
+    is_optimal: bool = False,
+    notes: Sequence[str] = (),
+) -> Finding:
+    text, corpus = trials.scorer.text, trials.scorer.corpus
+    rule = word_rule(text, corpus, anchor, certificate.precision, certificate.interval, threshold)
+    lengths = np.unique(np.linspace(0, len(anchor), _MOST_STEPS_SHOWN).round().astype(int)).tolist()
+    precisions = [*trials.estimate([anchor[:n] for n in lengths[:-1]]), certificate.precision]
+    details = {
+        "steps": [{"length": n, "precision": p} for n, p in zip(lengths, precisions, strict=True)],
+        "samples": certificate.samples,
+        **coverage_details(corpus),
+    }
+    said = []
+    if not rule.met:
+        said.append(
+            f"The threshold was missed: precision is {percent(rule.precision)} with "
+            f"{count(len(anchor), 'word')}, and {percent(threshold)} was asked for."
+        )
+    elif not rule.certified:
+        said.append(
+            f"{certificate.samples:,} fresh samples reach the threshold but do not prove it: "
+            f"the precision may be as low as {percent(certificate.interval[0])}."
+        )
+    if rule.met and not anchor:
+        said.append(
+            "The empty anchor is enough: the model keeps this class in "
+            f"{percent(rule.precision)} of the perturbed texts with no word held fixed."
+        )
+    kind = "exact" if is_optimal else "estimated"
+    return Finding(text.positions, kind, rule=rule, notes=(*said, *notes), details=details)
+
+
+ANCHORS = Method(
+    name="anchors",
+    title="Anchors",
+    question="Which words are enough?",
+    summary=(
+        "An anchor is a set of words that, held fixed, keeps the prediction when each other word "
+        "is replaced half the time. Its precision is how often the prediction survives, and its "
+        "coverage is the share of the corpus that holds its words. The shortest one is wanted."
+    ),
+    formula=r"\min_A |A| \quad\text{with}\quad P\big(f(x) = f(\xi) \mid A \text{ intact}\big) \ge T",
+    citation="Ribeiro, Singh and Guestrin (2018), “Anchors: High-Precision Model-Agnostic "
+    "Explanations”",
+    settings=AnchorsSettings,
+    run=run,
+    predicted_class_only=True,
+)

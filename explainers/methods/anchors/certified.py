@@ -1,0 +1,97 @@
+"""Our default search: exact on a short text, and otherwise greedy with a fresh certificate."""
+
+from itertools import count
+
+import numpy as np
+
+from explainers.core.arrays import Floats
+from explainers.core.subsets import best_smallest, contract, index_of, members, sizes
+from explainers.methods.anchors.certificate import Certificate, certify, is_provable
+from explainers.methods.anchors.ranking import Ranking
+from explainers.methods.anchors.trials import ESTIMATE_SAMPLES, Batch, Trials
+
+# Up to here, scoring every mask costs no more than a sampled search and its certificate.
+EXHAUSTIVE_CALLS = 2**11
+
+# An anchor goes to certification when its rough precision is within this of the threshold.
+_BENEFIT_OF_DOUBT = 0.01
+_PRUNE_UP_TO = 12
+
+
+def search_exhaustively(
+    trials: Trials, threshold: float, longest: int
+) -> tuple[list[int], Certificate]:
+    """The shortest anchor that passes, and of those the most precise."""
+    precisions = contract(trials.enumerate([]).hits * 1.0, [(0.5, 1.0)] * trials.size)
+    lengths = sizes(trials.size)
+    allowed = lengths <= longest
+    reachable = min(threshold, precisions[allowed].max())
+    best = int(best_smallest(precisions, lengths, allowed & (precisions >= reachable))[0])
+    anchor: list[int] = []
+    left = list(members(best))
+    while left:
+        trials.estimates[frozenset(anchor)] = float(precisions[index_of(anchor)])
+        anchor.append(max(left, key=lambda position: precisions[index_of([*anchor, position])]))
+        left.remove(anchor[-1])
+    return anchor, Certificate.exact(float(precisions[best]))
+
+
+def search_greedily(
+    trials: Trials, threshold: float, longest: int, n_samples: int
+) -> tuple[list[int], Certificate]:
+    """Grow an anchor along the ranking until samples of its own prove it."""
+    ranking = Ranking(trials)
+    anchor: list[int] = []
+    attempt = 0
+    for step in count():
+        if trials.can_enumerate(anchor, 2 * ESTIMATE_SAMPLES):
+            batch = trials.enumerate(anchor)
+        else:
+            batch = trials.sample(anchor, f"search {step}", ESTIMATE_SAMPLES)
+        ranking.add(batch)
+        rate = trials.estimates[frozenset(anchor)] = float(batch.hits.mean())
+        is_last = len(anchor) >= longest
+        if is_last or rate >= threshold - _BENEFIT_OF_DOUBT:
+            for candidate in _candidates(trials, anchor, threshold):
+                attempt += 1
+                found = certify(trials, candidate, threshold, attempt, n_samples)
+                settles = found.precision >= threshold and not is_provable(
+                    threshold, attempt, n_samples
+                )
+                if found.proves(threshold) or settles:
+                    return candidate, found
+            if is_last:
+                break
+        added = _next_positions(ranking.effects(), batch, anchor, threshold)
+        anchor = (anchor + added)[:longest]
+    return anchor, found
+
+
+def _next_positions(
+    effects: Floats, batch: Batch, anchor: list[int], threshold: float
+) -> list[int]:
+    """The best positions left: half of as many as the regression says are still needed."""
+    effects[anchor] = -np.inf
+    order = np.argsort(-effects, kind="stable")[: len(effects) - len(anchor)]
+    helpful = order[effects[order] > 0]
+    missed = ~batch.hits
+    lifted = batch.margins[missed, None] + np.cumsum(
+        ~batch.masks[missed][:, helpful] * effects[helpful], axis=1
+    )
+    enough = np.flatnonzero((lifted <= 0).sum(axis=0) <= (1 - threshold) * len(missed))
+    needed = enough[0] + 1 if len(enough) else len(anchor)
+    # A model that misleads the regression can add no more than the anchor's length so far.
+    return list(order[: max(1, min(needed // 2, len(anchor)))].tolist())
+
+
+def _candidates(trials: Trials, anchor: list[int], threshold: float) -> list[list[int]]:
+    """The anchor, after a shorter one if later words have made earlier ones needless."""
+    shorter = anchor
+    while 2 <= len(shorter) <= _PRUNE_UP_TO:
+        # Dropping the last word would only return to an anchor that has already failed.
+        options = [[p for p in shorter if p != dropped] for dropped in shorter[:-1]]
+        rates = trials.estimate(options)
+        if max(rates) < min(1.0, threshold + _BENEFIT_OF_DOUBT):
+            break
+        shorter = options[int(np.argmax(rates))]
+    return [anchor] if shorter == anchor else [shorter, anchor]

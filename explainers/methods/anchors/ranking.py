@@ -1,0 +1,54 @@
+"""How much each position helps the class, learned from the search's own samples."""
+
+import numpy as np
+
+from explainers.core.arrays import Floats
+from explainers.methods.anchors.trials import Batch, Trials
+
+_RIDGE = 1.0
+_KNOCK_OUT_BLOCK = 1024
+_LATEST_BATCHES = 8
+
+
+class Ranking:
+    """A ridge regression of the model's margin on the masks, started from single knock-outs.
+
+    The knock-outs show what a rare conjunction needs when no sample meets it, and they carry a
+    long text, which has more positions than the search has samples.
+    """
+
+    def __init__(self, trials: Trials) -> None:
+        self._trials = trials
+        self._batches: list[Batch] = []
+        self._knock_outs: Floats | None = None
+
+    def add(self, batch: Batch) -> None:
+        self._batches = [*self._batches, batch][-_LATEST_BATCHES:]
+
+    def effects(self) -> Floats:
+        """The change in margin when each position is kept rather than perturbed."""
+        if self._knock_outs is None:
+            self._knock_outs = self._knock_out_each()
+        prior = self._knock_outs
+        # Centring each batch apart takes out what its own anchor contributes.
+        design = np.concatenate([b.masks - b.masks.mean(axis=0) for b in self._batches])
+        margins = np.concatenate([b.margins - b.margins.mean() for b in self._batches])
+        guess = design @ prior
+        scale = max(guess @ margins / max(guess @ guess, 1e-300), 1e-9)
+        return np.asarray(scale * prior + _ridge(design, margins - scale * guess))
+
+    def _knock_out_each(self) -> Floats:
+        size = self._trials.size
+        margins = []
+        for start in range(0, size, _KNOCK_OUT_BLOCK):
+            masks = ~np.eye(min(_KNOCK_OUT_BLOCK, size - start), size, start, dtype=bool)
+            margins.append(self._trials.run(masks, "knock-outs", start).margins)
+        return np.asarray(self._trials.scorer.original.margin[0] - np.concatenate(margins))
+
+
+def _ridge(design: Floats, targets: Floats) -> Floats:
+    """Ridge slopes, through whichever of the two equivalent systems is smaller."""
+    rows, columns = design.shape
+    if columns <= rows:
+        return np.linalg.solve(design.T @ design + _RIDGE * np.eye(columns), targets @ design)
+    return np.linalg.solve(design @ design.T + _RIDGE * np.eye(rows), targets) @ design

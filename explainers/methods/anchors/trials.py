@@ -1,0 +1,73 @@
+"""Experiments on an anchor: perturb the other words, and see whether the class survives."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from explainers.core.arrays import Floats, Masks
+from explainers.core.subsets import every_mask
+from explainers.inputs.masks import coin_masks, row_draws
+from explainers.inputs.text import TextView
+from explainers.models.scorer import Scorer
+
+Anchor = Sequence[int]
+
+ESTIMATE_SAMPLES = 200
+
+
+@dataclass(frozen=True)
+class Batch:
+    masks: Masks
+    hits: Masks
+    margins: Floats
+
+
+class Trials:
+    def __init__(self, scorer: Scorer, view: TextView, seed: int) -> None:
+        self.scorer = scorer
+        self.view = view
+        self.size = view.size
+        self.seed = seed
+        self.estimates: dict[frozenset[int], float] = {}
+
+    def coins(self, purpose: str, n: int) -> Masks:
+        return coin_masks(self.seed, purpose, n, self.size)
+
+    def run(self, masks: Masks, purpose: str, start: int = 0) -> Batch:
+        """Score masks that stand at rows `start` onwards of the stream for `purpose`."""
+        draws = None
+        if self.view.is_random:
+            draws = row_draws(self.seed, purpose, start + len(masks))[start:]
+        scored = self.scorer.score(self.view, masks, draws)
+        return Batch(masks, scored.predicted == self.scorer.predicted, scored.margin)
+
+    def sample(self, anchor: Anchor, purpose: str, stop: int, start: int = 0) -> Batch:
+        masks = self.coins(purpose, stop)[start:]
+        masks[:, anchor] = True
+        return self.run(masks, purpose, start)
+
+    def can_enumerate(self, anchor: Anchor, calls: int) -> bool:
+        free = self.size - len(anchor)
+        return free == 0 or (not self.view.is_random and free < calls.bit_length())
+
+    def enumerate(self, anchor: Anchor) -> Batch:
+        """Every mask that keeps the anchor, once each."""
+        free = np.ones(self.size, dtype=bool)
+        free[list(anchor)] = False
+        patterns = every_mask(int(free.sum()))
+        masks = np.ones((len(patterns), self.size), dtype=bool)
+        masks[:, free] = patterns
+        return self.run(masks, "enumeration")
+
+    def estimate(self, anchors: Sequence[Anchor]) -> list[float]:
+        """Rough precisions. New ones share their coins, so that differences are less noisy."""
+        new = [anchor for anchor in anchors if frozenset(anchor) not in self.estimates]
+        if new:
+            masks = np.repeat(self.coins("estimates", ESTIMATE_SAMPLES)[None], len(new), axis=0)
+            for some, anchor in zip(masks, new, strict=True):
+                some[:, anchor] = True
+            hits = self.run(masks.reshape(-1, self.size), "estimates").hits
+            rates = hits.reshape(len(new), -1).mean(axis=1).tolist()
+            self.estimates.update(zip(map(frozenset, new), rates, strict=True))
+        return [self.estimates[frozenset(anchor)] for anchor in anchors]

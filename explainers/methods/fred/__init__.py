@@ -1,0 +1,151 @@
+"""FRED (Lopardo, Precioso and Garreau 2023): the words whose removal lowers the output."""
+
+import dataclasses
+from dataclasses import dataclass
+
+import numpy as np
+
+from explainers.core.arrays import Floats
+from explainers.core.drops import Goal
+from explainers.core.results import Finding
+from explainers.core.settings import sampler_setting, samples_setting, scale_setting, setting
+from explainers.core.subsets import contract, every_mask
+from explainers.inputs.replacements import sentiment_pools
+from explainers.methods.base import Method
+from explainers.methods.fred import counterfactuals, subsets
+from explainers.methods.fred.sample import NO_SUBSET, Drops, Law, Sample, fitted_drops, mean_drops
+from explainers.models.scorer import Scorer
+
+
+@dataclass(frozen=True)
+class FredSettings:
+    epsilon: float = setting(
+        0.15,
+        "Drop wanted",
+        "The share of the baseline by which the subset must lower the output.",
+        (0.05, 0.1, 0.15, 0.25, 0.4, 0.6),
+        (0.0001, 1),
+    )
+    baseline: str = setting(
+        "sample_mean",
+        "Baseline",
+        "Measure drops from the mean over perturbed texts (the paper), or from the output for "
+        "the text itself (the authors' code).",
+        ("sample_mean", "original"),
+    )
+    scale: str = scale_setting()
+    perturb_probability: float = setting(
+        0.5,
+        "Share perturbed",
+        "The chance that each word is replaced.",
+        (0.1, 0.2, 0.3, 0.5, 0.7),
+        (0.01, 0.99),
+    )
+    n_samples: int = samples_setting(5000, "How many perturbed texts the search shares.")
+    sampler: str = sampler_setting()
+    sentiment: str = setting(
+        "opposite",
+        "Sentiment of replacements",
+        "With part-of-speech replacement: the polarity of the new word, unless it is neutral.",
+        ("opposite", "same", "any"),
+    )
+    search: str = setting(
+        "confirmed",
+        "Search",
+        "Ours is exact on short texts and measures its subset on fresh samples otherwise. "
+        "The published one is a beam search on a single sample.",
+        ("confirmed", "published"),
+    )
+    max_size: int = setting(
+        10, "Most words", "The largest subset allowed.", (1, 3, 5, 10, 20), (1, 100)
+    )
+    n_counterfactuals: int = setting(
+        3, "Counterfactuals", "How many to look for.", (0, 1, 3, 5), (0, 20)
+    )
+
+
+def run(scorer: Scorer, settings: FredSettings, seed: int) -> Finding:
+    law = _law(scorer, settings, seed)
+    is_exact = (
+        settings.search != "published"
+        and not law.view.is_random
+        and law.view.size < settings.n_samples.bit_length()
+    )
+    if is_exact:
+        masks = every_mask(law.view.size)
+        sample = law.score(masks, np.zeros(len(masks), dtype=np.uint64))
+        singles, all_drops = _exact_drops(sample, law.keep)
+    else:
+        sample = law.sample("perturbations", settings.n_samples)
+        is_published = settings.search == "published"
+        singles = mean_drops(sample) if is_published else fitted_drops(sample, law.keep)
+
+    prediction = float(scorer.original.on(settings.scale)[0])
+    goal = Goal(settings.baseline, settings.epsilon, prediction, singles.mean)
+    is_constant = sample.values.min() == sample.values.max() == prediction
+    if is_constant or not goal.is_meaningful:
+        subset = NO_SUBSET
+    elif is_exact:
+        subset = subsets.exhaustive(all_drops, goal.needed_from_mean, settings.max_size)
+    elif is_published:
+        subset = subsets.published(sample, singles, goal.needed_from_mean, settings.max_size)
+    else:
+        subset = subsets.confirmed(law, sample, singles, goal.needed_from_mean, settings.max_size)
+
+    # From the original output, the noise of the mean adds to every drop.
+    baseline_error = singles.mean_error if settings.baseline == "original" else 0.0
+    finding = goal.finding(
+        law.view.parts,
+        "exact" if is_exact else "estimated",
+        singles.values,
+        np.hypot(singles.errors, baseline_error),
+        subset.positions,
+        subset.drop,
+        is_constant=is_constant,
+    )
+    found = counterfactuals.find(law, sample, singles.values, settings.n_counterfactuals)
+    notes = finding.notes
+    if settings.n_counterfactuals and not found:
+        notes += (
+            "No counterfactual was found: no perturbed text that was tried changes the class.",
+        )
+    details = {
+        **finding.details,
+        "drop_error": float(np.hypot(subset.error, singles.mean_error)),
+        "support": subset.support,
+    }
+    return dataclasses.replace(finding, counterfactuals=found, notes=notes, details=details)
+
+
+def _law(scorer: Scorer, settings: FredSettings, seed: int) -> Law:
+    view = scorer.masking
+    if settings.sampler == "pos":
+        corpus = scorer.need_corpus("Part-of-speech replacement")
+        view = scorer.replacing(sentiment_pools(scorer.text, corpus, settings.sentiment))
+    return Law(scorer, view, 1 - settings.perturb_probability, settings.scale, seed)
+
+
+def _exact_drops(every: Sample, keep: float) -> tuple[Drops, Floats]:
+    """The drop of each position, and of every subset."""
+    origin = every.values[-1]
+    means = contract(every.values - origin, [(keep, 0.0)] * every.masks.shape[1])
+    drops = means[0] - means
+    singles = drops[1 << np.arange(every.masks.shape[1])]
+    return Drops(singles, np.zeros_like(singles), float(origin + means[0]), 0.0), drops
+
+
+FRED = Method(
+    name="fred",
+    title="FRED",
+    question="Which words must go?",
+    summary=(
+        "FRED replaces each word half the time. The drop of a set of words is how far the mean "
+        "output falls when all of them are replaced. It returns each word's drop, the smallest "
+        "set whose drop is large enough, and nearby texts that get another class."
+    ),
+    formula=(r"\Delta(c) = E[f(x)] - E[f(x) \mid c \text{ perturbed}] \ge \varepsilon \, E[f(x)]"),
+    citation="Lopardo, Precioso and Garreau (2023), “Faithful and Robust Local Interpretability "
+    "for Textual Predictions”",
+    settings=FredSettings,
+    run=run,
+)

@@ -1,0 +1,105 @@
+"""Texts close to the instance that the model puts in another class."""
+
+import numpy as np
+
+from explainers.core.arrays import Floats, Ints, Masks
+from explainers.core.results import Counterfactual
+from explainers.methods.fred.sample import Law, Sample
+from explainers.models.subject import Scored
+
+_CUTS = 48
+_STARTS_FOR_EACH = 2
+
+
+def find(law: Law, sample: Sample, drops: Floats, wanted: int) -> tuple[Counterfactual, ...]:
+    """Up to `wanted` distinct counterfactuals, fewest changes first.
+
+    When a class other than the predicted one is explained, they are texts that get that class.
+    """
+    if not wanted:
+        return ()
+    scorer = law.scorer
+    support = drops if scorer.target == scorer.predicted else -drops
+    found = _search(law, sample, np.argsort(-support, kind="stable"), _STARTS_FOR_EACH * wanted)
+    texts = sorted(found, key=lambda text: len(found[text][0]))[:wanted]
+    if not texts:
+        return ()
+    confirmed = scorer.confirm(texts)
+    counterfactuals = []
+    for row in np.flatnonzero(_flipped(law, confirmed)):
+        changed, draw = found[texts[row]]
+        counterfactuals.append(
+            Counterfactual(
+                texts[row],
+                float(confirmed.on(law.scale)[row]),
+                scorer.label(confirmed.predicted[row]),
+                tuple(changed.tolist()),
+                tuple(law.view.replacement(position, draw) for position in changed),
+            )
+        )
+    return tuple(counterfactuals)
+
+
+def _flipped(law: Law, scored: Scored) -> Masks:
+    scorer = law.scorer
+    return np.asarray((scored.predicted == scorer.target) != (scorer.predicted == scorer.target))
+
+
+def _search(law: Law, sample: Sample, ranking: Ints, starts: int) -> dict[str, tuple[Ints, int]]:
+    """Shrunk counterfactuals by their text, each with its changed positions and its row's draw."""
+    found: dict[str, tuple[Ints, int]] = {}
+    rows = np.flatnonzero(_flipped(law, sample.scored))
+    rows = rows[np.argsort(-sample.masks[rows].sum(axis=1), kind="stable")]
+
+    def add(changed: Ints, draw: int) -> Ints:
+        changed = np.sort(_shrink(law, changed, draw))
+        text = law.view.render(_rows(law, [changed]), np.array([draw], dtype=np.uint64))[0]
+        found.setdefault(text, (changed, draw))
+        return changed
+
+    # The ranking's own prefixes can flip a confident long text that no sample does.
+    draw = int(sample.draws[0])
+    prefixes = [ranking[:length] for length in _cuts(len(ranking))]
+    flips = _flipped(law, _score(law, prefixes, draw))
+    latest = add(prefixes[flips.argmax()], draw) if flips.any() else None
+    for _ in range(starts):
+        if latest is not None and not law.view.is_random:
+            # A sample that makes all of these changes could shrink to the same text again.
+            rows = rows[sample.masks[np.ix_(rows, latest)].any(axis=1)]
+        if not len(rows):
+            break
+        row, rows = rows[0], rows[1:]
+        latest = add(ranking[~sample.masks[row, ranking]], int(sample.draws[row]))
+    return found
+
+
+def _shrink(law: Law, changed: Ints, draw: int) -> Ints:
+    """Undo changes, from the end of the list, until no single one can be undone."""
+    toward_flip = 1 if law.scorer.target == law.scorer.predicted else -1
+    while len(changed) > 1:
+        prefixes = [changed[:length] for length in _cuts(len(changed))]
+        changed = prefixes[_flipped(law, _score(law, prefixes, draw)).argmax()]
+        scored = _score(law, [np.delete(changed, i) for i in range(len(changed))], draw)
+        can_undo = _flipped(law, scored)
+        if not can_undo.any():
+            break
+        changed = changed[np.lexsort((-toward_flip * scored.margin, can_undo))][:-1]
+    return changed
+
+
+def _cuts(length: int) -> Ints:
+    """Prefix lengths from 1 to `length`: all of them if few, else spread by ratio."""
+    if length <= _CUTS:
+        return np.arange(1, length + 1)
+    return np.unique(np.geomspace(1, length, _CUTS).round().astype(np.intp))
+
+
+def _rows(law: Law, changes: list[Ints]) -> Masks:
+    masks = np.ones((len(changes), law.view.size), dtype=bool)
+    for row, changed in zip(masks, changes, strict=True):
+        row[changed] = False
+    return masks
+
+
+def _score(law: Law, changes: list[Ints], draw: int) -> Scored:
+    return law.score(_rows(law, changes), np.full(len(changes), draw, dtype=np.uint64)).scored

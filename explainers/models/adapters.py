@@ -1,0 +1,205 @@
+"""Users' functions and scikit-learn classifiers, as models."""
+
+import weakref
+from collections.abc import Callable
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from explainers.core.arrays import Floats
+from explainers.core.errors import ModelError
+from explainers.core.results import Label
+from explainers.models.base import Model
+from explainers.models.outputs import Outputs, both_scores
+from explainers.models.pipelines import Unreadable, read_pipeline, steps_of
+from explainers.models.word_model import WordModel
+
+Reading = Literal["labels", "probabilities", "scores"]
+_WIDENING: tuple[Reading, ...] = ("labels", "probabilities", "scores")
+
+
+class Misread(ModelError):
+    """A function's first outputs looked like labels or probabilities, and later ones do not.
+
+    The model has corrected its reading by the time this is raised, so the work can start again.
+    """
+
+
+class FunctionModel(Model):
+    """A function from a list of strings to class scores, one score each, or class labels."""
+
+    def __init__(self, function: Callable[[list[str]], Any]) -> None:
+        self.classes: list[Label] = []
+        self._function = function
+        self._reading: Reading | None = None
+
+    def predict(self, batch: list[str]) -> Outputs:
+        answer = _checked(self._function, batch)
+        seen = _reading_of(answer)
+        if self._reading is None:
+            self._reading = seen
+        elif _WIDENING.index(seen) > _WIDENING.index(self._reading):
+            before, self._reading, self.classes = self._reading, seen, []
+            raise Misread(f"The model returned {before} at first, and then {seen}.")
+        if self._reading == "labels":
+            return self._name_classes(answer[0])
+        values = _finite(answer)
+        if len(values) == 1 and self._reading == "probabilities":
+            values = np.concatenate([1 - values, values])
+        values = both_scores(values)
+        if self.classes and len(values) != len(self.classes):
+            raise ModelError(
+                f"The model returned {len(self.classes)} scores a text at first, "
+                f"and then {len(values)}."
+            )
+        self.classes = list(range(len(values)))
+        return Outputs.of(scores=values) if self._reading == "scores" else Outputs.of(values)
+
+    def class_index(self, label: object) -> int | None:
+        index = super().class_index(label)
+        if index is None and self._reading == "labels" and isinstance(label, str | int):
+            # Classes become known only as the function names them.
+            self.classes.append(label)
+            return len(self.classes) - 1
+        return index
+
+    def _name_classes(self, labels: NDArray[Any]) -> Outputs:
+        names, which = np.unique(labels, return_inverse=True)
+        self.classes += [name for name in names.tolist() if name not in self.classes]
+        return Outputs(np.array([self.classes.index(name) for name in names.tolist()])[which])
+
+
+class EstimatorModel(Model):
+    """A fitted scikit-learn classifier or pipeline that takes strings."""
+
+    def __init__(self, estimator: Any) -> None:
+        self._estimator = estimator
+        self.classes = _classes_of(estimator)
+        self.workings, self.opaque_because = _workings_of(estimator, self.predict)
+
+    def predict(self, batch: list[str]) -> Outputs:
+        *transformers, classifier = steps_of(self._estimator)
+        features: Any = batch
+        for transformer in transformers:
+            features = _guarded(transformer.transform, features)
+        outputs = classify(classifier, features, len(batch))
+        for table in (outputs.probabilities, outputs.scores):
+            if table is not None and len(table) != len(self.classes):
+                raise ModelError(
+                    f"The model has {len(self.classes)} classes but returned {len(table)} "
+                    "scores a text."
+                )
+        return outputs
+
+
+def classify(classifier: Any, features: Any, n: int) -> Outputs:
+    """Everything that a scikit-learn classifier can say about these features."""
+    probabilities = scores = None
+    if hasattr(classifier, "predict_proba"):
+        probabilities = _finite(_checked(classifier.predict_proba, features, n))
+    if hasattr(classifier, "decision_function"):
+        scores = both_scores(_finite(_checked(classifier.decision_function, features, n)))
+    if probabilities is not None or scores is not None:
+        return Outputs.of(probabilities, scores)
+    known = list(classifier.classes_)
+    return Outputs(np.array([known.index(c) for c in _checked(classifier.predict, features, n)[0]]))
+
+
+def _classes_of(estimator: Any) -> list[Label]:
+    from sklearn.base import is_regressor
+
+    last = steps_of(estimator)[-1]
+    name = type(last).__name__
+    if hasattr(last, "classes_") and all(np.ndim(label) == 0 for label in last.classes_):
+        return list(np.asarray(last.classes_).tolist())
+    if hasattr(last, "classes_"):
+        raise ModelError(f"The model ({name}) has several outputs; one class a text is expected.")
+    if hasattr(last, "__sklearn_tags__") and is_regressor(last):
+        raise ModelError(f"The model ({name}) is a regressor, and classifiers are expected.")
+    raise ModelError(f"The model ({name}) has no classes: a fitted classifier is expected.")
+
+
+_prepared: "weakref.WeakKeyDictionary[Any, tuple[list[Any], WordModel | None, str]]" = (
+    weakref.WeakKeyDictionary()
+)
+
+
+def _workings_of(
+    estimator: Any, predict: Callable[[list[str]], Outputs]
+) -> tuple[WordModel | None, str]:
+    """The pipeline's fast path, prepared and checked once, and again whenever it is refitted."""
+    if len(steps_of(estimator)) < 2:
+        return None, "it is not a pipeline that starts with a word vectoriser"
+    known = _prepared.get(estimator)
+    state = _state_of(estimator)
+    if known and len(known[0]) == len(state) and all(map(_same, known[0], state)):
+        return known[1], known[2]
+    workings: WordModel | None
+    try:
+        workings, reason = read_pipeline(estimator, classify, predict), ""
+    except Unreadable as error:
+        workings, reason = None, str(error)
+    _prepared[estimator] = (_state_of(estimator), workings, reason)
+    return workings, reason
+
+
+def _state_of(estimator: Any) -> list[Any]:
+    """The objects that fitting or `set_params` would replace."""
+    state = []
+    for step in steps_of(estimator):
+        for holder in (step, getattr(step, "_tfidf", None)):
+            state += getattr(holder, "__dict__", {}).values()
+    return state
+
+
+def _same(left: object, right: object) -> bool:
+    return left is right
+
+
+def _guarded(function: Callable[[Any], Any], batch: Any) -> Any:
+    try:
+        return function(batch)
+    except Exception as error:
+        raise ModelError(
+            f"The model failed on a list of texts with {type(error).__name__}: {error}"
+        ) from error
+
+
+def _checked(function: Callable[[Any], Any], batch: Any, n: int | None = None) -> NDArray[Any]:
+    """The function's answer with one column for each input."""
+    n = len(batch) if n is None else n
+    returned = _guarded(function, batch)
+    try:
+        answer = np.asarray(returned)
+        if answer.dtype == object:
+            answer = np.array(answer.tolist())
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise ModelError(f"The model's answer is not an array of class scores: {error}") from error
+    if answer.ndim not in (1, 2) or len(answer) != n or not answer.size:
+        raise ModelError(
+            f"The model was given {n} text(s) and returned {type(returned).__name__} of shape "
+            f"{answer.shape}. It must return one row of class scores for each text."
+        )
+    if answer.dtype.kind not in "biufU":
+        raise ModelError(
+            f"The model returned {type(answer.flat[0]).__name__} values, "
+            "where numbers or class labels are expected."
+        )
+    return np.ascontiguousarray(answer.reshape(n, -1).T)
+
+
+def _finite(answer: NDArray[Any]) -> Floats:
+    if answer.dtype.kind == "U":
+        raise ModelError("The model returned words where class scores are expected.")
+    if not np.isfinite(answer).all():
+        raise ModelError("The model returned NaN or an infinite score for some texts.")
+    return answer.astype(float)
+
+
+def _reading_of(answer: NDArray[Any]) -> Reading:
+    if len(answer) == 1 and answer.dtype.kind != "f":
+        return "labels"
+    values = _finite(answer)
+    slack = 1e-6
+    return "probabilities" if values.min() >= -slack and values.max() <= 1 + slack else "scores"

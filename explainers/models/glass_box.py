@@ -1,0 +1,95 @@
+"""Models that the user writes: a rule over words, or a table of word weights."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from explainers.core import limits
+from explainers.core.arrays import Floats, Masks
+from explainers.core.errors import ModelError
+from explainers.core.results import Label
+from explainers.inputs.tokens import WORD, word_key
+from explainers.models.bag_of_words import Layout, Vectoriser
+from explainers.models.base import Model
+from explainers.models.heads import FastPath, Head, LinearHead
+from explainers.models.outputs import Outputs
+from explainers.models.rules import Expression, holds, parse_rule, words_of
+from explainers.models.weights import INTERCEPT, parse_weights
+from explainers.models.word_model import WordModel
+
+_PREFIX = re.compile(r"\s*(rule|weights)\s*:[^\S\n]*\n?", re.I)
+_RULE_SIGNS = re.compile(r"\b(?:and|or|not)\s|[&|!]|\((?!intercept)", re.I)
+_WEIGHT_SIGNS = re.compile(r"""\S[\s:=,;|]+["']?[-+−–]?\.?\d[\d.,e+-]*["']?[^\S\n]*(?:[,;\n]|$)""")
+
+
+@dataclass(frozen=True, eq=False)
+class RuleHead(Head):
+    """Gives the second class, with probability 1, exactly when the rule holds."""
+
+    expression: Expression
+    words: Sequence[str]
+
+    def restrict(self, layout: Layout) -> FastPath:
+        held = [self.words[column] for column in layout.columns]
+        return lambda masks: self.outputs(held, layout.features(masks))
+
+    def outputs(self, words: Sequence[str], counts: Floats) -> Outputs:
+        present: dict[str, Masks] = dict(zip(words, counts > 0, strict=True))
+        never = np.zeros(counts.shape[1], dtype=bool)
+        truth = holds(self.expression, lambda word: present.get(word, never)) * 1.0
+        return Outputs.of(np.array([1 - truth, truth]))
+
+
+class GlassBox(Model):
+    def __init__(
+        self, words: list[str], head: RuleHead | LinearHead, classes: Sequence[Label]
+    ) -> None:
+        self.classes = classes
+        self._words = words
+        self._head = head
+        vocabulary = {word: column for column, word in enumerate(words)}
+        is_rule = isinstance(head, RuleHead)
+        vectoriser = Vectoriser(_tokens, vocabulary, splits_at_words=True, binary=is_rule)
+        self.workings = WordModel(vectoriser, "a rule" if is_rule else "word weights", head)
+
+    def predict(self, batch: list[str]) -> Outputs:
+        tallies = (Counter(_tokens(text)) for text in batch)
+        counts = np.array([[tally[word] for word in self._words] for tally in tallies], float).T
+        if isinstance(self._head, RuleHead):
+            return self._head.outputs(self._words, counts)
+        return self._head.outputs(self._head.weights @ counts + self._head.intercepts[:, None])
+
+
+def is_written(name: object) -> bool:
+    """Whether this is a model written out. A single bare word is taken for a mistyped name."""
+    patterns = (_PREFIX.match, _RULE_SIGNS.search, _WEIGHT_SIGNS.search)
+    return isinstance(name, str) and any(matches(name) for matches in patterns)
+
+
+def parse(source: str, classes: Sequence[Label]) -> GlassBox:
+    """A rule or a table of weights. "rule:" or "weights:" in front says which, if in doubt.
+
+    A table gives a logistic model, whose score adds a word's weight for each copy of it.
+    """
+    if len(source) > limits.MAX_GLASS_BOX_CHARACTERS:
+        raise ModelError(
+            f"A glass-box model may have {limits.MAX_GLASS_BOX_CHARACTERS:,} characters at most."
+        )
+    source = re.sub(r"\r\n?", "\n", source.replace("\ufeff", ""))
+    prefix = _PREFIX.match(source)
+    body = source[prefix.end() :] if prefix else source
+    if prefix[1].lower() == "weights" if prefix else _WEIGHT_SIGNS.search(body):
+        table = parse_weights(body)
+        intercept = np.array([table.pop(INTERCEPT, 0.0)])
+        head = LinearHead(np.array([list(table.values())]), intercept, gives_probabilities=True)
+        return GlassBox(list(table), head, classes)
+    expression = parse_rule(body)
+    words = words_of(expression)
+    return GlassBox(words, RuleHead(expression, words), classes)
+
+
+def _tokens(text: str) -> list[str]:
+    return [word_key(word) for word in WORD.findall(text)]

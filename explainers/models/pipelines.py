@@ -1,0 +1,154 @@
+"""Reading a scikit-learn text pipeline, and checking that we read it right.
+
+Types are matched exactly: a subclass may have changed anything.
+"""
+
+import dataclasses
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from explainers.core.errors import InputError
+from explainers.inputs.masks import coin_masks
+from explainers.inputs.text import Text, TextView
+from explainers.models.bag_of_words import Vectoriser
+from explainers.models.forest import ForestHead
+from explainers.models.heads import Head, LinearHead, NetworkHead
+from explainers.models.outputs import Outputs
+from explainers.models.stemming import WHOLE_WORDS, stemmed_words
+from explainers.models.word_model import WordModel
+
+_WORD_PATTERNS = {r"\b\w\w+\b", r"\b\w+\b", r"\w+", WHOLE_WORDS.removeprefix("(?u)")}
+# A pattern with any of these might match across a space, and so see distant words.
+_MAY_SPAN_WORDS = re.compile(r"\s|\\[sWDx0-9]|(?<!\\)\.(?![^\[]*\])|\[\^|\(\?<?[=!]|[$^]")
+_LINEAR = {
+    "LogisticRegression", "LogisticRegressionCV", "Perceptron", "LinearSVC", "SGDClassifier",
+    "RidgeClassifier", "RidgeClassifierCV", "PassiveAggressiveClassifier",
+}  # fmt: skip
+_TREES = {"DecisionTreeClassifier", "ExtraTreeClassifier"}
+_FORESTS = {"RandomForestClassifier", "ExtraTreesClassifier"}
+
+
+class Unreadable(Exception):
+    """The pipeline takes the plain path. The message says why, to follow "because"."""
+
+
+def steps_of(estimator: Any) -> list[Any]:
+    """The estimators that an input passes through, with nested pipelines laid flat."""
+    if _own_name(estimator) != "Pipeline":
+        return [estimator]
+    steps = (step for _, step in estimator.steps if step not in (None, "passthrough"))
+    return [inner for step in steps for inner in steps_of(step)]
+
+
+def read_pipeline(
+    pipeline: Any,
+    classify: Callable[[Any, Any, int], Outputs],
+    predict: Callable[[list[str]], Outputs],
+) -> WordModel:
+    """The pipeline's workings, once they have given the same numbers as `predict`."""
+    first, *between, classifier = steps_of(pipeline)
+    vectoriser = _read_vectoriser(first)
+    if _own_name(first) == "CountVectorizer" and between[:1] and _is_tfidf(between[0]):
+        vectoriser = _with_tfidf(vectoriser, between.pop(0))
+
+    def finish(features: Any) -> Outputs:
+        n = features.shape[0]
+        for step in between:
+            features = step.transform(features)
+        return classify(classifier, features, n)
+
+    name = " then ".join(type(step).__name__ for step in (*between, classifier))
+    for head in (None if between else _read_head(classifier), None):
+        workings = WordModel(vectoriser, name, head, finish)
+        if _agrees(workings, predict):
+            return workings
+    raise Unreadable("its pipeline does something to words that we cannot reproduce")
+
+
+def _own_name(step: Any) -> str:
+    kind = type(step)
+    return kind.__name__ if kind.__module__.startswith("sklearn.") else ""
+
+
+def _is_tfidf(step: Any) -> bool:
+    return _own_name(step) == "TfidfTransformer"
+
+
+def _read_vectoriser(step: Any) -> Vectoriser:
+    if _own_name(step) not in ("CountVectorizer", "TfidfVectorizer"):
+        raise Unreadable("its pipeline does not start with a word vectoriser")
+    if step.analyzer != "word" or step.input != "content" or not hasattr(step, "vocabulary_"):
+        raise Unreadable("its vectoriser does not count words")
+    if step.preprocessor or callable(step.strip_accents):
+        raise Unreadable("its vectoriser runs code of its own on each text")
+    if step.tokenizer not in (None, stemmed_words, str.split):
+        raise Unreadable("its vectoriser has a tokeniser of its own")
+    pattern = "" if step.tokenizer else step.token_pattern.removeprefix("(?u)")
+    if _MAY_SPAN_WORDS.search(pattern):
+        raise Unreadable("its vectoriser's token pattern can span several words")
+    if np.dtype(step.dtype).itemsize < 8:
+        raise Unreadable("its vectoriser rounds its features to single precision")
+    prepare, split, stop = step.build_preprocessor(), step.build_tokenizer(), step.get_stop_words()
+
+    def tokens(text: str) -> list[str]:
+        found: list[str] = split(prepare(text))
+        return [token for token in found if token not in stop] if stop else found
+
+    vectoriser = Vectoriser(
+        tokens,
+        step.vocabulary_,
+        splits_at_words=pattern in _WORD_PATTERNS or step.tokenizer is stemmed_words,
+        ngram_range=(step.ngram_range[0], step.ngram_range[1]),
+        binary=step.binary,
+    )
+    return _with_tfidf(vectoriser, step) if _own_name(step) == "TfidfVectorizer" else vectoriser
+
+
+def _with_tfidf(vectoriser: Vectoriser, step: Any) -> Vectoriser:
+    idf = step.idf_ if step.use_idf else None
+    return dataclasses.replace(vectoriser, idf=idf, sublinear=step.sublinear_tf, norm=step.norm)
+
+
+def _read_head(classifier: Any) -> Head | None:
+    name = _own_name(classifier)
+    if name in _LINEAR and isinstance(classifier.coef_, np.ndarray):
+        weights = np.atleast_2d(classifier.coef_)
+        intercepts = np.broadcast_to(classifier.intercept_, len(weights))
+        return LinearHead(weights, intercepts, hasattr(classifier, "predict_proba"))
+    if name == "MultinomialNB":
+        weights, intercepts = classifier.feature_log_prob_, classifier.class_log_prior_
+        if len(weights) == 2:
+            weights, intercepts = np.diff(weights, axis=0), np.diff(intercepts)
+        return LinearHead(weights, intercepts, gives_probabilities=True, gives_scores=False)
+    if name == "MLPClassifier":
+        return NetworkHead(classifier.coefs_, classifier.intercepts_, classifier.activation)
+    if name in _TREES | _FORESTS:
+        members = classifier.estimators_ if name in _FORESTS else [classifier]
+        trees = [member.tree_ for member in members]
+        if all(map(ForestHead.reads, trees)):
+            return ForestHead(trees, classifier.n_features_in_)
+    return None
+
+
+def _agrees(workings: WordModel, predict: Callable[[list[str]], Outputs]) -> bool:
+    """Whether both paths score alike a text that is made of the model's own words."""
+    terms = [term for term in workings.vectoriser.vocabulary if term.replace(" ", "").isalpha()]
+    terms = [term for term in terms[:400] if term.isascii()][:40]
+    try:
+        text = Text(" ".join(terms + terms[:5]))
+    except InputError:
+        text = Text(" ".join([*list(workings.vectoriser.vocabulary)[:40], "word"]))
+    view = TextView(text, by_word=False, filler=workings.vectoriser.mask_token)
+    masks = coin_masks(0, "check", 32, view.size)
+    real = predict(view.render(masks))
+    fast_path = workings.fast_path(view)
+    if fast_path is None:
+        return False
+    fast = fast_path(masks)
+    return all(
+        (a is None) == (b is None) and (a is None or np.allclose(a, b, rtol=1e-9, atol=1e-11))
+        for a, b in zip(vars(real).values(), vars(fast).values(), strict=True)
+    )

@@ -1,0 +1,46 @@
+"""Trained models on disk. A file that is stale or damaged counts as missing."""
+
+import contextlib
+import hashlib
+import pickle
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from explainers.core import paths
+
+_DIGEST_BYTES = 32
+
+
+def read(name: str, recipe: str) -> Any | None:
+    """What was stored under this name, if it was made by this very recipe."""
+    try:
+        content = _path(name).read_bytes()
+        payload = content[_DIGEST_BYTES:]
+        if content[:_DIGEST_BYTES] != _digest(recipe, payload):
+            return None
+        return pickle.loads(payload)
+    except (OSError, ImportError, AttributeError):
+        return None
+
+
+def write(name: str, recipe: str, value: Any) -> None:
+    """Store a value whole or not at all. Without a writable cache, models are just retrained."""
+    payload = pickle.dumps(value)
+    path = _path(name)
+    with contextlib.suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+            draft = Path(folder, path.name)
+            draft.write_bytes(_digest(recipe, payload) + payload)
+            draft.replace(path)
+
+
+def _path(name: str) -> Path:
+    return paths.home() / "models" / f"{name}.model"
+
+
+def _digest(recipe: str, payload: bytes) -> bytes:
+    digest = hashlib.sha256(recipe.encode())
+    digest.update(payload)
+    return digest.digest()

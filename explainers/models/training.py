@@ -1,0 +1,73 @@
+"""The catalogue's recipes for text models, and fitting them with progress."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from explainers.core.progress import Progress
+from explainers.data.dataset import Split
+from explainers.models.stemming import WHOLE_WORDS, stemmed_words
+
+_VECTORISING = 0.3
+_TREES_A_STEP = 10
+_SMALL_CORPUS = 2000
+
+
+def untrained(name: str, n_texts: int, *, stem: bool) -> Any:
+    from sklearn.ensemble import RandomForestClassifier
+    from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+    from sklearn.linear_model import LogisticRegression, Perceptron
+    from sklearn.neural_network import MLPClassifier
+    from sklearn.pipeline import make_pipeline
+    from sklearn.tree import DecisionTreeClassifier
+
+    small = n_texts < _SMALL_CORPUS
+    words = {
+        "tokenizer": stemmed_words if stem else None,
+        "token_pattern": None if stem else WHOLE_WORDS,
+        "min_df": 1 if small else 2,
+        "max_features": 30_000,
+    }
+    raw = TfidfVectorizer(norm=None, **words)
+    normalised = TfidfVectorizer(**words)
+    presence = CountVectorizer(binary=True, **words)
+    steps = {
+        # Raw TF-IDF has large values: a weak penalty would push most probabilities to 0 or 1.
+        "logistic": (raw, LogisticRegression(C=100 / n_texts, max_iter=1000)),
+        "logistic-l2": (normalised, LogisticRegression(C=4, max_iter=1000)),
+        "perceptron": (raw, Perceptron(random_state=0)),
+        "tree": (presence, DecisionTreeClassifier(min_samples_split=20, random_state=0)),
+        "forest": (presence, RandomForestClassifier(100, random_state=0)),
+        "mlp": (
+            normalised,
+            MLPClassifier((32,), batch_size=64, max_iter=20 if small else 3, random_state=0),
+        ),
+    }
+    return make_pipeline(*steps[name])
+
+
+def fit(pipeline: Any, train: Split, progress: Progress) -> None:
+    """Fit in place. Forests and networks go in steps, so that there is progress to report."""
+    vectoriser, classifier = pipeline[0], pipeline[-1]
+    features = vectoriser.fit_transform(_reporting(train.instances, progress))
+    labels = list(train.labels)
+    if hasattr(classifier, "n_estimators"):
+        total = classifier.n_estimators
+        for grown in range(_TREES_A_STEP, total + 1, _TREES_A_STEP):
+            classifier.set_params(n_estimators=grown, warm_start=True, n_jobs=-1)
+            classifier.fit(features, labels)
+            progress(_VECTORISING + (1 - _VECTORISING) * grown / total)
+        classifier.set_params(warm_start=False, n_jobs=None)
+    elif hasattr(classifier, "hidden_layer_sizes"):
+        for epoch in range(1, classifier.max_iter + 1):
+            classifier.partial_fit(features, labels, classes=sorted(set(labels)))
+            progress(_VECTORISING + (1 - _VECTORISING) * epoch / classifier.max_iter)
+    else:
+        classifier.fit(features, labels)
+    progress(1.0)
+
+
+def _reporting(texts: tuple[str, ...], progress: Progress) -> Iterator[str]:
+    for number, text in enumerate(texts):
+        if number % 1000 == 0:
+            progress(_VECTORISING * number / len(texts))
+        yield text

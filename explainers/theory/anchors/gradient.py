@@ -1,0 +1,76 @@
+"""The conjecture for differentiable models: anchors follow gradient times IDF."""
+
+from bisect import bisect_left
+from functools import cache
+
+import numpy as np
+
+from explainers.core.arrays import Floats
+from explainers.core.bounds import clopper_pearson
+from explainers.inputs.masks import coin_masks
+from explainers.models.heads import ACTIVATIONS, LinearHead, NetworkHead
+from explainers.theory.anchors import answer
+from explainers.theory.anchors.answer import Answer
+from explainers.theory.base import Request
+from explainers.theory.reading import Reading
+
+_SAMPLES = 2000
+_SHOWN_BEYOND_ANCHOR = 8
+
+
+def position_weights(reading: Reading, target: int) -> Floats | None:
+    """For each position, IDF times the slope of the class's lead over its nearest rival."""
+    head, layout = reading.head, reading.layout
+    features = layout.features(np.ones((1, layout.counts.shape[1]), dtype=bool))
+    if isinstance(head, NetworkHead):
+        first = head.weights[0][layout.columns]
+        *hidden, logits = head.layers(first.T @ features)
+        slope = _lead(logits[:, 0], target)
+        for weights, output in zip(head.weights[:0:-1], hidden[::-1], strict=True):
+            slope = weights @ slope * ACTIVATIONS[head.activation][1](output[:, 0])
+        gradient = first @ slope
+    elif isinstance(head, LinearHead):
+        weights = head.weights[:, layout.columns]
+        gradient = _lead(weights @ features[:, 0] + head.intercepts, target) @ weights
+    else:
+        return None
+    return np.asarray(layout.linear_map(gradient[None])[0][0])
+
+
+def by_gradient(request: Request, weights: Floats, threshold: float, longest: int) -> Answer:
+    view = request.subject.masking
+    order = np.argsort(-weights, kind="stable")
+
+    @cache
+    def successes(length: int, purpose: str = "conjecture") -> int:
+        masks = coin_masks(0, purpose, _SAMPLES, view.size)
+        masks[:, order[:length]] = True
+        return int((request.scorer.score(view, masks).predicted == request.scorer.target).sum())
+
+    def passes(length: int) -> bool:
+        return successes(length) >= threshold * _SAMPLES
+
+    most = 0
+    while most < longest and not passes(most):
+        most = min(2 * most + 1, longest)
+    length = bisect_left(range(most), True, lo=(most + 1) // 2, key=passes)
+    hits = successes(length, "conjecture, afresh")
+    shown = order[: length + _SHOWN_BEYOND_ANCHOR]
+    return Answer(
+        order[:length].tolist(),
+        hits / _SAMPLES,
+        clopper_pearson(hits, _SAMPLES, 0.05),
+        "estimated",
+        answer.GRADIENT,
+        {"prefixes": {"positions": shown.tolist(), "weights": weights[shown].tolist()}},
+        ("This is a conjecture, not a theorem.",),
+    )
+
+
+def _lead(logits: Floats, target: int) -> Floats:
+    """The combination of the logits that is the target's lead."""
+    if len(logits) == 1:
+        return np.array([1.0 if target else -1.0])
+    classes = np.arange(len(logits))
+    rival = np.where(classes == target, -np.inf, logits).argmax()
+    return np.asarray((classes == target) * 1.0 - (classes == rival))

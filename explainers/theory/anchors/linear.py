@@ -1,0 +1,119 @@
+"""Anchors of a binary linear classifier, from its weights alone."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from explainers.core.arrays import Floats, Ints
+from explainers.core.prose import percent
+from explainers.theory.anchors import answer, gaussian
+from explainers.theory.anchors.answer import Answer
+from explainers.theory.anchors.prefixes import prefix_precisions
+from explainers.theory.reading import Linear
+
+_CURVE_BEYOND_ANCHOR = 8
+_TIE = 1e-11
+
+
+@dataclass(frozen=True)
+class Ranked:
+    """The class is kept when `intercept` plus the intact positions' `weights` is positive."""
+
+    weights: Floats
+    intercept: float
+    wins_ties: bool
+
+    @cached_property
+    def order(self) -> Ints:
+        return np.argsort(-self.weights, kind="stable")
+
+    @cached_property
+    def n_positive(self) -> int:
+        return int((self.weights > 0).sum())
+
+    @property
+    def lead(self) -> float:
+        """The intercept, nudged so that a score of 0 falls on its side despite rounding."""
+        score = self.intercept + self.weights.sum()
+        return self.intercept + (_TIE if self.wins_ties else -min(_TIE, score / 2))
+
+
+def ranked_of(linear: Linear | None, target: int) -> Ranked | None:
+    """None unless the sign of a sum over positions decides the class."""
+    weights = linear.part_weights() if linear and linear.is_binary else None
+    if linear is None or weights is None or (linear.is_normalised and linear.intercept):
+        return None
+    return Ranked(weights[0], weights[1] + linear.intercept, wins_ties=target == 0)
+
+
+def by_prefix(ranked: Ranked, threshold: float, longest: int) -> Answer:
+    weights = ranked.weights[ranked.order]
+    precisions = prefix_precisions(weights, ranked.lead, threshold)
+    may, must = precisions.shortest(threshold)
+    length = min(must, longest)
+    lower, upper = float(precisions.lower[length]), float(precisions.upper[length])
+    notes = []
+    if may < length:
+        notes.append(
+            f"The precision of {may} words is too near the threshold to settle, "
+            f"so the shortest anchor has {may} to {must} words."
+        )
+    if upper - lower >= 0.001:
+        notes.append(f"Its precision is sure to lie from {percent(lower)} to {percent(upper)}.")
+    shown = _shown(length, ranked.n_positive)
+    curve = {
+        **_gaussian_curve(ranked, ranked.intercept, shown),
+        "exact": precisions.middle[:shown].tolist(),
+        "bound": gaussian.classical_bounds(weights)[:shown].tolist(),
+    }
+    return Answer(
+        ranked.order[:length].tolist(),
+        float(precisions.middle[length]),
+        (lower, upper),
+        "exact" if may >= length else "approximate",
+        answer.PREFIX,
+        {"prefixes": curve, "shortest_possible": min(may, length)},
+        tuple(notes),
+    )
+
+
+def by_gaussian_prefix(ranked: Ranked, threshold: float, longest: int) -> Answer:
+    anchor, value, details = _first_passing(ranked, ranked.intercept, threshold, longest)
+    return Answer(anchor, value, None, "approximate", answer.GAUSSIAN_PREFIX, details)
+
+
+def by_mean_length(linear: Linear, threshold: float, longest: int) -> Answer | None:
+    """The normalised approximation; None where it does not apply or finds no anchor."""
+    vectoriser, weights = linear.layout.vectoriser, linear.part_weights()
+    if not (linear.is_binary and vectoriser.norm == "l2" and vectoriser.is_additive and weights):
+        return None
+    ranked = Ranked(*weights, wins_ties=False)
+    intercepts = weights[1] + linear.intercept * gaussian.mean_lengths(linear.layout, ranked.order)
+    anchor, value, details = _first_passing(ranked, intercepts, threshold, longest)
+    return Answer(anchor, value, None, "approximate", answer.NORMALISED, details)
+
+
+def _first_passing(
+    ranked: Ranked, intercepts: float | Floats, threshold: float, longest: int
+) -> tuple[list[int], float, dict[str, object]]:
+    moments = gaussian.prefix_moments(ranked.weights[ranked.order], intercepts)
+    values = gaussian.precision_of(*moments)[: min(ranked.n_positive, longest) + 1]
+    length = int((values >= min(threshold, values.max())).argmax())
+    curve = _gaussian_curve(ranked, intercepts, _shown(length, ranked.n_positive))
+    return ranked.order[:length].tolist(), float(values[length]), {"prefixes": curve}
+
+
+def _shown(length: int, n_positive: int) -> int:
+    return min(length + _CURVE_BEYOND_ANCHOR, n_positive) + 1
+
+
+def _gaussian_curve(ranked: Ranked, intercepts: float | Floats, shown: int) -> dict[str, object]:
+    """`positions` and `weights` describe the words; the other lists start at the empty prefix."""
+    weights = ranked.weights[ranked.order]
+    values = gaussian.precision_of(*gaussian.prefix_moments(weights, intercepts))
+    return {
+        "positions": ranked.order[: shown - 1].tolist(),
+        "weights": weights[: shown - 1].tolist(),
+        "gaussian": values[:shown].tolist(),
+    }

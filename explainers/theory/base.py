@@ -1,0 +1,50 @@
+"""What every theory is given, and how it names the route that it took."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from explainers.core import limits
+from explainers.core.settings import setting
+from explainers.models.scorer import Scorer
+from explainers.models.subject import Subject
+
+
+@dataclass(frozen=True)
+class Options:
+    max_calls: int = setting(
+        0,
+        "Enumeration budget",
+        "How many model calls theory may spend on scoring every mask; 0 leaves that to the model.",
+        (0, 2**18, 2**20, 2**22),
+        (0, limits.MAX_ENUMERATION_CALLS),
+    )
+
+
+@dataclass(frozen=True)
+class Request:
+    """`given` names the settings that the caller chose, as against defaults."""
+
+    subject: Subject
+    scorer: Scorer
+    given: frozenset[str]
+
+    def budget(self, options: Options) -> int:
+        return options.max_calls or (0 if self.subject.model.slow else limits.ENUMERATION_CALLS)
+
+
+@dataclass(frozen=True)
+class Route:
+    """One way to an answer. `source` keeps the papers' results apart from our own."""
+
+    name: str
+    source: Literal["published", "derived", "conjecture", "enumeration"]
+    assumptions: str
+    formula: str
+    credit: str = ""
+
+    def details(self) -> dict[str, object]:
+        return {"route": dict(vars(self))}
+
+
+LIME_PAPER = "Mardaoui and Garreau (2021), “An Analysis of LIME for Text Data”"
+ANCHORS_PAPER = "Lopardo, Precioso and Garreau (2023), “A Sea of Words”"

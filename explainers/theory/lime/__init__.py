@@ -1,0 +1,124 @@
+"""What LIME converges to on text (after Mardaoui and Garreau 2021)."""
+
+from typing import Protocol
+
+import numpy as np
+
+from explainers.core.arrays import Floats
+from explainers.core.errors import NoTheory
+from explainers.core.results import Attribution, Finding
+from explainers.core.subsets import every_mask
+from explainers.inputs.masks import deletion_masks
+from explainers.theory.base import Options, Request
+from explainers.theory.lime import routes, solving
+from explainers.theory.lime.constants import constants, is_well_conditioned, kappa
+from explainers.theory.lime.moments import Affine
+from explainers.theory.lime.solving import Solution, System
+from explainers.theory.reading import Linear, part_weights
+
+PUBLISHED_FACTOR = 1.36
+
+_SPREAD_SAMPLES = 8192
+_SPREAD_CELLS = 1 << 22
+
+
+class Settings(Protocol):
+    n_samples: int
+    scale: str
+    bandwidth: float
+    ridge: float
+    selection: str
+
+
+def expected(request: Request, settings: Settings, options: Options) -> Finding:
+    """The limit without ridge; or, if `n_samples` was given, the mean fit at that size."""
+    view = request.subject.deleting
+    if view.size == 1:
+        return _single_word(request, settings)
+    if settings.selection != "none":
+        raise NoTheory(
+            "No theory covers LIME with feature selection, because refitting on fewer words "
+            "shifts their weights. Turn selection off to compare."
+        )
+    source = routes.source_of(request, settings.scale, request.budget(options))
+    d, bandwidth = view.size, settings.bandwidth
+    answer = limit = limit_of(source, d, bandwidth)
+    known = constants(d, bandwidth)
+    details: dict[str, object] = {
+        **source.route.details(),
+        "alpha": list(known.alpha),
+        "sigma": list(known.sigma),
+        "c_d": known.c_d,
+        "limit": limit.values.tolist(),
+    }
+    if source.normalised:
+        details |= _rules_of_thumb(source.normalised, bandwidth)
+    kind, notes = source.kind, []
+    if "n_samples" in request.given:
+        system = solving.finite_system(d, bandwidth, settings.n_samples, settings.ridge)
+        answer, kind = system.solve(source.moments), "approximate"
+        details["ridge_bias"] = (answer.values - limit.values).tolist()
+        details |= _spread(request, settings, system, answer)
+        notes.append(
+            f"This is the mean over runs of {settings.n_samples:,} samples, ridge included."
+        )
+    if source.kind == "approximate":
+        notes.append(f"It is computed numerically, to within {answer.error:.0e}.")
+    attribution = Attribution(tuple(answer.values.tolist()), (answer.error,) * d, answer.intercept)
+    return Finding(view.parts, kind, attribution, notes=tuple(notes), details=details)
+
+
+def limit_of(source: routes.Source, d: int, bandwidth: float) -> Solution:
+    if isinstance(source.moments, Affine):
+        return Solution(source.moments.slopes, source.moments.offset, 0.0)
+    if not is_well_conditioned(d, bandwidth):
+        raise NoTheory(
+            f"No theory covers a bandwidth of {bandwidth:g} on {d} words, because nearly all the "
+            "weight falls on single deletions, which cannot fix the fit. Widen the bandwidth."
+        )
+    return solving.limit_system(d, bandwidth).solve(source.moments)
+
+
+def _single_word(request: Request, settings: Settings) -> Finding:
+    view = request.subject.deleting
+    empty, whole = request.scorer.score(view, every_mask(1)).on(settings.scale).tolist()
+    attribution = Attribution((whole - empty,), (0.0,), empty)
+    return Finding(view.parts, "exact", attribution, details=routes.ENUMERATION.details())
+
+
+def _spread(
+    request: Request, settings: Settings, system: System, mean: Solution
+) -> dict[str, object]:
+    """The predicted sampling error. Its inner mean is exact on short texts, and sampled else."""
+    from scipy.special import comb
+
+    view = request.subject.deleting
+    d = view.size
+    is_exact = d < _SPREAD_SAMPLES.bit_length()
+    if is_exact:
+        masks = every_mask(d)[:-1]
+        shares: Floats = 1 / (d * comb(d, masks.sum(axis=1)))
+    else:
+        masks = deletion_masks(0, "spread", min(_SPREAD_SAMPLES, _SPREAD_CELLS // d), d)
+        shares = np.full(len(masks), 1 / len(masks))
+    outputs = request.scorer.score(view, masks).on(settings.scale)
+    errors = solving.sampling_errors(system, mean, settings.n_samples, masks, shares, outputs)
+    return {"sampling_errors": errors.tolist(), "sampling_errors_estimated": not is_exact}
+
+
+def _rules_of_thumb(linear: Linear, bandwidth: float) -> dict[str, object]:
+    """The paper's 1.36 rule, and our correction of it, for a score on normalised TF-IDF."""
+    layout = linear.layout
+    counts = layout.fixed + layout.counts.sum(axis=1)
+    features = layout.vectoriser.weigh(counts, layout.columns)
+    length = float(np.linalg.norm(features)) or 1.0
+    products = part_weights(layout, linear.coefficients / length)
+    squares = part_weights(layout, features / length**2)
+    if products is None or squares is None:
+        return {}
+    factor = kappa(bandwidth)
+    return {
+        "published_rule": (PUBLISHED_FACTOR * products[0]).tolist(),
+        "derived_rule": (factor * (products[0] - products[0].sum() * squares[0] / 2)).tolist(),
+        "kappa": factor,
+    }

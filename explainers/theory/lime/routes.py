@@ -1,0 +1,129 @@
+"""Choosing the strongest route to a model's LIME moments."""
+
+import contextlib
+from dataclasses import dataclass
+
+from explainers.core.results import Kind
+from explainers.models.forest import ForestHead
+from explainers.models.glass_box import RuleHead
+from explainers.theory import enumeration
+from explainers.theory.base import LIME_PAPER, Request, Route
+from explainers.theory.lime import mixture, trees
+from explainers.theory.lime.moments import Affine, Moments, from_table
+from explainers.theory.reading import Linear, Reading, decline, is_score, linear_score, read
+
+_LIMIT = r"\beta = \Sigma^{-1} G, \quad \Sigma = E[\pi Z Z^\top], \quad G = E[\pi Z f]"
+_LEAVES = (
+    r"G_0 = \sum_{\text{leaves}} y\,\alpha_{p,q}, \quad \alpha_{p,q} = \frac1d \sum_{s=1}^d"
+    r" \psi(s/d) \binom{d-p-q}{s-q} \Big/ \binom{d}{s}"
+)
+ENUMERATION = Route(
+    "Every subset scored",
+    "enumeration",
+    "None: the model scored every subset of the words that can matter.",
+    _LIMIT,
+    LIME_PAPER,
+)
+RAW_LINEAR = Route(
+    "Linear score",
+    "derived",
+    "The score is linear in features that are not normalised. Then the bandwidth plays no part.",
+    r"\beta_j = \lambda_j \, m_j \, v_j",
+)
+INDICATORS = Route(
+    "Products of indicators",
+    "published",
+    "The model is a rule on which words are present, so it is a sum of products of indicators.",
+    _LEAVES,
+    LIME_PAPER,
+)
+TREES = Route(
+    "Trees on word presence",
+    "published",
+    "Each split asks whether words are present, and the trees are averaged. The sum over leaves "
+    "is our own shortcut to the paper's expansion.",
+    _LEAVES,
+    LIME_PAPER,
+)
+PRESENCE_LINEAR = Route(
+    "Linear score on shared features",
+    "derived",
+    "The score is linear in features that are not normalised, and few words share a feature.",
+    _LIMIT,
+)
+NORMALISED = Route(
+    "Normalised linear score",
+    "derived",
+    "The score is linear in TF-IDF scaled to length 1. The integral is exact to about nine digits.",
+    r"\frac{1}{\sqrt{D}} = \frac{2}{\sqrt{\pi}} \int e^{t - D e^{2t}}\,dt",
+)
+LOGISTIC = Route(
+    "Logistic probability, numerically",
+    "derived",
+    "There are two classes, and the probability is the logistic function of a score that is "
+    "linear in features that are not normalised.",
+    r"\sigma(S) = \frac12 + \int_0^\infty \frac{\sin \omega S}{\sinh \pi\omega}\,d\omega",
+)
+
+
+@dataclass(frozen=True)
+class Source:
+    moments: Moments
+    route: Route
+    kind: Kind = "exact"
+    normalised: Linear | None = None
+
+
+def source_of(request: Request, scale: str, budget: int) -> Source:
+    subject = request.subject
+    view = subject.deleting
+    reading = read(subject, view)
+    linear = linear_score(subject, reading)
+    on_score = is_score(subject, scale)
+    if linear and on_score and (affine := linear.affine()):
+        return Source(Affine(*affine), RAW_LINEAR)
+    if reading and reading.layout.vectoriser.norm is None:
+        with contextlib.suppress(trees.TooManyLeaves):
+            if isinstance(reading.head, ForestHead):
+                leaves = trees.forest_leaves(reading.head, reading.layout, subject.target_index)
+                return Source(leaves, TREES)
+            if isinstance(reading.head, RuleHead):
+                leaves = trees.rule_leaves(reading.head, reading.layout, subject.target_index)
+                return Source(leaves, INDICATORS)
+
+    is_l2 = linear is not None and linear.layout.vectoriser.norm == "l2"
+    normalised = linear if is_l2 and on_score else None
+    groups = enumeration.relevant_groups(view, reading)
+    if enumeration.fits(groups, budget):
+        outputs = enumeration.score_every_pattern(request.scorer, view, groups).on(scale)
+        table = from_table(view.size, [word for (word,) in groups], outputs)
+        return Source(table, ENUMERATION, normalised=normalised)
+
+    whole = subject.prediction(scale)
+    try:
+        if normalised:
+            moments = mixture.normalised_score(normalised, whole)
+            return Source(moments, NORMALISED, normalised=normalised)
+        if linear and not linear.is_normalised and on_score:
+            return Source(mixture.raw_score(linear, whole), PRESENCE_LINEAR)
+        if linear and not linear.is_normalised and linear.is_binary:
+            return Source(mixture.logistic_probability(linear, whole), LOGISTIC, "approximate")
+    except mixture.TooEntangled:
+        why = "too many of this text's words share its features"
+    else:
+        why = _why_not(reading, linear, has_score="score" in subject.scales)
+    raise decline(subject, reading, why, len(groups))
+
+
+def _why_not(reading: Reading | None, linear: Linear | None, *, has_score: bool) -> str:
+    if linear and linear.layout.vectoriser.norm == "l1":
+        return "its features are scaled to a sum of 1"
+    if linear:
+        cause = "its features are normalised" if linear.is_binary else "it has several classes"
+        hint = "; its score has one" if has_score else ""
+        return f"{cause}, so its probability has no formula{hint}"
+    if reading and isinstance(reading.head, ForestHead | RuleHead):
+        if reading.layout.vectoriser.norm:
+            return "a split on normalised TF-IDF depends on every word"
+        return "it has too many paths through this text"
+    return "a neural network has no formula"
