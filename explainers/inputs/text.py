@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -97,8 +98,15 @@ class TextView:
 
     def render(self, masks: Masks, draws: Bits | None = None) -> list[str]:
         """The text of each row. A row of all True gives the very instance."""
-        pieces, first = self._pieces
-        choices = self._choices(masks[:, self.part_of], draws)
+        kept = masks[:, self.part_of]
+        if self.pools is None:
+            pieces, first = self._runs
+            octets = np.packbits(kept, axis=1)
+            choices = np.stack([octets >> 4, octets & 15], axis=2).reshape(len(kept), -1)
+        else:
+            assert draws is not None
+            pieces, first = self._pieces
+            choices = np.where(kept, 0, 1 + self._picks(draws))
         lead = self.text.gaps[0]
         return [lead + "".join(row) for row in pieces[first + choices].tolist()]
 
@@ -106,33 +114,32 @@ class TextView:
         """The word that a row with this draw writes at a position, or None for the filler."""
         if not self.pools or not self.pools[position]:
             return None
-        hidden = np.zeros((1, self.size), dtype=bool)
-        choice = self._choices(hidden, np.array([draw], dtype=np.uint64))[0, position]
-        return self.pools[position][choice - 1]
+        return self.pools[position][self._picks(np.array([draw], dtype=np.uint64))[0, position]]
 
-    def _choices(self, kept: Masks, draws: Bits | None) -> Ints:
-        """0 where a position is intact, and otherwise the number of its stand-in, from 1."""
-        if self.pools is None:
-            return (~kept).astype(np.intp)
-        assert draws is not None
+    def _picks(self, draws: Bits) -> Ints:
+        """For each row and position, an index into the position's pool."""
         salt = scramble(np.arange(1, self.size + 1, dtype=np.uint64))
-        sizes = np.array([max(len(pool), 1) for pool in self.pools], dtype=np.uint64)
-        picks = (scramble(draws[:, None] ^ salt) % sizes).astype(np.intp)
-        return np.where(kept, 0, 1 + picks)
+        sizes = np.array([max(len(pool), 1) for pool in self.pools or ()], dtype=np.uint64)
+        return (scramble(draws[:, None] ^ salt) % sizes).astype(np.intp)
+
+    def _options(self, position: int) -> list[str]:
+        """The position's token and then its stand-ins, each with the next gap attached."""
+        gap = self.text.gaps[position + 1]
+        before, after = self._padding(position)
+        stand_ins = (self.pools[position] if self.pools else None) or [self.filler]
+        return [self.text.tokens[position] + gap, *(before + w + after + gap for w in stand_ins)]
 
     @cached_property
     def _pieces(self) -> tuple[NDArray[np.object_], Ints]:
-        """Each position's token and stand-ins, the next gap attached, and where each run starts."""
-        pieces: list[str] = []
-        first = []
-        for position, token in enumerate(self.text.tokens):
-            gap = self.text.gaps[position + 1]
-            before, after = self._padding(position)
-            stand_ins = (self.pools[position] if self.pools else None) or [self.filler]
-            first.append(len(pieces))
-            pieces.append(token + gap)
-            pieces += [before + word + after + gap for word in stand_ins]
-        return np.array(pieces, dtype=object), np.array(first)
+        return _flatten([self._options(position) for position in range(len(self.part_of))])
+
+    @cached_property
+    def _runs(self) -> tuple[NDArray[np.object_], Ints]:
+        """All 16 versions of each run of four positions, so that a row has fewer to join."""
+        options = [self._options(position)[::-1] for position in range(len(self.part_of))]
+        options += [["", ""]] * (-len(options) % 8)
+        runs = (product(*options[start : start + 4]) for start in range(0, len(options), 4))
+        return _flatten([list(map("".join, versions)) for versions in runs])
 
     def _padding(self, position: int) -> tuple[str, str]:
         """Spaces that stop a stand-in from fusing with a neighbour, as in "good👎bad"."""
@@ -142,3 +149,9 @@ class TextView:
         if self.filler:
             return " " * before, " " * after
         return " " * (before and after and not UNSPACED.match(text.tokens[position])), ""
+
+
+def _flatten(lists: list[list[str]]) -> tuple[NDArray[np.object_], Ints]:
+    """All the strings in one array, and where each list starts in it."""
+    starts = np.cumsum([0, *map(len, lists[:-1])])
+    return np.array([string for strings in lists for string in strings], dtype=object), starts

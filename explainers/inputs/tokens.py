@@ -1,5 +1,6 @@
 """Finding the words of a text, as spans of its untouched characters."""
 
+import re
 import threading
 import unicodedata
 from collections.abc import Iterator
@@ -20,6 +21,9 @@ WORD = regex.compile(
     rf"{_RUN}(?:(?:['’]|_+){_RUN})*|(?=[{_UNSPACED}&&[\p{{L}}\p{{N}}]]|{_EMOJI})\X", regex.V1
 )
 UNSPACED = regex.compile(_UNSPACED)
+_ASCII_WORD = re.compile(r"[A-Za-z0-9]+(?:(?:'|_+)[A-Za-z0-9]+)*")
+_STRETCH = re.compile(r"\S+")
+_INNER_MARK = re.compile(r"\w[.,/@:]+\w")
 _SURROGATE = regex.compile(r"\p{Cs}")
 _ABBREVIATION = regex.compile(r"(?:\p{L}{1,2}\.){2,}")
 
@@ -44,10 +48,10 @@ def word_spans(text: str) -> list[tuple[int, int]]:
     punctuation that it leaves inside a token ("cheap</b") is cut out.
     """
     spans: list[tuple[int, int]] = []
-    matches = [match.span() for match in WORD.finditer(text)]
-    units = _unbroken_tokens(text, matches)
+    units = _unbroken_tokens(text)
     unit = next(units, None)
-    for start, end in matches:
+    for match in (_ASCII_WORD if text.isascii() else WORD).finditer(text):
+        start, end = match.span()
         while unit and unit[1] <= start:
             unit = next(units, None)
         if unit and spans and unit[0] < spans[-1][1]:
@@ -57,14 +61,23 @@ def word_spans(text: str) -> list[tuple[int, int]]:
     return spans
 
 
-def _unbroken_tokens(text: str, words: list[tuple[int, int]]) -> Iterator[tuple[int, int]]:
-    """The spans of spaCy's numbers, addresses and abbreviations."""
-    if len(words) < 2:
-        return iter(())
-    readable = text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+def warm_up() -> None:
+    """Load spaCy now, so that the first text that needs it does not wait."""
     with _lock:
-        tokens = _spacy_tokenizer()(readable)
-        return iter([(t.idx, t.idx + len(t)) for t in tokens if _is_one_unit(t)])
+        _spacy_tokenizer()
+
+
+def _unbroken_tokens(text: str) -> Iterator[tuple[int, int]]:
+    """The spans of spaCy's numbers, addresses and abbreviations.
+
+    spaCy reads each stretch between spaces alone, so it is shown only those that could hold one.
+    """
+    for stretch in _STRETCH.finditer(text):
+        if not stretch[0].isalpha() and _INNER_MARK.search(stretch[0]):
+            with _lock:
+                tokens = _spacy_tokenizer()(_SURROGATE.sub("\ufffd", stretch[0]))
+                units = [(token.idx, len(token)) for token in tokens if _is_one_unit(token)]
+            yield from ((stretch.start() + at, stretch.start() + at + n) for at, n in units)
 
 
 def _is_one_unit(token: "Token") -> bool:

@@ -7,8 +7,9 @@ import numpy as np
 
 from explainers.core.arrays import Floats, Masks
 
-_BLOCK_CELLS = 1 << 16
-_MIN_BLOCK_ROWS = 1024
+_BLOCK_CELLS = 1 << 15
+_MIN_BLOCK_ROWS = 256
+_SINGLE_PRECISION_CONDITION = 1e4
 
 
 @dataclass(frozen=True)
@@ -60,13 +61,20 @@ def fit(masks: Masks, outputs: Floats, weights: Floats, ridge: float) -> Fit:
     roots = np.sqrt(weights)
     misses = np.empty(len(masks))
     total, squares = np.zeros(len(gram)), np.zeros(len(gram))
+    # Errors need three digits, which single precision gives unless the system is nearly singular.
+    is_tame = np.abs(inverse).max() * gram[-1, -1] < _SINGLE_PRECISION_CONDITION
+    precision = np.float32 if is_tame else np.float64
+    rough_inverse = inverse.astype(precision)
     for rows, design in _blocks(masks, roots):
         misses[rows] = roots[rows] * outputs[rows] - design @ solution
-        pull = design @ inverse
-        leverage = np.einsum("ij,ij->i", pull, design)
+        rough = design.astype(precision, copy=False)
+        pull = rough @ rough_inverse
+        leverage = np.einsum("ij,ij->i", pull, rough)
         enlarged = misses[rows] / np.sqrt(np.maximum(1 - leverage, 1e-3))
-        total += enlarged @ pull
-        squares += enlarged**2 @ np.square(pull, out=pull)
+        size = np.abs(enlarged).max() or 1.0
+        scaled = (enlarged / size).astype(precision)
+        total += size * (scaled @ pull).astype(float)
+        squares += size**2 * (scaled**2 @ np.square(pull, out=pull)).astype(float)
     errors = np.sqrt(np.maximum(squares - total**2 / len(masks), 0))
     return Fit(solution[:-1], errors[:-1], float(solution[-1] + origin), misses)
 
@@ -79,13 +87,13 @@ def sums_where(masks: Masks, columns: Floats) -> Floats:
 
 
 def _blocks(masks: Masks, roots: Floats) -> Iterator[tuple[slice, Floats]]:
-    """The weighted design, a few rows at a time in one buffer that stays in the CPU's cache."""
+    """The weighted design, a few rows at a time so that it stays in the CPU's cache."""
     n, size = masks.shape
-    block = max(_MIN_BLOCK_ROWS, _BLOCK_CELLS // (size + 1))
-    buffer = np.empty((min(n, block), size + 1), order="F")
+    block = max(_MIN_BLOCK_ROWS, size, _BLOCK_CELLS // (size + 1))
     for start in range(0, n, block):
         rows = slice(start, min(n, start + block))
-        design = buffer[: rows.stop - start]
-        np.multiply(np.asfortranarray(masks[rows]), roots[rows, None], out=design[:, :-1])
-        design[:, -1] = roots[rows]
+        padded = np.ones((rows.stop - start, size + 1), dtype=bool)
+        padded[:, :-1] = masks[rows]
+        design = padded.astype(float)
+        design *= roots[rows, None]
         yield rows, design

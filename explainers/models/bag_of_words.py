@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, count
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -65,8 +65,7 @@ class Vectoriser:
         return features
 
 
-@dataclass(frozen=True)
-class Slot:
+class Slot(NamedTuple):
     """A token that is there when its part is intact, or when it is not; or always, if part < 0."""
 
     token: str
@@ -84,9 +83,12 @@ def slots_of(vectoriser: Vectoriser, view: TextView) -> list[Slot] | None:
     filler = read[view.filler] if vectoriser.ngram_range[1] > 1 else []
     slots = [Slot(token, -1) for token in read[text.gaps[0]]]
     for word, part, gap in zip(text.tokens, view.part_of.tolist(), text.gaps[1:], strict=True):
-        slots += [Slot(token, part) for token in read[word]]
-        slots += [Slot(token, part, when_intact=False) for token in filler]
-        slots += [Slot(token, -1) for token in read[gap]]
+        for token in read[word]:
+            slots.append(Slot(token, part))
+        for token in filler:
+            slots.append(Slot(token, part, when_intact=False))
+        for token in read[gap]:
+            slots.append(Slot(token, -1))
     if vectoriser.tokens(text.string) != [slot.token for slot in slots if slot.when_intact]:
         return None
     if vectoriser.splits_at_words and _is_plain(view):

@@ -12,6 +12,9 @@ from explainers.models.outputs import Outputs, both_scores, softmax_link
 
 FastPath = Callable[[Masks], Outputs]
 
+_BLOCK_CELLS = 1 << 15
+_MIN_BLOCK_ROWS = 256
+
 # Each activation in place, and its derivative in terms of its output.
 ACTIVATIONS: dict[str, tuple[Callable[[Floats], Floats], Callable[[Floats], Floats]]] = {
     "identity": (lambda x: x, np.ones_like),
@@ -39,7 +42,7 @@ class LinearHead(Head):
 
     def restrict(self, layout: Layout) -> FastPath:
         product = _product(layout, self.weights[:, layout.columns])
-        return lambda masks: self.outputs(product(masks) + self.intercepts[:, None])
+        return lambda masks: self.outputs(_in_blocks(product, masks) + self.intercepts[:, None])
 
     def outputs(self, scores: Floats) -> Outputs:
         return Outputs.of(
@@ -58,7 +61,11 @@ class NetworkHead(Head):
 
     def restrict(self, layout: Layout) -> FastPath:
         product = _product(layout, self.weights[0][layout.columns].T)
-        return lambda masks: Outputs.of(softmax_link(self.layers(product(masks))[-1]))
+
+        def logits(masks: Masks) -> Floats:
+            return self.layers(product(masks))[-1]
+
+        return lambda masks: Outputs.of(softmax_link(_in_blocks(logits, masks)))
 
     def layers(self, first_product: Floats) -> list[Floats]:
         """The output of each hidden layer, and last the logits."""
@@ -68,6 +75,13 @@ class NetworkHead(Head):
         for weights, biases in zip(self.weights[1:], self.biases[1:], strict=True):
             outputs.append(weights.T @ activate(outputs[-1]) + biases[:, None])
         return outputs
+
+
+def _in_blocks(function: Callable[[Masks], Floats], masks: Masks) -> Floats:
+    """A few hundred rows at a time, whose intermediate arrays stay in the CPU's cache."""
+    block = max(_MIN_BLOCK_ROWS, _BLOCK_CELLS // masks.shape[1])
+    starts = range(0, len(masks), block)
+    return np.concatenate([function(masks[start : start + block]) for start in starts], axis=1)
 
 
 def _product(layout: Layout, weights: Floats) -> Callable[[Masks], Floats]:

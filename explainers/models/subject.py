@@ -16,8 +16,8 @@ from explainers.models.outputs import Outputs
 
 Scale = Literal["probability", "score"]
 
-_BATCH_TEXTS = 2048
-_BATCH_CHARACTERS = 2_000_000
+_BATCH_TEXTS = 5000
+_BATCH_CHARACTERS = 8_000_000
 _FAST_BATCH_CELLS = 1 << 21
 
 

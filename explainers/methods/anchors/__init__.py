@@ -1,5 +1,6 @@
 """Anchors for text (Ribeiro, Singh and Guestrin 2018)."""
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -94,7 +95,8 @@ def _published(trials: Trials, settings: AnchorsSettings, longest: int) -> Findi
         notes.append("The published search accepts anchors up to 0.05 under the threshold.")
     if anchor and trials.estimate([[]])[0] >= threshold:
         notes.append("The empty anchor seems to be enough already, so these words explain little.")
-    return _finding(trials, anchor, certificate, threshold, notes=notes)
+    finding = _finding(trials, anchor, certificate, threshold, notes=notes)
+    return dataclasses.replace(finding, details={**finding.details, "ending": ending})
 
 
 def _finding(

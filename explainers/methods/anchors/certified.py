@@ -21,12 +21,15 @@ _PRUNE_UP_TO = 12
 def search_exhaustively(
     trials: Trials, threshold: float, longest: int
 ) -> tuple[list[int], Certificate]:
-    """The shortest anchor that passes, and of those the most precise."""
-    precisions = contract(trials.enumerate([]).hits * 1.0, [(0.5, 1.0)] * trials.size)
+    """The shortest anchor that passes; of those the most precise; of those the widest margin."""
+    every, free_or_held = trials.enumerate([]), [(0.5, 1.0)] * trials.size
+    precisions = contract(every.hits * 1.0, free_or_held)
     lengths = sizes(trials.size)
     allowed = lengths <= longest
     reachable = min(threshold, precisions[allowed].max())
-    best = int(best_smallest(precisions, lengths, allowed & (precisions >= reachable))[0])
+    ties = best_smallest(precisions, lengths, allowed & (precisions >= reachable))
+    margins = contract(every.margins, free_or_held)[ties].round(9) if len(ties) > 1 else ties
+    best = int(ties[margins.argmax()])
     anchor: list[int] = []
     left = list(members(best))
     while left:

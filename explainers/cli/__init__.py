@@ -1,0 +1,43 @@
+"""The `sidelight` command."""
+
+import sys
+from typing import Any
+
+import click
+
+from explainers.cli import launch
+from explainers.cli.explain import explain
+from explainers.cli.reproduce import reproduce
+from explainers.cli.terminal import printable
+from explainers.core.errors import ExplainError
+from explainers.core.version import __version__
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        """An expected failure is one message and status 2, never a traceback."""
+        try:
+            return super().invoke(ctx)
+        except ExplainError as error:
+            click.echo(f"Error: {printable(str(error))}", err=True)
+            sys.exit(2)
+
+
+@click.group(
+    cls=_Commands,
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
+)
+@click.option("--host", default="127.0.0.1", help="The address that the app listens on.")
+@click.option("--port", type=click.IntRange(1, 65535), help="By default, the first free from 8501.")
+@click.option("--no-browser", is_flag=True, help="Do not open a browser.")
+@click.version_option(__version__, prog_name="sidelight")
+@click.pass_context
+def main(context: click.Context, host: str, port: int | None, no_browser: bool) -> None:
+    """Explanation methods side by side, each beside its theory. With no command, opens the app."""
+    if context.invoked_subcommand is None:
+        launch.app(host, port, open_browser=not no_browser)
+
+
+main.add_command(explain)
+main.add_command(reproduce)

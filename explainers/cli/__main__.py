@@ -1,0 +1,3 @@
+from explainers.cli import main
+
+main(prog_name="sidelight")

@@ -1,0 +1,38 @@
+"""Starting the app's server."""
+
+import socket
+
+from explainers.core.errors import SettingsError
+from explainers.core.paths import app_folder
+
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
+_PORTS = range(8501, 8601)
+
+
+def app(host: str, port: int | None, *, open_browser: bool) -> None:
+    from streamlit.web import cli
+
+    options = [
+        f"--server.address={host}",
+        f"--server.port={_free_port(host, port)}",
+        f"--server.headless={not open_browser}",
+    ]
+    if host in _LOOPBACK:
+        # Otherwise a web page could reach the app by pointing a name of its own at this machine.
+        options += [f"--server.allowedHosts={name}" for name in _LOOPBACK]
+    cli.main(["run", str(app_folder() / "app.py"), *options], prog_name="sidelight")
+
+
+def _free_port(host: str, wanted: int | None) -> int:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    for port in [wanted] if wanted else _PORTS:
+        try:
+            socket.create_server((host, port), family=family).close()
+        except OSError as error:
+            problem = error
+        else:
+            return port
+    raise SettingsError(
+        f"The app cannot listen on {host}, port {wanted or _PORTS[0]}: {problem.strerror}. "
+        "Choose another with --host or --port."
+    )

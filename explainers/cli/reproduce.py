@@ -1,0 +1,45 @@
+"""`sidelight reproduce`."""
+
+from pathlib import Path
+
+import click
+
+from explainers.cli.terminal import check_folder, progress_bar, write_file
+from explainers.core.errors import SettingsError, unknown
+from explainers.experiments.papers import EXPERIMENTS, Plan
+from explainers.figures.report import Section, document, sections_html
+
+
+@click.command(epilog=f"NAME is one of {', '.join(EXPERIMENTS)}. Without it, all are run.")
+@click.argument("name", required=False)
+@click.option(
+    "--documents",
+    type=click.IntRange(1),
+    default=Plan.documents,
+    help="The most documents for one cell of a table.",
+)
+@click.option("--runs", type=click.IntRange(1), help="Runs a document; each paper's by default.")
+@click.option("--jobs", type=click.IntRange(1), help="Processes to use; all cores by default.")
+@click.option(
+    "--html",
+    type=click.Path(dir_okay=False, path_type=Path),
+    default="reproduction.html",
+    help="Where to write the report.",
+)
+def reproduce(
+    name: str | None, documents: int, runs: int | None, jobs: int | None, html: Path
+) -> None:
+    """Run the papers' experiments, and print our figures beside theirs."""
+    from explainers.cli.summary import print_section
+
+    if name is not None and name not in EXPERIMENTS:
+        raise SettingsError(unknown("experiment", name, EXPERIMENTS))
+    check_folder(html)
+    sections: list[Section] = []
+    for each in [name] if name else EXPERIMENTS:
+        with progress_bar(each) as progress:
+            sections.append(EXPERIMENTS[each](Plan(documents, runs, jobs or -1, progress)))
+        print_section(sections[-1])
+        # Written after every experiment, so that stopping a long one loses no other.
+        write_file(html, document("The papers' experiments, reproduced", sections_html(sections)))
+    click.echo(f"The report is in {html}.")

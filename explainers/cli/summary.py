@@ -1,0 +1,120 @@
+"""Results as they read in a terminal. All text goes through `_text`, so none is read as markup."""
+
+from collections.abc import Iterator, Sequence
+
+from rich import box
+from rich.console import Console, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from explainers.api.comparison import Comparison, outcomes_of
+from explainers.cli.terminal import printable
+from explainers.core.prose import amount, percent, quoted
+from explainers.core.results import Explanation, Outcome
+from explainers.figures import bars, cards, removal, rules
+from explainers.figures.markup import THEORY_MARK
+from explainers.figures.report import Section
+from explainers.methods import METHODS
+from explainers.models.catalogue import TrainedModel, outputs_on_test
+
+_BAR_WIDTH = 16
+_MOST_WORDS = 20
+
+
+def print_comparison(comparison: Comparison, model: TrainedModel) -> None:
+    console = Console(highlight=False)
+    accuracy = "" if model.accuracy is None else f", test accuracy {percent(model.accuracy)}"
+    output = amount if outputs_on_test(model).probabilities is None else percent
+    console.print(_text(comparison.instance, "bold"))
+    console.print(_text(f"Class “{comparison.target}”: {output(comparison.prediction)}"))
+    console.print(_text(f"Model {model.name} on {model.dataset.name}{accuracy}", "dim"))
+    for name, outcome in outcomes_of(comparison).items():
+        console.print()
+        console.print(_text(METHODS[name].title, "bold") + _text(f"  {METHODS[name].question}"))
+        for piece in _card(outcome):
+            console.print(Padding(piece, (0, 0, 0, 2), expand=False))
+
+
+def print_section(section: Section) -> None:
+    console = Console(highlight=False)
+    console.print(_text(section.title, "bold"))
+    console.print(_text(section.protocol))
+    console.print(_table(section.header, [list(map(_text, row)) for row in section.rows]))
+    for finding in section.findings:
+        console.print(_text(finding))
+    console.print()
+
+
+def _card(outcome: Outcome) -> Iterator[RenderableType]:
+    found, theory = outcome.explanation, outcome.expected
+    if found is None or outcome.verdict is None:
+        yield _text(f"! {outcome.failure}")
+        return
+    if found.attribution:
+        yield _weights(found, theory)
+    title = f"{THEORY_MARK} {cards.theory_title(theory)}" if theory else ""
+    own = "Anchor" if found.rule else "Subset"
+    for name, each in ((own, found), (title, theory), ("Published search", outcome.published)):
+        if each and (each.rule or each.removal):
+            yield _text(f"{name}: {_chosen(each)}")
+    for counterfactual in found.counterfactuals:
+        changes = (
+            found.parts[part].label + (f" → {word}" if word else "")
+            for part, word in zip(counterfactual.parts, counterfactual.replacements, strict=True)
+        )
+        yield _text(
+            f"Counterfactual: replacing {quoted(changes, _MOST_WORDS)} gives "
+            f"“{counterfactual.label}” ({removal.output_text(found, counterfactual.prediction)} "
+            f"for “{found.target}”)"
+        )
+    yield from (_text(note, "dim") for note in found.notes)
+    yield _text(f"{cards.STATUS_MARKS[outcome.verdict.status]} {outcome.verdict.sentence}", "bold")
+    if theory:
+        yield _text(f"{THEORY_MARK} {cards.route_remark(theory)}", "dim")
+
+
+def _chosen(explanation: Explanation) -> str:
+    if rule := explanation.rule:
+        return (
+            f"{quoted(rule.conditions, _MOST_WORDS) or 'empty'}. Precision "
+            f"{percent(rule.precision)} ({rules.precision_remark(explanation)}); "
+            f"coverage {percent(rule.coverage)}"
+        )
+    assert explanation.removal
+    words = quoted((explanation.parts[p].label for p in explanation.removal.parts), _MOST_WORDS)
+    return f"{words}. {removal.drop_remark(explanation)}" if words else "none"
+
+
+def _weights(found: Explanation, theory: Explanation | None) -> Table:
+    assert found.attribution
+    values, errors = found.attribution.values, found.attribution.errors
+    largest = max(map(abs, values)) or 1
+    rows = []
+    for part in bars.strongest(found, 5 if found.removal else bars.TOP_WORDS):
+        value = values[part]
+        length = round(_BAR_WIDTH * abs(value) / largest)
+        cells = [
+            found.parts[part].label,
+            amount(value, signed=True),
+            amount(bars.Z_95 * errors[part]),
+        ]
+        if theory and theory.attribution:
+            cells.append(amount(theory.attribution.values[part], signed=True))
+        bar = _text("█" * length, "blue") if value > 0 else _text("░" * length, "dark_orange")
+        rows.append([*map(_text, cells), bar])
+    header = ["Word", "Drop" if found.removal else "Weight", "± 95%"]
+    return _table([*header, *[f"{THEORY_MARK} Theory"] * bool(theory), ""], rows)
+
+
+def _table(header: Sequence[str], rows: list[list[Text]]) -> Table:
+    table = Table(*header, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for column in table.columns:
+        column.overflow = "fold"
+    for row in rows:
+        table.add_row(*row)
+    return table
+
+
+def _text(text: str, style: str = "") -> Text:
+    return Text(printable(text), style)

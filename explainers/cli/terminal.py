@@ -1,0 +1,49 @@
+"""Printing to a terminal: progress, safe text and output files."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from explainers.core.errors import InputError
+from explainers.core.progress import Progress
+
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Users' text, without the characters that a terminal would take for commands."""
+    return _UNPRINTABLE.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Progress]:
+    """A bar on standard error. It appears with the first report, and leaves nothing behind."""
+    from rich import console, progress
+
+    errors = console.Console(stderr=True)
+    bar = progress.Progress(console=errors, transient=True, disable=not errors.is_terminal)
+    task = bar.add_task(title, total=1)
+
+    def report(done: float) -> None:
+        bar.start()
+        bar.update(task, completed=done)
+
+    try:
+        yield report
+    finally:
+        if bar.live.is_started:
+            bar.stop()
+
+
+def check_folder(path: Path) -> None:
+    """Refuse a path that cannot be written before the work is done, not after."""
+    if not path.parent.is_dir():
+        raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
+
+
+def write_file(path: Path, content: str) -> None:
+    try:
+        path.write_text(content, encoding="utf-8", errors="replace")
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from error

@@ -1,0 +1,1 @@
+"""Sweeps over one prediction, and the papers' experiments."""

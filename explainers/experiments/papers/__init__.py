@@ -1,0 +1,16 @@
+"""The papers' experiments, run again. Nothing here is tuned towards a published figure."""
+
+from collections.abc import Callable
+
+from explainers.experiments.papers import anchors, lime
+from explainers.experiments.papers.protocol import Plan
+from explainers.figures.report import Section
+
+EXPERIMENTS: dict[str, Callable[[Plan], Section]] = {
+    "lime-tree": lime.tree,
+    "lime-linear": lime.linear,
+    "lime-bandwidth": lime.bandwidth,
+    "breakpoint": anchors.breakpoint_counts,
+    "l-index": anchors.l_index,
+    "jaccard": anchors.jaccard_table,
+}

@@ -1,0 +1,74 @@
+"""What the experiments share: their size, the papers' models, and running documents in parallel."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from explainers.core.errors import DataError
+from explainers.core.progress import Progress, silent
+from explainers.data.catalogue import load_dataset
+from explainers.data.dataset import Dataset
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`documents` is the most for one cell of a table. `runs` overrides each paper's own number."""
+
+    documents: int = 40
+    runs: int | None = None
+    jobs: int = 1
+    progress: Progress = silent
+
+
+def available(names: Iterable[str]) -> tuple[list[Dataset], list[str]]:
+    """The data sets that could be loaded, and a sentence on each that could not."""
+    datasets, missing = [], []
+    for name in names:
+        try:
+            datasets.append(load_dataset(name))
+        except DataError as error:
+            missing.append(f"{name} was left out. {error}")
+    return datasets, missing
+
+
+def logistic(dataset: Dataset, norm: str | None) -> Any:
+    """The papers' model: scikit-learn's defaults, but for the norm."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.pipeline import make_pipeline
+
+    pipeline = make_pipeline(TfidfVectorizer(norm=norm), LogisticRegression(max_iter=1000))
+    return pipeline.fit(list(dataset.train.instances), list(dataset.train.labels))
+
+
+def positives(pipeline: Any, dataset: Dataset) -> dict[str, float]:
+    """The test documents that are predicted positive, with their probabilities."""
+    texts = dataset.test.instances
+    probabilities = pipeline.predict_proba(list(texts))[:, 1].tolist()
+    return {text: p for text, p in zip(texts, probabilities, strict=True) if p > 0.5}
+
+
+def over_documents(
+    work: Callable[[Any, str], T], pipeline: Any, texts: Sequence[str], plan: Plan
+) -> list[T]:
+    from joblib import Parallel, delayed
+
+    results = []
+    running = Parallel(plan.jobs, return_as="generator")(delayed(work)(pipeline, t) for t in texts)
+    for result in running:
+        results.append(result)
+        plan.progress(len(results) / len(texts))
+    return results
+
+
+def jaccard(left: Iterable[str], right: Iterable[str]) -> float:
+    a, b = ({word.lower() for word in words} for words in (left, right))
+    return len(a & b) / len(a | b) if a or b else 1.0
+
+
+def mean_and_spread(values: Sequence[float]) -> str:
+    return f"{np.mean(values):.2f} ± {np.std(values):.2f}" if values else "none"

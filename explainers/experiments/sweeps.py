@@ -1,0 +1,152 @@
+"""One prediction under many seeds, sample sizes and bandwidths."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from explainers.api.case import Case, Given
+from explainers.core import limits
+from explainers.core.arrays import Floats
+from explainers.core.errors import NoTheory
+from explainers.core.progress import Progress, silent
+from explainers.core.results import Explanation
+from explainers.inputs.masks import coin_masks
+from explainers.models.scorer import Scorer
+from explainers.theory import lime
+from explainers.theory.base import Options, Request
+from explainers.theory.lime import routes
+from explainers.theory.lime.constants import constants, is_well_conditioned, psi
+
+T = TypeVar("T")
+
+BANDWIDTHS: Floats = np.geomspace(0.02, 5, 41)
+SAMPLE_SIZES = (100, 300, 1000, 3000, 10_000, 30_000)
+
+# A weight counts as changing sign only if both sides are visible beside the largest weight.
+_VISIBLE_SHARE = 0.01
+
+
+@dataclass(frozen=True)
+class Convergence:
+    sizes: list[int]
+    measured: Floats
+    predicted: Floats
+
+
+@dataclass(frozen=True)
+class BandwidthSweep:
+    """`limits` has a row for each bandwidth and a column for each word."""
+
+    bandwidths: Floats
+    limits: Floats
+
+    def sign_changes(self) -> dict[int, float]:
+        """For each word whose weight changes sign, clearest first, the bandwidth where it does."""
+        clarity = np.minimum(self.limits.max(axis=0), -self.limits.min(axis=0))
+        visible = _VISIBLE_SHARE * np.abs(self.limits).max()
+        changes = {}
+        for word in np.argsort(-clarity, kind="stable")[: int((clarity > visible).sum())].tolist():
+            line = self.limits[:, word]
+            at = int(np.flatnonzero((line[:-1] > 0) != (line[1:] > 0))[0])
+            low, high = self.bandwidths[at : at + 2]
+            changes[word] = float(low * (high / low) ** (line[at] / (line[at] - line[at + 1])))
+        return changes
+
+
+def weights_of(explanation: Explanation) -> Floats:
+    assert explanation.attribution
+    return np.array(explanation.attribution.values)
+
+
+def reporting(items: Sequence[T], progress: Progress) -> Iterator[T]:
+    for done, item in enumerate(items):
+        progress(done / len(items))
+        yield item
+
+
+def lime_runs(case: Case, given: Given, n_seeds: int, progress: Progress = silent) -> Floats:
+    """LIME's weights, a row for each seed."""
+    seeds = reporting(range(n_seeds), progress)
+    return np.array([weights_of(case.explain("lime", given, seed)) for seed in seeds])
+
+
+def lime_convergence(
+    case: Case, given: Given, n_seeds: int, progress: Progress = silent
+) -> Convergence:
+    """The RMS distance of runs from the limit, and what theory predicts for it."""
+    d = case.subject.deleting.size
+    if d < 2:
+        raise NoTheory("With one word, LIME is exact and samples nothing.")
+    sizes = [n for n in SAMPLE_SIZES if 2 * d <= n <= limits.MAX_MASK_CELLS // (10 * d)]
+    if not sizes:
+        raise NoTheory("This text is too long to rerun at many sample sizes.")
+    measured, predicted = [], []
+    for n in reporting(sizes, progress):
+        at_size = {**given, "n_samples": n}
+        details = case.expected("lime", at_size).details
+        squares = np.square(details["ridge_bias"]) + np.square(details["sampling_errors"])
+        predicted.append(np.sqrt(squares.mean()))
+        misses = lime_runs(case, at_size, n_seeds) - details["limit"]
+        measured.append(np.sqrt(np.square(misses).mean(axis=1)))
+    return Convergence(sizes, np.array(measured).T, np.array(predicted))
+
+
+def lime_bandwidths(case: Case, scale: str) -> BandwidthSweep:
+    """The limit at every bandwidth. The model is read once: only the kernel changes."""
+    d = case.subject.deleting.size
+    if d < 2:
+        raise NoTheory("With one word, LIME is exact and has no bandwidth.")
+    request = Request(case.subject, Scorer(case.subject), frozenset())
+    source = routes.source_of(request, scale, request.budget(Options()))
+    bandwidths = _usable_bandwidths(d)
+    rows = [lime.limit_of(source, d, bandwidth).values for bandwidth in bandwidths]
+    return BandwidthSweep(bandwidths, np.array(rows))
+
+
+def lime_constants(d: int) -> tuple[Floats, dict[str, dict[str, Floats]]]:
+    """The bandwidths, and the lines of psi, alpha and sigma / c_d over them."""
+    bandwidths = _usable_bandwidths(d)
+    known = [constants(d, bandwidth) for bandwidth in bandwidths]
+    alphas = np.array([each.alpha for each in known])
+    sigmas = np.abs([np.divide(each.sigma, each.c_d) for each in known])
+    digits = "₀₁₂₃"
+    return bandwidths, {
+        "ψ, a sample's weight": {
+            f"{share:.0%} deleted": np.array([psi(share, b) for b in bandwidths])
+            for share in (0.25, 0.5, 0.9)
+        },
+        "α": {f"α{digit}": alphas[:, p] for p, digit in enumerate(digits)},
+        "|σ| / c_d": {f"σ{digit}": sigmas[:, p] for p, digit in enumerate(digits)},
+    }
+
+
+def sampled_prefixes(case: Case, order: Sequence[int], n_samples: int, seed: int) -> list[float]:
+    """The precision of each prefix of `order`, the empty one first, from samples of its own."""
+    scorer = Scorer(case.subject)
+    precisions = []
+    for length in range(len(order) + 1):
+        masks = coin_masks(seed, f"prefix {length}", n_samples, scorer.masking.size)
+        masks[:, list(order[:length])] = True
+        kept = scorer.score(scorer.masking, masks).predicted == scorer.predicted
+        precisions.append(float(kept.mean()))
+    return precisions
+
+
+def anchor_words(explanation: Explanation) -> tuple[str, ...]:
+    assert explanation.rule
+    return tuple(sorted(word.lower() for word in explanation.rule.conditions))
+
+
+def anchor_tally(
+    case: Case, given: Given, n_seeds: int, progress: Progress = silent
+) -> Counter[tuple[str, ...]]:
+    """How often a search returns each anchor, as its sorted words."""
+    seeds = reporting(range(n_seeds), progress)
+    return Counter(anchor_words(case.explain("anchors", given, seed)) for seed in seeds)
+
+
+def _usable_bandwidths(d: int) -> Floats:
+    return BANDWIDTHS[[is_well_conditioned(d, bandwidth) for bandwidth in BANDWIDTHS]]

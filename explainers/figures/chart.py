@@ -1,0 +1,59 @@
+"""The look that all Plotly charts share."""
+
+from collections.abc import Sequence
+from html import escape
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+FOR = "#2f7ed8"
+AGAINST = "#e0700f"
+# Mid tones, which read on a light and on a dark page.
+NEUTRAL = "#808a96"
+BAND = "rgba(128, 138, 150, 0.2)"
+THEORY = "#9b59d0"
+DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
+
+Chart = Any
+
+
+def new_chart(x_title: str, y_title: str, height: int = 340) -> Chart:
+    import plotly.graph_objects as go
+
+    return go.Figure(
+        layout={
+            "template": "simple_white",
+            "height": height,
+            "margin": {"l": 10, "r": 10, "t": 30, "b": 10},
+            "font": {"size": 14},
+            "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
+            "xaxis": {"title": x_title, "automargin": True},
+            "yaxis": {"title": y_title, "automargin": True},
+        }
+    )
+
+
+def hue(value: float) -> str:
+    return FOR if value >= 0 else AGAINST
+
+
+def add_theory(chart: Chart, x: ArrayLike, y: ArrayLike, name: str, *, line: bool = False) -> None:
+    chart.add_scatter(
+        x=x,
+        y=y,
+        name=name,
+        mode="lines+markers" if line else "markers",
+        line={"color": THEORY, "width": 1.5},
+        marker={"symbol": "diamond", "size": 10, "color": THEORY},
+    )
+
+
+def name_ticks(axis: Any, labels: Sequence[str]) -> None:
+    """Words on a numbered axis, so that equal words, and words like "1999", keep their places."""
+    axis.update(tickvals=np.arange(len(labels)), ticktext=[safe(label) for label in labels])
+
+
+def safe(text: str, most: int = 28) -> str:
+    """Users' text as Plotly must get it, since it reads tags in labels."""
+    return escape(text if len(text) <= most else f"{text[: most - 1]}…", quote=False)

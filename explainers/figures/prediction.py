@@ -1,0 +1,32 @@
+"""What the model says about a text, and what it said before words were knocked out."""
+
+from collections.abc import Sequence
+from html import escape
+
+from explainers.core.prose import amount, percent
+from explainers.figures.markup import div, small, tag
+from explainers.models.outputs import Outputs
+
+
+def prediction(classes: Sequence[object], target: int, now: Outputs, before: Outputs | None) -> str:
+    predicted = int(now.predicted[0])
+    headline = div("headline", escape(f"{classes[predicted]} · {_value(now, predicted)}"))
+    pieces = [div("label", "Prediction"), headline]
+    if now.probabilities is not None:
+        marks = [tag("i", "", style=f"width:{now.probabilities[target, 0]:.1%}")]
+        if before is not None and before.probabilities is not None:
+            marks.append(tag("u", "", style=f"left:{before.probabilities[target, 0]:.1%}"))
+        pieces.append(div("meter", *marks))
+    if before is not None:
+        change = f"{_value(before, target)} → {_value(now, target)}"
+        pieces.append(small(f"“{classes[target]}” without these words: {change}"))
+    elif target != predicted:
+        pieces.append(small(f"“{classes[target]}” is at {_value(now, target)}"))
+    return div("sl", div("block", *pieces))
+
+
+def _value(outputs: Outputs, index: int) -> str:
+    if outputs.probabilities is not None:
+        return percent(float(outputs.probabilities[index, 0]))
+    assert outputs.scores is not None
+    return f"score {amount(float(outputs.scores[index, 0]))}"

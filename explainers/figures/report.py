@@ -1,0 +1,70 @@
+"""Whole HTML documents, which need nothing from the network."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+
+from explainers.core.paths import asset
+from explainers.core.results import Outcome, Part
+from explainers.figures.cards import card
+from explainers.figures.markup import div, marked_text, small, table, tag
+from explainers.figures.strip import strip
+from explainers.methods import METHODS
+
+_PAGE_STYLE = (
+    "body{font-family:system-ui,sans-serif;max-width:80rem;margin:2rem auto;padding:0 1rem}"
+    "section{margin-bottom:2.5rem}section p{max-width:50rem}"
+)
+
+
+@dataclass(frozen=True)
+class Section:
+    """One experiment's results. `figures` are Plotly figures."""
+
+    title: str
+    protocol: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    findings: Sequence[str] = ()
+    figures: Sequence[Any] = ()
+
+
+def comparison_html(text: str, parts: Sequence[Part], outcomes: Mapping[str, Outcome]) -> str:
+    cards = []
+    for name, outcome in outcomes.items():
+        method = METHODS.get(name)
+        heading = tag("h3", "", escape(method.title if method else name))
+        question = small(method.question) if method else ""
+        cards.append(div("card block", heading, question, card(text, outcome)))
+    content = marked_text(text, parts, {}), div("cards", *cards), strip(parts, outcomes)
+    return f"<style>{asset('cards.css')}</style>{div('sl', *content)}"
+
+
+def sections_html(sections: Sequence[Section]) -> str:
+    from plotly.offline import get_plotlyjs
+
+    pieces = [f"<style>{asset('cards.css')}</style>"]
+    if any(section.figures for section in sections):
+        pieces.append(f"<script>{get_plotlyjs()}</script>")
+    for section in sections:
+        pieces.append(
+            tag(
+                "section",
+                "sl",
+                tag("h2", "", escape(section.title)),
+                tag("p", "", escape(section.protocol)),
+                table(section.header, section.rows) * bool(section.rows),
+                *(tag("p", "", escape(finding)) for finding in section.findings),
+                *(f.to_html(full_html=False, include_plotlyjs=False) for f in section.figures),
+            )
+        )
+    return "".join(pieces)
+
+
+def document(title: str, body: str) -> str:
+    return (
+        f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{escape(title)}</title>'
+        '<meta name="viewport" content="width=device-width,initial-scale=1">'
+        f"<style>{_PAGE_STYLE}</style><body><h1>{escape(title)}</h1>{body}</body></html>"
+    )

@@ -1,0 +1,73 @@
+"""An anchor: highlighted in its text, measured, and beside theory's."""
+
+from html import escape
+
+from explainers.core.prose import count, percent
+from explainers.core.results import Explanation
+from explainers.figures.markup import chips, div, figure, marked_text, small, tag, titled
+
+
+def precision_remark(explanation: Explanation) -> str:
+    """How well the precision is known, and what that proves."""
+    rule = explanation.rule
+    assert rule
+    lower, upper = rule.precision_interval
+    if (lower, upper) == (0, 1):
+        return "approximate"
+    known = "exact" if upper - lower < 0.001 else f"{percent(lower)} to {percent(upper)}"
+    if not rule.met:
+        return f"{known}, threshold missed"
+    if explanation.provenance.seed is None:
+        return known
+    return f"{known}, {'certified' if rule.certified else 'not certified'}"
+
+
+def coverage_remark(explanation: Explanation) -> str:
+    assert explanation.rule
+    size = explanation.details.get("corpus_size")
+    if not size:
+        return "of the perturbed texts"
+    return f"{round(explanation.rule.coverage * size):,} of {count(size, 'text')}"
+
+
+def rule_figures(found: Explanation) -> str:
+    assert found.rule
+    return div(
+        "figures",
+        figure("Precision", percent(found.rule.precision), precision_remark(found)),
+        figure("Coverage", percent(found.rule.coverage), coverage_remark(found)),
+    )
+
+
+def anchor(text: str, found: Explanation) -> str:
+    assert found.rule
+    marks = {p: tag("span", "held", escape(found.parts[p].label)) for p in found.rule.parts}
+    return marked_text(text, found.parts, marks, abridge=True) + rule_figures(found) + _steps(found)
+
+
+def other_anchor(title: str, other: Explanation) -> str:
+    assert other.rule
+    words = div("", chips(other.rule.conditions, "The empty anchor"))
+    precision = small(f"Precision {percent(other.rule.precision)} ({precision_remark(other)})")
+    return titled(title, words, precision, classes="theory")
+
+
+def _steps(found: Explanation) -> str:
+    assert found.rule
+    steps = found.details.get("steps", [])
+    if len(steps) < 2:
+        return ""
+    threshold = tag("i", "threshold", style=f"left:{found.provenance.settings['threshold']:.1%}")
+    cells, before = [], 0
+    for step in steps:
+        added = found.rule.conditions[before : step["length"]]
+        label = f"+ {', '.join(added)}" if added else "no word"
+        bar = tag("i", "bar for", style=f"width:{step['precision']:.1%}")
+        cells += [
+            tag("bdi", "", escape(label), title=label, dir="ltr"),
+            div("track", bar, threshold),
+            div("value", f"{step['precision']:.0%}"),
+        ]
+        before = step["length"]
+    estimated = "" if found.provenance.kind == "exact" else ", estimated"
+    return titled(f"Precision word by word{estimated}", div("bars tight", *cells))
