@@ -93,7 +93,14 @@ class Case:
             raise
         except ExplainError as error:
             verdict = Verdict("unknown", str(error))
-            return Outcome(found, no_theory=str(error), verdict=verdict, published=published)
+            calls = error.calls_needed if isinstance(error, NoTheory) else 0
+            return Outcome(
+                found,
+                no_theory=str(error),
+                verdict=verdict,
+                published=published,
+                calls_needed=calls,
+            )
         return Outcome(found, theory, verdict=judge(found, theory), published=published)
 
     def long_run(self, name: str, given: Given, seed: int, progress: Progress) -> Explanation:

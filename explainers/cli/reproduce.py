@@ -6,7 +6,8 @@ import click
 
 from explainers.cli.terminal import check_folder, progress_bar, write_file
 from explainers.core.errors import SettingsError, unknown
-from explainers.experiments.papers import EXPERIMENTS, Plan
+from explainers.experiments.papers import EXPERIMENTS
+from explainers.experiments.papers.protocol import Plan
 from explainers.figures.report import Section, document, sections_html
 
 

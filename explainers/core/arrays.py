@@ -1,11 +1,11 @@
 """Names for the arrays that pass between layers."""
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
+Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.intp]
 Bits: TypeAlias = NDArray[np.uint64]
 

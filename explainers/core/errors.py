@@ -29,11 +29,15 @@ class BudgetError(ExplainError):
 
 
 class NoTheory(ExplainError):
-    """No theory covers this model, instance and method. `reason` says why."""
+    """No theory covers this model, instance and method. `reason` says why.
 
-    def __init__(self, reason: str) -> None:
+    Where a larger `max_calls` would allow an exact answer, `calls_needed` says how large.
+    """
+
+    def __init__(self, reason: str, calls_needed: int = 0) -> None:
         super().__init__(reason)
         self.reason = reason
+        self.calls_needed = calls_needed
 
 
 def unknown(what: str, name: object, known: Iterable[object]) -> str:

@@ -128,6 +128,7 @@ class Outcome:
     """One method's card: its answer or its failure, theory's answer or why there is none.
 
     Where the method could enumerate, `published` is what the paper's sampled search returns.
+    Where theory could enumerate on request, `calls_needed` is what that would cost.
     """
 
     explanation: Explanation | None = None
@@ -136,3 +137,4 @@ class Outcome:
     failure: str | None = None
     verdict: Verdict | None = None
     published: Explanation | None = None
+    calls_needed: int = 0

@@ -5,7 +5,6 @@ import math
 import numbers
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, TypeVar
 
 from explainers.core import limits
@@ -88,14 +87,13 @@ def sampler_setting() -> str:
     )
 
 
-@cache
 def describe(settings: type) -> dict[str, Setting]:
     return {field.name: field.metadata["setting"] for field in dataclasses.fields(settings)}
 
 
 def parse(settings: type[S], given: Mapping[str, object], owner: str) -> S:
     """The settings of `owner`, with each given value checked. None stands for the default."""
-    described = describe(settings)  # type: ignore[arg-type]
+    described = describe(settings)
     for name in given:
         if name not in described:
             raise SettingsError(unknown(f"{owner} setting", name, described))

@@ -20,7 +20,7 @@ class Stored:
     format: int = field(default=FORMAT, kw_only=True, repr=False)
 
     def to_json(self, *, indent: int | None = None) -> str:
-        return json.dumps(_schema(type(self)).dump_python(self), indent=indent, allow_nan=False)
+        return json.dumps(self._schema().dump_python(self), indent=indent, allow_nan=False)
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
@@ -39,16 +39,16 @@ class Stored:
                 f"formats up to {FORMAT}. Upgrade Sidelight to open it."
             )
         try:
-            record: Self = _schema(cls).validate_python(content)
+            record: Self = cls._schema().validate_python(content)
         except ValidationError as error:
             first = error.errors()[0]
             where = ".".join(str(step) for step in first["loc"])
             raise InputError(f"{problem}: {where}: {first['msg']}.") from error
         return record
 
+    @classmethod
+    @cache
+    def _schema(cls) -> "TypeAdapter[Any]":
+        from pydantic import TypeAdapter
 
-@cache
-def _schema(record: type) -> "TypeAdapter[Any]":
-    from pydantic import TypeAdapter
-
-    return TypeAdapter(record)
+        return TypeAdapter(cls)

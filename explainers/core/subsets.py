@@ -51,4 +51,4 @@ def best_smallest(values: Floats, lengths: Ints, passing: Masks) -> Ints:
         return candidates
     candidates = candidates[lengths[candidates] == lengths[candidates].min()]
     best = values[candidates].max()
-    return candidates[values[candidates] >= best - 1e-12 * abs(best)]
+    return np.asarray(candidates[values[candidates] >= best - 1e-12 * abs(best)])

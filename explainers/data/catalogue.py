@@ -19,7 +19,7 @@ class Entry:
     noun: str
     credit: str
     read: Callable[[], texts.Rows]
-    example: int = 0
+    example: int
 
 
 DEFAULT_DATASET = "rotten-tomatoes"
@@ -29,30 +29,35 @@ DATASETS = {
         "review",
         "Sentences from film critics, collected by Pang and Lee (2005).",
         partial(texts.movie_reviews, "rotten_tomatoes"),
+        example=844,
     ),
     "imdb": Entry(
         "IMDB",
         "review",
         "Film reviews written and rated by IMDb users, collected by Maas et al. (2011).",
         partial(texts.movie_reviews, "imdb"),
+        example=67,
     ),
     "restaurants": Entry(
         "Restaurants",
         "review",
         "Sentences by Yelp users, selected and labelled by Kotzias et al. (2015).",
         texts.restaurants,
+        example=13,
     ),
     "yelp": Entry(
         "Yelp",
         "review",
         "Reviews written and rated by Yelp users, as used by Mardaoui and Garreau (2021).",
         texts.yelp,
+        example=9,
     ),
     "newsgroups": Entry(
         "20 Newsgroups",
         "post",
         "Usenet posts from four groups, collected by Ken Lang.",
         texts.newsgroups,
+        example=356,
     ),
     "tweets": Entry(
         "TweetEval",
@@ -60,6 +65,7 @@ DATASETS = {
         "Tweets labelled by crowd workers for SemEval-2017 (Rosenthal et al.), packaged by "
         "Barbieri et al. (2020). Some are offensive.",
         texts.tweets,
+        example=31,
     ),
 }
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from explainers.api.case import Case, Given
 from explainers.core import limits
@@ -27,25 +28,34 @@ SAMPLE_SIZES = (100, 300, 1000, 3000, 10_000, 30_000)
 
 # A weight counts as changing sign only if both sides are visible beside the largest weight.
 _VISIBLE_SHARE = 0.01
+_ESTIMATED_BANDWIDTHS = (0.05, 0.1, 0.15, 0.25, 0.5, 1.0, 5.0)
+_ESTIMATE_SAMPLES = 20_000
 
 
 @dataclass(frozen=True)
 class Convergence:
+    """Without theory there is no prediction, and distances are to a long run."""
+
     sizes: list[int]
     measured: Floats
-    predicted: Floats
+    predicted: Floats | None
 
 
 @dataclass(frozen=True)
 class BandwidthSweep:
-    """`limits` has a row for each bandwidth and a column for each word."""
+    """`limits` has a row for each bandwidth and a column for each word.
+
+    Where no theory applies they are estimates, with standard `errors`.
+    """
 
     bandwidths: Floats
     limits: Floats
+    errors: Floats | None = None
 
     def sign_changes(self) -> dict[int, float]:
         """For each word whose weight changes sign, clearest first, the bandwidth where it does."""
-        clarity = np.minimum(self.limits.max(axis=0), -self.limits.min(axis=0))
+        doubt = 0 if self.errors is None else 4 * self.errors
+        clarity = np.minimum((self.limits - doubt).max(axis=0), -(self.limits + doubt).min(axis=0))
         visible = _VISIBLE_SHARE * np.abs(self.limits).max()
         changes = {}
         for word in np.argsort(-clarity, kind="stable")[: int((clarity > visible).sum())].tolist():
@@ -83,27 +93,43 @@ def lime_convergence(
     sizes = [n for n in SAMPLE_SIZES if 2 * d <= n <= limits.MAX_MASK_CELLS // (10 * d)]
     if not sizes:
         raise NoTheory("This text is too long to rerun at many sample sizes.")
-    measured, predicted = [], []
-    for n in reporting(sizes, progress):
-        at_size = {**given, "n_samples": n}
-        details = case.expected("lime", at_size).details
-        squares = np.square(details["ridge_bias"]) + np.square(details["sampling_errors"])
-        predicted.append(np.sqrt(squares.mean()))
-        misses = lime_runs(case, at_size, n_seeds) - details["limit"]
-        measured.append(np.sqrt(np.square(misses).mean(axis=1)))
-    return Convergence(sizes, np.array(measured).T, np.array(predicted))
+    predicted = None
+    try:
+        theories = [case.expected("lime", {**given, "n_samples": n}).details for n in sizes]
+        goal = theories[0]["limit"]
+        predicted = _rms([np.hypot(t["ridge_bias"], t["sampling_errors"]) for t in theories])
+    except NoTheory:
+        goal = weights_of(case.long_run("lime", {**given, "n_samples": None}, 0, progress))
+    measured = [
+        _rms(lime_runs(case, {**given, "n_samples": n}, n_seeds) - goal)
+        for n in reporting(sizes, progress)
+    ]
+    return Convergence(sizes, np.array(measured).T, predicted)
 
 
-def lime_bandwidths(case: Case, scale: str) -> BandwidthSweep:
+def lime_bandwidths(case: Case, scale: str, progress: Progress = silent) -> BandwidthSweep:
     """The limit at every bandwidth. The model is read once: only the kernel changes."""
     d = case.subject.deleting.size
     if d < 2:
         raise NoTheory("With one word, LIME is exact and has no bandwidth.")
-    request = Request(case.subject, Scorer(case.subject), frozenset())
-    source = routes.source_of(request, scale, request.budget(Options()))
+    request = Request(case.subject, Scorer(case.subject, progress), frozenset())
+    try:
+        source = routes.source_of(request, scale, request.budget(Options()))
+    except NoTheory:
+        return _estimated_bandwidths(case, scale, progress)
     bandwidths = _usable_bandwidths(d)
     rows = [lime.limit_of(source, d, bandwidth).values for bandwidth in bandwidths]
     return BandwidthSweep(bandwidths, np.array(rows))
+
+
+def _estimated_bandwidths(case: Case, scale: str, progress: Progress) -> BandwidthSweep:
+    given = {"scale": scale, "ridge": 0, "n_samples": _ESTIMATE_SAMPLES}
+    runs = [
+        case.explain("lime", {**given, "bandwidth": bandwidth}).attribution
+        for bandwidth in reporting(_ESTIMATED_BANDWIDTHS, progress)
+    ]
+    values, errors = np.array([(run.values, run.errors) for run in runs if run]).swapaxes(0, 1)
+    return BandwidthSweep(np.array(_ESTIMATED_BANDWIDTHS), values, errors)
 
 
 def lime_constants(d: int) -> tuple[Floats, dict[str, dict[str, Floats]]]:
@@ -119,7 +145,7 @@ def lime_constants(d: int) -> tuple[Floats, dict[str, dict[str, Floats]]]:
             for share in (0.25, 0.5, 0.9)
         },
         "α": {f"α{digit}": alphas[:, p] for p, digit in enumerate(digits)},
-        "|σ| / c_d": {f"σ{digit}": sigmas[:, p] for p, digit in enumerate(digits)},
+        "|σ| / c": {f"σ{digit}": sigmas[:, p] for p, digit in enumerate(digits)},
     }
 
 
@@ -150,3 +176,7 @@ def anchor_tally(
 
 def _usable_bandwidths(d: int) -> Floats:
     return BANDWIDTHS[[is_well_conditioned(d, bandwidth) for bandwidth in BANDWIDTHS]]
+
+
+def _rms(rows: ArrayLike) -> Floats:
+    return np.asarray(np.sqrt(np.square(rows).mean(axis=1)))

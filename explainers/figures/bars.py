@@ -6,7 +6,7 @@ import numpy as np
 
 from explainers.core.prose import amount, count
 from explainers.core.results import Explanation
-from explainers.figures.markup import THEORY_MARK, div, legend, side, small, tag
+from explainers.figures.markup import THEORY_MARK, div, legend, own, side, small, tag
 
 Z_95 = 1.96
 TOP_WORDS = 10
@@ -35,7 +35,8 @@ def weight_bars(found: Explanation, theory: Explanation | None) -> str:
     def stretch(classes: str, a: float, b: float) -> str:
         return tag("i", classes, style=f"left:{at(min(a, b)):.2f}%;width:{abs(at(a) - at(b)):.2f}%")
 
-    cells = []
+    heads = ["", "", "found", THEORY_MARK] if marks is not None else []
+    cells = [div("value", own(head)) for head in heads]
     for row, (part, value, margin) in enumerate(zip(shown, values, margins, strict=True)):
         label = found.parts[part].label
         title = f"{label}: {amount(value, signed=True)} ± {amount(margin)}"
@@ -44,14 +45,18 @@ def weight_bars(found: Explanation, theory: Explanation | None) -> str:
             track.append(stretch("whisker", value - margin, value + margin))
         if marks is not None:
             title += f"; theory {amount(marks[row], signed=True)}"
-            track.append(tag("span", "mark", THEORY_MARK, style=f"left:{at(marks[row]):.2f}%"))
+            track.append(tag("i", "diamond", style=f"left:{at(marks[row]):.2f}%"))
         cells += [
             tag("bdi", "", escape(label), title=label),
             tag("div", "track", *track, title=title, role="img", **{"aria-label": title}),
             div("value", amount(value, signed=True)),
         ]
+        if marks is not None:
+            cells.append(div("value", amount(marks[row], signed=True)))
     keys = ["⊢⊣ 95% interval"] * bool(margins.any()) + [f"{THEORY_MARK} theory"] * bool(theory)
     scale = found.provenance.settings.get("scale", "output")
     among = f"The {len(shown)} strongest of " if len(shown) < len(found.parts) else ""
     caption = small(f"{among}{count(len(found.parts), 'word')}, in units of {scale}.")
-    return div("bars", *cells) + div("block", legend(found.target, *keys), caption)
+    return div("bars with-theory" if heads else "bars", *cells) + div(
+        "block", legend(found.target, *keys), caption
+    )

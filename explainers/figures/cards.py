@@ -2,9 +2,10 @@
 
 from html import escape
 
+from explainers.core.prose import count
 from explainers.core.results import Explanation, Outcome
 from explainers.figures import bars, removal, rules
-from explainers.figures.markup import THEORY_MARK, div, small, tag
+from explainers.figures.markup import THEORY_MARK, div, frame_of, own, small, tag, titled
 
 STATUS_MARKS = {
     "agrees": "✓", "exact": "✓", "close": "≈", "differs": "✗", "unknown": "?", "failed": "!",
@@ -27,7 +28,17 @@ def route_remark(theory: Explanation) -> str:
         "conjecture": "published conjecture",
         "enumeration": "enumeration",
     }[route["source"]]
-    return f"{route['name']} ({source}; {theory.provenance.kind})"
+    has_exact_limit = theory.details.get("limit_kind") == "exact"
+    kind = (
+        "exact limit, adjusted for the sample size" if has_exact_limit else theory.provenance.kind
+    )
+    return f"{route['name']} ({source}; {kind})"
+
+
+def route(theory: Explanation) -> str:
+    """The route that theory took, and what it assumes."""
+    heading = tag("p", "", tag("b", "", own(f"{THEORY_MARK} {route_remark(theory)}")))
+    return div("block", heading, small(theory.details["route"]["assumptions"]))
 
 
 def card(text: str, outcome: Outcome) -> str:
@@ -45,12 +56,22 @@ def card_body(text: str, outcome: Outcome) -> str:
         pieces += [rules.other_anchor(name, other) for name, other in others if other]
     elif found.removal:
         pieces = [removal.saliency(text, found, theory), removal.subset("Subset to remove", found)]
-        pieces += [removal.subset(name, other, "theory") for name, other in others if other]
+        pieces += [removal.subset(name, other, frame_of(other)) for name, other in others if other]
         pieces.append(removal.counterfactuals(text, found))
     else:
         pieces = [bars.weight_bars(found, theory)]
     notes = dict.fromkeys([*found.notes, *(theory.notes if theory and theory.rule else ())])
     return "".join(pieces) + div("block", *map(small, notes)) * bool(notes)
+
+
+def estimate(long_run: Explanation) -> str:
+    """A long run, which stands in where there is no theory but must not pass for it."""
+    title = f"An estimate: a long run of {count(long_run.provenance.model_calls, 'text')}"
+    if long_run.rule:
+        return rules.other_anchor(title, long_run)
+    if long_run.removal:
+        return removal.subset(title, long_run, "aside")
+    return titled(title, bars.weight_bars(long_run, None), classes="aside")
 
 
 def card_verdict(outcome: Outcome) -> str:
@@ -62,5 +83,5 @@ def card_verdict(outcome: Outcome) -> str:
 
 def notice(status: str, sentence: str, remark: str = "") -> str:
     mark = tag("b", "", STATUS_MARKS[status], **{"aria-hidden": "true"})
-    said = div("", tag("p", "", escape(sentence)), small(remark) * bool(remark))
+    said = div("", tag("p", "", escape(sentence)), tag("p", "small", own(remark)) * bool(remark))
     return div(f"verdict {status}", mark, said)

@@ -21,15 +21,17 @@ Chart = Any
 def new_chart(x_title: str, y_title: str, height: int = 340) -> Chart:
     import plotly.graph_objects as go
 
+    font = {"size": 14}
+    axis = {"automargin": True, "tickfont": font}
     return go.Figure(
         layout={
             "template": "simple_white",
             "height": height,
             "margin": {"l": 10, "r": 10, "t": 30, "b": 10},
-            "font": {"size": 14},
-            "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
-            "xaxis": {"title": x_title, "automargin": True},
-            "yaxis": {"title": y_title, "automargin": True},
+            "font": font,
+            "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "font": font},
+            "xaxis": {"title": x_title, **axis},
+            "yaxis": {"title": y_title, **axis},
         }
     )
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 
-from explainers.core.results import Part
+from explainers.core.results import Explanation, Part
 
 THEORY_MARK = "◆"
 
@@ -22,12 +22,22 @@ def div(classes: str, *content: str) -> str:
     return tag("div", classes, *content)
 
 
+def own(text: str) -> str:
+    """Our own wording, in which theory's mark is drawn as it is in every chart."""
+    return escape(text).replace(THEORY_MARK, tag("i", "diamond", THEORY_MARK))
+
+
 def small(text: str) -> str:
     return tag("p", "small", escape(text))
 
 
 def titled(title: str, *content: str, classes: str = "") -> str:
-    return div(f"block {classes}".strip(), div("label", escape(title)), *content)
+    return div(f"block {classes}".strip(), div("label", own(title)), *content)
+
+
+def frame_of(explanation: Explanation) -> str:
+    """Theory, which has no seed, gets theory's frame. Another run gets a plain one."""
+    return "theory" if explanation.provenance.seed is None else "aside"
 
 
 def side(value: float) -> str:
@@ -47,10 +57,10 @@ def chips(words: Iterable[str], otherwise: str) -> str:
     return "".join(tag("bdi", "chip", escape(word)) for word in words) or escape(otherwise)
 
 
-def legend(target: object, *more: str) -> str:
-    hues = [("for", f"for “{target}”"), ("against", "against")]
+def legend(target: object, *more: str, against: str = "against") -> str:
+    hues = [("for", f"for “{target}”"), ("against", against)]
     swatches = [tag("i", f"swatch {hue}") + escape(text) for hue, text in hues]
-    return div("legend", *(tag("span", "", item) for item in (*swatches, *map(escape, more))))
+    return div("legend", *(tag("span", "", item) for item in (*swatches, *map(own, more))))
 
 
 def figure(name: str, value: str, remark: str) -> str:

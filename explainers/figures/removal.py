@@ -21,8 +21,8 @@ def drop_remark(explanation: Explanation) -> str:
     error = explanation.details.get("drop_error", 0)
     margin = f" ± {amount(Z_95 * error)}" if error > 1e-9 else ""
     needed = amount(explanation.details["needed"])
-    outcome = f"{needed} is enough" if removal.met else f"short of {needed}"
-    return f"Drop {amount(removal.drop)}{margin}; {outcome}"
+    outcome = f"where {needed} is needed" if removal.met else f"short of the {needed} needed"
+    return f"Drop {amount(removal.drop)}{margin}, {outcome}"
 
 
 def saliency(text: str, found: Explanation, theory: Explanation | None) -> str:
@@ -37,7 +37,7 @@ def saliency(text: str, found: Explanation, theory: Explanation | None) -> str:
             title += f"; theory {amount(theory.attribution.values[index], signed=True)}"
         chosen = "chosen" * (index in found.removal.parts)
         marks[index] = shade("span", value, largest, escape(part.label), title, chosen)
-    key = legend(found.target, "(dotted)", "▢ subset")
+    key = legend(found.target, "▢ subset", against="against (dotted)")
     return div("block", marked_text(text, found.parts, marks), key)
 
 

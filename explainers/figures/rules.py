@@ -2,9 +2,19 @@
 
 from html import escape
 
-from explainers.core.prose import count, percent
+from explainers.core.prose import amount, count, percent, quoted
 from explainers.core.results import Explanation
-from explainers.figures.markup import chips, div, figure, marked_text, small, tag, titled
+from explainers.figures.markup import (
+    chips,
+    div,
+    figure,
+    frame_of,
+    marked_text,
+    small,
+    table,
+    tag,
+    titled,
+)
 
 
 def precision_remark(explanation: Explanation) -> str:
@@ -49,7 +59,35 @@ def other_anchor(title: str, other: Explanation) -> str:
     assert other.rule
     words = div("", chips(other.rule.conditions, "The empty anchor"))
     precision = small(f"Precision {percent(other.rule.precision)} ({precision_remark(other)})")
-    return titled(title, words, precision, classes="theory")
+    return titled(title, words, precision, classes=frame_of(other))
+
+
+def theory_table(theory: Explanation) -> str:
+    """Those of theory's own figures that its route has."""
+    details, rows = theory.details, []
+    if details.get("L") is not None:
+        published, obstacle = details["published_bound"], details["published_bound_fails"]
+        rows += [
+            ("L(A)", amount(details["L"]), "published"),
+            ("Gaussian precision", percent(details["gaussian_precision"]), "published"),
+            ("Its error is at most", amount(details["classical_bound"]), "derived"),
+            (
+                "The paper's bound on that error",
+                f"does not apply: {obstacle}"
+                if obstacle
+                else "over 1, so it says nothing"
+                if published >= 1
+                else amount(published),
+                "published",
+            ),
+        ]
+    if details.get("breakpoint"):
+        rows.append(
+            ("A required word drops out from", f"{details['breakpoint']} copies", "derived")
+        )
+    for tie in details.get("ties", [])[1:4]:
+        rows.append(("Just as good", quoted(theory.parts[p].label for p in tie), "enumeration"))
+    return table(("Figure", "Value", "Source"), rows) if rows else ""
 
 
 def _steps(found: Explanation) -> str:

@@ -80,13 +80,15 @@ def tally_chart(anchors: Sequence[str], counts: Mapping[str, Sequence[int]]) -> 
     return chart.update_layout(showlegend=True)
 
 
-def drops_chart(theory: Explanation, runs: Mapping[str, Explanation]) -> Chart:
-    """Each token's sampled drop against its exact one."""
-    assert theory.attribution
-    chart = new_chart("Exact drop", "Sampled drop", height=400)
-    exact = np.array(theory.attribution.values)
+def drops_chart(goal: Explanation, runs: Mapping[str, Explanation]) -> Chart:
+    """Each token's sampled drop against theory's, or against a long run's."""
+    assert goal.attribution
+    is_theory = goal.provenance.seed is None
+    chart = new_chart("Exact drop" if is_theory else "Long run's drop", "Sampled drop", height=400)
+    exact = np.array(goal.attribution.values)
     ends = [exact.min(), exact.max()]
-    add_theory(chart, ends, ends, "Theory", line=True)
+    line = {"color": THEORY if is_theory else NEUTRAL, "width": 1.5}
+    chart.add_scatter(x=ends, y=ends, mode="lines", line=line, showlegend=False)
     looks = ({"symbol": "circle-open", "color": NEUTRAL}, {"symbol": "circle", "color": FOR})
     for (name, run), look in zip(runs.items(), looks, strict=False):
         assert run.attribution
@@ -97,7 +99,7 @@ def drops_chart(theory: Explanation, runs: Mapping[str, Explanation]) -> Chart:
             mode="markers",
             marker={**look, "size": 8},
             text=[safe(part.label) for part in run.parts],
-            hovertemplate="%{text}: %{y:.4f}, exactly %{x:.4f}",
+            hovertemplate="%{text}: %{y:.4f} against %{x:.4f}",
         )
     return chart
 

@@ -8,10 +8,10 @@ import numpy as np
 from explainers.core.arrays import Floats
 from explainers.core.prose import amount
 from explainers.core.results import Explanation, Outcome, Part
-from explainers.figures.markup import THEORY_MARK, div, legend, shade, small, tag
+from explainers.figures.markup import THEORY_MARK, div, legend, own, shade, small, tag
 from explainers.methods import METHODS
 
-_MOST_COLUMNS = 40
+_MOST_COLUMNS = 30
 _SIGNED_FROM = 0.15
 
 
@@ -44,7 +44,7 @@ def _row(name: str, outcome: Outcome, values: Floats, columns: list[int]) -> str
     for column in columns:
         value = float(values[column])
         sign = "+−"[value < 0] * (has_weights and abs(value) > _SIGNED_FROM * largest)
-        content = THEORY_MARK if column in predicted else sign
+        content = own(THEORY_MARK) if column in predicted else sign
         title = amount(value, signed=True) if has_weights else ""
         cells.append(shade("td", value, largest, content, title, "chosen" * (column in chosen)))
     title = METHODS[name].title if name in METHODS else name

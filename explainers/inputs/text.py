@@ -114,7 +114,9 @@ class TextView:
         """The word that a row with this draw writes at a position, or None for the filler."""
         if not self.pools or not self.pools[position]:
             return None
-        return self.pools[position][self._picks(np.array([draw], dtype=np.uint64))[0, position]]
+        return self.pools[position][
+            int(self._picks(np.array([draw], dtype=np.uint64))[0, position])
+        ]
 
     def _picks(self, draws: Bits) -> Ints:
         """For each row and position, an index into the position's pool."""

@@ -90,9 +90,8 @@ def _is_one_unit(token: "Token") -> bool:
 
 def _spacy_tokenizer() -> "Tokenizer":
     global _tokenizer
-    if _tokenizer is None or len(_tokenizer.vocab.strings) > _MAX_REMEMBERED_STRINGS:  # type: ignore[attr-defined]
+    if _tokenizer is None or len(_tokenizer.vocab.strings) > _MAX_REMEMBERED_STRINGS:
         import spacy
 
-        _tokenizer = spacy.blank("en").tokenizer  # type: ignore[assignment]
-    assert _tokenizer is not None
+        _tokenizer = spacy.blank("en").tokenizer
     return _tokenizer

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -63,7 +64,7 @@ def fit(masks: Masks, outputs: Floats, weights: Floats, ridge: float) -> Fit:
     total, squares = np.zeros(len(gram)), np.zeros(len(gram))
     # Errors need three digits, which single precision gives unless the system is nearly singular.
     is_tame = np.abs(inverse).max() * gram[-1, -1] < _SINGLE_PRECISION_CONDITION
-    precision = np.float32 if is_tame else np.float64
+    precision: type[np.floating[Any]] = np.float32 if is_tame else np.float64
     rough_inverse = inverse.astype(precision)
     for rows, design in _blocks(masks, roots):
         misses[rows] = roots[rows] * outputs[rows] - design @ solution

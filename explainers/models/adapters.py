@@ -1,5 +1,6 @@
 """Users' functions and scikit-learn classifiers, as models."""
 
+import operator
 import weakref
 from collections.abc import Callable
 from typing import Any, Literal
@@ -133,7 +134,7 @@ def _workings_of(
         return None, "it is not a pipeline that starts with a word vectoriser"
     known = _prepared.get(estimator)
     state = _state_of(estimator)
-    if known and len(known[0]) == len(state) and all(map(_same, known[0], state)):
+    if known and len(known[0]) == len(state) and all(map(operator.is_, known[0], state)):
         return known[1], known[2]
     workings: WordModel | None
     try:
@@ -146,15 +147,11 @@ def _workings_of(
 
 def _state_of(estimator: Any) -> list[Any]:
     """The objects that fitting or `set_params` would replace."""
-    state = []
+    state: list[Any] = []
     for step in steps_of(estimator):
         for holder in (step, getattr(step, "_tfidf", None)):
             state += getattr(holder, "__dict__", {}).values()
     return state
-
-
-def _same(left: object, right: object) -> bool:
-    return left is right
 
 
 def _guarded(function: Callable[[Any], Any], batch: Any) -> Any:

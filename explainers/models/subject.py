@@ -135,4 +135,6 @@ class Subject:
 
 
 def _best_other(table: Floats, row: int) -> Floats:
-    return table[1 - row] if len(table) == 2 else np.delete(table, row, axis=0).max(axis=0)
+    if len(table) == 2:
+        return np.asarray(table[1 - row])
+    return np.asarray(np.delete(table, row, axis=0).max(axis=0))

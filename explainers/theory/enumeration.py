@@ -31,7 +31,7 @@ def relevant_groups(view: TextView, reading: Reading | None) -> Groups:
     if layout.vectoriser.norm is None and isinstance(head, ForestHead):
         used = np.isin(np.arange(len(used)), head.pruned(layout).test_feature)
     elif layout.vectoriser.norm is None and isinstance(head, LinearHead):
-        used = head.weights[:, layout.columns].any(axis=0)
+        used = np.asarray(head.weights[:, layout.columns].any(axis=0))
     fed: dict[int, list[int]] = {}
     cells = layout.counts.tocoo()
     for feature, part in zip(cells.row.tolist(), cells.col.tolist(), strict=True):

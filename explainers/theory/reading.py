@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from explainers.core import limits
 from explainers.core.arrays import Floats
 from explainers.core.errors import NoTheory
 from explainers.inputs.text import TextView
@@ -87,9 +88,11 @@ def decline(subject: Subject, reading: Reading | None, what: str, needed_parts: 
         what = f"there is no formula for {workings.name}"
     elif reading is None:
         what = "its vectoriser cuts this text in other places than its words"
+    within_reach = 2**needed_parts <= limits.MAX_ENUMERATION_CALLS
     return NoTheory(
-        f"No theory covers this model, because {what}. Scoring every combination of the "
-        f"{needed_parts:,} words that could matter would take 2^{needed_parts} model calls."
+        f"No theory covers this model, because {what}. The {needed_parts:,} words that could "
+        f"matter have too many combinations to score{' unasked' * within_reach}.",
+        calls_needed=2**needed_parts if within_reach else 0,
     )
 
 

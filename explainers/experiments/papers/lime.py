@@ -72,9 +72,9 @@ def linear(plan: Plan) -> Section:
     words = [theory.parts[i].label for i in shown]
     return Section(
         "LIME on a linear model",
-        "The paper's rule: a word's weight is about 1.36 times its coefficient times its normalised "
-        f"TF-IDF. The median relative error against the exact limit over {count(len(texts), 'document')} "
-        f"of {dataset.name}, and {n_runs} runs on the first of them.",
+        "The paper's rule: a word's weight is about 1.36 times its coefficient times its "
+        "normalised TF-IDF. The median relative error against the exact limit over "
+        f"{count(len(texts), 'document')} of {dataset.name}, and {n_runs} runs on the first.",
         [
             "Bandwidth",
             "The paper's constant",
@@ -85,8 +85,9 @@ def linear(plan: Plan) -> Section:
         rows,
         [
             *findings,
-            "The paper derives 1.36 for an infinite bandwidth by replacing a random length with its "
-            "mean. The true constant there is 1.6. At the default bandwidth, 1.36 is close by chance.",
+            "The paper derives 1.36 for an infinite bandwidth by replacing a random length with "
+            "its mean. The true constant there is 1.6. At the default bandwidth, 1.36 is close "
+            "by chance.",
         ],
         [runs_chart(words, runs[:, shown], sweeps.weights_of(theory)[shown], rule)],
     )
@@ -129,7 +130,7 @@ def bandwidth(plan: Plan) -> Section:
     flipping = [(c, s) for c, s in zip(cases, swept, strict=True) if s.sign_changes()]
     findings.append(
         "The paper saw a sign change on a trained model. With a random forest on "
-        f"{datasets[0].name}, some weight changes sign in {len(flipping)} of {len(cases)} documents."
+        f"{datasets[0].name}, some weight changes sign in {len(flipping)} of {len(cases)} texts."
     )
     for case, sweep in flipping[:1]:
         shown = list(sweep.sign_changes())[:5]
@@ -138,7 +139,7 @@ def bandwidth(plan: Plan) -> Section:
         figures.append(bandwidth_chart(words, sweep.bandwidths, sweep.limits[:, shown], None))
     return Section(
         "The bandwidth can change a sign",
-        f"The weight of “sweet” for a model that wants exactly one of “sweet” and “sour”; {n_runs} runs.",
+        f"The weight of “sweet” when the model wants “sweet” or “sour” but not both; {n_runs} runs.",
         ["Bandwidth", "Limit", "Predicted mean, with ridge", "Our runs"],
         rows,
         findings,

@@ -8,7 +8,7 @@ import numpy as np
 
 from explainers.core import limits
 from explainers.core.prose import count, percent
-from explainers.core.results import Finding
+from explainers.core.results import Finding, Kind
 from explainers.core.settings import sampler_setting, samples_setting, setting
 from explainers.inputs.replacements import same_tag_pools
 from explainers.inputs.word_rules import coverage_details, word_rule
@@ -133,7 +133,7 @@ def _finding(
             "The empty anchor is enough: the model keeps this class in "
             f"{percent(rule.precision)} of the perturbed texts with no word held fixed."
         )
-    kind = "exact" if is_optimal else "estimated"
+    kind: Kind = "exact" if is_optimal else "estimated"
     return Finding(text.positions, kind, rule=rule, notes=(*said, *notes), details=details)
 
 
@@ -146,7 +146,7 @@ ANCHORS = Method(
         "is replaced half the time. Its precision is how often the prediction survives, and its "
         "coverage is the share of the corpus that holds its words. The shortest one is wanted."
     ),
-    formula=r"\min_A |A| \quad\text{with}\quad P\big(f(x) = f(\xi) \mid A \text{ intact}\big) \ge T",
+    formula=r"\min_A |A| \quad\text{with}\quad P(f(x) = f(\xi) \mid A \text{ intact}) \ge T",
     citation="Ribeiro, Singh and Guestrin (2018), “Anchors: High-Precision Model-Agnostic "
     "Explanations”",
     settings=AnchorsSettings,

@@ -57,6 +57,7 @@ def expected(request: Request, settings: Settings, options: Options) -> Finding:
     if "n_samples" in request.given:
         system = solving.finite_system(d, bandwidth, settings.n_samples, settings.ridge)
         answer, kind = system.solve(source.moments), "approximate"
+        details["limit_kind"] = source.kind
         details["ridge_bias"] = (answer.values - limit.values).tolist()
         details |= _spread(request, settings, system, answer)
         notes.append(

@@ -185,13 +185,14 @@ def _blocks(linear: Linear) -> list[_Blocks]:
         raise TooEntangled
     blocks = []
     for k in np.unique(sizes).tolist():
-        words = np.flatnonzero(sizes == k)
-        words = words[np.argsort(labels[words], kind="stable")].reshape(-1, k).T
+        members = np.flatnonzero(sizes == k)
+        words = members[np.argsort(labels[members], kind="stable")].reshape(-1, k).T
         # No two blocks share a feature, so one mask can try a subset in all of them at once.
         masks = np.zeros((1 << k, len(labels)))
         masks[:, words] = every_mask(k)[:, :, None]
         features = layout.vectoriser.weigh(layout.counts @ masks.T, layout.columns[:, None])
-        owns = sum(layout.counts[:, row] for row in words).T.astype(bool).astype(float)
+        feeds: Any = sum(layout.counts[:, row] for row in words)
+        owns = feeds.T.astype(bool).astype(float)
         products, squares = owns @ (linear.coefficients[:, None] * features), owns @ features**2
         blocks.append(_Blocks(words, products.T, squares.T))
     return blocks

@@ -148,8 +148,8 @@ def _gather(d: int, paths: Iterable[tuple[States, Floats]]) -> Leaves:
         codes = np.bincount(leaves, steps[columns], len(states)).astype(np.intp)
         classes, class_of = np.unique(codes, return_inverse=True)
         cells = class_of[leaves] * (2 * d + 1) + columns
-        table = np.bincount(cells, values[leaves], len(classes) * (2 * d + 1))
-        for code, row in zip(classes.tolist(), table.reshape(-1, 2 * d + 1), strict=True):
+        added = np.bincount(cells, values[leaves], len(classes) * (2 * d + 1)) * 1.0
+        for code, row in zip(classes.tolist(), added.reshape(-1, 2 * d + 1), strict=True):
             sums[code] = sums.get(code, 0) + row
     p, q = np.divmod(np.array(list(sums)), d + 1)
     table = np.array(list(sums.values()))

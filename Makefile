@@ -1,0 +1,48 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+# uv installs in seconds. --native-tls makes it trust the certificates that pip does.
+INSTALL := $(BIN)/uv pip install --quiet --native-tls --python $(BIN)/python --constraint constraints.txt
+
+.PHONY: run test lint bench screenshots constraints
+
+run: $(VENV)/.product
+	$(BIN)/sidelight $(ARGS)
+
+test: lint
+	$(BIN)/python -m scripts.browser
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+lint: $(VENV)/.tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.tools
+	$(BIN)/python -m scripts.browser
+	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.anchor_quality
+	$(BIN)/python -m benchmarks.calibration
+	$(BIN)/python -m benchmarks.latency
+
+screenshots: $(VENV)/.tools
+	$(BIN)/python -m scripts.browser
+	$(BIN)/python -m scripts.screenshots
+
+constraints: $(BIN)/uv
+	$(BIN)/uv pip compile --quiet --native-tls --universal --python-version 3.11 --no-header \
+		--no-annotate requirements.txt --group dev --output-file constraints.txt
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Sidelight needs Python 3.11 or newer. Name one: make run PYTHON=python3.12")'
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+
+$(VENV)/.product: requirements.txt constraints.txt pyproject.toml | $(BIN)/uv
+	$(INSTALL) --compile-bytecode --editable .
+	@touch $@
+
+$(VENV)/.tools: $(VENV)/.product
+	$(INSTALL) --compile-bytecode --group dev
+	@touch $@

@@ -1,0 +1,21 @@
+"""Sidelight's navigation."""
+
+from pathlib import Path
+
+import streamlit as st
+
+ROOT = Path(__file__).parent
+
+
+def main() -> None:
+    st.set_page_config(page_title="Sidelight", page_icon=ROOT / "assets/icon.svg", layout="wide")
+    st.logo(ROOT / "assets/logo.svg")
+    pages = [
+        st.Page(ROOT / "pages/compare.py", title="Compare", default=True),
+        st.Page(ROOT / "pages/theory.py", title="Theory"),
+    ]
+    st.navigation(pages, position="top").run()
+
+
+# As a plain script, Streamlit would serve every file in pages/ without coming through here.
+app = st.App(main)

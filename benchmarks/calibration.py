@@ -1,0 +1,68 @@
+"""Whether LIME's intervals cover theory's mean, and whether verdicts tell right runs from wrong.
+
+The planted error moves the strongest weight by a tenth of itself.
+"""
+
+import dataclasses
+from dataclasses import dataclass
+from statistics import mean
+
+import numpy as np
+
+import explainers as ex
+from benchmarks.common import print_row
+from explainers.api.case import Case
+from explainers.evaluation.verdicts import judge
+from explainers.experiments.sweeps import weights_of
+
+CELLS = (
+    ("rotten-tomatoes", "logistic", "probability"),
+    ("rotten-tomatoes", "logistic", "score"),
+    ("rotten-tomatoes", "logistic-l2", "score"),
+    ("rotten-tomatoes", "forest", "probability"),
+    ("imdb", "logistic", "probability"),
+    ("imdb", "logistic", "score"),
+)
+
+
+@dataclass(frozen=True)
+class Rates:
+    coverage: float
+    false_alarms: float
+    errors_caught: float
+
+
+def with_planted_error(found: ex.Explanation) -> ex.Explanation:
+    assert found.attribution
+    values = weights_of(found)
+    values[np.abs(values).argmax()] *= 1.1
+    attribution = dataclasses.replace(found.attribution, values=tuple(values))
+    return dataclasses.replace(found, attribution=attribution)
+
+
+def rates(dataset: str, model_name: str, scale: str, n_texts: int, n_seeds: int) -> Rates:
+    model = ex.load_model(dataset, model_name)
+    covered, alarms, caught = [], [], []
+    for text in model.dataset.test.instances[:n_texts]:
+        case = Case(model, text)
+        theory = case.expected("lime", {"scale": scale, "n_samples": 5000})
+        for seed in range(n_seeds):
+            found = case.explain("lime", {"scale": scale}, seed)
+            assert found.attribution
+            gaps = np.abs(weights_of(found) - weights_of(theory))
+            covered.append(float(np.mean(gaps <= 1.96 * np.array(found.attribution.errors))))
+            alarms.append(judge(found, theory).status == "differs")
+            caught.append(judge(with_planted_error(found), theory).status == "differs")
+    return Rates(mean(covered), mean(alarms), mean(caught))
+
+
+def main() -> None:
+    columns = ["95% intervals cover", "Correct runs called different", "Planted errors caught"]
+    print_row(["Data", "Model", "Output", *columns], header=True)
+    for cell in CELLS:
+        found = rates(*cell, n_texts=25, n_seeds=20)
+        print_row([*cell, *(f"{rate:.1%}" for rate in dataclasses.astuple(found))])
+
+
+if __name__ == "__main__":
+    main()

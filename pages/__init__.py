@@ -1,0 +1,1 @@
+"""The app's pages. They lay out; the library computes and draws."""

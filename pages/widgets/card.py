@@ -1,0 +1,111 @@
+"""One method's card on the Compare page."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from explainers.core import limits
+from explainers.core.prose import count
+from explainers.core.results import Explanation, Outcome
+from explainers.figures import cards, rules
+from explainers.methods.base import Method
+from pages.widgets import settings, show, url, work
+from pages.widgets.source import Source
+
+
+@dataclass(frozen=True)
+class Card:
+    method: Method[Any]
+    given: dict[str, object]
+    about: DeltaGenerator
+    body: DeltaGenerator
+
+
+def frame(method: Method[Any], source: Source) -> Card:
+    """The card's header and an empty body, so that all cards stand before any is computed."""
+    card = st.card(method.title, caption=method.question, key=f"card-{method.name}")
+    given = settings.popover(method, source.case.subject, card.header_extras)
+    about = card.header_extras.popover("About", key=f"about:{method.name}")
+    return Card(method, given, about, card)
+
+
+def fill(card: Card, source: Source) -> Outcome:
+    name, case = card.method.name, source.case
+    is_deep = name in _deep_methods()
+    max_calls = limits.MAX_ENUMERATION_CALLS if is_deep else None
+    key = (source.key, name, card.given, source.seed, is_deep)
+    with card.body:
+        outcome = work.result(
+            key,
+            "Asking the model",
+            lambda progress: case.outcome(name, card.given, source.seed, progress, max_calls),
+        )
+        with st.container(height="stretch"):
+            show.html(cards.card_body(case.subject.text.string, outcome))
+            if outcome.explanation and outcome.explanation.rule:
+                _own_anchor(card, source)
+        show.html(cards.card_verdict(outcome))
+        if outcome.no_theory:
+            _beyond_theory(card, source, outcome, is_deep=is_deep)
+    with card.about:
+        _about(card.method, outcome)
+    return outcome
+
+
+def formula(theory: Explanation) -> None:
+    """Theory's route: its source, its assumptions and its formula."""
+    route = theory.details["route"]
+    show.html(cards.route(theory))
+    st.latex(route["formula"])
+    if route["credit"]:
+        show.remark(f"{'Builds on ' * (route['source'] != 'published')}{route['credit']}")
+
+
+def _about(method: Method[Any], outcome: Outcome) -> None:
+    with st.container(width=540):
+        st.markdown(method.summary)
+        st.latex(method.formula)
+        show.remark(method.citation)
+        if outcome.explanation:
+            calls = count(outcome.explanation.provenance.model_calls, "distinct text")
+            show.remark(f"The model scored {calls} for this card.")
+        if outcome.expected:
+            formula(outcome.expected)
+
+
+def _own_anchor(card: Card, source: Source) -> None:
+    typed = url.read("anchor") or ""
+    st.text_input(
+        "Test an anchor of your own",
+        placeholder="Words from the text",
+        **url.bind("anchor", typed, ""),
+    )
+    if typed.strip():
+        with st.container(key="own-anchor"), show.or_why_not():
+            show.html(rules.rule_figures(source.case.try_anchor(typed, card.given, source.seed)))
+
+
+def _deep_methods() -> set[str]:
+    return set((url.read("deep") or "").split(".")) - {""}
+
+
+def _beyond_theory(card: Card, source: Source, outcome: Outcome, *, is_deep: bool) -> None:
+    """Offer to enumerate where that is within reach, and otherwise a long run."""
+    name = card.method.name
+    if not is_deep:
+        calls = outcome.calls_needed
+        st.button(
+            f"Score all {calls:,} combinations" if calls else "Estimate it with a long run",
+            key=f"deep:{name}",
+            on_click=url.on_click(deep=".".join(sorted({name, *_deep_methods()}))),
+        )
+        return
+    with show.or_why_not():
+        long_run = work.result(
+            (source.key, name, card.given, source.seed, "long run"),
+            "A long run",
+            lambda progress: source.case.long_run(name, card.given, source.seed, progress),
+        )
+        show.html(cards.estimate(long_run))

@@ -1,0 +1,84 @@
+"""Choosing one text: from the test split, or the visitor's own."""
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from explainers.core import limits
+from explainers.data.catalogue import DATASETS
+from explainers.evaluation.shelves import SHELVES, shelf_of
+from explainers.models.catalogue import TrainedModel
+from pages.widgets import url
+
+# What was chosen about one text, and makes no sense for the next.
+TIED_TO_TEXT = ("out", "anchor", "deep")
+
+_OWN = "own"
+_LISTED = 200
+_SNIPPET = 140
+
+
+def choose(model: TrainedModel, shelf_place: DeltaGenerator) -> tuple[str, str | None]:
+    """The text, and its true label if it is from the data set."""
+    entry, test = DATASETS[model.dataset.name], model.dataset.test
+    titles = {name: name.capitalize() for name in SHELVES} | {_OWN: "Your own"}
+    shelf = url.choice("show", list(titles), "all")
+    shelf_place.segmented_control(
+        entry.noun.capitalize(),
+        list(titles),
+        format_func=titles.__getitem__,
+        required=True,
+        width="stretch",
+        size="large",
+        **url.bind("show", shelf, "all", TIED_TO_TEXT),
+    )
+    index = url.whole_number("index", entry.example, len(test))
+    if shelf == _OWN:
+        return _own_text(test.instances[index], entry.noun), None
+    index = _pick(model, shelf, index, entry.noun)
+    return test.instances[index], test.labels[index]
+
+
+def _own_text(example: str, noun: str) -> str:
+    typed = url.read("text")
+    text = example if typed is None else typed
+    st.text_area(
+        f"Your own {noun}",
+        height=68 if len(text) < 250 else 140,
+        placeholder=f"Type a {noun}, then press Ctrl+Enter",
+        **url.bind("text", text[: limits.MAX_CHARACTERS + 1], None, TIED_TO_TEXT),
+    )
+    return text
+
+
+def _pick(model: TrainedModel, shelf: str, index: int, noun: str) -> int:
+    texts = model.dataset.test.instances
+    search = url.read("search") or ""
+    matches = shelf_of(model, shelf, search)
+    if matches and index not in matches:
+        index = matches[0]
+        url.write(index=index)
+    at = matches.index(index) if matches else 0
+    start = max(0, at - _LISTED // 2)
+    row = st.container(horizontal=True, vertical_alignment="center")
+    row.text_input(
+        "Search",
+        placeholder=f"Search {noun}s",
+        icon=":material/search:",
+        label_visibility="collapsed",
+        width=210,
+        **url.bind("search", search, "", TIED_TO_TEXT),
+    )
+    row.selectbox(
+        f"Choose a {noun}",
+        matches[start : start + _LISTED] or [index],
+        format_func=lambda i: f"{i} · {' '.join(texts[i][:_SNIPPET].split())}",
+        label_visibility="collapsed",
+        **url.bind("index", index, None, TIED_TO_TEXT),
+    )
+    for title, step in (("Previous", -1), ("Next", 1)):
+        neighbour = matches[(at + step) % len(matches)] if matches else index
+        move = url.on_click(index=neighbour, **dict.fromkeys(TIED_TO_TEXT))
+        row.button(title, on_click=move, disabled=len(matches) < 2)
+    if not matches:
+        st.caption(f"No {noun} matches, so the last one stays.")
+    return index

@@ -1,0 +1,65 @@
+"""A method's controls, built from its own description."""
+
+import contextlib
+import math
+from typing import Any
+
+import streamlit as st
+
+from explainers.core.errors import SettingsError
+from explainers.core.settings import Setting, describe
+from explainers.methods.base import Method
+from explainers.models.subject import Subject
+from pages.widgets import url
+
+_NAMES = {
+    "pos": "part of speech",
+    "sample_mean": "sample mean",
+    "highest": "highest weights",
+    "lasso": "lasso path",
+}
+
+
+def popover(method: Method[Any], subject: Subject, place: Any) -> dict[str, object]:
+    """The settings that differ from their defaults. They are drawn only while it is open."""
+    described = describe(method.settings)
+    values = {name: _from_url(f"{method.name}.{name}", each) for name, each in described.items()}
+    changed = {name: value for name, value in values.items() if value != described[name].default}
+    panel = place.popover(
+        f"Settings ({len(changed)})" if changed else "Settings",
+        key=f"settings:{method.name}",
+        on_change="rerun",
+    )
+    if panel.open:
+        with panel:
+            grid = st.grid(2, min_column_width=240, width=560, gap=("small", "medium"))
+            for name, setting in described.items():
+                options = subject.scales if name == "scale" else setting.options
+                if len(options) > 1:
+                    with grid:
+                        _control(f"{method.name}.{name}", setting, values[name])
+            reset = url.on_click(**{f"{method.name}.{name}": None for name in described})
+            st.button("Reset", key=f"reset:{method.name}", on_click=reset, disabled=not changed)
+    return dict(changed)
+
+
+def _from_url(name: str, setting: Setting) -> int | float | str:
+    with contextlib.suppress(SettingsError):
+        return setting.check(name, url.read(name))
+    return setting.default
+
+
+def _control(name: str, setting: Setting, value: Any) -> None:
+    common = {"help": setting.help, "format_func": _name, **url.bind(name, value, setting.default)}
+    if setting.bounds:
+        st.select_slider(setting.label, sorted({*setting.options, value}), **common)
+    elif len(setting.options) > 3:
+        st.selectbox(setting.label, setting.options, **common)
+    else:
+        st.segmented_control(setting.label, setting.options, required=True, **common)
+
+
+def _name(option: int | float | str) -> str:
+    if isinstance(option, str):
+        return _NAMES.get(option, option)
+    return "∞" if option == math.inf else f"{option:,.10g}"

@@ -1,0 +1,47 @@
+"""Putting the library's figures and messages on a page."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import streamlit as st
+
+from explainers.core.errors import ExplainError, NoTheory
+from explainers.core.paths import asset
+from explainers.figures import cards, markup
+from explainers.figures.chart import Chart
+
+
+def styles() -> None:
+    st.html(f"<style>{asset('cards.css')}{asset('page.css')}</style>")
+
+
+def html(*pieces: str) -> None:
+    st.html(markup.div("sl", *pieces))
+
+
+def remark(text: str) -> None:
+    """A caption that may hold users' text, which Markdown would rewrite."""
+    html(markup.small(text))
+
+
+def chart(figure: Chart, alt: str) -> None:
+    figure.update_layout(template=None)
+    st.plotly_chart(figure, alt=alt, config={"displayModeBar": False})
+
+
+def problem(error: ExplainError) -> None:
+    message, _, pointer = str(error).partition("\n")
+    html(cards.notice("unknown" if isinstance(error, NoTheory) else "failed", message))
+    if pointer:
+        st.code(pointer, language=None)
+
+
+@contextmanager
+def or_why_not(*, stop: bool = False) -> Iterator[None]:
+    """Show an expected failure where the block's content would have been."""
+    try:
+        yield
+    except ExplainError as error:
+        problem(error)
+        if stop:
+            st.stop()

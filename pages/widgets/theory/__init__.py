@@ -1,0 +1,1 @@
+"""The panels of the Theory page, one for each method."""

@@ -1,0 +1,135 @@
+"""Anchors against its theory: the ranked words, their prefixes, and what searches return."""
+
+from collections import Counter
+from functools import partial
+
+import streamlit as st
+
+from explainers.core.results import Explanation
+from explainers.experiments import sweeps
+from explainers.figures import markup, rules, set_charts
+from explainers.methods.anchors import AnchorsSettings
+from pages.widgets import show, url
+from pages.widgets.source import Source
+from pages.widgets.theory.common import Settings, computed, plot, theory_of
+
+_SEEDS = 20
+_PREFIX_SAMPLES = 1000
+_MOST_WORDS = 24
+_MOST_ANCHORS = 7
+_TALLY_UNASKED_UP_TO = 40
+_SEARCHES = {"certified": "Certified search", "published": "Published search"}
+
+
+def panel(source: Source, given: Settings) -> None:
+    theory = theory_of(source, "anchors", given)
+    with st.grid(2, min_column_width=480):
+        if theory:
+            _prefixes(source, given, theory)
+            _ranking(theory)
+            _anchor(theory)
+        _tally(source, given, theory)
+
+
+def _order(theory: Explanation) -> list[int]:
+    assert theory.rule
+    return list(theory.details.get("prefixes", {}).get("positions", theory.rule.parts))[
+        :_MOST_WORDS
+    ]
+
+
+def _ranking(theory: Explanation) -> None:
+    weights = theory.details.get("prefixes", {}).get("weights")
+    if not weights:
+        return
+    slope = "Gradient" if theory.details["route"]["source"] == "conjecture" else "Coefficient"
+    with plot(
+        "The ranking",
+        f"Words for the class, by {slope.lower()} times IDF.",
+        r"w_j = \lambda_j \, v_j",
+        "**Published** (Lopardo, Precioso and Garreau 2023). Anchors ranks by the weight of one "
+        "copy, where LIME reports $w_j$ times the number of copies. For a network the gradient "
+        r"stands in for $\lambda_j$, which is a **conjecture**.",
+    ):
+        words = [theory.parts[position].label for position in _order(theory)]
+        chart = set_charts.ranking_chart(words, weights[:_MOST_WORDS], f"{slope} × IDF")
+        show.chart(chart, "Words ranked by weight")
+
+
+def _prefixes(source: Source, given: Settings, theory: Explanation) -> None:
+    with plot(
+        "Precision, word by word",
+        "Theory's anchor is the first prefix above the threshold.",
+        r"\big|\mathrm{Prec}(A) - (1 - \Phi(L))\big| \le 0.56\,"
+        r"\frac{\sum_{i \notin A} |w_i|^3}{(\sum_{i \notin A} w_i^2)^{3/2}}",
+        r"**Published:** the Gaussian approximation $1 - \Phi(L)$ for a linear model. **Derived "
+        "here:** the exact precision, and this band, from Shevtsova's form of the Berry-Esseen "
+        f"inequality. Each sampled point rests on {_PREFIX_SAMPLES:,} texts.",
+    ):
+        order = _order(theory)
+        sampled = computed(
+            source,
+            given,
+            "Sampling each prefix",
+            lambda _: sweeps.sampled_prefixes(source.case, order, _PREFIX_SAMPLES, source.seed),
+        )
+        words = [theory.parts[position].label for position in order]
+        threshold = AnchorsSettings(**given).threshold  # type: ignore[arg-type]
+        chart = set_charts.prefix_chart(
+            words, theory.details.get("prefixes", {}), sampled, threshold
+        )
+        show.chart(chart, "Precision of each prefix")
+
+
+def _anchor(theory: Explanation) -> None:
+    with plot(
+        "Theory's anchor",
+        "With the figures behind it.",
+        r"C \Big(\frac{\max w_j^2}{\min w_j^2}\Big)^{3/2}"
+        r"\Big(\frac{\max m_j}{\min m_j}\Big)^{3/2} \frac{1}{\sqrt d}, \quad C \approx 7.15",
+        "**Published:** this bound on the Gaussian approximation's error, for anchors of at most "
+        "half the words. It shows a rate, and is over 1 for nearly any trained model. **Derived "
+        r"here:** a required word leaves the anchor from $\log_2(1/\varepsilon)$ copies on.",
+    ):
+        show.html(
+            rules.other_anchor(f"{markup.THEORY_MARK} Anchor", theory),
+            rules.theory_table(theory),
+            *map(markup.small, theory.notes),
+        )
+
+
+def _tally(source: Source, given: Settings, theory: Explanation | None) -> None:
+    with plot(
+        "What the searches return",
+        f"Each search, run with {_SEEDS} seeds.",
+        r"n\,\mathrm{KL}(\hat p, q) \le \beta",
+        "**Published** (Ribeiro et al. 2018): KL-LUCB samples until these bounds on the "
+        "precisions part, and accepts an anchor whose lower bound is within 0.05 of the threshold. "
+        "**Ours** proves the threshold itself, on fresh samples.",
+    ):
+        is_long = source.case.subject.masking.size > _TALLY_UNASKED_UP_TO
+        if is_long and url.read("deep") != "tally":
+            st.caption("On a text this long, the published search can take minutes.")
+            st.button("Run both searches", on_click=url.on_click(deep="tally"))
+            return
+        tallies = {
+            title: computed(
+                source,
+                given,
+                title,
+                partial(sweeps.anchor_tally, source.case, {**given, "search": search}, _SEEDS),
+            )
+            for search, title in _SEARCHES.items()
+        }
+        everything = sum(tallies.values(), Counter[tuple[str, ...]]())
+        common = [anchor for anchor, _ in everything.most_common(_MOST_ANCHORS)]
+        predicted = sweeps.anchor_words(theory) if theory else None
+        names = [
+            f"{markup.THEORY_MARK} " * (anchor == predicted) + (", ".join(anchor) or "empty")
+            for anchor in common
+        ]
+        counts = {title: [tally[anchor] for anchor in common] for title, tally in tallies.items()}
+        if len(everything) > len(common):
+            names.append(f"{len(everything) - len(common)} others")
+            counts = {title: [*row, _SEEDS - sum(row)] for title, row in counts.items()}
+        show.chart(set_charts.tally_chart(names, counts), "How often each anchor was returned")

@@ -1,0 +1,52 @@
+"""What the panels share: a titled plot with its formula one click away, and theory's answer."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+import streamlit as st
+
+from explainers.core.errors import ExplainError
+from explainers.core.progress import Progress
+from explainers.core.results import Explanation
+from explainers.figures import cards
+from pages.widgets import card, show, work
+from pages.widgets.source import Source
+
+T = TypeVar("T")
+Settings = dict[str, object]
+
+
+@contextmanager
+def plot(title: str, caption: str, formula: str, reading: str) -> Iterator[None]:
+    """`reading` says what the formula's symbols are, and whose result it is."""
+    frame = st.card(title, caption=caption)
+    with frame.header_extras.popover("Formula", key=f"formula:{title}"), st.container(width=560):
+        st.latex(formula)
+        st.markdown(reading)
+    with frame, show.or_why_not():
+        yield
+
+
+def computed(source: Source, given: Settings, title: str, compute: Callable[[Progress], T]) -> T:
+    return work.result((source.key, source.seed, given, title), title, compute)
+
+
+def theory_of(source: Source, method: str, given: Settings) -> Explanation | None:
+    """Theory's answer, announced with its route; or None, announced with the reason."""
+    try:
+        theory = computed(
+            source,
+            given,
+            f"Working out the theory of {method}",
+            lambda progress: source.case.expected(method, given, progress),
+        )
+    except ExplainError as error:
+        show.problem(error)
+        return None
+    row = st.container(horizontal=True, vertical_alignment="center", key="route")
+    with row:
+        show.html(cards.route(theory))
+    with row.popover("Formula"), st.container(width=560):
+        card.formula(theory)
+    return theory

@@ -1,0 +1,75 @@
+"""FRED against its theory: sampled and exact drops."""
+
+from functools import partial
+
+import numpy as np
+import streamlit as st
+
+from explainers.core.prose import amount, count
+from explainers.core.results import Explanation
+from explainers.experiments.sweeps import weights_of
+from explainers.figures import markup, removal, set_charts
+from pages.widgets import show
+from pages.widgets.source import Source
+from pages.widgets.theory.common import Settings, computed, plot, theory_of
+
+_SEARCHES = {"published": "Published: plain means", "confirmed": "Ours"}
+
+
+def panel(source: Source, given: Settings) -> None:
+    theory = theory_of(source, "fred", given)
+    with st.grid(2, min_column_width=480):
+        _drops(source, given, theory)
+        if theory:
+            _sizes(theory)
+
+
+def _drops(source: Source, given: Settings, theory: Explanation | None) -> None:
+    with plot(
+        f"Sampled against {'exact' if theory else 'a long run'}",
+        "One point for each token. On the line, the estimate is right.",
+        r"\Delta(i) = E[f(x)] - E[f(x) \mid i \text{ perturbed}]",
+        "**Published** (Lopardo, Precioso and Garreau 2023): the drop, from two plain means. "
+        "**Derived here:** its exact value, and an estimate by regression, which takes out the "
+        "noise that the other words add.",
+    ):
+        plain = {**given, "n_counterfactuals": 0}
+        runs = computed(
+            source,
+            given,
+            "Running FRED",
+            lambda progress: {
+                title: source.case.explain(
+                    "fred", {**plain, "search": search}, source.seed, progress
+                )
+                for search, title in _SEARCHES.items()
+            },
+        )
+        goal = theory or computed(
+            source, given, "A long run", partial(source.case.long_run, "fred", plain, source.seed)
+        )
+        show.chart(set_charts.drops_chart(goal, runs), "Sampled against exact drops")
+        published, ours = (
+            amount(np.sqrt(np.mean((weights_of(run) - weights_of(goal)) ** 2)))
+            for run in runs.values()
+        )
+        show.remark(f"The RMS error is {published} with plain means, and {ours} with ours.")
+        if not theory:
+            show.remark("With no theory here, the true drops are estimated by a long run.")
+
+
+def _sizes(theory: Explanation) -> None:
+    with plot(
+        "How many words must go?",
+        "The subset is the first size whose best drop is enough.",
+        r"n = \Big\lceil \frac{\ln(1 - \alpha)}{\ln(1 - p^{\ell})} \Big\rceil",
+        r"**From the authors' code:** with $n$ samples, a given set of $\ell$ words is perturbed "
+        r"at least once with probability $\alpha$. One sample is far from an accurate drop.",
+    ):
+        show.chart(set_charts.sizes_chart(theory), "The best drop at each size")
+        show.html(removal.subset(f"{markup.THEORY_MARK} Subset", theory, "theory"))
+        needed, size = theory.details["sample_size"], theory.provenance.settings["max_size"]
+        show.remark(
+            f"To perturb a given {count(size, 'word')} together even once, with 99% confidence, "
+            f"takes {count(needed, 'sample') if needed else 'more samples than can be drawn'}."
+        )

@@ -1,0 +1,87 @@
+"""Doing slow work on a page: once, with progress, and only while the visitor still wants it."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from explainers.core.progress import Progress
+from explainers.data.dataset import Dataset
+from explainers.inputs import tokens
+from explainers.models.catalogue import TrainedModel, load_model
+
+T = TypeVar("T")
+
+_QUIET_SECONDS = 0.5
+
+
+@dataclass
+class _Slot:
+    """Streamlit's caches would replay a progress bar, so they hold only a place for the result."""
+
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    content: list[Any] = field(default_factory=list)
+
+
+@st.cache_resource(max_entries=300, show_spinner=False)
+def _result_slot(key: str) -> _Slot:
+    return _Slot()
+
+
+@st.cache_resource(max_entries=12, show_spinner=False)
+def _model_slot(key: str) -> _Slot:
+    return _Slot()
+
+
+def result(key: object, title: str, work: Callable[[Progress], T]) -> T:
+    """The work's result. `key` must hold all that it depends on, for visitors share results."""
+    return _fill(_result_slot(repr(key)), title, work)
+
+
+def model(dataset: Dataset, name: str, *, stem: bool) -> TrainedModel:
+    return _fill(
+        _model_slot(repr((dataset.name, name, stem))),
+        "Training the model. This happens once.",
+        lambda progress: load_model(dataset, name, stem=stem, progress=progress),
+    )
+
+
+@st.cache_resource(show_spinner=False)
+def warm_up() -> None:
+    """After the first paint, load what a later text may need."""
+    threading.Thread(target=tokens.warm_up, daemon=True).start()
+
+
+def _fill(slot: _Slot, title: str, work: Callable[[Progress], T]) -> T:
+    with _progress_bar(title) as progress:
+        while not slot.lock.acquire(timeout=_QUIET_SECONDS):
+            progress(0.0)
+        try:
+            if not slot.content:
+                slot.content.append(work(progress))
+        finally:
+            slot.lock.release()
+    found: T = slot.content[0]
+    return found
+
+
+@contextmanager
+def _progress_bar(title: str) -> Iterator[Progress]:
+    """Shown only if the work lasts. Drawing is also where Streamlit ends an outdated run."""
+    place = st.empty()
+    due = time.monotonic() + _QUIET_SECONDS
+
+    def report(done: float) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            place.progress(min(done, 1.0), text=title)
+            due = time.monotonic() + _QUIET_SECONDS / 2
+
+    try:
+        yield report
+    finally:
+        place.empty()

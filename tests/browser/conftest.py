@@ -1,0 +1,37 @@
+import os
+
+import pytest
+from playwright.sync_api import expect
+
+from scripts import browser as browsers
+from scripts.server import running_app
+
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not browsers.find() and not os.environ.get("CI"):
+        pytest.skip("needs Chromium, which `make test` installs")
+    with browsers.chromium() as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def address(own_home):
+    with running_app() as running:
+        yield running
+
+
+@pytest.fixture
+def page(browser):
+    """A page that must not throw, nor ask any other host for anything."""
+    opened, faults = browser.new_page(viewport={"width": 1280, "height": 900}), []
+    opened.on("pageerror", lambda error: faults.append(error))
+    opened.route(
+        lambda url: not url.startswith(("http://127.0.0.1", "file:")),
+        lambda route: (faults.append(route.request.url), route.abort()),
+    )
+    yield opened
+    opened.close()
+    assert not faults

@@ -1,0 +1,163 @@
+import re
+from urllib.parse import urlencode
+
+from playwright.sync_api import expect
+
+import explainers as ex
+from explainers.core.prose import amount, percent
+from scripts.browser import settle
+
+
+def card(page, method):
+    return page.locator(f".st-key-card-{method}")
+
+
+def visit(page, address, **view):
+    page.goto(f"{address}/?{urlencode(view)}")
+    settle(page)
+
+
+def choose(page, box, option):
+    page.get_by_role("combobox", name=box).click()
+    page.get_by_role("option", name=option).click()
+
+
+def test_a_freshly_started_server_serves_no_file_of_pages_by_itself(page, address):
+    page.goto(f"{address}/__init__")
+    expect(page.get_by_text("Page not found")).to_be_visible()
+
+
+def test_open_change_the_review_click_a_word_and_reload_the_permalink(page, address, films):
+    visit(page, address)
+    expect(page.locator(".words")).to_contain_text("hardly a masterpiece")
+    expect(page.get_by_text(f"test accuracy {percent(films.accuracy)}")).to_be_visible()
+    expect(page.locator(".verdict.agrees")).to_have_count(3)
+    expect(card(page, "lime").locator(".track .diamond")).to_have_count(10)
+    expect(card(page, "anchors").locator(".held")).to_have_text(["masterpiece", "best"])
+    expect(card(page, "anchors").locator(".theory .chip")).to_have_text(["masterpiece", "best"])
+    expect(card(page, "fred").locator("del").first).to_have_text("masterpiece")
+
+    page.get_by_placeholder("Search reviews").fill("glib bouncy")
+    page.keyboard.press("Enter")
+    text = films.dataset.test.instances[2]
+    known = ex.compare(films, text)
+    strongest = max(known.explanations["lime"].attribution.values, key=abs)
+    without = films([text.replace("hero", "")])[0, 0]
+    expect(card(page, "anchors").locator(".held")).to_have_text(["glib", "which", "hero"])
+    page.locator(".words").get_by_role("button", name="hero").click()
+
+    for _ in ("before", "after reloading"):
+        expect(page.locator(".st-key-prediction")).to_contain_text(
+            f"{percent(known.prediction)} → {percent(without)}"
+        )
+        expect(page.locator(".words [aria-pressed=true]")).to_have_text(["hero"])
+        expect(card(page, "lime").locator(".bars")).to_contain_text(amount(strongest, signed=True))
+        expect(page).to_have_url(re.compile(r"index=2.*out=11"))
+        page.reload()
+
+    page.get_by_role("button", name="Put them back").click()
+    expect(page.locator(".words [aria-pressed=true]")).to_have_count(0)
+
+
+def test_words_can_be_knocked_out_by_keyboard_and_the_rest_explained(page, address):
+    visit(page, address, show="own", text="not good at all")
+    page.locator(".words").get_by_role("button", name="not").focus()
+    page.keyboard.press("ArrowRight")
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Explain this shorter text").click()
+    expect(page.locator(".strip thead bdi")).to_have_text(["not", "at", "all"])
+
+
+def test_ones_own_text_is_shown_as_typed_everywhere(page, address):
+    typed = "<b>cheap</b> at $5 *or* $6 :red[x]"
+    visit(page, address)
+    page.get_by_text("Your own", exact=True).click()
+    page.get_by_role("textbox", name="Your own review").fill(typed)
+    page.keyboard.press("Control+Enter")
+    for shown in (
+        page.locator(".words"),
+        *(card(page, m).locator(".text").first for m in ("anchors", "fred")),
+    ):
+        expect(shown).to_have_text(typed)
+    expect(card(page, "anchors")).to_contain_text("Computed exactly")
+    expect(card(page, "anchors")).to_contain_text("The published, sampled search")
+
+
+def test_a_long_text_of_ones_own_survives_its_permalink(page, address, films):
+    typed = " ".join(films.dataset.test.instances[:40])
+    visit(page, address, show="own")
+    page.get_by_role("textbox", name="Your own review").fill(typed)
+    page.keyboard.press("Control+Enter")
+    expect(page).to_have_url(re.compile(r"text\.z="))
+    page.reload()
+    expect(page.locator(".words")).to_have_text(typed)
+
+
+def test_right_to_left_text_reads_from_the_right(page, address):
+    visit(page, address, show="own", text="فيلم رائع جدا")
+    for shown in (page.locator(".words"), card(page, "fred").locator(".text")):
+        expect(shown).to_have_css("direction", "rtl")
+
+
+def test_a_setting_reaches_its_card_and_the_url(page, address):
+    visit(page, address)
+    card(page, "lime").get_by_role("button", name="Settings").click()
+    page.get_by_text("score", exact=True).click()
+    expect(card(page, "lime")).to_contain_text("Linear score")
+    expect(page).to_have_url(re.compile(r"lime\.scale=score"))
+    page.get_by_role("button", name="Reset").click()
+    expect(card(page, "lime")).to_contain_text("in units of probability")
+
+
+def test_an_anchor_of_ones_own(page, address):
+    visit(page, address, model="rule", rule="hardly and best")
+    for typed, shown in (
+        ("best", "threshold missed"),
+        ("best hardly", "certified"),
+        ("soup", "does not occur"),
+    ):
+        page.get_by_role("textbox", name="Test an anchor").fill(typed)
+        page.keyboard.press("Enter")
+        expect(page.locator(".st-key-own-anchor")).to_contain_text(shown)
+
+
+def test_without_theory_a_card_offers_enumeration_or_a_long_run(page, address):
+    visit(page, address)
+    choose(page, "Model", "Neural network")
+    expect(card(page, "lime")).to_contain_text("No theory covers this model, because")
+    expect(card(page, "anchors")).to_contain_text("Conjecture")
+    card(page, "lime").get_by_role("button", name="Score all").click()
+    expect(card(page, "lime")).to_contain_text("Every subset scored")
+    visit(page, address, model="mlp", show="own", text="good bad fine dull film plot " * 5)
+    card(page, "fred").get_by_role("button", name="long run").click()
+    expect(card(page, "fred")).to_contain_text("An estimate")
+
+
+def test_bad_input_gets_a_message_and_the_controls_stay(page, address):
+    visit(page, address, show="own", text="...")
+    expect(page.get_by_text("no words to explain")).to_be_visible()
+    visit(page, address, model="rule", rule="good or (bad")
+    expect(page.get_by_text("This bracket is never closed")).to_be_visible()
+    expect(page.get_by_role("textbox", name="Your rule")).to_have_value("good or (bad")
+    visit(
+        page,
+        address,
+        **{
+            "dataset": "x",
+            "index": "1e9",
+            "out": "z.99",
+            "lime.ridge": "-1",
+            "text.z": "!",
+            "class": "negative",
+        },
+    )
+    expect(card(page, "anchors")).to_contain_text("only the predicted class")
+    expect(page.locator(".verdict.agrees")).to_have_count(2)
+
+
+def test_changing_the_data_set_opens_its_own_example(page, address):
+    visit(page, address, index=5, out=1)
+    choose(page, "Data set", "IMDB")
+    expect(card(page, "anchors").locator(".held")).to_contain_text(["superb"])
+    expect(page.locator(".verdict.unknown")).to_have_count(0)
+    expect(page).to_have_url(f"{address}/?dataset=imdb")

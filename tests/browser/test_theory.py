@@ -1,0 +1,64 @@
+import re
+
+import pytest
+from click.testing import CliRunner
+from playwright.sync_api import expect
+
+from explainers.cli import main
+from scripts.browser import settle
+
+
+def test_the_view_follows_from_compare_and_the_sign_change_can_be_found(page, address):
+    page.goto(f"{address}/?index=2&lime.scale=score")
+    settle(page)
+    page.get_by_role("link", name="Theory").click()
+    expect(page.locator(".st-key-route")).to_contain_text("Linear score (our own derivation")
+    expect(page).to_have_url(re.compile(r"theory\?.*index=2"))
+    expect(page.locator(".boxlayer .box")).to_have_count(16)
+    expect(page.get_by_text("Predicted: noise and ridge")).to_be_visible()
+    page.get_by_role("button", name="Show me one that does").click()
+    expect(page.get_by_text("changes sign near")).to_be_visible()
+    expect(page.locator(".st-key-route")).to_contain_text("published result")
+
+
+def test_prefixes_bounds_and_what_the_searches_return(page, address):
+    page.goto(f"{address}/theory?index=2")
+    settle(page)
+    page.get_by_text("Anchors", exact=True).click()
+    for shown in (
+        "Berry-Esseen bound",
+        "Gaussian precision",
+        "◆ glib, hero, which",
+        "Published search",
+    ):
+        expect(page.get_by_text(shown, exact=True)).to_be_visible()
+    page.get_by_role("button", name="Formula").nth(1).click()
+    expect(page.locator(".katex-display").first).to_be_visible()
+    expect(page.locator(".katex-error")).to_have_count(0)
+
+
+@pytest.mark.parametrize(
+    ("view", "shown"),
+    [
+        ("method=fred", "takes 4,714 samples"),
+        ("method=fred&model=mlp", "the true drops are estimated by a long run"),
+        ("method=lime&model=mlp", "these lines are estimates"),
+        ("method=anchors&model=mlp", "Gradient × IDF"),
+        ("method=lime&model=logistic-l2&lime.scale=score", "Published 1.36 rule"),
+        ("method=anchors&model=rule&rule=a+and+b&show=own&text=a+a+a+a+a+b", "The model needs “a”"),
+        ("method=lime&show=own&text=superb", "With one word, LIME is exact and has no bandwidth"),
+        ("method=fred&show=own&text=zq+zx", "No subset"),
+    ],
+)
+def test_every_kind_of_model_gets_a_page(page, address, view, shown):
+    page.goto(f"{address}/theory?{view}")
+    expect(page.get_by_text(shown)).to_be_visible()
+    settle(page)
+    expect(page.get_by_test_id("stException")).to_have_count(0)
+
+
+def test_the_reproduction_report_draws_offline(page, tmp_path):
+    report = tmp_path / "report.html"
+    CliRunner().invoke(main, ["reproduce", "lime-tree", "--runs", "3", "--html", str(report)])
+    page.goto(report.as_uri())
+    expect(page.locator(".boxlayer .box")).to_have_count(18)

@@ -1,0 +1,38 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from threadpoolctl import threadpool_limits
+
+import explainers as ex
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("quick")
+
+SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_home(tmp_path_factory):
+    """No test touches the user's caches, and parallel workers do not fight over the cores."""
+    with pytest.MonkeyPatch.context() as patch, threadpool_limits(1):
+        patch.setenv("SIDELIGHT_HOME", str(tmp_path_factory.mktemp("home")))
+        patch.setenv("OPENBLAS_NUM_THREADS", "1")
+        patch.delenv("SIDELIGHT_DATA", raising=False)
+        yield
+
+
+_DATA = Path(os.environ.get("SIDELIGHT_DATA", SHARED_DATA))
+
+
+@pytest.fixture
+def downloaded_data(monkeypatch):
+    if not (_DATA / "restaurants.tsv").exists():
+        pytest.skip("needs the downloadable data sets in SIDELIGHT_DATA")
+    monkeypatch.setenv("SIDELIGHT_DATA", str(_DATA))
+
+
+@pytest.fixture(scope="session")
+def films(own_home):
+    return ex.load_model("rotten-tomatoes")

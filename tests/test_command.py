@@ -1,0 +1,129 @@
+import socket
+
+import pytest
+from click.testing import CliRunner
+
+import explainers as ex
+from explainers.cli import main
+from explainers.experiments.papers import EXPERIMENTS
+from explainers.experiments.papers.protocol import Plan
+
+MARKUP = "<b>cheap</b> at $5 *or* $6 :red[x] [bold]y[/bold]"
+
+
+def run(*arguments):
+    return CliRunner().invoke(main, list(map(str, arguments)), env={"COLUMNS": "200"})
+
+
+def test_explain_prints_each_method_beside_its_theory():
+    result = run("explain")
+    assert result.exit_code == 0
+    for shown in (
+        "hardly a masterpiece",
+        "test accuracy 76",
+        "Anchor: “masterpiece” and “best”",
+        "◆ Theory: “masterpiece”",
+        "within sampling error",
+        "Counterfactual",
+    ):
+        assert shown in result.stdout
+
+
+def test_json_is_alone_on_standard_output_and_equals_the_library(films):
+    result = run(
+        "explain",
+        "--index",
+        3,
+        "--method",
+        "lime",
+        "--seed",
+        4,
+        "--set",
+        "lime.bandwidth=inf",
+        "--json",
+    )
+    known = ex.compare(
+        films,
+        films.dataset.test.instances[3],
+        ["lime"],
+        seed=4,
+        settings={"lime": {"bandwidth": float("inf")}},
+    )
+    assert ex.Comparison.from_json(result.stdout) == known
+
+
+def test_users_text_stays_text_in_the_terminal_and_in_html(tmp_path):
+    result = run(
+        "explain",
+        "--model",
+        "cheap or x",
+        "--text",
+        f"{MARKUP} \x1b[2J",
+        "--html",
+        tmp_path / "a.html",
+    )
+    assert MARKUP in result.stdout
+    assert "\x1b" not in result.stdout
+    page = (tmp_path / "a.html").read_text()
+    assert "&lt;b&gt;cheap&lt;/b&gt; at $5 *or* $6 :red[x]" in page
+    assert "<b>cheap" not in page
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["explain", "--dataset", "imbd"], "Did you mean 'imdb'"),
+        (["explain", "--index", -1], "numbered from 0 to 2131"),
+        (["explain", "--index", 1, "--text", "a"], "not both"),
+        (["explain", "--text", "...", "--json"], "no words to explain"),
+        (["explain", "--model", "good and"], "^"),
+        (["explain", "--set", "bandwidth=1"], "METHOD.NAME=VALUE"),
+        (["explain", "--set", "lime.ridge=-1"], "ridge must be"),
+        (["explain", "--method", "anchors", "--target", "negative"], "only the predicted class"),
+        (["explain", "--html", "no/such/folder/a.html"], "no folder"),
+        (["reproduce", "jacard"], "Did you mean 'jaccard'"),
+    ],
+)
+def test_an_expected_failure_is_one_message_and_status_2(arguments, cause):
+    result = run(*arguments)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert result.stderr.startswith("Error: ")
+    assert cause in result.stderr
+
+
+def test_a_port_in_use_is_named():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        result = run("--port", taken.getsockname()[1], "--no-browser")
+    assert result.exit_code == 2
+    assert "cannot listen on 127.0.0.1" in result.stderr
+
+
+def test_reproduce_prints_ours_beside_theirs_and_writes_a_report(tmp_path):
+    result = run("reproduce", "lime-tree", "--runs", 5, "--html", tmp_path / "report.html")
+    food = next(line for line in result.stdout.splitlines() if line.startswith("food ")).split()
+    assert float(food[1]) == 0.549 == pytest.approx(float(food[2]), abs=0.02)
+    assert "Plotly.newPlot" in (tmp_path / "report.html").read_text()
+
+
+def test_the_breakpoint_table():
+    rows = EXPERIMENTS["breakpoint"](Plan(runs=5)).rows
+    assert [(row[2], row[3], row[5]) for row in rows] == [
+        ("good, very", "not run", "0"),
+        ("good, very", "28", "0"),
+        ("good", "91", "100"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "cell"),
+    [
+        ("lime-linear", "1.307"),
+        ("lime-bandwidth", "−0.314"),
+        ("l-index", "Yelp"),
+        ("jaccard", "0.69 ± 0.2"),
+    ],
+)
+def test_experiments_on_real_data_run_in_small(downloaded_data, name, cell):
+    section = EXPERIMENTS[name](Plan(documents=2, runs=1))
+    assert all(len(row) == len(section.header) for row in section.rows)
+    assert any(cell in row for row in section.rows)

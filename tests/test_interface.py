@@ -1,0 +1,145 @@
+"""What every method, and every saved result, can be relied on for."""
+
+import dataclasses
+import doctest
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import explainers as ex
+from explainers.api import functions
+from explainers.api.case import Case
+from tests.toys import METHODS, Recording, on_words
+
+A = "a warm and witty film that never quite escapes its dull script or its flat ending"
+B = "the movie is hardly a masterpiece , but it does mark her best work in some time ."
+SAVED = Path(__file__).parent / "reference" / "comparison_format_1.json"
+each_method = pytest.mark.parametrize("method", METHODS)
+
+
+@each_method
+def test_a_result_depends_on_nothing_but_its_question(films, method):
+    first = ex.explain(films, A, method)
+    ex.explain(films, B, method)
+    np.random.seed(1)
+    assert ex.explain(films, A, method) == first == ex.compare(films, A).explanations[method]
+    assert ex.explain(films, A, method, seed=1) != first
+
+
+def test_threads_get_the_results_of_one_thread():
+    forest = ex.load_model("rotten-tomatoes", "tree")
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(lambda text: ex.compare(forest, text), [A, B] * 4))
+    assert found == [ex.compare(forest, text) for text in (A, B)] * 4
+
+
+@each_method
+@pytest.mark.parametrize("ask", [ex.explain, ex.expected])
+def test_results_are_frozen_and_round_trip_through_json(films, method, ask):
+    found = ask(films, A, method)
+    assert ex.Explanation.from_json(found.to_json()) == found
+    assert set(json.loads(found.to_json())) == {field.name for field in dataclasses.fields(found)}
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        found.method = "other"
+
+
+@each_method
+def test_provenance_replays_the_result(films, method):
+    found = ex.explain(
+        films, A, method, seed=7, **{"bandwidth": np.inf} if method == "lime" else {}
+    )
+    origin = ex.Explanation.from_json(found.to_json()).provenance
+    assert ex.explain(films, A, method, seed=origin.seed, **origin.settings) == found
+
+
+def test_methods_share_a_cache_but_count_calls_as_if_alone():
+    model = Recording(on_words(lambda words: 0.2 + 0.7 * ("good" in words)))
+    found = ex.compare(model, "the good soup", settings={"fred": {"n_counterfactuals": 0}})
+    assert [each.provenance.model_calls for each in found.explanations.values()] == [8, 8, 8]
+    assert len(model.texts) == len(set(model.texts)) == 15
+
+
+def test_work_reports_progress_and_can_be_cancelled():
+    class Cancelled(Exception):
+        pass
+
+    def cancel(done):
+        if done > 0:
+            raise Cancelled
+
+    model = Recording(on_words(len))
+    with pytest.raises(Cancelled):
+        Case(model, f"{A} {B}").explain("lime", {"n_samples": 30_000}, progress=cancel)
+    assert 0 < len(model.texts) < 6000
+
+
+def test_a_comparison_saved_in_format_1_opens_whole():
+    found = ex.Comparison.from_json(SAVED.read_text())
+    saved, again = json.loads(SAVED.read_text()), json.loads(found.to_json())
+    assert again == saved
+    assert found.explanations["anchors"].rule.conditions == ("good", "soup")
+    assert "Computed exactly" in found._repr_html_()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_json_saved_on_windows_opens(encoding):
+    assert ex.Comparison.from_json(SAVED.read_text().encode(encoding)).instance == "the good soup"
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("{", "not JSON"),
+        ("[]", "no format number"),
+        ('{"format": 99}', "Upgrade"),
+        ('{"format": 1}', "method"),
+    ],
+)
+def test_other_json_is_refused_with_its_cause(text, cause):
+    with pytest.raises(ex.ExplainError, match=cause):
+        ex.Explanation.from_json(text)
+
+
+def test_a_failing_method_leaves_the_others_standing():
+    found = ex.compare("good", "good soup", target=0)
+    assert list(found.explanations) == ["lime", "fred"]
+    assert "only the predicted class" in found.failures["anchors"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"method": "lame"}, "Did you mean 'lime'"),
+        ({"bandwith": 1}, "Did you mean 'bandwidth'"),
+        ({"n_samples": 2.5}, "whole number from 10"),
+        ({"bandwidth": float("nan")}, "must be a number"),
+        ({"scale": "logit"}, "probability, score"),
+        ({"seed": -1}, "seed"),
+        ({"target": "maybe"}, "no class 'maybe'"),
+        ({"instance": ["good"]}, "list"),
+        ({"data": ["good", None]}, "missing values"),
+        ({"data": pd.DataFrame({"text": ["good"]})}, "list of texts"),
+        ({"model": "logistic"}, "load_model"),
+        ({"instance": "a " * 1000, "method": "fred", "n_samples": 10**6}, "too many"),
+    ],
+)
+def test_a_bad_argument_is_named(arguments, cause):
+    with pytest.raises(ex.ExplainError, match=cause):
+        ex.explain(**{"model": "good", "instance": "good soup", "method": "lime", **arguments})
+
+
+def test_the_examples_in_docstrings_run():
+    result = doctest.testmod(functions)
+    assert (result.failed, result.attempted) == (0, 3)
+
+
+def test_importing_the_library_loads_nothing_heavy():
+    heavy = {"streamlit", "sklearn", "spacy", "pandas", "plotly", "nltk", "scipy"}
+    code = f"import sys, explainers; print(sorted({heavy} & set(sys.modules)))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

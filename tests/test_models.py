@@ -1,0 +1,114 @@
+"""Whatever a user passes as a model works, or is refused with its cause."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.compose import ColumnTransformer
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.svm import LinearSVC
+
+import explainers as ex
+from tests.toys import METHODS, corpus, fitted, on_words, run_all, weights
+
+
+def test_the_third_of_three_classes_is_explained_and_named():
+    texts, labels = corpus(n_classes=3)
+    names = np.array(["bad", "fair", "good"])
+    model = make_pipeline(TfidfVectorizer(), LogisticRegression()).fit(texts, names[labels])
+    for found in run_all(model, "superb great soup"):
+        assert found.target == "good"
+        assert found.prediction == pytest.approx(model.predict_proba(["superb great soup"])[0, 2])
+
+
+def test_a_model_without_probabilities_is_explained_from_its_scores():
+    model = fitted(TfidfVectorizer(), LinearSVC())
+    found = ex.explain(model, "dull slow soup", "lime")
+    assert found.prediction == pytest.approx(-model.decision_function(["dull slow soup"])[0])
+    assert found.provenance.settings["scale"] == "score"
+    assert "This model gives scores, not probabilities." in found.notes
+
+
+@pytest.mark.parametrize(
+    ("shape", "target"),
+    [
+        (lambda p: p, 1),
+        (lambda p: p[:, None], 1),
+        (lambda p: np.column_stack([1 - p, p]).tolist(), 1),
+        (lambda p: pd.DataFrame({"no": 1 - p, "yes": p}), 1),
+        (lambda p: 8 * p - 4, 1),
+        (lambda p: p > 0.5, True),
+        (lambda p: np.where(p > 0.5, 7, 3), 7),
+        (lambda p: pd.Series(np.where(p > 0.5, "yes", "no")), "yes"),
+    ],
+)
+def test_every_usual_shape_of_output_is_accepted(shape, target):
+    probability = on_words(lambda words: 0.9 if "good" in words else 0.2)
+    found = ex.compare(lambda texts: shape(probability(texts)), "the good soup")
+    assert found.target == target
+    assert found.explanations["anchors"].rule.conditions == ("good",)
+    assert found.explanations["fred"].counterfactuals[0].label != target
+    assert np.argmax(found.explanations["lime"].attribution.values) == 1
+    assert ex.Comparison.from_json(found.to_json()) == found
+
+
+def test_a_score_that_first_looks_like_a_probability_is_read_as_a_score():
+    model = on_words(lambda words: 2.3 * ("good" in words) - 2 * ("bad" in words))
+    found = ex.expected(model, "good bad soup", "lime")
+    assert (found.target, found.prediction) == (1, pytest.approx(0.3))
+    assert weights(found) == pytest.approx({"good": 2.3, "bad": -2, "soup": 0})
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(
+    ("model", "cause"),
+    [
+        (lambda texts: 1 / 0, "ZeroDivisionError"),
+        (lambda texts: np.full(len(texts), np.nan), "NaN"),
+        (lambda texts: [0.7 if "good" in t else np.nan for t in texts], "NaN"),
+        (lambda texts: np.full((1, 2), 0.5), "one row of class scores for each text"),
+        (lambda texts: None, "NoneType"),
+        (lambda texts: [{"label": "yes"} for _ in texts], "dict"),
+        (
+            lambda texts: np.full((len(texts), 2 + (len(texts) > 1)), 0.3),
+            "2 scores a text at first",
+        ),
+        (fitted(TfidfVectorizer(), LinearRegression()), "regressor, and classifiers are expected"),
+        (make_pipeline(TfidfVectorizer(), LogisticRegression()), "fitted classifier"),
+        (LogisticRegression().fit([[0], [1]], [0, 1]), "list of texts"),
+        (42, "int"),
+    ],
+)
+def test_a_faulty_model_is_named_as_the_cause(model, cause, method):
+    with pytest.raises(ex.ExplainError, match=cause) as raised:
+        ex.explain(model, "good soup", method)
+    assert "model" in str(raised.value)
+
+
+def test_a_column_transformer_gets_the_frames_that_its_pipeline_makes():
+    columns = ColumnTransformer([("words", TfidfVectorizer(), "review")])
+    to_frame = FunctionTransformer(lambda texts: pd.DataFrame({"review": texts}))
+    framed = fitted(to_frame, columns, LogisticRegression())
+    plain = fitted(TfidfVectorizer(), LogisticRegression())
+    ours, theirs = (weights(ex.explain(m, "good slow soup", "lime")) for m in (framed, plain))
+    assert ours == pytest.approx(theirs)
+
+
+def test_a_fitted_search_is_read_through_to_its_best_pipeline():
+    pipeline = make_pipeline(TfidfVectorizer(norm=None), LogisticRegression())
+    search = GridSearchCV(pipeline, {"logisticregression__C": [0.1, 1]}, cv=2).fit(*corpus())
+    found = ex.expected(search, "good slow soup", "lime", scale="score")
+    assert found.details["route"]["name"] == "Linear score"
+
+
+def test_a_refitted_pipeline_is_read_again_and_never_written_to():
+    texts, labels = corpus()
+    model = fitted(TfidfVectorizer(), LogisticRegression())
+    attributes = set(vars(model))
+    assert ex.explain(model, "great good soup", "lime").target == 1
+    model.fit(texts, 1 - labels)
+    assert ex.explain(model, "great good soup", "lime").target == 0
+    assert set(vars(model)) == attributes

@@ -1,0 +1,77 @@
+import dataclasses
+
+import pytest
+
+import explainers as ex
+from benchmarks import calibration
+from explainers.api.case import Case
+from explainers.evaluation.verdicts import judge
+
+FILLER = " ".join(f"x{i}" for i in range(20))
+WEIGHTS = "weights: x1 3, x2 2, x3 1.5, x4 -1, x5 -1, (intercept) -2.7"
+
+
+@pytest.mark.parametrize("scale", ["probability", "score"])
+def test_intervals_cover_and_only_planted_errors_differ(scale):
+    found = calibration.rates("rotten-tomatoes", "logistic", scale, n_texts=15, n_seeds=20)
+    assert 0.92 <= found.coverage <= 0.98
+    assert found.false_alarms <= 0.05
+    assert found.errors_caught >= 0.95
+
+
+@pytest.mark.parametrize("wrong", [{"bandwidth": 0.5}, {"ridge": 100}])
+def test_a_run_with_a_wrong_kernel_or_ridge_differs(wrong):
+    case = Case("food or (about and everything)", "everything about the food was lovely")
+    verdict = judge(case.explain("lime", wrong), case.expected("lime", {"n_samples": 5000}))
+    assert verdict.status == "differs"
+    assert "differs from theory" in verdict.sentence
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "sentence"),
+    [
+        ("x1 x2", "agrees", "the very anchor"),
+        ("x1 x2 x3", "close", "One word longer than the shortest anchor"),
+        ("x1", "differs", "a true anchor needs two words"),
+        ("x4 x5", "differs", "finds two words enough"),
+    ],
+)
+def test_anchors_are_judged_by_length_and_precision(words, status, sentence):
+    case = Case(WEIGHTS, FILLER)
+    verdict = judge(case.try_anchor(words, {}), case.expected("anchors", {}))
+    assert verdict.status == status
+    assert sentence in verdict.sentence
+
+
+@pytest.mark.parametrize(
+    ("change", "status"),
+    [
+        ({}, "agrees"),
+        ({"parts": (1, 2, 3)}, "close"),
+        ({"parts": (1,)}, "differs"),
+        ({"met": False}, "differs"),
+    ],
+)
+def test_subsets_are_judged_by_size(change, status):
+    outcome = Case(WEIGHTS, FILLER).outcome("fred", {"epsilon": 0.7})
+    assert outcome.explanation.removal.parts == (1, 2)
+    removal = dataclasses.replace(outcome.explanation.removal, **change)
+    changed = dataclasses.replace(outcome.explanation, removal=removal)
+    assert judge(changed, outcome.expected).status == status
+
+
+def test_an_enumerating_method_is_called_exact_and_the_published_search_is_added():
+    found = ex.compare("good and soup", "the good soup")
+    for name in ("anchors", "fred"):
+        assert found.verdicts[name].sentence.startswith("Computed exactly")
+        assert found.published[name].provenance.settings["search"] == "published"
+    assert found.verdicts["lime"].status == "agrees"
+
+
+def test_the_default_model_has_theory_on_every_card(films):
+    statuses = []
+    for text in films.dataset.test.instances[:60]:
+        found = ex.compare(films, text)
+        assert found.no_theory == found.failures == {}
+        statuses += [verdict.status for verdict in found.verdicts.values()]
+    assert statuses.count("differs") <= 0.05 * len(statuses)
