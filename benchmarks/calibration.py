@@ -1,11 +1,10 @@
 """Whether LIME's intervals cover theory's mean, and whether verdicts tell right runs from wrong.
 
-The planted error moves the strongest weight by a tenth of itself.
+Two errors are planted in the strongest weight: a tenth too much, and the wrong sign.
 """
 
 import dataclasses
 from dataclasses import dataclass
-from statistics import mean
 
 import numpy as np
 
@@ -29,20 +28,21 @@ CELLS = (
 class Rates:
     coverage: float
     false_alarms: float
-    errors_caught: float
+    tenths_caught: float
+    signs_caught: float
 
 
-def with_planted_error(found: ex.Explanation) -> ex.Explanation:
+def with_planted_error(found: ex.Explanation, factor: float) -> ex.Explanation:
     assert found.attribution
     values = weights_of(found)
-    values[np.abs(values).argmax()] *= 1.1
+    values[np.abs(values).argmax()] *= factor
     attribution = dataclasses.replace(found.attribution, values=tuple(values))
     return dataclasses.replace(found, attribution=attribution)
 
 
 def rates(dataset: str, model_name: str, scale: str, n_texts: int, n_seeds: int) -> Rates:
     model = ex.load_model(dataset, model_name)
-    covered, alarms, caught = [], [], []
+    rows = []
     for text in model.dataset.test.instances[:n_texts]:
         case = Case(model, text)
         theory = case.expected("lime", {"scale": scale, "n_samples": 5000})
@@ -50,14 +50,19 @@ def rates(dataset: str, model_name: str, scale: str, n_texts: int, n_seeds: int)
             found = case.explain("lime", {"scale": scale}, seed)
             assert found.attribution
             gaps = np.abs(weights_of(found) - weights_of(theory))
-            covered.append(float(np.mean(gaps <= 1.96 * np.array(found.attribution.errors))))
-            alarms.append(judge(found, theory).status == "differs")
-            caught.append(judge(with_planted_error(found), theory).status == "differs")
-    return Rates(mean(covered), mean(alarms), mean(caught))
+            covered = np.mean(gaps <= 1.96 * np.array(found.attribution.errors))
+            verdicts = (judge(with_planted_error(found, f), theory) for f in (1, 1.1, -1))
+            rows.append([covered, *(verdict.status == "differs" for verdict in verdicts)])
+    return Rates(*np.mean(rows, axis=0))
 
 
 def main() -> None:
-    columns = ["95% intervals cover", "Correct runs called different", "Planted errors caught"]
+    columns = [
+        "95% intervals cover",
+        "Correct runs called different",
+        "A tenth too much, caught",
+        "Wrong sign, caught",
+    ]
     print_row(["Data", "Model", "Output", *columns], header=True)
     for cell in CELLS:
         found = rates(*cell, n_texts=25, n_seeds=20)

@@ -18,7 +18,7 @@ with st.container(border=True, gap="xsmall"):
     show.remark(f"Explaining the class “{subject.target}”.")
 
 name = url.choice("method", list(PANELS), "lime")
-row = st.container(horizontal=True)
+row = st.container(horizontal=True, vertical_alignment="center")
 row.segmented_control(
     "Method",
     list(PANELS),
@@ -28,4 +28,6 @@ row.segmented_control(
     label_visibility="collapsed",
     **url.bind("method", name, "lime"),
 )
-PANELS[name](chosen, settings.popover(METHODS[name], subject, row))
+given = settings.popover(METHODS[name], subject, row)
+row.caption(settings.summary(METHODS[name], given))
+PANELS[name](chosen, given)

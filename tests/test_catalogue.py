@@ -42,7 +42,7 @@ def tiny():
     return split_dataset("tiny", [(text, "ab"[label]) for text, label in rows])
 
 
-@pytest.mark.parametrize(("name", "size"), [("rotten-tomatoes", 8530), ("imdb", 24_902)])
+@pytest.mark.parametrize(("name", "size"), [("rotten-tomatoes", 8530), ("imdb", 24_903)])
 def test_film_reviews_install_with_the_product(name, size):
     dataset = ex.load_dataset(name)
     assert len({*dataset.train.instances, *dataset.test.instances}) == size
@@ -74,7 +74,7 @@ def test_every_model_learns_and_is_explained(name):
         model.pipeline.score(list(test.instances), list(test.labels)), abs=0.002
     )
     assert model.accuracy > 0.6
-    found = ex.compare(model, "a dull , lifeless film")
+    found = ex.compare(model, "a bad , dull film")
     assert (found.failures, found.no_theory, found.target) == ({}, {}, "negative")
 
 

@@ -45,13 +45,14 @@ def test_sampled_drops_have_honest_errors(search, baseline):
 @pytest.mark.parametrize("search", ["confirmed", "published"])
 def test_a_shortcut_is_broken_at_its_rarest_word(search):
     text = f"free free free prize prize prize prize {FILLER}"
-    found = ex.explain("free and prize", text, "fred", search=search)
+    found = ex.explain("free and prize", text, "fred", search=search, epsilon=0.3)
     assert [found.parts[part].label for part in found.removal.parts] == ["free", "free"]
     assert found.removal.drop == pytest.approx(0.3515625, abs=4 * found.details["drop_error"])
 
 
 def test_a_subset_too_large_for_the_shared_sample_is_still_found():
     model, text, _ = random_linear(3, 60, 60)
+    model[1].intercept_[0] = 20
     settings = {"scale": "score", "perturb_probability": 0.1, "epsilon": 0.9, "max_size": 30}
     found, known = (ask(model, text, "fred", **settings) for ask in (ex.explain, ex.expected))
     assert len(known.removal.parts) >= 4

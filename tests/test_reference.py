@@ -13,7 +13,7 @@ from pytest import approx  # noqa: PT013
 
 import explainers as ex
 from explainers.api.case import Case
-from explainers.core.bounds import kl_bound
+from explainers.core.bounds import kl_bound, kl_bounds
 from explainers.evaluation.faithfulness import faithfulness
 from explainers.models.scorer import Scorer
 from explainers.theory.anchors import gaussian
@@ -135,8 +135,9 @@ def test_exhaustive_anchor(given, known, tolerance, form):
 
 @cases("kl_bounds")
 def test_kl_bounds(given, known, tolerance):
-    found = kl_bound(given["mean"], given["beta"] / given["n"], [-1, 1])
-    assert found == approx([known["lower"], known["upper"]], abs=tolerance)
+    rate, level = given["mean"], given["beta"] / given["n"]
+    for found in (kl_bound(rate, level, [-1, 1]), kl_bounds(rate, level)):
+        assert found == approx([known["lower"], known["upper"]], abs=tolerance)
 
 
 @forms

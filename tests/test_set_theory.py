@@ -91,6 +91,7 @@ def test_the_published_bound_is_given_only_under_its_conditions():
 
 def test_a_long_gaussian_search_keeps_to_the_positive_prefix():
     model, text, weights = random_linear(5, 40, 40)
+    model[1].intercept_[0] = 1 - weights.sum() if weights.sum() > 0 else -1 - weights.sum()
     found = ex.expected(model, text, "anchors", evaluation="gaussian")
     ranked = np.argsort(weights if found.target == 0 else -weights)
     assert found.rule.parts == tuple(ranked[: len(found.rule.parts)]) != ()

@@ -16,7 +16,9 @@ def test_intervals_cover_and_only_planted_errors_differ(scale):
     found = calibration.rates("rotten-tomatoes", "logistic", scale, n_texts=15, n_seeds=20)
     assert 0.92 <= found.coverage <= 0.98
     assert found.false_alarms <= 0.05
-    assert found.errors_caught >= 0.95
+    assert found.signs_caught == 1
+    # On some very short texts, a tenth of a weight is itself within sampling error.
+    assert found.tenths_caught >= 0.9
 
 
 @pytest.mark.parametrize("wrong", [{"bandwidth": 0.5}, {"ridge": 100}])

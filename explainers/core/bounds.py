@@ -1,9 +1,14 @@
 """Confidence bounds on a success rate."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from explainers.core.arrays import Floats
+
+_EDGE = 1e-12
+_BISECTIONS = 16
 
 
 def clopper_pearson(successes: int, trials: int, error: float) -> tuple[float, float]:
@@ -22,14 +27,29 @@ def kl_bound(rate: ArrayLike, level: ArrayLike, side: ArrayLike) -> Floats:
     These are the bounds of KL-LUCB (Kaufmann and Kalyanakrishnan 2013), by 16 bisections.
     """
     rate, level = np.asarray(rate, dtype=float), np.asarray(level, dtype=float)
-    edge = 1e-12
-    p = np.clip(rate, edge, 1 - edge)
+    p = np.clip(rate, _EDGE, 1 - _EDGE)
     slack = level - p * np.log(p) - (1 - p) * np.log1p(-p)
     # By Pinsker's inequality the bound lies within sqrt(level / 2) of the rate.
     inside = p
-    step = np.clip(p + np.multiply(side, np.sqrt(level / 2)), edge, 1 - edge) - p
-    for _ in range(16):
+    step = np.clip(p + np.multiply(side, np.sqrt(level / 2)), _EDGE, 1 - _EDGE) - p
+    for _ in range(_BISECTIONS):
         step = step / 2
         q = inside + step
         inside = np.where(-p * np.log(q) - (1 - p) * np.log1p(-q) <= slack, q, inside)
     return np.asarray(inside + step)
+
+
+def kl_bounds(rate: float, level: float) -> tuple[float, float]:
+    """Both of one rate's `kl_bound`s, without the cost of arrays."""
+    p = min(max(rate, _EDGE), 1 - _EDGE)
+    slack = level - p * math.log(p) - (1 - p) * math.log1p(-p)
+    bounds = []
+    for end in (max(p - math.sqrt(level / 2), _EDGE), min(p + math.sqrt(level / 2), 1 - _EDGE)):
+        inside, step = p, end - p
+        for _ in range(_BISECTIONS):
+            step /= 2
+            q = inside + step
+            if -p * math.log(q) - (1 - p) * math.log1p(-q) <= slack:
+                inside = q
+        bounds.append(inside + step)
+    return bounds[0], bounds[1]

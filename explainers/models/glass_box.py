@@ -21,7 +21,7 @@ from explainers.models.weights import INTERCEPT, parse_weights
 from explainers.models.word_model import WordModel
 
 _PREFIX = re.compile(r"\s*(rule|weights)\s*:[^\S\n]*\n?", re.I)
-_RULE_SIGNS = re.compile(r"\b(?:and|or|not)\s|[&|!]|\((?!intercept)", re.I)
+_RULE_SIGNS = re.compile(r"\b(?:and|or|not)\b|[&|!]|\((?!intercept)", re.I)
 _WEIGHT_SIGNS = re.compile(r"""\S[\s:=,;|]+["']?[-+−–]?\.?\d[\d.,e+-]*["']?[^\S\n]*(?:[,;\n]|$)""")
 
 
@@ -81,7 +81,7 @@ def parse(source: str, classes: Sequence[Label]) -> GlassBox:
     source = re.sub(r"\r\n?", "\n", source.replace("\ufeff", ""))
     prefix = _PREFIX.match(source)
     body = source[prefix.end() :] if prefix else source
-    if prefix[1].lower() == "weights" if prefix else _WEIGHT_SIGNS.search(body):
+    if prefix[1].lower() == "weights" if prefix else _looks_like_weights(body):
         table = parse_weights(body)
         intercept = np.array([table.pop(INTERCEPT, 0.0)])
         head = LinearHead(np.array([list(table.values())]), intercept, gives_probabilities=True)
@@ -89,6 +89,17 @@ def parse(source: str, classes: Sequence[Label]) -> GlassBox:
     expression = parse_rule(body)
     words = words_of(expression)
     return GlassBox(words, RuleHead(expression, words), classes)
+
+
+def _looks_like_weights(source: str) -> bool:
+    """Both can hold operators and numbers: `not -2, good 1` is a table, `room and 101` a rule."""
+    if not _WEIGHT_SIGNS.search(source):
+        return False
+    try:
+        parse_weights(source)
+    except ModelError:
+        return bool(re.search(r"[,;=\t\n]", source.strip())) or not _RULE_SIGNS.search(source)
+    return True
 
 
 def _tokens(text: str) -> list[str]:

@@ -37,6 +37,8 @@ class Unreadable(Exception):
 
 def steps_of(estimator: Any) -> list[Any]:
     """The estimators that an input passes through, with nested pipelines laid flat."""
+    if _own_name(estimator).endswith("SearchCV") and hasattr(estimator, "best_estimator_"):
+        return steps_of(estimator.best_estimator_)
     if _own_name(estimator) != "Pipeline":
         return [estimator]
     steps = (step for _, step in estimator.steps if step not in (None, "passthrough"))
@@ -117,7 +119,12 @@ def _read_head(classifier: Any) -> Head | None:
     if name in _LINEAR and isinstance(classifier.coef_, np.ndarray):
         weights = np.atleast_2d(classifier.coef_)
         intercepts = np.broadcast_to(classifier.intercept_, len(weights))
-        return LinearHead(weights, intercepts, hasattr(classifier, "predict_proba"))
+        has_probabilities = hasattr(classifier, "predict_proba")
+        if name == "SGDClassifier" and has_probabilities:
+            # Its other losses, and its one-against-rest classes, have links of their own.
+            is_logistic = classifier.loss == "log_loss" and len(weights) == 1
+            return LinearHead(weights, intercepts, True) if is_logistic else None
+        return LinearHead(weights, intercepts, has_probabilities)
     if name == "MultinomialNB":
         weights, intercepts = classifier.feature_log_prob_, classifier.class_log_prior_
         if len(weights) == 2:

@@ -9,7 +9,7 @@ from streamlit.delta_generator import DeltaGenerator
 from explainers.core import limits
 from explainers.core.prose import count
 from explainers.core.results import Explanation, Outcome
-from explainers.figures import cards, rules
+from explainers.figures import cards, markup, rules
 from explainers.methods.base import Method
 from pages.widgets import settings, show, url, work
 from pages.widgets.source import Source
@@ -43,7 +43,8 @@ def fill(card: Card, source: Source) -> Outcome:
             lambda progress: case.outcome(name, card.given, source.seed, progress, max_calls),
         )
         with st.container(height="stretch"):
-            show.html(cards.card_body(case.subject.text.string, outcome))
+            changed = markup.small(settings.summary(card.method, card.given)) * bool(card.given)
+            show.html(changed, cards.card_body(case.subject.text.string, outcome))
             if outcome.explanation and outcome.explanation.rule:
                 _own_anchor(card, source)
         show.html(cards.card_verdict(outcome))

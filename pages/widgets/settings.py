@@ -25,11 +25,7 @@ def popover(method: Method[Any], subject: Subject, place: Any) -> dict[str, obje
     described = describe(method.settings)
     values = {name: _from_url(f"{method.name}.{name}", each) for name, each in described.items()}
     changed = {name: value for name, value in values.items() if value != described[name].default}
-    panel = place.popover(
-        f"Settings ({len(changed)})" if changed else "Settings",
-        key=f"settings:{method.name}",
-        on_change="rerun",
-    )
+    panel = place.popover("Settings", key=f"settings:{method.name}", on_change="rerun")
     if panel.open:
         with panel:
             grid = st.grid(2, min_column_width=240, width=560, gap=("small", "medium"))
@@ -41,6 +37,12 @@ def popover(method: Method[Any], subject: Subject, place: Any) -> dict[str, obje
             reset = url.on_click(**{f"{method.name}.{name}": None for name in described})
             st.button("Reset", key=f"reset:{method.name}", on_click=reset, disabled=not changed)
     return dict(changed)
+
+
+def summary(method: Method[Any], changed: dict[str, Any]) -> str:
+    """The changed settings in words, so that a shared link does not hide them."""
+    described = describe(method.settings)
+    return " · ".join(f"{described[name].label}: {_name(value)}" for name, value in changed.items())
 
 
 def _from_url(name: str, setting: Setting) -> int | float | str:

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from scripts import browser as browsers
 from scripts.server import running_app
 
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=45_000)
 
 
 @pytest.fixture(scope="module")

@@ -139,7 +139,7 @@ def bandwidth(plan: Plan) -> Section:
         figures.append(bandwidth_chart(words, sweep.bandwidths, sweep.limits[:, shown], None))
     return Section(
         "The bandwidth can change a sign",
-        f"The weight of “sweet” when the model wants “sweet” or “sour” but not both; {n_runs} runs.",
+        f"The weight of “sweet” for the rule “sweet or sour, but not both”; {n_runs} runs.",
         ["Bandwidth", "Limit", "Predicted mean, with ridge", "Our runs"],
         rows,
         findings,

@@ -82,13 +82,14 @@ def _trials(scorer: Scorer, settings: AnchorsSettings, seed: int) -> Trials:
 
 def _published(trials: Trials, settings: AnchorsSettings, longest: int) -> Finding:
     threshold = settings.threshold
-    with trials.scorer.limited_to(limits.PUBLISHED_SEARCH_CALLS):
+    budget = min(limits.PUBLISHED_SEARCH_CALLS, 2 * limits.MAX_MASK_CELLS // trials.size)
+    with trials.scorer.limited_to(budget):
         anchor, ending = published.search(trials, threshold, longest, settings.beam)
     certificate = measure(trials, anchor, min(settings.n_samples, _PUBLISHED_CHECK_SAMPLES))
     notes = []
     if ending == "out of budget":
         notes.append(
-            f"The published search was stopped at {limits.PUBLISHED_SEARCH_CALLS:,} samples, "
+            f"The published search was stopped at {budget:,} samples, "
             "before it had accepted an anchor."
         )
     elif ending == "accepted" and certificate.precision < threshold:

@@ -1,5 +1,6 @@
 """Our default search: exact on a short text, and otherwise greedy with a fresh certificate."""
 
+from bisect import bisect_left
 from itertools import count
 
 import numpy as np
@@ -45,6 +46,7 @@ def search_greedily(
     """Grow an anchor along the ranking until samples of its own prove it."""
     ranking = Ranking(trials)
     anchor: list[int] = []
+    added: list[int] = []
     attempt = 0
     for step in count():
         if trials.can_enumerate(anchor, 2 * ESTIMATE_SAMPLES):
@@ -55,7 +57,7 @@ def search_greedily(
         rate = trials.estimates[frozenset(anchor)] = float(batch.hits.mean())
         is_last = len(anchor) >= longest
         if is_last or rate >= threshold - _BENEFIT_OF_DOUBT:
-            for candidate in _candidates(trials, anchor, threshold):
+            for candidate in _candidates(trials, anchor, len(added), threshold):
                 attempt += 1
                 found = certify(trials, candidate, threshold, attempt, n_samples)
                 settles = found.precision >= threshold and not is_provable(
@@ -87,14 +89,19 @@ def _next_positions(
     return list(order[: max(1, min(needed // 2, len(anchor)))].tolist())
 
 
-def _candidates(trials: Trials, anchor: list[int], threshold: float) -> list[list[int]]:
-    """The anchor, after a shorter one if later words have made earlier ones needless."""
-    shorter = anchor
+def _candidates(
+    trials: Trials, anchor: list[int], n_added: int, threshold: float
+) -> list[list[int]]:
+    """The anchor, after a shorter one if the last step overshot or made earlier words needless."""
+    clearly = min(1.0, threshold + _BENEFIT_OF_DOUBT)
+    lengths = range(len(anchor) - n_added + 1, len(anchor))
+    first = bisect_left(lengths, clearly, key=lambda n: trials.estimate([anchor[:n]])[0])
+    shorter = anchor[: lengths[first]] if first < len(lengths) else anchor
     while 2 <= len(shorter) <= _PRUNE_UP_TO:
         # Dropping the last word would only return to an anchor that has already failed.
         options = [[p for p in shorter if p != dropped] for dropped in shorter[:-1]]
         rates = trials.estimate(options)
-        if max(rates) < min(1.0, threshold + _BENEFIT_OF_DOUBT):
+        if max(rates) < clearly:
             break
         shorter = options[int(np.argmax(rates))]
     return [anchor] if shorter == anchor else [shorter, anchor]

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from explainers.core.arrays import Masks
-from explainers.core.bounds import kl_bound
+from explainers.core.bounds import kl_bound, kl_bounds
 from explainers.core.errors import BudgetError
 from explainers.methods.anchors.trials import Trials
 
@@ -19,39 +19,45 @@ _TAU = 0.15
 _SLACK = 0.05
 _BATCH = 10
 _COINS_AT_ONCE = 2048
+_BETA_STEP = 0.05
 
 
 @dataclass
 class _Arm:
-    """A candidate and its samples. It also counts those of its parent that happened to fit it."""
+    """A candidate and its samples. It also counts those of its parent that happened to fit it.
+
+    `ahead` holds the outcomes of the last rows of `scored`, which are not counted yet.
+    """
 
     anchor: list[int]
     parent: "_Arm | None" = None
     samples: int = 0
     hits: int = 0
-    own: list[tuple[Masks, Masks]] = field(default_factory=list)
+    scored: list[tuple[Masks, Masks]] = field(default_factory=list)
+    ahead: list[bool] = field(default_factory=list)
 
     @property
     def rate(self) -> float:
         return self.hits / self.samples
 
-    def bounds(self, beta: float) -> list[float]:
-        return list(kl_bound(self.rate, beta / self.samples, [-1, 1]).tolist())
+    def bounds(self, beta: float) -> tuple[float, float]:
+        return kl_bounds(self.rate, beta / self.samples)
 
     def history(self) -> tuple[Masks, Masks]:
-        """All its samples. From then on it holds them itself."""
+        """All the samples that it has counted."""
+        inherited = []
         if self.parent:
             masks, hits = self.parent.history()
             fits = masks[:, self.anchor[-1]]
-            self.own.append((masks[fits], hits[fits]))
-            self.parent = None
-        self.own = [
-            (np.concatenate([m for m, _ in self.own]), np.concatenate([h for _, h in self.own]))
-        ]
-        return self.own[0]
+            inherited, self.parent = [(masks[fits], hits[fits])], None
+        masks, hits = map(np.concatenate, zip(*inherited, *self.scored, strict=True))
+        self.scored = [(masks, hits)]
+        return masks[: self.samples], hits[: self.samples]
 
 
 class _Sampler:
+    """Scores a busy candidate's samples a little ahead: ten at a time is slow for any model."""
+
     def __init__(self, trials: Trials) -> None:
         self._trials = trials
         self._blocks = 0
@@ -59,21 +65,29 @@ class _Sampler:
         self._used = 0
 
     def draw(self, arms: list[_Arm], n: int) -> None:
-        total = n * len(arms)
+        if short := [arm for arm in arms if len(arm.ahead) < n]:
+            self._score(short, [max(n, arm.samples // 4) for arm in short])
+        for arm in arms:
+            arm.samples += n
+            arm.hits += sum(arm.ahead[:n])
+            del arm.ahead[:n]
+
+    def _score(self, arms: list[_Arm], counts: list[int]) -> None:
+        total = sum(counts)
         if self._used + total > len(self._coins):
             self._blocks += 1
             self._coins = self._trials.coins(self._purpose, max(total, _COINS_AT_ONCE))
             self._used = 0
         masks = self._coins[self._used : self._used + total]
-        for index, arm in enumerate(arms):
-            masks[index * n : (index + 1) * n, arm.anchor] = True
+        ends = np.cumsum(counts).tolist()
+        slices = [slice(end - n, end) for end, n in zip(ends, counts, strict=True)]
+        for arm, rows in zip(arms, slices, strict=True):
+            masks[rows, arm.anchor] = True
         hits = self._trials.run(masks, self._purpose, self._used).hits
         self._used += total
-        for index, arm in enumerate(arms):
-            rows = slice(index * n, (index + 1) * n)
-            arm.own.append((masks[rows], hits[rows]))
-            arm.samples += n
-            arm.hits += int(np.count_nonzero(hits[rows]))
+        for arm, rows in zip(arms, slices, strict=True):
+            arm.scored.append((masks[rows], hits[rows]))
+            arm.ahead += hits[rows].tolist()
 
     @property
     def _purpose(self) -> str:
@@ -93,17 +107,19 @@ def search(trials: Trials, threshold: float, longest: int, width: int) -> tuple[
 
     beta = math.log((1 + (width - 1) * trials.size) / _DELTA)
     beam = [empty]
+    arms = beam
     past: list[_Arm] = []
     try:
         for _ in range(longest):
-            beam = _best_arms(sampler, _extensions(beam, trials.size), width)
+            arms = _extensions(beam, trials.size)
+            beam = _best_arms(sampler, arms, width)
             past += beam
             for arm in beam:
                 if _accepts(sampler, arm, threshold, beta):
                     return arm.anchor, "accepted"
         return _best_arms(sampler, past, 1)[0].anchor, "exhausted"
     except BudgetError:
-        return beam[0].anchor, "out of budget"
+        return max(arms, key=lambda arm: (arm.hits + 1) / (arm.samples + 2)).anchor, "out of budget"
 
 
 def _extensions(beam: list[_Arm], n_positions: int) -> list[_Arm]:
@@ -125,21 +141,23 @@ def _best_arms(sampler: _Sampler, arms: list[_Arm], width: int) -> list[_Arm]:
         return arms
     samples = np.array([arm.samples for arm in arms], dtype=float)
     rates = np.array([arm.rate for arm in arms])
-    turn = 0
+    turn, beta = 0, 0.0
     while True:
         turn += 1
         g = math.log(405.5 * len(arms) * turn**1.1 / _DELTA)
+        if g + math.log(g) > beta:
+            # Beta creeps up by a hair a turn. Raising it in steps spares most of the bisections.
+            beta = g + math.log(g) + _BETA_STEP
+            lower, upper = kl_bound(rates, beta / samples, [[-1], [1]])
         order = rates.argsort(kind="stable")
         leaders, others = order[-width:], order[:-width]
-        sides = np.ones(len(arms))
-        sides[leaders] = -1
-        bounds = kl_bound(rates, (g + math.log(g)) / samples, sides)
-        weakest, challenger = leaders[bounds[leaders].argmin()], others[bounds[others].argmax()]
-        if bounds[challenger] - bounds[weakest] <= _TAU:
+        weakest, challenger = leaders[lower[leaders].argmin()], others[upper[others].argmax()]
+        if upper[challenger] - lower[weakest] <= _TAU:
             return [arms[index] for index in leaders[::-1]]
         sampler.draw([arms[challenger], arms[weakest]], _BATCH)
         for index in (challenger, weakest):
             samples[index], rates[index] = arms[index].samples, arms[index].rate
+            lower[index], upper[index] = arms[index].bounds(beta)
 
 
 def _accepts(sampler: _Sampler, arm: _Arm, threshold: float, beta: float) -> bool:

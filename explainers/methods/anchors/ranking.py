@@ -8,6 +8,7 @@ from explainers.methods.anchors.trials import Batch, Trials
 _RIDGE = 1.0
 _KNOCK_OUT_BLOCK = 1024
 _LATEST_BATCHES = 8
+_FEWEST_TELLING_SAMPLES = 30
 
 
 class Ranking:
@@ -30,6 +31,9 @@ class Ranking:
         if self._knock_outs is None:
             self._knock_outs = self._knock_out_each()
         prior = self._knock_outs
+        telling = sum(np.count_nonzero(b.margins != np.median(b.margins)) for b in self._batches)
+        if telling < _FEWEST_TELLING_SAMPLES and prior.any():
+            return prior.copy()
         # Centring each batch apart takes out what its own anchor contributes.
         design = np.concatenate([b.masks - b.masks.mean(axis=0) for b in self._batches])
         margins = np.concatenate([b.margins - b.margins.mean() for b in self._batches])

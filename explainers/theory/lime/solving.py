@@ -74,7 +74,7 @@ def finite_system(d: int, bandwidth: float, n_samples: int, ridge: float) -> Sys
     that into account: it is the deterministic equivalent of random matrix theory.
     """
     kernel = size_weights(d, bandwidth) * d
-    leverage = np.zeros(d + 1)
+    leverage: Floats = np.zeros(d + 1)
     for _ in range(_ROUNDS):
         weights = (n_samples - 1) / d * kernel / (1 + kernel * leverage)
         weights[d] = 1
