@@ -96,6 +96,7 @@ def test_json_saved_on_windows_opens(encoding):
     ("text", "cause"),
     [
         ("{", "not JSON"),
+        ("[NaN]", "NaN is not a number"),
         ("[]", "no format number"),
         ('{"format": 99}', "Upgrade"),
         ('{"format": 1}', "method"),

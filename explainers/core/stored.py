@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass, field
 from functools import cache
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 from explainers.core.errors import InputError
 
@@ -28,7 +28,8 @@ class Stored:
 
         problem = f"This is not a saved {cls.__name__}"
         try:
-            content = json.loads(text.removeprefix("\ufeff") if isinstance(text, str) else text)
+            plain = text.removeprefix("\ufeff") if isinstance(text, str) else text
+            content = json.loads(plain, parse_constant=_refuse_constant)
         except (ValueError, TypeError, RecursionError) as error:
             raise InputError(f"{problem}: it is not JSON ({error}).") from error
         if not isinstance(content, dict) or not isinstance(content.get("format"), int):
@@ -52,3 +53,7 @@ class Stored:
         from pydantic import TypeAdapter
 
         return TypeAdapter(cls)
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not a number")
