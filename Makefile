@@ -25,6 +25,7 @@ bench: $(VENV)/.tools
 	$(BIN)/python -m benchmarks.anchor_quality
 	$(BIN)/python -m benchmarks.calibration
 	$(BIN)/python -m benchmarks.latency
+	$(BIN)/python -m benchmarks.tables
 
 screenshots: $(VENV)/.tools
 	$(BIN)/python -m scripts.browser

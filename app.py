@@ -13,6 +13,7 @@ def main() -> None:
     pages = [
         st.Page(ROOT / "pages/compare.py", title="Compare", default=True),
         st.Page(ROOT / "pages/theory.py", title="Theory"),
+        st.Page(ROOT / "pages/global_rules.py", title="Global rules"),
     ]
     st.navigation(pages, position="top").run()
 

@@ -10,7 +10,7 @@ import numpy as np
 
 import explainers as ex
 from benchmarks.common import print_row
-from explainers.api.case import Case
+from explainers.api.text_case import TextCase
 from explainers.evaluation.verdicts import judge
 from explainers.experiments.sweeps import weights_of
 
@@ -44,7 +44,7 @@ def rates(dataset: str, model_name: str, scale: str, n_texts: int, n_seeds: int)
     model = ex.load_model(dataset, model_name)
     rows = []
     for text in model.dataset.test.instances[:n_texts]:
-        case = Case(model, text)
+        case = TextCase(model, text)
         theory = case.expected("lime", {"scale": scale, "n_samples": 5000})
         for seed in range(n_seeds):
             found = case.explain("lime", {"scale": scale}, seed)

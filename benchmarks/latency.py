@@ -10,8 +10,8 @@ from playwright.sync_api import Page, expect
 
 import explainers as ex
 from benchmarks.common import hardware, print_row, seconds
-from explainers.api.case import Case
-from explainers.methods import METHODS
+from explainers.api.text_case import TextCase
+from explainers.methods import methods_for
 from scripts.browser import chromium, settle
 from scripts.server import running_app
 
@@ -19,9 +19,9 @@ _REPEATS = 10
 
 
 def all_theory(model: object, text: str, scale: str) -> None:
-    case = Case(model, text)
-    for name in METHODS:
-        given = {"n_samples": 5000} | ({} if name == "anchors" else {"scale": scale})
+    case = TextCase(model, text)
+    for name in methods_for("text"):
+        given = {"n_samples": 5000} | ({} if name in ("anchors", "maire") else {"scale": scale})
         try:
             case.expected(name, given)
         except ex.NoTheory:

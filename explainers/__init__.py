@@ -4,6 +4,7 @@ from explainers.api.comparison import Comparison
 from explainers.api.functions import compare, expected, explain
 from explainers.core.errors import ExplainError, NoTheory
 from explainers.core.results import Explanation
+from explainers.core.rule_sets import RuleSet
 from explainers.core.version import __version__
 from explainers.data.catalogue import load_dataset
 from explainers.models.catalogue import load_model
@@ -13,6 +14,7 @@ __all__ = [
     "ExplainError",
     "Explanation",
     "NoTheory",
+    "RuleSet",
     "__version__",
     "compare",
     "expected",

@@ -1,33 +1,45 @@
-"""Theory: what each method should do on this text and model, against what it does."""
+"""Theory: what each method should do, against what it does."""
 
 import streamlit as st
 
 from explainers.figures.markup import marked_text
-from explainers.methods import METHODS
-from pages.widgets import settings, show, source, url
-from pages.widgets.theory import anchors, fred, lime
+from explainers.methods import methods_for, titles
+from pages.widgets import instances, settings, show, source, url
+from pages.widgets.theory import anchors, fred, lime, maire
 
-PANELS = {"lime": lime.panel, "anchors": anchors.panel, "fred": fred.panel}
+ON_TEXT = {"lime": lime.panel, "anchors": anchors.panel, "fred": fred.panel}
 
 url.enter("theory")
 show.styles()
-chosen = source.choose()
-subject = chosen.case.subject
-with st.container(border=True, gap="xsmall"):
-    show.html(marked_text(subject.text.string, (), {}))
-    show.remark(f"Explaining the class “{subject.target}”.")
-
-name = url.choice("method", list(PANELS), "lime")
+name = url.choice("method", [*ON_TEXT, "maire"], "lime")
 row = st.container(horizontal=True, vertical_alignment="center")
 row.segmented_control(
     "Method",
-    list(PANELS),
-    format_func=lambda option: METHODS[option].title,
+    [*ON_TEXT, "maire"],
+    format_func=titles().__getitem__,
     required=True,
     size="large",
     label_visibility="collapsed",
     **url.bind("method", name, "lime"),
 )
-given = settings.popover(METHODS[name], subject, row)
-row.caption(settings.summary(METHODS[name], given))
-PANELS[name](chosen, given)
+if name == "maire":
+    maire.panel()
+    st.stop()
+
+chosen = source.choose()
+subject = chosen.case.subject
+if subject.kind != "text":
+    st.info(
+        f"This theory of {titles()[name]} is about texts. On Compare, a table's cards have their own."
+    )
+    forget = dict.fromkeys(("dataset", "index", "class", *instances.TIED_TO_INSTANCE))
+    st.button("Use a film review", on_click=url.on_click(**forget))
+    st.stop()
+with st.container(border=True, gap="xsmall"):
+    show.html(marked_text(subject.instance, (), {}))
+    show.remark(f"Explaining the class “{subject.target}”.")
+
+method = methods_for("text")[name]
+given = settings.popover(method, subject, row)
+row.caption(settings.summary(method, given))
+ON_TEXT[name](chosen, given)

@@ -35,7 +35,7 @@ def chromium() -> Iterator[Browser]:
 
 def settle(page: Page) -> None:
     """Wait until the page has been drawn and the server has nothing more to send."""
-    page.wait_for_selector("[data-testid=stSelectbox]", timeout=120_000)
+    page.wait_for_selector("[data-testid=stSelectbox], [data-testid=stSlider]", timeout=120_000)
     page.wait_for_selector("[data-test-script-state=notRunning]", timeout=120_000)
 
 

@@ -8,7 +8,7 @@ from sklearn.neural_network import MLPClassifier
 
 import explainers as ex
 from benchmarks import anchor_quality
-from explainers.api.case import Case
+from explainers.api.text_case import TextCase
 from explainers.core import limits
 from tests.toys import Recording, brute_anchor, fitted, on_words, random_linear
 
@@ -87,7 +87,7 @@ def test_precision_is_reported_word_by_word_and_coverage_on_the_corpus():
 @pytest.mark.parametrize(("copies", "fewest", "most"), [(3, 0, 3), (4, 16, 46), (5, 82, 99)])
 def test_the_published_search_blurs_the_breakpoint_as_the_reference_does(copies, fewest, most):
     """anchor-exp returned "good" alone in 0, 31 and 93 of 100 runs."""
-    case = Case("very and good", f"the tea is {'very ' * copies}good")
+    case = TextCase("very and good", f"the tea is {'very ' * copies}good")
     found = Counter(
         case.explain("anchors", {"search": "published"}, s).rule.conditions for s in range(100)
     )
@@ -121,7 +121,7 @@ def test_part_of_speech_sampling_swaps_like_for_like():
 
 
 def test_an_anchor_of_ones_own_is_measured():
-    case = Case("very and good", f"very very good {FILLER}")
+    case = TextCase("very and good", f"very very good {FILLER}")
     rule = case.try_anchor("GOOD", {}).rule
     assert rule.precision_interval[0] < 0.75 < rule.precision_interval[1]
     with pytest.raises(ex.ExplainError, match="“tasty” does not occur"):

@@ -10,7 +10,7 @@ import pytest
 
 import explainers as ex
 from explainers.data import downloads, texts
-from explainers.data.dataset import Split, split_dataset
+from explainers.data.dataset import Split, split_texts
 from explainers.evaluation.shelves import shelf_of
 from explainers.models.catalogue import MODELS
 from tests.toys import corpus
@@ -39,7 +39,7 @@ def remote(tmp_path, home):
 @pytest.fixture
 def tiny():
     rows = zip(*corpus(), strict=True)
-    return split_dataset("tiny", [(text, "ab"[label]) for text, label in rows])
+    return split_texts("tiny", [(text, "ab"[label]) for text, label in rows])
 
 
 @pytest.mark.parametrize(("name", "size"), [("rotten-tomatoes", 8530), ("imdb", 24_903)])
@@ -66,7 +66,7 @@ def test_downloadable_sets_are_read_from_the_data_folder(
     )
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", MODELS["text"])
 def test_every_model_learns_and_is_explained(name):
     model = ex.load_model("rotten-tomatoes", name)
     test = model.dataset.test

@@ -127,3 +127,20 @@ def test_experiments_on_real_data_run_in_small(downloaded_data, name, cell):
     section = EXPERIMENTS[name](Plan(documents=2, runs=1))
     assert all(len(row) == len(section.header) for row in section.rows)
     assert any(cell in row for row in section.rows)
+
+
+def test_explain_prints_a_tables_rules():
+    result = run("explain", "--dataset", "penguins", "--model", "tree", "--index", 1)
+    for shown in ("island = ", "Rule: “", "The rule to beat", "SHAP"):
+        assert shown in result.stdout
+    assert "is a table" in run("explain", "--dataset", "wine", "--text", "red").stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "cell"),
+    [("approximation", "0.0015"), ("tree", "Abalone"), ("curves", "0.51 / 0.68 / 0.82")],
+)
+def test_maires_experiments_run_in_small(downloaded_data, name, cell):
+    section = EXPERIMENTS[f"maire-{name}"](Plan(documents=1, runs=1, rows=2))
+    assert all(len(row) == len(section.header) for row in section.rows)
+    assert any(cell in row for row in section.rows)

@@ -110,3 +110,27 @@ def test_part_of_speech_sampling_heeds_sentiment(sentiment, others):
     corpus = ["a lovely film", "an awful plot", "a wooden table", "a good book"]
     ex.explain(model, "a good film", "fred", data=corpus, sampler="pos", sentiment=sentiment)
     assert {text.split()[1] for text in model.texts} == {"good", *others}
+
+
+@pytest.mark.parametrize("copies", [10, 12])
+def test_a_word_that_matters_only_when_nearly_every_copy_is_gone(copies):
+    for seed in range(5):
+        found = ex.compare("rule: good", "good " * copies + FILLER, ["fred"], seed=seed)
+        assert set(found.explanations["fred"].removal.parts) <= set(range(copies))
+        assert found.explanations["fred"].removal.met
+        assert found.verdicts["fred"].status != "differs"
+
+
+def test_a_sample_that_never_moves_is_not_taken_for_a_constant_model():
+    found = ex.compare("rule: good", "good " * 16 + "food", ["fred"])
+    assert not any("constant" in note for note in found.explanations["fred"].notes)
+    assert found.verdicts["fred"].status != "differs"
+
+
+def test_few_samples_do_not_raise_false_alarms(films):
+    settings = {"fred": {"perturb_probability": 0.1, "n_samples": 100}}
+    found = [
+        ex.compare(films, t, ["fred"], settings=settings)
+        for t in films.dataset.test.instances[:100]
+    ]
+    assert sum(each.verdicts["fred"].status == "differs" for each in found) <= 5

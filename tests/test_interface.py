@@ -14,7 +14,7 @@ import pytest
 
 import explainers as ex
 from explainers.api import functions
-from explainers.api.case import Case
+from explainers.api.text_case import TextCase
 from tests.toys import METHODS, Recording, on_words
 
 A = "a warm and witty film that never quite escapes its dull script or its flat ending"
@@ -61,7 +61,7 @@ def test_provenance_replays_the_result(films, method):
 def test_methods_share_a_cache_but_count_calls_as_if_alone():
     model = Recording(on_words(lambda words: 0.2 + 0.7 * ("good" in words)))
     found = ex.compare(model, "the good soup", settings={"fred": {"n_counterfactuals": 0}})
-    assert [each.provenance.model_calls for each in found.explanations.values()] == [8, 8, 8]
+    assert [each.provenance.model_calls for each in found.explanations.values()] == [8] * 5
     assert len(model.texts) == len(set(model.texts)) == 15
 
 
@@ -75,7 +75,7 @@ def test_work_reports_progress_and_can_be_cancelled():
 
     model = Recording(on_words(len))
     with pytest.raises(Cancelled):
-        Case(model, f"{A} {B}").explain("lime", {"n_samples": 30_000}, progress=cancel)
+        TextCase(model, f"{A} {B}").explain("lime", {"n_samples": 30_000}, progress=cancel)
     assert 0 < len(model.texts) < 6000
 
 
@@ -109,7 +109,7 @@ def test_other_json_is_refused_with_its_cause(text, cause):
 
 def test_a_failing_method_leaves_the_others_standing():
     found = ex.compare("good", "good soup", target=0)
-    assert list(found.explanations) == ["lime", "fred"]
+    assert list(found.explanations) == ["lime", "fred", "shap"]
     assert "only the predicted class" in found.failures["anchors"]
 
 

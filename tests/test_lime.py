@@ -6,7 +6,8 @@ from scipy.stats import chisquare
 import explainers as ex
 from explainers.core.subsets import every_mask
 from explainers.inputs.masks import coin_masks, deletion_masks, fingerprints
-from explainers.methods.lime import LimeSettings, fit_surrogate
+from explainers.methods.lime.surrogate import fit_surrogate
+from explainers.methods.lime.text import LimeSettings, kernel
 from tests.toys import Recording, on_words
 
 TEXT = "a warm and witty film that never quite escapes its dull script or its flat ending"
@@ -31,7 +32,10 @@ def test_equal_masks_give_the_reference_packages_weights(films, selection, n_fea
     masks = np.array([[word in text.split() for word in words] for text in model.texts])
     settings = LimeSettings(bandwidth=bandwidth, selection=selection, n_features=n_features)
 
-    ours, details, _ = fit_surrogate(masks, films(model.texts)[:, 1], settings)
+    found = fit_surrogate(
+        (), masks, films(model.texts)[:, 1], kernel(masks, bandwidth), settings, "word"
+    )
+    ours, details = found.attribution, found.details
 
     known = dict(theirs.as_list())
     assert ours.values == pytest.approx([known.get(word, 0) for word in words], abs=1e-8)

@@ -15,7 +15,7 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.tree import DecisionTreeClassifier
 
 import explainers as ex
-from explainers.api.case import Case
+from explainers.api.text_case import TextCase
 from explainers.experiments import sweeps
 from explainers.theory.lime.constants import kappa
 from tests.toys import WORDS, brute_lime, fitted, linear_pipeline, random_linear
@@ -71,6 +71,14 @@ def test_the_score_of_one_class_among_three(norm):
     )
     found = ex.expected(model, text, "lime", target=0, scale="score", max_calls=1)
     assert_is_limit(found, lambda texts: model.decision_function(texts)[:, 0], text, 0.25)
+
+
+@pytest.mark.parametrize(("norm", "scale"), [(None, "probability"), ("l2", "score")])
+def test_a_feature_outside_every_word_is_a_constant(norm, scale):
+    model = linear_pipeline({"good": 1, "bad": -2, "soup": 0.3, "__": 0.7}, 0.1, norm=norm)
+    output = model.decision_function if norm else lambda t: model.predict_proba(t)[:, 1]
+    found = ex.expected(model, "good __ bad soup", "lime", target=1, scale=scale, max_calls=1)
+    assert_is_limit(found, lambda texts: output([f"{t} __" for t in texts]), "good bad soup", 0.25)
 
 
 RULES = st.recursive(
@@ -166,7 +174,7 @@ def test_the_published_rule_stands_beside_the_exact_value():
     ],
 )
 def test_the_finite_sample_mean_and_spread_match_many_runs(question, settings):
-    case = Case(*question)
+    case = TextCase(*question)
     theory, runs = case.expected("lime", settings), sweeps.lime_runs(case, settings, 400)
     noise = runs.std(axis=0) / 20
     assert np.abs((runs.mean(axis=0) - theory.attribution.values) / noise).max() < 4.5
@@ -175,7 +183,7 @@ def test_the_finite_sample_mean_and_spread_match_many_runs(question, settings):
 
 
 def test_the_sweep_finds_the_sign_change():
-    case = Case(
+    case = TextCase(
         "sweet and not sour or sour and not sweet",
         "sweet and sour sauce over plain steamed rice",
         target=1,

@@ -6,7 +6,7 @@ import pytest
 from sklearn.compose import ColumnTransformer
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import LinearSVC
@@ -69,17 +69,18 @@ def test_a_score_that_first_looks_like_a_probability_is_read_as_a_score():
         (lambda texts: 1 / 0, "ZeroDivisionError"),
         (lambda texts: np.full(len(texts), np.nan), "NaN"),
         (lambda texts: [0.7 if "good" in t else np.nan for t in texts], "NaN"),
-        (lambda texts: np.full((1, 2), 0.5), "one row of class scores for each text"),
+        (lambda texts: np.full((1, 2), 0.5), "one row of class scores for each input"),
         (lambda texts: None, "NoneType"),
         (lambda texts: [{"label": "yes"} for _ in texts], "dict"),
         (
             lambda texts: np.full((len(texts), 2 + (len(texts) > 1)), 0.3),
-            "2 scores a text at first",
+            "2 scores an input at first",
         ),
         (fitted(TfidfVectorizer(), LinearRegression()), "regressor, and classifiers are expected"),
         (make_pipeline(TfidfVectorizer(), LogisticRegression()), "fitted classifier"),
         (LogisticRegression().fit([[0], [1]], [0, 1]), "list of texts"),
         (42, "int"),
+        (lambda texts: [1e200] * len(texts), "too large"),
     ],
 )
 def test_a_faulty_model_is_named_as_the_cause(model, cause, method):
@@ -112,3 +113,30 @@ def test_a_refitted_pipeline_is_read_again_and_never_written_to():
     model.fit(texts, 1 - labels)
     assert ex.explain(model, "great good soup", "lime").target == 0
     assert set(vars(model)) == attributes
+
+
+def test_the_class_is_the_one_that_predict_gives():
+    model = fitted(
+        TfidfVectorizer(), FixedThresholdClassifier(LogisticRegression(), threshold=0.99)
+    )
+    assert model.predict_proba(["great soup"])[0, 1] > 0.5
+    found = ex.explain(model, "great soup", "anchors")
+    assert (found.target, found.rule.parts) == (0, ())
+
+
+@pytest.mark.parametrize("target", ["1", np.int64(1)])
+def test_a_label_function_can_be_asked_about_another_class(target):
+    found = ex.expected(
+        lambda texts: [int("bad" not in t) for t in texts], "bad soup tea", "lime", target=target
+    )
+    assert weights(found)["bad"] == pytest.approx(-1)
+    assert "cannot be listed" in found.notes[-1]
+
+
+def test_a_small_score_can_be_declared_as_one():
+    model = on_words(lambda words: 0.2 * words.count("good"))
+    assumed, declared = (
+        ex.explain(model, "good good food", "lime", scale=s) for s in (None, "score")
+    )
+    assert (assumed.target, declared.target) == (0, 1)
+    assert "read as the probability" in assumed.notes[-1]

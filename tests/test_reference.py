@@ -12,10 +12,10 @@ import pytest
 from pytest import approx  # noqa: PT013
 
 import explainers as ex
-from explainers.api.case import Case
+from explainers.api.text_case import TextCase
 from explainers.core.bounds import kl_bound, kl_bounds
 from explainers.evaluation.faithfulness import faithfulness
-from explainers.models.scorer import Scorer
+from explainers.models.text_scorer import TextScorer
 from explainers.theory.anchors import gaussian
 from explainers.theory.anchors.prefixes import exact_precision
 from explainers.theory.lime.constants import constants
@@ -104,7 +104,7 @@ def test_lime_limit(given, known, tolerance, form):
 @cases("anchor_precision")
 def test_anchor_precision(given, known, tolerance):
     spec, tokens = given["model"], given["document"].split()
-    case = Case(model_of(spec, "function"), given["document"])
+    case = TextCase(model_of(spec, "function"), given["document"])
     each = np.array([spec["coef"][token] * spec["idf"][token] for token in tokens])
     for index, anchor in enumerate(given["anchors"]):
         rule = case.try_anchor(" ".join(Counter(anchor).elements()), {}).rule
@@ -166,7 +166,7 @@ def test_fred(given, known, tolerance, baseline, ask, form):
 @forms
 @cases("metrics")
 def test_faithfulness_metrics(given, known, tolerance, form):
-    scorer = Scorer(Case(model_of(given["model"], form), given["document"]).subject)
+    scorer = TextScorer(TextCase(model_of(given["model"], form), given["document"]).subject)
     found = faithfulness(scorer, given["explanation_positions"], given["token_scores"])
     assert vars(found) == approx(known, abs=tolerance)
 

@@ -15,7 +15,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 import explainers as ex
-from explainers.api.case import Case
+from explainers.api.text_case import TextCase
 from explainers.theory.anchors import prefixes
 from explainers.theory.fred import sample_size
 from tests.toys import (
@@ -220,7 +220,7 @@ def test_a_function_is_enumerated_to_16_words_and_further_on_request(method):
 
 
 def test_a_slow_model_is_enumerated_only_on_request():
-    case = Case(on_words(lambda words: "good" in words), "good soup")
+    case = TextCase(on_words(lambda words: "good" in words), "good soup")
     case.subject.model.slow = True
     with pytest.raises(ex.NoTheory):
         case.expected("anchors", {})
@@ -254,3 +254,40 @@ def test_normalising_changes_nothing_without_an_intercept():
         ex.expected(linear_pipeline(coef, 0, norm=n), FILLER, "anchors") for n in (None, "l2")
     )
     assert raw.rule == scaled.rule
+
+
+@given(st.lists(st.integers(1, 6), min_size=1, max_size=5), st.sampled_from(["anchors", "fred"]))
+def test_the_shortcut_formulas_equal_enumeration(copies, method):
+    words = [f"w{i}" for i in range(len(copies))]
+    question = (
+        " and ".join(words),
+        "soup " + "".join(f"{w} " * n for w, n in zip(words, copies, strict=True)),
+        method,
+    )
+    closed, listed = (ex.expected(*question, max_calls=calls) for calls in (1, 2**10))
+    if method == "anchors":
+        assert (len(closed.rule.parts), closed.rule.precision) == (
+            len(listed.rule.parts),
+            pytest.approx(listed.rule.precision),
+        )
+    else:
+        assert closed.attribution.values == pytest.approx(listed.attribution.values)
+        assert (len(closed.removal.parts), closed.removal.drop) == (
+            len(listed.removal.parts),
+            pytest.approx(listed.removal.drop),
+        )
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        fitted(CountVectorizer(dtype=np.int32), LogisticRegression()),
+        fitted(CountVectorizer(token_pattern=r"(?u)\b[^\d\W]+\b"), LogisticRegression()),
+        fitted(CountVectorizer(), LogisticRegression()),
+    ],
+)
+def test_ordinary_variants_of_a_linear_pipeline_keep_their_theory(model):
+    model[-1].sparsify()
+    assert (
+        ex.expected(model, LONG, "anchors").details["route"]["name"] == "Prefix of the ranked words"
+    )

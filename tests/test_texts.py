@@ -104,9 +104,10 @@ def test_the_mask_means_absent_even_if_the_model_knows_unk(opaque):
 )
 def test_a_model_that_ignores_the_text_gets_empty_answers_with_reasons(model, n_words):
     text = " ".join(f"zq{i}" for i in range(n_words))
-    lime, anchors, fred = run_all(model, text)
+    lime, anchors, fred, maire, shap = run_all(model, text)
+    assert (maire.rule.parts, any(shap.attribution.values)) == ((), False)
     assert not any(lime.attribution.values)
-    assert "knows none of these words" in lime.notes[0]
+    assert "know none of these words" in lime.notes[0]
     assert (anchors.rule.parts, anchors.rule.precision, anchors.rule.certified) == ((), 1, True)
     assert "empty anchor" in anchors.notes[0]
     assert (fred.removal.parts, fred.removal.met, fred.counterfactuals) == ((), False, ())

@@ -4,7 +4,7 @@ import pytest
 
 import explainers as ex
 from benchmarks import calibration
-from explainers.api.case import Case
+from explainers.api.text_case import TextCase
 from explainers.evaluation.verdicts import judge
 
 FILLER = " ".join(f"x{i}" for i in range(20))
@@ -23,7 +23,7 @@ def test_intervals_cover_and_only_planted_errors_differ(scale):
 
 @pytest.mark.parametrize("wrong", [{"bandwidth": 0.5}, {"ridge": 100}])
 def test_a_run_with_a_wrong_kernel_or_ridge_differs(wrong):
-    case = Case("food or (about and everything)", "everything about the food was lovely")
+    case = TextCase("food or (about and everything)", "everything about the food was lovely")
     verdict = judge(case.explain("lime", wrong), case.expected("lime", {"n_samples": 5000}))
     assert verdict.status == "differs"
     assert "differs from theory" in verdict.sentence
@@ -35,11 +35,11 @@ def test_a_run_with_a_wrong_kernel_or_ridge_differs(wrong):
         ("x1 x2", "agrees", "the very anchor"),
         ("x1 x2 x3", "close", "One word longer than the shortest anchor"),
         ("x1", "differs", "a true anchor needs two words"),
-        ("x4 x5", "differs", "finds two words enough"),
+        ("x4 x5", "differs", "theory's two words reach it"),
     ],
 )
 def test_anchors_are_judged_by_length_and_precision(words, status, sentence):
-    case = Case(WEIGHTS, FILLER)
+    case = TextCase(WEIGHTS, FILLER)
     verdict = judge(case.try_anchor(words, {}), case.expected("anchors", {}))
     assert verdict.status == status
     assert sentence in verdict.sentence
@@ -55,7 +55,7 @@ def test_anchors_are_judged_by_length_and_precision(words, status, sentence):
     ],
 )
 def test_subsets_are_judged_by_size(change, status):
-    outcome = Case(WEIGHTS, FILLER).outcome("fred", {"epsilon": 0.7})
+    outcome = TextCase(WEIGHTS, FILLER).outcome("fred", {"epsilon": 0.7})
     assert outcome.explanation.removal.parts == (1, 2)
     removal = dataclasses.replace(outcome.explanation.removal, **change)
     changed = dataclasses.replace(outcome.explanation, removal=removal)

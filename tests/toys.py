@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 
 import explainers as ex
 
-METHODS = ("lime", "anchors", "fred")
+METHODS = ("lime", "anchors", "fred", "maire", "shap")
 WORDS = (
     "good great fine lovely superb bad dull awful rude slow food staff soup tea room the a it "
     "it's was not very and don't café we we've"

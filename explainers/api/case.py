@@ -2,69 +2,64 @@
 
 import dataclasses
 import numbers
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeVar
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, Generic, TypeVar
 
-from explainers.core import limits, settings
+from explainers.core import settings
 from explainers.core.errors import ExplainError, InputError, NoTheory, SettingsError
 from explainers.core.progress import Progress, silent
-from explainers.core.results import Explanation, Finding, Outcome, Provenance, Verdict
+from explainers.core.prose import in_terms_of
+from explainers.core.results import Explanation, Finding, Outcome, Provenance
 from explainers.core.version import __version__
-from explainers.data.dataset import Dataset, corpus_of
-from explainers.evaluation.verdicts import judge
-from explainers.inputs.corpus import Corpus
-from explainers.inputs.text import Text
-from explainers.inputs.word_rules import positions_named
-from explainers.methods import anchors, method_named
+from explainers.evaluation.verdicts import judge, without_theory
+from explainers.methods import method_named
 from explainers.methods.base import Method
 from explainers.models.adapters import Misread
-from explainers.models.catalogue import TrainedModel, as_model
 from explainers.models.scorer import Scorer
 from explainers.models.subject import Subject
 from explainers.theory import THEORIES
 from explainers.theory.base import Request
 
-T = TypeVar("T")
+S = TypeVar("S", bound=Subject)
 Given = Mapping[str, object]
 
 MAX_SEED = 2**32 - 1
-_LONG_RUN_FACTOR = 20
 
 
-class Case:
-    def __init__(
-        self, model: object, instance: object, data: object = None, target: object = None
-    ) -> None:
-        if not isinstance(instance, str):
-            raise InputError(
-                f"The instance must be one text, as a string; this is a {type(instance).__name__}."
-            )
-        if data is None and isinstance(model, TrainedModel):
-            data = model.dataset
-        self.subject = Subject(as_model(model), Text(str(instance)), _corpus(data), target)
+class Case(ABC, Generic[S]):
+    subject: S
+
+    @abstractmethod
+    def scorer(self, progress: Progress = silent) -> Scorer: ...
+
+    @abstractmethod
+    def longer(self, used: Given) -> Given | None:
+        """The settings of a long run, if the method has any samples to add."""
 
     def explain(
         self, name: str, given: Given, seed: int = 0, progress: Progress = silent
     ) -> Explanation:
         method, chosen = self._prepare(name, given)
         seed = checked_seed(seed)
-        scorer = Scorer(self.subject, progress)
+        scorer = self.scorer(progress)
         finding = method.run(scorer, chosen, seed)
         return self._sign(method, finding, settings.record(chosen), seed, scorer)
 
     def expected(self, name: str, given: Given, progress: Progress = silent) -> Explanation:
         """`given` may hold the theory's own options beside the method's settings."""
-        theory = THEORIES.get(method_named(name).name)
+        kind = self.subject.kind
+        theory = THEORIES[kind].get(method_named(name, kind).name)
         if theory is None:
-            raise NoTheory(f"No theory covers {method_named(name).title}.")
+            raise NoTheory(f"No theory covers {method_named(name, kind).title} on a {kind}.")
         own = settings.describe(theory.options)
         method, chosen = self._prepare(name, {k: v for k, v in given.items() if k not in own})
         options = settings.parse(theory.options, {k: given.get(k) for k in own}, "theory")
-        scorer = Scorer(self.subject, progress)
+        scorer = self.scorer(progress)
         named = frozenset(key for key, value in given.items() if value is not None)
         finding = theory.run(Request(self.subject, scorer, named), chosen, options)
         recorded = settings.record(chosen) | settings.record(options)
-        if "n_samples" not in named:
+        if "n_samples" in recorded and "n_samples" not in named:
             recorded["n_samples"] = None
         return self._sign(method, finding, recorded, None, scorer)
 
@@ -92,7 +87,7 @@ class Case:
         except Misread:
             raise
         except ExplainError as error:
-            verdict = Verdict("unknown", str(error))
+            verdict = without_theory(found, str(error))
             calls = error.calls_needed if isinstance(error, NoTheory) else 0
             return Outcome(
                 found,
@@ -105,21 +100,11 @@ class Case:
 
     def long_run(self, name: str, given: Given, seed: int, progress: Progress) -> Explanation:
         """An estimate from far more samples and another seed, for where no theory applies."""
-        _, chosen = self._prepare(name, given)
-        most = min(limits.MAX_SAMPLES, limits.MAX_MASK_CELLS // self.subject.masking.size)
-        n_samples = min(_LONG_RUN_FACTOR * chosen.n_samples, most)
-        return self.explain(name, {**given, "n_samples": n_samples}, seed ^ MAX_SEED, progress)
-
-    def try_anchor(self, typed: str, given: Given, seed: int = 0) -> Explanation:
-        """The precision and coverage of an anchor that somebody proposes."""
-        method, chosen = self._prepare("anchors", given)
-        scorer = Scorer(self.subject)
-        positions = positions_named(self.subject.text, typed)
-        finding = anchors.try_anchor(scorer, chosen, checked_seed(seed), positions)
-        return self._sign(method, finding, settings.record(chosen), seed, scorer)
+        used = settings.record(self._prepare(name, given)[1])
+        return self.explain(name, {**used, **(self.longer(used) or {})}, seed ^ MAX_SEED, progress)
 
     def _prepare(self, name: str, given: Given) -> tuple[Method[Any], Any]:
-        method, subject = method_named(name), self.subject
+        method, subject = method_named(name, self.subject.kind), self.subject
         chosen = settings.parse(method.settings, given, method.title)
         if method.predicted_class_only and subject.target_index != subject.predicted:
             raise InputError(
@@ -140,8 +125,11 @@ class Case:
     ) -> Explanation:
         content = dict(vars(finding))
         kind = content.pop("kind")
-        if "scale" in used and (note := self.subject.output_note):
-            content["notes"] += (note,)
+        if finding.rule:
+            content["notes"] = tuple(in_terms_of(method.name, note) for note in finding.notes)
+        subject = self.subject
+        caveat = subject.model.caveat(subject.target_index, subject.predicted)
+        content["notes"] += tuple(filter(None, ["scale" in used and subject.output_note, caveat]))
         return Explanation(
             method.name,
             self.subject.target,
@@ -149,36 +137,6 @@ class Case:
             provenance=Provenance(used, seed, scorer.model_calls, __version__, kind),
             **content,
         )
-
-
-def with_case(
-    model: object, instance: object, data: object, target: object, work: Callable[[Case], T]
-) -> T:
-    """Do the work, and again if it turns out that a function's outputs were misread."""
-    if data is None and isinstance(model, TrainedModel):
-        data = model.dataset
-    adapted = as_model(model)
-    for _ in range(2):
-        try:
-            return work(Case(adapted, instance, data, target))
-        except Misread:
-            continue
-    return work(Case(adapted, instance, data, target))
-
-
-def _corpus(data: object) -> Corpus | None:
-    if data is None or isinstance(data, Corpus):
-        return data
-    if isinstance(data, Dataset):
-        return corpus_of(data)
-    is_listed = isinstance(data, Iterable) and not isinstance(data, str | bytes | Mapping)
-    texts = list(data) if is_listed and getattr(data, "ndim", 1) == 1 else []  # type: ignore[call-overload]
-    if not texts or not all(isinstance(text, str) for text in texts):
-        raise InputError(
-            "For a text, `data` must be a data set of the catalogue or a list of texts, "
-            "with at least one text and no missing values."
-        )
-    return Corpus(texts)
 
 
 def checked_seed(seed: object) -> int:

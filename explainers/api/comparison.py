@@ -4,18 +4,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from explainers.core.results import Explanation, Label, Outcome, Part, Verdict
+from explainers.core.results import Explanation, Instance, Label, Outcome, Part, Verdict
 from explainers.core.stored import Stored
 
 
 @dataclass(frozen=True)
 class Comparison(Stored):
-    """`parts` are the instance's token positions. Every mapping is keyed by method.
+    """`parts` are the instance's token positions or columns. Every mapping is keyed by method.
 
     `published` holds the paper's sampled search, for the methods that were able to enumerate.
     """
 
-    instance: str
+    instance: Instance
     target: Label
     prediction: float
     parts: tuple[Part, ...]

@@ -1,13 +1,22 @@
 """explain, expected and compare."""
 
-from collections.abc import Iterable, Mapping
+import contextlib
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
 
-from explainers.api.case import Case, checked_seed, with_case
+from explainers.api.case import Case, checked_seed
 from explainers.api.comparison import Comparison, by_field
-from explainers.core.errors import SettingsError
-from explainers.core.results import Explanation
+from explainers.api.table_case import TableCase
+from explainers.api.text_case import TextCase
+from explainers.core.errors import InputError, SettingsError
+from explainers.core.results import Explanation, InputKind
 from explainers.core.settings import parse
-from explainers.methods import METHODS, method_named
+from explainers.methods import method_named, methods_for
+from explainers.models.adapters import FunctionModel, Misread
+from explainers.models.catalogue import as_model
+from explainers.theory.base import Options
+
+T = TypeVar("T")
 
 
 def explain(
@@ -21,14 +30,22 @@ def explain(
 ) -> Explanation:
     """Explain one prediction with one method.
 
-    `model` is a scikit-learn pipeline, a function from a list of texts to class scores, a model
-    from `load_model`, or a glass-box model as a string. `data` is the reference corpus. `target`
-    is the class to explain: the predicted one by default.
+    `model` is a scikit-learn pipeline, a function from a batch to class scores, a model from
+    `load_model`, or a glass-box model as a string. `instance` is a text, or a row as a Series or a
+    one-row DataFrame. `data` is the reference corpus or rows. `target` is the class to explain:
+    the predicted one by default.
 
     >>> explain("good and not bad", "good food", "anchors").rule.conditions
     ('good',)
     """
-    return with_case(model, instance, data, target, lambda c: c.explain(method, settings, seed))
+    return _with_case(
+        model,
+        instance,
+        data,
+        target,
+        lambda c: c.explain(method, settings, seed),
+        settings.get("scale"),
+    )
 
 
 def expected(
@@ -47,7 +64,9 @@ def expected(
     >>> expected("weights: good 2", "good good food", "lime", scale="score").attribution.values
     (4.0, 0.0)
     """
-    return with_case(model, instance, data, target, lambda c: c.expected(method, settings))
+    return _with_case(
+        model, instance, data, target, lambda c: c.expected(method, settings), settings.get("scale")
+    )
 
 
 def compare(
@@ -62,29 +81,68 @@ def compare(
 ) -> Comparison:
     """Run several methods (all by default) and their theories on one prediction.
 
-    `settings` holds each method's own, by its name. A method that fails leaves the others standing.
+    `settings` holds each method's own, by its name, and may hold its theory's `max_calls`.
+    A method that fails leaves the others standing.
 
     >>> compare("good and not bad", "good food").verdicts["anchors"].status
     'exact'
     """
-    listed = METHODS if methods is None else [methods] if isinstance(methods, str) else methods
-    names = list(dict.fromkeys(method_named(name).name for name in listed))
-    given = {method_named(name).name: own for name, own in (settings or {}).items()}
+    kind = _kind_of(instance)
+    listed = (
+        methods_for(kind) if methods is None else [methods] if isinstance(methods, str) else methods
+    )
+    names = list(dict.fromkeys(method_named(name, kind).name for name in listed))
+    given = {method_named(name, kind).name: own for name, own in (settings or {}).items()}
+    budgets = {}
     for name, own in given.items():
         if not isinstance(own, Mapping):
             raise SettingsError(f"The settings of {name} must be a dict, not {own!r}.")
-        parse(METHODS[name].settings, own, METHODS[name].title)
+        budgets[name] = parse(Options, {"max_calls": own.get("max_calls")}, "theory").max_calls
+        given[name] = {key: value for key, value in own.items() if key != "max_calls"}
+        parse(methods_for(kind)[name].settings, given[name], methods_for(kind)[name].title)
     seed = checked_seed(seed)
 
-    def work(case: Case) -> Comparison:
-        outcomes = {name: case.outcome(name, given.get(name, {}), seed) for name in names}
+    def work(case: Case[Any]) -> Comparison:
+        outcomes = {
+            name: case.outcome(name, given.get(name, {}), seed, max_calls=budgets.get(name))
+            for name in names
+        }
         subject = case.subject
         return Comparison(
-            subject.text.string,
+            subject.instance,
             subject.target,
             subject.prediction("probability"),
-            subject.text.positions,
+            subject.parts,
             **by_field(outcomes),
         )
 
-    return with_case(model, instance, data, target, work)
+    return _with_case(model, instance, data, target, work)
+
+
+def _kind_of(instance: object) -> InputKind:
+    if isinstance(instance, str):
+        return "text"
+    if isinstance(instance, Mapping) or getattr(instance, "ndim", 0) in (1, 2):
+        return "table"
+    raise InputError(
+        "The instance must be one text, as a string, or one row, as a Series or a DataFrame; "
+        f"this is a {type(instance).__name__}."
+    )
+
+
+def _with_case(
+    model: object,
+    instance: Any,
+    data: object,
+    target: object,
+    work: Callable[[Case[Any]], T],
+    scale: object = None,
+) -> T:
+    """Do the work, and again if it turns out that a function's outputs were misread."""
+    case = TextCase if _kind_of(instance) == "text" else TableCase
+    if isinstance(adapted := as_model(model), FunctionModel):
+        model, adapted.expects_scores = adapted, scale == "score"
+    while True:
+        # A function's reading only ever widens, so this ends.
+        with contextlib.suppress(Misread):
+            return work(case(model, instance, data, target))

@@ -10,8 +10,8 @@ from explainers.core.errors import ExplainError, SettingsError
 from explainers.data.catalogue import DATASETS, DEFAULT_DATASET, load_dataset
 from explainers.data.dataset import instance_at
 from explainers.figures.report import document
-from explainers.methods import METHODS
-from explainers.models.catalogue import DEFAULT_MODEL, MODELS, load_model
+from explainers.methods import titles
+from explainers.models.catalogue import DEFAULT_MODEL, MODEL_NAMES, load_model
 
 
 @click.command()
@@ -19,12 +19,13 @@ from explainers.models.catalogue import DEFAULT_MODEL, MODELS, load_model
 @click.option(
     "--model",
     default=DEFAULT_MODEL,
-    help=f"One of {', '.join(MODELS)}; a rule, 'good and not bad'; or weights, 'good 2, bad -1'.",
+    help=f"One of {', '.join(MODEL_NAMES)}. For texts also a rule, "
+    "'good and not bad', or weights, 'good 2, bad -1'.",
 )
 @click.option("--stem", is_flag=True, help="Train the model on word stems.")
 @click.option("--index", type=int, help="Which test instance to explain, from 0.")
 @click.option("--text", help="A text of your own to explain.")
-@click.option("--method", "methods", multiple=True, help=f"{', '.join(METHODS)}; all by default.")
+@click.option("--method", "methods", multiple=True, help=f"{', '.join(titles())}; all by default.")
 @click.option("--target", help="The class to explain; the predicted one by default.")
 @click.option("--seed", type=int, default=0, help="The same seed gives the same result.")
 @click.option(
@@ -58,12 +59,15 @@ def explain(
         check_folder(html)
     settings = _settings(assignments)
     data = load_dataset(dataset)
+    if text is not None and data.kind != "text":
+        raise SettingsError(f"{dataset} is a table, so choose a row with --index, not --text.")
+    instance = text
     if text is None:
-        text = instance_at(data, DATASETS[dataset].example if index is None else index)
+        instance = instance_at(data, DATASETS[dataset].example if index is None else index)
     with progress_bar("Training the model") as progress:
         trained = load_model(data, model, stem=stem, progress=progress)
     comparison = compare(
-        trained, text, methods or None, target=target, seed=seed, settings=settings
+        trained, instance, methods or None, target=target, seed=seed, settings=settings
     )
     if not comparison.explanations:
         raise ExplainError(" ".join(dict.fromkeys(comparison.failures.values())))

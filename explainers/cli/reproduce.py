@@ -20,6 +20,9 @@ from explainers.figures.report import Section, document, sections_html
     help="The most documents for one cell of a table.",
 )
 @click.option("--runs", type=click.IntRange(1), help="Runs a document; each paper's by default.")
+@click.option(
+    "--rows", type=click.IntRange(1), default=Plan.rows, help="Rows explained for a pool of rules."
+)
 @click.option("--jobs", type=click.IntRange(1), help="Processes to use; all cores by default.")
 @click.option(
     "--html",
@@ -28,7 +31,7 @@ from explainers.figures.report import Section, document, sections_html
     help="Where to write the report.",
 )
 def reproduce(
-    name: str | None, documents: int, runs: int | None, jobs: int | None, html: Path
+    name: str | None, documents: int, runs: int | None, rows: int, jobs: int | None, html: Path
 ) -> None:
     """Run the papers' experiments, and print our figures beside theirs."""
     from explainers.cli.summary import print_section
@@ -39,7 +42,7 @@ def reproduce(
     sections: list[Section] = []
     for each in [name] if name else EXPERIMENTS:
         with progress_bar(each) as progress:
-            sections.append(EXPERIMENTS[each](Plan(documents, runs, jobs or -1, progress)))
+            sections.append(EXPERIMENTS[each](Plan(documents, runs, jobs or -1, progress, rows)))
         print_section(sections[-1])
         # Written after every experiment, so that stopping a long one loses no other.
         write_file(html, document("The papers' experiments, reproduced", sections_html(sections)))

@@ -10,12 +10,13 @@ from rich.text import Text
 
 from explainers.api.comparison import Comparison, outcomes_of
 from explainers.cli.terminal import printable
-from explainers.core.prose import amount, percent, quoted
+from explainers.core.conditions import written
+from explainers.core.prose import amount, in_terms_of, percent, quoted
 from explainers.core.results import Explanation, Outcome
 from explainers.figures import bars, cards, removal, rules
-from explainers.figures.markup import THEORY_MARK
+from explainers.figures.markup import THEORY_MARK, noun_of
 from explainers.figures.report import Section
-from explainers.methods import METHODS
+from explainers.methods import methods_for
 from explainers.models.catalogue import TrainedModel, outputs_on_test
 
 _BAR_WIDTH = 16
@@ -26,12 +27,15 @@ def print_comparison(comparison: Comparison, model: TrainedModel) -> None:
     console = Console(highlight=False)
     accuracy = "" if model.accuracy is None else f", test accuracy {percent(model.accuracy)}"
     output = amount if outputs_on_test(model).probabilities is None else percent
-    console.print(_text(comparison.instance, "bold"))
+    instance, methods = comparison.instance, methods_for(model.dataset.kind)
+    if not isinstance(instance, str):
+        instance = ", ".join(f"{name} = {written(value)}" for name, value in instance.items())
+    console.print(_text(instance, "bold"))
     console.print(_text(f"Class “{comparison.target}”: {output(comparison.prediction)}"))
     console.print(_text(f"Model {model.name} on {model.dataset.name}{accuracy}", "dim"))
     for name, outcome in outcomes_of(comparison).items():
         console.print()
-        console.print(_text(METHODS[name].title, "bold") + _text(f"  {METHODS[name].question}"))
+        console.print(_text(methods[name].title, "bold") + _text(f"  {methods[name].question}"))
         for piece in _card(outcome):
             console.print(Padding(piece, (0, 0, 0, 2), expand=False))
 
@@ -54,7 +58,7 @@ def _card(outcome: Outcome) -> Iterator[RenderableType]:
     if found.attribution:
         yield _weights(found, theory)
     title = f"{THEORY_MARK} {cards.theory_title(theory)}" if theory else ""
-    own = "Anchor" if found.rule else "Subset"
+    own = in_terms_of(found.method, "anchor").title() if found.rule else "Subset"
     for name, each in ((own, found), (title, theory), ("Published search", outcome.published)):
         if each and (each.rule or each.removal):
             yield _text(f"{name}: {_chosen(each)}")
@@ -95,7 +99,7 @@ def _weights(found: Explanation, theory: Explanation | None) -> Table:
         value = values[part]
         length = round(_BAR_WIDTH * abs(value) / largest)
         cells = [
-            found.parts[part].label,
+            bars.label_of(found, part),
             amount(value, signed=True),
             amount(bars.Z_95 * errors[part]),
         ]
@@ -103,7 +107,7 @@ def _weights(found: Explanation, theory: Explanation | None) -> Table:
             cells.append(amount(theory.attribution.values[part], signed=True))
         bar = _text("█" * length, "blue") if value > 0 else _text("░" * length, "dark_orange")
         rows.append([*map(_text, cells), bar])
-    header = ["Word", "Drop" if found.removal else "Weight", "± 95%"]
+    header = [noun_of(found).title(), "Drop" if found.removal else "Weight", "± 95%"]
     return _table([*header, *[f"{THEORY_MARK} Theory"] * bool(theory), ""], rows)
 
 

@@ -28,6 +28,10 @@ class BudgetError(ExplainError):
     """The work needs more model calls than it was allowed."""
 
 
+# Ends the reason when theory covers the model's score but not its probability.
+SCORE_HAS_THEORY = "; its score has one"
+
+
 class NoTheory(ExplainError):
     """No theory covers this model, instance and method. `reason` says why.
 

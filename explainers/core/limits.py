@@ -7,6 +7,11 @@ MAX_SAMPLES = 1_000_000
 # Samples times parts: the size of one mask matrix.
 MAX_MASK_CELLS = 200_000_000
 
+MAX_COLUMNS = 1_000
+
+# Samples times columns: the size of one matrix of drawn rows.
+MAX_ROW_CELLS = 100_000_000
+
 # LIME solves a dense system with one unknown for each distinct word.
 MAX_REGRESSION_PARTS = 6_000
 

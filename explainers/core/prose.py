@@ -25,6 +25,15 @@ def percent(share: float) -> str:
     return f"{share:.0%}" if share in (0, 1) else f"{share:.1%}"
 
 
+def at_least(share: float) -> str:
+    """A lower bound, rounded down: 94.97% must not read as the 95% that it fails to reach."""
+    return percent(math.floor(share * 1000 + 1e-9) / 1000)
+
+
+def interval(lower: float, upper: float) -> str:
+    return f"{at_least(lower)} to {percent(upper)}"
+
+
 def amount(value: float, *, signed: bool = False) -> str:
     """A number with three decimals, or as many more as it takes to show two digits."""
     if abs(value) < 1e-12:
@@ -33,3 +42,8 @@ def amount(value: float, *, signed: bool = False) -> str:
     decimals = max(3, 1 - math.floor(math.log10(abs(value))))
     text = f"{value:{sign}.{decimals}f}" if decimals <= 5 else f"{value:{sign}.1e}"
     return text.replace("-", "−")
+
+
+def in_terms_of(method: str, sentence: str) -> str:
+    """Sentences about rules are written for Anchors. Any other method's is just a rule."""
+    return sentence if method == "anchors" else sentence.replace("anchor", "rule")

@@ -2,17 +2,25 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
+from explainers.core.arrays import Masks
+from explainers.core.conditions import Condition, all_hold
+from explainers.core.conditions import Label as Label
+from explainers.core.errors import InputError
 from explainers.core.stored import Stored
 
-Label: TypeAlias = bool | int | float | str
+if TYPE_CHECKING:
+    import pandas as pd
+
+InputKind: TypeAlias = Literal["text", "table"]
+Instance: TypeAlias = str | Mapping[str, Label | None]
 Kind: TypeAlias = Literal["exact", "approximate", "estimated"]
 
 
 @dataclass(frozen=True)
 class Part:
-    """One unit of an explanation: a token position, or all the positions of one word."""
+    """One unit of an explanation: a token position, all the positions of one word, or a column."""
 
     label: str
     positions: tuple[int, ...]
@@ -46,6 +54,13 @@ class Rule:
     coverage: float
     met: bool
     certified: bool
+    box: tuple[Condition, ...] | None = None
+
+    def holds(self, rows: "pd.DataFrame") -> Masks:
+        """Which rows of a table meet every condition, exactly as it is printed."""
+        if self.box is None:
+            raise InputError("Only a rule on a table can be applied to rows.")
+        return all_hold(self.box, rows)
 
 
 @dataclass(frozen=True)

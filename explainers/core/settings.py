@@ -77,6 +77,16 @@ def scale_setting() -> str:
     )
 
 
+def threshold_setting() -> float:
+    stops = (0.7, 0.8, 0.9, 0.95, 0.98, 0.99)
+    return setting(0.95, "Threshold", "The precision that a rule must reach.", stops, (0.01, 1))
+
+
+def conditions_setting(default: int, noun: str) -> int:
+    help = "The longest rule allowed; 0 sets no limit."
+    return setting(default, f"Most {noun}", help, (0, 1, 2, 3, 5, 10, 20), (0, limits.MAX_WORDS))
+
+
 def sampler_setting() -> str:
     return setting(
         "mask",

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from explainers.core import paths
 from explainers.core.errors import DataError, unknown
-from explainers.data import texts
-from explainers.data.dataset import Dataset, split_dataset
+from explainers.core.results import InputKind
+from explainers.data import tables, texts
+from explainers.data.dataset import Dataset, split_table, split_texts
 
 
 @dataclass(frozen=True)
@@ -18,10 +19,15 @@ class Entry:
     title: str
     noun: str
     credit: str
-    read: Callable[[], texts.Rows]
+    read: Callable[[], "texts.Rows | tables.Labelled"]
     example: int
 
+    @property
+    def kind(self) -> InputKind:
+        return "table" if self.noun == ROW else "text"
 
+
+ROW = "row"
 DEFAULT_DATASET = "rotten-tomatoes"
 DATASETS = {
     "rotten-tomatoes": Entry(
@@ -67,6 +73,55 @@ DATASETS = {
         texts.tweets,
         example=31,
     ),
+    "abalone": Entry(
+        "Abalone",
+        ROW,
+        "Shell measurements by Nash et al. (1994). Young is up to 9 rings.",
+        tables.abalone,
+        example=0,
+    ),
+    "penguins": Entry(
+        "Penguins",
+        ROW,
+        "Three species, measured by Kristen Gorman at Palmer Station; packaged by Horst et al.",
+        tables.penguins,
+        example=0,
+    ),
+    "hearts": Entry(
+        "Heart disease",
+        ROW,
+        "Patients of the Cleveland Clinic, collected by Robert Detrano.",
+        tables.hearts,
+        example=0,
+    ),
+    "breast-cancer": Entry(
+        "Breast cancer",
+        ROW,
+        "Cell nuclei, measured and diagnosed by Wolberg, Street and Mangasarian (1995).",
+        partial(tables.from_scikit_learn, "load_breast_cancer"),
+        example=0,
+    ),
+    "wine": Entry(
+        "Wine",
+        ROW,
+        "The chemistry of three cultivars, by Forina et al.",
+        partial(tables.from_scikit_learn, "load_wine"),
+        example=0,
+    ),
+    "adult": Entry(
+        "Adult income",
+        ROW,
+        "From the 1994 US census, extracted by Becker and Kohavi.",
+        tables.adult,
+        example=0,
+    ),
+    "german-credit": Entry(
+        "German credit",
+        ROW,
+        "Loans, by Hans Hofmann (1994). Grömping (2019) reports errors in its code table.",
+        tables.german_credit,
+        example=0,
+    ),
 }
 
 
@@ -80,4 +135,5 @@ def load_dataset(name: str) -> Dataset:
 @lru_cache(maxsize=2 * len(DATASETS))
 def _load(name: str, *folders: Path | None) -> Dataset:
     """The folders are part of the cache's key, since they decide which files are read."""
-    return split_dataset(name, DATASETS[name].read())
+    content = DATASETS[name].read()
+    return split_texts(name, content) if isinstance(content, list) else split_table(name, *content)

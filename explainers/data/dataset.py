@@ -4,18 +4,29 @@ import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from explainers.core.errors import InputError
+from explainers.core.results import InputKind
 from explainers.inputs.corpus import Corpus
+from explainers.inputs.masks import scramble
+from explainers.inputs.table import Table
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Split:
-    instances: tuple[str, ...]
+    """`instances` is a tuple of texts, or a DataFrame."""
+
+    instances: Any
     labels: tuple[str, ...]
 
     def __len__(self) -> int:
-        return len(self.instances)
+        return len(self.labels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,47 +38,67 @@ class Dataset:
     train: Split = field(repr=False)
     test: Split = field(repr=False)
 
+    @property
+    def kind(self) -> InputKind:
+        return "text" if isinstance(self.train.instances, tuple) else "table"
+
     @cached_property
-    def _corpus(self) -> Corpus:
-        return Corpus(self.train.instances)
+    def _reference(self) -> Corpus | Table:
+        if self.kind == "text":
+            return Corpus(self.train.instances)
+        import pandas as pd
+
+        return Table(pd.concat([self.train.instances, self.test.instances]), len(self.train))
 
 
-def corpus_of(dataset: Dataset) -> Corpus:
-    return dataset._corpus
+def reference_of(dataset: Dataset) -> Corpus | Table:
+    """The training texts; or all rows, of which the test rows stay unseen by any search."""
+    return dataset._reference
 
 
-def instance_at(dataset: Dataset, index: int) -> str:
+def batch_of(instances: Any) -> Any:
+    """Instances as a model takes them."""
+    return instances if hasattr(instances, "columns") else list(instances)
+
+
+def instance_at(dataset: Dataset, index: int) -> Any:
     if not 0 <= index < len(dataset.test):
         raise InputError(
             f"There is no test instance {index} in {dataset.name}: "
             f"they are numbered from 0 to {len(dataset.test) - 1}."
         )
-    return dataset.test.instances[index]
+    instances = dataset.test.instances
+    return instances[index] if dataset.kind == "text" else instances.iloc[[index]]
 
 
 def digest_of(dataset: Dataset) -> str:
     digest = hashlib.sha1(usedforsecurity=False)
     for split in (dataset.train, dataset.test):
-        for column in (split.instances, split.labels):
-            digest.update("\0".join(column).encode(errors="replace"))
+        lines = split.instances if dataset.kind == "text" else [split.instances.to_csv()]
+        digest.update("\0".join([*lines, *split.labels]).encode(errors="replace"))
     return digest.hexdigest()
 
 
-def split_dataset(name: str, rows: Iterable[tuple[str, str]]) -> Dataset:
+def split_texts(name: str, rows: Iterable[tuple[str, str]]) -> Dataset:
     """Three texts for training to one for testing, without empty or repeated ones.
 
     Texts are ordered by their hash, which shuffles them alike on every machine.
     """
     labels = {text.strip(): label for text, label in rows if any(map(str.isalnum, text))}
-    texts = sorted(
-        labels,
-        key=lambda text: hashlib.sha1(
-            text.encode(errors="replace"), usedforsecurity=False
-        ).digest(),
-    )
-    cut = len(texts) // 4
-    test, train = (
-        Split(tuple(part), tuple(labels[text] for text in part))
-        for part in (texts[:cut], texts[cut:])
-    )
-    return Dataset(name, tuple(sorted(set(labels.values()))), train, test)
+    texts = tuple(sorted(labels, key=_hash))
+    return _split(name, texts, tuple(labels[text] for text in texts))
+
+
+def split_table(name: str, table: "pd.DataFrame", labels: "pd.Series[str]") -> Dataset:
+    order = scramble(np.arange(1, len(table) + 1, dtype=np.uint64)).argsort()
+    return _split(name, table.iloc[order].reset_index(drop=True), tuple(labels.iloc[order]))
+
+
+def _split(name: str, instances: Any, labels: tuple[str, ...]) -> Dataset:
+    cut = len(labels) // 4
+    train, test = Split(instances[cut:], labels[cut:]), Split(instances[:cut], labels[:cut])
+    return Dataset(name, tuple(sorted(set(labels))), train, test)
+
+
+def _hash(text: str) -> bytes:
+    return hashlib.sha1(text.encode(errors="replace"), usedforsecurity=False).digest()

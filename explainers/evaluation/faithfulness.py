@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from explainers.models.scorer import Scorer
+from explainers.models.text_scorer import TextScorer
 
 _CURVE_LENGTH = 20
 
@@ -26,7 +26,9 @@ class Faithfulness:
     auc_morf: float | None
 
 
-def faithfulness(scorer: Scorer, positions: Sequence[int], scores: Sequence[float]) -> Faithfulness:
+def faithfulness(
+    scorer: TextScorer, positions: Sequence[int], scores: Sequence[float]
+) -> Faithfulness:
     """`positions` are the explanation's, and `scores` rank every position for the curve."""
     size = scorer.masking.size
     chosen = np.isin(np.arange(size), positions)

@@ -1,7 +1,12 @@
 """Finding test instances that are worth explaining."""
 
+from collections.abc import Sequence
+from functools import lru_cache
+
 import numpy as np
 
+from explainers.core.conditions import written
+from explainers.data.dataset import Dataset
 from explainers.models.catalogue import TrainedModel, outputs_on_test
 
 SHELVES = ("all", "wrong", "borderline")
@@ -24,4 +29,18 @@ def shelf_of(model: TrainedModel, shelf: str, search: str = "") -> list[int]:
         second, best = np.sort(table, axis=0)[-2:]
         indices = np.argsort(best - second, kind="stable")[: int(_BORDERLINE_SHARE * len(test)) + 1]
     words = search.casefold().split()
-    return [i for i in indices.tolist() if all(w in test.instances[i].casefold() for w in words)]
+    lines = lines_of(model.dataset)
+    return [i for i in indices.tolist() if all(word in lines[i].casefold() for word in words)]
+
+
+@lru_cache(maxsize=8)
+def lines_of(dataset: Dataset) -> Sequence[str]:
+    """Each test instance as text, to list it and to search it by."""
+    instances = dataset.test.instances
+    if dataset.kind == "text":
+        return list(instances)
+    rows = instances.astype(object).where(instances.notna(), None).to_numpy()
+    return [
+        ", ".join(f"{name} {written(v)}" for name, v in zip(instances, row, strict=True))
+        for row in rows
+    ]

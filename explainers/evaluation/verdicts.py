@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from explainers.core.arrays import Floats
-from explainers.core.prose import amount, count, percent, quoted
+from explainers.core.prose import amount, count, in_terms_of, percent, quoted
 from explainers.core.results import Explanation, Verdict
 from explainers.inputs.tokens import word_key
 
@@ -18,21 +18,31 @@ _FALSE_ALARM = 0.005
 _NEGLIGIBLE_SHARE = 1e-4
 _NEGLIGIBLE_PROBABILITY = 1e-5
 
+_EXACTLY = "Computed exactly, from every combination."
 _NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 
 
 def judge(found: Explanation, theory: Explanation) -> Verdict:
+    if found.rule and theory.details.get("is_floor"):
+        return _judge_against_floor(found, theory)
     if found.rule and theory.rule:
-        return _judge_rule(found, theory)
+        verdict = _judge_rule(found, theory)
+        return Verdict(verdict.status, in_terms_of(found.method, verdict.sentence))
     weights = _judge_weights(found, theory, "drop" if found.removal else "weight")
     if found.removal and weights.status != "differs":
         return _judge_removal(found, theory, weights)
     return weights
 
 
+def without_theory(found: Explanation, reason: str) -> Verdict:
+    if found.provenance.kind == "exact":
+        return Verdict("exact", _EXACTLY)
+    return Verdict("unknown", reason)
+
+
 def allowed_gaps(found: Explanation, theory: Explanation) -> Floats:
     """How far each weight may lie from theory's: noise across all the words, and rounding."""
-    from scipy.special import ndtri
+    from scipy.special import stdtrit
 
     assert found.attribution
     assert theory.attribution
@@ -40,7 +50,7 @@ def allowed_gaps(found: Explanation, theory: Explanation) -> Floats:
     negligible = _NEGLIGIBLE_SHARE * float(np.abs(theory.attribution.values).max()) + 1e-10
     if found.provenance.kind != "exact" and found.provenance.settings["scale"] == "probability":
         negligible = max(negligible, _NEGLIGIBLE_PROBABILITY)
-    z = -ndtri(_FALSE_ALARM / (2 * len(spread)))
+    z = -stdtrit(found.details.get("degrees_of_freedom", 1e6), _FALSE_ALARM / (2 * len(spread)))
     return np.asarray(z * spread + np.array(theory.attribution.errors) + negligible)
 
 
@@ -51,14 +61,14 @@ def _judge_weights(found: Explanation, theory: Explanation, noun: str) -> Verdic
     excess = np.abs(ours - theirs) / allowed_gaps(found, theory)
     n_off, worst = int((excess > 1).sum()), int(excess.argmax())
     if n_off:
-        others = f", and so are {count(n_off - 1, 'other word')}" if n_off > 2 else ""
+        others = f", and so are {count(n_off - 1, 'other')}" if n_off > 2 else ""
         return Verdict(
             "differs",
             f"This differs from theory: {quoted([found.parts[worst].label])} is beyond sampling "
             f"error, at {amount(ours[worst])} against {amount(theirs[worst])}{others}.",
         )
     if found.provenance.kind == "exact":
-        return Verdict("exact", "Computed exactly, from every perturbed text.")
+        return Verdict("exact", _EXACTLY)
     return Verdict("agrees", f"All {count(len(ours), noun)} are within sampling error of theory.")
 
 
@@ -106,7 +116,7 @@ def _judge_rule(found: Explanation, theory: Explanation) -> Verdict:
     if "shortest_possible" not in theory.details and theory.provenance.kind != "exact":
         return _judge_against_guess(found, theory, same=same)
     if found.provenance.kind == "exact" and len(ours.parts) == len(theirs.parts):
-        return Verdict("exact", "Computed exactly, from every perturbed text.")
+        return Verdict("exact", _EXACTLY)
     if not theirs.met:
         return Verdict(
             "differs" if ours.met else "agrees",
@@ -114,22 +124,44 @@ def _judge_rule(found: Explanation, theory: Explanation) -> Verdict:
         )
     if same:
         return Verdict("agrees", "This is the very anchor that theory predicts.")
-    if len(ours.parts) < theory.details.get("shortest_possible", len(theirs.parts)):
+    shortest = theory.details.get("shortest_possible", len(theirs.parts))
+    if len(ours.parts) < shortest:
+        # Only a certificate claims more than that the samples happened to pass.
+        is_honest_luck = ours.met and not ours.certified and "ending" not in found.details
+        start = "By theory," if is_honest_luck else "This differs from theory:"
         return Verdict(
-            "differs",
-            f"This differs from theory: a true anchor needs {_words(len(theirs.parts))}, "
-            "so this one is under the threshold.",
+            "close" if is_honest_luck else "differs",
+            f"{start} a true anchor needs {_words(shortest)}, so this one is under the threshold.",
         )
     if not ours.met:
         return Verdict(
-            "differs", f"This differs from theory, which finds {_words(len(theirs.parts))} enough."
+            "differs",
+            f"This differs from theory: these words miss the threshold, at {percent(ours.precision)}, "
+            f"and theory's {_words(len(theirs.parts))} reach it.",
         )
     extra = len(ours.parts) - len(theirs.parts)
+    if extra <= 0 and shortest < len(ours.parts):
+        return Verdict("agrees", "Its length is within theory's range for the shortest anchor.")
     if extra <= 0:
         return Verdict("agrees", "As short as the shortest anchor, though with other words.")
     if not theirs.parts:
         return Verdict("close", "By theory, the empty anchor is enough already.")
     return Verdict("close", f"{_words(extra).capitalize()} longer than the shortest anchor.")
+
+
+def _judge_against_floor(found: Explanation, theory: Explanation) -> Verdict:
+    """A tree's leaf is a perfect rule, but wider ones may exist: it is the rule to beat."""
+    assert found.rule
+    assert theory.rule
+    ours, leaf = found.rule.coverage, theory.rule.coverage
+    if not found.rule.met:
+        return Verdict("close", "This rule misses the threshold, which the tree's own leaf meets.")
+    if ours == leaf:
+        return Verdict("agrees", "This rule covers as much as the tree's own leaf.")
+    comparison = f"it covers {percent(ours)} against {percent(leaf)}."
+    if ours > leaf:
+        return Verdict("agrees", f"This rule beats the tree's own leaf: {comparison}")
+    return Verdict("close", f"This rule is narrower than the tree's own leaf: {comparison}")
 
 
 def _judge_against_guess(found: Explanation, theory: Explanation, *, same: bool) -> Verdict:

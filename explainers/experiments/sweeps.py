@@ -8,14 +8,15 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from explainers.api.case import Case, Given
+from explainers.api.case import Given
+from explainers.api.text_case import TextCase
 from explainers.core import limits
 from explainers.core.arrays import Floats
 from explainers.core.errors import NoTheory
 from explainers.core.progress import Progress, silent
 from explainers.core.results import Explanation
 from explainers.inputs.masks import coin_masks
-from explainers.models.scorer import Scorer
+from explainers.models.text_scorer import TextScorer
 from explainers.theory import lime
 from explainers.theory.base import Options, Request
 from explainers.theory.lime import routes
@@ -77,14 +78,14 @@ def reporting(items: Sequence[T], progress: Progress) -> Iterator[T]:
         yield item
 
 
-def lime_runs(case: Case, given: Given, n_seeds: int, progress: Progress = silent) -> Floats:
+def lime_runs(case: TextCase, given: Given, n_seeds: int, progress: Progress = silent) -> Floats:
     """LIME's weights, a row for each seed."""
     seeds = reporting(range(n_seeds), progress)
     return np.array([weights_of(case.explain("lime", given, seed)) for seed in seeds])
 
 
 def lime_convergence(
-    case: Case, given: Given, n_seeds: int, progress: Progress = silent
+    case: TextCase, given: Given, n_seeds: int, progress: Progress = silent
 ) -> Convergence:
     """The RMS distance of runs from the limit, and what theory predicts for it."""
     d = case.subject.deleting.size
@@ -107,12 +108,12 @@ def lime_convergence(
     return Convergence(sizes, np.array(measured).T, predicted)
 
 
-def lime_bandwidths(case: Case, scale: str, progress: Progress = silent) -> BandwidthSweep:
+def lime_bandwidths(case: TextCase, scale: str, progress: Progress = silent) -> BandwidthSweep:
     """The limit at every bandwidth. The model is read once: only the kernel changes."""
     d = case.subject.deleting.size
     if d < 2:
         raise NoTheory("With one word, LIME is exact and has no bandwidth.")
-    request = Request(case.subject, Scorer(case.subject, progress), frozenset())
+    request = Request(case.subject, TextScorer(case.subject, progress), frozenset())
     try:
         source = routes.source_of(request, scale, request.budget(Options()))
     except NoTheory:
@@ -122,7 +123,7 @@ def lime_bandwidths(case: Case, scale: str, progress: Progress = silent) -> Band
     return BandwidthSweep(bandwidths, np.array(rows))
 
 
-def _estimated_bandwidths(case: Case, scale: str, progress: Progress) -> BandwidthSweep:
+def _estimated_bandwidths(case: TextCase, scale: str, progress: Progress) -> BandwidthSweep:
     given = {"scale": scale, "ridge": 0, "n_samples": _ESTIMATE_SAMPLES}
     runs = [
         case.explain("lime", {**given, "bandwidth": bandwidth}).attribution
@@ -149,9 +150,11 @@ def lime_constants(d: int) -> tuple[Floats, dict[str, dict[str, Floats]]]:
     }
 
 
-def sampled_prefixes(case: Case, order: Sequence[int], n_samples: int, seed: int) -> list[float]:
+def sampled_prefixes(
+    case: TextCase, order: Sequence[int], n_samples: int, seed: int
+) -> list[float]:
     """The precision of each prefix of `order`, the empty one first, from samples of its own."""
-    scorer = Scorer(case.subject)
+    scorer = TextScorer(case.subject)
     precisions = []
     for length in range(len(order) + 1):
         masks = coin_masks(seed, f"prefix {length}", n_samples, scorer.masking.size)
@@ -167,7 +170,7 @@ def anchor_words(explanation: Explanation) -> tuple[str, ...]:
 
 
 def anchor_tally(
-    case: Case, given: Given, n_seeds: int, progress: Progress = silent
+    case: TextCase, given: Given, n_seeds: int, progress: Progress = silent
 ) -> Counter[tuple[str, ...]]:
     """How often a search returns each anchor, as its sorted words."""
     seeds = reporting(range(n_seeds), progress)

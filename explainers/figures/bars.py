@@ -6,7 +6,7 @@ import numpy as np
 
 from explainers.core.prose import amount, count
 from explainers.core.results import Explanation
-from explainers.figures.markup import THEORY_MARK, div, legend, own, side, small, tag
+from explainers.figures.markup import THEORY_MARK, div, legend, noun_of, own, side, small, tag
 
 Z_95 = 1.96
 TOP_WORDS = 10
@@ -18,6 +18,12 @@ def strongest(explanation: Explanation, most: int = TOP_WORDS) -> list[int]:
     order = np.argsort(-np.abs(explanation.attribution.values), kind="stable").tolist()
     selected = explanation.details.get("selected", order)
     return [part for part in order[: len(selected)] if part in selected][:most]
+
+
+def label_of(explanation: Explanation, part: int) -> str:
+    """A part's name, or the bin that its weight is about."""
+    labels = explanation.details.get("labels")
+    return str(labels[part]) if labels else explanation.parts[part].label
 
 
 def weight_bars(found: Explanation, theory: Explanation | None) -> str:
@@ -38,7 +44,7 @@ def weight_bars(found: Explanation, theory: Explanation | None) -> str:
     heads = ["", "", "found", THEORY_MARK] if marks is not None else []
     cells = [div("value", own(head)) for head in heads]
     for row, (part, value, margin) in enumerate(zip(shown, values, margins, strict=True)):
-        label = found.parts[part].label
+        label = label_of(found, part)
         title = f"{label}: {amount(value, signed=True)} ± {amount(margin)}"
         track = [stretch("axis", 0, 0), stretch(f"bar {side(value)}", 0, value)]
         if margin:
@@ -56,7 +62,7 @@ def weight_bars(found: Explanation, theory: Explanation | None) -> str:
     keys = ["⊢⊣ 95% interval"] * bool(margins.any()) + [f"{THEORY_MARK} theory"] * bool(theory)
     scale = found.provenance.settings.get("scale", "output")
     among = f"The {len(shown)} strongest of " if len(shown) < len(found.parts) else ""
-    caption = small(f"{among}{count(len(found.parts), 'word')}, in units of {scale}.")
+    caption = small(f"{among}{count(len(found.parts), noun_of(found))}, in units of {scale}.")
     return div("bars with-theory" if heads else "bars", *cells) + div(
         "block", legend(found.target, *keys), caption
     )

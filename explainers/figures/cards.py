@@ -3,8 +3,8 @@
 from html import escape
 
 from explainers.core.prose import count
-from explainers.core.results import Explanation, Outcome
-from explainers.figures import bars, removal, rules
+from explainers.core.results import Explanation, Instance, Outcome
+from explainers.figures import bars, boxes, removal, rules
 from explainers.figures.markup import THEORY_MARK, div, frame_of, own, small, tag, titled
 
 STATUS_MARKS = {
@@ -16,6 +16,8 @@ def theory_title(theory: Explanation) -> str:
     """Names a conjecture or an approximation as one."""
     if theory.details["route"]["source"] == "conjecture":
         return "Conjecture"
+    if theory.details.get("is_floor"):
+        return "The rule to beat"
     is_rough = theory.rule is not None and theory.provenance.kind != "exact"
     return "Theory, approximate" if is_rough else "Theory"
 
@@ -41,23 +43,28 @@ def route(theory: Explanation) -> str:
     return div("block", heading, small(theory.details["route"]["assumptions"]))
 
 
-def card(text: str, outcome: Outcome) -> str:
-    return div("sl", card_body(text, outcome), card_verdict(outcome))
+def card(instance: Instance, outcome: Outcome) -> str:
+    return div("sl", card_body(instance, outcome), card_verdict(outcome))
 
 
-def card_body(text: str, outcome: Outcome) -> str:
+def card_body(instance: Instance, outcome: Outcome) -> str:
     found, theory, published = outcome.explanation, outcome.expected, outcome.published
     if found is None:
         return ""
     title = f"{THEORY_MARK} {theory_title(theory)}" if theory else ""
     others = [(title, theory), ("The published, sampled search", published)]
     if found.rule:
-        pieces = [rules.anchor(text, found)]
+        pieces = [
+            rules.anchor(instance, found) if isinstance(instance, str) else boxes.box_rule(found)
+        ]
         pieces += [rules.other_anchor(name, other) for name, other in others if other]
     elif found.removal:
-        pieces = [removal.saliency(text, found, theory), removal.subset("Subset to remove", found)]
+        pieces = [
+            removal.saliency(str(instance), found, theory),
+            removal.subset("Subset to remove", found),
+        ]
         pieces += [removal.subset(name, other, frame_of(other)) for name, other in others if other]
-        pieces.append(removal.counterfactuals(text, found))
+        pieces.append(removal.counterfactuals(str(instance), found))
     else:
         pieces = [bars.weight_bars(found, theory)]
     notes = dict.fromkeys([*found.notes, *(theory.notes if theory and theory.rule else ())])
@@ -66,7 +73,7 @@ def card_body(text: str, outcome: Outcome) -> str:
 
 def estimate(long_run: Explanation) -> str:
     """A long run, which stands in where there is no theory but must not pass for it."""
-    title = f"An estimate: a long run of {count(long_run.provenance.model_calls, 'text')}"
+    title = f"An estimate: a long run of {count(long_run.provenance.model_calls, 'input')}"
     if long_run.rule:
         return rules.other_anchor(title, long_run)
     if long_run.removal:

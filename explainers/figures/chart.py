@@ -1,5 +1,6 @@
 """The look that all Plotly charts share."""
 
+import textwrap
 from collections.abc import Sequence
 from html import escape
 from typing import Any
@@ -56,6 +57,6 @@ def name_ticks(axis: Any, labels: Sequence[str]) -> None:
     axis.update(tickvals=np.arange(len(labels)), ticktext=[safe(label) for label in labels])
 
 
-def safe(text: str, most: int = 28) -> str:
-    """Users' text as Plotly must get it, since it reads tags in labels."""
-    return escape(text if len(text) <= most else f"{text[: most - 1]}…", quote=False)
+def safe(text: str, width: int = 28) -> str:
+    """Users' text as Plotly must get it, since it reads tags. Long labels wrap, and lose nothing."""
+    return "<br>".join(escape(line, quote=False) for line in textwrap.wrap(text, width))

@@ -7,6 +7,9 @@ from explainers.core.results import Explanation, Part
 
 THEORY_MARK = "◆"
 
+# In a mark for `marked_text`, this stands for the word as it is written there.
+WORD = "\0"
+
 _CONTEXT = 45
 _WHOLE_UP_TO = 320
 
@@ -38,6 +41,10 @@ def titled(title: str, *content: str, classes: str = "") -> str:
 def frame_of(explanation: Explanation) -> str:
     """Theory, which has no seed, gets theory's frame. Another run gets a plain one."""
     return "theory" if explanation.provenance.seed is None else "aside"
+
+
+def noun_of(explanation: Explanation) -> str:
+    return "word" if explanation.parts[0].spans else "column"
 
 
 def side(value: float) -> str:
@@ -87,7 +94,7 @@ def marked_text(
         between = text[done:start]
         if abridge:
             between = _abridged(between, keep_start=done > 0 or not spans, keep_end=bool(html))
-        pieces += [escape(between), html]
+        pieces += [escape(between), html.replace(WORD, escape(text[start:end]))]
         done = end
     return tag("div", "text", *pieces, dir="auto", tabindex="0" * (len(text) > _WHOLE_UP_TO))
 

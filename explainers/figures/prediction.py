@@ -19,7 +19,7 @@ def prediction(classes: Sequence[object], target: int, now: Outputs, before: Out
         pieces.append(div("meter", *marks))
     if before is not None:
         change = f"{_value(before, target)} → {_value(now, target)}"
-        pieces.append(small(f"“{classes[target]}” without these words: {change}"))
+        pieces.append(small(f"“{classes[target]}” after your changes: {change}"))
     elif target != predicted:
         pieces.append(small(f"“{classes[target]}” is at {_value(now, target)}"))
     return div("sl", div("block", *pieces))

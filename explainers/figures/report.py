@@ -6,11 +6,12 @@ from html import escape
 from typing import Any
 
 from explainers.core.paths import asset
-from explainers.core.results import Outcome, Part
+from explainers.core.results import Instance, Outcome, Part
+from explainers.figures.boxes import cells_table
 from explainers.figures.cards import card
 from explainers.figures.markup import div, marked_text, small, table, tag
 from explainers.figures.strip import strip
-from explainers.methods import METHODS
+from explainers.methods import methods_for
 
 _PAGE_STYLE = (
     "body{font-family:system-ui,sans-serif;max-width:80rem;margin:2rem auto;padding:0 1rem}"
@@ -30,14 +31,17 @@ class Section:
     figures: Sequence[Any] = ()
 
 
-def comparison_html(text: str, parts: Sequence[Part], outcomes: Mapping[str, Outcome]) -> str:
+def comparison_html(
+    instance: Instance, parts: Sequence[Part], outcomes: Mapping[str, Outcome]
+) -> str:
     cards = []
     for name, outcome in outcomes.items():
-        method = METHODS.get(name)
+        method = methods_for("text" if isinstance(instance, str) else "table").get(name)
         heading = tag("h3", "", escape(method.title if method else name))
         question = small(method.question) if method else ""
-        cards.append(div("card block", heading, question, card(text, outcome)))
-    content = marked_text(text, parts, {}), div("cards", *cards), strip(parts, outcomes)
+        cards.append(div("card block", heading, question, card(instance, outcome)))
+    shown = marked_text(instance, parts, {}) if isinstance(instance, str) else cells_table(instance)
+    content = shown, div("cards", *cards), strip(parts, outcomes)
     return f"<style>{asset('cards.css')}</style>{div('sl', *content)}"
 
 

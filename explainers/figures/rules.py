@@ -2,9 +2,10 @@
 
 from html import escape
 
-from explainers.core.prose import amount, count, percent, quoted
+from explainers.core.prose import amount, count, in_terms_of, interval, percent, quoted
 from explainers.core.results import Explanation
 from explainers.figures.markup import (
+    WORD,
     chips,
     div,
     figure,
@@ -16,6 +17,8 @@ from explainers.figures.markup import (
     titled,
 )
 
+_RANKED_WORDS = 8
+
 
 def precision_remark(explanation: Explanation) -> str:
     """How well the precision is known, and what that proves."""
@@ -23,8 +26,9 @@ def precision_remark(explanation: Explanation) -> str:
     assert rule
     lower, upper = rule.precision_interval
     if (lower, upper) == (0, 1):
-        return "approximate"
-    known = "exact" if upper - lower < 0.001 else f"{percent(lower)} to {percent(upper)}"
+        return "no row to measure it on" if rule.box is not None else "approximate"
+    is_exact = upper - lower <= (0.001 if explanation.provenance.seed is None else 0)
+    known = "exact" if is_exact else interval(lower, upper)
     if not rule.met:
         return f"{known}, threshold missed"
     if explanation.provenance.seed is None:
@@ -34,6 +38,8 @@ def precision_remark(explanation: Explanation) -> str:
 
 def coverage_remark(explanation: Explanation) -> str:
     assert explanation.rule
+    if unseen := explanation.details.get("unseen_rows"):
+        return f"{round(explanation.rule.coverage * unseen):,} of {count(unseen, 'unseen row')}"
     size = explanation.details.get("corpus_size")
     if not size:
         return "of the perturbed texts"
@@ -51,14 +57,22 @@ def rule_figures(found: Explanation) -> str:
 
 def anchor(text: str, found: Explanation) -> str:
     assert found.rule
-    marks = {p: tag("span", "held", escape(found.parts[p].label)) for p in found.rule.parts}
-    return marked_text(text, found.parts, marks, abridge=True) + rule_figures(found) + _steps(found)
+    marks = {p: tag("span", "held", WORD) for p in found.rule.parts}
+    return (
+        marked_text(text, found.parts, marks, abridge=True)
+        + rule_figures(found)
+        + _steps(found)
+        + _ranking(found)
+    )
 
 
 def other_anchor(title: str, other: Explanation) -> str:
     assert other.rule
-    words = div("", chips(other.rule.conditions, "The empty anchor"))
-    precision = small(f"Precision {percent(other.rule.precision)} ({precision_remark(other)})")
+    words = div("", chips(other.rule.conditions, in_terms_of(other.method, "The empty anchor")))
+    coverage = f"; coverage {percent(other.rule.coverage)}" * (other.rule.box is not None)
+    precision = small(
+        f"Precision {percent(other.rule.precision)} ({precision_remark(other)}){coverage}"
+    )
     return titled(title, words, precision, classes=frame_of(other))
 
 
@@ -88,6 +102,12 @@ def theory_table(theory: Explanation) -> str:
     for tie in details.get("ties", [])[1:4]:
         rows.append(("Just as good", quoted(theory.parts[p].label for p in tie), "enumeration"))
     return table(("Figure", "Value", "Source"), rows) if rows else ""
+
+
+def _ranking(found: Explanation) -> str:
+    ranking = found.details.get("ranking", [])[:_RANKED_WORDS]
+    items = (tag("li", "", tag("bdi", "", escape(found.parts[part].label))) for part in ranking)
+    return titled("Last to be eliminated", tag("ol", "ranking", *items)) * bool(ranking)
 
 
 def _steps(found: Explanation) -> str:

@@ -9,7 +9,7 @@ from explainers.core.arrays import Floats
 from explainers.core.prose import amount
 from explainers.core.results import Explanation, Outcome, Part
 from explainers.figures.markup import THEORY_MARK, div, legend, own, shade, small, tag
-from explainers.methods import METHODS
+from explainers.methods import titles
 
 _MOST_COLUMNS = 30
 _SIGNED_FROM = 0.15
@@ -30,7 +30,7 @@ def strip(parts: Sequence[Part], outcomes: Mapping[str, Outcome]) -> str:
     table = tag("table", "strip", head, tag("tbody", "", *rows))
     target = next(iter(found.values())).target
     key = legend(target, "▢ in the method's set", f"{THEORY_MARK} in theory's set")
-    cut = small(f"The {len(columns)} most telling of {len(parts):,} words, in their order.")
+    cut = small(f"The {len(columns)} most telling of {len(parts):,} parts, in their order.")
     return div(
         "block", tag("div", "scroll", table, tabindex="0"), key, cut * (len(columns) < len(parts))
     )
@@ -47,7 +47,7 @@ def _row(name: str, outcome: Outcome, values: Floats, columns: list[int]) -> str
         content = own(THEORY_MARK) if column in predicted else sign
         title = amount(value, signed=True) if has_weights else ""
         cells.append(shade("td", value, largest, content, title, "chosen" * (column in chosen)))
-    title = METHODS[name].title if name in METHODS else name
+    title = titles().get(name, name)
     return tag("tr", "", tag("th", "", escape(title), scope="row"), *cells)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from explainers.core import limits
-from explainers.core.arrays import Bits, Masks
+from explainers.core.arrays import Bits, Floats, Masks
 from explainers.core.errors import SettingsError
 
 _BLOCK_CELLS = 1 << 20
@@ -54,6 +54,11 @@ def deletion_masks(seed: int, purpose: str, n: int, n_parts: int) -> Masks:
 def row_draws(seed: int, purpose: str, n: int) -> Bits:
     """One number a row, which decides its replacement words where those are random."""
     return _source(seed, f"{purpose} replacements", n, 1).random_raw(n)
+
+
+def uniforms(seed: int, purpose: str, n: int, columns: int) -> Floats:
+    """Numbers strictly between 0 and 1."""
+    return (_uniform(_source(seed, purpose, n, columns), n, columns) + 0.5) / 2**32
 
 
 def fingerprints(masks: Masks) -> Bits:

@@ -1,17 +1,17 @@
-"""A set of token positions, as a rule that a person can read."""
+"""A set of words, as a rule that a person can read."""
 
 from collections import Counter
 from collections.abc import Sequence
 
 from explainers.core.errors import InputError
-from explainers.core.results import Rule
+from explainers.core.results import Part, Rule
 from explainers.inputs.corpus import Corpus
 from explainers.inputs.text import Text
 from explainers.inputs.tokens import word_key, word_spans
 
 
 def word_rule(
-    text: Text,
+    parts: Sequence[Part],
     corpus: Corpus | None,
     anchor: Sequence[int],
     precision: float,
@@ -19,7 +19,7 @@ def word_rule(
     threshold: float,
 ) -> Rule:
     """Without a corpus, coverage is the share of the perturbed texts that keep the anchor."""
-    words = tuple(text.tokens[position] for position in anchor)
+    words = tuple(parts[part].label for part in anchor)
     coverage = corpus.coverage(words) if corpus else 0.5 ** len(anchor)
     met, certified = precision >= threshold, interval[0] >= threshold
     return Rule(tuple(anchor), words, precision, interval, coverage, met, certified)

@@ -2,17 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
-from explainers.core.results import Finding
-from explainers.models.scorer import Scorer
+from explainers.core.results import Finding, InputKind
 
 S = TypeVar("S")
 
 
 @dataclass(frozen=True)
 class Method(Generic[S]):
-    """`run` takes a scorer, settings and a seed. `formula` is LaTeX, and `summary` explains it."""
+    """A method for one kind of input. `run` takes that kind's scorer, settings and a seed.
+
+    `formula` is LaTeX, and `summary` explains it.
+    """
 
     name: str
     title: str
@@ -21,6 +23,6 @@ class Method(Generic[S]):
     formula: str
     citation: str
     settings: type[S]
-    run: Callable[[Scorer, S, int], Finding]
-    inputs: tuple[str, ...] = ("text",)
+    run: Callable[[Any, S, int], Finding]
+    takes: InputKind = "text"
     predicted_class_only: bool = False

@@ -9,12 +9,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from explainers.core.arrays import Floats
+from explainers.core.conditions import as_label
 from explainers.core.errors import ModelError
 from explainers.core.results import Label
 from explainers.models.base import Model
 from explainers.models.outputs import Outputs, both_scores
-from explainers.models.pipelines import Unreadable, read_pipeline, steps_of
+from explainers.models.pipelines import (
+    PREDICT_THE_HIGHEST,
+    Unreadable,
+    own_name,
+    read_pipeline,
+    steps_of,
+)
 from explainers.models.word_model import WordModel
+
+_LARGEST_SCORE = 1e30
 
 Reading = Literal["labels", "probabilities", "scores"]
 _WIDENING: tuple[Reading, ...] = ("labels", "probabilities", "scores")
@@ -28,16 +37,20 @@ class Misread(ModelError):
 
 
 class FunctionModel(Model):
-    """A function from a list of strings to class scores, one score each, or class labels."""
+    """A function from a batch to class scores, one score each, or class labels."""
 
-    def __init__(self, function: Callable[[list[str]], Any]) -> None:
+    def __init__(self, function: Callable[[Any], Any]) -> None:
         self.classes: list[Label] = []
         self._function = function
         self._reading: Reading | None = None
+        self._is_single = False
+        self.expects_scores = False
 
-    def predict(self, batch: list[str]) -> Outputs:
+    def predict(self, batch: Any) -> Outputs:
         answer = _checked(self._function, batch)
-        seen = _reading_of(answer)
+        seen, self._is_single = _reading_of(answer), len(answer) == 1
+        if self.expects_scores and seen == "probabilities":
+            seen = "scores"
         if self._reading is None:
             self._reading = seen
         elif _WIDENING.index(seen) > _WIDENING.index(self._reading):
@@ -51,15 +64,15 @@ class FunctionModel(Model):
         values = both_scores(values)
         if self.classes and len(values) != len(self.classes):
             raise ModelError(
-                f"The model returned {len(self.classes)} scores a text at first, "
+                f"The model returned {len(self.classes)} scores an input at first, "
                 f"and then {len(values)}."
             )
         self.classes = list(range(len(values)))
         return Outputs.of(scores=values) if self._reading == "scores" else Outputs.of(values)
 
     def class_index(self, label: object) -> int | None:
-        index = super().class_index(label)
-        if index is None and self._reading == "labels" and isinstance(label, str | int):
+        index, label = super().class_index(label), as_label(label)
+        if index is None and self._reading == "labels":
             # Classes become known only as the function names them.
             self.classes.append(label)
             return len(self.classes) - 1
@@ -67,31 +80,56 @@ class FunctionModel(Model):
 
     def _name_classes(self, labels: NDArray[Any]) -> Outputs:
         names, which = np.unique(labels, return_inverse=True)
-        self.classes += [name for name in names.tolist() if name not in self.classes]
-        return Outputs(np.array([self.classes.index(name) for name in names.tolist()])[which])
+        return Outputs(np.array([self.class_index(name) for name in names.tolist()])[which])
+
+    def caveat(self, target: int, predicted: int) -> str | None:
+        if self._reading == "labels" and target != predicted:
+            return (
+                "A function's classes cannot be listed. If it never returns "
+                f"“{self.classes[target]}”, spelled just so, every weight is zero."
+            )
+        if self._reading == "probabilities" and self._is_single:
+            return (
+                "The function's one output is read as the probability of class 1. "
+                'If it is a score, pass scale="score".'
+            )
+        return None
 
 
 class EstimatorModel(Model):
-    """A fitted scikit-learn classifier or pipeline that takes strings."""
+    """A fitted scikit-learn classifier or pipeline."""
 
     def __init__(self, estimator: Any) -> None:
-        self._estimator = estimator
+        self.steps = steps_of(estimator)
         self.classes = _classes_of(estimator)
         self.workings, self.opaque_because = _workings_of(estimator, self.predict)
 
-    def predict(self, batch: list[str]) -> Outputs:
-        *transformers, classifier = steps_of(self._estimator)
-        features: Any = batch
-        for transformer in transformers:
-            features = _guarded(transformer.transform, features)
-        outputs = classify(classifier, features, len(batch))
+    def predict(self, batch: Any) -> Outputs:
+        outputs = classify(self.steps[-1], self.features(batch), len(batch))
         for table in (outputs.probabilities, outputs.scores):
             if table is not None and len(table) != len(self.classes):
                 raise ModelError(
                     f"The model has {len(self.classes)} classes but returned {len(table)} "
-                    "scores a text."
+                    "scores an input."
                 )
         return outputs
+
+    def features(self, batch: Any) -> Any:
+        """What the last step is given."""
+        if hasattr(batch, "columns"):
+            batch = _as_fitted(self.steps[0], batch)
+        for transformer in self.steps[:-1]:
+            batch = _guarded(transformer.transform, batch)
+        return batch
+
+
+def _as_fitted(step: Any, rows: Any) -> Any:
+    """The rows with the columns that the step was fitted on, or bare if it knew no names."""
+    if not hasattr(step, "feature_names_in_"):
+        is_bare = type(step).__module__.startswith("sklearn.") and hasattr(step, "n_features_in_")
+        return rows.to_numpy() if is_bare else rows
+    names = list(step.feature_names_in_)
+    return rows[names] if names != list(rows.columns) and set(names) <= set(rows.columns) else rows
 
 
 def classify(classifier: Any, features: Any, n: int) -> Outputs:
@@ -101,10 +139,12 @@ def classify(classifier: Any, features: Any, n: int) -> Outputs:
         probabilities = _finite(_checked(classifier.predict_proba, features, n))
     if hasattr(classifier, "decision_function"):
         scores = both_scores(_finite(_checked(classifier.decision_function, features, n)))
-    if probabilities is not None or scores is not None:
+    if own_name(classifier) in PREDICT_THE_HIGHEST or not hasattr(classifier, "predict"):
         return Outputs.of(probabilities, scores)
+    # Any other may decide in its own way, as one with a tuned threshold does.
+    names, which = np.unique(_checked(classifier.predict, features, n)[0], return_inverse=True)
     known = list(classifier.classes_)
-    return Outputs(np.array([known.index(c) for c in _checked(classifier.predict, features, n)[0]]))
+    return Outputs(np.array([known.index(name) for name in names])[which], probabilities, scores)
 
 
 def _classes_of(estimator: Any) -> list[Label]:
@@ -115,7 +155,7 @@ def _classes_of(estimator: Any) -> list[Label]:
     if hasattr(last, "classes_") and all(np.ndim(label) == 0 for label in last.classes_):
         return list(np.asarray(last.classes_).tolist())
     if hasattr(last, "classes_"):
-        raise ModelError(f"The model ({name}) has several outputs; one class a text is expected.")
+        raise ModelError(f"The model ({name}) has several outputs; one class an input is expected.")
     if hasattr(last, "__sklearn_tags__") and is_regressor(last):
         raise ModelError(f"The model ({name}) is a regressor, and classifiers are expected.")
     raise ModelError(f"The model ({name}) has no classes: a fitted classifier is expected.")
@@ -158,8 +198,9 @@ def _guarded(function: Callable[[Any], Any], batch: Any) -> Any:
     try:
         return function(batch)
     except Exception as error:
+        given = "a list of texts" if isinstance(batch, list) else "a batch of rows"
         raise ModelError(
-            f"The model failed on a list of texts with {type(error).__name__}: {error}"
+            f"The model failed on {given} with {type(error).__name__}: {error}"
         ) from error
 
 
@@ -175,8 +216,8 @@ def _checked(function: Callable[[Any], Any], batch: Any, n: int | None = None) -
         raise ModelError(f"The model's answer is not an array of class scores: {error}") from error
     if answer.ndim not in (1, 2) or len(answer) != n or not answer.size:
         raise ModelError(
-            f"The model was given {n} text(s) and returned {type(returned).__name__} of shape "
-            f"{answer.shape}. It must return one row of class scores for each text."
+            f"The model was given {n} input(s) and returned {type(returned).__name__} of shape "
+            f"{answer.shape}. It must return one row of class scores for each input."
         )
     if answer.dtype.kind not in "biufU":
         raise ModelError(
@@ -189,9 +230,10 @@ def _checked(function: Callable[[Any], Any], batch: Any, n: int | None = None) -
 def _finite(answer: NDArray[Any]) -> Floats:
     if answer.dtype.kind == "U":
         raise ModelError("The model returned words where class scores are expected.")
-    if not np.isfinite(answer).all():
-        raise ModelError("The model returned NaN or an infinite score for some texts.")
-    return answer.astype(float)
+    numbers = answer.astype(float)
+    if not (np.abs(numbers) < _LARGEST_SCORE).all():
+        raise ModelError("The model returned NaN, or a score too large to use, for some inputs.")
+    return numbers
 
 
 def _reading_of(answer: NDArray[Any]) -> Reading:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from explainers.core.results import Label
 from explainers.models.outputs import Outputs
@@ -25,8 +25,12 @@ class Model(ABC):
     slow = False
 
     @abstractmethod
-    def predict(self, batch: list[str]) -> Outputs:
-        """The model's own answer, by no shortcut."""
+    def predict(self, batch: Any) -> Outputs:
+        """The model's own answer, by no shortcut, for a list of texts or a DataFrame."""
+
+    def caveat(self, target: int, predicted: int) -> str | None:
+        """What had to be assumed about the model's outputs."""
+        return None
 
     def class_index(self, label: object) -> int | None:
         """Where a class stands among `classes`. A URL or a flag gives numbers as text."""

@@ -2,29 +2,41 @@
 
 import importlib.metadata
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from explainers.core.arrays import Floats
+from explainers.core.arrays import Floats, Ints
 from explainers.core.errors import ModelError, unknown
 from explainers.core.progress import Progress, silent
+from explainers.core.results import InputKind
 from explainers.data.catalogue import load_dataset
-from explainers.data.dataset import Dataset, digest_of
+from explainers.data.dataset import Dataset, batch_of, digest_of
 from explainers.models import glass_box, store, training
 from explainers.models.adapters import EstimatorModel, FunctionModel
 from explainers.models.base import Model
 from explainers.models.outputs import Outputs
 
 DEFAULT_MODEL = "logistic"
-MODELS = {
-    "logistic": "Logistic regression",
-    "logistic-l2": "Logistic, normalised",
-    "perceptron": "Perceptron",
-    "tree": "Decision tree",
-    "forest": "Random forest",
-    "mlp": "Neural network",
+MODELS: dict[InputKind, dict[str, str]] = {
+    "text": {
+        "logistic": "Logistic regression",
+        "logistic-l2": "Logistic, normalised",
+        "perceptron": "Perceptron",
+        "tree": "Decision tree",
+        "forest": "Random forest",
+        "mlp": "Neural network",
+    },
+    "table": {
+        "logistic": "Logistic regression",
+        "tree": "Decision tree",
+        "forest": "Random forest",
+        "boosting": "Gradient boosting",
+        "mlp": "Neural network",
+    },
 }
+MODEL_NAMES = tuple(MODELS["text"] | MODELS["table"])
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,12 +54,22 @@ class TrainedModel:
     pipeline: Any = field(repr=False)
     _test_outputs: Outputs = field(repr=False)
 
-    def __call__(self, texts: list[str]) -> Floats:
-        """A row of class probabilities for each text, or of scores if the model has only those."""
-        outputs = as_model(self).predict(list(texts))
+    def __call__(self, instances: Any) -> Floats:
+        """A row of class probabilities for each instance, or of scores if there are only those."""
+        outputs = as_model(self).predict(batch_of(instances))
         table = outputs.scores if outputs.probabilities is None else outputs.probabilities
         assert table is not None
         return table.T
+
+    @cached_property
+    def _reference_classes(self) -> Ints:
+        on_train = as_model(self).predict(self.dataset.train.instances).predicted
+        return np.concatenate([on_train, self._test_outputs.predicted])
+
+
+def classes_on_reference(model: TrainedModel) -> Ints:
+    """The model's class for every row of its table, worked out once."""
+    return model._reference_classes
 
 
 def outputs_on_test(model: TrainedModel) -> Outputs:
@@ -66,23 +88,27 @@ def load_model(
     `stem` reduces words to their stems first. `progress` is told the share of training done.
     """
     dataset = dataset if isinstance(dataset, Dataset) else load_dataset(dataset)
-    texts = list(dataset.test.instances)
-    if name in MODELS:
-        pipeline = training.untrained(name, len(dataset.train), stem=stem)
+    batch, is_text = batch_of(dataset.test.instances), dataset.kind == "text"
+    if stem and not is_text:
+        raise ModelError("Stemming applies to texts, and this data set is a table.")
+    if isinstance(name, str) and name in MODELS[dataset.kind]:
+        if is_text:
+            pipeline = training.for_texts(name, len(dataset.train), stem=stem)
+        else:
+            pipeline = training.for_table(name, dataset.train.instances)
         file, recipe = f"{dataset.name}-{name}{'-stem' * stem}", _recipe(pipeline, dataset)
         stored = store.read(file, recipe)
         if stored is None:
             training.fit(pipeline, dataset.train, progress)
-            stored = pipeline, vars(EstimatorModel(pipeline).predict(texts))
+            stored = pipeline, vars(EstimatorModel(pipeline).predict(batch))
             store.write(file, recipe, stored)
         pipeline, outputs, classes = stored[0], Outputs(**stored[1]), dataset.classes
-    elif glass_box.is_written(name):
+    elif is_text and glass_box.is_written(name):
         classes = dataset.classes if len(dataset.classes) == 2 else ("no", "yes")
-        pipeline, outputs = None, glass_box.parse(name, classes).predict(texts)
+        pipeline, outputs = None, glass_box.parse(name, classes).predict(batch)
     else:
-        raise ModelError(
-            f"{unknown('model', name, MODELS)} Or write one, such as 'rule: good and not bad'."
-        )
+        hint = " Or write one, such as 'rule: good and not bad'." * is_text
+        raise ModelError(unknown("model", name, MODELS[dataset.kind]) + hint)
     right = np.array(classes)[outputs.predicted] == np.array(dataset.test.labels)
     accuracy = float(right.mean()) if classes == dataset.classes else None
     return TrainedModel(name, dataset, classes, accuracy, pipeline, outputs)
@@ -97,7 +123,7 @@ def as_model(model: object) -> Model:
             return glass_box.parse(model.name, model.classes)
         return EstimatorModel(model.pipeline)
     if isinstance(model, str):
-        if model in MODELS:
+        if model in MODEL_NAMES:
             raise ModelError(f"Load the model first: ex.load_model(dataset, {model!r}).")
         return glass_box.parse(model, (0, 1))
     if hasattr(model, "fit") or hasattr(model, "classes_"):
@@ -105,7 +131,7 @@ def as_model(model: object) -> Model:
     if callable(function := getattr(model, "predict_proba", model)):
         return FunctionModel(function)
     raise ModelError(
-        "The model must be a scikit-learn classifier, a function from a list of texts to class "
+        "The model must be a scikit-learn classifier, a function from a batch to class "
         f"scores, or a glass-box model; this is a {type(model).__name__}."
     )
 
@@ -113,7 +139,7 @@ def as_model(model: object) -> Model:
 def _recipe(pipeline: Any, dataset: Dataset) -> str:
     """Everything that decides what training gives."""
     settings = [
-        (key, getattr(value, "__name__", value))
+        (key, getattr(value, "__name__", None) or repr(value))
         for _, step in pipeline.steps
         for key, value in step.get_params().items()
     ]

@@ -56,6 +56,8 @@ class GlassBox(Model):
         self.workings = WordModel(vectoriser, "a rule" if is_rule else "word weights", head)
 
     def predict(self, batch: list[str]) -> Outputs:
+        if not isinstance(batch, list):
+            raise ModelError("A glass-box model reads words, so it cannot be used on a table.")
         tallies = (Counter(_tokens(text)) for text in batch)
         counts = np.array([[tally[word] for word in self._words] for tally in tallies], float).T
         if isinstance(self._head, RuleHead):

@@ -1,4 +1,4 @@
-"""Reading a scikit-learn text pipeline, and checking that we read it right.
+"""Reading a scikit-learn pipeline, and checking that we read it right.
 
 Types are matched exactly: a subclass may have changed anything.
 """
@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from explainers.core.arrays import Floats
 from explainers.core.errors import InputError
 from explainers.inputs.masks import coin_masks
 from explainers.inputs.text import Text, TextView
@@ -23,12 +24,21 @@ from explainers.models.word_model import WordModel
 _WORD_PATTERNS = {r"\b\w\w+\b", r"\b\w+\b", r"\w+", WHOLE_WORDS.removeprefix("(?u)")}
 # A pattern with any of these might match across a space, and so see distant words.
 _MAY_SPAN_WORDS = re.compile(r"\s|\\[sWDx0-9]|(?<!\\)\.(?![^\[]*\])|\[\^|\(\?<?[=!]|[$^]")
-_LINEAR = {
+_WITHIN_WORDS = re.compile(r"\[\^[^\]]*\\[Ws][^\]]*\]")
+LINEAR = {
     "LogisticRegression", "LogisticRegressionCV", "Perceptron", "LinearSVC", "SGDClassifier",
     "RidgeClassifier", "RidgeClassifierCV", "PassiveAggressiveClassifier",
 }  # fmt: skip
-_TREES = {"DecisionTreeClassifier", "ExtraTreeClassifier"}
+TREES = {"DecisionTreeClassifier", "ExtraTreeClassifier"}
 _FORESTS = {"RandomForestClassifier", "ExtraTreesClassifier"}
+PREDICT_THE_HIGHEST = LINEAR | TREES | _FORESTS | {
+    "MLPClassifier", "MultinomialNB", "HistGradientBoostingClassifier",
+    "GradientBoostingClassifier", "CalibratedClassifierCV",
+}  # fmt: skip
+_COLUMN_BY_COLUMN = {
+    "StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "SimpleImputer",
+    "OneHotEncoder", "OrdinalEncoder",
+}  # fmt: skip
 
 
 class Unreadable(Exception):
@@ -37,12 +47,22 @@ class Unreadable(Exception):
 
 def steps_of(estimator: Any) -> list[Any]:
     """The estimators that an input passes through, with nested pipelines laid flat."""
-    if _own_name(estimator).endswith("SearchCV") and hasattr(estimator, "best_estimator_"):
+    if own_name(estimator).endswith("SearchCV") and hasattr(estimator, "best_estimator_"):
         return steps_of(estimator.best_estimator_)
-    if _own_name(estimator) != "Pipeline":
+    if own_name(estimator) != "Pipeline":
         return [estimator]
     steps = (step for _, step in estimator.steps if step not in (None, "passthrough"))
     return [inner for step in steps for inner in steps_of(step)]
+
+
+def treats_columns_apart(step: Any) -> bool:
+    """Whether a step only rescales, fills or encodes each column by itself."""
+    if own_name(step) == "ColumnTransformer":
+        inner = (each for _, each, _ in step.transformers_ if not isinstance(each, str))
+        return all(treats_columns_apart(leaf) for each in inner for leaf in steps_of(each))
+    if own_name(step) == "FunctionTransformer":
+        return step.func is None
+    return own_name(step) in _COLUMN_BY_COLUMN and not getattr(step, "clip", False)
 
 
 def read_pipeline(
@@ -53,7 +73,7 @@ def read_pipeline(
     """The pipeline's workings, once they have given the same numbers as `predict`."""
     first, *between, classifier = steps_of(pipeline)
     vectoriser = _read_vectoriser(first)
-    if _own_name(first) == "CountVectorizer" and between[:1] and _is_tfidf(between[0]):
+    if own_name(first) == "CountVectorizer" and between[:1] and _is_tfidf(between[0]):
         vectoriser = _with_tfidf(vectoriser, between.pop(0))
 
     def finish(features: Any) -> Outputs:
@@ -70,17 +90,17 @@ def read_pipeline(
     raise Unreadable("its pipeline does something to words that we cannot reproduce")
 
 
-def _own_name(step: Any) -> str:
+def own_name(step: Any) -> str:
     kind = type(step)
     return kind.__name__ if kind.__module__.startswith("sklearn.") else ""
 
 
 def _is_tfidf(step: Any) -> bool:
-    return _own_name(step) == "TfidfTransformer"
+    return own_name(step) == "TfidfTransformer"
 
 
 def _read_vectoriser(step: Any) -> Vectoriser:
-    if _own_name(step) not in ("CountVectorizer", "TfidfVectorizer"):
+    if own_name(step) not in ("CountVectorizer", "TfidfVectorizer"):
         raise Unreadable("its pipeline does not start with a word vectoriser")
     if step.analyzer != "word" or step.input != "content" or not hasattr(step, "vocabulary_"):
         raise Unreadable("its vectoriser does not count words")
@@ -89,10 +109,13 @@ def _read_vectoriser(step: Any) -> Vectoriser:
     if step.tokenizer not in (None, stemmed_words, str.split):
         raise Unreadable("its vectoriser has a tokeniser of its own")
     pattern = "" if step.tokenizer else step.token_pattern.removeprefix("(?u)")
-    if _MAY_SPAN_WORDS.search(pattern):
+    if _MAY_SPAN_WORDS.search(_WITHIN_WORDS.sub("", pattern)):
         raise Unreadable("its vectoriser's token pattern can span several words")
-    if np.dtype(step.dtype).itemsize < 8:
-        raise Unreadable("its vectoriser rounds its features to single precision")
+    counts = np.dtype(step.dtype)
+    if counts.itemsize < (8 if counts.kind == "f" else 2) and not (
+        step.binary and counts.kind != "f"
+    ):
+        raise Unreadable("its vectoriser rounds its features")
     prepare, split, stop = step.build_preprocessor(), step.build_tokenizer(), step.get_stop_words()
 
     def tokens(text: str) -> list[str]:
@@ -106,7 +129,7 @@ def _read_vectoriser(step: Any) -> Vectoriser:
         ngram_range=(step.ngram_range[0], step.ngram_range[1]),
         binary=step.binary,
     )
-    return _with_tfidf(vectoriser, step) if _own_name(step) == "TfidfVectorizer" else vectoriser
+    return _with_tfidf(vectoriser, step) if own_name(step) == "TfidfVectorizer" else vectoriser
 
 
 def _with_tfidf(vectoriser: Vectoriser, step: Any) -> Vectoriser:
@@ -114,10 +137,17 @@ def _with_tfidf(vectoriser: Vectoriser, step: Any) -> Vectoriser:
     return dataclasses.replace(vectoriser, idf=idf, sublinear=step.sublinear_tf, norm=step.norm)
 
 
+def coefficients_of(classifier: Any) -> Floats:
+    coefficients = classifier.coef_
+    return np.atleast_2d(
+        coefficients.toarray() if hasattr(coefficients, "toarray") else coefficients
+    )
+
+
 def _read_head(classifier: Any) -> Head | None:
-    name = _own_name(classifier)
-    if name in _LINEAR and isinstance(classifier.coef_, np.ndarray):
-        weights = np.atleast_2d(classifier.coef_)
+    name = own_name(classifier)
+    if name in LINEAR:
+        weights = coefficients_of(classifier)
         intercepts = np.broadcast_to(classifier.intercept_, len(weights))
         has_probabilities = hasattr(classifier, "predict_proba")
         if name == "SGDClassifier" and has_probabilities:
@@ -132,7 +162,7 @@ def _read_head(classifier: Any) -> Head | None:
         return LinearHead(weights, intercepts, gives_probabilities=True, gives_scores=False)
     if name == "MLPClassifier":
         return NetworkHead(classifier.coefs_, classifier.intercepts_, classifier.activation)
-    if name in _TREES | _FORESTS:
+    if name in TREES | _FORESTS:
         members = classifier.estimators_ if name in _FORESTS else [classifier]
         trees = [member.tree_ for member in members]
         if all(map(ForestHead.reads, trees)):

@@ -10,6 +10,7 @@ import numpy as np
 from explainers.core import limits
 from explainers.core.arrays import Masks
 from explainers.core.errors import ModelError
+from explainers.core.prose import quoted
 from explainers.inputs.tokens import WORD, word_key
 
 _TOKEN = re.compile(r"""[()]|"[^"]*"|“[^”]*”|&&?|\|\|?|!|[^\s()&|!]+""")
@@ -53,6 +54,12 @@ def point_at(source: str, offset: int, problem: str) -> ModelError:
     return ModelError(f"{problem}{where}:\n{line[cut : cut + 80]}\n{' ' * (column - cut)}^")
 
 
+def not_one_word(written: str) -> str:
+    pieces = WORD.findall(written)
+    reading = f"; this reads as {quoted(pieces)}" if len(pieces) > 1 else ", without punctuation"
+    return f"Expected a single word here{reading}"
+
+
 def parse_rule(source: str) -> Expression:
     """`not` binds tightest, then `and`, then `or`. Nothing in a rule is ever run as code."""
     return _Parser(source).rule()
@@ -91,7 +98,7 @@ class _Parser:
             self._fail("Expected a word here")
         word = token[1:-1] if token[0] in '"“' and token[-1] in '"”' else token
         if token not in ("not", "(") and not WORD.fullmatch(word):
-            self._fail("Expected a single word here, without spaces or punctuation")
+            self._fail(not_one_word(word))
         self._next += 1
         if token == "not":
             return Clause("not", (self._single(depth + 1),))

@@ -1,24 +1,16 @@
-"""The prediction that is being explained, and everything the model has said about it so far."""
+"""The prediction that is being explained."""
 
-from typing import Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from explainers.core.arrays import Bits, Floats, Masks
+from explainers.core.arrays import Floats
 from explainers.core.errors import InputError, unknown
-from explainers.core.progress import Progress
-from explainers.core.results import Label
-from explainers.inputs.corpus import Corpus
-from explainers.inputs.text import Text, TextView
-from explainers.models.base import RARE_MASK, Model
-from explainers.models.heads import FastPath
+from explainers.core.results import InputKind, Instance, Label, Part
+from explainers.models.base import Model
 from explainers.models.outputs import Outputs
 
 Scale = Literal["probability", "score"]
-
-_BATCH_TEXTS = 5000
-_BATCH_CHARACTERS = 8_000_000
-_FAST_BATCH_CELLS = 1 << 21
 
 
 class Scored(NamedTuple):
@@ -38,20 +30,14 @@ class Scored(NamedTuple):
 
 
 class Subject:
-    """A model, an instance and a class. Methods reach it only through a `Scorer`."""
+    """A model, an instance and a class. Methods reach it only through a scorer."""
 
-    def __init__(self, model: Model, text: Text, corpus: Corpus | None, target: object) -> None:
+    kind: ClassVar[InputKind]
+    instance: Instance
+    parts: tuple[Part, ...]
+
+    def __init__(self, model: Model, outputs: Outputs, target: object) -> None:
         self.model = model
-        self.text = text
-        self.corpus = corpus
-        workings = model.workings
-        self.deleting = TextView(text, by_word=True, filler="")
-        self.masking = TextView(
-            text, by_word=False, filler=workings.vectoriser.mask_token if workings else RARE_MASK
-        )
-        self._fast_paths: dict[TextView, FastPath | None] = {}
-        self._known: dict[TextView, dict[int, list[float]]] = {}
-        outputs = self._first_outputs()
         self.predicted = int(outputs.predicted[0])
         index = self.predicted if target is None else model.class_index(target)
         if index is None:
@@ -97,41 +83,6 @@ class Subject:
             is_target = (outputs.predicted == target) * 1.0
             rows = is_target, is_target, is_target
         return np.array([outputs.predicted, *rows])
-
-    def evaluate(
-        self, view: TextView, masks: Masks, draws: Bits | None, keys: Bits, progress: Progress
-    ) -> Floats:
-        """Score distinct rows, by the fast path or else through the cache."""
-        fast_path = self._fast_path(view)
-        if fast_path:
-            block = max(64, _FAST_BATCH_CELLS // view.size)
-            tables = []
-            for start in range(0, len(masks), block):
-                progress(start / len(masks))
-                tables.append(self.reduce(fast_path(masks[start : start + block])))
-            return np.concatenate(tables, axis=1)
-        known = self._known.setdefault(view, {})
-        numbers = keys.tolist()
-        missing = [row for row, key in enumerate(numbers) if key not in known]
-        block = max(1, min(_BATCH_TEXTS, _BATCH_CHARACTERS // len(self.text.string)))
-        for start in range(0, len(missing), block):
-            progress(start / len(missing))
-            rows = missing[start : start + block]
-            texts = view.render(masks[rows], None if draws is None else draws[rows])
-            table = self.reduce(self.model.predict(texts))
-            known.update(zip((numbers[row] for row in rows), table.T.tolist(), strict=True))
-        return np.array([known[key] for key in numbers]).T
-
-    def _fast_path(self, view: TextView) -> FastPath | None:
-        if view not in self._fast_paths:
-            workings = self.model.workings
-            self._fast_paths[view] = workings.fast_path(view) if workings else None
-        return self._fast_paths[view]
-
-    def _first_outputs(self) -> Outputs:
-        if fast_path := self._fast_path(self.masking):
-            return fast_path(np.ones((1, self.masking.size), dtype=bool))
-        return self.model.predict([self.text.string])
 
 
 def _best_other(table: Floats, row: int) -> Floats:

@@ -1,18 +1,53 @@
-"""The catalogue's recipes for text models, and fitting them with progress."""
+"""The catalogue's recipes, and fitting them with progress."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from explainers.core.progress import Progress
 from explainers.data.dataset import Split
 from explainers.models.stemming import WHOLE_WORDS, stemmed_words
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 _VECTORISING = 0.3
 _TREES_A_STEP = 10
 _SMALL_CORPUS = 2000
+# A network sees about this many rows in all, since more only fits the noise.
+_NETWORK_ROWS = 120_000
 
 
-def untrained(name: str, n_texts: int, *, stem: bool) -> Any:
+def for_table(name: str, rows: "pd.DataFrame") -> Any:
+    from sklearn.compose import ColumnTransformer
+    from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+    from sklearn.impute import SimpleImputer
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.neural_network import MLPClassifier
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import OneHotEncoder, StandardScaler
+    from sklearn.tree import DecisionTreeClassifier
+
+    numbers = list(rows.select_dtypes("number").columns)
+    others = [name for name in rows.columns if name not in numbers]
+    columns = ColumnTransformer(
+        [
+            ("numbers", make_pipeline(SimpleImputer(strategy="median"), StandardScaler()), numbers),
+            ("others", OneHotEncoder(handle_unknown="ignore", sparse_output=False), others),
+        ]
+    )
+    epochs = min(200, _NETWORK_ROWS // len(rows))
+    classifiers = {
+        "logistic": LogisticRegression(max_iter=1000),
+        "tree": DecisionTreeClassifier(max_depth=6, min_samples_leaf=5, random_state=0),
+        "forest": RandomForestClassifier(100, min_samples_leaf=3, random_state=0),
+        "boosting": HistGradientBoostingClassifier(early_stopping=False, random_state=0),
+        # The MAIRE paper's network.
+        "mlp": MLPClassifier((150, 100, 50), max_iter=max(epochs, 1), random_state=0),
+    }
+    return make_pipeline(columns, classifiers[name])
+
+
+def for_texts(name: str, n_texts: int, *, stem: bool) -> Any:
     from sklearn.ensemble import RandomForestClassifier
     from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
     from sklearn.linear_model import LogisticRegression, Perceptron
@@ -48,7 +83,9 @@ def untrained(name: str, n_texts: int, *, stem: bool) -> Any:
 def fit(pipeline: Any, train: Split, progress: Progress) -> None:
     """Fit in place. Forests and networks go in steps, so that there is progress to report."""
     vectoriser, classifier = pipeline[0], pipeline[-1]
-    features = vectoriser.fit_transform(_reporting(train.instances, progress))
+    is_text = isinstance(train.instances, tuple)
+    instances = _reporting(train.instances, progress) if is_text else train.instances
+    features = vectoriser.fit_transform(instances)
     labels = list(train.labels)
     if hasattr(classifier, "n_estimators"):
         total = classifier.n_estimators

@@ -5,7 +5,7 @@ import re
 
 from explainers.core.errors import ModelError
 from explainers.inputs.tokens import WORD, word_key
-from explainers.models.rules import point_at
+from explainers.models.rules import not_one_word, point_at
 
 INTERCEPT = "(intercept)"
 
@@ -35,7 +35,7 @@ def parse_weights(source: str) -> dict[str, float]:
             raise point_at(source, offset, "Expected a word and its weight, such as “good 1.5”")
         word = word_key(entry["word"])
         if word != INTERCEPT and not WORD.fullmatch(word):
-            raise point_at(source, offset, "Expected a single word, without punctuation")
+            raise point_at(source, offset, not_one_word(word))
         if word in weights:
             raise point_at(source, offset, f"“{word}” has a weight already")
         weights[word] = _number(source, entry)

@@ -1,12 +1,18 @@
 """What every theory is given, and how it names the route that it took."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Generic, Literal, TypeVar
 
 from explainers.core import limits
 from explainers.core.settings import setting
 from explainers.models.scorer import Scorer
 from explainers.models.subject import Subject
+from explainers.models.table_scorer import TableScorer, TableSubject
+from explainers.models.text_scorer import TextScorer
+from explainers.models.text_subject import TextSubject
+
+S = TypeVar("S", bound=Subject)
+C = TypeVar("C", bound=Scorer)
 
 
 @dataclass(frozen=True)
@@ -21,15 +27,19 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Request:
+class Request(Generic[S, C]):
     """`given` names the settings that the caller chose, as against defaults."""
 
-    subject: Subject
-    scorer: Scorer
+    subject: S
+    scorer: C
     given: frozenset[str]
 
     def budget(self, options: Options) -> int:
         return options.max_calls or (0 if self.subject.model.slow else limits.ENUMERATION_CALLS)
+
+
+TextRequest = Request[TextSubject, TextScorer]
+TableRequest = Request[TableSubject, TableScorer]
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from explainers.core.subsets import contract, every_mask
 from explainers.inputs.text import TextView
 from explainers.models.forest import ForestHead
 from explainers.models.heads import LinearHead
-from explainers.models.scorer import Scorer
 from explainers.models.subject import Scored
+from explainers.models.text_scorer import TextScorer
 from explainers.theory.reading import Reading
 
 Groups = list[list[int]]
@@ -48,7 +48,7 @@ def fits(groups: Groups, budget: int) -> bool:
     return len(groups) < budget.bit_length()
 
 
-def score_every_pattern(scorer: Scorer, view: TextView, groups: Groups) -> Scored:
+def score_every_pattern(scorer: TextScorer, view: TextView, groups: Groups) -> Scored:
     """The output for each subset of the groups being present. All other parts stay intact."""
     patterns = every_mask(len(groups))
     parts = [part for group in groups for part in group]

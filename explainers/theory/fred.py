@@ -11,11 +11,12 @@ import numpy as np
 from explainers.core import limits
 from explainers.core.arrays import Floats
 from explainers.core.drops import NOISE, Goal
+from explainers.core.errors import SCORE_HAS_THEORY
 from explainers.core.results import Finding
 from explainers.core.subsets import best_smallest
 from explainers.models.glass_box import RuleHead
-from explainers.theory import enumeration, fourier
-from explainers.theory.base import Options, Request, Route
+from explainers.theory import enumeration, fourier, shortcuts
+from explainers.theory.base import Options, Route, TextRequest
 from explainers.theory.enumeration import MOST_TIES, Choices, Groups
 from explainers.theory.reading import Linear, decline, is_score, linear_score, only_masking, read
 
@@ -80,7 +81,7 @@ def sample_size(perturb_probability: float, size: int, confidence: float) -> int
     return math.ceil(math.log1p(-confidence) / math.log1p(-chance)) if chance > 1e-15 else None
 
 
-def expected(request: Request, settings: Settings, options: Options) -> Finding:
+def expected(request: TextRequest, settings: Settings, options: Options) -> Finding:
     only_masking(settings.sampler)
     subject = request.subject
     drops = _drops(request, settings, options)
@@ -120,7 +121,7 @@ def _candidates(drops: _Drops) -> tuple[Floats, np.ndarray, Callable[[int], list
     return values, np.arange(len(values)), lambda length: order[:length]
 
 
-def _drops(request: Request, settings: Settings, options: Options) -> _Drops:
+def _drops(request: TextRequest, settings: Settings, options: Options) -> _Drops:
     subject = request.subject
     view, keep = subject.masking, 1 - settings.perturb_probability
     reading = read(subject, view)
@@ -135,6 +136,8 @@ def _drops(request: Request, settings: Settings, options: Options) -> _Drops:
     ):
         is_rule = reading is not None and isinstance(reading.head, RuleHead)
         return _of_table(request, settings, groups, SHORTCUT if is_rule else ENUMERATION)
+    if required := shortcuts.rarest_first(reading, groups, subject.target_index):
+        return _of_shortcut(required, view.size, settings.perturb_probability)
     if linear and affine and linear.is_binary:
         return _of_logistic(*affine, keep, settings.max_size)
     raise decline(subject, reading, _why_not(linear, "score" in subject.scales), len(groups))
@@ -142,16 +145,16 @@ def _drops(request: Request, settings: Settings, options: Options) -> _Drops:
 
 def _why_not(linear: Linear | None, has_score: bool) -> str:
     if linear is None:
-        return "only a linear model's drops have a formula"
+        return "only the drops of linear and shortcut models have a formula"
     if linear.is_normalised:
         return "its features are normalised, so each word's drop depends on all the others"
     if linear.affine() is None:
         return "the copies of a word do not add up in it"
-    hint = "; its score has one" if has_score else ""
+    hint = SCORE_HAS_THEORY if has_score else ""
     return f"it has several classes, so its probability has no formula{hint}"
 
 
-def _of_table(request: Request, settings: Settings, groups: Groups, route: Route) -> _Drops:
+def _of_table(request: TextRequest, settings: Settings, groups: Groups, route: Route) -> _Drops:
     view, p = request.subject.masking, settings.perturb_probability
     outputs = enumeration.score_every_pattern(request.scorer, view, groups).on(settings.scale)
     chances = [
@@ -163,6 +166,19 @@ def _of_table(request: Request, settings: Settings, groups: Groups, route: Route
     for group in groups:
         singles[group] = choices.means[0] - choices.means[choices.index(group[:1])]
     return _Drops(route, float(choices.means[0]), singles, choices)
+
+
+def _of_shortcut(required: Groups, size: int, p: float) -> _Drops:
+    """The best subset of each size is spent on the rarest word."""
+    mean, singles = shortcuts.survival(required, p), np.zeros(size)
+
+    def drop(copies: list[int], gone: int) -> float:
+        return mean * (1 - (1 - p ** (len(copies) - gone)) / (1 - p ** len(copies)))
+
+    for copies in required:
+        singles[copies] = drop(copies, 1)
+    prefixes = np.array([drop(required[0], gone) for gone in range(len(required[0]) + 1)])
+    return _Drops(SHORTCUT, mean, singles, None, (required[0], prefixes))
 
 
 def _heaviest(weights: Floats, most: int) -> list[int]:

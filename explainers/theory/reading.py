@@ -11,6 +11,7 @@ from explainers.inputs.text import TextView
 from explainers.models.bag_of_words import Layout
 from explainers.models.heads import Head, LinearHead
 from explainers.models.subject import Subject
+from explainers.models.text_subject import TextSubject
 
 
 @dataclass(frozen=True)
@@ -41,13 +42,13 @@ class Linear:
         return None if weights is None else (weights[0], weights[1] + self.intercept)
 
 
-def read(subject: Subject, view: TextView) -> Reading | None:
+def read(subject: TextSubject, view: TextView) -> Reading | None:
     workings = subject.model.workings
     layout = workings.layout(view) if workings and workings.head else None
     return Reading(workings.head, layout) if workings and workings.head and layout else None
 
 
-def linear_score(subject: Subject, reading: Reading | None) -> Linear | None:
+def linear_score(subject: TextSubject, reading: Reading | None) -> Linear | None:
     if reading is None or not isinstance(reading.head, LinearHead):
         return None
     head, layout = reading.head, reading.layout
@@ -77,7 +78,9 @@ def is_score(subject: Subject, scale: str) -> bool:
     return subject.scales == ("score",) or (scale == "score" and "score" in subject.scales)
 
 
-def decline(subject: Subject, reading: Reading | None, what: str, needed_parts: int) -> NoTheory:
+def decline(
+    subject: TextSubject, reading: Reading | None, what: str, needed_parts: int
+) -> NoTheory:
     """Why no route applies. `what` is the reason for a model that we could read."""
     workings = subject.model.workings
     if workings is None:
@@ -91,7 +94,7 @@ def decline(subject: Subject, reading: Reading | None, what: str, needed_parts: 
     within_reach = 2**needed_parts <= limits.MAX_ENUMERATION_CALLS
     return NoTheory(
         f"No theory covers this model, because {what}. The {needed_parts:,} words that could "
-        f"matter have too many combinations to score{' unasked' * within_reach}.",
+        f"matter have too many combinations to score{' unasked (see max_calls)' * within_reach}.",
         calls_needed=2**needed_parts if within_reach else 0,
     )
 

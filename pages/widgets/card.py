@@ -7,6 +7,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from explainers.core import limits
+from explainers.core.errors import SCORE_HAS_THEORY
 from explainers.core.prose import count
 from explainers.core.results import Explanation, Outcome
 from explainers.figures import cards, markup, rules
@@ -23,7 +24,7 @@ class Card:
     body: DeltaGenerator
 
 
-def frame(method: Method[Any], source: Source) -> Card:
+def frame(method: Method[Any], source: Source[Any]) -> Card:
     """The card's header and an empty body, so that all cards stand before any is computed."""
     card = st.card(method.title, caption=method.question, key=f"card-{method.name}")
     given = settings.popover(method, source.case.subject, card.header_extras)
@@ -31,7 +32,7 @@ def frame(method: Method[Any], source: Source) -> Card:
     return Card(method, given, about, card)
 
 
-def fill(card: Card, source: Source) -> Outcome:
+def fill(card: Card, source: Source[Any]) -> Outcome:
     name, case = card.method.name, source.case
     is_deep = name in _deep_methods()
     max_calls = limits.MAX_ENUMERATION_CALLS if is_deep else None
@@ -44,11 +45,11 @@ def fill(card: Card, source: Source) -> Outcome:
         )
         with st.container(height="stretch"):
             changed = markup.small(settings.summary(card.method, card.given)) * bool(card.given)
-            show.html(changed, cards.card_body(case.subject.text.string, outcome))
-            if outcome.explanation and outcome.explanation.rule:
+            show.html(changed, cards.card_body(case.subject.instance, outcome))
+            if outcome.explanation and (name, card.method.takes) == ("anchors", "text"):
                 _own_anchor(card, source)
         show.html(cards.card_verdict(outcome))
-        if outcome.no_theory:
+        if outcome.verdict and outcome.verdict.status == "unknown":
             _beyond_theory(card, source, outcome, is_deep=is_deep)
     with card.about:
         _about(card.method, outcome)
@@ -70,13 +71,13 @@ def _about(method: Method[Any], outcome: Outcome) -> None:
         st.latex(method.formula)
         show.remark(method.citation)
         if outcome.explanation:
-            calls = count(outcome.explanation.provenance.model_calls, "distinct text")
+            calls = count(outcome.explanation.provenance.model_calls, "distinct input")
             show.remark(f"The model scored {calls} for this card.")
         if outcome.expected:
             formula(outcome.expected)
 
 
-def _own_anchor(card: Card, source: Source) -> None:
+def _own_anchor(card: Card, source: Source[Any]) -> None:
     typed = url.read("anchor") or ""
     st.text_input(
         "Test an anchor of your own",
@@ -92,9 +93,15 @@ def _deep_methods() -> set[str]:
     return set((url.read("deep") or "").split(".")) - {""}
 
 
-def _beyond_theory(card: Card, source: Source, outcome: Outcome, *, is_deep: bool) -> None:
+def _beyond_theory(card: Card, source: Source[Any], outcome: Outcome, *, is_deep: bool) -> None:
     """Offer to enumerate where that is within reach, and otherwise a long run."""
     name = card.method.name
+    if SCORE_HAS_THEORY in (outcome.no_theory or ""):
+        to_score = url.on_click(**{f"{name}.scale": "score"})
+        st.button("Explain the score", key=f"score:{name}", on_click=to_score)
+    assert outcome.explanation
+    if source.case.longer(outcome.explanation.provenance.settings) is None:
+        return
     if not is_deep:
         calls = outcome.calls_needed
         st.button(

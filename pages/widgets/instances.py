@@ -1,26 +1,31 @@
-"""Choosing one text: from the test split, or the visitor's own."""
+"""Choosing one instance: from the test split, or the visitor's own."""
+
+from typing import Any
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from explainers.core import limits
 from explainers.data.catalogue import DATASETS
-from explainers.evaluation.shelves import SHELVES, shelf_of
+from explainers.data.dataset import instance_at
+from explainers.evaluation.shelves import SHELVES, lines_of, shelf_of
 from explainers.models.catalogue import TrainedModel
 from pages.widgets import url
 
-# What was chosen about one text, and makes no sense for the next.
-TIED_TO_TEXT = ("out", "anchor", "deep")
+# What was chosen about one instance, and makes no sense for the next.
+TIED_TO_INSTANCE = ("out", "anchor", "deep", "edits", "box")
 
 _OWN = "own"
 _LISTED = 200
 _SNIPPET = 140
 
 
-def choose(model: TrainedModel, shelf_place: DeltaGenerator) -> tuple[str, str | None]:
-    """The text, and its true label if it is from the data set."""
+def choose(model: TrainedModel, shelf_place: DeltaGenerator) -> tuple[Any, str | None]:
+    """The text or the row, and its true label if it is just as in the data set."""
     entry, test = DATASETS[model.dataset.name], model.dataset.test
-    titles = {name: name.capitalize() for name in SHELVES} | {_OWN: "Your own"}
+    titles = {name: name.capitalize() for name in SHELVES}
+    if entry.kind == "text":
+        titles[_OWN] = "Your own"
     shelf = url.choice("show", list(titles), "all")
     shelf_place.segmented_control(
         entry.noun.capitalize(),
@@ -29,13 +34,18 @@ def choose(model: TrainedModel, shelf_place: DeltaGenerator) -> tuple[str, str |
         required=True,
         width="stretch",
         size="large",
-        **url.bind("show", shelf, "all", TIED_TO_TEXT),
+        **url.bind("show", shelf, "all", TIED_TO_INSTANCE),
     )
     index = url.whole_number("index", entry.example, len(test))
     if shelf == _OWN:
         return _own_text(test.instances[index], entry.noun), None
     index = _pick(model, shelf, index, entry.noun)
-    return test.instances[index], test.labels[index]
+    instance = instance_at(model.dataset, index)
+    if entry.kind == "text":
+        return instance, test.labels[index]
+    cells = instance.astype(object).iloc[0].to_dict()
+    edits = {name: value for name, value in url.mapping("edits").items() if name in cells}
+    return cells | edits, None if edits else test.labels[index]
 
 
 def _own_text(example: str, noun: str) -> str:
@@ -45,13 +55,13 @@ def _own_text(example: str, noun: str) -> str:
         f"Your own {noun}",
         height=68 if len(text) < 250 else 140,
         placeholder=f"Type a {noun}, then press Ctrl+Enter",
-        **url.bind("text", text[: limits.MAX_CHARACTERS + 1], None, TIED_TO_TEXT),
+        **url.bind("text", text[: limits.MAX_CHARACTERS + 1], None, TIED_TO_INSTANCE),
     )
     return text
 
 
 def _pick(model: TrainedModel, shelf: str, index: int, noun: str) -> int:
-    texts = model.dataset.test.instances
+    texts = lines_of(model.dataset)
     search = url.read("search") or ""
     matches = shelf_of(model, shelf, search)
     if matches and index not in matches:
@@ -66,18 +76,18 @@ def _pick(model: TrainedModel, shelf: str, index: int, noun: str) -> int:
         icon=":material/search:",
         label_visibility="collapsed",
         width=210,
-        **url.bind("search", search, "", TIED_TO_TEXT),
+        **url.bind("search", search, "", TIED_TO_INSTANCE),
     )
     row.selectbox(
         f"Choose a {noun}",
         matches[start : start + _LISTED] or [index],
         format_func=lambda i: f"{i} · {' '.join(texts[i][:_SNIPPET].split())}",
         label_visibility="collapsed",
-        **url.bind("index", index, None, TIED_TO_TEXT),
+        **url.bind("index", index, None, TIED_TO_INSTANCE),
     )
     for title, step in (("Previous", -1), ("Next", 1)):
         neighbour = matches[(at + step) % len(matches)] if matches else index
-        move = url.on_click(index=neighbour, **dict.fromkeys(TIED_TO_TEXT))
+        move = url.on_click(index=neighbour, **dict.fromkeys(TIED_TO_INSTANCE))
         row.button(title, on_click=move, disabled=len(matches) < 2)
     if not matches:
         st.caption(f"No {noun} matches, so the last one stays.")

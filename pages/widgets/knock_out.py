@@ -2,16 +2,17 @@
 
 import streamlit as st
 
+from explainers.api.text_case import TextCase
 from explainers.core.paths import asset
-from explainers.figures.prediction import prediction
-from pages.widgets import instances, show, url
+from pages.widgets import instances, url
+from pages.widgets.prediction import show_prediction
 from pages.widgets.source import Source
 
 _KEY = "words"
 
 
 @st.fragment
-def instance_and_prediction(source: Source) -> None:
+def instance_and_prediction(source: Source[TextCase]) -> None:
     subject = source.case.subject
     text = subject.text
     written = set((url.read("out") or "").split("."))
@@ -33,7 +34,7 @@ def instance_and_prediction(source: Source) -> None:
     if out:
         row.button("Put them back", on_click=url.on_click(out=None), size="small")
         if row.button("Explain this shorter text", size="small"):
-            url.write(show="own", text=shortened, **dict.fromkeys(instances.TIED_TO_TEXT))
+            url.write(show="own", text=shortened, **dict.fromkeys(instances.TIED_TO_INSTANCE))
             st.rerun()
         row.caption("The cards below still explain the whole text.")
     else:
@@ -41,11 +42,8 @@ def instance_and_prediction(source: Source) -> None:
 
     model = subject.model
     now, before = (model.predict([shortened]), subject.outputs) if out else (subject.outputs, None)
-    with right.container(key="prediction", gap="xsmall"):
-        st.html(prediction(model.classes, subject.target_index, now, before))
-        if source.truth and not out:
-            is_wrong = source.model.accuracy and source.truth != model.classes[subject.predicted]
-            show.remark(f"Labelled “{source.truth}”" + (": the model is wrong" if is_wrong else ""))
+    with right:
+        show_prediction(source, now, before)
 
 
 def _knock_out() -> None:

@@ -1,6 +1,7 @@
 """A method's controls, built from its own description."""
 
 import contextlib
+import dataclasses
 import math
 from typing import Any
 
@@ -23,8 +24,12 @@ _NAMES = {
 def popover(method: Method[Any], subject: Subject, place: Any) -> dict[str, object]:
     """The settings that differ from their defaults. They are drawn only while it is open."""
     described = describe(method.settings)
+    usual = {name: setting.default for name, setting in described.items()}
+    if subject.kind == "table" and "scale" in described and "score" in subject.scales:
+        # On a table only the score has theory, so that is what a card opens on.
+        described["scale"] = dataclasses.replace(described["scale"], default="score")
     values = {name: _from_url(f"{method.name}.{name}", each) for name, each in described.items()}
-    changed = {name: value for name, value in values.items() if value != described[name].default}
+    changed = {name: value for name, value in values.items() if value != usual[name]}
     panel = place.popover("Settings", key=f"settings:{method.name}", on_change="rerun")
     if panel.open:
         with panel:

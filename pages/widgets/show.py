@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import streamlit as st
 
@@ -24,9 +25,9 @@ def remark(text: str) -> None:
     html(markup.small(text))
 
 
-def chart(figure: Chart, alt: str) -> None:
+def chart(figure: Chart, alt: str, **more: Any) -> None:
     figure.update_layout(template=None)
-    st.plotly_chart(figure, alt=alt, config={"displayModeBar": False})
+    st.plotly_chart(figure, alt=alt, config={"displayModeBar": False}, **more)
 
 
 def problem(error: ExplainError) -> None:

@@ -1,16 +1,21 @@
 """Choosing the data set, the model, the instance and the class."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from explainers.api.case import MAX_SEED, Case
+from explainers.api.table_case import TableCase
+from explainers.api.text_case import TextCase
 from explainers.core import limits
 from explainers.core.prose import percent
 from explainers.data.catalogue import DATASETS, DEFAULT_DATASET, load_dataset
 from explainers.models.catalogue import DEFAULT_MODEL, MODELS, TrainedModel
 from pages.widgets import instances, show, url, work
+
+C = TypeVar("C", bound=Case[Any])
 
 _WRITTEN = {
     "rule": (
@@ -28,35 +33,66 @@ _WRITTEN = {
 
 
 @dataclass(frozen=True)
-class Source:
+class Source(Generic[C]):
     """`key` tells this choice from every other, for caches."""
 
     model: TrainedModel
-    case: Case
+    case: C
     seed: int
     truth: str | None
-    key: Hashable
+    key: object
 
 
-def choose() -> Source:
+def choose() -> Source[Any]:
     """Draw the controls. A choice that cannot be used is explained, and the page stops there."""
     dataset_column, model_column, shelf_column, class_column, more_column = st.columns(
-        [2, 2.6, 3.7, 1.8, 1.1], vertical_alignment="bottom"
+        [2.5, 2.5, 3.6, 1.7, 1.1], vertical_alignment="bottom"
     )
-    name = url.choice("dataset", list(DATASETS), DEFAULT_DATASET)
-    dataset_column.selectbox(
-        "Data set",
-        list(DATASETS),
-        format_func=lambda option: DATASETS[option].title,
-        help=DATASETS[name].credit,
-        **url.bind("dataset", name, DEFAULT_DATASET, ("index", "class", *instances.TIED_TO_TEXT)),
-    )
-    titles = MODELS | {kind: written[0] for kind, written in _WRITTEN.items()}
-    kind = url.choice("model", list(titles), DEFAULT_MODEL)
+    name = choose_dataset(dataset_column, list(DATASETS), DEFAULT_DATASET)
+    is_text = DATASETS[name].kind == "text"
     with more_column.popover("More", width="stretch"):
-        stem, seed = _more(kind)
+        stem, seed = _more(can_stem=is_text and url.read("model") not in _WRITTEN)
+    below = st.container(gap="xsmall")
+    with below:
+        model = choose_model(model_column, name, stem=stem)
+        instance, truth = instances.choose(model, shelf_column)
+    target = url.choice("class", model.classes, "")
+    class_column.selectbox(
+        "Class",
+        ["", *model.classes],
+        format_func=lambda option: option or "as predicted",
+        **url.bind("class", target, ""),
+    )
+    with show.or_why_not(stop=True):
+        case = (TextCase if is_text else TableCase)(model, instance, target=target or None)
+    key = name, model.name, stem, case.subject.instance, case.subject.target
+    return Source(model, case, seed, truth, key)
+
+
+def choose_dataset(place: DeltaGenerator, names: list[str], default: str) -> str:
+    name = url.choice("dataset", names, default)
+    place.selectbox(
+        "Data set",
+        names,
+        format_func=lambda option: f"{DATASETS[option].title} ({DATASETS[option].kind})",
+        help=DATASETS[name].credit,
+        **url.bind(
+            "dataset",
+            name,
+            default,
+            ("index", "class", "search", "x", "y", *instances.TIED_TO_INSTANCE),
+        ),
+    )
+    return name
+
+
+def choose_model(place: DeltaGenerator, dataset: str, *, stem: bool = False) -> TrainedModel:
+    titles = dict(MODELS[DATASETS[dataset].kind])
+    if DATASETS[dataset].kind == "text":
+        titles |= {kind: written[0] for kind, written in _WRITTEN.items()}
+    kind = url.choice("model", list(titles), DEFAULT_MODEL)
     # The label comes apart from its box, because accuracy is known only after training.
-    label = model_column.container(gap=None)
+    label = place.container(gap=None)
     caption = label.empty()
     caption.markdown(":small[Model]")
     label.space("xxsmall")
@@ -67,30 +103,17 @@ def choose() -> Source:
         label_visibility="collapsed",
         **url.bind("model", kind, DEFAULT_MODEL),
     )
-    below = st.container(gap="xsmall")
-    with below, show.or_why_not(stop=True):
-        model_name = _written_model(kind) if kind in _WRITTEN else kind
-        with st.spinner(f"Loading {DATASETS[name].title}"):
-            dataset = load_dataset(name)
-        model = work.model(dataset, model_name, stem=stem)
+    with show.or_why_not(stop=True):
+        name = _written_model(kind) if kind in _WRITTEN else kind
+        with st.spinner(f"Loading {DATASETS[dataset].title}"):
+            data = load_dataset(dataset)
+        model = work.model(data, name, stem=stem)
     if model.accuracy is not None:
         caption.markdown(f":small[Model · test accuracy {percent(model.accuracy)}]")
-
-    with below:
-        text, truth = instances.choose(model, shelf_column)
-    target = url.choice("class", model.classes, "")
-    class_column.selectbox(
-        "Class",
-        ["", *model.classes],
-        format_func=lambda option: option or "as predicted",
-        **url.bind("class", target, ""),
-    )
-    with show.or_why_not(stop=True):
-        case = Case(model, text, target=target or None)
-    return Source(model, case, seed, truth, (name, model.name, stem, text, case.subject.target))
+    return model
 
 
-def _more(kind: str) -> tuple[bool, int]:
+def _more(*, can_stem: bool) -> tuple[bool, int]:
     seed = url.whole_number("seed", 0, MAX_SEED + 1)
     st.number_input(
         "Seed",
@@ -99,11 +122,11 @@ def _more(kind: str) -> tuple[bool, int]:
         help="The same seed always gives the same result.",
         **url.bind("seed", seed, 0),
     )
-    stem = kind in MODELS and url.choice("stem", [True], False)
+    stem = can_stem and url.choice("stem", [True], False)
     st.toggle(
         "Train on word stems",
         help="“Loved” and “loves” become one feature.",
-        disabled=kind not in MODELS,
+        disabled=not can_stem,
         **url.bind("stem", stem, False),
     )
     return stem, seed

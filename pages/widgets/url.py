@@ -5,6 +5,7 @@ Streamlit's own binding stores labels, which would break old links whenever one 
 
 import base64
 import binascii
+import json
 import zlib
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -69,6 +70,27 @@ def whole_number(name: str, default: int, stop: int) -> int:
     return int(written) if is_valid else default
 
 
+def mapping(name: str) -> dict[str, Any]:
+    """A parameter that holds a JSON object."""
+    try:
+        found = json.loads(read(name) or "{}")
+    except (ValueError, RecursionError):
+        return {}
+    return found if isinstance(found, dict) else {}
+
+
+def bind_entry(name: str, entry: str, value: object) -> dict[str, Any]:
+    """Like `bind`, for one entry of a JSON object."""
+    key = f"url:{name}:{entry}"
+    st.session_state[key] = value
+    return {
+        "key": key,
+        "on_change": lambda: write(
+            **{name: json.dumps(mapping(name) | {entry: st.session_state[key]})}
+        ),
+    }
+
+
 def bind(name: str, value: object, default: object, clears: Sequence[str] = ()) -> dict[str, Any]:
     """The arguments that make a widget show `value` and write its changes to the URL.
 
@@ -82,6 +104,14 @@ def bind(name: str, value: object, default: object, clears: Sequence[str] = ()) 
 
     st.session_state[key] = value
     return {"key": key, "on_change": changed}
+
+
+def slider(place: Any, name: str, label: str, stops: Sequence[T], default: T, **more: Any) -> T:
+    value = choice(name, stops, default)
+    place.select_slider(
+        label, stops, format_func="{:g}".format, **bind(name, value, default), **more
+    )
+    return value
 
 
 def on_click(**values: object) -> Callable[[], None]:

@@ -31,7 +31,7 @@ def test_open_change_the_review_click_a_word_and_reload_the_permalink(page, addr
     visit(page, address)
     expect(page.locator(".words")).to_contain_text("hardly a masterpiece")
     expect(page.get_by_text(f"test accuracy {percent(films.accuracy)}")).to_be_visible()
-    expect(page.locator(".verdict.agrees")).to_have_count(3)
+    expect(page.locator(".verdict.agrees")).to_have_count(5)
     expect(card(page, "lime").locator(".track .diamond")).to_have_count(10)
     expect(card(page, "anchors").locator(".held")).to_have_text(["masterpiece", "best"])
     expect(card(page, "anchors").locator(".theory .chip")).to_have_text(["masterpiece", "best"])
@@ -152,7 +152,7 @@ def test_bad_input_gets_a_message_and_the_controls_stay(page, address):
         },
     )
     expect(card(page, "anchors")).to_contain_text("only the predicted class")
-    expect(page.locator(".verdict.agrees")).to_have_count(2)
+    expect(page.locator(".verdict.agrees")).to_have_count(3)
 
 
 def test_changing_the_data_set_opens_its_own_example(page, address):

@@ -46,5 +46,5 @@ def test_the_installed_command_explains_and_serves_the_app(installed, page, tmp_
     assert ex.Comparison.from_json(output(*command, "explain", "--json")).target == "positive"
     with running_app(command, tmp_path, environment) as address:
         page.goto(address)
-        expect(page.locator(".verdict.agrees")).to_have_count(3)
+        expect(page.locator(".verdict.agrees")).to_have_count(5)
         expect(page.get_by_text("Deploy")).to_have_count(0)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from explainers.api.case import Case
+from explainers.api.text_case import TextCase
 from explainers.core.arrays import Floats
 from explainers.core.prose import percent
 from explainers.data.catalogue import DATASETS
@@ -48,7 +48,7 @@ def jaccard_table(plan: Plan) -> Section:
             for limit in _BANDS.values()
         ]
         texts = list(dict.fromkeys(text for band in bands for text in band))
-        found = protocol.over_documents(partial(_agreement, runs=runs), pipeline, texts, plan)
+        found = protocol.in_parallel(partial(_agreement, runs=runs), pipeline, texts, plan)
         cells = [[found[texts.index(text)] for text in band] for band in bands]
         title = DATASETS[dataset.name].title
         rows += [
@@ -74,7 +74,7 @@ def breakpoint_counts(plan: Plan) -> Section:
     runs = plan.runs or 100
     rows = []
     for copies, published in reporting(list(_PUBLISHED_BREAKPOINT.items()), plan.progress):
-        case = Case("very and good", f"the tea is {'very ' * copies}good")
+        case = TextCase("very and good", f"the tea is {'very ' * copies}good")
         tallies = [anchor_tally(case, {"search": search}, runs) for search in _SEARCHES]
         exact = case.expected("anchors", {})
         rows.append(
@@ -109,7 +109,7 @@ def l_index(plan: Plan) -> Section:
     for dataset in datasets:
         pipeline = protocol.logistic(dataset, norm="l2")
         texts = list(protocol.positives(pipeline, dataset))[: plan.documents]
-        found = protocol.over_documents(_l_indices, pipeline, texts, plan)
+        found = protocol.in_parallel(_l_indices, pipeline, texts, plan)
         rows.append(
             [DATASETS[dataset.name].title, *map(_cell, map(list, zip(*found, strict=True)))]
         )
@@ -125,7 +125,7 @@ def l_index(plan: Plan) -> Section:
 
 
 def _agreement(pipeline: Any, text: str, runs: int) -> _Agreement:
-    case = Case(pipeline, text)
+    case = TextCase(pipeline, text)
     tokens = case.subject.text.tokens
     ranked = [tokens[i] for i in np.argsort(-_terms(pipeline, tokens), kind="stable")]
     published, certified = (
@@ -147,7 +147,7 @@ def _agreement(pipeline: Any, text: str, runs: int) -> _Agreement:
 
 
 def _l_indices(pipeline: Any, text: str) -> tuple[float, float, float | None]:
-    case = Case(pipeline, text)
+    case = TextCase(pipeline, text)
     lime = case.explain("lime", {})
     words = [part.label for part in lime.parts]
     copies = np.array([len(part.positions) for part in lime.parts])

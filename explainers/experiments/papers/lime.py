@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from explainers.api.case import Case
+from explainers.api.text_case import TextCase
 from explainers.core.prose import amount, count, percent, quoted
 from explainers.experiments import sweeps
 from explainers.experiments.papers import protocol
@@ -29,7 +29,7 @@ _BANDWIDTHS = (0.05, 0.25, math.inf)
 
 
 def tree(plan: Plan) -> Section:
-    case, n_runs = Case(*TREE_EXAMPLE, target=1), plan.runs or 100
+    case, n_runs = TextCase(*TREE_EXAMPLE, target=1), plan.runs or 100
     theory = case.expected("lime", {})
     runs = sweeps.lime_runs(case, {}, n_runs, plan.progress)
     shown = strongest(theory)
@@ -57,14 +57,14 @@ def linear(plan: Plan) -> Section:
     rows = []
     for bandwidth in _BANDWIDTHS:
         given = {"scale": "score", "bandwidth": bandwidth}
-        theories = [Case(pipeline, text).expected("lime", given) for text in texts]
+        theories = [TextCase(pipeline, text).expected("lime", given) for text in texts]
         misses = [
             [_miss(t.details[rule], t.details["limit"]) for t in theories]
             for rule in ("published_rule", "derived_rule")
         ]
         constants = f"{PUBLISHED_FACTOR}", f"{theories[0].details['kappa']:.3f}"
         rows.append([f"{bandwidth:g}", *constants, *(percent(float(np.median(m))) for m in misses)])
-    case = Case(pipeline, texts[0])
+    case = TextCase(pipeline, texts[0])
     theory = case.expected("lime", {"scale": "score"})
     shown = strongest(theory)
     runs = sweeps.lime_runs(case, {"scale": "score"}, n_runs, plan.progress)
@@ -98,7 +98,7 @@ def bandwidth(plan: Plan) -> Section:
     from sklearn.feature_extraction.text import CountVectorizer
     from sklearn.pipeline import make_pipeline
 
-    case, n_runs = Case(*SIGN_CHANGE_EXAMPLE, target=1), plan.runs or 100
+    case, n_runs = TextCase(*SIGN_CHANGE_EXAMPLE, target=1), plan.runs or 100
     rows = []
     for nu in _BANDWIDTHS:
         limit = sweeps.weights_of(case.expected("lime", {"bandwidth": nu}))[0]
@@ -123,7 +123,7 @@ def bandwidth(plan: Plan) -> Section:
     train, texts = datasets[0].train, datasets[0].test.instances[: plan.documents]
     forest = make_pipeline(CountVectorizer(binary=True), RandomForestClassifier(random_state=0))
     forest.fit(list(train.instances), list(train.labels))
-    cases = [c for c in (Case(forest, text) for text in texts) if c.subject.deleting.size > 1]
+    cases = [c for c in (TextCase(forest, text) for text in texts) if c.subject.deleting.size > 1]
     swept = [
         sweeps.lime_bandwidths(c, "probability") for c in sweeps.reporting(cases, plan.progress)
     ]

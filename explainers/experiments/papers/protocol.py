@@ -16,12 +16,16 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Plan:
-    """`documents` is the most for one cell of a table. `runs` overrides each paper's own number."""
+    """`documents` is the most for one cell of a table. `runs` overrides each paper's own number.
+
+    `rows` are explained to make a pool of rules.
+    """
 
     documents: int = 40
     runs: int | None = None
     jobs: int = 1
     progress: Progress = silent
+    rows: int = 200
 
 
 def available(names: Iterable[str]) -> tuple[list[Dataset], list[str]]:
@@ -52,16 +56,16 @@ def positives(pipeline: Any, dataset: Dataset) -> dict[str, float]:
     return {text: p for text, p in zip(texts, probabilities, strict=True) if p > 0.5}
 
 
-def over_documents(
-    work: Callable[[Any, str], T], pipeline: Any, texts: Sequence[str], plan: Plan
+def in_parallel(
+    work: Callable[[Any, Any], T], shared: Any, items: Sequence[Any], plan: Plan
 ) -> list[T]:
     from joblib import Parallel, delayed
 
     results = []
-    running = Parallel(plan.jobs, return_as="generator")(delayed(work)(pipeline, t) for t in texts)
+    running = Parallel(plan.jobs, return_as="generator")(delayed(work)(shared, i) for i in items)
     for result in running:
         results.append(result)
-        plan.progress(len(results) / len(texts))
+        plan.progress(len(results) / len(items))
     return results
 
 

@@ -3,7 +3,9 @@
 import math
 from dataclasses import dataclass
 
+from explainers.core.arrays import Masks
 from explainers.core.bounds import clopper_pearson
+from explainers.core.prose import at_least, count, percent
 from explainers.methods.anchors.trials import Anchor, Trials
 
 # The chance, over a whole search, of certifying an anchor that is under its threshold.
@@ -25,16 +27,45 @@ class Certificate:
     def exact(precision: float) -> "Certificate":
         return Certificate(precision, (precision, precision), 0)
 
+    @staticmethod
+    def of(hits: Masks) -> "Certificate":
+        """From one look at samples. With none, nothing is known."""
+        n, successes = len(hits), int(hits.sum())
+        return Certificate(successes / max(n, 1), clopper_pearson(successes, n, ERROR), n)
+
     def proves(self, threshold: float) -> bool:
         return self.interval[0] >= threshold
+
+    def settles(self, threshold: float, attempt: int, n: int) -> bool:
+        """Whether a search may stop: this proves the threshold, or meets one that nothing could."""
+        is_provable = threshold**n <= _error(attempt, n)
+        return self.proves(threshold) or (self.precision >= threshold and not is_provable)
+
+    def notes(self, threshold: float, n_conditions: int, noun: str) -> list[str]:
+        if self.precision < threshold:
+            return [
+                f"The threshold was missed: precision is {percent(self.precision)} with "
+                f"{count(n_conditions, noun)}, and {percent(threshold)} was asked for."
+            ]
+        notes = []
+        if not self.proves(threshold):
+            notes.append(
+                f"Unseen samples ({self.samples:,}) reach the threshold but do not prove "
+                f"it: the precision may be as low as {at_least(self.interval[0])}."
+            )
+        if not n_conditions:
+            notes.append(
+                f"The empty anchor is enough: the model gives this class {percent(self.precision)} "
+                f"of the time with no {noun} held fixed."
+            )
+        return notes
 
 
 def measure(trials: Trials, anchor: Anchor, n: int) -> Certificate:
     """One look, at an anchor that is already chosen."""
-    if trials.can_enumerate(anchor, n):
-        return Certificate.exact(float(trials.enumerate(anchor).hits.mean()))
-    hits = int(trials.sample(anchor, "measurement", n).hits.sum())
-    return Certificate(hits / n, clopper_pearson(hits, n, ERROR), n)
+    if (exact := trials.exact_precision(anchor, n)) is not None:
+        return Certificate.exact(exact)
+    return Certificate.of(trials.sample(anchor, "measurement", n).hits)
 
 
 def certify(trials: Trials, anchor: Anchor, threshold: float, attempt: int, n: int) -> Certificate:
@@ -43,12 +74,11 @@ def certify(trials: Trials, anchor: Anchor, threshold: float, attempt: int, n: i
     Attempt k (from 1) may err with chance ERROR / (k (k + 1)), which sums to ERROR however many
     attempts a search makes. It divides that evenly among its looks.
     """
-    looks = _looks(n)
-    error = ERROR / (attempt * (attempt + 1) * len(looks))
+    error = _error(attempt, n)
     hits = seen = 0
-    for look in looks:
-        if trials.can_enumerate(anchor, look):
-            return Certificate.exact(float(trials.enumerate(anchor).hits.mean()))
+    for look in _looks(n):
+        if (exact := trials.exact_precision(anchor, look)) is not None:
+            return Certificate.exact(exact)
         hits += int(trials.sample(anchor, f"certificate {attempt}", look, seen).hits.sum())
         seen, rate = look, hits / look
         certificate = Certificate(rate, clopper_pearson(hits, seen, error), seen)
@@ -58,9 +88,8 @@ def certify(trials: Trials, anchor: Anchor, threshold: float, attempt: int, n: i
     return certificate
 
 
-def is_provable(threshold: float, attempt: int, n: int) -> bool:
-    """Whether even `n` successes in a row would prove the threshold."""
-    return threshold**n <= ERROR / (attempt * (attempt + 1) * len(_looks(n)))
+def _error(attempt: int, n: int) -> float:
+    return ERROR / (attempt * (attempt + 1) * len(_looks(n)))
 
 
 def _looks(n: int) -> list[int]:

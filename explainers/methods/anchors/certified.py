@@ -7,9 +7,9 @@ import numpy as np
 
 from explainers.core.arrays import Floats
 from explainers.core.subsets import best_smallest, contract, index_of, members, sizes
-from explainers.methods.anchors.certificate import Certificate, certify, is_provable
+from explainers.methods.anchors.certificate import Certificate, certify
 from explainers.methods.anchors.ranking import Ranking
-from explainers.methods.anchors.trials import ESTIMATE_SAMPLES, Batch, Trials
+from explainers.methods.anchors.trials import ESTIMATE_SAMPLES, Batch, TextTrials
 
 # Up to here, scoring every mask costs no more than a sampled search and its certificate.
 EXHAUSTIVE_CALLS = 2**11
@@ -20,7 +20,7 @@ _PRUNE_UP_TO = 12
 
 
 def search_exhaustively(
-    trials: Trials, threshold: float, longest: int
+    trials: TextTrials, threshold: float, longest: int
 ) -> tuple[list[int], Certificate]:
     """The shortest anchor that passes; of those the most precise; of those the widest margin."""
     every, free_or_held = trials.enumerate([]), [(0.5, 1.0)] * trials.size
@@ -41,7 +41,7 @@ def search_exhaustively(
 
 
 def search_greedily(
-    trials: Trials, threshold: float, longest: int, n_samples: int
+    trials: TextTrials, threshold: float, longest: int, n_samples: int
 ) -> tuple[list[int], Certificate]:
     """Grow an anchor along the ranking until samples of its own prove it."""
     ranking = Ranking(trials)
@@ -60,10 +60,7 @@ def search_greedily(
             for candidate in _candidates(trials, anchor, len(added), threshold):
                 attempt += 1
                 found = certify(trials, candidate, threshold, attempt, n_samples)
-                settles = found.precision >= threshold and not is_provable(
-                    threshold, attempt, n_samples
-                )
-                if found.proves(threshold) or settles:
+                if found.settles(threshold, attempt, n_samples):
                     return candidate, found
             if is_last:
                 break
@@ -90,7 +87,7 @@ def _next_positions(
 
 
 def _candidates(
-    trials: Trials, anchor: list[int], n_added: int, threshold: float
+    trials: TextTrials, anchor: list[int], n_added: int, threshold: float
 ) -> list[list[int]]:
     """The anchor, after a shorter one if the last step overshot or made earlier words needless."""
     clearly = min(1.0, threshold + _BENEFIT_OF_DOUBT)

@@ -1,10 +1,11 @@
 """The published search: a beam over anchors, chosen by KL-LUCB (Ribeiro et al. 2018).
 
-The constants are those that anchor-exp 0.0.2.0 uses for text. It accepts an anchor whose lower
-bound is within 0.05 of the threshold, and its test of the empty anchor cannot pass at 0.95.
+The constants are those of anchor-exp 0.0.2.0. It accepts an anchor whose lower bound is within
+0.05 of the threshold. With the batches of ten that it uses for text, the empty anchor cannot pass.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,12 +13,11 @@ import numpy as np
 from explainers.core.arrays import Masks
 from explainers.core.bounds import kl_bound, kl_bounds
 from explainers.core.errors import BudgetError
-from explainers.methods.anchors.trials import Trials
+from explainers.methods.anchors.trials import Anchor, Trials
 
 _DELTA = 0.1
 _TAU = 0.15
 _SLACK = 0.05
-_BATCH = 10
 _COINS_AT_ONCE = 2048
 _BETA_STEP = 0.05
 
@@ -58,7 +58,8 @@ class _Arm:
 class _Sampler:
     """Scores a busy candidate's samples a little ahead: ten at a time is slow for any model."""
 
-    def __init__(self, trials: Trials) -> None:
+    def __init__(self, trials: Trials, batch: int) -> None:
+        self.batch = batch
         self._trials = trials
         self._blocks = 0
         self._coins = np.empty((0, trials.size), dtype=bool)
@@ -83,25 +84,35 @@ class _Sampler:
         slices = [slice(end - n, end) for end, n in zip(ends, counts, strict=True)]
         for arm, rows in zip(arms, slices, strict=True):
             masks[rows, arm.anchor] = True
-        hits = self._trials.run(masks, self._purpose, self._used).hits
+        batch = self._trials.run(masks, self._purpose, self._used)
         self._used += total
         for arm, rows in zip(arms, slices, strict=True):
-            arm.scored.append((masks[rows], hits[rows]))
-            arm.ahead += hits[rows].tolist()
+            arm.scored.append((batch.masks[rows], batch.hits[rows]))
+            arm.ahead += batch.hits[rows].tolist()
 
     @property
     def _purpose(self) -> str:
         return f"published {self._blocks}"
 
 
-def search(trials: Trials, threshold: float, longest: int, width: int) -> tuple[list[int], str]:
-    """The anchor, and how the search ended: "accepted", "exhausted" or "out of budget"."""
-    sampler = _Sampler(trials)
+def search(
+    trials: Trials,
+    threshold: float,
+    longest: int,
+    width: int,
+    batch: int,
+    coverage: Callable[[Anchor], float] | None = None,
+) -> tuple[list[int], str]:
+    """The anchor, and how the search ended: "accepted", "exhausted" or "out of budget".
+
+    With `coverage`, it goes on past the first anchor while a wider one is still possible.
+    """
+    sampler = _Sampler(trials, batch)
     empty = _Arm([])
     sampler.draw([empty], 1)
     beta = math.log(1 / _DELTA)
     while empty.rate > threshold and empty.bounds(beta)[0] < threshold - _TAU:
-        sampler.draw([empty], _BATCH)
+        sampler.draw([empty], sampler.batch)
     if empty.bounds(beta)[0] > threshold:
         return [], "accepted"
 
@@ -109,17 +120,34 @@ def search(trials: Trials, threshold: float, longest: int, width: int) -> tuple[
     beam = [empty]
     arms = beam
     past: list[_Arm] = []
+    best, widest = None, -1.0
     try:
         for _ in range(longest):
             arms = _extensions(beam, trials.size)
+            if best:
+                arms = [arm for arm in arms if coverage and coverage(arm.anchor) > widest]
+            if not arms:
+                break
             beam = _best_arms(sampler, arms, width)
             past += beam
             for arm in beam:
-                if _accepts(sampler, arm, threshold, beta):
-                    return arm.anchor, "accepted"
-        return _best_arms(sampler, past, 1)[0].anchor, "exhausted"
+                share = coverage(arm.anchor) if coverage else 0.0
+                if share > widest and _accepts(sampler, arm, threshold, beta):
+                    best, widest = arm, share
+        if not best:
+            return _best_arms(sampler, past, 1)[0].anchor, "exhausted"
     except BudgetError:
-        return max(arms, key=lambda arm: (arm.hits + 1) / (arm.samples + 2)).anchor, "out of budget"
+        if not best:
+            return max(arms, key=lambda a: (a.hits + 1) / (a.samples + 2)).anchor, "out of budget"
+    return best.anchor, "accepted"
+
+
+def notes_on(ending: str, budget: int, *, met: bool) -> list[str]:
+    if ending == "out of budget":
+        return [f"The published search was stopped at {budget:,} samples, with no anchor accepted."]
+    if ending == "accepted" and not met:
+        return ["The published search accepts anchors that are under the threshold."]
+    return []
 
 
 def _extensions(beam: list[_Arm], n_positions: int) -> list[_Arm]:
@@ -154,7 +182,7 @@ def _best_arms(sampler: _Sampler, arms: list[_Arm], width: int) -> list[_Arm]:
         weakest, challenger = leaders[lower[leaders].argmin()], others[upper[others].argmax()]
         if upper[challenger] - lower[weakest] <= _TAU:
             return [arms[index] for index in leaders[::-1]]
-        sampler.draw([arms[challenger], arms[weakest]], _BATCH)
+        sampler.draw([arms[challenger], arms[weakest]], sampler.batch)
         for index in (challenger, weakest):
             samples[index], rates[index] = arms[index].samples, arms[index].rate
             lower[index], upper[index] = arms[index].bounds(beta)
@@ -167,4 +195,4 @@ def _accepts(sampler: _Sampler, arm: _Arm, threshold: float, beta: float) -> boo
             return True
         if arm.rate < threshold and upper < threshold + _SLACK:
             return False
-        sampler.draw([arm], _BATCH)
+        sampler.draw([arm], sampler.batch)

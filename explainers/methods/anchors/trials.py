@@ -1,5 +1,6 @@
-"""Experiments on an anchor: perturb the other words, and see whether the class survives."""
+"""Experiments on an anchor: perturb everything else, and see whether the class survives."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,7 +10,7 @@ from explainers.core.arrays import Floats, Masks
 from explainers.core.subsets import every_mask
 from explainers.inputs.masks import coin_masks, row_draws
 from explainers.inputs.text import TextView
-from explainers.models.scorer import Scorer
+from explainers.models.text_scorer import TextScorer
 
 Anchor = Sequence[int]
 
@@ -23,29 +24,55 @@ class Batch:
     margins: Floats
 
 
-class Trials:
-    def __init__(self, scorer: Scorer, view: TextView, seed: int) -> None:
+class Trials(ABC):
+    """An anchor is a list of indices among `size` conditions: words, or ranges of columns."""
+
+    def __init__(self, size: int, seed: int) -> None:
+        self.size = size
+        self.seed = seed
+
+    @abstractmethod
+    def coins(self, purpose: str, n: int) -> Masks:
+        """Rows in which to mark the conditions that are forced."""
+
+    @abstractmethod
+    def run(self, masks: Masks, purpose: str, start: int = 0) -> Batch:
+        """Score masks that stand at rows `start` onwards of the stream for `purpose`.
+
+        The batch's masks say which conditions each sample meets, whether forced or by chance.
+        """
+
+    def sample(self, anchor: Anchor, purpose: str, stop: int, start: int = 0) -> Batch:
+        masks = self.coins(purpose, stop)[start:]
+        masks[:, anchor] = True
+        return self.run(masks, purpose, start)
+
+    def exact_precision(self, anchor: Anchor, calls: int) -> float | None:
+        """The precision, if it can be known exactly within this many calls."""
+        return None
+
+
+class TextTrials(Trials):
+    def __init__(self, scorer: TextScorer, view: TextView, seed: int) -> None:
+        super().__init__(view.size, seed)
         self.scorer = scorer
         self.view = view
-        self.size = view.size
-        self.seed = seed
         self.estimates: dict[frozenset[int], float] = {}
 
     def coins(self, purpose: str, n: int) -> Masks:
         return coin_masks(self.seed, purpose, n, self.size)
 
     def run(self, masks: Masks, purpose: str, start: int = 0) -> Batch:
-        """Score masks that stand at rows `start` onwards of the stream for `purpose`."""
         draws = None
         if self.view.is_random:
             draws = row_draws(self.seed, purpose, start + len(masks))[start:]
         scored = self.scorer.score(self.view, masks, draws)
         return Batch(masks, scored.predicted == self.scorer.predicted, scored.margin)
 
-    def sample(self, anchor: Anchor, purpose: str, stop: int, start: int = 0) -> Batch:
-        masks = self.coins(purpose, stop)[start:]
-        masks[:, anchor] = True
-        return self.run(masks, purpose, start)
+    def exact_precision(self, anchor: Anchor, calls: int) -> float | None:
+        return (
+            float(self.enumerate(anchor).hits.mean()) if self.can_enumerate(anchor, calls) else None
+        )
 
     def can_enumerate(self, anchor: Anchor, calls: int) -> bool:
         free = self.size - len(anchor)

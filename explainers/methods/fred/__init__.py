@@ -14,7 +14,9 @@ from explainers.inputs.replacements import sentiment_pools
 from explainers.methods.base import Method
 from explainers.methods.fred import counterfactuals, subsets
 from explainers.methods.fred.sample import NO_SUBSET, Drops, Law, Sample, fitted_drops, mean_drops
-from explainers.models.scorer import Scorer
+from explainers.models.text_scorer import TextScorer
+
+_NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ class FredSettings:
     )
 
 
-def run(scorer: Scorer, settings: FredSettings, seed: int) -> Finding:
+def run(scorer: TextScorer, settings: FredSettings, seed: int) -> Finding:
     law = _law(scorer, settings, seed)
     is_exact = (
         settings.search != "published"
@@ -82,7 +84,9 @@ def run(scorer: Scorer, settings: FredSettings, seed: int) -> Finding:
 
     prediction = float(scorer.original.on(settings.scale)[0])
     goal = Goal(settings.baseline, settings.epsilon, prediction, singles.mean)
-    is_constant = sample.values.min() == sample.values.max() == prediction
+    blank = law.score(np.zeros((1, law.view.size), dtype=bool), sample.draws[:1]).values
+    reach = float(np.ptp([*blank, prediction, sample.values.min(), sample.values.max()]))
+    is_constant = not reach
     if is_constant or not goal.is_meaningful:
         subset = NO_SUBSET
     elif is_exact:
@@ -94,11 +98,15 @@ def run(scorer: Scorer, settings: FredSettings, seed: int) -> Finding:
 
     # From the original output, the noise of the mean adds to every drop.
     baseline_error = singles.mean_error if settings.baseline == "original" else 0.0
+    errors = np.hypot(singles.errors, baseline_error)
+    if not is_exact and np.mean(sample.values == np.median(sample.values)) > _NEARLY_ALL:
+        # An output that hardly ever moves shows too few events for its spread to be trusted.
+        errors = np.maximum(errors, reach / len(sample.values))
     finding = goal.finding(
         law.view.parts,
         "exact" if is_exact else "estimated",
         singles.values,
-        np.hypot(singles.errors, baseline_error),
+        errors,
         subset.positions,
         subset.drop,
         is_constant=is_constant,
@@ -113,11 +121,12 @@ def run(scorer: Scorer, settings: FredSettings, seed: int) -> Finding:
         **finding.details,
         "drop_error": float(np.hypot(subset.error, singles.mean_error)),
         "support": subset.support,
+        "degrees_of_freedom": max(2, len(sample.values) * min(law.keep, 1 - law.keep) / 2),
     }
     return dataclasses.replace(finding, counterfactuals=found, notes=notes, details=details)
 
 
-def _law(scorer: Scorer, settings: FredSettings, seed: int) -> Law:
+def _law(scorer: TextScorer, settings: FredSettings, seed: int) -> Law:
     view = scorer.masking
     if settings.sampler == "pos":
         corpus = scorer.need_corpus("Part-of-speech replacement")

@@ -57,13 +57,12 @@ def _search(law: Law, sample: Sample, ranking: Ints, starts: int) -> dict[str, t
         found.setdefault(text, (changed, draw))
         return changed
 
-    # The ranking's own prefixes can flip a confident long text that no sample does.
     draw = int(sample.draws[0])
-    prefixes = [ranking[:length] for length in _cuts(len(ranking))]
-    flips = _flipped(law, _score(law, prefixes, draw))
-    latest = add(prefixes[flips.argmax()], draw) if flips.any() else None
+    latest = along_ranking(law, ranking, draw)
+    if len(latest):
+        add(latest, draw)
     for _ in range(starts):
-        if latest is not None and not law.view.is_random:
+        if len(latest) and not law.view.is_random:
             # A sample that makes all of these changes could shrink to the same text again.
             rows = rows[sample.masks[np.ix_(rows, latest)].any(axis=1)]
         if not len(rows):
@@ -71,6 +70,16 @@ def _search(law: Law, sample: Sample, ranking: Ints, starts: int) -> dict[str, t
         row, rows = rows[0], rows[1:]
         latest = add(ranking[~sample.masks[row, ranking]], int(sample.draws[row]))
     return found
+
+
+def along_ranking(law: Law, ranking: Ints, draw: int) -> Ints:
+    """The shortest prefix that flips the class, shrunk; empty if none does.
+
+    This can flip a confident long text that no sample does.
+    """
+    prefixes = [ranking[:length] for length in _cuts(len(ranking))]
+    flips = _flipped(law, _score(law, prefixes, draw))
+    return _shrink(law, prefixes[flips.argmax()], draw) if flips.any() else ranking[:0]
 
 
 def _shrink(law: Law, changed: Ints, draw: int) -> Ints:

@@ -8,8 +8,8 @@ from explainers.core.arrays import Bits, Floats, Masks
 from explainers.inputs.masks import coin_masks, row_draws
 from explainers.inputs.text import TextView
 from explainers.methods import regression
-from explainers.models.scorer import Scorer
 from explainers.models.subject import Scored
+from explainers.models.text_scorer import TextScorer
 
 # A regression needs several samples a position to beat plain means.
 _SAMPLES_A_POSITION = 4
@@ -19,7 +19,7 @@ _SAMPLES_A_POSITION = 4
 class Law:
     """How texts are perturbed, and which output is watched."""
 
-    scorer: Scorer
+    scorer: TextScorer
     view: TextView
     keep: float
     scale: str

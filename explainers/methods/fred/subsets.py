@@ -8,6 +8,7 @@ import numpy as np
 from explainers.core.arrays import Floats, Ints
 from explainers.core.drops import NOISE
 from explainers.core.subsets import best_smallest, members, sizes
+from explainers.methods.fred.counterfactuals import along_ranking
 from explainers.methods.fred.sample import NO_SUBSET, Drops, Law, Sample, Subset
 
 _BEAM = 4
@@ -37,29 +38,31 @@ def published(sample: Sample, singles: Drops, needed: float, largest: int) -> Su
 
 
 def confirmed(law: Law, sample: Sample, singles: Drops, needed: float, largest: int) -> Subset:
-    """At each size, measure two proposals on fresh samples, all of which perturb them.
+    """At each size, measure a few proposals on fresh samples, all of which perturb them.
 
-    One is the beam's, while it has support. The other adds the best position left to the last
-    winner, and carries the search to sizes that the shared sample hardly ever perturbs at once.
+    One adds the best position left to the last winner. One is the beam's, while it has support.
+    One is part of a counterfactual, which finds words that matter only when nearly all are gone.
     """
     fresh = law.sample("confirmation", max(10, len(sample.values) // 2))
-    ranking = np.argsort(-singles.values, kind="stable").tolist()
-    beam = _beam(sample, singles)
-    best: Subset | None = None
-    for _ in range(min(largest, len(ranking))):
-        grown = best.positions if best else ()
-        proposals = {frozenset((*grown, next(p for p in ranking if p not in grown)))}
-        found = next(beam, None)
-        if best and found and found.support >= _TRUSTED_SUPPORT:
-            proposals.add(frozenset(found.positions))
-        ordered = sorted(tuple(sorted(p, key=ranking.index)) for p in proposals)
-        winner = max((_measure(law, fresh, singles, p) for p in ordered), key=lambda s: s.drop)
-        if best and winner.drop <= best.drop + NOISE:
-            break
-        best = winner
-        if best.drop >= needed - NOISE:
-            break
-    return best or NO_SUBSET
+    order = np.argsort(-singles.values, kind="stable")
+    ranking, beam = order.tolist(), _beam(sample, singles)
+    rank = np.argsort(order).tolist()
+    is_supported = law.scorer.target == law.scorer.predicted
+    flipping = along_ranking(law, order, int(sample.draws[0])).tolist() if is_supported else []
+    flipping.sort(key=rank.__getitem__)
+    best = winner = NO_SUBSET
+    for size in range(1, min(largest, len(ranking)) + 1):
+        grown = (*winner.positions, next(p for p in ranking if p not in winner.positions))
+        found = next(beam, NO_SUBSET)
+        proposals = [grown, found.positions * (found.support >= _TRUSTED_SUPPORT), flipping[:size]]
+        ordered = {tuple(sorted(p, key=rank.__getitem__)) for p in proposals if len(p) == size}
+        measured = (_measure(law, fresh, singles, positions) for positions in sorted(ordered))
+        winner = max(measured, key=lambda subset: subset.drop)
+        if winner.drop >= needed - NOISE:
+            return winner
+        if size == 1 or winner.drop > best.drop + 2 * winner.error + NOISE:
+            best = winner
+    return best
 
 
 def _measure(law: Law, fresh: Sample, singles: Drops, positions: tuple[int, ...]) -> Subset:

@@ -1,26 +1,33 @@
 """The anchor that an exhaustive search would find (after Lopardo, Precioso and Garreau 2023)."""
 
 import dataclasses
+from bisect import bisect_left
 from dataclasses import dataclass
 from typing import Protocol
+
+import numpy as np
 
 from explainers.core.errors import NoTheory
 from explainers.core.results import Finding
 from explainers.core.settings import setting
+from explainers.inputs.text import TextView
 from explainers.inputs.word_rules import coverage_details, word_rule
 from explainers.models.glass_box import RuleHead
-from explainers.theory import enumeration
+from explainers.theory import enumeration, shortcuts
 from explainers.theory.anchors import answer, exhaustive, gaussian, gradient, linear
 from explainers.theory.anchors.answer import Answer
-from explainers.theory.base import Options, Request
+from explainers.theory.base import Options, TextRequest
 from explainers.theory.reading import decline, linear_score, only_masking, read
 
 
-class Settings(Protocol):
+class RuleSettings(Protocol):
     threshold: float
-    sampler: str
     n_samples: int
     max_conditions: int
+
+
+class Settings(RuleSettings, Protocol):
+    sampler: str
 
 
 @dataclass(frozen=True)
@@ -35,28 +42,45 @@ class AnchorOptions(Options):
     seed: int = setting(0, "Seed", "For the empirical evaluation.", (0, 1, 2), (0, 2**32 - 1))
 
 
-def expected(request: Request, settings: Settings, options: AnchorOptions) -> Finding:
+def expected(request: TextRequest, settings: Settings, options: AnchorOptions) -> Finding:
     only_masking(settings.sampler)
-    text, corpus = request.subject.text, request.subject.corpus
-    found = _answer(request, settings, options)
+    return _finding(request, request.subject.masking, settings, options)
+
+
+def expected_of_words(
+    request: TextRequest, settings: RuleSettings, options: AnchorOptions
+) -> Finding:
+    """MAIRE on text asks Anchors' question of distinct words, which it deletes."""
+    return _finding(request, request.subject.deleting, settings, options)
+
+
+def _finding(
+    request: TextRequest, view: TextView, settings: RuleSettings, options: AnchorOptions
+) -> Finding:
+    corpus = request.subject.corpus
+    found = _answer(request, view, settings, options)
     interval = found.interval or (0.0, 1.0)
-    rule = word_rule(text, corpus, found.anchor, found.precision, interval, settings.threshold)
+    rule = word_rule(
+        view.parts, corpus, found.anchor, found.precision, interval, settings.threshold
+    )
     notes = found.notes
     if rule.met and not found.anchor:
         notes += ("The empty anchor is enough.",)
     details = {**found.route.details(), **found.details, **coverage_details(corpus)}
-    return Finding(text.positions, found.kind, rule=rule, notes=notes, details=details)
+    return Finding(view.parts, found.kind, rule=rule, notes=notes, details=details)
 
 
-def _answer(request: Request, settings: Settings, options: AnchorOptions) -> Answer:
+def _answer(
+    request: TextRequest, view: TextView, settings: RuleSettings, options: AnchorOptions
+) -> Answer:
     subject = request.subject
-    view, threshold = subject.masking, settings.threshold
+    threshold = settings.threshold
     longest = min(settings.max_conditions or view.size, view.size)
     reading = read(subject, view)
     score = linear_score(subject, reading)
     ranked = linear.ranked_of(score, subject.target_index)
     if ranked and options.evaluation != "empirical":
-        return _of_linear(ranked, request, threshold, longest, options.evaluation)
+        return _of_linear(ranked, view, threshold, longest, options.evaluation)
 
     groups = enumeration.relevant_groups(view, reading)
     if options.evaluation != "gaussian" and enumeration.fits(groups, request.budget(options)):
@@ -74,25 +98,33 @@ def _answer(request: Request, settings: Settings, options: AnchorOptions) -> Ans
         return dataclasses.replace(
             found,
             details={**found.details, "breakpoint": exhaustive.breakpoint_of(threshold)},
-            notes=exhaustive.vanished_words(subject.text, groups, hits, found.anchor),
+            notes=exhaustive.vanished_words(view.parts, groups, hits, found.anchor),
         )
     if options.evaluation == "empirical":
         raise NoTheory(f"An empirical search would have to try 2^{len(groups)} anchors.")
 
+    required = shortcuts.rarest_first(reading, groups, subject.target_index)
+    if required and options.evaluation == "exact":
+        precisions = [shortcuts.survival(required[n:], 0.5) for n in range(len(required) + 1)]
+        length = min(bisect_left(precisions, threshold), longest)
+        anchor, precision = [copies[0] for copies in required[:length]], precisions[length]
+        return Answer(anchor, precision, (precision, precision), "exact", answer.RULE)
     if score and (approximate := linear.by_mean_length(score, threshold, longest)):
         return approximate
     if options.evaluation == "gaussian":
         raise NoTheory("The Gaussian approximation needs a binary linear model on word counts.")
     weights = gradient.position_weights(reading, subject.target_index) if reading else None
     if weights is not None:
-        return gradient.by_gradient(request, weights, threshold, longest)
-    raise decline(subject, reading, "the anchors of trees and rules have no formula", len(groups))
+        return gradient.by_gradient(request, view, weights, threshold, longest)
+    raise decline(
+        subject, reading, "its branches allow no formula for the shortest rule", len(groups)
+    )
 
 
 def _of_linear(
-    ranked: linear.Ranked, request: Request, threshold: float, longest: int, evaluation: str
+    ranked: linear.Ranked, view: TextView, threshold: float, longest: int, evaluation: str
 ) -> Answer:
-    words = request.subject.text.word_of
+    words = np.arange(view.size) if view.by_word else view.text.word_of
     if evaluation == "exact":
         found = linear.by_prefix(ranked, threshold, longest)
     else:

@@ -1,13 +1,14 @@
 """Exhaustive p-Anchors: of the anchors that pass, the shortest, and of those the best."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from explainers.core.arrays import Floats, Ints
 from explainers.core.prose import quoted
+from explainers.core.results import Part
 from explainers.core.subsets import best_smallest
-from explainers.inputs.text import Text
 from explainers.theory.anchors import answer, gaussian
 from explainers.theory.anchors.answer import Answer
 from explainers.theory.base import Route
@@ -59,10 +60,12 @@ def breakpoint_of(threshold: float) -> int | None:
     return math.ceil(-math.log2(1 - threshold) - 1e-12) if threshold < 1 else None
 
 
-def vanished_words(text: Text, groups: Groups, hits: Floats, anchor: list[int]) -> tuple[str, ...]:
+def vanished_words(
+    parts: Sequence[Part], groups: Groups, hits: Floats, anchor: list[int]
+) -> tuple[str, ...]:
     """A note on the words that the model cannot do without and that the anchor leaves out."""
     vanished = [
-        text.tokens[group[0]]
+        parts[group[0]].label
         for bit, group in enumerate(groups)
         if set(group).isdisjoint(anchor) and not hits.reshape(-1, 2, 1 << bit)[:, 0].any()
     ]

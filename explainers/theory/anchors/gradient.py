@@ -8,10 +8,11 @@ import numpy as np
 from explainers.core.arrays import Floats
 from explainers.core.bounds import clopper_pearson
 from explainers.inputs.masks import coin_masks
+from explainers.inputs.text import TextView
 from explainers.models.heads import ACTIVATIONS, LinearHead, NetworkHead
 from explainers.theory.anchors import answer
 from explainers.theory.anchors.answer import Answer
-from explainers.theory.base import Request
+from explainers.theory.base import TextRequest
 from explainers.theory.reading import Reading
 
 _SAMPLES = 2000
@@ -37,8 +38,9 @@ def position_weights(reading: Reading, target: int) -> Floats | None:
     return np.asarray(layout.linear_map(gradient[None])[0][0])
 
 
-def by_gradient(request: Request, weights: Floats, threshold: float, longest: int) -> Answer:
-    view = request.subject.masking
+def by_gradient(
+    request: TextRequest, view: TextView, weights: Floats, threshold: float, longest: int
+) -> Answer:
     order = np.argsort(-weights, kind="stable")
 
     @cache

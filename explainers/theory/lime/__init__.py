@@ -9,7 +9,7 @@ from explainers.core.errors import NoTheory
 from explainers.core.results import Attribution, Finding
 from explainers.core.subsets import every_mask
 from explainers.inputs.masks import deletion_masks
-from explainers.theory.base import Options, Request
+from explainers.theory.base import Options, TextRequest
 from explainers.theory.lime import routes, solving
 from explainers.theory.lime.constants import constants, is_well_conditioned, kappa
 from explainers.theory.lime.moments import Affine
@@ -30,7 +30,7 @@ class Settings(Protocol):
     selection: str
 
 
-def expected(request: Request, settings: Settings, options: Options) -> Finding:
+def expected(request: TextRequest, settings: Settings, options: Options) -> Finding:
     """The limit without ridge; or, if `n_samples` was given, the mean fit at that size."""
     view = request.subject.deleting
     if view.size == 1:
@@ -80,7 +80,7 @@ def limit_of(source: routes.Source, d: int, bandwidth: float) -> Solution:
     return solving.limit_system(d, bandwidth).solve(source.moments)
 
 
-def _single_word(request: Request, settings: Settings) -> Finding:
+def _single_word(request: TextRequest, settings: Settings) -> Finding:
     view = request.subject.deleting
     empty, whole = request.scorer.score(view, every_mask(1)).on(settings.scale).tolist()
     attribution = Attribution((whole - empty,), (0.0,), empty)
@@ -88,7 +88,7 @@ def _single_word(request: Request, settings: Settings) -> Finding:
 
 
 def _spread(
-    request: Request, settings: Settings, system: System, mean: Solution
+    request: TextRequest, settings: Settings, system: System, mean: Solution
 ) -> dict[str, object]:
     """The predicted sampling error. Its inner mean is exact on short texts, and sampled else."""
     from scipy.special import comb

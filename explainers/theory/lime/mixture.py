@@ -21,6 +21,7 @@ from explainers.theory.reading import Linear
 
 _LARGEST_BLOCK = 12
 _NEGLIGIBLE_EXPONENT = 35
+_DEEPEST_FADE = 200
 _STEP = 0.2
 _FLAT_BELOW = -9.0
 _QUADRATURE_ERROR = 1e-9
@@ -108,7 +109,7 @@ def logistic_probability(linear: Linear, whole: float) -> Mixture:
 
 
 def _fading(decay: float) -> Callable[[_Blocks], Floats]:
-    return lambda block: np.exp(-decay * block.squares)
+    return lambda block: np.exp(-np.minimum(decay * block.squares, _DEEPEST_FADE))
 
 
 def _turning(frequency: float) -> Callable[[_Blocks], NDArray[np.complex128]]:
@@ -173,13 +174,12 @@ def _blocks(linear: Linear) -> list[_Blocks]:
     from scipy.sparse.csgraph import connected_components
 
     layout = linear.layout
-    if layout.fixed.any():
-        raise TooEntangled
+    n_words = layout.counts.shape[1]
+    if not linear.is_normalised and (weights := linear.part_weights()):
+        products = np.array([np.zeros(n_words), weights[0]])
+        products[:, 0] += weights[1]
+        return [_Blocks(np.arange(n_words)[None], products, products * 0)]
     _, labels = connected_components(layout.counts.T @ layout.counts, directed=False)
-    if not linear.is_normalised and layout.vectoriser.is_additive:
-        slopes = linear.coefficients * layout.vectoriser.weigh(np.ones(1), layout.columns)
-        products = np.array([np.zeros(len(labels)), slopes @ layout.counts])
-        return [_Blocks(np.arange(len(labels))[None], products, products * 0)]
     sizes = np.bincount(labels)[labels]
     if sizes.max() > _LARGEST_BLOCK:
         raise TooEntangled
@@ -190,9 +190,17 @@ def _blocks(linear: Linear) -> list[_Blocks]:
         # No two blocks share a feature, so one mask can try a subset in all of them at once.
         masks = np.zeros((1 << k, len(labels)))
         masks[:, words] = every_mask(k)[:, :, None]
-        features = layout.vectoriser.weigh(layout.counts @ masks.T, layout.columns[:, None])
+        features = layout.vectoriser.weigh(
+            layout.counts @ masks.T + layout.fixed[:, None], layout.columns[:, None]
+        )
         feeds: Any = sum(layout.counts[:, row] for row in words)
         owns = feeds.T.astype(bool).astype(float)
         products, squares = owns @ (linear.coefficients[:, None] * features), owns @ features**2
         blocks.append(_Blocks(words, products.T, squares.T))
+    # Features outside every word, such as a lone "_", count alike under all of one block's subsets.
+    constant = layout.vectoriser.weigh(
+        layout.fixed * (np.diff(layout.counts.indptr) == 0), layout.columns
+    )
+    blocks[0].products[:, 0] += linear.coefficients @ constant
+    blocks[0].squares[:, 0] += constant @ constant
     return blocks

@@ -3,11 +3,12 @@
 import contextlib
 from dataclasses import dataclass
 
+from explainers.core.errors import SCORE_HAS_THEORY
 from explainers.core.results import Kind
 from explainers.models.forest import ForestHead
 from explainers.models.glass_box import RuleHead
 from explainers.theory import enumeration
-from explainers.theory.base import LIME_PAPER, Request, Route
+from explainers.theory.base import LIME_PAPER, Route, TextRequest
 from explainers.theory.lime import mixture, trees
 from explainers.theory.lime.moments import Affine, Moments, from_table
 from explainers.theory.reading import Linear, Reading, decline, is_score, linear_score, read
@@ -27,7 +28,7 @@ ENUMERATION = Route(
 RAW_LINEAR = Route(
     "Linear score",
     "derived",
-    "The score is linear in features that are not normalised. Then the bandwidth plays no part.",
+    "The score is linear in features that are not normalised.",
     r"\beta_j = \lambda_j \, m_j \, v_j",
 )
 INDICATORS = Route(
@@ -40,8 +41,7 @@ INDICATORS = Route(
 TREES = Route(
     "Trees on word presence",
     "published",
-    "Each split asks whether words are present, and the trees are averaged. The sum over leaves "
-    "is our own shortcut to the paper's expansion.",
+    "Each split asks whether words are present, and the trees are averaged.",
     _LEAVES,
     LIME_PAPER,
 )
@@ -74,7 +74,7 @@ class Source:
     normalised: Linear | None = None
 
 
-def source_of(request: Request, scale: str, budget: int) -> Source:
+def source_of(request: TextRequest, scale: str, budget: int) -> Source:
     subject = request.subject
     view = subject.deleting
     reading = read(subject, view)
@@ -120,7 +120,7 @@ def _why_not(reading: Reading | None, linear: Linear | None, *, has_score: bool)
         return "its features are scaled to a sum of 1"
     if linear:
         cause = "its features are normalised" if linear.is_binary else "it has several classes"
-        hint = "; its score has one" if has_score else ""
+        hint = SCORE_HAS_THEORY if has_score else ""
         return f"{cause}, so its probability has no formula{hint}"
     if reading and isinstance(reading.head, ForestHead | RuleHead):
         if reading.layout.vectoriser.norm:

@@ -14,6 +14,7 @@ from explainers.theory.lime.constants import size_weights
 from explainers.theory.lime.moments import Moments
 
 _ROUNDS = 500
+_ROUNDING = 4e-15
 
 
 @dataclass(frozen=True)
@@ -41,10 +42,12 @@ class System:
         mean = (each.sum() - self.mean_kept * overall) / self.along
         values = mean + (each - each.mean()) / self.across
         intercept = overall / self.total - self.mean_kept * mean
-        values[np.abs(values) < 1e-13 * max(abs(intercept), np.abs(values).max())] = 0
         lacking = self.pull()
         worst = np.maximum(np.abs(lacking), np.abs(lacking + 1 / self.across))
-        return Solution(values, float(intercept), float(errors @ worst))
+        size = max(abs(intercept), np.abs(values).max())
+        rounding = _ROUNDING * self.d * (1 + self.total / self.along) * size
+        values[np.abs(values) < rounding] = 0
+        return Solution(values, float(intercept), float(errors @ worst + rounding))
 
     def pull(self) -> Floats:
         """How a sample of each size moves the coefficient of a word that it lacks.

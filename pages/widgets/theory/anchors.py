@@ -5,10 +5,11 @@ from functools import partial
 
 import streamlit as st
 
+from explainers.api.text_case import TextCase
 from explainers.core.results import Explanation
 from explainers.experiments import sweeps
 from explainers.figures import markup, rules, set_charts
-from explainers.methods.anchors import AnchorsSettings
+from explainers.methods.anchors.text import AnchorsSettings
 from pages.widgets import show, url
 from pages.widgets.source import Source
 from pages.widgets.theory.common import Settings, computed, plot, theory_of
@@ -21,7 +22,7 @@ _TALLY_UNASKED_UP_TO = 40
 _SEARCHES = {"certified": "Certified search", "published": "Published search"}
 
 
-def panel(source: Source, given: Settings) -> None:
+def panel(source: Source[TextCase], given: Settings) -> None:
     theory = theory_of(source, "anchors", given)
     with st.grid(2, min_column_width=480):
         if theory:
@@ -56,7 +57,7 @@ def _ranking(theory: Explanation) -> None:
         show.chart(chart, "Words ranked by weight")
 
 
-def _prefixes(source: Source, given: Settings, theory: Explanation) -> None:
+def _prefixes(source: Source[TextCase], given: Settings, theory: Explanation) -> None:
     with plot(
         "Precision, word by word",
         "Theory's anchor is the first prefix above the threshold.",
@@ -98,7 +99,7 @@ def _anchor(theory: Explanation) -> None:
         )
 
 
-def _tally(source: Source, given: Settings, theory: Explanation | None) -> None:
+def _tally(source: Source[TextCase], given: Settings, theory: Explanation | None) -> None:
     with plot(
         "What the searches return",
         f"Each search, run with {_SEEDS} seeds.",

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import streamlit as st
 
+from explainers.api.text_case import TextCase
 from explainers.core.errors import ExplainError
 from explainers.core.progress import Progress
 from explainers.core.results import Explanation
@@ -28,11 +29,13 @@ def plot(title: str, caption: str, formula: str, reading: str) -> Iterator[None]
         yield
 
 
-def computed(source: Source, given: Settings, title: str, compute: Callable[[Progress], T]) -> T:
+def computed(
+    source: Source[TextCase], given: Settings, title: str, compute: Callable[[Progress], T]
+) -> T:
     return work.result((source.key, source.seed, given, title), title, compute)
 
 
-def theory_of(source: Source, method: str, given: Settings) -> Explanation | None:
+def theory_of(source: Source[TextCase], method: str, given: Settings) -> Explanation | None:
     """Theory's answer, announced with its route; or None, announced with the reason."""
     try:
         theory = computed(

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import streamlit as st
 
+from explainers.api.text_case import TextCase
 from explainers.core.prose import amount, count
 from explainers.core.results import Explanation
 from explainers.experiments.sweeps import weights_of
@@ -16,7 +17,7 @@ from pages.widgets.theory.common import Settings, computed, plot, theory_of
 _SEARCHES = {"published": "Published: plain means", "confirmed": "Ours"}
 
 
-def panel(source: Source, given: Settings) -> None:
+def panel(source: Source[TextCase], given: Settings) -> None:
     theory = theory_of(source, "fred", given)
     with st.grid(2, min_column_width=480):
         _drops(source, given, theory)
@@ -24,7 +25,7 @@ def panel(source: Source, given: Settings) -> None:
             _sizes(theory)
 
 
-def _drops(source: Source, given: Settings, theory: Explanation | None) -> None:
+def _drops(source: Source[TextCase], given: Settings, theory: Explanation | None) -> None:
     with plot(
         f"Sampled against {'exact' if theory else 'a long run'}",
         "One point for each token. On the line, the estimate is right.",

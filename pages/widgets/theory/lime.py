@@ -3,12 +3,13 @@
 import numpy as np
 import streamlit as st
 
+from explainers.api.text_case import TextCase
 from explainers.core.prose import amount, count, quoted
 from explainers.core.results import Explanation
 from explainers.experiments import sweeps
 from explainers.experiments.papers.lime import SIGN_CHANGE_EXAMPLE
 from explainers.figures import lime_charts
-from explainers.methods.lime import LimeSettings
+from explainers.methods.lime.text import LimeSettings
 from pages.widgets import instances, show, url
 from pages.widgets.source import Source
 from pages.widgets.theory.common import Settings, computed, plot, theory_of
@@ -20,7 +21,7 @@ _LINES = 5
 _RULES_OF_THUMB = {"published_rule": "Published 1.36 rule", "derived_rule": "Our corrected rule"}
 
 
-def panel(source: Source, given: Settings) -> None:
+def panel(source: Source[TextCase], given: Settings) -> None:
     chosen = LimeSettings(**given)  # type: ignore[arg-type]
     theory = theory_of(source, "lime", {**given, "n_samples": chosen.n_samples})
     with st.grid(2, min_column_width=480):
@@ -30,7 +31,7 @@ def panel(source: Source, given: Settings) -> None:
         _constants(source, chosen)
 
 
-def _runs(source: Source, given: Settings, theory: Explanation | None) -> None:
+def _runs(source: Source[TextCase], given: Settings, theory: Explanation | None) -> None:
     with plot(
         "Run it again",
         f"The strongest words' weights over {_SEEDS} seeds.",
@@ -61,7 +62,7 @@ def _runs(source: Source, given: Settings, theory: Explanation | None) -> None:
             )
 
 
-def _convergence(source: Source, given: Settings) -> None:
+def _convergence(source: Source[TextCase], given: Settings) -> None:
     with plot(
         "More samples",
         "How far single runs are from the limit.",
@@ -82,7 +83,7 @@ def _convergence(source: Source, given: Settings) -> None:
             show.remark("With no theory here, the limit is estimated by a long run.")
 
 
-def _bandwidth(source: Source, given: Settings, chosen: LimeSettings) -> None:
+def _bandwidth(source: Source[TextCase], given: Settings, chosen: LimeSettings) -> None:
     with plot(
         "How local is local?",
         "The limit at every bandwidth. Can you find a sign that changes?",
@@ -114,7 +115,7 @@ def _bandwidth(source: Source, given: Settings, chosen: LimeSettings) -> None:
             return
         rule, text = SIGN_CHANGE_EXAMPLE
         example = {"model": "rule", "rule": rule, "show": "own", "text": text}
-        forget = dict.fromkeys(instances.TIED_TO_TEXT)
+        forget = dict.fromkeys(instances.TIED_TO_INSTANCE)
         row = st.container(horizontal=True, vertical_alignment="center")
         row.caption("No weight changes sign here.")
         row.button(
@@ -123,8 +124,10 @@ def _bandwidth(source: Source, given: Settings, chosen: LimeSettings) -> None:
         )
 
 
-def _constants(source: Source, chosen: LimeSettings) -> None:
-    d = max(source.case.subject.deleting.size, 2)
+def _constants(source: Source[TextCase], chosen: LimeSettings) -> None:
+    d = source.case.subject.deleting.size
+    if d < 2:
+        return
     with plot(
         "The constants",
         f"They depend only on the bandwidth and the {d} distinct words.",

@@ -1,0 +1,85 @@
+"""A condition on one column of a table, as it is printed and as it is applied."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from explainers.core.arrays import Masks
+from explainers.core.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Label: TypeAlias = bool | int | float | str
+
+
+def as_label(value: Any) -> Label:
+    """A cell as JSON can hold it. Dates and other objects go by their text."""
+    if isinstance(value, np.generic) and not isinstance(value, np.datetime64):
+        value = value.item()
+    return value if isinstance(value, bool | int | float | str) else str(value)
+
+
+def written(value: Label | None) -> str:
+    """A value with all its digits, and no more."""
+    if isinstance(value, float):
+        return repr(value + 0.0).removesuffix(".0")
+    return "missing" if value is None else str(value)
+
+
+@dataclass(frozen=True)
+class Condition:
+    """A value meets it if `low < value <= high`, or if it is among `values`.
+
+    A missing value meets it only with `missing`. So no `values` with `missing` is "is missing".
+    """
+
+    column: str
+    low: float | None = None
+    high: float | None = None
+    values: tuple[Label, ...] | None = None
+    missing: bool = False
+
+    def __str__(self) -> str:
+        name = self.column
+        if self.values == ():
+            return f"{name} is missing"
+        if self.values is not None:
+            listed = [written(value) for value in self.values]
+            text = (
+                f"{name} = {listed[0]}"
+                if len(listed) == 1
+                else f"{name} is one of {', '.join(listed)}"
+            )
+        elif self.high is None:
+            text = f"{name} is present" if self.low is None else f"{name} > {written(self.low)}"
+        else:
+            lower = "" if self.low is None else f"{written(self.low)} < "
+            text = f"{lower}{name} ≤ {written(self.high)}"
+        return f"{text} or missing" if self.missing else text
+
+    def holds(self, rows: "pd.DataFrame") -> Masks:
+        import pandas as pd
+
+        name = next((name for name in rows.columns if str(name) == self.column), None)
+        if name is None:
+            raise InputError(f"The rows have no column {self.column!r}, which the rule needs.")
+        if self.values is not None:
+            codes, levels = pd.factorize(rows[name])
+            allowed = [as_label(level) in self.values for level in levels]
+            return np.asarray(np.array([*allowed, self.missing])[codes])
+        try:
+            numbers = rows[name].to_numpy(dtype=float, na_value=np.nan)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"The column {self.column!r} must hold numbers: {error}") from error
+        above = numbers > (-np.inf if self.low is None else self.low)
+        inside = above & (numbers <= (np.inf if self.high is None else self.high))
+        return np.asarray(inside | (np.isnan(numbers) & self.missing))
+
+
+def all_hold(conditions: Sequence[Condition], rows: "pd.DataFrame") -> Masks:
+    each = (condition.holds(rows) for condition in conditions)
+    return functools.reduce(np.logical_and, each, np.ones(len(rows), dtype=bool))

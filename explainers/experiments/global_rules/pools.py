@@ -1,0 +1,124 @@
+"""Pools of candidate rules, each from explaining some of the training rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from explainers.api.table_case import TableCase
+from explainers.core.arrays import Floats, Ints, Masks
+from explainers.core.conditions import Condition, all_hold
+from explainers.core.progress import Progress, silent
+from explainers.data.dataset import reference_of
+from explainers.experiments.sweeps import reporting, weights_of
+from explainers.inputs.bins import bins_of
+from explainers.inputs.boxes import Box
+from explainers.inputs.masks import uniforms
+from explainers.inputs.table import Row, Table
+from explainers.methods.maire import beam, polish
+from explainers.methods.maire.goal import Goal
+from explainers.models.catalogue import TrainedModel, classes_on_reference
+
+_LIME_SAMPLES = 2000
+# Our pool mixes strictnesses, as shares of the way from the threshold to 1, so that selection can
+# trade one rule's errors against another's.
+_STRICTNESS = (-1.0, 0.0, 0.5, 0.8)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """`importance` is LIME's, for each column, which its submodular pick needs."""
+
+    box: tuple[Condition, ...]
+    label: int
+    importance: Floats | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """A model, and how its rules are drawn up: from which training rows, how precise, how long."""
+
+    model: TrainedModel
+    n_rows: int = 200
+    threshold: float = 0.95
+    longest: int = 5
+    seed: int = 0
+    search: str | None = None
+
+    @cached_property
+    def table(self) -> Table:
+        table = reference_of(self.model.dataset)
+        assert isinstance(table, Table)
+        return table
+
+    @property
+    def train_classes(self) -> Ints:
+        return classes_on_reference(self.model)[: self.table.n_search]
+
+    @property
+    def test_classes(self) -> Ints:
+        return classes_on_reference(self.model)[self.table.n_search :]
+
+    @cached_property
+    def rows(self) -> list[int]:
+        order = uniforms(self.seed, "rows to explain", self.table.n_search, 1)[:, 0].argsort()
+        return list(order[: self.n_rows].tolist())
+
+    def row(self, index: int) -> Row:
+        return Row(
+            self.table, self.model.dataset.train.instances.iloc[[index]].astype(object).iloc[0]
+        )
+
+    def cases(self, progress: Progress) -> Iterator[TableCase]:
+        for index in reporting(self.rows, progress):
+            yield TableCase(self.model, self.model.dataset.train.instances.iloc[[index]])
+
+    def holds(self, pool: list[Candidate], *, unseen: bool) -> Masks:
+        dataset = self.model.dataset
+        rows = (dataset.test if unseen else dataset.train).instances
+        holds = [all_hold(candidate.box, rows) for candidate in pool]
+        return np.array(holds, dtype=bool).reshape(len(pool), len(rows))
+
+
+def mixed_pool(study: Study, progress: Progress = silent) -> list[Candidate]:
+    """MAIRE's exact search alone, at each strictness in turn."""
+    pool = []
+    for turn, index in enumerate(reporting(study.rows, progress)):
+        row, label = study.row(index), int(study.train_classes[index])
+        threshold = study.threshold + _STRICTNESS[turn % len(_STRICTNESS)] * (1 - study.threshold)
+        goal = Goal(row, study.train_classes == label, max(threshold, 0.01), 0.0, study.longest)
+        boxes = (
+            polish.round_ends(goal, polish.eliminate(goal, box)) for box in beam.search(goal)[:1]
+        )
+        pool += [Candidate(box.conditions(row), label) for box in boxes]
+    return pool
+
+
+def method_pool(study: Study, method: str, progress: Progress = silent) -> list[Candidate]:
+    """The rules of "maire" or "anchors", as they would be for a single row."""
+    given = {"threshold": study.threshold, "max_conditions": study.longest, "search": study.search}
+    pool = []
+    for case in study.cases(progress):
+        rule = case.explain(method, given, study.seed).rule
+        assert rule
+        assert rule.box is not None
+        pool.append(Candidate(rule.box, case.subject.predicted))
+    return pool
+
+
+def lime_pool(study: Study, progress: Progress = silent) -> list[Candidate]:
+    """LIME's bins that speak most for the class, read as a rule."""
+    pool = []
+    for case in study.cases(progress):
+        row = case.subject.row
+        weights = weights_of(case.explain("lime", {"n_samples": _LIME_SAMPLES}, study.seed))
+        top = [
+            j
+            for j in np.argsort(-weights, kind="stable")[: study.longest].tolist()
+            if weights[j] > 0
+        ]
+        box = Box.of(bins_of(row, j, "quartiles").face for j in top)
+        importance = np.where(np.isin(np.arange(row.size), top), weights, 0)
+        pool.append(Candidate(box.conditions(row), case.subject.predicted, importance))
+    return pool

@@ -1,0 +1,116 @@
+"""Choosing a few rules from a pool, on the training rows, and measuring them on unseen ones."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from explainers.core.arrays import Floats, Ints, Masks
+from explainers.core.rule_sets import ABSTAINS, LabelledRule, RuleSet, vote
+from explainers.experiments.global_rules.pools import Candidate, Study
+from explainers.inputs.masks import uniforms
+
+Selection = Callable[[Study, list[Candidate], int], list[Candidate]]
+
+_PRICES = (1, 1.5, 2, 3, 4, 6, 8, 12, 20, 50)
+# Standard errors by which the set clears the threshold on the training rows.
+_MARGIN = 1.5
+
+
+def msd(study: Study, pool: list[Candidate], n_rules: int) -> list[Candidate]:
+    """The paper's: each time, the rule that holds most rows not yet held."""
+    holds = study.holds(pool, unseen=False)
+    return [pool[i] for i in _greedy(holds, holds, 0, n_rules)]
+
+
+def at_random(study: Study, pool: list[Candidate], n_rules: int) -> list[Candidate]:
+    order = uniforms(study.seed, "random pick", len(pool), 1)[:, 0].argsort()
+    return [pool[index] for index in order[:n_rules]]
+
+
+def by_importance(study: Study, pool: list[Candidate], n_rules: int) -> list[Candidate]:
+    """LIME's submodular pick: each time, the rule with the most important conditions not yet used."""
+    weights: dict[object, float] = {}
+    names = [column.name for column in study.table.columns]
+    for candidate in pool:
+        assert candidate.importance is not None
+        for condition in candidate.box:
+            weights[condition] = (
+                weights.get(condition, 0) + candidate.importance[names.index(condition.column)]
+            )
+    chosen: list[Candidate] = []
+    for _ in range(min(n_rules, len(pool))):
+        chosen.append(
+            max(pool, key=lambda c: sum(weights[condition] ** 0.5 for condition in c.box))
+        )
+        weights |= dict.fromkeys(chosen[-1].box, 0.0)
+    return chosen
+
+
+def holding_precision(study: Study, pool: list[Candidate], n_rules: int) -> list[Candidate]:
+    """Ours: charge for each newly wrong row, at the lowest price that keeps the whole set precise.
+
+    Rules that are each precise enough share one pure core and each bring errors of their own, so
+    their union is not.
+    """
+    holds = study.holds(pool, unseen=False)
+    labels = np.array([candidate.label for candidate in pool])
+    right = holds & (labels[:, None] == study.train_classes)
+    spread = (
+        study.threshold * (1 - study.threshold) * len(study.table.values) / len(study.test_classes)
+    )
+
+    def merit(chosen: list[int]) -> float:
+        votes = vote(holds[chosen], labels[chosen].tolist(), holds.shape[1])
+        n, k = np.count_nonzero(votes != ABSTAINS), np.count_nonzero(votes == study.train_classes)
+        needed = min(n, study.threshold * n + _MARGIN * (spread * n) ** 0.5)
+        return float(n if k >= needed else k / (n + 1))
+
+    picks = [_greedy(holds, right, price, n_rules) for price in _PRICES]
+    best = max((pick[:n] for pick in picks for n in range(1, len(pick) + 1)), key=merit, default=[])
+    return [pool[index] for index in best]
+
+
+def _greedy(holds: Masks, right: Masks, price: float, n_rules: int) -> list[int]:
+    good, bad = np.packbits(right, axis=1), np.packbits(holds & ~right, axis=1)
+    free = np.full(good.shape[1], 255, dtype=np.uint8)
+    chosen: list[int] = []
+    for _ in range(n_rules):
+        gains = np.bitwise_count(good & free).sum(axis=1) - float(price) * np.bitwise_count(
+            bad & free
+        ).sum(axis=1)
+        if gains.max() <= 0:
+            break
+        chosen.append(int(gains.argmax()))
+        free &= ~(good[chosen[-1]] | bad[chosen[-1]])
+    return chosen
+
+
+@dataclass(frozen=True)
+class Result:
+    """Entry n of `coverage` and `precision` is for the first n + 1 rules, on unseen rows."""
+
+    rules: RuleSet
+    coverage: Floats
+    precision: Floats
+    votes: Ints
+
+
+def on_unseen_rows(study: Study, chosen: list[Candidate], n_rules: int) -> Result:
+    holds, truth = study.holds(chosen, unseen=True), study.test_classes
+    labels = [candidate.label for candidate in chosen]
+    votes = np.array([vote(holds[:n], labels[:n], len(truth)) for n in range(1, n_rules + 1)])
+    answered = (votes != ABSTAINS).sum(axis=1)
+    precision = np.where(
+        answered > 0, (votes == truth).sum(axis=1) / np.maximum(answered, 1), np.nan
+    )
+    rules = tuple(
+        LabelledRule(
+            c.box,
+            study.model.classes[c.label],
+            float(inside.mean()),
+            float(np.mean(truth[inside] == c.label)) if inside.any() else None,
+        )
+        for c, inside in zip(chosen, holds, strict=True)
+    )
+    return Result(RuleSet(rules), answered / len(truth), precision, votes[-1])

@@ -1,0 +1,166 @@
+"""Boxes over rows, rule sets' curves, and MAIRE's ascent."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from explainers.core.arrays import Floats, Masks
+from explainers.core.conditions import written
+from explainers.core.results import Rule
+from explainers.figures.chart import (
+    AGAINST,
+    BAND,
+    DASHES,
+    FOR,
+    NEUTRAL,
+    THEORY,
+    Chart,
+    name_ticks,
+    new_chart,
+    safe,
+)
+from explainers.inputs.masks import uniforms
+from explainers.inputs.table import MISSING, Row
+
+_MOST_POINTS = 1200
+_LINE_COLOURS = (FOR, AGAINST, "#1a9e77", "#c9457f", NEUTRAL, "#a6851c")
+_BOX_COLOURS = ("#1a9e77", "#c9457f", NEUTRAL)
+_SYMBOLS = ("circle", "square", "triangle-up", "x", "star", "cross")
+
+
+def scatter(
+    row: Row, axes: tuple[int, int], hits: Masks, label: object, rules: Mapping[str, Rule]
+) -> Chart:
+    """Unseen rows in two columns. Each point carries its index; each rule is drawn as its shadow."""
+    chart = new_chart(*(safe(row.columns[j].name) for j in axes), height=440)  # type: ignore[arg-type]
+    rows = np.vstack([row.values, row.table.unseen[:_MOST_POINTS]])
+    places = [
+        _places(chart.layout[axis], row, j, rows[:, j])
+        for axis, j in zip(("xaxis", "yaxis"), axes, strict=True)
+    ]
+    _add_points(chart, places[0][1:], places[1][1:], hits[:_MOST_POINTS], safe(f"“{label}”"))
+    for (title, rule), dash in zip(rules.items(), DASHES, strict=False):
+        x, y = (_extent(row, j, rule, at) for j, at in zip(axes, places, strict=True))
+        _add_box(chart, x, y, title, dash)
+    _add_query(chart, places[0][0], places[1][0], "This row")
+    return chart.update_layout(dragmode=False, hovermode="closest")
+
+
+def shape_chart(
+    rows: Floats, hits: Masks, query: Floats, now: Floats, best: Floats | None
+) -> Chart:
+    chart = new_chart("", "", height=500)
+    _add_points(chart, rows[0], rows[1], hits, "The query's class")
+    if best is not None:
+        _add_box(chart, best[:, 0], best[:, 1], "Best precise box", "dash")
+    _add_box(chart, now[:, 0], now[:, 1], "At this step", "solid")
+    _add_query(chart, query[0], query[1], "Query")
+    return chart.update_xaxes(range=[-0.02, 1.02], constrain="domain").update_yaxes(
+        range=[-0.02, 1.02], scaleanchor="x"
+    )
+
+
+def stand_in_chart(
+    x_title: str,
+    name: str,
+    x: ArrayLike,
+    exact: Floats,
+    smooth: Floats,
+    bounds: tuple[Floats, Floats] | None = None,
+) -> Chart:
+    """An exact figure and its smooth stand-in, inside theory's bounds where those hold."""
+    chart = new_chart(x_title, name, height=270)
+    if bounds:
+        edge = {"color": THEORY, "width": 1}
+        chart.add_scatter(x=x, y=bounds[0], mode="lines", line=edge, showlegend=False)
+        chart.add_scatter(
+            x=x, y=bounds[1], mode="lines", line=edge, name="Bounds", fill="tonexty", fillcolor=BAND
+        )
+    chart.add_scatter(x=x, y=exact, name="Exact", mode="lines", line={"color": FOR})
+    chart.add_scatter(
+        x=x, y=smooth, name="Smooth", mode="lines", line={"color": AGAINST, "dash": "dash"}
+    )
+    return chart
+
+
+def curves_chart(
+    x_title: str,
+    y_title: str,
+    lines: Mapping[str, Sequence[float] | Floats],
+    level: float | None = None,
+) -> Chart:
+    """Shares against 1, 2, 3, ..., with a dotted line at `level`."""
+    chart = new_chart(x_title, y_title, height=380)
+    for (name, values), colour, symbol in zip(lines.items(), _LINE_COLOURS, _SYMBOLS, strict=False):
+        marker = {"symbol": symbol, "size": 8, "color": colour}
+        x = np.arange(1, len(values) + 1)
+        chart.add_scatter(x=x, y=values, name=name, mode="lines+markers", marker=marker)
+    if level:
+        chart.add_hline(level, line={"color": NEUTRAL, "dash": "dot"})
+    return chart.update_xaxes(dtick=1).update_yaxes(tickformat=".0%").update_layout(showlegend=True)
+
+
+def _add_points(chart: Chart, x: Floats, y: Floats, hits: Masks, name: str) -> None:
+    for chosen, title, colour, symbol in (
+        (hits, name, FOR, "circle"),
+        (~hits, "Another class", AGAINST, "x"),
+    ):
+        look = {"marker": {"opacity": 0.6}}
+        chart.add_scatter(
+            x=x[chosen],
+            y=y[chosen],
+            customdata=np.flatnonzero(chosen)[:, None].tolist(),
+            name=title,
+            mode="markers",
+            marker={"color": colour, "symbol": symbol, "size": 7, "opacity": 0.6},
+            unselected=look,
+            hovertemplate="Row %{customdata[0]}<extra></extra>",
+        )
+
+
+def _add_box(chart: Chart, x: ArrayLike, y: ArrayLike, name: str, dash: str) -> None:
+    corners = np.asarray(x)[[0, 1, 1, 0, 0]], np.asarray(y)[[0, 0, 1, 1, 0]]
+    line = {"color": _BOX_COLOURS[DASHES.index(dash)], "width": 3.5, "dash": dash}
+    chart.add_scatter(
+        x=corners[0], y=corners[1], name=name, mode="lines", line=line, hoverinfo="skip"
+    )
+
+
+def _add_query(chart: Chart, x: float, y: float, name: str) -> None:
+    marker = {
+        "symbol": "star",
+        "size": 20,
+        "color": "#ffd23f",
+        "line": {"color": "#222", "width": 1.5},
+    }
+    chart.add_scatter(x=[x], y=[y], name=name, mode="markers", marker=marker, hoverinfo="skip")
+
+
+def _places(axis: object, row: Row, j: int, values: Floats) -> Floats:
+    """Where values go on an axis. Categories are spread a little, and missing values left out."""
+    column = row.columns[j]
+    values = np.where(values == MISSING, np.nan, values)
+    if column.kind == "number":
+        return values
+    name_ticks(axis, [written(column.label(float(code))) for code in range(len(column.levels))])
+    return values + 0.6 * (uniforms(j, "jitter", len(values), 1)[:, 0] - 0.5)
+
+
+def _extent(row: Row, j: int, rule: Rule, places: Floats) -> list[float]:
+    known = places[~np.isnan(places)]
+    low, high = (known.min(), known.max()) if len(known) else (0, 0)
+    ends = [low - 0.02 * (high - low), high + 0.02 * (high - low)]
+    column = row.columns[j]
+    condition = next((c for c in rule.box or () if c.column == column.name), None)
+    if condition is None:
+        return ends
+    if condition.values is None:
+        return [
+            end if cut is None else cut
+            for cut, end in zip((condition.low, condition.high), ends, strict=True)
+        ]
+    codes = [
+        code for code in range(len(column.levels)) if column.label(float(code)) in condition.values
+    ]
+    return [min(codes) - 0.45, max(codes) + 0.45] if codes else [np.nan, np.nan]

@@ -1,0 +1,68 @@
+"""Anchors for tables."""
+
+import dataclasses
+
+from explainers.core import limits
+from explainers.core.results import Finding
+from explainers.inputs.bins import SHARES
+from explainers.inputs.boxes import faces_around, quantile_cuts
+from explainers.methods.anchors import published, table_search
+from explainers.methods.anchors.certificate import measure
+from explainers.methods.anchors.table_trials import TableTrials
+from explainers.methods.anchors.text import ANCHORS, SearchSettings
+from explainers.methods.anchors.trials import Anchor
+from explainers.methods.base import Method
+from explainers.methods.box_rules import anchors_finding
+from explainers.models.table_scorer import TableScorer
+
+_PUBLISHED_BATCH = 100
+_PUBLISHED_CHECK_SAMPLES = 2500
+_COVERAGE_ROWS = 10_000
+
+
+def run(scorer: TableScorer, settings: SearchSettings, seed: int) -> Finding:
+    scorer.check_room(settings.n_samples)
+    if settings.search == "published":
+        return _published(scorer, settings, seed)
+    longest = settings.max_conditions or scorer.row.size
+    box, found = table_search.search(scorer, settings.threshold, longest, settings.n_samples, seed)
+    return anchors_finding(scorer, box, found, settings.threshold)
+
+
+def _published(scorer: TableScorer, settings: SearchSettings, seed: int) -> Finding:
+    row, table, threshold = scorer.row, scorer.table, settings.threshold
+    faces = [
+        face
+        for j in range(row.size)
+        for face in faces_around(row, j, quantile_cuts(table, j, SHARES["quartiles"]))
+    ]
+    trials = TableTrials(scorer, faces, seed)
+
+    def coverage(anchor: Anchor) -> float:
+        return float(trials.box(anchor).holds(table.by_column[:, :_COVERAGE_ROWS]).mean())
+
+    longest = min(settings.max_conditions or len(faces), len(faces))
+    budget = min(limits.PUBLISHED_SEARCH_CALLS, limits.MAX_ROW_CELLS // row.size)
+    anchor, ending = [], "exhausted"
+    if faces:
+        with scorer.limited_to(budget):
+            anchor, ending = published.search(
+                trials, threshold, longest, settings.beam, _PUBLISHED_BATCH, coverage
+            )
+    found = measure(trials, anchor, min(settings.n_samples, _PUBLISHED_CHECK_SAMPLES))
+    notes = published.notes_on(ending, budget, met=found.precision >= threshold)
+    return anchors_finding(scorer, trials.box(anchor), found, threshold, notes)
+
+
+TABLE_ANCHORS: Method[SearchSettings] = dataclasses.replace(
+    ANCHORS,  # type: ignore[arg-type]
+    question="Which conditions are enough?",
+    summary=(
+        "An anchor is a rule that, forced on any row of the data, keeps the prediction. Forcing it "
+        "makes rows that may never occur, so an anchor must hold where MAIRE's rule need not."
+    ),
+    formula=r"\max_A \mathrm{Cov}(A) \quad\text{with}\quad P(f(x) = f(\xi) \mid A \text{ forced}) \ge T",
+    settings=SearchSettings,
+    run=run,
+    takes="table",
+)

@@ -1,0 +1,109 @@
+"""Our default search on a table: tighten until precise, widen while precise, then certify."""
+
+from itertools import count
+
+import numpy as np
+
+from explainers.inputs.boxes import Box, Face, faces_around, fine_cuts
+from explainers.methods.anchors.certificate import Certificate, certify
+from explainers.methods.anchors.table_trials import TableTrials, try_boxes
+from explainers.models.table_scorer import TableScorer
+
+_TIGHTENING_SAMPLES = 100
+_WIDENING_SAMPLES = 300
+_CUTS = 16
+_TRIED_A_SIDE = 3
+_MOST_TRIED = 40
+_WIDENINGS = 2
+_MOST_ATTEMPTS = 12
+
+# The search aims this share of the way from the threshold to 1, so that a proof is cheap.
+_HEADROOM = 0.4
+
+
+class _Search:
+    def __init__(self, scorer: TableScorer, seed: int, longest: int) -> None:
+        self.scorer, self.seed, self.longest = scorer, seed, longest
+        self.rounds = count()
+        row = scorer.row
+        # For each column and side, the faces on offer, from the loosest to the tightest.
+        self.ladders: list[list[Face]] = []
+        for j in range(row.size):
+            faces = faces_around(row, j, fine_cuts(row, j, _CUTS))
+            lower = sorted(face for face in faces if face.low > -np.inf)
+            upper = sorted((face for face in faces if face.low == -np.inf), reverse=True)
+            self.ladders += [ladder for ladder in (lower, upper) if ladder]
+
+    def coverage(self, box: Box) -> float:
+        rows = self.scorer.table.by_column[:, :20_000]
+        return (int(box.holds(rows).sum()) + 0.5) / rows.shape[1]
+
+    def box(self, rungs: dict[int, int]) -> Box:
+        return Box.of(self.ladders[ladder][rung] for ladder, rung in rungs.items())
+
+    def tighten(self, rungs: dict[int, int], aim: float) -> tuple[dict[int, int], float] | None:
+        """The next condition: the widest that reaches the aim, or else the best for its cost."""
+        options = [rungs]
+        for ladder, faces in enumerate(self.ladders):
+            left = np.arange(rungs.get(ladder, -1) + 1, len(faces))
+            spread = (
+                np.unique(
+                    left[np.linspace(len(left) / 4, len(left) - 1, _TRIED_A_SIDE).astype(int)]
+                )
+                if len(left)
+                else left
+            )
+            options += [rungs | {ladder: rung} for rung in spread.tolist()]
+        options = [o for o in options if len(self.box(o).faces) <= self.longest]
+        if len(options) == 1:
+            return None
+        boxes = [self.box(option) for option in options]
+        n = max(20, _TIGHTENING_SAMPLES * _MOST_TRIED // max(len(boxes), _MOST_TRIED))
+        rates, margins = self._try(boxes, n)
+        coverages = np.array([self.coverage(box) for box in boxes])
+        if (rates[1:] >= aim).any() and rates[0] < aim:
+            merit = np.where(rates >= aim, coverages, -1)
+        else:
+            gains = (rates - rates[0]) + 0.05 * np.tanh(margins - margins[0])
+            merit = gains / (1 + np.log(coverages[0] / coverages))
+        best = 1 + int(merit[1:].argmax())
+        return options[best], float(rates[best])
+
+    def widen(self, rungs: dict[int, int], aim: float) -> dict[int, int]:
+        """Loosen or drop the one condition that gains most coverage and keeps the aim."""
+        options = []
+        for ladder, rung in rungs.items():
+            options.append({other: at for other, at in rungs.items() if other != ladder})
+            looser = {rung - 1, rung - 2, 3 * rung // 4, rung // 2, rung // 4}
+            options += [rungs | {ladder: at} for at in sorted(looser) if 0 <= at < rung]
+        boxes = [self.box(option) for option in options]
+        coverages = np.array([self.coverage(box) for box in boxes])
+        merit = np.where(self._try(boxes, _WIDENING_SAMPLES)[0] >= aim, coverages, -1)
+        return options[int(merit.argmax())] if merit.max() >= 0 else rungs
+
+    def _try(self, boxes: list[Box], n: int) -> tuple[np.ndarray, np.ndarray]:
+        return try_boxes(self.scorer, boxes, self.seed, f"search {next(self.rounds)}", n)
+
+
+def search(
+    scorer: TableScorer, threshold: float, longest: int, n_samples: int, seed: int
+) -> tuple[Box, Certificate]:
+    state, aim = _Search(scorer, seed, longest), threshold + _HEADROOM * (1 - threshold)
+    rungs: dict[int, int] = {}
+    rate = float(try_boxes(scorer, [Box()], seed, "empty", _WIDENING_SAMPLES)[0][0])
+    for attempt in range(1, _MOST_ATTEMPTS + 1):
+        while rate < aim and (tighter := state.tighten(rungs, aim)):
+            rungs, rate = tighter
+        is_stuck = rate < aim
+        if attempt == 1 and not is_stuck:
+            for _ in range(_WIDENINGS):
+                before, rungs = rungs, state.widen(rungs, aim) if rungs else rungs
+                if rungs is before:
+                    break
+        box = state.box(rungs)
+        trials = TableTrials(scorer, box.faces, seed)
+        found = certify(trials, range(trials.size), threshold, attempt, n_samples)
+        if is_stuck or found.settles(threshold, attempt, n_samples):
+            break
+        rate = 0.0
+    return box, found

@@ -1,0 +1,86 @@
+"""LIME for text (Ribeiro, Singh and Guestrin 2016), as the package lime 0.2.0.1 defines it.
+
+One departure: "Good" and "good" are one word here, and "don't" is not cut in two.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from explainers.core import limits
+from explainers.core.arrays import Floats, Masks
+from explainers.core.errors import InputError
+from explainers.core.results import Attribution, Finding
+from explainers.core.settings import setting
+from explainers.inputs.masks import deletion_masks
+from explainers.methods.base import Method
+from explainers.methods.lime.surrogate import FitSettings, fit_surrogate
+from explainers.models.text_scorer import TextScorer
+
+
+@dataclass(frozen=True)
+class LimeSettings(FitSettings):
+    bandwidth: float = setting(
+        0.25,
+        "Bandwidth",
+        "How far from the instance a sample still counts. The package lime's kernel_width is "
+        "100 times this.",
+        (0.02, 0.05, 0.1, 0.15, 0.25, 0.5, 1.0, math.inf),
+        (0.005, math.inf),
+    )
+
+
+def run(scorer: TextScorer, settings: LimeSettings, seed: int) -> Finding:
+    view = scorer.deleting
+    if view.size == 1:
+        return _single_word(scorer, settings)
+    if view.size > limits.MAX_REGRESSION_PARTS:
+        raise InputError(
+            f"LIME takes up to {limits.MAX_REGRESSION_PARTS:,} distinct words, "
+            f"and this text has {view.size:,}."
+        )
+    masks = np.ones((settings.n_samples, view.size), dtype=bool)
+    masks[1:] = deletion_masks(seed, "deletions", settings.n_samples - 1, view.size)
+    outputs = scorer.score(view, masks).on(settings.scale)
+    return fit_surrogate(
+        view.parts, masks, outputs, kernel(masks, settings.bandwidth), settings, "word"
+    )
+
+
+def kernel(masks: Masks, bandwidth: float) -> Floats:
+    """Each sample's weight, from its cosine distance to the row of all ones."""
+    size = masks.shape[1]
+    distances = 1 - np.sqrt(np.arange(size + 1) / size)
+    n_kept = np.einsum("ij->i", masks.view(np.uint8), dtype=np.intp)
+    return np.asarray(np.exp(-0.5 * (distances / bandwidth) ** 2)[n_kept])
+
+
+def _single_word(scorer: TextScorer, settings: LimeSettings) -> Finding:
+    """Only two texts exist, so there is nothing to sample."""
+    both = np.array([[True], [False]])
+    whole, empty = scorer.score(scorer.deleting, both).on(settings.scale).tolist()
+    note = "With one distinct word, its weight is exactly the output with it less that without."
+    if whole == empty:
+        note = "The weight is zero: the model gives the same output with and without this word."
+    attribution = Attribution((whole - empty,), (0.0,), empty)
+    return Finding(scorer.deleting.parts, "exact", attribution, notes=(note,))
+
+
+LIME = Method(
+    name="lime",
+    title="LIME",
+    question="Which words push the score?",
+    summary=(
+        "LIME deletes random sets of words, asks the model about each shortened text, and fits a "
+        "linear model to the answers. Texts close to the original count most. A word's weight is "
+        "its slope in that fit."
+    ),
+    formula=(
+        r"\min_\beta \sum_i \pi_i \big(f(x_i) - \beta_0 - \beta \cdot z_i\big)^2"
+        r" + r \lVert\beta\rVert^2"
+    ),
+    citation="Ribeiro, Singh and Guestrin (2016), “Why Should I Trust You?”",
+    settings=LimeSettings,
+    run=run,
+)

@@ -1,0 +1,37 @@
+"""What a box must achieve on the search rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from explainers.core.arrays import Floats, Masks
+from explainers.inputs.boxes import Box
+from explainers.inputs.table import Row
+
+
+@dataclass(frozen=True)
+class Goal:
+    """`hits` says which search rows have the instance's class.
+
+    The precision must pass the threshold by `margin` standard errors of its gap to the precision
+    on the unseen rows. A box that is tuned to the threshold itself falls short there half the time.
+    """
+
+    row: Row
+    hits: Masks
+    threshold: float
+    margin: float
+    longest: int
+
+    def merit(self, n_inside: ArrayLike, n_hits: ArrayLike) -> Floats:
+        """A precise box scores its rows. Any other scores under 1, by how near it comes."""
+        table = self.row.table
+        n, k = np.asarray(n_inside, dtype=float), np.asarray(n_hits, dtype=float)
+        spread = self.threshold * (1 - self.threshold) * len(table.values) / len(table.unseen)
+        needed = np.minimum(self.threshold * n + self.margin * np.sqrt(spread * n), n)
+        return np.where((k >= needed - 1e-9) & (n > 0), n, k / (n + 2))
+
+    def merit_of(self, box: Box) -> float:
+        inside = box.holds(self.row.table.by_column)
+        return float(self.merit(np.count_nonzero(inside), np.count_nonzero(inside & self.hits)))

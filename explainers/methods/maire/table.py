@@ -1,0 +1,87 @@
+"""MAIRE for tables."""
+
+import dataclasses
+from dataclasses import dataclass
+
+from explainers.core.results import Finding
+from explainers.core.settings import conditions_setting, setting, threshold_setting
+from explainers.inputs.boxes import Box
+from explainers.methods.base import Method
+from explainers.methods.box_rules import maire_finding
+from explainers.methods.maire import beam, gradient, polish
+from explainers.methods.maire.goal import Goal
+from explainers.models.table_scorer import TableScorer
+
+PUBLISHED_RUN = gradient.Effort(n_rows=2000, steps=2500, rate=0.01)
+# Beside the exact search Adam only has to propose a start, so it gets less time.
+_SHORT_RUN = gradient.Effort(n_rows=500, steps=250, rate=0.02)
+
+
+@dataclass(frozen=True)
+class MaireSettings:
+    threshold: float = threshold_setting()
+    max_conditions: int = conditions_setting(5, "conditions")
+    search: str = setting(
+        "exact",
+        "Search",
+        "Ours adds an exact search and exact moves of each face to the paper's gradient ascent.",
+        ("exact", "published"),
+    )
+    margin: float = setting(
+        1.8,
+        "Margin",
+        "By how many standard errors our search clears the threshold, so that the rule holds up "
+        "on unseen rows.",
+        (0.0, 1.0, 1.8, 3.0),
+        (0, 10),
+    )
+    lambda1: float = setting(
+        10.0, "λ₁", "The weight of precision in the ascent.", (1.0, 5.0, 10.0, 20.0), (0, 1000)
+    )
+    lambda2: float = setting(
+        5.0, "λ₂", "The price of leaving the row outside.", (1.0, 5.0, 10.0, 20.0), (0.01, 1000)
+    )
+
+
+def run(scorer: TableScorer, settings: MaireSettings, seed: int) -> Finding:
+    row = scorer.row
+    is_published = settings.search == "published"
+    goal = Goal(
+        row,
+        scorer.reference_hits()[: row.table.n_search],
+        settings.threshold,
+        0.0 if is_published else settings.margin,
+        settings.max_conditions or row.size,
+    )
+    effort = PUBLISHED_RUN if is_published else _SHORT_RUN
+    ascent = gradient.run_adam(goal, effort, settings.lambda1, settings.lambda2)
+    box = polish.eliminate(goal, gradient.box_of(row, ascent))
+    box = polish.round_ends(goal, box) if is_published else best_box(goal, box)
+    finding = maire_finding(scorer, box, settings.threshold, seed)
+    last = ascent.measures[-1 if ascent.best is None else ascent.best]
+    smooth = {name: value for name, value in vars(last).items() if "gradient" not in name}
+    return dataclasses.replace(finding, details={**finding.details, "ascent": smooth})
+
+
+def best_box(goal: Goal, *starts: Box) -> Box:
+    """The widest precise box among these and the exact search's, once each is polished."""
+    boxes = (polish.move_faces(goal, box) for box in (*beam.search(goal), *starts))
+    best = max(boxes, key=lambda box: (goal.merit_of(box), -len(box.faces)))
+    return polish.round_ends(goal, polish.eliminate(goal, best))
+
+
+TABLE_MAIRE = Method(
+    name="maire",
+    title="MAIRE",
+    question="How wide a box keeps the class?",
+    summary=(
+        "MAIRE looks for the box around this row that holds the most real rows, while the model "
+        "gives nearly all of them this class. Its figures come from rows that the search never saw."
+    ),
+    formula=r"\max_{l < \xi \le u} \mathrm{Cov}(l, u) \quad\text{with}\quad \mathrm{Pre}(l, u) \ge P",
+    citation="Sharma, Reddy, Kamakshi, Krishnan and Jain (2021), “MAIRE”",
+    settings=MaireSettings,
+    run=run,
+    takes="table",
+    predicted_class_only=True,
+)

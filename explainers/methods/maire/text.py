@@ -1,0 +1,120 @@
+"""MAIRE for text: one Boolean attribute for each distinct word, and greedy elimination.
+
+A rule of k words holds only 2^-k of a fixed sample, so each is tried on rows drawn inside it.
+"""
+
+import dataclasses
+from bisect import bisect_left
+from dataclasses import dataclass
+
+import numpy as np
+
+from explainers.core.arrays import Floats
+from explainers.core.results import Finding
+from explainers.core.settings import conditions_setting, samples_setting, setting, threshold_setting
+from explainers.inputs.word_rules import coverage_details, word_rule
+from explainers.methods.anchors.certificate import measure
+from explainers.methods.anchors.ranking import Ranking
+from explainers.methods.anchors.trials import TextTrials
+from explainers.methods.base import Method
+from explainers.methods.maire import gradient, smooth
+from explainers.methods.maire.table import TABLE_MAIRE
+from explainers.models.text_scorer import TextScorer
+
+_SEARCH_SAMPLES = 600
+_STEP_SAMPLES = 200
+_ONE_BY_ONE = 8
+_ASCENT_CELLS = 20_000
+# The search clears the threshold by this share of what is left to 1.
+_HEADROOM = 0.25
+
+
+@dataclass(frozen=True)
+class TextMaireSettings:
+    threshold: float = threshold_setting()
+    max_conditions: int = conditions_setting(0, "words")
+    search: str = setting(
+        "exact",
+        "Search",
+        "What orders the words for elimination: a regression, or the paper's gradient ascent.",
+        ("exact", "published"),
+    )
+    n_samples: int = samples_setting(4000, "How many unseen samples measure the rule.")
+
+
+def run(scorer: TextScorer, settings: TextMaireSettings, seed: int) -> Finding:
+    trials = TextTrials(scorer, scorer.deleting, seed)
+    is_published = settings.search == "published"
+    aim = settings.threshold + (not is_published) * _HEADROOM * (1 - settings.threshold)
+    effects = _ascent(trials, settings.threshold) if is_published else _regression(trials)
+    ranking = np.argsort(-effects, kind="stable").tolist()
+
+    def passes(length: int) -> bool:
+        words = ranking[:length]
+        exact = trials.exact_precision(words, _SEARCH_SAMPLES)
+        if exact is not None:
+            return exact >= settings.threshold
+        return bool(trials.sample(words, "elimination", _SEARCH_SAMPLES).hits.mean() >= aim)
+
+    def shortest() -> int:
+        return bisect_left(range(trials.size), True, key=passes)
+
+    # Words far down the ranking go in bulk. The last few go one by one, each time the cheapest.
+    head = min(shortest() + 2, trials.size)
+    if head <= _ONE_BY_ONE:
+        ranking[:head] = _eliminate(trials, ranking[:head])
+    rule_words = ranking[: min(shortest(), settings.max_conditions or trials.size)]
+    found = measure(trials, rule_words, settings.n_samples)
+    parts, corpus = trials.view.parts, scorer.corpus
+    rule = word_rule(parts, corpus, rule_words, found.precision, found.interval, settings.threshold)
+    notes = found.notes(settings.threshold, len(rule_words), "word")
+    details = {"ranking": ranking, "samples": found.samples, **coverage_details(corpus)}
+    return Finding(parts, "estimated", rule=rule, notes=tuple(notes), details=details)
+
+
+def _eliminate(trials: TextTrials, words: list[int]) -> list[int]:
+    """The words in reverse order of removal. Each removal doubles coverage, so precision decides."""
+    removed: list[int] = []
+    coins = trials.coins("one by one", _STEP_SAMPLES)
+    while len(words) > 1:
+        masks = np.repeat(coins[None], len(words), axis=0)
+        for some, dropped in zip(masks, words, strict=True):
+            some[:, [word for word in words if word != dropped]] = True
+        batch = trials.run(masks.reshape(-1, trials.size), "one by one")
+        rates, margins = (
+            a.reshape(len(words), -1).mean(axis=1) for a in (batch.hits, batch.margins)
+        )
+        # A difference of a sample or two is noise, so the margin settles it.
+        near_best = rates >= rates.max() - 2 / _STEP_SAMPLES
+        removed.append(words.pop(int(np.where(near_best, margins, -np.inf).argmax())))
+    return words + removed[::-1]
+
+
+def _regression(trials: TextTrials) -> Floats:
+    ranking = Ranking(trials)
+    ranking.add(trials.sample([], "ranking", _SEARCH_SAMPLES))
+    return ranking.effects()
+
+
+def _ascent(trials: TextTrials, threshold: float) -> Floats:
+    """The higher a word's lower end has been kept, the more the box has needed it."""
+    batch = trials.sample([], "ascent", max(50, min(_SEARCH_SAMPLES, _ASCENT_CELLS // trials.size)))
+    rows = np.where(batch.masks.T, gradient.YES, gradient.NO).astype(np.float32)
+    found = smooth.optimise(
+        np.full(trials.size, gradient.YES), rows, batch.hits, threshold, steps=500
+    )
+    return np.asarray(np.mean([box[0] for box in found.boxes], axis=0))
+
+
+MAIRE: Method[TextMaireSettings] = dataclasses.replace(
+    TABLE_MAIRE,  # type: ignore[arg-type]
+    question="Which words must stay?",
+    summary=(
+        "MAIRE starts from the rule that every word stays, and drops the word that costs least "
+        "precision until no more can go. The order of dropping ranks the words. Unlike Anchors, it "
+        "treats all copies of a word as one, and deletes them."
+    ),
+    settings=TextMaireSettings,
+    run=run,
+    takes="text",
+)

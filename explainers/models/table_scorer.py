@@ -1,0 +1,81 @@
+"""A prediction on a row of a table, and scoring other rows."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from explainers.core import limits
+from explainers.core.arrays import Bits, Floats, Ints, Masks
+from explainers.core.errors import SettingsError
+from explainers.core.progress import Progress, silent
+from explainers.inputs.masks import scramble
+from explainers.inputs.table import Row
+from explainers.models.base import Model
+from explainers.models.scorer import Scorer
+from explainers.models.subject import Scored, Subject
+
+_BATCH_ROWS = 16_384
+
+
+class TableSubject(Subject):
+    kind = "table"
+
+    def __init__(self, model: Model, row: Row, target: object, classes: Ints | None = None) -> None:
+        """`classes` are the model's for the table's rows, if they are known already."""
+        self.row, self.instance, self.parts = row, row.cells, row.parts
+        self._classes = classes
+        super().__init__(model, model.predict(row.frame(row.values[None])), target)
+
+    def evaluate(self, rows: Floats, progress: Progress) -> Floats:
+        tables = []
+        for start in range(0, len(rows), _BATCH_ROWS):
+            progress(start / len(rows))
+            frame = self.row.frame(rows[start : start + _BATCH_ROWS])
+            tables.append(self.reduce(self.model.predict(frame)))
+        return np.concatenate(tables, axis=1)
+
+    def reference_classes(self, progress: Progress = silent) -> Ints:
+        if self._classes is None:
+            scored = Scored(*self.evaluate(self.row.table.values, progress))
+            self._classes = scored.predicted.astype(np.intp)
+        return self._classes
+
+
+class TableScorer(Scorer):
+    def __init__(self, subject: TableSubject, progress: Progress = silent) -> None:
+        super().__init__(subject, progress)
+        self.row = subject.row
+        self.table = subject.row.table
+        self._subject = subject
+        self._own_key = _keys(self.row.values[None])[0]
+
+    def check_room(self, n_rows: int) -> None:
+        most = limits.MAX_ROW_CELLS // self.row.size
+        if n_rows > most:
+            raise SettingsError(
+                f"{n_rows:,} samples are too many: at most {most:,} fit this table."
+            )
+
+    def score(self, rows: Floats) -> Scored:
+        """The model's outputs for encoded rows."""
+        return self._rows(rows, lambda some: self._subject.evaluate(rows[some], self._progress))
+
+    def keeps_class(self, rows: Floats) -> Masks:
+        return np.asarray(self.score(rows).predicted == self.predicted)
+
+    def reference_hits(self) -> Masks:
+        """Which of the table's rows the model puts in the instance's class."""
+        classes = self._subject.reference_classes(self._progress)
+        known = self._rows(self.table.values, lambda some: np.tile(classes[some] * 1.0, (4, 1)))
+        return np.asarray(known.predicted == self.predicted)
+
+    def _rows(self, rows: Floats, evaluate: Callable[[Ints], Floats]) -> Scored:
+        keys = _keys(rows)
+        return self._distinct("rows", keys, np.flatnonzero(keys != self._own_key), evaluate)
+
+
+def _keys(rows: Floats) -> Bits:
+    keys = np.zeros(len(rows), dtype=np.uint64)
+    for column in np.ascontiguousarray(rows.T).view(np.uint64):
+        keys = scramble(keys ^ column) + np.uint64(1)
+    return keys

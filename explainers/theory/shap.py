@@ -1,0 +1,41 @@
+"""Shapley values of a text's words, at any length that LIME's theory reaches.
+
+They are a regression like LIME's, under another kernel, so the same moments give them.
+"""
+
+import dataclasses
+from typing import Protocol
+
+import numpy as np
+
+from explainers.core.results import Attribution, Finding
+from explainers.theory.base import Options, TextRequest
+from explainers.theory.lime import routes
+
+
+class Settings(Protocol):
+    scale: str
+
+
+def expected(request: TextRequest, settings: Settings, options: Options) -> Finding:
+    view, d = request.subject.deleting, request.subject.deleting.size
+    empty = float(request.scorer.score(view, np.zeros((1, d), dtype=bool)).on(settings.scale)[0])
+    values = np.full(d, (request.subject.prediction(settings.scale) - empty) / d)
+    route, error, is_exact = routes.ENUMERATION, 0.0, True
+    if d > 1:
+        source = routes.source_of(request, settings.scale, request.budget(options))
+        sizes = np.arange(1, d)
+        moments, errors = source.moments.weigh(np.pad(1 / (sizes * (d - sizes)), 1))
+        values += d * (moments[:-1] - moments[:-1].mean())
+        route, error, is_exact = source.route, d * float(errors.sum()), source.kind == "exact"
+    route = dataclasses.replace(
+        route,
+        source="enumeration" if route.source == "enumeration" else "derived",
+        formula=r"\phi_j = \frac{f(\xi) - f(\emptyset)}{d} + d\,(G_j - \bar G), \quad"
+        r" G_j = \sum_{k=1}^{d-1} \frac{E[z_j f \mid k \text{ kept}]}{k (d - k)}",
+        credit="",
+    )
+    attribution = Attribution(tuple(values.tolist()), (error,) * d, empty)
+    return Finding(
+        view.parts, "exact" if is_exact else "approximate", attribution, details=route.details()
+    )

@@ -1,0 +1,28 @@
+"""Shortcut models, which need every word of a set: closed forms for sets of any size."""
+
+from explainers.models.glass_box import RuleHead
+from explainers.models.rules import Clause, Expression
+from explainers.theory.enumeration import Groups
+from explainers.theory.reading import Reading
+
+
+def rarest_first(reading: Reading | None, groups: Groups, target: int) -> Groups | None:
+    """The copies of each required word, if the model is a shortcut that the text meets."""
+    if reading is None or not isinstance(head := reading.head, RuleHead) or target != 1:
+        return None
+    is_met = len(groups) == len(head.words) == reading.layout.counts.shape[0]
+    return sorted(groups, key=len) if is_met and _is_conjunction(head.expression) else None
+
+
+def survival(groups: Groups, p: float) -> float:
+    """The chance that every one of these words keeps a copy."""
+    chance = 1.0
+    for copies in groups:
+        chance *= 1 - p ** len(copies)
+    return chance
+
+
+def _is_conjunction(expression: Expression) -> bool:
+    if not isinstance(expression, Clause):
+        return True
+    return expression.operator == "and" and all(map(_is_conjunction, expression.operands))

@@ -1,0 +1,33 @@
+"""Global rules: a few rules that stand in for the whole model."""
+
+import streamlit as st
+
+from explainers.data.catalogue import DATASETS
+from explainers.experiments.global_rules.pools import Study
+from explainers.experiments.global_rules.strategies import DEFAULT_STRATEGY, STRATEGIES
+from pages.widgets import rule_sets, show, source, url
+
+url.enter("global rules")
+show.styles()
+dataset_column, model_column, *sliders = st.columns(
+    [2.4, 2.4, 1.5, 1.5, 1.5, 1.5], gap="medium", vertical_alignment="bottom"
+)
+tables = [name for name, entry in DATASETS.items() if entry.kind == "table"]
+model = source.choose_model(model_column, source.choose_dataset(dataset_column, tables, tables[0]))
+n_rules = url.slider(sliders[0], "rules", "Rules", range(1, 21), 10)
+longest = url.slider(sliders[1], "K", "Conditions, K", range(1, 7), 3)
+threshold = url.slider(sliders[2], "P", "Precision", [0.8, 0.9, 0.95, 0.99], 0.95)
+n_rows = url.slider(sliders[3], "rows", "Rows explained", [20, 40, 100, 200], 40)
+study = Study(model, n_rows, threshold, longest)
+
+shown = url.choice("set", list(STRATEGIES), DEFAULT_STRATEGY)
+st.segmented_control(
+    "Rule set",
+    list(STRATEGIES),
+    format_func=lambda name: STRATEGIES[name].title,
+    required=True,
+    **url.bind("set", shown, DEFAULT_STRATEGY),
+)
+rule_sets.rule_set(study, shown, n_rules)
+rule_sets.against_number_of_rules(study, n_rules)
+rule_sets.against_length(study, n_rules)

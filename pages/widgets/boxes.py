@@ -1,0 +1,134 @@
+"""The rules drawn over the data, a box of one's own, and both measures of precision."""
+
+import json
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import streamlit as st
+
+from explainers.api.table_case import TableCase
+from explainers.core.conditions import written
+from explainers.core.results import Explanation, Outcome
+from explainers.figures import boxes, table_charts
+from explainers.inputs.boxes import Box, Face, own_value, quantile_cuts
+from explainers.inputs.table import LARGEST, Row
+from explainers.methods import titles
+from pages.widgets import instances, show, url
+from pages.widgets.row import plain
+from pages.widgets.source import Source
+
+_OPEN = "any"
+_STOPS = [step / 20 for step in range(1, 20)]
+
+
+def rules_over_data(
+    source: Source[TableCase], outcomes: Mapping[str, Outcome], given: dict[str, object]
+) -> None:
+    """`given` are MAIRE's settings, by which a box of one's own is judged."""
+    found = {
+        titles()[name]: o.explanation
+        for name, o in outcomes.items()
+        if o.explanation and o.explanation.rule
+    }
+    left, right = st.columns([3, 2])
+    with right, st.card("A box of your own", caption="Can you beat MAIRE's?", key="own-box"):
+        box = _own_box(source.case.subject.row)
+        if box.faces:
+            with show.or_why_not():
+                found["Yours"] = source.case.try_box(box, given, source.seed)
+                show.html(boxes.sentence(found["Yours"]))
+                if not box.holds(source.case.subject.row.values[:, None])[0]:
+                    show.remark("This row itself is outside your box.")
+        if found:
+            show.html(boxes.both_laws(found))
+            show.remark("MAIRE is held to the first precision, and Anchors to the second.")
+    with (
+        left,
+        st.card(
+            "The rules over the data",
+            caption="Unseen rows, by the model's class. Click one to explain it.",
+            key="scatter",
+        ),
+    ):
+        _scatter(source, found)
+
+
+def _scatter(source: Source[TableCase], found: Mapping[str, Explanation]) -> None:
+    subject = source.case.subject
+    row, names = subject.row, [column.name for column in subject.row.columns]
+    rules = {title: each.rule for title, each in found.items() if each.rule}
+    used = [part for rule in rules.values() for part in rule.parts]
+    telling = sorted(dict.fromkeys([*used, *range(row.size)]), key=lambda j: not row.has_range(j))
+    chosen = []
+    for place, axis, title, default in zip(
+        st.columns(2), "xy", ("Across", "Up"), telling * 2, strict=False
+    ):
+        chosen.append(url.choice(axis, names, names[default]))
+        place.selectbox(title, names, **url.bind(axis, chosen[-1], None))
+    hits = subject.reference_classes()[row.table.n_search :] == subject.target_index
+    x, y = map(names.index, chosen)
+    key = f"scatter:{hash(repr(source.key))}"
+
+    def explain_point() -> None:
+        points = [p for p in st.session_state[key].selection.points if "customdata" in p]
+        if points:
+            forget = dict.fromkeys(("show", "search", *instances.TIED_TO_INSTANCE))
+            url.write(index=points[0]["customdata"][0], x=chosen[0], y=chosen[1], **forget)
+
+    chart = table_charts.scatter(row, (x, y), hits, subject.target, rules)
+    show.chart(
+        chart,
+        "Rows and rule boxes in two columns",
+        key=key,
+        on_select=explain_point,
+        selection_mode="points",
+    )
+    show.remark("A box also limits other columns, so not every point in its outline is inside it.")
+
+
+def _own_box(row: Row) -> Box:
+    names = [column.name for column in row.columns]
+    saved = {name: ends for name, ends in url.mapping("box").items() if name in names}
+
+    def keep_columns() -> None:
+        chosen = {name: saved.get(name) for name in st.session_state["box columns"]}
+        url.write(box=json.dumps(chosen) if chosen else None)
+
+    st.session_state["box columns"] = list(saved)
+    st.multiselect("Columns to limit", names, key="box columns", on_change=keep_columns)
+    faces = (_face(row, names.index(name), ends) for name, ends in saved.items())
+    return Box.of(face for face in faces if face)
+
+
+def _face(row: Row, j: int, saved: Any) -> Face | None:
+    """A range starts as the twentieths around the row. A category is held at the row's own."""
+    column, own = row.columns[j], row.values[j]
+    if not row.has_range(j):
+        return own_value(row, j)
+    cuts = [-math.inf, *quantile_cuts(row.table, j, _STOPS), LARGEST]
+    at = sum(cut < own for cut in cuts)
+    is_valid = (
+        isinstance(saved, list)
+        and len(saved) == 2
+        and all(end in range(len(cuts)) for end in saved)
+    )
+    low, high = (
+        sorted(map(int, saved)) if is_valid else (max(at - 3, 0), min(at + 2, len(cuts) - 1))
+    )
+
+    def name(stop: int) -> str:
+        if stop in (0, len(cuts) - 1):
+            return f"{_OPEN} {'low' if stop == 0 else 'high'}"
+        return written(cuts[stop] if column.kind == "number" else column.label(cuts[stop]))
+
+    st.select_slider(
+        plain(column.name),
+        range(len(cuts)),
+        (0, 1),
+        name,
+        **url.bind_entry("box", column.name, (low, high)),
+    )
+    if low == high:
+        show.remark("This range is empty, so it is left out.")
+    return Face(j, cuts[low], cuts[high]) if low < high else None

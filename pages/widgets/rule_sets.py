@@ -1,0 +1,148 @@
+"""The parts of the Global rules page."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import streamlit as st
+
+from explainers.core.arrays import Floats
+from explainers.core.prose import percent
+from explainers.core.rule_sets import ABSTAINS
+from explainers.experiments.global_rules.pools import Study
+from explainers.experiments.global_rules.selection import Result
+from explainers.experiments.global_rules.strategies import POOLS, STRATEGIES, tree_votes
+from explainers.figures import markup
+from explainers.figures.table_charts import curves_chart
+from pages.widgets import show, url, work
+
+_LENGTHS = range(1, 6)
+
+
+def rule_set(study: Study, name: str, n_rules: int) -> None:
+    result = _result(study, name, n_rules)
+    left, right = st.columns([2.2, 1])
+    with (
+        left,
+        st.card("The rules", caption="Each with its own figures, on unseen rows.", key="rules"),
+    ):
+        rows = [
+            [
+                str(n),
+                r.sentence,
+                str(r.label),
+                percent(r.coverage),
+                "no row" if r.precision is None else percent(r.precision),
+            ]
+            for n, r in enumerate(result.rules.rules, start=1)
+        ]
+        show.html(markup.table(["No.", "If", "Then", "Coverage", "Precision"], rows))
+        if len(rows) < n_rules:
+            show.remark("No further rule of the pool would have helped.")
+    with (
+        right,
+        st.card(
+            "As a classifier",
+            caption="The rules vote, and abstain where none holds.",
+            key="classifier",
+        ),
+    ):
+        _classifier(study, result)
+        buttons = st.container(horizontal=True)
+        # The mark at the start tells a spreadsheet that the file is UTF-8.
+        buttons.download_button(
+            "CSV",
+            result.rules.to_csv().encode("utf-8-sig"),
+            "rules.csv",
+            icon=":material/download:",
+        )
+        buttons.download_button(
+            "JSON", result.rules.to_json(indent=1), "rules.json", icon=":material/download:"
+        )
+        st.code("rules = ex.RuleSet.from_json(text)\nrules.predict(rows)")
+
+
+def against_number_of_rules(study: Study, n_rules: int) -> None:
+    with st.card("More rules", caption="Every way of choosing, on unseen rows."):
+        results = {STRATEGIES[name].title: _result(study, name, n_rules) for name in STRATEGIES}
+        coverage = {title: result.coverage for title, result in results.items()}
+        precision = {title: result.precision for title, result in results.items()}
+        _charts("Rules", study, coverage, precision, [_tree_precision(study)] * n_rules)
+
+
+def against_length(study: Study, n_rules: int) -> None:
+    with st.card(
+        "Longer rules", caption=f"Up to {n_rules} rules of at most K conditions, on unseen rows."
+    ):
+        if not url.read("lengths"):
+            st.button("Try every K (five times the work)", on_click=url.on_click(lengths=1))
+            return
+        studies = [dataclasses.replace(study, longest=longest) for longest in _LENGTHS]
+        results = {
+            STRATEGIES[name].title: [_result(s, name, n_rules) for s in studies]
+            for name in STRATEGIES
+        }
+        coverage = {title: [r.coverage[-1] for r in each] for title, each in results.items()}
+        precision = {title: [r.precision[-1] for r in each] for title, each in results.items()}
+        _charts("Conditions, K", study, coverage, precision, list(map(_tree_precision, studies)))
+
+
+def _result(study: Study, name: str, n_rules: int) -> Result:
+    strategy, model = STRATEGIES[name], study.model
+    key = (
+        model.dataset.name,
+        model.name,
+        study.n_rows,
+        study.threshold,
+        study.longest,
+        strategy.pool,
+    )
+    title = f"Explaining {len(study.rows)} rows for “{strategy.title}”, K = {study.longest}"
+    pool = work.result(key, title, lambda progress: POOLS[strategy.pool](study, progress))
+    return work.result(
+        (key, name, n_rules), "Choosing", lambda _: strategy.result(study, pool, n_rules)
+    )
+
+
+def _tree_precision(study: Study) -> float:
+    return float(np.mean(tree_votes(study) == study.test_classes))
+
+
+def _charts(
+    x_title: str,
+    study: Study,
+    coverage: Mapping[str, Sequence[float] | Floats],
+    precision: Mapping[str, Sequence[float] | Floats],
+    tree: list[float],
+) -> None:
+    name = "Decision tree of depth K"
+    charts = {
+        "Coverage": curves_chart(x_title, "Coverage", {**coverage, name: [1.0] * len(tree)}),
+        "Precision": curves_chart(x_title, "Precision", {**precision, name: tree}, study.threshold),
+    }
+    for place, (title, chart) in zip(st.columns(2), charts.items(), strict=True):
+        with place:
+            show.chart(chart, f"{title} against {x_title.lower()}")
+    show.remark("The tree is fitted to the same rows. It has up to 2^K rules and never abstains.")
+
+
+def _classifier(study: Study, result: Result) -> None:
+    classes, truth, precision = study.model.classes, study.test_classes, result.precision[-1]
+    missed = (
+        f"under the {percent(study.threshold)} asked for"
+        if precision < study.threshold
+        else "agree with the model"
+    )
+    figures = markup.div(
+        "figures",
+        markup.figure("Answers", percent(result.coverage[-1]), f"of {len(truth):,} unseen rows"),
+        markup.figure("Precision", "none" if np.isnan(precision) else percent(precision), missed),
+    )
+    answers = [*range(len(classes)), ABSTAINS]
+    rows = [
+        [label, *(f"{np.sum((truth == index) & (result.votes == a)):,}" for a in answers)]
+        for index, label in enumerate(classes)
+    ]
+    show.html(
+        figures, markup.div("scroll", markup.table(["Model \\ rules", *classes, "abstain"], rows))
+    )
