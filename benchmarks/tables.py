@@ -1,4 +1,4 @@
-"""Rules on tables, with the MAIRE paper's network: single rules, rule sets, Anchors, and scaling."""
+"""Rules on tables, with the MAIRE paper's network: single rules, sets, Anchors and scaling."""
 
 import argparse
 import dataclasses
@@ -29,7 +29,7 @@ _PEER_ROWS = 15
 
 @cache
 def models() -> list[tuple[str, TrainedModel]]:
-    """The catalogue stops Adult's network early. Trained on, it is rougher, and harder to explain."""
+    """The catalogue stops Adult's network early. Trained on, it is harder to explain."""
     found = [(name, ex.load_model(name, "mlp")) for name in ("adult", "abalone", "german-credit")]
     adult = found[0][1]
     train, test = adult.dataset.train, adult.dataset.test

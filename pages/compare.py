@@ -15,7 +15,7 @@ is_text = subject.kind == "text"
 
 methods = list(methods_for(subject.kind).values())
 first_row = -(-len(methods) // 2)
-frames = {}
+frames: dict[str, card.Card] = {}
 for some in (methods[:first_row], methods[first_row:]):
     with st.grid(len(some), min_column_width=330):
         frames |= {method.name: card.frame(method, chosen) for method in some}

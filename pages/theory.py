@@ -30,7 +30,8 @@ chosen = source.choose()
 subject = chosen.case.subject
 if subject.kind != "text":
     st.info(
-        f"This theory of {titles()[name]} is about texts. On Compare, a table's cards have their own."
+        f"This theory of {titles()[name]} is about texts. On Compare, a table's cards have their "
+        "own."
     )
     forget = dict.fromkeys(("dataset", "index", "class", *instances.TIED_TO_INSTANCE))
     st.button("Use a film review", on_click=url.on_click(**forget))

@@ -62,13 +62,9 @@ def test_no_bound_is_offered_under_the_papers_constants():
 def test_the_ascent_finds_the_rectangle_and_lambda2_keeps_the_query():
     run = shapes.ascend("rectangle", (0.5, 0.5), 0.95, 5, "paper").run
     assert run.boxes[run.best] == pytest.approx(np.array([[0.25, 0.3], [0.75, 0.7]]), abs=0.04)
-    query = np.array([0.2, 0.5])
     for lambda2, stays in ((5, True), (0, False)):
-        rows = np.random.default_rng(0).random((2, 1000))
-        lower, upper = smooth.optimise(
-            query, rows, rows[0] > 0.3, 0.95, steps=600, lambda2=lambda2
-        ).boxes[-1]
-        assert ((lower - 0.02 < query) & (query <= upper + 0.02)).all() == stays
+        lower, upper = shapes.ascend("rectangle", (0.1, 0.5), 0.95, lambda2, "paper").run.boxes[-1]
+        assert ((lower - 0.02 < [0.1, 0.5]) & (upper + 0.02 >= [0.1, 0.5])).all() == stays
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -89,7 +85,7 @@ def test_the_default_search_equals_brute_force_on_a_small_grid(seed):
 
 
 def test_unseen_rows_never_choose_among_boxes():
-    """A model that answers otherwise on the test rows alone gets the same rule, with other figures."""
+    """Changing the answers on the test rows alone changes the figures, and not the rule."""
     honest = ex.load_model("abalone")
     data = honest.dataset
     row, marked = data.train.instances.iloc[[0]], set(data.test.instances.itertuples(index=False))
@@ -133,7 +129,7 @@ def test_cuts_have_as_few_digits_as_can_be(low, high, simplest):
     assert simplest_between(low, high) == simplest
 
 
-@pytest.mark.parametrize("search", ["exact", "published"])
+@pytest.mark.parametrize("search", ["regression", "published"])
 def test_on_text_the_needed_words_stay_and_rank_first(search):
     model = on_words(lambda words: {"x4", "x20"} <= set(words))
     found = ex.explain(model, f"X4 {FILLER}", "maire", search=search)

@@ -136,8 +136,8 @@ def _judge_rule(found: Explanation, theory: Explanation) -> Verdict:
     if not ours.met:
         return Verdict(
             "differs",
-            f"This differs from theory: these words miss the threshold, at {percent(ours.precision)}, "
-            f"and theory's {_words(len(theirs.parts))} reach it.",
+            "This differs from theory: these words miss the threshold, at "
+            f"{percent(ours.precision)}, and theory's {_words(len(theirs.parts))} reach it.",
         )
     extra = len(ours.parts) - len(theirs.parts)
     if extra <= 0 and shortest < len(ours.parts):

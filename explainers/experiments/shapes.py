@@ -23,7 +23,7 @@ SHAPES: dict[str, Callable[[Floats, Floats], Masks]] = {
 
 @dataclass(frozen=True)
 class Trace:
-    """Exact and smooth figures along a sequence of boxes. Bounds are None unless they are proved."""
+    """Exact and smooth figures along a sequence of boxes. Bounds are None unless proved."""
 
     coverage: Floats
     precision: Floats
@@ -58,7 +58,7 @@ def ascend(
 
 
 def widening(constants: str) -> tuple[Floats, Trace]:
-    """One attribute, the class [0.3, 0.7], and a box that grows around 0.5: its widths and figures."""
+    """One attribute, the class [0.3, 0.7], and a box that grows around 0.5."""
     rows = (np.arange(_POINTS)[None] + 0.5) / _POINTS
     hits, widths, chosen = abs(rows[0] - 0.5) <= 0.2, np.linspace(0.02, 1, 50), CONSTANTS[constants]
     measures = [smooth.measure(0.5 + np.array([[-w], [w]]) / 2, rows, hits, chosen) for w in widths]

@@ -58,5 +58,5 @@ def name_ticks(axis: Any, labels: Sequence[str]) -> None:
 
 
 def safe(text: str, width: int = 28) -> str:
-    """Users' text as Plotly must get it, since it reads tags. Long labels wrap, and lose nothing."""
+    """Users' text as Plotly must get it, since it reads tags. Long labels wrap."""
     return "<br>".join(escape(line, quote=False) for line in textwrap.wrap(text, width))

@@ -32,8 +32,9 @@ _SYMBOLS = ("circle", "square", "triangle-up", "x", "star", "cross")
 def scatter(
     row: Row, axes: tuple[int, int], hits: Masks, label: object, rules: Mapping[str, Rule]
 ) -> Chart:
-    """Unseen rows in two columns. Each point carries its index; each rule is drawn as its shadow."""
-    chart = new_chart(*(safe(row.columns[j].name) for j in axes), height=440)  # type: ignore[arg-type]
+    """Unseen rows in two columns. Each point carries its index, and a rule is an outline."""
+    across, up = (safe(row.columns[j].name) for j in axes)
+    chart = new_chart(across, up, height=440)
     rows = np.vstack([row.values, row.table.unseen[:_MOST_POINTS]])
     places = [
         _places(chart.layout[axis], row, j, rows[:, j])

@@ -18,7 +18,7 @@ def histogram(row: Row, face: Face) -> dict[str, object]:
         # The outer bars take in the tails, so that a few extremes do not flatten the rest.
         ends = present[[len(present) // 200, -1 - len(present) // 200]]
         n_bars = int(np.clip(np.ptp(ends) + 1, 1, _BARS)) if column.is_whole else _BARS
-        cuts = np.linspace(*ends, n_bars + 1)[1:-1]
+        cuts = np.linspace(ends[0], ends[1], n_bars + 1)[1:-1]
         levels = np.arange(n_bars) * 1.0
         values, own = (np.where(v == MISSING, MISSING, cuts.searchsorted(v)) for v in (values, own))
         names = [written(float(f"{end:.4g}")) for end in ends]

@@ -7,6 +7,7 @@ columns taken from reference rows. Pairing and the errors follow Covert and Lee 
 import dataclasses
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -124,20 +125,21 @@ def _coalitions(d: int, n_samples: int, seed: int) -> Masks:
     return np.asarray(numbers[:, 1:] <= np.take_along_axis(np.sort(numbers[:, 1:]), last, axis=1))
 
 
-SHAP = Method(
+SHAP: Method[Any] = Method(
     name="shap",
     title="SHAP",
     question="How is the credit shared?",
     summary=(
         "A word's Shapley value is what it adds to the output, on average over every order in "
-        "which the text could be built up. The values sum to the output less that of the empty text."
+        "which the text could be built up. The values sum to the output less that of the empty "
+        "text."
     ),
-    formula=r"\phi_j = \sum_{S \not\ni j} \frac{|S|!\,(d - |S| - 1)!}{d!}\big(v(S \cup j) - v(S)\big)",
+    formula=r"\phi_j = \sum_{S \not\ni j} \frac{|S|!\,(d - |S| - 1)!}{d!}(v(S \cup j) - v(S))",
     citation="Lundberg and Lee (2017), “A Unified Approach to Interpreting Model Predictions”",
     settings=ShapSettings,
     run=run_on_text,
 )
-TABLE_SHAP = dataclasses.replace(
+TABLE_SHAP: Method[Any] = dataclasses.replace(
     SHAP,
     summary=(
         "A column's Shapley value is what learning its value adds to the output, on average over "

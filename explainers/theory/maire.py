@@ -36,7 +36,7 @@ def coverage_bounds(coverage: Floats, d: int) -> tuple[Floats, Floats]:
 
 
 def precision_bound(coverage: Floats, precision: Floats, base_rate: float, d: int) -> Floats:
-    """The most that smooth precision can be. It is 1, saying nothing, under the class's own share."""
+    """The most that smooth precision can be. Under the class's own share, that is just 1."""
     ratio = 1 - 1 / (4 * d)
     bound = precision * (1 + 1 / (ratio * np.maximum(coverage, 1e-12)))
     return np.where((precision >= base_rate) & (coverage > 0), np.minimum(bound, 1), 1.0)

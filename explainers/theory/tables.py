@@ -133,7 +133,7 @@ def _with_ridge(limit: Floats, shares: Floats, whole: float, settings: LimeSetti
     moments = np.outer(tilted, tilted) + np.diag(tilted * (1 - tilted))
     moments *= (settings.n_samples - 1) * totals.prod()
     penalty = np.diag(np.append(np.full(len(shares), settings.ridge), 0))
-    return np.linalg.lstsq(moments + 1 + penalty, moments @ limit + whole)[0]
+    return np.asarray(np.linalg.lstsq(moments + 1 + penalty, moments @ limit + whole)[0])
 
 
 def _terms(subject: TableSubject, scale: str) -> list[Callable[[Floats], Floats]]:

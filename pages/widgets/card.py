@@ -38,7 +38,7 @@ def fill(card: Card, source: Source[Any]) -> Outcome:
     max_calls = limits.MAX_ENUMERATION_CALLS if is_deep else None
     key = (source.key, name, card.given, source.seed, is_deep)
     with card.body:
-        outcome = work.result(
+        outcome: Outcome = work.result(
             key,
             "Asking the model",
             lambda progress: case.outcome(name, card.given, source.seed, progress, max_calls),

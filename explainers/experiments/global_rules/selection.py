@@ -29,7 +29,7 @@ def at_random(study: Study, pool: list[Candidate], n_rules: int) -> list[Candida
 
 
 def by_importance(study: Study, pool: list[Candidate], n_rules: int) -> list[Candidate]:
-    """LIME's submodular pick: each time, the rule with the most important conditions not yet used."""
+    """LIME's submodular pick: each time, the rule whose unused conditions matter most."""
     weights: dict[object, float] = {}
     names = [column.name for column in study.table.columns]
     for candidate in pool:

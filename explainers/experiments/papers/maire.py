@@ -1,4 +1,4 @@
-"""The experiments of the MAIRE paper (Sharma et al. 2021), with its network of 150, 100 and 50 units."""
+"""The experiments of the MAIRE paper (Sharma et al. 2021), with its network."""
 
 import dataclasses
 from functools import partial
@@ -56,17 +56,17 @@ def approximation(plan: Plan) -> Section:
         ]
     return Section(
         "MAIRE's smooth stand-ins against the exact figures",
-        f"The published search on {plan.documents} test rows: mean squared gaps at the box that the "
-        "ascent returns. The last column is a rule of three conditions on unseen rows: one that the "
-        "paper chose to show, and the mean of ours.",
+        f"The published search on {plan.documents} test rows: mean squared gaps at the box that "
+        "the ascent returns. The last column is a rule of three conditions on unseen rows: one "
+        "that the paper chose to show, and the mean of ours.",
         ["Data", "Source", "Coverage gap", "Precision gap", "Coverage / precision"],
         rows,
         [
             *findings,
-            "The paper's constants meet the conditions of its own bounds only in one dimension: with "
-            "more, a row that is outside on a few faces still counts, which is why our gaps are "
-            "large. Its coverage gaps are of the size that its lemma allows, (1 / 4D)², so they may "
-            "come from other constants than those it prints.",
+            "The paper's constants meet the conditions of its own bounds only in one dimension: "
+            "with more, a row that is outside on a few faces still counts, which is why our gaps "
+            "are large. Its coverage gaps are of the size that its lemma allows, (1 / 4D)², so "
+            "they may come from other constants than those it prints.",
         ],
     )
 
@@ -87,9 +87,10 @@ def tree_comparison(plan: Plan) -> Section:
         rows.append([DATASETS[dataset.name].title, *cells])
     return Section(
         "MAIRE's rule sets against a decision tree",
-        f"Ten rules of at most K conditions, by the published search and MSD select from {plan.rows} "
-        "training rows, against a tree of depth K fitted to the same rows. Precision of the rules / "
-        "of the tree, on the unseen rows that both answer (their share in brackets).",
+        "Ten rules of at most K conditions, by the published search and MSD select from "
+        f"{plan.rows} training rows, against a tree of depth K fitted to the same rows. Precision "
+        "of the rules / of the tree, on the unseen rows that both answer (their share in "
+        "brackets).",
         ["Data", *(f"K = {k}" for k in _LENGTHS)],
         rows,
         [*findings, "We could not confirm the published values, so only ours are shown."],
@@ -131,9 +132,9 @@ def curves(plan: Plan) -> Section:
     ]
     return Section(
         "Coverage and precision against the number of rules",
-        f"{DATASETS[dataset.name].title}, with numbers cut at their quartiles for every method, and "
-        f"then raw. Published searches on {plan.rows} training rows; means of {len(trials)} trials on "
-        "unseen rows, with 1 / 3 / 10 rules.",
+        f"{DATASETS[dataset.name].title}, with numbers cut at their quartiles for every method, "
+        f"and then raw. Published searches on {plan.rows} training rows; means of {len(trials)} "
+        "trials on unseen rows, with 1 / 3 / 10 rules.",
         ["Method", "Data", "The paper's coverage", "Our coverage", "Our precision"],
         rows,
         findings,

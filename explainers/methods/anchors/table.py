@@ -1,6 +1,7 @@
 """Anchors for tables."""
 
 import dataclasses
+from typing import Any
 
 from explainers.core import limits
 from explainers.core.results import Finding
@@ -43,7 +44,8 @@ def _published(scorer: TableScorer, settings: SearchSettings, seed: int) -> Find
 
     longest = min(settings.max_conditions or len(faces), len(faces))
     budget = min(limits.PUBLISHED_SEARCH_CALLS, limits.MAX_ROW_CELLS // row.size)
-    anchor, ending = [], "exhausted"
+    anchor: list[int] = []
+    ending = "exhausted"
     if faces:
         with scorer.limited_to(budget):
             anchor, ending = published.search(
@@ -54,14 +56,14 @@ def _published(scorer: TableScorer, settings: SearchSettings, seed: int) -> Find
     return anchors_finding(scorer, trials.box(anchor), found, threshold, notes)
 
 
-TABLE_ANCHORS: Method[SearchSettings] = dataclasses.replace(
-    ANCHORS,  # type: ignore[arg-type]
+TABLE_ANCHORS: Method[Any] = dataclasses.replace(
+    ANCHORS,
     question="Which conditions are enough?",
     summary=(
         "An anchor is a rule that, forced on any row of the data, keeps the prediction. Forcing it "
         "makes rows that may never occur, so an anchor must hold where MAIRE's rule need not."
     ),
-    formula=r"\max_A \mathrm{Cov}(A) \quad\text{with}\quad P(f(x) = f(\xi) \mid A \text{ forced}) \ge T",
+    formula=r"\max_A \mathrm{Cov}(A) :\; P(f(x) = f(\xi) \mid A \text{ forced}) \ge T",
     settings=SearchSettings,
     run=run,
     takes="table",

@@ -36,7 +36,7 @@ class _Search:
 
     def coverage(self, box: Box) -> float:
         rows = self.scorer.table.by_column[:, :20_000]
-        return (int(box.holds(rows).sum()) + 0.5) / rows.shape[1]
+        return (int(box.holds(rows).sum()) + 0.5) / len(rows.T)
 
     def box(self, rungs: dict[int, int]) -> Box:
         return Box.of(self.ladders[ladder][rung] for ladder, rung in rungs.items())

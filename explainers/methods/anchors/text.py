@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -115,7 +116,7 @@ def _finding(
     return Finding(text.positions, kind, rule=rule, notes=(*said, *notes), details=details)
 
 
-ANCHORS = Method(
+ANCHORS: Method[Any] = Method(
     name="anchors",
     title="Anchors",
     question="Which words are enough?",

@@ -2,6 +2,7 @@
 
 import dataclasses
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -143,7 +144,7 @@ def _exact_drops(every: Sample, keep: float) -> tuple[Drops, Floats]:
     return Drops(singles, np.zeros_like(singles), float(origin + means[0]), 0.0), drops
 
 
-FRED = Method(
+FRED: Method[Any] = Method(
     name="fred",
     title="FRED",
     question="Which words must go?",

@@ -6,6 +6,7 @@ Departures: "missing" is a bin of its own, and a column of whole numbers gets wh
 import dataclasses
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from explainers.core.settings import setting
 from explainers.inputs.bins import SHARES, bins_of
 from explainers.inputs.boxes import condition_of
 from explainers.inputs.masks import uniforms
+from explainers.methods.base import Method
 from explainers.methods.lime.surrogate import FitSettings, fit_surrogate
 from explainers.methods.lime.text import LIME
 from explainers.models.table_scorer import TableScorer
@@ -51,7 +53,7 @@ def run(scorer: TableScorer, settings: TableLimeSettings, seed: int) -> Finding:
     return dataclasses.replace(finding, details=details, notes=finding.notes + row.notes)
 
 
-TABLE_LIME = dataclasses.replace(
+TABLE_LIME: Method[Any] = dataclasses.replace(
     LIME,
     question="Which columns push the score?",
     summary=(
@@ -61,4 +63,4 @@ TABLE_LIME = dataclasses.replace(
     settings=TableLimeSettings,
     run=run,
     takes="table",
-)  # type: ignore[arg-type]
+)

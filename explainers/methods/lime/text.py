@@ -5,6 +5,7 @@ One departure: "Good" and "good" are one word here, and "don't" is not cut in tw
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -67,7 +68,7 @@ def _single_word(scorer: TextScorer, settings: LimeSettings) -> Finding:
     return Finding(scorer.deleting.parts, "exact", attribution, notes=(note,))
 
 
-LIME = Method(
+LIME: Method[Any] = Method(
     name="lime",
     title="LIME",
     question="Which words push the score?",

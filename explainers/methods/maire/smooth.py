@@ -1,6 +1,6 @@
 """The paper's smooth stand-ins for coverage and precision, and its optimiser.
 
-Rows are scaled to [0, 1] and given attribute by attribute. A box is two rows: its lower and upper ends.
+Rows are scaled to [0, 1] and given attribute by attribute. A box is its lower and its upper ends.
 """
 
 from dataclasses import dataclass
@@ -89,7 +89,8 @@ def optimise(
     """
     box = np.clip([query - _START, query + _START], 0, 1)
     first, second = np.zeros((2, *box.shape))
-    boxes, measures = [], []
+    boxes: list[Floats] = []
+    measures = []
     best, widest = None, 0.0
     for step in range(1, steps + 1):
         now = measure(box, rows, hits, constants)
@@ -99,9 +100,11 @@ def optimise(
             best, widest = len(boxes), now.coverage
         boxes.append(box)
         measures.append(now)
+        # An empty box has no precision to mend. Chasing the smooth one would turn it inside out.
+        shortfall = 1 + np.sign(threshold - now.precision) if now.coverage else 0
         gradient = (
             now.coverage_gradient
-            + lambda1 * (1 + np.sign(threshold - now.precision)) * now.precision_gradient
+            + lambda1 * shortfall * now.precision_gradient
             + lambda2 * outside * [[-1], [1]]
         )
         first += (1 - _DECAYS[0]) * (gradient - first)

@@ -2,6 +2,7 @@
 
 import dataclasses
 from dataclasses import dataclass
+from typing import Any
 
 from explainers.core.results import Finding
 from explainers.core.settings import conditions_setting, setting, threshold_setting
@@ -70,7 +71,7 @@ def best_box(goal: Goal, *starts: Box) -> Box:
     return polish.round_ends(goal, polish.eliminate(goal, best))
 
 
-TABLE_MAIRE = Method(
+TABLE_MAIRE: Method[Any] = Method(
     name="maire",
     title="MAIRE",
     question="How wide a box keeps the class?",
@@ -78,7 +79,7 @@ TABLE_MAIRE = Method(
         "MAIRE looks for the box around this row that holds the most real rows, while the model "
         "gives nearly all of them this class. Its figures come from rows that the search never saw."
     ),
-    formula=r"\max_{l < \xi \le u} \mathrm{Cov}(l, u) \quad\text{with}\quad \mathrm{Pre}(l, u) \ge P",
+    formula=r"\max_{l < \xi \le u} \mathrm{Cov}(l, u) :\; \mathrm{Pre}(l, u) \ge P",
     citation="Sharma, Reddy, Kamakshi, Krishnan and Jain (2021), “MAIRE”",
     settings=MaireSettings,
     run=run,

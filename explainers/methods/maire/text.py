@@ -6,10 +6,10 @@ A rule of k words holds only 2^-k of a fixed sample, so each is tried on rows dr
 import dataclasses
 from bisect import bisect_left
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from explainers.core.arrays import Floats
 from explainers.core.results import Finding
 from explainers.core.settings import conditions_setting, samples_setting, setting, threshold_setting
 from explainers.inputs.word_rules import coverage_details, word_rule
@@ -24,6 +24,7 @@ from explainers.models.text_scorer import TextScorer
 _SEARCH_SAMPLES = 600
 _STEP_SAMPLES = 200
 _ONE_BY_ONE = 8
+_STEP_CELLS = 4_000_000
 _ASCENT_CELLS = 20_000
 # The search clears the threshold by this share of what is left to 1.
 _HEADROOM = 0.25
@@ -34,10 +35,11 @@ class TextMaireSettings:
     threshold: float = threshold_setting()
     max_conditions: int = conditions_setting(0, "words")
     search: str = setting(
-        "exact",
+        "regression",
         "Search",
-        "What orders the words for elimination: a regression, or the paper's gradient ascent.",
-        ("exact", "published"),
+        "Ours eliminates most words in bulk, along a regression. The published one starts from "
+        "the gradient ascent's box, and tries every word at each step.",
+        ("regression", "published"),
     )
     n_samples: int = samples_setting(4000, "How many unseen samples measure the rule.")
 
@@ -46,8 +48,7 @@ def run(scorer: TextScorer, settings: TextMaireSettings, seed: int) -> Finding:
     trials = TextTrials(scorer, scorer.deleting, seed)
     is_published = settings.search == "published"
     aim = settings.threshold + (not is_published) * _HEADROOM * (1 - settings.threshold)
-    effects = _ascent(trials, settings.threshold) if is_published else _regression(trials)
-    ranking = np.argsort(-effects, kind="stable").tolist()
+    ranking = _by_ascent(trials, settings.threshold) if is_published else _by_regression(trials)
 
     def passes(length: int) -> bool:
         words = ranking[:length]
@@ -61,7 +62,7 @@ def run(scorer: TextScorer, settings: TextMaireSettings, seed: int) -> Finding:
 
     # Words far down the ranking go in bulk. The last few go one by one, each time the cheapest.
     head = min(shortest() + 2, trials.size)
-    if head <= _ONE_BY_ONE:
+    if head <= _ONE_BY_ONE and not is_published:
         ranking[:head] = _eliminate(trials, ranking[:head])
     rule_words = ranking[: min(shortest(), settings.max_conditions or trials.size)]
     found = measure(trials, rule_words, settings.n_samples)
@@ -73,41 +74,44 @@ def run(scorer: TextScorer, settings: TextMaireSettings, seed: int) -> Finding:
 
 
 def _eliminate(trials: TextTrials, words: list[int]) -> list[int]:
-    """The words in reverse order of removal. Each removal doubles coverage, so precision decides."""
+    """The words, last removed first. Every removal doubles coverage, so precision decides."""
     removed: list[int] = []
-    coins = trials.coins("one by one", _STEP_SAMPLES)
     while len(words) > 1:
-        masks = np.repeat(coins[None], len(words), axis=0)
-        for some, dropped in zip(masks, words, strict=True):
-            some[:, [word for word in words if word != dropped]] = True
+        n = int(np.clip(_STEP_CELLS // (len(words) * trials.size), 1, _STEP_SAMPLES))
+        held = np.zeros((len(words), 1, trials.size), dtype=bool)
+        held[:, 0, words] = ~np.eye(len(words), dtype=bool)
+        coins = trials.coins("one by one", n)
+        # Only the samples that lose the word say anything about it.
+        masks = (coins | held) & (np.arange(trials.size) != np.array(words)[:, None, None])
         batch = trials.run(masks.reshape(-1, trials.size), "one by one")
-        rates, margins = (
-            a.reshape(len(words), -1).mean(axis=1) for a in (batch.hits, batch.margins)
-        )
+        rates, margins = (a.reshape(-1, n).mean(axis=1) for a in (batch.hits, batch.margins))
         # A difference of a sample or two is noise, so the margin settles it.
-        near_best = rates >= rates.max() - 2 / _STEP_SAMPLES
-        removed.append(words.pop(int(np.where(near_best, margins, -np.inf).argmax())))
+        order = np.lexsort((-margins, rates < rates.max() - 2 / _STEP_SAMPLES))
+        removed += [words[index] for index in order[: max(1, len(words) // (2 * _ONE_BY_ONE))]]
+        words = sorted(set(words).difference(removed))
     return words + removed[::-1]
 
 
-def _regression(trials: TextTrials) -> Floats:
+def _by_regression(trials: TextTrials) -> list[int]:
     ranking = Ranking(trials)
     ranking.add(trials.sample([], "ranking", _SEARCH_SAMPLES))
-    return ranking.effects()
+    return list(np.argsort(-ranking.effects(), kind="stable").tolist())
 
 
-def _ascent(trials: TextTrials, threshold: float) -> Floats:
-    """The higher a word's lower end has been kept, the more the box has needed it."""
+def _by_ascent(trials: TextTrials, threshold: float) -> list[int]:
+    """Eliminate from the words that the ascent's box keeps; from all, if it is not precise."""
     batch = trials.sample([], "ascent", max(50, min(_SEARCH_SAMPLES, _ASCENT_CELLS // trials.size)))
     rows = np.where(batch.masks.T, gradient.YES, gradient.NO).astype(np.float32)
-    found = smooth.optimise(
-        np.full(trials.size, gradient.YES), rows, batch.hits, threshold, steps=500
-    )
-    return np.asarray(np.mean([box[0] for box in found.boxes], axis=0))
+    query = np.full(trials.size, gradient.YES)
+    found = smooth.optimise(query, rows, batch.hits, threshold, steps=500)
+    kept = np.flatnonzero(found.boxes[found.best or 0][0] >= gradient.NO).tolist()
+    if trials.estimate([kept])[0] < threshold:
+        kept = list(range(trials.size))
+    return _eliminate(trials, kept) + sorted(set(range(trials.size)).difference(kept))
 
 
-MAIRE: Method[TextMaireSettings] = dataclasses.replace(
-    TABLE_MAIRE,  # type: ignore[arg-type]
+MAIRE: Method[Any] = dataclasses.replace(
+    TABLE_MAIRE,
     question="Which words must stay?",
     summary=(
         "MAIRE starts from the rule that every word stays, and drops the word that costs least "

@@ -84,7 +84,8 @@ def _growth(ascent: shapes.Ascent) -> None:
         now = run.measures[step]
         outcome = "No step was precise enough."
         if run.best is not None:
-            outcome = f"The best precise box, at step {run.best}, covers {percent(run.measures[run.best].coverage)}."
+            widest = percent(run.measures[run.best].coverage)
+            outcome = f"The best precise box, at step {run.best}, covers {widest}."
         show.remark(
             f"Now: coverage {percent(now.coverage)}, precision {percent(now.precision)}. {outcome}"
         )
