@@ -79,12 +79,21 @@ def test_work_reports_progress_and_can_be_cancelled():
     assert 0 < len(model.texts) < 6000
 
 
-def test_a_comparison_saved_in_format_1_opens_whole():
-    found = ex.Comparison.from_json(SAVED.read_text())
-    saved, again = json.loads(SAVED.read_text()), json.loads(found.to_json())
-    assert again == saved
-    assert found.explanations["anchors"].rule.conditions == ("good", "soup")
-    assert "Computed exactly" in found._repr_html_()
+@pytest.mark.parametrize(
+    ("name", "record"),
+    [("comparison", ex.Comparison), ("table_comparison", ex.Comparison), ("rule_set", ex.RuleSet)],
+)
+def test_what_was_saved_in_format_1_opens_whole(name, record):
+    saved = SAVED.with_name(f"{name}_format_1.json").read_text()
+    assert json.loads(record.from_json(saved).to_json()) == json.loads(saved)
+
+
+def test_a_saved_comparison_still_draws_and_its_rules_still_apply():
+    assert "Computed exactly" in ex.Comparison.from_json(SAVED.read_text())._repr_html_()
+    table = ex.Comparison.from_json(SAVED.with_name("table_comparison_format_1.json").read_text())
+    rows = pd.DataFrame({"age": [70, 20], "city": ["Nice", "Nice"]})
+    assert table.explanations["maire"].rule.holds(rows).tolist() == [True, False]
+    assert "histogram" in table._repr_html_()
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

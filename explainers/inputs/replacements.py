@@ -43,7 +43,7 @@ def same_tag_pools(text: Text, corpus: Corpus) -> list[list[str]]:
     """
     lexicon = _lexicon(corpus)
     pools = []
-    for token, key, tag in zip(text.tokens, text.keys, _tagger()[1](text.tokens), strict=True):
+    for token, key, tag in zip(text.tokens, text.keys, _tagger()(text.tokens), strict=True):
         if _coarse(tag) in _CHANGEABLE and key not in _FORMS_OF_BE:
             pools.append([word for word in lexicon.by_fine_tag.get(tag, []) if word != key])
         else:
@@ -58,16 +58,12 @@ def sentiment_pools(text: Text, corpus: Corpus, sentiment: str) -> list[list[str
     """
     lexicon = _lexicon(corpus)
     pools = []
-    for key, tag in zip(text.keys, _tagger()[1](text.tokens), strict=True):
+    for key, tag in zip(text.keys, _tagger()(text.tokens), strict=True):
         sign = 1 if _polarity(key) >= 0 else -1
         shunned = {"opposite": sign, "same": -sign, "any": 0}[sentiment]
         words = lexicon.by_coarse_tag.get(_coarse(tag), [])
         pools.append([w for w in words if w != key and shunned * _polarity(w) <= _NEUTRAL])
     return pools
-
-
-def tagger_name() -> str:
-    return _tagger()[0]
 
 
 def _lexicon(corpus: Corpus) -> _Lexicon:
@@ -77,7 +73,7 @@ def _lexicon(corpus: Corpus) -> _Lexicon:
         tagged = 0
         for document in corpus.texts:
             tokens = [document[start:end] for start, end in word_spans(document)]
-            for token, tag in zip(tokens, _tagger()[1](tokens), strict=True):
+            for token, tag in zip(tokens, _tagger()(tokens), strict=True):
                 fine.setdefault(tag, set()).add(word_key(token))
                 coarse.setdefault(_coarse(tag), set()).add(word_key(token))
             tagged += len(tokens)
@@ -106,15 +102,15 @@ def _polarities() -> dict[str, float]:
 
 
 @cache
-def _tagger() -> tuple[str, Callable[[Sequence[str]], list[str]]]:
-    """A tagger's name and its function from our own tokens to one Penn Treebank tag each."""
+def _tagger() -> Callable[[Sequence[str]], list[str]]:
+    """A function from our own tokens to one Penn Treebank tag each."""
     if importlib.util.find_spec(_SPACY_MODEL):
         import spacy
         from spacy.tokens import Doc
 
         nlp = spacy.load(_SPACY_MODEL, enable=["tok2vec", "tagger"])
-        return "spaCy", lambda tokens: [t.tag_ for t in nlp(Doc(nlp.vocab, words=list(tokens)))]
+        return lambda tokens: [t.tag_ for t in nlp(Doc(nlp.vocab, words=list(tokens)))]
 
     from textblob.en import parser
 
-    return "TextBlob", lambda tokens: [tag for _, tag in parser.find_tags(list(tokens))]
+    return lambda tokens: [tag for _, tag in parser.find_tags(list(tokens))]

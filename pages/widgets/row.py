@@ -14,7 +14,7 @@ from pages.widgets import url
 from pages.widgets.prediction import show_prediction
 from pages.widgets.source import Source
 
-_SCROLLS_FROM = 13
+_SCROLLS_FROM = 21
 
 
 def row_and_prediction(source: Source[TableCase]) -> None:
@@ -22,7 +22,7 @@ def row_and_prediction(source: Source[TableCase]) -> None:
     left, right = st.container(border=True).columns([3.4, 1], gap="large")
     is_long = subject.row.size >= _SCROLLS_FROM
     with (
-        left.container(height=235 if is_long else "content", border=False),
+        left.container(height=270 if is_long else "content", border=False),
         st.grid(6, min_column_width=160),
     ):
         for column, value in zip(subject.row.columns, subject.row.cells.values(), strict=True):

@@ -38,7 +38,7 @@ def rule_set(study: Study, name: str, n_rules: int) -> None:
         ]
         show.html(markup.table(["No.", "If", "Then", "Coverage", "Precision"], rows))
         if len(rows) < n_rules:
-            show.remark("No further rule of the pool would have helped.")
+            show.remark("No further rule of the pool adds rows at the precision asked for.")
     with (
         right,
         st.card(

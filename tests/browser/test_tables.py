@@ -30,7 +30,8 @@ def test_rules_editing_a_box_of_ones_own_and_clicking_a_point(page, address):
         page.reload()
     settle(page)
 
-    page.get_by_role("combobox", name="Columns to limit").click()
+    page.get_by_role("combobox", name="Columns to limit").scroll_into_view_if_needed()
+    page.get_by_role("combobox", name="Columns to limit").press_sequentially("isl", delay=100)
     page.get_by_role("option", name="island").click()
     page.keyboard.press("Escape")
     share = percent((test["island"] == test["island"][0]).mean())
