@@ -6,6 +6,8 @@ never occur. Both figures are given for every rule, so that rules can be compare
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from explainers.core.results import Finding, Rule
 from explainers.inputs.boxes import Box, perturbed_rows
 from explainers.inputs.histograms import histogram
@@ -18,8 +20,8 @@ _FEW_ROWS = 100
 
 
 def on_unseen_rows(scorer: TableScorer, box: Box, most: int | None = None) -> Certificate:
-    unseen = scorer.table.unseen
-    return Certificate.of(scorer.keeps_class(unseen[box.holds(unseen.T)][:most]))
+    inside = np.flatnonzero(box.holds(scorer.table.unseen.T))[:most]
+    return Certificate.of(scorer.hits_among(scorer.table.n_search + inside))
 
 
 def on_perturbed_rows(scorer: TableScorer, box: Box, seed: int) -> Certificate:

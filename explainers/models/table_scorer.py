@@ -34,10 +34,17 @@ class TableSubject(Subject):
             tables.append(self.reduce(self.model.predict(frame)))
         return np.concatenate(tables, axis=1)
 
+    def classes_of(self, indices: Ints, progress: Progress) -> Ints:
+        """The model's classes for some of the table's rows."""
+        if self._classes is not None:
+            return self._classes[indices]
+        return Scored(*self.evaluate(self.row.table.values[indices], progress)).predicted.astype(
+            np.intp
+        )
+
     def reference_classes(self, progress: Progress = silent) -> Ints:
         if self._classes is None:
-            scored = Scored(*self.evaluate(self.row.table.values, progress))
-            self._classes = scored.predicted.astype(np.intp)
+            self._classes = self.classes_of(np.arange(len(self.row.table.values)), progress)
         return self._classes
 
 
@@ -65,9 +72,18 @@ class TableScorer(Scorer):
 
     def reference_hits(self) -> Masks:
         """Which of the table's rows the model puts in the instance's class."""
-        classes = self._subject.reference_classes(self._progress)
-        known = self._rows(self.table.values, lambda some: np.tile(classes[some] * 1.0, (4, 1)))
-        return np.asarray(known.predicted == self.predicted)
+        self._subject.reference_classes(self._progress)
+        return self.hits_among(np.arange(len(self.table.values)))
+
+    def hits_among(self, indices: Ints) -> Masks:
+        """The same, for these rows of the table alone."""
+
+        def classes(some: Ints) -> Floats:
+            return np.tile(self._subject.classes_of(indices[some], self._progress) * 1.0, (4, 1))
+
+        return np.asarray(
+            self._rows(self.table.values[indices], classes).predicted == self.predicted
+        )
 
     def _rows(self, rows: Floats, evaluate: Callable[[Ints], Floats]) -> Scored:
         keys = _keys(rows)

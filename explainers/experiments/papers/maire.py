@@ -63,8 +63,8 @@ def approximation(plan: Plan) -> Section:
         rows,
         [
             *findings,
-            "The paper's constants meet the conditions of its own bounds only in one dimension: "
-            "with more, a row that is outside on a few faces still counts, which is why our gaps "
+            "The paper's constants do not meet the conditions of its own bounds: "
+            "a row that is outside on a few faces still counts, which is why our gaps "
             "are large. Its coverage gaps are of the size that its lemma allows, (1 / 4D)², so "
             "they may come from other constants than those it prints.",
         ],
@@ -137,7 +137,11 @@ def curves(plan: Plan) -> Section:
         "trials on unseen rows, with 1 / 3 / 10 rules.",
         ["Method", "Data", "The paper's coverage", "Our coverage", "Our precision"],
         rows,
-        findings,
+        [
+            *findings,
+            f"LIME is read as the rule of its {Study.longest} most helpful bins, which is narrow. "
+            "We could not confirm how the paper reads it.",
+        ],
         figures,
     )
 

@@ -76,7 +76,7 @@ def certify(trials: Trials, anchor: Anchor, threshold: float, attempt: int, n: i
     """
     error = _error(attempt, n)
     hits = seen = 0
-    for look in _looks(n):
+    for look in [look for look in _looks(n) if look >= min(trials.fewest_samples, n)]:
         if (exact := trials.exact_precision(anchor, look)) is not None:
             return Certificate.exact(exact)
         hits += int(trials.sample(anchor, f"certificate {attempt}", look, seen).hits.sum())

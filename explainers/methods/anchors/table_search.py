@@ -41,7 +41,9 @@ class _Search:
     def box(self, rungs: dict[int, int]) -> Box:
         return Box.of(self.ladders[ladder][rung] for ladder, rung in rungs.items())
 
-    def tighten(self, rungs: dict[int, int], aim: float) -> tuple[dict[int, int], float] | None:
+    def tighten(
+        self, rungs: dict[int, int], aim: float, *, may_stay: bool
+    ) -> tuple[dict[int, int], float] | None:
         """The next condition: the widest that reaches the aim, or else the best for its cost."""
         options = [rungs]
         for ladder, faces in enumerate(self.ladders):
@@ -60,6 +62,8 @@ class _Search:
         boxes = [self.box(option) for option in options]
         n = max(20, _TIGHTENING_SAMPLES * _MOST_TRIED // max(len(boxes), _MOST_TRIED))
         rates, margins = self._try(boxes, n)
+        if may_stay and rates[0] >= aim:
+            return rungs, float(rates[0])
         coverages = np.array([self.coverage(box) for box in boxes])
         if (rates[1:] >= aim).any() and rates[0] < aim:
             merit = np.where(rates >= aim, coverages, -1)
@@ -90,9 +94,9 @@ def search(
 ) -> tuple[Box, Certificate]:
     state, aim = _Search(scorer, seed, longest), threshold + _HEADROOM * (1 - threshold)
     rungs: dict[int, int] = {}
-    rate = float(try_boxes(scorer, [Box()], seed, "empty", _WIDENING_SAMPLES)[0][0])
+    rate = 0.0
     for attempt in range(1, _MOST_ATTEMPTS + 1):
-        while rate < aim and (tighter := state.tighten(rungs, aim)):
+        while rate < aim and (tighter := state.tighten(rungs, aim, may_stay=attempt == 1)):
             rungs, rate = tighter
         is_stuck = rate < aim
         if attempt == 1 and not is_stuck:

@@ -14,6 +14,8 @@ from explainers.models.table_scorer import TableScorer
 class TableTrials(Trials):
     """An anchor is a list of indices into `faces`."""
 
+    fewest_samples = 500
+
     def __init__(self, scorer: TableScorer, faces: Sequence[Face], seed: int) -> None:
         super().__init__(len(faces), seed)
         self.scorer = scorer

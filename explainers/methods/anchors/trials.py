@@ -27,6 +27,9 @@ class Batch:
 class Trials(ABC):
     """An anchor is a list of indices among `size` conditions: words, or ranges of columns."""
 
+    # Smaller batches are not worth a call to the model.
+    fewest_samples = 0
+
     def __init__(self, size: int, seed: int) -> None:
         self.size = size
         self.seed = seed
