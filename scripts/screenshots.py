@@ -7,8 +7,8 @@ from scripts.browser import chromium, settle
 from scripts.server import running_app
 
 SHOTS: dict[str, tuple[str, Literal["light", "dark"], int]] = {
-    "compare": ("", "light", 1045),
-    "theory": ("theory?method=anchors&index=2", "dark", 915),
+    "compare": ("", "light", 1040),
+    "theory": ("theory?method=anchors&index=2", "dark", 920),
 }
 
 

@@ -11,7 +11,10 @@ _PORTS = range(8501, 8601)
 
 def app(host: str, port: int | None, *, open_browser: bool) -> None:
     from streamlit.web import cli
+    from threadpoolctl import threadpool_limits
 
+    # The matrices are small, and idle BLAS threads spin on cores that other visitors need.
+    threadpool_limits(1, "blas")
     options = [
         f"--server.address={host}",
         f"--server.port={_free_port(host, port)}",

@@ -1,5 +1,6 @@
 """Weighted ridge regression on masks, with standard errors."""
 
+import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -34,17 +35,15 @@ def normal_equations(masks: Masks, outputs: Floats, weights: Floats) -> tuple[Fl
 
 def ridge_inverse(gram: Floats, ridge: float) -> Floats:
     """The inverse of the penalised matrix. The intercept, which comes last, is not penalised."""
-    from scipy.linalg import lapack
-
     penalised = gram.copy()
     slopes = np.arange(len(gram) - 1)
     penalised[slopes, slopes] += ridge
-    factor, failed = lapack.dpotrf(penalised, lower=True)
-    pivots = np.diag(factor)
-    if failed or pivots.min() < 1e-7 * pivots.max():
-        return np.linalg.pinv(penalised, hermitian=True)
-    lower = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
-    return np.asarray(lower + np.tril(lower, -1).T)
+    # NumPy alone: SciPy brings a second BLAS, and their two thread pools fight for the cores.
+    with contextlib.suppress(np.linalg.LinAlgError):
+        pivots = np.diag(np.linalg.cholesky(penalised))
+        if pivots.min() > 1e-7 * pivots.max():
+            return np.linalg.inv(penalised)
+    return np.linalg.pinv(penalised, hermitian=True)
 
 
 def fit(masks: Masks, outputs: Floats, weights: Floats, ridge: float) -> Fit:
