@@ -24,7 +24,7 @@ from explainers.models.adapters import EstimatorModel
 from explainers.models.catalogue import TrainedModel
 
 _TRUTH_SAMPLES = 40_000
-_PEER_ROWS = 15
+_PEER_ROWS = 50
 
 
 @cache

@@ -75,6 +75,9 @@ class _Search:
 
     def widen(self, rungs: dict[int, int], aim: float) -> dict[int, int]:
         """Loosen or drop the one condition that gains most coverage and keeps the aim."""
+        if list(rungs.values()) in ([], [0]):
+            # Only the empty anchor is wider, and that has been tried.
+            return rungs
         options = []
         for ladder, rung in rungs.items():
             options.append({other: at for other, at in rungs.items() if other != ladder})
@@ -101,7 +104,7 @@ def search(
         is_stuck = rate < aim
         if attempt == 1 and not is_stuck:
             for _ in range(_WIDENINGS):
-                before, rungs = rungs, state.widen(rungs, aim) if rungs else rungs
+                before, rungs = rungs, state.widen(rungs, aim)
                 if rungs is before:
                     break
         box = state.box(rungs)
