@@ -10,6 +10,7 @@ from explainers.core.results import Instance, Outcome, Part
 from explainers.figures.boxes import cells_table
 from explainers.figures.cards import card
 from explainers.figures.markup import div, marked_text, small, table, tag
+from explainers.figures.removal import output_text
 from explainers.figures.strip import strip
 from explainers.methods import methods_for
 
@@ -41,7 +42,14 @@ def comparison_html(
         question = small(method.question) if method else ""
         cards.append(div("card block", heading, question, card(instance, outcome)))
     shown = marked_text(instance, parts, {}) if isinstance(instance, str) else cells_table(instance)
-    content = shown, div("cards", *cards), strip(parts, outcomes)
+    answers = [outcome.explanation for outcome in outcomes.values() if outcome.explanation]
+    found = next((each for each in answers if "scale" in each.provenance.settings), None)
+    said = (
+        small(f"Class “{found.target}”, at {output_text(found, found.prediction)}.")
+        if found
+        else ""
+    )
+    content = shown, said, div("cards", *cards), strip(parts, outcomes)
     return f"<style>{asset('cards.css')}</style>{div('sl', *content)}"
 
 

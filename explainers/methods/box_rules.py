@@ -43,7 +43,7 @@ def maire_finding(scorer: TableScorer, box: Box, threshold: float, seed: int) ->
     if not real.samples:
         said = ["No unseen row falls inside this rule, so nothing is known of its precision."]
     elif real.samples < _FEW_ROWS and not real.proves(threshold):
-        said.append(f"Only {real.samples} unseen row(s) fall inside the rule, so little is proved.")
+        said.append("With so few unseen rows inside the rule, little is proved either way.")
     return _finding(scorer, box, threshold, real, real, on_perturbed_rows(scorer, box, seed), said)
 
 
