@@ -13,7 +13,7 @@ from explainers.core.results import Explanation, InputKind
 from explainers.core.settings import parse
 from explainers.methods import method_named, methods_for
 from explainers.models.adapters import FunctionModel, Misread
-from explainers.models.catalogue import as_model
+from explainers.models.catalogue import TrainedModel, as_model
 from explainers.theory.base import Options
 
 T = TypeVar("T")
@@ -88,9 +88,8 @@ def compare(
     'exact'
     """
     kind = _kind_of(instance)
-    listed = (
-        methods_for(kind) if methods is None else [methods] if isinstance(methods, str) else methods
-    )
+    methods = [methods] if isinstance(methods, str) else methods
+    listed = methods_for(kind) if methods is None else methods
     names = list(dict.fromkeys(method_named(name, kind).name for name in listed))
     given = {method_named(name, kind).name: own for name, own in (settings or {}).items()}
     budgets = {}
@@ -140,8 +139,10 @@ def _with_case(
 ) -> T:
     """Do the work, and again if it turns out that a function's outputs were misread."""
     case = TextCase if _kind_of(instance) == "text" else TableCase
-    if isinstance(adapted := as_model(model), FunctionModel):
-        model, adapted.expects_scores = adapted, scale == "score"
+    # A model of the catalogue stays as it is, because it brings its data set.
+    model = model if isinstance(model, TrainedModel) else as_model(model)
+    if isinstance(model, FunctionModel):
+        model.expects_scores = scale == "score"
     while True:
         # A function's reading only ever widens, so this ends.
         with contextlib.suppress(Misread):

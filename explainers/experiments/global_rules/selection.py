@@ -9,6 +9,7 @@ from explainers.core.arrays import Floats, Ints, Masks
 from explainers.core.rule_sets import ABSTAINS, LabelledRule, RuleSet, vote
 from explainers.experiments.global_rules.pools import Candidate, Study
 from explainers.inputs.masks import uniforms
+from explainers.methods.maire.goal import hits_needed
 
 Selection = Callable[[Study, list[Candidate], int], list[Candidate]]
 
@@ -56,14 +57,11 @@ def holding_precision(study: Study, pool: list[Candidate], n_rules: int) -> list
     holds = study.holds(pool, unseen=False)
     labels = np.array([candidate.label for candidate in pool])
     right = holds & (labels[:, None] == study.train_classes)
-    spread = (
-        study.threshold * (1 - study.threshold) * len(study.table.values) / len(study.test_classes)
-    )
 
     def merit(chosen: list[int]) -> float:
         votes = vote(holds[chosen], labels[chosen].tolist(), holds.shape[1])
         n, k = np.count_nonzero(votes != ABSTAINS), np.count_nonzero(votes == study.train_classes)
-        needed = min(n, study.threshold * n + _MARGIN * (spread * n) ** 0.5)
+        needed = hits_needed(n, study.threshold, _MARGIN, study.table)
         return float(n if k >= needed else k / (n + 1))
 
     picks = [_greedy(holds, right, price, n_rules) for price in _PRICES]

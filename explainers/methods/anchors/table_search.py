@@ -47,15 +47,9 @@ class _Search:
         """The next condition: the widest that reaches the aim, or else the best for its cost."""
         options = [rungs]
         for ladder, faces in enumerate(self.ladders):
-            left = np.arange(rungs.get(ladder, -1) + 1, len(faces))
-            spread = (
-                np.unique(
-                    left[np.linspace(len(left) / 4, len(left) - 1, _TRIED_A_SIDE).astype(int)]
-                )
-                if len(left)
-                else left
-            )
-            options += [rungs | {ladder: rung} for rung in spread.tolist()]
+            if left := range(rungs.get(ladder, -1) + 1, len(faces)):
+                picks = np.linspace(len(left) / 4, len(left) - 1, _TRIED_A_SIDE).astype(int)
+                options += [rungs | {ladder: left[pick]} for pick in np.unique(picks).tolist()]
         options = [o for o in options if len(self.box(o).faces) <= self.longest]
         if len(options) == 1:
             return None

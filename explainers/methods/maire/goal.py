@@ -7,7 +7,14 @@ from numpy.typing import ArrayLike
 
 from explainers.core.arrays import Floats, Masks
 from explainers.inputs.boxes import Box
-from explainers.inputs.table import Row
+from explainers.inputs.table import Row, Table
+
+
+def hits_needed(n_inside: ArrayLike, threshold: float, margin: float, table: Table) -> Floats:
+    """How many of these search rows must be right to clear the threshold by `margin` errors."""
+    n = np.asarray(n_inside, dtype=float)
+    spread = threshold * (1 - threshold) * len(table.values) / len(table.unseen)
+    return np.asarray(np.minimum(threshold * n + margin * np.sqrt(spread * n), n))
 
 
 @dataclass(frozen=True)
@@ -26,10 +33,8 @@ class Goal:
 
     def merit(self, n_inside: ArrayLike, n_hits: ArrayLike) -> Floats:
         """A precise box scores its rows. Any other scores under 1, by how near it comes."""
-        table = self.row.table
         n, k = np.asarray(n_inside, dtype=float), np.asarray(n_hits, dtype=float)
-        spread = self.threshold * (1 - self.threshold) * len(table.values) / len(table.unseen)
-        needed = np.minimum(self.threshold * n + self.margin * np.sqrt(spread * n), n)
+        needed = hits_needed(n, self.threshold, self.margin, self.row.table)
         return np.where((k >= needed - 1e-9) & (n > 0), n, k / (n + 2))
 
     def merit_of(self, box: Box) -> float:
