@@ -14,7 +14,7 @@ from explainers.figures.rules import rule_figures
 def sentence(found: Explanation) -> str:
     assert found.rule
     conditions = (tag("bdi", "held", escape(text)) for text in found.rule.conditions)
-    start = f"If {' and '.join(conditions)}, then" if found.rule.conditions else "For any row,"
+    start = f"If {' and '.join(conditions)} then" if found.rule.conditions else "For any row,"
     return tag("p", "sentence", f"{start} “{escape(str(found.target))}”.")
 
 

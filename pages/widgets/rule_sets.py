@@ -21,7 +21,7 @@ _LENGTHS = range(1, 6)
 
 def rule_set(study: Study, name: str, n_rules: int) -> None:
     result = _result(study, name, n_rules)
-    left, right = st.columns([2.2, 1])
+    left, right = st.columns([3, 2])
     with (
         left,
         st.card("The rules", caption="Each with its own figures, on unseen rows.", key="rules"),
