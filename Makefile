@@ -3,6 +3,8 @@ VENV := .venv
 BIN := $(VENV)/bin
 # uv installs in seconds. --native-tls makes it trust the certificates that pip does.
 INSTALL := $(BIN)/uv pip install --quiet --native-tls --python $(BIN)/python --constraint constraints.txt
+# pip installs this one, since it follows a machine's own settings to a build without CUDA.
+TORCH := torch==2.13.0
 
 .PHONY: run test lint bench screenshots constraints
 
@@ -45,5 +47,6 @@ $(VENV)/.product: requirements.txt constraints.txt pyproject.toml | $(BIN)/uv
 	@touch $@
 
 $(VENV)/.tools: $(VENV)/.product
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check $(TORCH)
 	$(INSTALL) --compile-bytecode --group dev
 	@touch $@

@@ -12,11 +12,17 @@ MAX_COLUMNS = 1_000
 # Samples times columns: the size of one matrix of drawn rows.
 MAX_ROW_CELLS = 100_000_000
 
+# A picture's file may hold this many pixels. It is then scaled down to this longer side.
+MAX_PIXELS = 120_000_000
+MAX_PICTURE_SIDE = 640
+MAX_SUPERPIXELS = 300
+
 # LIME solves a dense system with one unknown for each distinct word.
 MAX_REGRESSION_PARTS = 6_000
 
 # Theory scores every mask unasked within the first budget, and on request within the second.
 ENUMERATION_CALLS = 2**16
+PICTURE_ENUMERATION_CALLS = 2**12
 MAX_ENUMERATION_CALLS = 2**22
 
 # The published Anchors search has no bound of its own.
