@@ -14,6 +14,7 @@ def main() -> None:
         st.Page(ROOT / "pages/compare.py", title="Compare", default=True),
         st.Page(ROOT / "pages/theory.py", title="Theory"),
         st.Page(ROOT / "pages/global_rules.py", title="Global rules"),
+        st.Page(ROOT / "pages/benchmark.py", title="Benchmark"),
     ]
     st.navigation(pages, position="top").run()
 

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from explainers.cli import launch
+from explainers.cli.batch import batch
 from explainers.cli.explain import explain
 from explainers.cli.reproduce import reproduce
 from explainers.cli.terminal import printable
@@ -40,4 +41,5 @@ def main(context: click.Context, host: str, port: int | None, no_browser: bool) 
 
 
 main.add_command(explain)
+main.add_command(batch)
 main.add_command(reproduce)

@@ -10,14 +10,14 @@ import numpy as np
 
 from explainers.models.text_scorer import TextScorer
 
-_CURVE_LENGTH = 20
+MORF_STEPS = 20
 
 
 @dataclass(frozen=True)
 class Faithfulness:
     """Higher `comprehensiveness` is better, and lower is for the rest.
 
-    `auc_morf` is None when the model's output for the instance is 0.
+    `auc_morf` is None unless the model's output for the instance is positive.
     """
 
     comprehensiveness: float
@@ -33,12 +33,18 @@ def faithfulness(
     size = scorer.masking.size
     chosen = np.isin(np.arange(size), positions)
     ranking = [i for i in np.argsort(np.negative(scores), kind="stable") if scores[i] >= 0]
-    curve = np.ones((min(_CURVE_LENGTH, size) + 1, size), dtype=bool)
+    curve = np.ones((min(MORF_STEPS, size) + 1, size), dtype=bool)
     for step, position in enumerate(ranking[: len(curve) - 1], start=1):
         curve[step:, position] = False
     without, alone, *outputs = scorer.score(
         scorer.masking, np.vstack([~chosen, chosen, curve])
     ).probability.tolist()
     whole = outputs[0]
-    area = float(np.trapezoid(outputs)) / whole / (len(curve) - 1) if whole else None
-    return Faithfulness(whole - without, whole - alone, float(chosen.mean()), area)
+    return Faithfulness(whole - without, whole - alone, float(chosen.mean()), auc_morf(outputs))
+
+
+def auc_morf(outputs: Sequence[float]) -> float | None:
+    """The mean height of a deletion curve, as a share of its start."""
+    if outputs[0] <= 0:
+        return None
+    return float(np.trapezoid(outputs)) / outputs[0] / (len(outputs) - 1)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from explainers.experiments.papers import anchors, lime, maire
+from explainers.experiments.papers import anchors, fred, lime, maire
 from explainers.experiments.papers.protocol import Plan
 from explainers.figures.report import Section
 
@@ -13,6 +13,7 @@ EXPERIMENTS: dict[str, Callable[[Plan], Section]] = {
     "breakpoint": anchors.breakpoint_counts,
     "l-index": anchors.l_index,
     "jaccard": anchors.jaccard_table,
+    "fred-benchmark": fred.benchmark,
     "maire-approximation": maire.approximation,
     "maire-tree": maire.tree_comparison,
     "maire-curves": maire.curves,

@@ -1,0 +1,110 @@
+"""Scoring the explanations of one prediction."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from explainers.api.case import MAX_SEED, Case
+from explainers.api.comparison import Comparison
+from explainers.api.functions import _with_case as with_case
+from explainers.core import limits
+from explainers.core.errors import InputError
+from explainers.core.progress import Progress, silent
+from explainers.core.results import Explanation
+from explainers.core.settings import parse, setting
+from explainers.evaluation import scores
+from explainers.evaluation.knockouts import knockouts
+from explainers.evaluation.scores import Evidence, Scores
+
+USUAL_RUNS = 3
+
+# Single precision gives a network's output a little differently in another batch.
+_SAME_OUTPUT = 1e-4
+
+
+@dataclass(frozen=True)
+class ScoreSettings:
+    size: int = setting(
+        0,
+        "Size",
+        "How many parts of each explanation are tested. By default, as many as the shortest rule "
+        "has.",
+        (0, 1, 2, 3, 5, 10, 20),
+        (0, limits.MAX_WORDS),
+    )
+    top: int = setting(
+        0,
+        "Top k",
+        "How many of the strongest parts are compared. By default 5, or half of a small instance.",
+        (0, 1, 2, 3, 5, 10, 20),
+        (0, limits.MAX_WORDS),
+    )
+    runs: int = setting(
+        0, "Other seeds", "How often each method is run again.", (0, 1, 3, 5, 10), (0, 100)
+    )
+
+
+def score(
+    model: object,
+    comparison: Comparison,
+    data: object = None,
+    *,
+    size: int | None = None,
+    top: int | None = None,
+    runs: int | None = None,
+) -> Scores:
+    """How faithful and how stable a comparison's explanations are, and how far they agree.
+
+    `model` and `data` are those that made it. Faithfulness is measured on the best `size` parts,
+    and agreement on the `top` strongest. Each method is run again under `runs` other seeds: by
+    default three, and none for a slow model.
+
+    >>> from explainers import compare
+    >>> score("good", compare("good", "good food")).faithfulness["lime"].comprehensiveness
+    1.0
+    """
+    if not isinstance(comparison, Comparison):
+        kind = type(comparison).__name__
+        raise InputError(f"Scores are for what `compare` returns; this is a {kind}.")
+    chosen = parse(ScoreSettings, {"size": size, "top": top, "runs": runs}, "score")
+
+    def work(case: Case[Any]) -> Scores:
+        output = case.subject.prediction("probability")
+        if abs(output - comparison.prediction) > _SAME_OUTPUT * max(1, abs(output)):
+            raise InputError(
+                f"This is not the model that was explained: it gives {output:.6g} for the "
+                f"instance, and the comparison has {comparison.prediction:.6g}."
+            )
+        n = usual_runs(case) if runs is None else chosen.runs
+        again = {name: reruns(case, found, n) for name, found in comparison.explanations.items()}
+        return scores_of(case, comparison, again, chosen)
+
+    return with_case(model, comparison.instance, data, comparison.target, work)
+
+
+def usual_runs(case: Case[Any]) -> int:
+    return 0 if case.subject.model.slow else USUAL_RUNS
+
+
+def reruns(
+    case: Case[Any], found: Explanation, runs: int, progress: Progress = silent
+) -> list[Explanation]:
+    """The same question under the next seeds. An exact answer owes nothing to its seed."""
+    origin = found.provenance
+    if origin.kind == "exact":
+        return [found] * runs
+    seeds = (((origin.seed or 0) + step) % (MAX_SEED + 1) for step in range(1, runs + 1))
+    return [case.explain(found.method, origin.settings, seed, progress) for seed in seeds]
+
+
+def scores_of(
+    case: Case[Any],
+    comparison: Comparison,
+    again: Mapping[str, Sequence[Explanation]],
+    chosen: ScoreSettings,
+    progress: Progress = silent,
+) -> Scores:
+    found = comparison.explanations
+    seed = next((each.provenance.seed or 0 for each in found.values()), 0)
+    evidence = Evidence(found, comparison.expected, again, seed, case.subject.model.slow)
+    return scores.score(knockouts(case.scorer(progress)), evidence, chosen.size, chosen.top)

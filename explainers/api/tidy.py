@@ -1,0 +1,112 @@
+"""A comparison as rows of a tidy table, with the same columns for every kind of input."""
+
+import csv
+import dataclasses
+import io
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from explainers.api.comparison import Comparison, outcomes_of
+from explainers.core.results import Explanation, Outcome
+from explainers.core.sheets import inert
+from explainers.evaluation.agreement import mean_of_known
+from explainers.evaluation.faithfulness import Faithfulness
+from explainers.evaluation.scores import RANDOM, Scores
+
+Columns = Mapping[str, type]
+Row = dict[str, Any]
+
+_FAITHFULNESS = [field.name for field in dataclasses.fields(Faithfulness)]
+
+METHOD_COLUMNS: Columns = {
+    "method": str,
+    "target": str,
+    "prediction": float,
+    "cited": str,
+    "rule": str,
+    "precision": float,
+    "coverage": float,
+    "size": int,
+    **dict.fromkeys(_FAITHFULNESS, float),
+    **{f"random_{name}": float for name in _FAITHFULNESS},
+    "stability": float,
+    "theory_distance": float,
+    "feature_agreement": float,
+    "verdict": str,
+    "model_calls": int,
+    "failure": str,
+}
+PART_COLUMNS: Columns = {
+    "method": str,
+    "target": str,
+    "part": str,
+    "position": int,
+    "weight": float,
+    "error": float,
+    "chosen": bool,
+    "theory_weight": float,
+    "theory_chosen": bool,
+    "failure": str,
+}
+
+
+def method_rows(comparison: Comparison, scores: Scores) -> Iterator[Row]:
+    for name, outcome in outcomes_of(comparison).items():
+        row = _heading(comparison, name, outcome) | {"prediction": comparison.prediction}
+        if found := outcome.explanation:
+            others = (each.feature for b, each in scores.agreement[name].items() if b != name)
+            row |= vars(scores.faithfulness[name])
+            row |= {f"random_{k}": v for k, v in vars(scores.faithfulness[RANDOM]).items()}
+            row |= {
+                "cited": "; ".join(scores.cited[name]),
+                "size": scores.size,
+                "stability": scores.stability.get(name),
+                "theory_distance": scores.theory_distance.get(name),
+                "feature_agreement": mean_of_known(others),
+                "verdict": outcome.verdict and outcome.verdict.status,
+                "model_calls": found.provenance.model_calls,
+            }
+            if rule := found.rule:
+                row["rule"] = " and ".join(rule.conditions)
+                row |= {"precision": rule.precision, "coverage": rule.coverage}
+        yield row
+
+
+def part_rows(comparison: Comparison) -> Iterator[Row]:
+    for name, outcome in outcomes_of(comparison).items():
+        heading, found = _heading(comparison, name, outcome), outcome.explanation
+        if found is None:
+            yield heading
+            continue
+        for index, part in enumerate(found.parts):
+            row = heading | {"part": part.label, "position": part.positions[0]}
+            row |= _about_part(found, index)
+            if outcome.expected:
+                row |= {f"theory_{k}": v for k, v in _about_part(outcome.expected, index).items()}
+            yield row
+
+
+def csv_text(columns: Columns, rows: Iterable[Row], *, header: bool = True) -> str:
+    """With the header comes the mark that tells a spreadsheet that this is UTF-8."""
+    out = io.StringIO()
+    writer = csv.writer(out)
+    if header:
+        out.write("\ufeff")
+        writer.writerow(columns)
+    for row in rows:
+        cells = map(row.get, columns)
+        writer.writerow(inert(cell) if isinstance(cell, str) else cell for cell in cells)
+    return out.getvalue()
+
+
+def _heading(comparison: Comparison, name: str, outcome: Outcome) -> Row:
+    return {"method": name, "target": str(comparison.target), "failure": outcome.failure}
+
+
+def _about_part(explanation: Explanation, index: int) -> Row:
+    row: Row = {}
+    if weights := explanation.attribution:
+        row |= {"weight": weights.values[index], "error": weights.errors[index]}
+    if chosen := explanation.rule or explanation.removal:
+        row["chosen"] = index in chosen.parts
+    return row

@@ -1,0 +1,117 @@
+"""`sidelight batch`."""
+
+import sys
+import time
+from functools import partial
+from pathlib import Path
+
+import click
+
+from explainers.cli.explain import _settings
+from explainers.cli.terminal import check_folder, progress_bar, write_file
+from explainers.core.errors import ExplainError, SettingsError
+from explainers.core.prose import count
+from explainers.data.catalogue import DATASETS, DEFAULT_DATASET, load_dataset
+from explainers.data.dataset import Dataset
+from explainers.methods import titles
+from explainers.models.catalogue import DEFAULT_MODEL, load_model
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+_INTERRUPTED = 130
+
+
+@click.command()
+@click.option("--dataset", default=DEFAULT_DATASET, help=f"One of {', '.join(DATASETS)}.")
+@click.option("--model", default=DEFAULT_MODEL)
+@click.option("--stem", is_flag=True, help="Train the model on word stems.")
+@click.option("--out", type=_FILE, required=True, help="A .jsonl, .csv or .parquet file.")
+@click.option("--method", "methods", multiple=True, help=f"{', '.join(titles())}; all by default.")
+@click.option("--limit", type=click.IntRange(1), help="Only the first so many test instances.")
+@click.option("--include-training", is_flag=True, help="Go on into the training instances.")
+@click.option("--jobs", type=click.IntRange(1), help="Processes to use; all cores by default.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster instead.")
+@click.option("--no-theory", is_flag=True, help="Leave out theory and its verdicts.")
+@click.option("--stability-runs", type=int, default=0, help="Other seeds for each explanation.")
+@click.option("--size", type=int, help="Parts tested for faithfulness; the shortest rule's if not.")
+@click.option("--top", type=int, help="Parts compared for agreement; up to 5 by default.")
+@click.option("--seed", type=int, default=0, help="The same seed gives the same result.")
+@click.option(
+    "--set",
+    "assignments",
+    multiple=True,
+    metavar="METHOD.NAME=VALUE",
+    help="A setting, such as lime.bandwidth=0.5.",
+)
+@click.option("--per-part", is_flag=True, help="In a table, a row for each part and its weight.")
+@click.option("--html", type=_FILE, help="Also write the leaderboard as a web page.")
+def batch(
+    dataset: str,
+    model: str,
+    stem: bool,
+    out: Path,
+    methods: tuple[str, ...],
+    limit: int | None,
+    include_training: bool,
+    jobs: int | None,
+    scheduler: str | None,
+    no_theory: bool,
+    stability_runs: int,
+    size: int | None,
+    top: int | None,
+    seed: int,
+    assignments: tuple[str, ...],
+    per_part: bool,
+    html: Path | None,
+) -> None:
+    """Explain and score many instances. Run it again to resume, or with a larger --limit."""
+    from explainers.cli.leaderboard import counting, print_leaderboard
+    from explainers.experiments.batch import report, workers
+    from explainers.experiments.batch.job import plan
+    from explainers.experiments.batch.run import journal_of, run
+
+    if jobs and scheduler:
+        raise SettingsError("Give either --jobs or --scheduler, not both.")
+    for path in filter(None, (out, html)):
+        check_folder(path)
+    journal = journal_of(out)
+    if per_part and journal == out:
+        raise SettingsError("--per-part shapes a .csv or .parquet file. JSON Lines has every part.")
+    if html and html.resolve() in (out.resolve(), journal.resolve()):
+        raise SettingsError("--html would overwrite the batch's own file.")
+    settings = _settings(assignments)
+    data = load_dataset(dataset)
+    with progress_bar("Training the model") as progress:
+        trained = load_model(data, model, stem=stem, progress=progress)
+    scoring = {"size": size, "top": top, "runs": stability_runs}
+    job = plan(trained, methods, settings, seed, theory=not no_theory, scoring=scoring)
+    n = _how_many(trained.dataset, limit, include_training=include_training)
+    work = partial(workers.on_cores, n_jobs=jobs or -1)
+    if scheduler:
+        work = partial(workers.on_cluster, address=scheduler)
+
+    start = time.monotonic()
+    try:
+        with counting(n) as counter:
+            board = run(job, n, out, work, counter, per_part=per_part)
+    except KeyboardInterrupt:
+        click.echo(f"Stopped. {journal} keeps what is done; the same command resumes.", err=True)
+        sys.exit(_INTERRUPTED)
+    elapsed = time.monotonic() - start
+    if not board.ranked():
+        raise ExplainError(f"No instance was explained. {board.first_failures[0][1]}")
+    link = report.catalogue_links(job, stem=stem)
+    print_leaderboard(job, board, link)
+    if html:
+        write_file(html, report.report(job, board, link))
+    click.echo(
+        f"{out} holds {count(board.n_instances, 'instance')}. This run took {elapsed:.1f} s."
+    )
+
+
+def _how_many(data: Dataset, limit: int | None, *, include_training: bool) -> int:
+    most = len(data.test) + len(data.train) * include_training
+    if limit and limit > most:
+        more = " --include-training goes on into the rest." * (not include_training)
+        kind = "instance" if include_training else "test instance"
+        click.echo(f"There are only {count(most, kind)}.{more}", err=True)
+    return min(limit or most, most)

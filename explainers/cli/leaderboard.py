@@ -1,0 +1,87 @@
+"""A batch in a terminal: its progress, and then its leaderboard."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich import progress
+from rich.console import Console
+
+from explainers.cli.summary import _table as table_of
+from explainers.cli.summary import _text as text_of
+from explainers.core.prose import count
+from explainers.evaluation.leaderboard import Dispute, Leaderboard
+from explainers.experiments.batch import report
+from explainers.experiments.batch.job import Job
+from explainers.figures.scores import board as figures
+from explainers.figures.scores.measures import share, title_of
+
+_SECONDS_BETWEEN_LINES = 10
+_MOST_CITED = 8
+_MOST_DISPUTES = 3
+_WIDTH_OF_A_LOG = 140
+
+
+@contextmanager
+def counting(total: int) -> Iterator[Callable[[int, int], None]]:
+    """A bar on standard error; or, where that is a log, a line now and then."""
+    errors = Console(stderr=True, highlight=False)
+    bar = progress.Progress(
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(),
+        console=errors,
+        transient=True,
+        disable=not errors.is_terminal,
+    )
+    task, due = bar.add_task("", total=total), 0.0
+
+    def tell(done: int, to_do: int) -> None:
+        nonlocal due
+        earlier = total - to_do
+        if not done:
+            bar.reset(task, completed=earlier)
+            if earlier:
+                errors.print(f"Resuming: {count(earlier, 'instance')} done already.")
+            return
+        bar.update(task, completed=earlier + done)
+        if not errors.is_terminal and (time.monotonic() >= due or done == to_do):
+            errors.print(f"{earlier + done:,} of {total:,}")
+            due = time.monotonic() + _SECONDS_BETWEEN_LINES
+
+    if errors.is_terminal:
+        bar.start()
+    try:
+        yield tell
+    finally:
+        if errors.is_terminal:
+            bar.stop()
+
+
+def print_leaderboard(job: Job, board: Leaderboard, link: Callable[[Dispute], str | None]) -> None:
+    console, table = Console(highlight=False), figures.standings(board)
+    if not console.is_terminal:
+        console.width = _WIDTH_OF_A_LOG
+    rows = []
+    for name, measure in table.measures.items():
+        cells = (table.cells(method, name) for method in table.rows)
+        figured = (text_of(a) + text_of(f"\n{b}" * bool(b), "dim") for a, b in cells)
+        rows.append([text_of(measure.heading), *figured])
+    console.print(text_of(report.heading(job, board), "bold"))
+    console.print(table_of(["", *map(title_of, table.rows)], rows))
+    console.print(text_of(table.remark, "dim"))
+    console.print(text_of(table.verdict, "bold"))
+    for line in figures.failures_remark(board):
+        console.print(text_of(line))
+
+    cited = list(figures.most_cited(board).items())[:_MOST_CITED]
+    rows = [[text_of(label), *(text_of(f"{n:,}") for n in row)] for label, row in cited]
+    console.print("", table_of(["Most cited", *map(title_of, board.methods)], rows))
+    if board.disputes:
+        console.print(text_of("\nGreatest disagreement", "bold"))
+    for dispute in board.disputes[:_MOST_DISPUTES]:
+        line = report.snippet(job, dispute.index)
+        console.print(text_of(f"{dispute.index} (agreement {share(dispute.agreement)}): {line}"))
+        if address := link(dispute):
+            console.print(text_of(f"  {address}", "dim"), soft_wrap=True)
+    console.print()

@@ -1,0 +1,63 @@
+"""Deletion and insertion curves, and the faithfulness that is read off them at one size.
+
+A rule says nothing about the units outside it, so they follow in random order. The empty rule is
+therefore the random explanation, which is the floor for all the others.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from explainers.core.arrays import Ints
+from explainers.evaluation.faithfulness import MORF_STEPS, Faithfulness, auc_morf
+from explainers.evaluation.knockouts import Knockouts
+from explainers.evaluation.rankings import Ranking
+from explainers.inputs.masks import uniforms
+
+_LATER_STEPS = 8
+
+
+@dataclass(frozen=True)
+class Curves:
+    """The output with the best `steps` units gone (`deletion`), and with only them left."""
+
+    steps: tuple[int, ...]
+    deletion: tuple[float, ...]
+    insertion: tuple[float, ...]
+
+
+def random_orders(n_units: int, most: int, seed: int) -> Ints:
+    """Rotations of one shuffle. Given room for all, every unit stands once in every place."""
+    shuffle = uniforms(seed, "random explanations", n_units, 1)[:, 0].argsort()
+    n = min(most, n_units)
+    return np.array([np.roll(shuffle, turn * n_units // n) for turn in range(n)])
+
+
+def measure(
+    game: Knockouts, ranking: Ranking | None, size: int, shuffles: Ints
+) -> tuple[Faithfulness, Curves]:
+    """Without a ranking, the mean over `shuffles`."""
+    n_units = game.units.size
+    head = shuffles[0, :0] if ranking is None else ranking.by_support
+    rests = shuffles[:1] if len(head) == n_units else shuffles
+    orders = np.array([np.concatenate([head, rest[~np.isin(rest, head)]]) for rest in rests])
+    steps = _steps(n_units, size)
+    best = orders.argsort(axis=1)[:, None, :] < np.array(steps)[:, None]
+    outputs = game.output(np.concatenate([~best, best]).reshape(-1, n_units))
+    deletion, insertion = outputs.reshape(2, len(orders), -1).mean(axis=1).tolist()
+
+    at, whole = steps.index(size), deletion[0]
+    last = n_units if ranking is None else ranking.n_supporting
+    area = auc_morf([deletion[min(step, last)] for step in range(min(MORF_STEPS, n_units) + 1)])
+    proportion = float(best[:, at][:, game.units.of_position].mean())
+    return (
+        Faithfulness(whole - deletion[at], whole - insertion[at], proportion, area),
+        Curves(tuple(steps), tuple(deletion), tuple(insertion)),
+    )
+
+
+def _steps(n_units: int, size: int) -> list[int]:
+    """One unit at a time at first, and then in growing strides to the end."""
+    first = min(MORF_STEPS, n_units)
+    later = np.geomspace(first, n_units, _LATER_STEPS + 1).round().astype(int).tolist()
+    return sorted({*range(first), *later, size})

@@ -1,0 +1,74 @@
+"""Weights and rules alike, as rankings of the units that all methods share.
+
+A unit is a distinct word, a column or a superpixel.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from explainers.core.arrays import Floats, Ints
+from explainers.core.results import Explanation, Part
+
+# Weights that differ by less than this many digits of the largest are tied.
+_DIGITS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """`named` runs from the largest absolute weight down to the last that is not zero.
+
+    A rule has no `weights`, and names its parts in its own order.
+    """
+
+    named: Ints
+    weights: Floats | None = None
+
+    @staticmethod
+    def of_weights(weights: Floats) -> "Ranking":
+        shares = np.round(weights / (np.abs(weights).max() or 1.0), _DIGITS)
+        order = np.argsort(-np.abs(shares), kind="stable")
+        return Ranking(order[: np.count_nonzero(shares)], shares)
+
+    @property
+    def by_support(self) -> Ints:
+        """From the unit that speaks most for the class to the one that speaks most against it."""
+        return self.named if self.weights is None else np.argsort(-self.weights, kind="stable")
+
+    @property
+    def n_supporting(self) -> int:
+        return len(self.named) if self.weights is None else int((self.weights >= 0).sum())
+
+    def cited(self, top: int) -> list[int]:
+        """What a reader takes away: a whole rule, or the strongest weights."""
+        return list((self.named if self.weights is None else self.named[:top]).tolist())
+
+
+class Units:
+    def __init__(self, parts: Sequence[Part], noun: str) -> None:
+        self.parts, self.noun, self.size = parts, noun, len(parts)
+        self.of_position: Ints = np.zeros(sum(len(p.positions) for p in parts), dtype=np.intp)
+        for unit, part in enumerate(parts):
+            self.of_position[list(part.positions)] = unit
+
+    def labels(self, units: Sequence[int]) -> tuple[str, ...]:
+        return tuple(self.parts[unit].label for unit in units)
+
+    def weights(self, explanation: Explanation) -> Floats:
+        """The weights of a word's copies add up."""
+        assert explanation.attribution
+        values = explanation.attribution.values
+        return np.bincount(self._of_parts(explanation), values, self.size).astype(float)
+
+    def among(self, explanation: Explanation, parts: Sequence[int]) -> list[int]:
+        """The units of some of an explanation's parts, each once."""
+        return list(dict.fromkeys(self._of_parts(explanation)[list(parts)].tolist()))
+
+    def ranking(self, explanation: Explanation) -> Ranking:
+        if explanation.rule:
+            return Ranking(np.array(self.among(explanation, explanation.rule.parts), dtype=np.intp))
+        return Ranking.of_weights(self.weights(explanation))
+
+    def _of_parts(self, explanation: Explanation) -> Ints:
+        return self.of_position[[part.positions[0] for part in explanation.parts]]

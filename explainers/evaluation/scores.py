@@ -1,0 +1,110 @@
+"""All the scores of one prediction's explanations."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+from explainers.core.results import Explanation
+from explainers.core.stored import Stored
+from explainers.evaluation.agreement import Agreement, agreement, mean_agreement
+from explainers.evaluation.curves import Curves, measure, random_orders
+from explainers.evaluation.distances import stability, theory_distance
+from explainers.evaluation.faithfulness import Faithfulness
+from explainers.evaluation.knockouts import Knockouts
+from explainers.evaluation.rankings import Ranking
+from explainers.evaluation.summing_up import Panel
+
+RANDOM = "random"
+
+_USUAL_TOP = 5
+_ORDERS = 20
+_ORDERS_IF_SLOW = 3
+
+
+@dataclass(frozen=True)
+class Scores(Stored):
+    """Mappings are keyed by method, and lack one to which they do not apply.
+
+    `faithfulness` is that of each method's best `size` units. It and `curves` also hold "random".
+    `cited` is a whole rule, or the `top` strongest weights. `agreement[a][b]` compares two methods,
+    and `agreement[a][a]` one with itself, over the `runs` other seeds that `stability` also uses.
+    """
+
+    unit: str
+    size: int
+    top: int
+    runs: int
+    faithfulness: Mapping[str, Faithfulness]
+    curves: Mapping[str, Curves]
+    cited: Mapping[str, tuple[str, ...]]
+    rule_sizes: Mapping[str, int]
+    stability: Mapping[str, float]
+    theory_distance: Mapping[str, float]
+    agreement: Mapping[str, Mapping[str, Agreement]]
+    summary: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What is scored, keyed by method. `reruns` are under other seeds."""
+
+    found: Mapping[str, Explanation]
+    expected: Mapping[str, Explanation]
+    reruns: Mapping[str, Sequence[Explanation]]
+    seed: int = 0
+    is_slow: bool = False
+
+
+def usual_top(n_units: int) -> int:
+    return max(1, min(_USUAL_TOP, n_units // 2))
+
+
+def score(game: Knockouts, evidence: Evidence, size: int | None, top: int | None) -> Scores:
+    """By default, `size` is that of the shortest rule, so that no rule has to be filled up."""
+    units = game.units
+    rankings = {name: units.ranking(found) for name, found in evidence.found.items()}
+    reruns = {
+        name: [units.ranking(run) for run in runs] for name, runs in evidence.reruns.items() if runs
+    }
+    top = min(top or usual_top(units.size), units.size)
+    rule_sizes = {name: len(r.named) for name, r in rankings.items() if r.weights is None}
+    shortest = min(filter(None, rule_sizes.values()), default=usual_top(units.size))
+    size = min(size or shortest, units.size)
+
+    orders = _ORDERS_IF_SLOW if evidence.is_slow else _ORDERS
+    shuffles = random_orders(units.size, orders, evidence.seed)
+    measured = {
+        name: measure(game, ranking, size, shuffles)
+        for name, ranking in {**rankings, RANDOM: None}.items()
+    }
+    faithfulness = {name: each[0] for name, each in measured.items()}
+    distances = {
+        name: theory_distance(units, evidence.found[name], theory)
+        for name, theory in evidence.expected.items()
+    }
+    panel = Panel(units, rankings, reruns, top)
+    return Scores(
+        units.noun,
+        size,
+        top,
+        max(map(len, reruns.values()), default=0),
+        faithfulness,
+        {name: each[1] for name, each in measured.items()},
+        {name: units.labels(ranking.cited(top)) for name, ranking in rankings.items()},
+        rule_sizes,
+        {name: stability(rankings[name], runs, top) for name, runs in reruns.items()},
+        {name: distance for name, distance in distances.items() if distance is not None},
+        _agreements(rankings, reruns, top),
+        panel.sentences(faithfulness, faithfulness[RANDOM], size),
+    )
+
+
+def _agreements(
+    rankings: Mapping[str, Ranking], reruns: Mapping[str, Sequence[Ranking]], top: int
+) -> dict[str, dict[str, Agreement]]:
+    table: dict[str, dict[str, Agreement]] = {name: {} for name in rankings}
+    for name, runs in reruns.items():
+        table[name][name] = mean_agreement([agreement(rankings[name], run, top) for run in runs])
+    for a, b in combinations(rankings, 2):
+        table[a][b] = table[b][a] = agreement(rankings[a], rankings[b], top)
+    return table

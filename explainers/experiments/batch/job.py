@@ -1,0 +1,142 @@
+"""What a batch does to each instance."""
+
+import dataclasses
+import hashlib
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from explainers.api.case import Case, checked_seed
+from explainers.api.comparison import Comparison, by_field
+from explainers.api.functions import _with_case as with_case
+from explainers.api.scoring import ScoreSettings, reruns, scores_of
+from explainers.core.errors import ExplainError, SettingsError
+from explainers.core.results import Outcome
+from explainers.core.settings import describe, parse, record
+from explainers.core.version import __version__
+from explainers.data.dataset import Dataset, digest_of, instance_at
+from explainers.evaluation.verdicts import without_theory
+from explainers.experiments.batch.record import Record
+from explainers.methods import method_named, methods_for
+from explainers.models.adapters import Misread
+from explainers.models.catalogue import TrainedModel, outputs_on_test
+from explainers.theory.base import Options
+
+Settings = Mapping[str, Mapping[str, Any]]
+
+_NO_THEORY = "Theory was not asked for."
+_DIGEST_LENGTH = 16
+
+
+@dataclass(frozen=True)
+class Job:
+    """`recipe` holds all that the results depend on. Every line of a batch file repeats it."""
+
+    model: TrainedModel
+    recipe: Mapping[str, Any]
+
+    @property
+    def methods(self) -> list[str]:
+        return list(self.recipe["methods"])
+
+    def line(self, index: int) -> str:
+        """Whatever goes wrong with one instance is recorded, so that the batch goes on."""
+        instance, label = numbered(self.model.dataset, index)
+        blank = Record(index, label, self.recipe)
+        try:
+            done = with_case(self.model, instance, None, None, lambda c: self._fill(blank, c))
+            return done.to_line()
+        except Exception as error:
+            kind = "" if isinstance(error, ExplainError) else f"{type(error).__name__}: "
+            return dataclasses.replace(blank, error=f"{kind}{error}").to_line()
+
+    def _fill(self, blank: Record, case: Case[Any]) -> Record:
+        outcomes, seconds = {}, {}
+        for name in self.methods:
+            given = dict(self.recipe["settings"].get(name, {}))
+            max_calls = given.pop("max_calls", None)
+            start = time.perf_counter()
+            try:
+                found = case.explain(name, given, self.recipe["seed"])
+            except Misread:
+                raise
+            except ExplainError as error:
+                outcomes[name] = Outcome(failure=str(error))
+                continue
+            seconds[name] = round(time.perf_counter() - start, 6)
+            if self.recipe["theory"]:
+                outcomes[name] = case.outcome(name, given, self.recipe["seed"], max_calls=max_calls)
+            else:
+                verdict = without_theory(found, _NO_THEORY)
+                outcomes[name] = Outcome(found, no_theory=_NO_THEORY, verdict=verdict)
+        subject = case.subject
+        comparison = Comparison(
+            subject.instance,
+            subject.target,
+            subject.prediction("probability"),
+            subject.parts,
+            **by_field(outcomes),
+        )
+        chosen = ScoreSettings(**{name: self.recipe[name] for name in describe(ScoreSettings)})
+        again = {n: reruns(case, each, chosen.runs) for n, each in comparison.explanations.items()}
+        scores = scores_of(case, comparison, again, chosen)
+        return dataclasses.replace(blank, comparison=comparison, scores=scores, seconds=seconds)
+
+
+def plan(
+    model: TrainedModel,
+    methods: Iterable[str] = (),
+    settings: Settings | None = None,
+    seed: int = 0,
+    *,
+    theory: bool = True,
+    scoring: Mapping[str, object] | None = None,
+) -> Job:
+    """Check everything before any work. Two ways of asking for the same give one recipe."""
+    kind = model.dataset.kind
+    asked = {method_named(name, kind).name for name in methods}
+    names = [name for name in methods_for(kind) if name in asked or not asked]
+    changed = {}
+    for name, given in (settings or {}).items():
+        method = method_named(name, kind)
+        if method.name not in names:
+            raise SettingsError(f"There is a setting for {method.title}, which is not being run.")
+        own = {key: value for key, value in given.items() if key != "max_calls"}
+        changed[method.name] = _changed(method.settings, own, method.title)
+        changed[method.name] |= _changed(Options, {"max_calls": given.get("max_calls")}, "theory")
+    recipe = {
+        "version": __version__,
+        "data": digest_of(model.dataset)[:_DIGEST_LENGTH],
+        "model": _digest_of_outputs(model),
+        "methods": names,
+        "settings": {name: changed[name] for name in names if changed.get(name)},
+        "seed": checked_seed(seed),
+        "theory": theory,
+        **record(parse(ScoreSettings, scoring or {}, "score")),
+    }
+    return Job(model, recipe)
+
+
+def numbered(dataset: Dataset, index: int) -> tuple[Any, str]:
+    """An instance and its true class. The training instances are numbered after the test ones."""
+    if index >= len(dataset.test):
+        index -= len(dataset.test)
+        dataset = dataclasses.replace(dataset, test=dataset.train)
+    return instance_at(dataset, index), dataset.test.labels[index]
+
+
+def _changed(settings: type, given: Mapping[str, object], owner: str) -> dict[str, Any]:
+    usual, chosen = record(settings()), record(parse(settings, given, owner))
+    return {name: value for name, value in chosen.items() if value != usual[name]}
+
+
+def _digest_of_outputs(model: TrainedModel) -> str:
+    """A model is known by what it says of the test set, whatever its file is called."""
+    digest = hashlib.sha256(repr(model.classes).encode())
+    for table in vars(outputs_on_test(model)).values():
+        if table is not None:
+            digest.update((np.round(np.asarray(table, dtype=float), 4) + 0.0).tobytes())
+    return digest.hexdigest()[:_DIGEST_LENGTH]

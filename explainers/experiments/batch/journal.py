@@ -1,0 +1,107 @@
+"""A batch's JSON Lines file. Lines are only ever added, so a kill can tear the last one at most."""
+
+import contextlib
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from explainers.core.errors import InputError, SettingsError
+from explainers.experiments.batch.record import LINE_START, NewerFormat, Record
+
+_BYTE_ORDER_MARK = "\ufeff".encode()
+_OTHER = {"data": "other data", "model": "another model"}
+
+
+@contextlib.contextmanager
+def opened(path: Path, recipe: Mapping[str, Any]) -> Iterator["Journal"]:
+    """Two runs on one file would double its lines, so the second is turned away."""
+    from filelock import FileLock, Timeout
+
+    lock = path.with_name(f".{path.name}.lock")
+    try:
+        with FileLock(lock, blocking=False):
+            try:
+                with path.open("a+b") as file:
+                    yield Journal(path, file, recipe)
+            finally:
+                with contextlib.suppress(OSError):
+                    lock.unlink()
+    except Timeout as error:
+        raise InputError(f"Another batch is writing {path} right now.") from error
+
+
+class Journal:
+    def __init__(self, path: Path, file: BinaryIO, recipe: Mapping[str, Any]) -> None:
+        self._path, self._file, self._recipe = path, file, recipe
+
+    def replay(self) -> Iterator[Record]:
+        """What earlier runs wrote. Only once all of it has passed is a torn end cut off."""
+        self._file.seek(0)
+        seen: set[int] = set()
+        end, is_ended = 0, True
+        torn: InputError | None = None
+        for number, raw in enumerate(iter(self._file.readline, b""), start=1):
+            if not (line := raw.removeprefix(_BYTE_ORDER_MARK).strip(b" \t\r\n\0")):
+                continue
+            if torn:
+                raise torn
+            try:
+                record = Record.from_line(line)
+            except InputError as error:
+                torn = self._unreadable(
+                    number, error, is_ours=bool(seen) or b'"batch": {' in line or _is_torn(line)
+                )
+                if not _is_torn(line):
+                    raise torn from error
+                continue
+            self._check(record.batch)
+            if record.index in seen:
+                raise InputError(
+                    f"{self._path} has instance {record.index} twice. Delete line {number}."
+                )
+            seen.add(record.index)
+            end, is_ended = self._file.tell(), raw.endswith(b"\n")
+            yield record
+        if end < self._file.tell():
+            self._file.truncate(end)
+        if not is_ended:
+            self.append("\n")
+
+    def append(self, line: str) -> None:
+        self._file.write(line.encode())
+        self._file.flush()
+
+    def _check(self, earlier: Mapping[str, Any]) -> None:
+        differences = [
+            _OTHER.get(key) or f"{key} {json.dumps(earlier.get(key))}, not {json.dumps(now)}"
+            for key, now in self._recipe.items()
+            if earlier.get(key) != now
+        ]
+        if differences:
+            raise SettingsError(
+                f"{self._path} was begun with {'; '.join(differences)}. Resume it with the same "
+                "settings, or write to another file."
+            )
+
+    def _unreadable(self, number: int, error: InputError, *, is_ours: bool) -> InputError:
+        if isinstance(error, NewerFormat):
+            return InputError(f"Cannot resume {self._path}: {error}. Upgrade Sidelight.")
+        if is_ours:
+            return InputError(
+                f"Line {number} of {self._path} is damaged: {str(error).rstrip('.')}. "
+                "Delete that line, and its instance is done again."
+            )
+        return InputError(
+            f"{self._path} exists, and is not a batch file: one JSON object a line, in UTF-8. "
+            "It was left as it is."
+        )
+
+
+def _is_torn(line: bytes) -> bool:
+    """The start of one of our lines, without its end."""
+    try:
+        json.loads(line)
+    except (ValueError, RecursionError):
+        return LINE_START.encode().startswith(line[: len(LINE_START)])
+    return False

@@ -1,0 +1,92 @@
+"""One instance's results, and its line in a batch file."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from explainers.api import tidy
+from explainers.api.comparison import Comparison
+from explainers.core.errors import InputError
+from explainers.evaluation.leaderboard import Leaderboard
+from explainers.evaluation.scores import Scores
+
+FORMAT = 1
+LINE_START = '{"index": '
+
+
+@dataclass(frozen=True)
+class Record:
+    """`batch` says how it was made, and `label` is the true class.
+
+    Where the instance itself failed, there is an `error` and no comparison.
+    """
+
+    index: int
+    label: str
+    batch: Mapping[str, Any]
+    comparison: Comparison | None = None
+    scores: Scores | None = None
+    seconds: Mapping[str, float] = field(default_factory=dict)
+    error: str | None = None
+
+    @property
+    def failures(self) -> Mapping[str, str]:
+        if self.comparison:
+            return self.comparison.failures
+        return dict.fromkeys(self.batch["methods"], self.error or "")
+
+    def to_line(self) -> str:
+        """A Comparison's own JSON, with more keys that `Comparison.from_json` passes over."""
+        content: dict[str, Any] = {"index": self.index, "label": self.label}
+        if self.comparison and self.scores:
+            content |= json.loads(self.comparison.to_json())
+            content |= {"scores": json.loads(self.scores.to_json()), "seconds": self.seconds}
+        else:
+            content |= {"error": self.error, "explanations": {}, "failures": self.failures}
+        return json.dumps(content | {"batch": {"format": FORMAT, **self.batch}}) + "\n"
+
+    @staticmethod
+    def from_line(line: str | bytes) -> "Record":
+        try:
+            content = json.loads(line)
+            batch = dict(content["batch"])
+            if (written := batch.pop("format")) > FORMAT:
+                raise NewerFormat(
+                    f"it has format {written}, and this Sidelight reads formats up to {FORMAT}"
+                )
+            heading = int(content["index"]), str(content["label"]), batch
+            if "error" in content:
+                return Record(*heading, error=str(content["error"]))
+            scores = Scores.from_json(json.dumps(content["scores"]))
+            seconds = {name: float(value) for name, value in content["seconds"].items()}
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+            raise InputError("it is not a line of a batch") from error
+        return Record(*heading, Comparison.from_json(line), scores, seconds)
+
+    def add_to(self, board: Leaderboard) -> None:
+        found = self.comparison.explanations if self.comparison else {}
+        calls = {name: each.provenance.model_calls for name, each in found.items()}
+        costs = {"seconds": self.seconds, "model_calls": calls}
+        board.add(self.index, self.scores, costs, self.failures)
+
+    def rows(self, *, per_part: bool) -> Iterator[tidy.Row]:
+        if not (self.comparison and self.scores):
+            rows = iter([{"method": name, "failure": self.error} for name in self.failures])
+        elif per_part:
+            rows = tidy.part_rows(self.comparison)
+        else:
+            rows = tidy.method_rows(self.comparison, self.scores)
+        for row in rows:
+            seconds = self.seconds.get(row["method"] or "")
+            yield {"index": self.index, "label": self.label, **row, "seconds": seconds}
+
+
+class NewerFormat(InputError):
+    """A line that is whole, but was written by a later release."""
+
+
+def columns(*, per_part: bool) -> tidy.Columns:
+    if per_part:
+        return {"index": int, **tidy.PART_COLUMNS}
+    return {"index": int, "label": str, **tidy.METHOD_COLUMNS, "seconds": float}

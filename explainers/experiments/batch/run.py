@@ -1,0 +1,79 @@
+"""A batch from start to end: resume its file, do what is missing, and keep the score."""
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from explainers.core.errors import InputError
+from explainers.evaluation.leaderboard import Leaderboard
+from explainers.experiments.batch import journal
+from explainers.experiments.batch.job import Job
+from explainers.experiments.batch.record import Record, columns
+from explainers.experiments.batch.tables import WRITERS
+from explainers.experiments.batch.workers import Lines
+
+_JSON_LINES = (".jsonl", ".ndjson")
+
+
+def journal_of(out: Path) -> Path:
+    """A table is made from the JSON Lines file beside it, which is what resumes."""
+    suffix = out.suffix.lower()
+    if suffix in _JSON_LINES:
+        return out
+    if suffix not in WRITERS:
+        raise InputError(f"The output must end in .jsonl, .csv or .parquet, unlike {out.name}.")
+    beside = out.with_name(f"{out.name}.jsonl")
+    if out.exists() and out.stat().st_size and not beside.exists():
+        raise InputError(
+            f"{out} exists, and cannot be resumed without {beside.name}. It was left as it is."
+        )
+    return beside
+
+
+def run(
+    job: Job,
+    n_instances: int,
+    out: Path,
+    work: Callable[[Job, Sequence[int]], Lines],
+    report: Callable[[int, int], object] = lambda done, to_do: None,
+    *,
+    per_part: bool = False,
+) -> Leaderboard:
+    """See that `out` holds the first instances. `report` counts those that were still missing."""
+    board, path = Leaderboard(job.methods), journal_of(out)
+    with _naming_write_errors(out), ExitStack() as stack:
+        lines = stack.enter_context(journal.opened(path, job.recipe))
+        done = set()
+        for record in lines.replay():
+            record.add_to(board)
+            done.add(record.index)
+        write = None
+        if path != out:
+            file = stack.enter_context(out.open("wb"))
+            write = stack.enter_context(
+                WRITERS[out.suffix.lower()](file, columns(per_part=per_part))
+            )
+            for record in lines.replay():
+                write(record.rows(per_part=per_part))
+
+        missing = [index for index in range(n_instances) if index not in done]
+        report(0, len(missing))
+        stack.enter_context(warnings.catch_warnings())
+        warnings.filterwarnings("ignore", ".*unnecessary computation time")
+        for n, line in enumerate(stack.enter_context(closing(work(job, missing))), start=1):
+            lines.append(line)
+            record = Record.from_line(line)
+            record.add_to(board)
+            if write:
+                write(record.rows(per_part=per_part))
+            report(n, len(missing))
+    return board
+
+
+@contextmanager
+def _naming_write_errors(out: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot write {error.filename or out}: {error.strerror}.") from error

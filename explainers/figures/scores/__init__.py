@@ -1,0 +1,1 @@
+"""Scores, of one instance and over many."""

@@ -1,0 +1,1 @@
+"""Scores on the Compare and Benchmark pages."""

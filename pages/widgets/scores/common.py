@@ -1,0 +1,68 @@
+"""The controls and figures that one instance's scores and a benchmark share."""
+
+import mimetypes
+from collections.abc import Callable
+from typing import Any
+
+import streamlit as st
+
+from explainers.api.scoring import ScoreSettings
+from explainers.core.paths import asset
+from explainers.core.settings import describe
+from explainers.figures import markup
+from explainers.figures.scores import tables
+from explainers.figures.scores.measures import AGREEMENTS
+from pages.widgets import show, url
+
+_MOST_RUNS = 10
+
+
+def styles() -> None:
+    st.html(f"<style>{asset('scores.css')}</style>")
+
+
+def controls(place: Any, runs_name: str, usual_runs: int) -> ScoreSettings:
+    """`runs_name` is the URL's name for the number of other seeds, whose default varies."""
+    values = {}
+    for name, setting in describe(ScoreSettings).items():
+        assert setting.bounds
+        key, usual, most = name, 0, int(setting.bounds[1])
+        if name == "runs":
+            key, usual, most = runs_name, usual_runs, _MOST_RUNS
+        values[name] = url.whole_number(key, usual, most + 1)
+        place.select_slider(
+            setting.label,
+            sorted({*setting.options, values[name]}),
+            format_func=str if name == "runs" else _or_automatic,
+            help=setting.help,
+            **url.bind(key, values[name], usual),
+        )
+    return ScoreSettings(**values)
+
+
+@st.fragment
+def agreement(table: tables.Agreements, unit: str, top: int | None, runs: int) -> None:
+    measure = url.choice("agreement", list(AGREEMENTS), "feature")
+    st.pills(
+        "Measure of agreement",
+        list(AGREEMENTS),
+        format_func=lambda name: AGREEMENTS[name].title,
+        required=True,
+        label_visibility="collapsed",
+        size="small",
+        **url.bind("agreement", measure, "feature"),
+    )
+    remark = tables.agreement_remark(measure, unit, top, runs)
+    show.html(tables.agreement_matrix(table, measure), markup.small(remark))
+
+
+def download(place: Any, label: str, file_name: str, make: Callable[[], bytes]) -> None:
+    """The file is made only when it is asked for."""
+    mime = mimetypes.guess_type(file_name)[0] or "application/octet-stream"
+    place.download_button(
+        label, make, file_name, mime, on_click="ignore", icon=":material/download:"
+    )
+
+
+def _or_automatic(value: int) -> str:
+    return str(value or "automatic")

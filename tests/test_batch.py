@@ -1,0 +1,228 @@
+"""`sidelight batch`: its files, its workers, and resuming."""
+
+import csv
+import dataclasses
+import json
+import subprocess
+import sys
+import time
+from collections import Counter
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+from click.testing import CliRunner
+
+import explainers as ex
+from explainers.api.tidy import csv_text
+from explainers.cli import main
+from explainers.data.dataset import Split
+from explainers.evaluation.leaderboard import Leaderboard
+from explainers.experiments.batch import journal, workers
+from explainers.experiments.batch.job import plan
+from explainers.experiments.batch.record import Record
+from explainers.experiments.batch.run import run
+from explainers.figures.scores.board import most_cited, standings
+
+approx = pytest.approx
+
+METHODS = ["lime", "anchors", "fred"]
+OPTIONS = [*(f"--method={name}" for name in METHODS), "--no-theory"]
+N = 12
+FROZEN = Path(__file__).parent / "reference" / "batch_format_1.jsonl"
+here = partial(workers.on_cores, n_jobs=1)
+
+
+def batch(out, *more, limit=N, jobs=("--jobs", "1")):
+    arguments = ["batch", *OPTIONS, "--limit", str(limit), *jobs, "--out", str(out), *more]
+    return CliRunner().invoke(main, arguments)
+
+
+def timeless(path):
+    lines = Path(path).read_text("utf-8-sig").splitlines()
+    return [json.loads(line) | {"seconds": None} for line in lines if line]
+
+
+@pytest.fixture(scope="module")
+def whole(films, tmp_path_factory):
+    out = tmp_path_factory.mktemp("batch") / "whole.jsonl"
+    result = batch(out)
+    assert result.exit_code == 0, result.output
+    assert f"{N} of {N}" in result.stderr
+    return out
+
+
+def test_a_line_is_the_comparison_and_the_scores_that_python_gives(films, tmp_path):
+    out = tmp_path / "out.jsonl"
+    run(plan(films, settings={"lime": {"ridge": 0}}, seed=3, scoring={"runs": 1}), 2, out, here)
+    line = out.read_text().splitlines()[1]
+    text = films.dataset.test.instances[1]
+    comparison = ex.compare(films, text, seed=3, settings={"lime": {"ridge": 0}})
+    assert json.loads(line)["index"] == 1
+    assert ex.Comparison.from_json(line) == comparison
+    assert Record.from_line(line).scores == ex.score(films, comparison, runs=1)
+
+
+def test_two_jobs_give_what_one_does(whole, tmp_path):
+    assert batch(tmp_path / "two.jsonl", jobs=("--jobs", "2")).exit_code == 0
+    assert timeless(tmp_path / "two.jsonl") == timeless(whole)
+
+
+def test_a_dask_cluster_gives_the_same_and_gets_the_model_once(whole, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    with distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as cluster:
+        result = batch(tmp_path / "dask.jsonl", jobs=("--scheduler", cluster.scheduler_address))
+        events = cluster.scheduler.get_events()
+    assert result.exit_code == 0, result.output
+    assert timeless(tmp_path / "dask.jsonl") == timeless(whole)
+    sent = [event["count"] for _, event in events["all"] if event.get("action") == "scatter"]
+    assert sent == [1]
+
+
+def test_a_killed_batch_resumes_with_nothing_lost_or_doubled(films, tmp_path):
+    out, lines = tmp_path / "out.csv", tmp_path / "out.csv.jsonl"
+    command = [sys.executable, "-m", "explainers.cli", "batch", *OPTIONS, "--jobs", "2"]
+    running = subprocess.Popen([*command, "--out", out], stderr=subprocess.DEVNULL)
+    try:
+        while not (out.exists() and out.read_bytes().count(b"\n") > 6):
+            assert running.poll() is None
+            time.sleep(0.01)
+        children = psutil.Process(running.pid).children()
+    finally:
+        running.kill()
+        running.wait()
+    before = lines.read_bytes().rpartition(b"\n")[0]
+    limit = before.count(b"\n") + 4
+    result = batch(out, limit=limit)
+    assert f"Resuming: {limit - 3} instances" in result.stderr
+    assert lines.read_bytes().startswith(before)
+    batch(tmp_path / "unbroken.jsonl", limit=limit)
+    assert timeless(lines) == timeless(tmp_path / "unbroken.jsonl")
+    assert pd.read_csv(out)["index"].tolist() == np.repeat(range(limit), 3).tolist()
+    _, alive = psutil.wait_procs(children, timeout=2)
+    assert all(child.status() == psutil.STATUS_ZOMBIE for child in alive)
+
+
+RESAVED = {
+    "torn": lambda b: b[:-100],
+    "torn at once": lambda b: b[:4],
+    "torn, then given a line end": lambda b: b[:-100] + b"\n",
+    "zeros after a power cut": lambda b: b[:-100] + b"\0" * 50,
+    "no last line end": lambda b: b"".join(b.splitlines(True)[:-1])[:-1],
+    "saved on Windows": lambda b: b"\xef\xbb\xbf" + b.replace(b"\n", b"\r\n") + b"\r\n",
+    "a line deleted": lambda b: b"".join(b.splitlines(True)[1:]),
+}
+
+
+@pytest.mark.parametrize("change", RESAVED)
+def test_a_torn_or_resaved_file_resumes(whole, tmp_path, change):
+    out = tmp_path / "out.jsonl"
+    out.write_bytes(RESAVED[change](whole.read_bytes()))
+    assert batch(out).exit_code == 0
+    assert sorted(timeless(out), key=lambda line: line["index"]) == timeless(whole)
+
+
+@pytest.mark.parametrize(
+    ("change", "more", "cause"),
+    [
+        (lambda b: b[:-9], ["--seed", "1"], "seed 0, not 1"),
+        (bytes, ["--method", "shap"], "methods"),
+        (bytes, ["--set", "lime.ridge=0"], "ridge"),
+        (bytes, ["--stability-runs", "1"], "runs 0, not 1"),
+        (bytes, ["--model", "good and not bad"], "another model"),
+        (lambda b: b[:50] + b[60:], [], "Line 1 of"),
+        (lambda b: b + b, [], "instance 0 twice"),
+        (lambda b: b.replace(b'"batch": {"format": 1', b'"batch": {"format": 2'), [], "Upgrade"),
+        (lambda b: b"my notes", [], "not a batch file"),
+        (lambda b: b'{"index": 0, "text": "mine"}\n', [], "left as it is"),
+        (lambda b: b.decode().encode("utf-16"), [], "UTF-8"),
+    ],
+)
+def test_what_cannot_be_resumed_is_refused_and_left_alone(whole, tmp_path, change, more, cause):
+    out = tmp_path / "out.jsonl"
+    out.write_bytes(content := change(whole.read_bytes()))
+    result = batch(out, *more)
+    assert (result.exit_code, out.read_bytes()) == (2, content)
+    assert cause in result.stderr
+
+
+def test_the_same_request_in_other_words_resumes(whole):
+    before = whole.read_bytes()
+    assert batch(whole, "--method", "LIME", "--set", "lime.ridge=1").exit_code == 0
+    assert whole.read_bytes() == before
+
+
+def test_other_peoples_files_and_other_runs_are_safe(films, tmp_path):
+    (tmp_path / "mine.csv").write_text("a,b\n")
+    assert "left as it is" in batch(tmp_path / "mine.csv").stderr
+    assert (tmp_path / "mine.csv").read_text() == "a,b\n"
+    assert ".jsonl, .csv or .parquet" in batch(tmp_path / "out.xlsx").stderr
+    with journal.opened(tmp_path / "busy.jsonl", {}):
+        assert "Another batch is writing" in batch(tmp_path / "busy.jsonl").stderr
+
+
+def test_a_failed_instance_is_recorded_and_the_rest_go_on(films, tmp_path):
+    test = Split(("good fun", "?!", "dull \ud800 =fare"), ("positive",) * 3)
+    model = dataclasses.replace(films, dataset=dataclasses.replace(films.dataset, test=test))
+    board = run(plan(model, ["lime"]), 3, tmp_path / "out.parquet", here)
+    table = pd.read_parquet(tmp_path / "out.parquet")
+    assert table.failure.notna().tolist() == [False, True, False]
+    assert table.comprehensiveness.notna().tolist() == [True, False, True]
+    assert board.first_failures == [(1, "There are no words to explain in this text.")]
+
+
+def test_tables_hold_the_numbers_of_the_lines(whole, tmp_path):
+    for name in ("a.csv", "a.parquet", "parts.csv"):
+        (tmp_path / f"{name}.jsonl").write_bytes(whole.read_bytes())
+        assert batch(tmp_path / name, *["--per-part"] * (name == "parts.csv")).exit_code == 0
+    lines, table = timeless(whole), pd.read_parquet(tmp_path / "a.parquet")
+    drops = [
+        line["scores"]["faithfulness"][m]["comprehensiveness"] for line in lines for m in METHODS
+    ]
+    assert table.comprehensiveness.tolist() == drops
+    assert pd.read_csv(tmp_path / "a.csv").comprehensiveness.tolist() == approx(drops)
+    parts = pd.read_csv(tmp_path / "parts.csv").query("index == 3 and method == 'lime'")
+    assert parts.weight.tolist() == approx(
+        lines[3]["explanations"]["lime"]["attribution"]["values"]
+    )
+
+
+def test_a_spreadsheet_gets_no_formula():
+    cells = ["=1+1", "+A1", " @x", "-1", "a=b"]
+    text = csv_text({"part": str}, [{"part": cell} for cell in cells], header=False)
+    assert [row[0] for row in csv.reader(text.splitlines())] == [
+        "'=1+1",
+        "'+A1",
+        "' @x",
+        "-1",
+        "a=b",
+    ]
+
+
+def test_the_leaderboard_sums_up_the_lines(whole):
+    board, lines = Leaderboard(METHODS), [line["scores"] for line in timeless(whole)]
+    for line in whole.read_text().splitlines():
+        Record.from_line(line).add_to(board)
+    drops = [scores["faithfulness"]["anchors"]["comprehensiveness"] for scores in lines]
+    row = standings(board).rows["anchors"]["comprehensiveness"]
+    assert min(drops) < row.interval[0] < row.mean == approx(np.mean(drops))
+    cited = Counter(word for s in lines for words in s["cited"].values() for word in words)
+    assert sum(next(iter(most_cited(board).values()))) == max(cited.values())
+    pairs = [("lime", "anchors"), ("lime", "fred"), ("anchors", "fred")]
+    shares = [[s["agreement"][a][b]["feature"] for a, b in pairs] for s in lines]
+    means = [np.mean([share for share in each if share is not None]) for each in shares]
+    assert board.disputes[0].index == np.argmin(means)
+    assert board.agreement()["lime"]["fred"].feature == approx(np.mean([s[1] for s in shares]))
+
+
+def test_a_file_of_the_first_format_opens_whole():
+    lines = FROZEN.read_text().splitlines()
+    records = [Record.from_line(line) for line in lines]
+    assert [json.loads(record.to_line()) for record in records] == list(map(json.loads, lines))
+    assert records[0].scores.faithfulness["anchors"].comprehensiveness == 1
+    assert records[1].error
