@@ -7,7 +7,19 @@ MAX_SAMPLES = 1_000_000
 # Samples times parts: the size of one mask matrix.
 MAX_MASK_CELLS = 200_000_000
 
+# A user's file of data or model, and what a zip, a workbook or a folder holds in all.
+MAX_FILE_BYTES = 200_000_000
+MAX_UNPACKED_BYTES = 1_000_000_000
+MAX_FILES = 200_000
+MAX_PICTURES = 20_000
+
+MAX_ROWS = 2_000_000
 MAX_COLUMNS = 1_000
+MAX_CELLS = 30_000_000
+MAX_CLASSES = 100
+
+# An ONNX graph can loop, so one batch gets this long.
+MAX_ONNX_SECONDS = 120
 
 # Samples times columns: the size of one matrix of drawn rows.
 MAX_ROW_CELLS = 100_000_000
