@@ -4,25 +4,33 @@ import streamlit as st
 
 from explainers.figures.strip import strip
 from explainers.methods import methods_for
-from pages.widgets import boxes, card, knock_out, row, show, source, url, work
+from pages.widgets import boxes, card, knock_out, picture, row, show, source, url, work
 
 url.enter("compare")
 show.styles()
-chosen = source.choose()
+chosen = source.choose(with_l2x=True)
 subject = chosen.case.subject
-is_text = subject.kind == "text"
-(knock_out.instance_and_prediction if is_text else row.row_and_prediction)(chosen)
+if subject.kind == "text":
+    knock_out.text_and_prediction(chosen)
+elif subject.kind == "table":
+    row.row_and_prediction(chosen)
+else:
+    picture.picture_and_prediction(chosen)
 
-methods = list(methods_for(subject.kind).values())
+methods = list(methods_for(subject.kind, on_request=url.choice("l2x", [True], False)).values())
 first_row = -(-len(methods) // 2)
 frames: dict[str, card.Card] = {}
 for some in (methods[:first_row], methods[first_row:]):
     with st.grid(len(some), min_column_width=330):
         frames |= {method.name: card.frame(method, chosen) for method in some}
+for frame in frames.values():
+    card.sketch(frame, chosen)
 outcomes = {name: card.fill(frame, chosen) for name, frame in frames.items()}
 
-if not is_text:
+if subject.kind == "table":
     boxes.rules_over_data(chosen, outcomes, frames["maire"].given)
+if subject.kind == "image":
+    picture.rule_checks(chosen, outcomes["maire"])
 with st.card("Side by side", caption="Each method answers its own question about the same parts."):
     show.html(strip(subject.parts, outcomes))
 work.warm_up()

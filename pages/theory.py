@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from explainers.core.results import ONE
 from explainers.figures.markup import marked_text
 from explainers.methods import methods_for, titles
 from pages.widgets import instances, settings, show, source, url
@@ -30,17 +31,21 @@ chosen = source.choose()
 subject = chosen.case.subject
 if subject.kind != "text":
     st.info(
-        f"This theory of {titles()[name]} is about texts. On Compare, a table's cards have their "
-        "own."
+        f"This theory of {titles()[name]} is about texts. On Compare, {ONE[subject.kind]}'s cards "
+        "have their own."
     )
     forget = dict.fromkeys(("dataset", "index", "class", *instances.TIED_TO_INSTANCE))
     st.button("Use a film review", on_click=url.on_click(**forget))
+    st.stop()
+if subject.model.slow:
+    st.info("These plots repeat each method many times, which is too much for a slow model.")
+    st.button("Use logistic regression", on_click=url.on_click(model=None))
     st.stop()
 with st.container(border=True, gap="xsmall"):
     show.html(marked_text(subject.instance, (), {}))
     show.remark(f"Explaining the class “{subject.target}”.")
 
 method = methods_for("text")[name]
-given = settings.popover(method, subject, row)
+given = settings.popover(method, chosen.case, row)
 row.caption(settings.summary(method, given))
 ON_TEXT[name](chosen, given)

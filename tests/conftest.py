@@ -6,6 +6,7 @@ from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
 import explainers as ex
+from explainers.models import hub
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
@@ -36,3 +37,14 @@ def downloaded_data(monkeypatch):
 @pytest.fixture(scope="session")
 def films(own_home):
     return ex.load_model("rotten-tomatoes")
+
+
+@pytest.fixture(scope="session")
+def pretrained():
+    """For tests that download networks from Hugging Face. In CI they may not be skipped."""
+    try:
+        hub.fetch("microsoft/resnet-50", "config.json")
+    except ex.ExplainError as error:
+        if os.environ.get("CI"):
+            raise
+        pytest.skip(str(error))

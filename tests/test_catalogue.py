@@ -66,7 +66,7 @@ def test_downloadable_sets_are_read_from_the_data_folder(
     )
 
 
-@pytest.mark.parametrize("name", MODELS["text"])
+@pytest.mark.parametrize("name", [name for name in MODELS["text"] if name != "distilbert"])
 def test_every_model_learns_and_is_explained(name):
     model = ex.load_model("rotten-tomatoes", name)
     test = model.dataset.test

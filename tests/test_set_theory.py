@@ -219,12 +219,12 @@ def test_a_function_is_enumerated_to_16_words_and_further_on_request(method):
     )
 
 
-def test_a_slow_model_is_enumerated_only_on_request():
-    case = TextCase(on_words(lambda words: "good" in words), "good soup")
+def test_a_slow_model_is_enumerated_only_on_request_past_eight_words():
+    case = TextCase(on_words(lambda words: "good" in words), "good soup a b c d e f g")
     case.subject.model.slow = True
     with pytest.raises(ex.NoTheory):
         case.expected("anchors", {})
-    assert case.expected("anchors", {"max_calls": 4}).rule.conditions == ("good",)
+    assert case.expected("anchors", {"max_calls": 512}).rule.conditions == ("good",)
 
 
 @pytest.mark.parametrize(

@@ -4,16 +4,20 @@ import dataclasses
 import numbers
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from functools import partial
+from types import MappingProxyType
 from typing import Any, Generic, TypeVar
 
+from explainers.api import budget
 from explainers.core import settings
 from explainers.core.errors import ExplainError, InputError, NoTheory, SettingsError
 from explainers.core.progress import Progress, silent
 from explainers.core.prose import in_terms_of
-from explainers.core.results import Explanation, Finding, Outcome, Provenance
+from explainers.core.results import ONE, Explanation, Finding, Outcome, Provenance
 from explainers.core.version import __version__
 from explainers.evaluation.verdicts import judge, without_theory
 from explainers.methods import method_named
+from explainers.methods.anchors.samplers import SLOW_SAMPLERS
 from explainers.methods.base import Method
 from explainers.models.adapters import Misread
 from explainers.models.scorer import Scorer
@@ -26,9 +30,14 @@ Given = Mapping[str, object]
 
 MAX_SEED = 2**32 - 1
 
+_FEWEST_SAMPLES = 20
+
 
 class Case(ABC, Generic[S]):
     subject: S
+
+    # Settings that were fixed with the case, for all methods. Every result records them.
+    shared: Given = MappingProxyType({})
 
     @abstractmethod
     def scorer(self, progress: Progress = silent) -> Scorer: ...
@@ -40,18 +49,55 @@ class Case(ABC, Generic[S]):
     def explain(
         self, name: str, given: Given, seed: int = 0, progress: Progress = silent
     ) -> Explanation:
+        """`given` may hold a time budget, `seconds`, beside the method's settings."""
+        if given.get("seconds") is not None:
+            clock = budget.Clock(given["seconds"], progress)
+            (found,) = self.explain_within(clock, {name: given}, seed).values()
+            if isinstance(found, ExplainError):
+                raise found
+            return found
         method, chosen = self._prepare(name, given)
         seed = checked_seed(seed)
         scorer = self.scorer(progress)
+        if self.is_slow(vars(chosen)) and method.few_samples:
+            scorer.planned_calls = method.calls_a_sample * chosen.n_samples
         finding = method.run(scorer, chosen, seed)
         return self._sign(method, finding, settings.record(chosen), seed, scorer)
+
+    def explain_within(
+        self, clock: budget.Clock, given: Mapping[str, Given], seed: int
+    ) -> dict[str, Explanation | ExplainError]:
+        """The best that these methods can do in one budget, each with its settings by its name."""
+        self.subject.is_hurried = True
+        ladders, refused = {}, {}
+        for name, own in given.items():
+            try:
+                ladders[name] = [
+                    partial(self.explain, name, r, seed) for r in self.rungs(name, own)
+                ]
+            except ExplainError as error:
+                refused[name] = error
+        found = budget.best_within(clock, ladders) | refused
+        return {name: found[name] for name in given}
+
+    def rungs(self, name: str, given: Given) -> list[Given]:
+        """Settings with ever more samples, ending in the given ones."""
+        method, chosen = self._prepare(name, given)
+        used = settings.record(chosen)
+        if "n_samples" not in used or method.on_request:
+            return [used]
+        fewest = max(_FEWEST_SAMPLES, (method.few_samples or used["n_samples"]) // 16)
+        return [used | {"n_samples": n} for n in budget.sample_sizes(used["n_samples"], fewest)]
+
+    def is_slow(self, given: Given) -> bool:
+        return self.subject.model.slow or given.get("sampler") in SLOW_SAMPLERS
 
     def expected(self, name: str, given: Given, progress: Progress = silent) -> Explanation:
         """`given` may hold the theory's own options beside the method's settings."""
         kind = self.subject.kind
         theory = THEORIES[kind].get(method_named(name, kind).name)
         if theory is None:
-            raise NoTheory(f"No theory covers {method_named(name, kind).title} on a {kind}.")
+            raise NoTheory(f"No theory covers {method_named(name, kind).title} on {ONE[kind]}.")
         own = settings.describe(theory.options)
         method, chosen = self._prepare(name, {k: v for k, v in given.items() if k not in own})
         options = settings.parse(theory.options, {k: given.get(k) for k in own}, "theory")
@@ -78,6 +124,12 @@ class Case(ABC, Generic[S]):
             raise
         except ExplainError as error:
             return Outcome(failure=str(error))
+        return self.beside_theory(found, progress, max_calls)
+
+    def beside_theory(
+        self, found: Explanation, progress: Progress = silent, max_calls: int | None = None
+    ) -> Outcome:
+        name, seed = found.method, found.provenance.seed or 0
         used = found.provenance.settings
         published = None
         try:
@@ -105,7 +157,10 @@ class Case(ABC, Generic[S]):
 
     def _prepare(self, name: str, given: Given) -> tuple[Method[Any], Any]:
         method, subject = method_named(name, self.subject.kind), self.subject
-        chosen = settings.parse(method.settings, given, method.title)
+        own = {k: v for k, v in given.items() if k != "seconds" and k not in self.shared}
+        if own.get("n_samples") is None and method.few_samples and self.is_slow(own):
+            own["n_samples"] = method.few_samples
+        chosen = settings.parse(method.settings, own, method.title)
         if method.predicted_class_only and subject.target_index != subject.predicted:
             raise InputError(
                 f"{method.title} explains only the predicted class, which is "
@@ -130,11 +185,14 @@ class Case(ABC, Generic[S]):
         subject = self.subject
         caveat = subject.model.caveat(subject.target_index, subject.predicted)
         content["notes"] += tuple(filter(None, ["scale" in used and subject.output_note, caveat]))
+        content["notes"] += subject.notes
+        used = {**used, **self.shared}
         return Explanation(
             method.name,
             self.subject.target,
             self.subject.prediction(used.get("scale", "probability")),
             provenance=Provenance(used, seed, scorer.model_calls, __version__, kind),
+            segments=subject.segments,
             **content,
         )
 

@@ -2,16 +2,25 @@
 
 import contextlib
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any, TypeVar
 
-from explainers.api.case import Case, checked_seed
+import numpy as np
+
+from explainers.api.budget import Clock, OutOfTime
+from explainers.api.case import Case, Given, checked_seed
 from explainers.api.comparison import Comparison, by_field
+from explainers.api.picture_case import SHARED, PictureCase
 from explainers.api.table_case import TableCase
 from explainers.api.text_case import TextCase
-from explainers.core.errors import InputError, SettingsError
-from explainers.core.results import Explanation, InputKind
+from explainers.core.errors import ExplainError, InputError, SettingsError
+from explainers.core.progress import Progress, silent
+from explainers.core.results import ONE, Explanation, InputKind, Outcome
 from explainers.core.settings import parse
+from explainers.evaluation.verdicts import without_theory
+from explainers.inputs.picture import is_picture
 from explainers.methods import method_named, methods_for
+from explainers.methods.base import Method
 from explainers.models.adapters import FunctionModel, Misread
 from explainers.models.catalogue import TrainedModel, as_model
 from explainers.theory.base import Options
@@ -31,20 +40,15 @@ def explain(
     """Explain one prediction with one method.
 
     `model` is a scikit-learn pipeline, a function from a batch to class scores, a model from
-    `load_model`, or a glass-box model as a string. `instance` is a text, or a row as a Series or a
-    one-row DataFrame. `data` is the reference corpus or rows. `target` is the class to explain:
-    the predicted one by default.
+    `load_model`, or a glass-box model as a string. `instance` is a text, a row as a Series or a
+    one-row DataFrame, or a picture as a PIL image, an array or a Path. `data` is the reference
+    corpus or rows. `target` is the class to explain: the predicted one by default.
 
     >>> explain("good and not bad", "good food", "anchors").rule.conditions
     ('good',)
     """
-    return _with_case(
-        model,
-        instance,
-        data,
-        target,
-        lambda c: c.explain(method, settings, seed),
-        settings.get("scale"),
+    return with_case(
+        model, instance, data, target, lambda c: c.explain(method, settings, seed), settings
     )
 
 
@@ -64,8 +68,8 @@ def expected(
     >>> expected("weights: good 2", "good good food", "lime", scale="score").attribution.values
     (4.0, 0.0)
     """
-    return _with_case(
-        model, instance, data, target, lambda c: c.expected(method, settings), settings.get("scale")
+    return with_case(
+        model, instance, data, target, lambda c: c.expected(method, settings), settings
     )
 
 
@@ -78,34 +82,44 @@ def compare(
     seed: int = 0,
     *,
     settings: Mapping[str, Mapping[str, object]] | None = None,
+    seconds: float | None = None,
+    segments: object = None,
+    fill: str | None = None,
+    progress: Progress = silent,
 ) -> Comparison:
-    """Run several methods (all by default) and their theories on one prediction.
+    """Run several methods (all but L2X by default) and their theories on one prediction.
 
     `settings` holds each method's own, by its name, and may hold its theory's `max_calls`.
-    A method that fails leaves the others standing.
+    `seconds` is a time budget for all together. `segments` and `fill` are for a picture.
+    `progress` is told the share that is done. A method that fails leaves the others standing.
 
     >>> compare("good and not bad", "good food").verdicts["anchors"].status
     'exact'
     """
-    kind = _kind_of(instance)
+    kind = kind_of_instance(instance, model, data)
+    shared = {"segments": segments, "fill": fill}
+    if kind != "image" and any(value is not None for value in shared.values()):
+        raise SettingsError(f"segments and fill apply to a picture, and not to {ONE[kind]}.")
     methods = [methods] if isinstance(methods, str) else methods
     listed = methods_for(kind) if methods is None else methods
     names = list(dict.fromkeys(method_named(name, kind).name for name in listed))
     given = {method_named(name, kind).name: own for name, own in (settings or {}).items()}
     budgets = {}
     for name, own in given.items():
-        if not isinstance(own, Mapping):
-            raise SettingsError(f"The settings of {name} must be a dict, not {own!r}.")
-        budgets[name] = parse(Options, {"max_calls": own.get("max_calls")}, "theory").max_calls
-        given[name] = {key: value for key, value in own.items() if key != "max_calls"}
-        parse(methods_for(kind)[name].settings, given[name], methods_for(kind)[name].title)
+        budgets[name], given[name] = _checked(method_named(name, kind), own)
+    given = {name: given.get(name, {}) for name in names}
     seed = checked_seed(seed)
+    clock = None if seconds is None else Clock(seconds, progress)
+
+    def step(name: str) -> Progress:
+        return lambda done: progress((names.index(name) + done) / len(names))
 
     def work(case: Case[Any]) -> Comparison:
-        outcomes = {
-            name: case.outcome(name, given.get(name, {}), seed, max_calls=budgets.get(name))
-            for name in names
-        }
+        if clock:
+            found = case.explain_within(clock, given, seed)
+            outcomes = {n: _in_time(case, found[n], clock, budgets.get(n)) for n in names}
+        else:
+            outcomes = {n: case.outcome(n, given[n], seed, step(n), budgets.get(n)) for n in names}
         subject = case.subject
         return Comparison(
             subject.instance,
@@ -115,34 +129,73 @@ def compare(
             **by_field(outcomes),
         )
 
-    return _with_case(model, instance, data, target, work)
+    return with_case(model, instance, data, target, work, shared)
 
 
-def _kind_of(instance: object) -> InputKind:
+def _checked(method: Method[Any], own: object) -> tuple[int, Given]:
+    """One method's entry in `settings`: its theory's budget of calls, and the rest."""
+    if not isinstance(own, Mapping):
+        raise SettingsError(f"The settings of {method.name} must be a dict, not {own!r}.")
+    max_calls = parse(Options, {"max_calls": own.get("max_calls")}, "theory").max_calls
+    rest = {key: value for key, value in own.items() if key != "max_calls"}
+    parse(method.settings, {k: v for k, v in rest.items() if k != "seconds"}, method.title)
+    return max_calls, rest
+
+
+def _in_time(
+    case: Case[Any], found: Explanation | ExplainError, clock: Clock, max_calls: int | None
+) -> Outcome:
+    if isinstance(found, ExplainError):
+        return Outcome(failure=str(found))
+    try:
+        return case.beside_theory(found, clock.watch(), max_calls)
+    except OutOfTime:
+        reason = f"The budget of {clock.seconds:g} s ran out before theory had its answer."
+        return Outcome(found, no_theory=reason, verdict=without_theory(found, reason))
+
+
+def kind_of_instance(instance: object, model: object, data: object) -> InputKind:
+    """A matrix is a grey picture unless it is one row, or comes with reference rows."""
+    home = model.dataset.kind if isinstance(model, TrainedModel) else None
+    is_matrix = isinstance(instance, np.ndarray) and instance.ndim == 2 and len(instance) > 1
+    kind: InputKind
     if isinstance(instance, str):
-        return "text"
-    if isinstance(instance, Mapping) or getattr(instance, "ndim", 0) in (1, 2):
-        return "table"
-    raise InputError(
-        "The instance must be one text, as a string, or one row, as a Series or a DataFrame; "
-        f"this is a {type(instance).__name__}."
-    )
+        kind = "text"
+    elif is_picture(instance) or (is_matrix and data is None and home != "table"):
+        kind = "image"
+    elif isinstance(instance, Mapping) or getattr(instance, "ndim", 0) in (1, 2):
+        kind = "table"
+    else:
+        raise InputError(
+            "The instance must be one text, as a string; one row, as a Series or a DataFrame; or "
+            f"one picture, as a PIL image, an array or a Path. This is a {type(instance).__name__}."
+        )
+    if home and "image" in (home, kind) and home != kind:
+        hint = " Pass a file's name as a Path." * (kind == "text")
+        raise InputError(f"This model takes {ONE[home]}, and the instance is {ONE[kind]}.{hint}")
+    return kind
 
 
-def _with_case(
+def with_case(
     model: object,
     instance: Any,
     data: object,
     target: object,
     work: Callable[[Case[Any]], T],
-    scale: object = None,
+    given: Given | None = None,
 ) -> T:
-    """Do the work, and again if it turns out that a function's outputs were misread."""
-    case = TextCase if _kind_of(instance) == "text" else TableCase
+    """Do the work, and again if it turns out that a function's outputs were misread.
+
+    Of the settings in `given`, the scale and those that fix a picture's parts count here.
+    """
+    given, kind = given or {}, kind_of_instance(instance, model, data)
+    case: Callable[..., Case[Any]] = TextCase if kind == "text" else TableCase
+    if kind == "image":
+        case = partial(PictureCase, **{name: given.get(name) for name in SHARED})
     # A model of the catalogue stays as it is, because it brings its data set.
     model = model if isinstance(model, TrainedModel) else as_model(model)
     if isinstance(model, FunctionModel):
-        model.expects_scores = scale == "score"
+        model.expects_scores = given.get("scale") == "score"
     while True:
         # A function's reading only ever widens, so this ends.
         with contextlib.suppress(Misread):

@@ -6,7 +6,7 @@ from typing import Any
 
 from explainers.api.case import MAX_SEED, Case
 from explainers.api.comparison import Comparison
-from explainers.api.functions import _with_case as with_case
+from explainers.api.functions import with_case
 from explainers.core import limits
 from explainers.core.errors import InputError
 from explainers.core.progress import Progress, silent

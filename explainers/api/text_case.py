@@ -32,15 +32,19 @@ class TextCase(Case[TextSubject]):
         return TextScorer(self.subject, progress)
 
     def longer(self, used: Given) -> Given | None:
+        if self.is_slow(used):
+            return None
         n_samples = used["n_samples"]
         assert isinstance(n_samples, int)
         most = min(limits.MAX_SAMPLES, limits.MAX_MASK_CELLS // (10 * self.subject.masking.size))
         return {"n_samples": max(n_samples, min(_LONG_RUN_FACTOR * n_samples, most))}
 
-    def try_anchor(self, typed: str, given: Given, seed: int = 0) -> Explanation:
+    def try_anchor(
+        self, typed: str, given: Given, seed: int = 0, progress: Progress = silent
+    ) -> Explanation:
         """The precision and coverage of an anchor that somebody proposes."""
         method, chosen = self._prepare("anchors", given)
-        scorer = self.scorer()
+        scorer = self.scorer(progress)
         positions = positions_named(self.subject.text, typed)
         finding = try_anchor(scorer, chosen, checked_seed(seed), positions)
         return self._sign(method, finding, settings.record(chosen), seed, scorer)

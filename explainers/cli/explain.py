@@ -7,25 +7,38 @@ import click
 from explainers.api.functions import compare
 from explainers.cli.terminal import check_folder, progress_bar, write_file
 from explainers.core.errors import ExplainError, SettingsError
+from explainers.core.results import ONE
 from explainers.data.catalogue import DATASETS, DEFAULT_DATASET, load_dataset
 from explainers.data.dataset import instance_at
 from explainers.figures.report import document
+from explainers.inputs.superpixels import ALGORITHMS, FILLS
 from explainers.methods import titles
-from explainers.models.catalogue import DEFAULT_MODEL, MODEL_NAMES, load_model
+from explainers.models.catalogue import MODEL_NAMES, load_model
 
 
 @click.command()
-@click.option("--dataset", default=DEFAULT_DATASET, help=f"One of {', '.join(DATASETS)}.")
+@click.option(
+    "--dataset", help=f"One of {', '.join(DATASETS)}. The first by default, or photos with --image."
+)
 @click.option(
     "--model",
-    default=DEFAULT_MODEL,
-    help=f"One of {', '.join(MODEL_NAMES)}. For texts also a rule, "
+    help=f"One of {', '.join(MODEL_NAMES)}; a Hugging Face name or folder; or for texts a rule, "
     "'good and not bad', or weights, 'good 2, bad -1'.",
 )
 @click.option("--stem", is_flag=True, help="Train the model on word stems.")
 @click.option("--index", type=int, help="Which test instance to explain, from 0.")
 @click.option("--text", help="A text of your own to explain.")
-@click.option("--method", "methods", multiple=True, help=f"{', '.join(titles())}; all by default.")
+@click.option("--image", type=click.Path(path_type=Path), help="A picture of your own to explain.")
+@click.option(
+    "--segments",
+    metavar="[ALGORITHM:]N",
+    help=f"The most superpixels, and one of {', '.join(ALGORITHMS)}.",
+)
+@click.option("--fill", help=f"What hides a superpixel: {', '.join(FILLS)}; grey by default.")
+@click.option("--seconds", type=float, help="A time budget: give the best answer by then.")
+@click.option(
+    "--method", "methods", multiple=True, help=f"{', '.join(titles())}; all but l2x by default."
+)
 @click.option("--target", help="The class to explain; the predicted one by default.")
 @click.option("--seed", type=int, default=0, help="The same seed gives the same result.")
 @click.option(
@@ -40,11 +53,15 @@ from explainers.models.catalogue import DEFAULT_MODEL, MODEL_NAMES, load_model
     "--html", type=click.Path(dir_okay=False, path_type=Path), help="Also write it as a web page."
 )
 def explain(
-    dataset: str,
-    model: str,
+    dataset: str | None,
+    model: str | None,
     stem: bool,
     index: int | None,
     text: str | None,
+    image: Path | None,
+    segments: str | None,
+    fill: str | None,
+    seconds: float | None,
     methods: tuple[str, ...],
     target: str | None,
     seed: int,
@@ -53,22 +70,38 @@ def explain(
     html: Path | None,
 ) -> None:
     """Explain one prediction with each method, beside its theory."""
-    if index is not None and text is not None:
-        raise SettingsError("Give either --index or --text, not both.")
+    given = {"--index": index, "--text": text, "--image": image}
+    if len(both := [flag for flag, value in given.items() if value is not None]) > 1:
+        raise SettingsError(f"Give either {both[0]} or {both[1]}, not both.")
     if html:
         check_folder(html)
     settings = _settings(assignments)
+    dataset = dataset or ("photos" if image else DEFAULT_DATASET)
     data = load_dataset(dataset)
-    if text is not None and data.kind != "text":
-        raise SettingsError(f"{dataset} is a table, so choose a row with --index, not --text.")
-    instance = text
-    if text is None:
+    for flag, kind in (("--text", "text"), ("--image", "image")):
+        if given[flag] is not None and data.kind != kind:
+            raise SettingsError(
+                f"Each instance of {dataset} is {ONE[data.kind]}, so choose one with --index, "
+                f"not {flag}."
+            )
+    instance = image or text
+    if instance is None:
         instance = instance_at(data, DATASETS[dataset].example if index is None else index)
-    with progress_bar("Training the model") as progress:
+    with progress_bar("Preparing the model") as progress:
         trained = load_model(data, model, stem=stem, progress=progress)
-    comparison = compare(
-        trained, instance, methods or None, target=target, seed=seed, settings=settings
-    )
+    with progress_bar("Asking the model") as progress:
+        comparison = compare(
+            trained,
+            instance,
+            methods or None,
+            target=target,
+            seed=seed,
+            settings=settings,
+            seconds=seconds,
+            segments=segments,
+            fill=fill,
+            progress=progress,
+        )
     if not comparison.explanations:
         raise ExplainError(" ".join(dict.fromkeys(comparison.failures.values())))
     if html:

@@ -11,13 +11,13 @@ from rich.text import Text
 from explainers.api.comparison import Comparison, outcomes_of
 from explainers.cli.terminal import printable
 from explainers.core.conditions import written
-from explainers.core.prose import amount, in_terms_of, percent, quoted
-from explainers.core.results import Explanation, Outcome
+from explainers.core.prose import amount, count, in_terms_of, percent, quoted
+from explainers.core.results import Explanation, Outcome, noun_of
 from explainers.figures import bars, cards, removal, rules
-from explainers.figures.markup import THEORY_MARK, noun_of
+from explainers.figures.markup import THEORY_MARK
 from explainers.figures.report import Section
 from explainers.methods import methods_for
-from explainers.models.catalogue import TrainedModel, outputs_on_test
+from explainers.models.catalogue import TrainedModel, accuracy_remark, outputs_on_test
 
 _BAR_WIDTH = 16
 _MOST_WORDS = 20
@@ -25,10 +25,12 @@ _MOST_WORDS = 20
 
 def print_comparison(comparison: Comparison, model: TrainedModel) -> None:
     console = Console(highlight=False)
-    accuracy = "" if model.accuracy is None else f", test accuracy {percent(model.accuracy)}"
+    accuracy = "" if model.accuracy is None else f", {accuracy_remark(model)}"
     output = amount if outputs_on_test(model).probabilities is None else percent
-    instance, methods = comparison.instance, methods_for(model.dataset.kind)
-    if not isinstance(instance, str):
+    instance, methods = comparison.instance, methods_for(model.dataset.kind, on_request=True)
+    if model.dataset.kind == "image":
+        instance = f"A picture in {count(len(comparison.parts), 'superpixel')}; --html shows them."
+    elif not isinstance(instance, str):
         instance = ", ".join(f"{name} = {written(value)}" for name, value in instance.items())
     console.print(_text(instance, "bold"))
     console.print(_text(f"Class “{comparison.target}”: {output(comparison.prediction)}"))
@@ -68,7 +70,8 @@ def _card(outcome: Outcome) -> Iterator[RenderableType]:
             for part, word in zip(counterfactual.parts, counterfactual.replacements, strict=True)
         )
         yield _text(
-            f"Counterfactual: replacing {quoted(changes, _MOST_WORDS)} gives "
+            f"Counterfactual: {'hiding' if found.segments else 'replacing'} "
+            f"{quoted(changes, _MOST_WORDS)} gives "
             f"“{counterfactual.label}” ({removal.output_text(found, counterfactual.prediction)} "
             f"for “{found.target}”)"
         )

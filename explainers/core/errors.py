@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+_MOST_LISTED = 30
+
 
 class ExplainError(Exception):
     """An expected failure. Its message names the cause and is fit to show as it is."""
@@ -18,6 +20,10 @@ class SettingsError(ExplainError):
 
 class ModelError(ExplainError):
     """The model failed, or returned something other than class scores."""
+
+
+class DownloadError(ModelError):
+    """A pretrained model's files cannot be fetched."""
 
 
 class DataError(ExplainError):
@@ -49,4 +55,5 @@ def unknown(what: str, name: object, known: Iterable[object]) -> str:
     names = [str(option) for option in known]
     close = difflib.get_close_matches(str(name), names, n=1)
     guess = f" Did you mean {close[0]!r}?" if close and close[0] != str(name) else ""
-    return f"There is no {what} {name!r}.{guess} Choose from: {', '.join(names)}."
+    listed = ", ".join(names[:_MOST_LISTED]) + ", …" * (len(names) > _MOST_LISTED)
+    return f"There is no {what} {name!r}.{guess} Choose from: {listed}."

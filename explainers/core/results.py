@@ -1,6 +1,6 @@
 """What a method or a theory returns: frozen records that round-trip through JSON."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
@@ -13,14 +13,16 @@ from explainers.core.stored import Stored
 if TYPE_CHECKING:
     import pandas as pd
 
-InputKind: TypeAlias = Literal["text", "table"]
+InputKind: TypeAlias = Literal["text", "table", "image"]
+ONE: dict[InputKind, str] = {"text": "a text", "table": "a table", "image": "a picture"}
+# A text, a row's cells by name, or a picture as the data URI of a PNG file.
 Instance: TypeAlias = str | Mapping[str, Label | None]
 Kind: TypeAlias = Literal["exact", "approximate", "estimated"]
 
 
 @dataclass(frozen=True)
 class Part:
-    """One unit of an explanation: a token position, all the positions of one word, or a column."""
+    """One unit of an explanation: a token, all the copies of one word, a column or a superpixel."""
 
     label: str
     positions: tuple[int, ...]
@@ -113,7 +115,20 @@ class Explanation(Stored):
     counterfactuals: tuple[Counterfactual, ...] = ()
     notes: tuple[str, ...] = ()
     details: Mapping[str, Any] = field(default_factory=dict)
-    segments: tuple[tuple[int, ...], ...] | None = None
+    segments: tuple[tuple[int, ...], ...] | None = field(default=None, repr=False)
+
+
+def kind_of(instance: Instance, parts: Sequence[Part]) -> InputKind:
+    if not isinstance(instance, str):
+        return "table"
+    return "text" if parts[0].spans else "image"
+
+
+def noun_of(explanation: Explanation) -> str:
+    """What a sentence calls one of the explanation's parts."""
+    if explanation.segments:
+        return "superpixel"
+    return "word" if explanation.parts[0].spans else "column"
 
 
 @dataclass(frozen=True)

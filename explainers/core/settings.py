@@ -87,16 +87,6 @@ def conditions_setting(default: int, noun: str) -> int:
     return setting(default, f"Most {noun}", help, (0, 1, 2, 3, 5, 10, 20), (0, limits.MAX_WORDS))
 
 
-def sampler_setting() -> str:
-    return setting(
-        "mask",
-        "Replacement",
-        "What takes a word's place: a token that the model does not know, "
-        "or another word with the same part of speech.",
-        ("mask", "pos"),
-    )
-
-
 def describe(settings: type) -> dict[str, Setting]:
     return {field.name: field.metadata["setting"] for field in dataclasses.fields(settings)}
 

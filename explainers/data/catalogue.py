@@ -8,7 +8,7 @@ from pathlib import Path
 from explainers.core import paths
 from explainers.core.errors import DataError, unknown
 from explainers.core.results import InputKind
-from explainers.data import tables, texts
+from explainers.data import pictures, tables, texts
 from explainers.data.dataset import Dataset, split_table, split_texts
 
 
@@ -19,15 +19,16 @@ class Entry:
     title: str
     noun: str
     credit: str
-    read: Callable[[], "texts.Rows | tables.Labelled"]
+    read: Callable[[], "texts.Rows | tables.Labelled | Dataset"]
     example: int
 
     @property
     def kind(self) -> InputKind:
-        return "table" if self.noun == ROW else "text"
+        return _KINDS.get(self.noun, "text")
 
 
-ROW = "row"
+ROW, PICTURE = "row", "picture"
+_KINDS: dict[str, InputKind] = {ROW: "table", PICTURE: "image"}
 DEFAULT_DATASET = "rotten-tomatoes"
 DATASETS = {
     "rotten-tomatoes": Entry(
@@ -122,6 +123,20 @@ DATASETS = {
         tables.german_credit,
         example=0,
     ),
+    "photos": Entry(
+        "Photographs",
+        PICTURE,
+        "The photographs that come with scikit-image, whose manual credits each.",
+        pictures.photos,
+        example=0,
+    ),
+    "shapes": Entry(
+        "Shapes",
+        PICTURE,
+        "Generated pictures. A watermark on half of them says nothing about the shape.",
+        pictures.shapes,
+        example=6,
+    ),
 }
 
 
@@ -136,4 +151,6 @@ def load_dataset(name: str) -> Dataset:
 def _load(name: str, *folders: Path | None) -> Dataset:
     """The folders are part of the cache's key, since they decide which files are read."""
     content = DATASETS[name].read()
+    if isinstance(content, Dataset):
+        return content
     return split_texts(name, content) if isinstance(content, list) else split_table(name, *content)

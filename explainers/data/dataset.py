@@ -1,10 +1,10 @@
 """A labelled data set, split once and for all."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
@@ -12,15 +12,38 @@ from explainers.core.errors import InputError
 from explainers.core.results import InputKind
 from explainers.inputs.corpus import Corpus
 from explainers.inputs.masks import scramble
+from explainers.inputs.picture import Pixels
 from explainers.inputs.table import Table
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
+class Pictures(Sequence[Pixels]):
+    """Arrays of RGB bytes, of any sizes, each with a name to list it by."""
+
+    def __init__(self, arrays: Iterable[Pixels], names: Iterable[str]) -> None:
+        self._arrays, self.names = tuple(arrays), tuple(names)
+
+    def __len__(self) -> int:
+        return len(self._arrays)
+
+    @overload
+    def __getitem__(self, index: int) -> Pixels: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Pictures": ...
+    def __getitem__(self, index: int | slice) -> "Pixels | Pictures":
+        if isinstance(index, slice):
+            return self.take(range(len(self))[index])
+        return self._arrays[index]
+
+    def take(self, rows: Sequence[int]) -> "Pictures":
+        return Pictures((self._arrays[row] for row in rows), (self.names[row] for row in rows))
+
+
 @dataclass(frozen=True, eq=False)
 class Split:
-    """`instances` is a tuple of texts, or a DataFrame."""
+    """`instances` is a tuple of texts, a DataFrame, or a sequence of pictures as arrays."""
 
     instances: Any
     labels: tuple[str, ...]
@@ -40,10 +63,14 @@ class Dataset:
 
     @property
     def kind(self) -> InputKind:
+        if isinstance(self.train.instances, Pictures):
+            return "image"
         return "text" if isinstance(self.train.instances, tuple) else "table"
 
     @cached_property
-    def _reference(self) -> Corpus | Table:
+    def _reference(self) -> Corpus | Table | Pictures:
+        if isinstance(self.train.instances, Pictures):
+            return self.train.instances
         if self.kind == "text":
             return Corpus(self.train.instances)
         import pandas as pd
@@ -51,8 +78,8 @@ class Dataset:
         return Table(pd.concat([self.train.instances, self.test.instances]), len(self.train))
 
 
-def reference_of(dataset: Dataset) -> Corpus | Table:
-    """The training texts; or all rows, of which the test rows stay unseen by any search."""
+def reference_of(dataset: Dataset) -> Corpus | Table | Pictures:
+    """The training split; or all rows, of which the test rows stay unseen by any search."""
     return dataset._reference
 
 
@@ -68,13 +95,17 @@ def instance_at(dataset: Dataset, index: int) -> Any:
             f"they are numbered from 0 to {len(dataset.test) - 1}."
         )
     instances = dataset.test.instances
-    return instances[index] if dataset.kind == "text" else instances.iloc[[index]]
+    return instances.iloc[[index]] if dataset.kind == "table" else instances[index]
 
 
 def digest_of(dataset: Dataset) -> str:
     digest = hashlib.sha1(usedforsecurity=False)
     for split in (dataset.train, dataset.test):
-        lines = split.instances if dataset.kind == "text" else [split.instances.to_csv()]
+        lines = [split.instances.to_csv()] if dataset.kind == "table" else split.instances
+        if dataset.kind == "image":
+            for picture in split.instances:
+                digest.update(picture.tobytes())
+            lines = [str(picture.shape) for picture in split.instances]
         digest.update("\0".join([*lines, *split.labels]).encode(errors="replace"))
     return digest.hexdigest()
 

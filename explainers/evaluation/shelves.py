@@ -17,17 +17,19 @@ _BORDERLINE_SHARE = 0.1
 def shelf_of(model: TrainedModel, shelf: str, search: str = "") -> list[int]:
     """The test instances on a shelf that hold every word of `search`.
 
-    "borderline" is the tenth on which the two best classes are nearest, the nearest first.
+    "borderline" is the tenth on which the two best classes are nearest, the nearest first. For
+    a slow model, it and "wrong" come from the instances that were tested.
     """
     test, outputs = model.dataset.test, outputs_on_test(model)
     indices = np.arange(len(test))
     if shelf == "wrong":
-        indices = indices[np.array(model.classes)[outputs.predicted] != np.array(test.labels)]
+        labels = test.labels[: len(outputs.predicted)]
+        indices = np.flatnonzero(np.array(model.classes)[outputs.predicted] != np.array(labels))
     elif shelf == "borderline":
         table = outputs.scores if outputs.probabilities is None else outputs.probabilities
         assert table is not None
         second, best = np.sort(table, axis=0)[-2:]
-        indices = np.argsort(best - second, kind="stable")[: int(_BORDERLINE_SHARE * len(test)) + 1]
+        indices = np.argsort(best - second, kind="stable")[: int(_BORDERLINE_SHARE * len(best)) + 1]
     words = search.casefold().split()
     lines = lines_of(model.dataset)
     return [i for i in indices.tolist() if all(word in lines[i].casefold() for word in words)]
@@ -37,8 +39,8 @@ def shelf_of(model: TrainedModel, shelf: str, search: str = "") -> list[int]:
 def lines_of(dataset: Dataset) -> Sequence[str]:
     """Each test instance as text, to list it and to search it by."""
     instances = dataset.test.instances
-    if dataset.kind == "text":
-        return list(instances)
+    if dataset.kind != "table":
+        return list(instances if dataset.kind == "text" else instances.names)
     rows = instances.astype(object).where(instances.notna(), None).to_numpy()
     return [
         ", ".join(f"{name} {written(v)}" for name, v in zip(instances, row, strict=True))

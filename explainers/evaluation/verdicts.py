@@ -7,7 +7,7 @@ import numpy as np
 
 from explainers.core.arrays import Floats
 from explainers.core.prose import amount, count, in_terms_of, percent, quoted
-from explainers.core.results import Explanation, Verdict
+from explainers.core.results import Explanation, Verdict, noun_of
 from explainers.inputs.tokens import word_key
 
 # The chance of calling a correct run different, were the errors Gaussian. It is kept well under
@@ -95,17 +95,19 @@ def _judge_removal(found: Explanation, theory: Explanation, drops: Verdict) -> V
     if shorter <= len(best) and abs(best[shorter - 1] - theory.details["needed"]) <= noise:
         return Verdict(
             "close",
-            f"{start}; the subsets differ in size because the drop of {_words(shorter)} lies "
+            f"{start}; the subsets differ in size because the drop of {_some(found, shorter)} lies "
             "right at the threshold.",
         )
     if not ours.met:
         return Verdict(
-            "differs", f"This differs from theory, which finds {_words(shorter)} enough."
+            "differs", f"This differs from theory, which finds {_some(found, shorter)} enough."
         )
     if not theirs.met or len(ours.parts) < len(theirs.parts):
         return Verdict("differs", "This differs from theory: no subset this small is truly enough.")
     extra = len(ours.parts) - len(theirs.parts)
-    return Verdict("close", f"{start}; the subset is {_words(extra)} longer than the smallest.")
+    return Verdict(
+        "close", f"{start}; the subset is {_some(found, extra)} longer than the smallest."
+    )
 
 
 def _judge_rule(found: Explanation, theory: Explanation) -> Verdict:
@@ -131,22 +133,25 @@ def _judge_rule(found: Explanation, theory: Explanation) -> Verdict:
         start = "By theory," if is_honest_luck else "This differs from theory:"
         return Verdict(
             "close" if is_honest_luck else "differs",
-            f"{start} a true anchor needs {_words(shortest)}, so this one is under the threshold.",
+            f"{start} a true anchor needs {_some(found, shortest)}, so this one is under the "
+            "threshold.",
         )
     if not ours.met:
         return Verdict(
             "differs",
-            "This differs from theory: these words miss the threshold, at "
-            f"{percent(ours.precision)}, and theory's {_words(len(theirs.parts))} reach it.",
+            "This differs from theory: this anchor misses the threshold, at "
+            f"{percent(ours.precision)}, and theory's {_some(found, len(theirs.parts))} reach it.",
         )
     extra = len(ours.parts) - len(theirs.parts)
     if extra <= 0 and shortest < len(ours.parts):
         return Verdict("agrees", "Its length is within theory's range for the shortest anchor.")
     if extra <= 0:
-        return Verdict("agrees", "As short as the shortest anchor, though with other words.")
+        return Verdict(
+            "agrees", f"As short as the shortest anchor, though with other {noun_of(found)}s."
+        )
     if not theirs.parts:
         return Verdict("close", "By theory, the empty anchor is enough already.")
-    return Verdict("close", f"{_words(extra).capitalize()} longer than the shortest anchor.")
+    return Verdict("close", f"{_some(found, extra).capitalize()} longer than the shortest anchor.")
 
 
 def _judge_against_floor(found: Explanation, theory: Explanation) -> Verdict:
@@ -174,8 +179,8 @@ def _judge_against_guess(found: Explanation, theory: Explanation, *, same: bool)
     ours, theirs = (_keys(found, rule.parts) for rule in (found.rule, theory.rule))
     return Verdict(
         "close",
-        f"This anchor has {_words(ours.total())} and the {guess}'s has {_words(theirs.total())}; "
-        f"they share {_words((ours & theirs).total())}.",
+        f"This anchor has {_some(found, ours.total())} and the {guess}'s has "
+        f"{_some(found, theirs.total())}; they share {_some(found, (ours & theirs).total())}.",
     )
 
 
@@ -188,6 +193,6 @@ def _keys(found: Explanation, parts: Sequence[int]) -> Counter[str]:
     return Counter(word_key(found.parts[part].label) for part in parts)
 
 
-def _words(number: int) -> str:
+def _some(found: Explanation, number: int) -> str:
     written = _NUMBERS[number] if number < len(_NUMBERS) else str(number)
-    return f"{written} word{'' if number == 1 else 's'}"
+    return f"{written} {noun_of(found)}{'' if number == 1 else 's'}"

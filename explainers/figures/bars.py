@@ -5,8 +5,8 @@ from html import escape
 import numpy as np
 
 from explainers.core.prose import amount, count
-from explainers.core.results import Explanation
-from explainers.figures.markup import THEORY_MARK, div, legend, noun_of, own, side, small, tag
+from explainers.core.results import Explanation, noun_of
+from explainers.figures.markup import THEORY_MARK, div, legend, own, side, small, tag
 
 Z_95 = 1.96
 TOP_WORDS = 10
@@ -26,9 +26,9 @@ def label_of(explanation: Explanation, part: int) -> str:
     return str(labels[part]) if labels else explanation.parts[part].label
 
 
-def weight_bars(found: Explanation, theory: Explanation | None) -> str:
+def weight_bars(found: Explanation, theory: Explanation | None, most: int = TOP_WORDS) -> str:
     assert found.attribution
-    shown = strongest(found)
+    shown = strongest(found, most)
     values = np.array(found.attribution.values)[shown]
     margins = Z_95 * np.array(found.attribution.errors)[shown]
     marks = np.array(theory.attribution.values)[shown] if theory and theory.attribution else None
@@ -60,9 +60,8 @@ def weight_bars(found: Explanation, theory: Explanation | None) -> str:
         if marks is not None:
             cells.append(div("value", amount(marks[row], signed=True)))
     keys = ["⊢⊣ 95% interval"] * bool(margins.any()) + [f"{THEORY_MARK} theory"] * bool(theory)
-    scale = found.provenance.settings.get("scale", "output")
+    scale = found.details.get("units") or found.provenance.settings.get("scale", "output")
     among = f"The {len(shown)} strongest of " if len(shown) < len(found.parts) else ""
     caption = small(f"{among}{count(len(found.parts), noun_of(found))}, in units of {scale}.")
-    return div("bars with-theory" if heads else "bars", *cells) + div(
-        "block", legend(found.target, *keys), caption
-    )
+    key = legend(found.target, *keys) * ("units" not in found.details)
+    return div("bars with-theory" if heads else "bars", *cells) + div("block", key, caption)

@@ -1,10 +1,11 @@
 """One method's card. What is drawn follows from what the explanation holds, not from its name."""
 
+from collections.abc import Sequence
 from html import escape
 
 from explainers.core.prose import count
 from explainers.core.results import Explanation, Instance, Outcome
-from explainers.figures import bars, boxes, removal, rules
+from explainers.figures import bars, boxes, picture_cards, removal, rules
 from explainers.figures.markup import THEORY_MARK, div, frame_of, own, small, tag, titled
 
 STATUS_MARKS = {
@@ -47,28 +48,41 @@ def card(instance: Instance, outcome: Outcome) -> str:
     return div("sl", card_body(instance, outcome), card_verdict(outcome))
 
 
-def card_body(instance: Instance, outcome: Outcome) -> str:
+def card_body(instance: Instance, outcome: Outcome, said: Sequence[str] = ()) -> str:
+    """`said` are notes that stand elsewhere on the page already."""
     found, theory, published = outcome.explanation, outcome.expected, outcome.published
     if found is None:
         return ""
     title = f"{THEORY_MARK} {theory_title(theory)}" if theory else ""
     others = [(title, theory), ("The published, sampled search", published)]
+    picture = str(instance) if found.segments else None
     if found.rule:
-        pieces = [
-            rules.anchor(instance, found) if isinstance(instance, str) else boxes.box_rule(found)
-        ]
+        pieces = [_rule(instance, found)]
         pieces += [rules.other_anchor(name, other) for name, other in others if other]
     elif found.removal:
         pieces = [
-            removal.saliency(str(instance), found, theory),
+            picture_cards.saliency(picture, found)
+            if picture
+            else removal.saliency(str(instance), found, theory),
             removal.subset("Subset to remove", found),
+            *(removal.subset(name, other, frame_of(other)) for name, other in others if other),
+            picture_cards.counterfactuals(found)
+            if picture
+            else removal.counterfactuals(str(instance), found),
         ]
-        pieces += [removal.subset(name, other, frame_of(other)) for name, other in others if other]
-        pieces.append(removal.counterfactuals(str(instance), found))
+    elif picture:
+        pieces = [picture_cards.weights(picture, found, theory)]
     else:
         pieces = [bars.weight_bars(found, theory)]
-    notes = dict.fromkeys([*found.notes, *(theory.notes if theory and theory.rule else ())])
+    every = dict.fromkeys([*found.notes, *(theory.notes if theory and theory.rule else ())])
+    notes = [note for note in every if note not in said]
     return "".join(pieces) + div("block", *map(small, notes)) * bool(notes)
+
+
+def _rule(instance: Instance, found: Explanation) -> str:
+    if not isinstance(instance, str):
+        return boxes.box_rule(found)
+    return (picture_cards.rule if found.segments else rules.anchor)(instance, found)
 
 
 def estimate(long_run: Explanation) -> str:

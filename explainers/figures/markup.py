@@ -43,10 +43,6 @@ def frame_of(explanation: Explanation) -> str:
     return "theory" if explanation.provenance.seed is None else "aside"
 
 
-def noun_of(explanation: Explanation) -> str:
-    return "word" if explanation.parts[0].spans else "column"
-
-
 def side(value: float) -> str:
     return "for" if value >= 0 else "against"
 

@@ -1,4 +1,4 @@
-"""What the model says about a text, and what it said before words were knocked out."""
+"""What the model says about an instance, and what it said before that was changed."""
 
 from collections.abc import Sequence
 from html import escape
@@ -23,6 +23,11 @@ def prediction(classes: Sequence[object], target: int, now: Outputs, before: Out
     elif target != predicted:
         pieces.append(small(f"“{classes[target]}” is at {_value(now, target)}"))
     return div("sl", div("block", *pieces))
+
+
+def likeliest(classes: Sequence[object], listed: Sequence[int], now: Outputs) -> str:
+    cells = (div("", escape(str(cell))) for i in listed for cell in (classes[i], _value(now, i)))
+    return div("classes", *cells)
 
 
 def _value(outputs: Outputs, index: int) -> str:

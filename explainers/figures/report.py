@@ -6,10 +6,11 @@ from html import escape
 from typing import Any
 
 from explainers.core.paths import asset
-from explainers.core.results import Instance, Outcome, Part
+from explainers.core.results import Explanation, Instance, Outcome, Part, kind_of
 from explainers.figures.boxes import cells_table
 from explainers.figures.cards import card
 from explainers.figures.markup import div, marked_text, small, table, tag
+from explainers.figures.pictures import image, numbered_svg
 from explainers.figures.removal import output_text
 from explainers.figures.strip import strip
 from explainers.methods import methods_for
@@ -35,13 +36,12 @@ class Section:
 def comparison_html(
     instance: Instance, parts: Sequence[Part], outcomes: Mapping[str, Outcome]
 ) -> str:
-    cards = []
+    cards, kind = [], kind_of(instance, parts)
     for name, outcome in outcomes.items():
-        method = methods_for("text" if isinstance(instance, str) else "table").get(name)
+        method = methods_for(kind, on_request=True).get(name)
         heading = tag("h3", "", escape(method.title if method else name))
         question = small(method.question) if method else ""
         cards.append(div("card block", heading, question, card(instance, outcome)))
-    shown = marked_text(instance, parts, {}) if isinstance(instance, str) else cells_table(instance)
     answers = [outcome.explanation for outcome in outcomes.values() if outcome.explanation]
     found = next((each for each in answers if "scale" in each.provenance.settings), None)
     said = (
@@ -49,8 +49,22 @@ def comparison_html(
         if found
         else ""
     )
-    content = shown, said, div("cards", *cards), strip(parts, outcomes)
+    content = (
+        _instance(instance, parts, answers),
+        said,
+        div("cards", *cards),
+        strip(parts, outcomes),
+    )
     return f"<style>{asset('cards.css')}</style>{div('sl', *content)}"
+
+
+def _instance(instance: Instance, parts: Sequence[Part], answers: Sequence[Explanation]) -> str:
+    if not isinstance(instance, str):
+        return cells_table(instance)
+    if kind_of(instance, parts) == "text":
+        return marked_text(instance, parts, {})
+    segments = next((found.segments for found in answers if found.segments), None)
+    return image(numbered_svg(instance, segments) if segments else instance, "The picture")
 
 
 def sections_html(sections: Sequence[Section]) -> str:

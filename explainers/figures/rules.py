@@ -42,7 +42,7 @@ def coverage_remark(explanation: Explanation) -> str:
         return f"{round(explanation.rule.coverage * unseen):,} of {count(unseen, 'unseen row')}"
     size = explanation.details.get("corpus_size")
     if not size:
-        return "of the perturbed texts"
+        return f"of the perturbed {'pictures' if explanation.segments else 'texts'}"
     return f"{round(explanation.rule.coverage * size):,} of {count(size, 'text')}"
 
 
@@ -61,8 +61,8 @@ def anchor(text: str, found: Explanation) -> str:
     return (
         marked_text(text, found.parts, marks, abridge=True)
         + rule_figures(found)
-        + _steps(found)
-        + _ranking(found)
+        + steps(found)
+        + ranking(found)
     )
 
 
@@ -104,22 +104,22 @@ def theory_table(theory: Explanation) -> str:
     return table(("Figure", "Value", "Source"), rows) if rows else ""
 
 
-def _ranking(found: Explanation) -> str:
-    ranking = found.details.get("ranking", [])[:_RANKED_WORDS]
-    items = (tag("li", "", tag("bdi", "", escape(found.parts[part].label))) for part in ranking)
-    return titled("Last to be eliminated", tag("ol", "ranking", *items)) * bool(ranking)
+def ranking(found: Explanation) -> str:
+    order = found.details.get("ranking", [])[:_RANKED_WORDS]
+    items = (tag("li", "", tag("bdi", "", escape(found.parts[part].label))) for part in order)
+    return titled("Last to be eliminated", tag("ol", "ranking", *items)) * bool(order)
 
 
-def _steps(found: Explanation) -> str:
+def steps(found: Explanation) -> str:
     assert found.rule
-    steps = found.details.get("steps", [])
-    if len(steps) < 2:
+    taken = found.details.get("steps", [])
+    if len(taken) < 2:
         return ""
     threshold = tag("i", "threshold", style=f"left:{found.provenance.settings['threshold']:.1%}")
     cells, before = [], 0
-    for step in steps:
+    for step in taken:
         added = found.rule.conditions[before : step["length"]]
-        label = f"+ {', '.join(added)}" if added else "no word"
+        label = f"+ {', '.join(added)}" if added else "nothing"
         bar = tag("i", "bar for", style=f"width:{step['precision']:.1%}")
         cells += [
             tag("bdi", "", escape(label), title=label, dir="ltr"),
@@ -128,4 +128,4 @@ def _steps(found: Explanation) -> str:
         ]
         before = step["length"]
     estimated = "" if found.provenance.kind == "exact" else ", estimated"
-    return titled(f"Precision word by word{estimated}", div("bars tight", *cells))
+    return titled(f"Precision step by step{estimated}", div("bars tight", *cells))

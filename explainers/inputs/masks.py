@@ -16,13 +16,13 @@ from explainers.core.errors import SettingsError
 _BLOCK_CELLS = 1 << 20
 
 
-def coin_masks(seed: int, purpose: str, n: int, n_parts: int, keep: float = 0.5) -> Masks:
-    """Masks that keep each part independently with probability `keep`."""
+def coin_masks(seed: int, purpose: str, n: int, n_parts: int, keep: float | Floats = 0.5) -> Masks:
+    """Masks that keep each part independently with probability `keep`, or its own."""
     source = _source(seed, purpose, n, n_parts)
-    if keep == 0.5:
+    if np.ndim(keep) == 0 and keep == 0.5:
         raw = source.random_raw((n, -(-n_parts // 64))).view(np.uint8)
         return np.unpackbits(raw, axis=1, count=n_parts).view(np.bool_)
-    cut = np.uint32(min(keep * 2**32, 2**32 - 1))
+    cut = np.minimum(keep * 2**32, 2**32 - 1).astype(np.uint32)
     masks = np.empty((n, n_parts), dtype=bool)
     block = max(1, _BLOCK_CELLS // n_parts)
     for start in range(0, n, block):
@@ -59,6 +59,11 @@ def row_draws(seed: int, purpose: str, n: int) -> Bits:
 def uniforms(seed: int, purpose: str, n: int, columns: int) -> Floats:
     """Numbers strictly between 0 and 1."""
     return (_uniform(_source(seed, purpose, n, columns), n, columns) + 0.5) / 2**32
+
+
+def position_draws(draws: Bits, size: int) -> Bits:
+    """From each row's draw, an independent one for each of its positions."""
+    return scramble(draws[:, None] ^ scramble(np.arange(1, size + 1, dtype=np.uint64)))
 
 
 def fingerprints(masks: Masks) -> Bits:

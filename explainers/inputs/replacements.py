@@ -6,6 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
+import numpy as np
+
+from explainers.core.arrays import Floats
 from explainers.inputs.corpus import Corpus
 from explainers.inputs.text import Text
 from explainers.inputs.tokens import word_key, word_spans
@@ -13,6 +16,7 @@ from explainers.inputs.tokens import word_key, word_spans
 # The corpus is read until this many tokens are tagged: enough for full pools, in about a second.
 _CORPUS_TOKENS = 20_000
 _NEUTRAL = 0.1
+_NEAREST, _MOST_SIMILAR = 500, 100
 _SPACY_MODEL = "en_core_web_sm"
 
 # Penn Treebank tags by their first letters, as universal parts of speech.
@@ -33,6 +37,7 @@ class _Lexicon:
 
 
 _lexicons: "weakref.WeakKeyDictionary[Corpus, _Lexicon]" = weakref.WeakKeyDictionary()
+_vectors: "weakref.WeakKeyDictionary[Corpus, Floats]" = weakref.WeakKeyDictionary()
 
 
 def same_tag_pools(text: Text, corpus: Corpus) -> list[list[str]]:
@@ -49,6 +54,28 @@ def same_tag_pools(text: Text, corpus: Corpus) -> list[list[str]]:
         else:
             pools.append([token])
     return pools
+
+
+def similar_pools(
+    text: Text, corpus: Corpus, embed: Callable[[Sequence[str]], Floats]
+) -> tuple[list[list[str]], list[list[float]]]:
+    """The paper's own: of a token's nearest words those with its tag, and their similarities.
+
+    A token with no such neighbour stays as it is.
+    """
+    lexicon = _lexicon(corpus)
+    words = sorted({word for some in lexicon.by_fine_tag.values() for word in some})
+    if corpus not in _vectors:
+        _vectors[corpus] = embed(words)
+    pools, weights = [], []
+    rows = zip(text.tokens, same_tag_pools(text, corpus), embed(text.keys), strict=True)
+    for token, same_tag, vector in rows:
+        similarities, allowed = _vectors[corpus] @ vector, set(same_tag) - {token}
+        nearest = np.argsort(-similarities, kind="stable")[:_NEAREST].tolist()
+        chosen = [i for i in nearest if words[i] in allowed and similarities[i] > 0][:_MOST_SIMILAR]
+        pools.append([words[i] for i in chosen] or [token])
+        weights.append(similarities[chosen].tolist() or [1.0])
+    return pools, weights
 
 
 def sentiment_pools(text: Text, corpus: Corpus, sentiment: str) -> list[list[str]]:

@@ -11,8 +11,14 @@ from explainers.core import limits
 from explainers.core.arrays import Bits, Ints, Masks
 from explainers.core.errors import InputError
 from explainers.core.results import Part
-from explainers.inputs.masks import scramble
+from explainers.inputs.masks import position_draws
 from explainers.inputs.tokens import UNSPACED, word_key, word_spans
+from explainers.inputs.view import View
+
+Pools = Sequence[Sequence[str]]
+
+_BATCH_TEXTS = 5000
+_BATCH_CHARACTERS = 8_000_000
 
 
 class Text:
@@ -65,12 +71,15 @@ class Text:
         return TextView(self, by_word=False, filler="").render(kept)[0]
 
 
-class TextView:
+class TextView(View):
     """One way to perturb a text: which parts a mask addresses, and what takes their place.
 
     An empty `filler` deletes. With `pools`, a perturbed position gets a word of its own pool
-    instead. The word depends on the row's entry in `draws`, so that a row can be replayed.
+    instead, in proportion to `weights` if there are any. The word depends on the row's entry in
+    `draws`, so that a row can be replayed.
     """
+
+    noun = "word"
 
     def __init__(
         self,
@@ -78,12 +87,16 @@ class TextView:
         *,
         by_word: bool,
         filler: str,
-        pools: Sequence[Sequence[str]] | None = None,
+        pools: Pools | None = None,
+        weights: Sequence[Sequence[float]] | None = None,
     ) -> None:
         self.text = text
         self.by_word = by_word
         self.filler = filler
         self.pools = pools
+        self.weights = weights
+        self.name = None if pools else f"{by_word} {filler}"
+        self.batch_rows = max(1, min(_BATCH_TEXTS, _BATCH_CHARACTERS // len(text.string)))
         self.part_of: Ints = text.word_of if by_word else np.arange(len(text.tokens))
         self.size = int(self.part_of.max()) + 1
 
@@ -93,11 +106,9 @@ class TextView:
 
     @property
     def is_random(self) -> bool:
-        """Whether one mask can stand for several texts."""
         return self.pools is not None
 
     def render(self, masks: Masks, draws: Bits | None = None) -> list[str]:
-        """The text of each row. A row of all True gives the very instance."""
         kept = masks[:, self.part_of]
         if self.pools is None:
             pieces, first = self._runs
@@ -111,7 +122,6 @@ class TextView:
         return [lead + "".join(row) for row in pieces[first + choices].tolist()]
 
     def replacement(self, position: int, draw: int) -> str | None:
-        """The word that a row with this draw writes at a position, or None for the filler."""
         if not self.pools or not self.pools[position]:
             return None
         return self.pools[position][
@@ -120,9 +130,13 @@ class TextView:
 
     def _picks(self, draws: Bits) -> Ints:
         """For each row and position, an index into the position's pool."""
-        salt = scramble(np.arange(1, self.size + 1, dtype=np.uint64))
+        numbers = position_draws(draws, self.size)
+        if self.weights is not None:
+            totals = (np.cumsum(each or [1.0]) for each in self.weights)
+            columns = zip(totals, numbers.T / 2.0**64, strict=True)
+            return np.array([total.searchsorted(total[-1] * u) for total, u in columns]).T
         sizes = np.array([max(len(pool), 1) for pool in self.pools or ()], dtype=np.uint64)
-        return (scramble(draws[:, None] ^ salt) % sizes).astype(np.intp)
+        return (numbers % sizes).astype(np.intp)
 
     def _options(self, position: int) -> list[str]:
         """The position's token and then its stand-ins, each with the next gap attached."""

@@ -18,7 +18,7 @@ def word_rule(
     interval: tuple[float, float],
     threshold: float,
 ) -> Rule:
-    """Without a corpus, coverage is the share of the perturbed texts that keep the anchor."""
+    """Without a corpus, coverage is the share of the samples that keep the anchor."""
     words = tuple(parts[part].label for part in anchor)
     coverage = corpus.coverage(words) if corpus else 0.5 ** len(anchor)
     met, certified = precision >= threshold, interval[0] >= threshold

@@ -3,25 +3,29 @@
 from typing import Any
 
 from explainers.core.errors import SettingsError, unknown
-from explainers.core.results import InputKind
+from explainers.core.results import ONE, InputKind
 from explainers.methods.anchors.table import TABLE_ANCHORS
 from explainers.methods.anchors.text import ANCHORS
 from explainers.methods.base import Method
 from explainers.methods.fred import FRED
+from explainers.methods.l2x import L2X, TABLE_L2X
 from explainers.methods.lime.table import TABLE_LIME
 from explainers.methods.lime.text import LIME
 from explainers.methods.maire.table import TABLE_MAIRE
 from explainers.methods.maire.text import MAIRE
+from explainers.methods.pictures import PICTURE_METHODS
 from explainers.methods.shap import SHAP, TABLE_SHAP
 
 REGISTRY: list[Method[Any]] = [
-    *(LIME, ANCHORS, FRED, MAIRE, SHAP),
-    *(TABLE_MAIRE, TABLE_ANCHORS, TABLE_LIME, TABLE_SHAP),
+    *(LIME, ANCHORS, FRED, MAIRE, SHAP, L2X),
+    *(TABLE_MAIRE, TABLE_ANCHORS, TABLE_LIME, TABLE_SHAP, TABLE_L2X),
+    *PICTURE_METHODS,
 ]
 
 
-def methods_for(kind: InputKind) -> dict[str, Method[Any]]:
-    return {method.name: method for method in REGISTRY if method.takes == kind}
+def methods_for(kind: InputKind, *, on_request: bool = False) -> dict[str, Method[Any]]:
+    """Those that run by default, and with `on_request` the others too."""
+    return {m.name: m for m in REGISTRY if m.takes == kind and (on_request or not m.on_request)}
 
 
 def titles() -> dict[str, str]:
@@ -31,6 +35,7 @@ def titles() -> dict[str, str]:
 def method_named(name: str, kind: InputKind) -> Method[Any]:
     if not isinstance(name, str) or name.lower() not in titles():
         raise SettingsError(unknown("method", name, titles()))
-    if name.lower() not in methods_for(kind):
-        raise SettingsError(f"{titles()[name.lower()]} does not apply to a {kind}.")
-    return methods_for(kind)[name.lower()]
+    methods = methods_for(kind, on_request=True)
+    if name.lower() not in methods:
+        raise SettingsError(f"{titles()[name.lower()]} does not apply to {ONE[kind]}.")
+    return methods[name.lower()]

@@ -1,7 +1,8 @@
 """SHAP (Lundberg and Lee 2017): exact on few parts, and else by paired KernelSHAP.
 
-A coalition's value is the output with all other words deleted; or the mean output with all other
-columns taken from reference rows. Pairing and the errors follow Covert and Lee (2021).
+A coalition's value is the output with all other words or superpixels gone; or the mean output
+with all other columns taken from reference rows. Pairing and the errors follow
+Covert and Lee (2021).
 """
 
 import dataclasses
@@ -20,8 +21,8 @@ from explainers.core.subsets import every_mask, sizes
 from explainers.inputs.masks import uniforms
 from explainers.methods.base import Method
 from explainers.methods.regression import ridge_inverse
+from explainers.models.mask_scorer import MaskScorer
 from explainers.models.table_scorer import TableScorer
-from explainers.models.text_scorer import TextScorer
 
 _PAIRS_A_PART = 3
 _CALLS_AT_ONCE = 1 << 16
@@ -44,7 +45,7 @@ class TableShapSettings(ShapSettings):
     )
 
 
-def run_on_text(scorer: TextScorer, settings: ShapSettings, seed: int) -> Finding:
+def run_on_masks(scorer: MaskScorer, settings: ShapSettings, seed: int) -> Finding:
     view, d = scorer.deleting, scorer.deleting.size
     if d > limits.MAX_REGRESSION_PARTS:
         raise InputError(f"SHAP takes up to {limits.MAX_REGRESSION_PARTS:,} distinct words.")
@@ -137,7 +138,8 @@ SHAP: Method[Any] = Method(
     formula=r"\phi_j = \sum_{S \not\ni j} \frac{|S|!\,(d - |S| - 1)!}{d!}(v(S \cup j) - v(S))",
     citation="Lundberg and Lee (2017), “A Unified Approach to Interpreting Model Predictions”",
     settings=ShapSettings,
-    run=run_on_text,
+    run=run_on_masks,
+    few_samples=500,
 )
 TABLE_SHAP: Method[Any] = dataclasses.replace(
     SHAP,
@@ -149,4 +151,5 @@ TABLE_SHAP: Method[Any] = dataclasses.replace(
     settings=TableShapSettings,
     run=run_on_table,
     takes="table",
+    few_samples=0,
 )

@@ -103,6 +103,7 @@ class EstimatorModel(Model):
         self.steps = steps_of(estimator)
         self.classes = _classes_of(estimator)
         self.workings, self.opaque_because = _workings_of(estimator, self.predict)
+        self.picture_size = getattr(self.steps[0], "picture_size", None)
 
     def predict(self, batch: Any) -> Outputs:
         outputs = classify(self.steps[-1], self.features(batch), len(batch))
@@ -118,6 +119,8 @@ class EstimatorModel(Model):
         """What the last step is given."""
         if hasattr(batch, "columns"):
             batch = _as_fitted(self.steps[0], batch)
+        elif getattr(batch, "ndim", 0) > 2 and hasattr(self.steps[0], "n_features_in_"):
+            batch = batch.reshape(len(batch), -1)
         for transformer in self.steps[:-1]:
             batch = _guarded(transformer.transform, batch)
         return batch
@@ -199,6 +202,8 @@ def _guarded(function: Callable[[Any], Any], batch: Any) -> Any:
         return function(batch)
     except Exception as error:
         given = "a list of texts" if isinstance(batch, list) else "a batch of rows"
+        if isinstance(batch, np.ndarray) and batch.ndim > 2:
+            given = f"pictures ({batch.dtype} of shape {batch.shape})"
         raise ModelError(
             f"The model failed on {given} with {type(error).__name__}: {error}"
         ) from error

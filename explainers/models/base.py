@@ -1,6 +1,7 @@
 """What the rest of the library needs from any model."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,13 @@ if TYPE_CHECKING:
 RARE_MASK = "UNKWORD"
 
 
+def distinct_names(labels: Sequence[str]) -> list[Label]:
+    """Of synonyms, as ImageNet lists them, the first. Namesakes are told apart by number."""
+    names = [label.partition(", ")[0] for label in labels]
+    copies = Counter(names)
+    return [name + f" ({number})" * (copies[name] > 1) for number, name in enumerate(names)]
+
+
 class Model(ABC):
     classes: Sequence[Label]
 
@@ -21,12 +29,25 @@ class Model(ABC):
     workings: "WordModel | None" = None
     opaque_because = "it is a function whose workings cannot be read"
 
-    # A slow model is never enumerated unasked.
+    # What Anchors and FRED write in place of a word, unless `workings` know better.
+    mask = RARE_MASK
+
+    # A slow model gets fewer samples by default, and little enumeration unasked.
     slow = False
+
+    # Names these very weights on every run, so that what is learned about them can be stored.
+    identity: str | None = None
+
+    # The width and height that a model of pictures insists on.
+    picture_size: tuple[int, int] | None = None
 
     @abstractmethod
     def predict(self, batch: Any) -> Outputs:
-        """The model's own answer, by no shortcut, for a list of texts or a DataFrame."""
+        """The model's own answer, by no shortcut, for texts, a DataFrame or pictures."""
+
+    def notes_on(self, instance: Any) -> tuple[str, ...]:
+        """What a reader should know about how the model takes this instance."""
+        return ()
 
     def caveat(self, target: int, predicted: int) -> str | None:
         """What had to be assumed about the model's outputs."""

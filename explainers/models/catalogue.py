@@ -1,4 +1,4 @@
-"""The models that Sidelight trains by name."""
+"""The models that Sidelight trains or fetches by name."""
 
 import importlib.metadata
 from dataclasses import dataclass, field
@@ -10,13 +10,17 @@ import numpy as np
 from explainers.core.arrays import Floats, Ints
 from explainers.core.errors import ModelError, unknown
 from explainers.core.progress import Progress, silent
-from explainers.core.results import InputKind
+from explainers.core.prose import percent
+from explainers.core.results import ONE, InputKind
 from explainers.data.catalogue import load_dataset
 from explainers.data.dataset import Dataset, batch_of, digest_of
-from explainers.models import glass_box, store, training
+from explainers.data.pictures import confounded
+from explainers.models import glass_box, pretrained, store, training
 from explainers.models.adapters import EstimatorModel, FunctionModel
 from explainers.models.base import Model
+from explainers.models.neural import classifiers, loading
 from explainers.models.outputs import Outputs
+from explainers.models.resnet import RESNETS
 
 DEFAULT_MODEL = "logistic"
 MODELS: dict[InputKind, dict[str, str]] = {
@@ -27,6 +31,7 @@ MODELS: dict[InputKind, dict[str, str]] = {
         "tree": "Decision tree",
         "forest": "Random forest",
         "mlp": "Neural network",
+        "distilbert": "DistilBERT",
     },
     "table": {
         "logistic": "Logistic regression",
@@ -35,16 +40,27 @@ MODELS: dict[InputKind, dict[str, str]] = {
         "boosting": "Gradient boosting",
         "mlp": "Neural network",
     },
+    "image": {"logistic": "Logistic, on outlines"} | {n: r.title for n, r in RESNETS.items()},
 }
-MODEL_NAMES = tuple(MODELS["text"] | MODELS["table"])
+_OF_SHAPES = {"watermark": "Learned the watermark", "honest": "Learned the shapes"}
+MODEL_NAMES = tuple(MODELS["text"] | MODELS["table"] | MODELS["image"] | _OF_SHAPES)
+
+
+def models_for(dataset: Dataset) -> dict[str, str]:
+    """The titles of the models that suit the data set, by name. The first is the default."""
+    if dataset.name == "shapes" and dataset is load_dataset("shapes"):
+        return dict(_OF_SHAPES)
+    titles = MODELS[dataset.kind]
+    return {name: titles[name] for name in titles if len(dataset.train) or _is_pretrained(name)}
 
 
 @dataclass(frozen=True, eq=False)
 class TrainedModel:
     """A model with its data set, which is the default `data` when it is explained.
 
-    `pipeline` is the scikit-learn pipeline; a glass-box model has none. `accuracy` is measured
-    on the test split, and is None when the model's classes are not the data set's.
+    `pipeline` is the scikit-learn pipeline; a glass-box or pretrained model has none. `accuracy`
+    is measured on the test split, or its start for a slow model. It is None when the model's
+    classes are not the data set's.
     """
 
     name: str
@@ -53,6 +69,8 @@ class TrainedModel:
     accuracy: float | None
     pipeline: Any = field(repr=False)
     _test_outputs: Outputs = field(repr=False)
+    _ready: Model | None = field(default=None, repr=False)
+    _identity: str | None = field(default=None, repr=False)
 
     def __call__(self, instances: Any) -> Floats:
         """A row of class probabilities for each instance, or of scores if there are only those."""
@@ -73,45 +91,88 @@ def classes_on_reference(model: TrainedModel) -> Ints:
 
 
 def outputs_on_test(model: TrainedModel) -> Outputs:
+    """For every test instance, or only the first ones if the model is slow."""
     return model._test_outputs
+
+
+def accuracy_remark(model: TrainedModel) -> str:
+    assert model.accuracy is not None
+    tested = len(model._test_outputs.predicted)
+    if tested < len(model.dataset.test):
+        return f"accuracy {model.accuracy:.0%} on {tested} tested"
+    return f"test accuracy {percent(model.accuracy)}"
 
 
 def load_model(
     dataset: str | Dataset,
-    name: str = DEFAULT_MODEL,
+    name: str | None = None,
     *,
     stem: bool = False,
     progress: Progress = silent,
 ) -> TrainedModel:
-    """A model of the catalogue, trained on first use and then cached; or a glass-box model.
+    """A model of the catalogue, trained or downloaded on first use and then cached.
 
-    `stem` reduces words to their stems first. `progress` is told the share of training done.
+    `name` may also be a Hugging Face name or folder, or a glass-box model. `stem` reduces words
+    to their stems first. `progress` is told the share of the work that is done.
     """
     dataset = dataset if isinstance(dataset, Dataset) else load_dataset(dataset)
-    batch, is_text = batch_of(dataset.test.instances), dataset.kind == "text"
+    offered, is_text = models_for(dataset), dataset.kind == "text"
+    name = next(iter(offered)) if name is None else name
+    is_offered = isinstance(name, str) and name in offered
     if stem and not is_text:
-        raise ModelError("Stemming applies to texts, and this data set is a table.")
-    if isinstance(name, str) and name in MODELS[dataset.kind]:
-        if is_text:
-            pipeline = training.for_texts(name, len(dataset.train), stem=stem)
-        else:
-            pipeline = training.for_table(name, dataset.train.instances)
-        file, recipe = f"{dataset.name}-{name}{'-stem' * stem}", _recipe(pipeline, dataset)
-        stored = store.read(file, recipe)
-        if stored is None:
-            training.fit(pipeline, dataset.train, progress)
-            stored = pipeline, vars(EstimatorModel(pipeline).predict(batch))
-            store.write(file, recipe, stored)
-        pipeline, outputs, classes = stored[0], Outputs(**stored[1]), dataset.classes
-    elif is_text and glass_box.is_written(name):
-        classes = dataset.classes if len(dataset.classes) == 2 else ("no", "yes")
-        pipeline, outputs = None, glass_box.parse(name, classes).predict(batch)
+        raise ModelError(f"Stemming applies to texts, and not to {ONE[dataset.kind]}.")
+    if _is_pretrained(name) if is_offered else loading.is_named(name):
+        if stem:
+            raise ModelError(f"{name} comes trained, so it cannot be trained on stems.")
+        ready = pretrained.load(str(name), dataset, progress)
+        outputs = pretrained.first_outputs(ready, dataset, progress)
+        return with_accuracy(str(name), dataset, ready, outputs)
+    if is_offered:
+        return _trained(name, dataset, progress, stem=stem)
+    if is_text and glass_box.is_written(name):
+        ready = glass_box.parse(
+            name, dataset.classes if len(dataset.classes) == 2 else ("no", "yes")
+        )
+        return with_accuracy(name, dataset, ready, ready.predict(batch_of(dataset.test.instances)))
+    hint = " Or write one, such as 'rule: good and not bad'." * is_text
+    raise ModelError(unknown("model", name, offered) + hint)
+
+
+def with_accuracy(name: str, dataset: Dataset, model: Model, outputs: Outputs) -> TrainedModel:
+    """A ready model with its data set. `outputs` are its own for the first test instances."""
+    classes = tuple(map(str, model.classes))
+    accuracy = _accuracy(dataset, classes, outputs)
+    return TrainedModel(name, dataset, classes, accuracy, None, outputs, model)
+
+
+def _is_pretrained(name: str) -> bool:
+    return name in RESNETS or name in pretrained.ALIASES
+
+
+def _trained(name: str, dataset: Dataset, progress: Progress, *, stem: bool) -> TrainedModel:
+    train = confounded(dataset.train) if name == "watermark" else dataset.train
+    if dataset.kind == "text":
+        pipeline = training.for_texts(name, len(train), stem=stem)
+    elif dataset.kind == "table":
+        pipeline = training.for_table(name, train.instances)
     else:
-        hint = " Or write one, such as 'rule: good and not bad'." * is_text
-        raise ModelError(unknown("model", name, MODELS[dataset.kind]) + hint)
-    right = np.array(classes)[outputs.predicted] == np.array(dataset.test.labels)
-    accuracy = float(right.mean()) if classes == dataset.classes else None
-    return TrainedModel(name, dataset, classes, accuracy, pipeline, outputs)
+        pipeline = training.for_pictures()
+    file, recipe = f"{dataset.name}-{name}{'-stem' * stem}", _recipe(pipeline, dataset)
+    stored = store.read(file, recipe)
+    if stored is None:
+        training.fit(pipeline, train, progress)
+        stored = pipeline, vars(EstimatorModel(pipeline).predict(batch_of(dataset.test.instances)))
+        store.write(file, recipe, stored)
+    pipeline, outputs, classes = stored[0], Outputs(**stored[1]), dataset.classes
+    accuracy = _accuracy(dataset, classes, outputs)
+    return TrainedModel(name, dataset, classes, accuracy, pipeline, outputs, None, file + recipe)
+
+
+def _accuracy(dataset: Dataset, classes: tuple[str, ...], outputs: Outputs) -> float | None:
+    if set(classes) != set(dataset.classes):
+        return None
+    labels = dataset.test.labels[: len(outputs.predicted)]
+    return float((np.array(classes)[outputs.predicted] == np.array(labels)).mean())
 
 
 def as_model(model: object) -> Model:
@@ -119,9 +180,15 @@ def as_model(model: object) -> Model:
     if isinstance(model, Model):
         return model
     if isinstance(model, TrainedModel):
-        if model.pipeline is None:
-            return glass_box.parse(model.name, model.classes)
-        return EstimatorModel(model.pipeline)
+        if model._ready:
+            return model._ready
+        adapted = EstimatorModel(model.pipeline)
+        adapted.identity = model._identity
+        return adapted
+    if isinstance(model, str) and model.startswith(loading.PREFIX):
+        return classifiers.load_classifier(model)
+    if type(model).__module__.startswith("transformers.pipelines."):
+        return classifiers.of_pipeline(model)
     if isinstance(model, str):
         if model in MODEL_NAMES:
             raise ModelError(f"Load the model first: ex.load_model(dataset, {model!r}).")

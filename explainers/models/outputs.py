@@ -1,6 +1,8 @@
 """What a model says about a batch."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -34,6 +36,14 @@ class Outputs:
         else:
             predicted = (deciding >= deciding.max(axis=0) - tie).argmax(axis=0)
         return Outputs(predicted, probabilities, scores)
+
+    @staticmethod
+    def joined(blocks: Sequence["Outputs"]) -> "Outputs":
+        def along_inputs(name: str) -> Any:
+            arrays = [getattr(block, name) for block in blocks]
+            return None if arrays[0] is None else np.concatenate(arrays, axis=-1)
+
+        return Outputs(*map(along_inputs, ("predicted", "probabilities", "scores")))
 
 
 def both_scores(scores: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 
@@ -9,20 +10,27 @@ from explainers.core.arrays import Bits, Floats, Ints
 from explainers.core.errors import BudgetError
 from explainers.core.progress import Progress
 from explainers.core.results import Label
+from explainers.models.outputs import Outputs
 from explainers.models.subject import Scored, Subject
+
+_BLOCK, _SLOW_BLOCK = 2000, 16
 
 
 class Scorer:
     """One run's access to the model: it drops duplicates, counts calls and keeps to a budget.
 
-    Runs on one subject share its cache, but each counts its calls as if it were alone.
+    Runs on one subject share its cache, but each counts its calls as if it were alone. Given
+    `planned_calls`, it reports progress through the whole run rather than through each step.
     """
 
     def __init__(self, subject: Subject, progress: Progress) -> None:
         self.original = subject.original
         self.target = subject.target_index
         self.predicted = subject.predicted
+        self.planned_calls: float | None = None
+        self.identity = subject.model.identity
         self._model = subject.model
+        self._charged = 0
         self._progress = progress
         self._rows_left: int | None = None
         self._keys: dict[object, list[Bits]] = {}
@@ -30,7 +38,7 @@ class Scorer:
     @property
     def model_calls(self) -> int:
         """How many distinct inputs this run has had scored, the instance included."""
-        calls = 1
+        calls = 1 + self._charged
         for batches in self._keys.values():
             keys = np.sort(np.concatenate(batches))
             calls += int(np.count_nonzero(keys[1:] != keys[:-1])) + 1
@@ -44,6 +52,27 @@ class Scorer:
             yield
         finally:
             self._rows_left = None
+
+    def distributions(self, instances: Any) -> Floats:
+        """For whole instances, a row each, how the model shares its belief among the classes."""
+        block = _SLOW_BLOCK if self._model.slow else _BLOCK
+        blocks = []
+        for start in range(0, len(instances), block):
+            self.report(start / len(instances))
+            blocks.append(self._model.predict(instances[start : start + block]))
+        outputs = Outputs.joined(blocks)
+        if outputs.probabilities is None:
+            return np.eye(len(self._model.classes))[outputs.predicted]
+        shares = outputs.probabilities.T.clip(1e-12)
+        return np.asarray(shares / shares.sum(axis=1, keepdims=True))
+
+    def charge(self, calls: int) -> None:
+        """Count calls that `distributions` makes, or would make but for a cache."""
+        self._charged += calls
+
+    def report(self, done: float) -> None:
+        """Progress through work that does not call the model."""
+        self._progress(done)
 
     def label(self, index: float) -> Label:
         return self._model.classes[int(index)]

@@ -12,6 +12,8 @@ from explainers.models.outputs import Outputs
 
 Scale = Literal["probability", "score"]
 
+TOP_CLASSES = 5
+
 
 class Scored(NamedTuple):
     """The model's outputs for the explained class, one entry for each input.
@@ -35,6 +37,11 @@ class Subject:
     kind: ClassVar[InputKind]
     instance: Instance
     parts: tuple[Part, ...]
+    segments: tuple[tuple[int, ...], ...] | None = None
+    notes: tuple[str, ...] = ()
+
+    # Under a time budget, batches are small so that the work can stop between them.
+    is_hurried = False
 
     def __init__(self, model: Model, outputs: Outputs, target: object) -> None:
         self.model = model
@@ -69,9 +76,17 @@ class Subject:
     def prediction(self, scale: str) -> float:
         return float(self.original.on(scale)[0])
 
-    def reduce(self, outputs: Outputs) -> Floats:
-        """The outputs as the four rows of a `Scored`."""
-        target = self.target_index
+    def likeliest(self) -> list[int]:
+        """The classes that the model favours for the instance, the likeliest first."""
+        outputs = self.outputs
+        table = outputs.scores if outputs.probabilities is None else outputs.probabilities
+        if table is None:
+            return [self.predicted]
+        return list(np.argsort(-table[:, 0], kind="stable")[:TOP_CLASSES].tolist())
+
+    def reduce(self, outputs: Outputs, target: int | None = None) -> Floats:
+        """The outputs as the four rows of a `Scored`, by default for the explained class."""
+        target = self.target_index if target is None else target
         probabilities, scores = outputs.probabilities, outputs.scores
         if scores is not None:
             shown = scores if probabilities is None else probabilities

@@ -15,6 +15,7 @@ from explainers.models.scorer import Scorer
 from explainers.models.subject import Scored, Subject
 
 _BATCH_ROWS = 16_384
+_HURRIED_ROWS = 512
 
 
 class TableSubject(Subject):
@@ -28,9 +29,10 @@ class TableSubject(Subject):
 
     def evaluate(self, rows: Floats, progress: Progress) -> Floats:
         tables = []
-        for start in range(0, len(rows), _BATCH_ROWS):
+        block = _HURRIED_ROWS if self.is_hurried else _BATCH_ROWS
+        for start in range(0, len(rows), block):
             progress(start / len(rows))
-            frame = self.row.frame(rows[start : start + _BATCH_ROWS])
+            frame = self.row.frame(rows[start : start + block])
             tables.append(self.reduce(self.model.predict(frame)))
         return np.concatenate(tables, axis=1)
 

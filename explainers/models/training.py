@@ -80,6 +80,15 @@ def for_texts(name: str, n_texts: int, *, stem: bool) -> Any:
     return make_pipeline(*steps[name])
 
 
+def for_pictures() -> Any:
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.pipeline import make_pipeline
+
+    from explainers.models.picture_features import PictureFeatures
+
+    return make_pipeline(PictureFeatures(), LogisticRegression(C=0.3, max_iter=1000))
+
+
 def fit(pipeline: Any, train: Split, progress: Progress) -> None:
     """Fit in place. Forests and networks go in steps, so that there is progress to report."""
     vectoriser, classifier = pipeline[0], pipeline[-1]

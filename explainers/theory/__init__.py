@@ -7,6 +7,7 @@ from typing import Any
 from explainers.core.results import Finding, InputKind
 from explainers.theory import anchors, fred, lime, shap, tables
 from explainers.theory.base import Options
+from explainers.theory.lime import pictures
 
 
 @dataclass(frozen=True)
@@ -30,5 +31,12 @@ THEORIES: dict[InputKind, dict[str, Theory]] = {
         "anchors": Theory(tables.leaf_rule),
         "maire": Theory(tables.leaf_rule),
         "shap": Theory(tables.shapley_values),
+    },
+    "image": {
+        "lime": Theory(pictures.expected),
+        "anchors": Theory(anchors.expected_of_words, anchors.AnchorOptions),
+        "fred": Theory(fred.expected_under_mask),
+        "maire": Theory(anchors.expected_of_words, anchors.AnchorOptions),
+        "shap": Theory(shap.expected),
     },
 }

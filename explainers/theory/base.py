@@ -5,14 +5,18 @@ from typing import Generic, Literal, TypeVar
 
 from explainers.core import limits
 from explainers.core.settings import setting
+from explainers.models.mask_scorer import MaskScorer
+from explainers.models.mask_subject import MaskSubject
 from explainers.models.scorer import Scorer
 from explainers.models.subject import Subject
 from explainers.models.table_scorer import TableScorer, TableSubject
 from explainers.models.text_scorer import TextScorer
 from explainers.models.text_subject import TextSubject
 
-S = TypeVar("S", bound=Subject)
-C = TypeVar("C", bound=Scorer)
+S = TypeVar("S", bound=Subject, covariant=True)
+C = TypeVar("C", bound=Scorer, covariant=True)
+
+_SLOW_BUDGETS = 2**8, 2**12
 
 
 @dataclass(frozen=True)
@@ -35,9 +39,19 @@ class Request(Generic[S, C]):
     given: frozenset[str]
 
     def budget(self, options: Options) -> int:
-        return options.max_calls or (0 if self.subject.model.slow else limits.ENUMERATION_CALLS)
+        return options.max_calls or budgets(self.subject)[0]
 
 
+def budgets(subject: Subject) -> tuple[int, int]:
+    """How many calls enumeration may take unasked, and how many are worth offering."""
+    if subject.model.slow:
+        return _SLOW_BUDGETS
+    if subject.kind == "image":
+        return limits.PICTURE_ENUMERATION_CALLS, limits.ENUMERATION_CALLS
+    return limits.ENUMERATION_CALLS, limits.MAX_ENUMERATION_CALLS
+
+
+MaskRequest = Request[MaskSubject, MaskScorer]
 TextRequest = Request[TextSubject, TextScorer]
 TableRequest = Request[TableSubject, TableScorer]
 

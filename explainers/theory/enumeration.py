@@ -7,10 +7,11 @@ import numpy as np
 from explainers.core.arrays import Floats, Ints
 from explainers.core.subsets import contract, every_mask
 from explainers.inputs.text import TextView
+from explainers.inputs.view import View
 from explainers.models.forest import ForestHead
 from explainers.models.heads import LinearHead
+from explainers.models.mask_scorer import MaskScorer
 from explainers.models.subject import Scored
-from explainers.models.text_scorer import TextScorer
 from explainers.theory.reading import Reading
 
 Groups = list[list[int]]
@@ -19,7 +20,7 @@ _BLOCK_CELLS = 1 << 22
 MOST_TIES = 20
 
 
-def relevant_groups(view: TextView, reading: Reading | None) -> Groups:
+def relevant_groups(view: View, reading: Reading | None) -> Groups:
     """The parts that can change the output, grouped where only "is any of them there?" counts.
 
     With no reading, every part stands alone. Word views are never grouped.
@@ -37,7 +38,7 @@ def relevant_groups(view: TextView, reading: Reading | None) -> Groups:
     for feature, part in zip(cells.row.tolist(), cells.col.tolist(), strict=True):
         if used[feature]:
             fed.setdefault(part, []).append(feature)
-    merges = layout.vectoriser.binary and not view.by_word
+    merges = layout.vectoriser.binary and isinstance(view, TextView) and not view.by_word
     groups: dict[object, list[int]] = {}
     for part in sorted(fed):
         groups.setdefault(tuple(fed[part]) if merges else part, []).append(part)
@@ -48,7 +49,7 @@ def fits(groups: Groups, budget: int) -> bool:
     return len(groups) < budget.bit_length()
 
 
-def score_every_pattern(scorer: TextScorer, view: TextView, groups: Groups) -> Scored:
+def score_every_pattern(scorer: MaskScorer, view: View, groups: Groups) -> Scored:
     """The output for each subset of the groups being present. All other parts stay intact."""
     patterns = every_mask(len(groups))
     parts = [part for group in groups for part in group]

@@ -16,7 +16,7 @@ from explainers.core.results import Finding
 from explainers.core.subsets import best_smallest
 from explainers.models.glass_box import RuleHead
 from explainers.theory import enumeration, fourier, shortcuts
-from explainers.theory.base import Options, Route, TextRequest
+from explainers.theory.base import MaskRequest, Options, Route
 from explainers.theory.enumeration import MOST_TIES, Choices, Groups
 from explainers.theory.reading import Linear, decline, is_score, linear_score, only_masking, read
 
@@ -26,7 +26,7 @@ _CONFIDENCE = 0.99
 ENUMERATION = Route(
     "Every masking scored",
     "enumeration",
-    "None: the model scored every combination of the words that can matter.",
+    "None: the model scored every combination of the parts that can matter.",
     r"\Delta(c) = E[f(x)] - E[f(x) \mid c \text{ perturbed}]",
 )
 SHORTCUT = Route(
@@ -56,8 +56,11 @@ class Settings(Protocol):
     baseline: str
     scale: str
     perturb_probability: float
-    sampler: str
     max_size: int
+
+
+class TextSettings(Settings, Protocol):
+    sampler: str
 
 
 @dataclass(frozen=True)
@@ -81,8 +84,12 @@ def sample_size(perturb_probability: float, size: int, confidence: float) -> int
     return math.ceil(math.log1p(-confidence) / math.log1p(-chance)) if chance > 1e-15 else None
 
 
-def expected(request: TextRequest, settings: Settings, options: Options) -> Finding:
+def expected(request: MaskRequest, settings: TextSettings, options: Options) -> Finding:
     only_masking(settings.sampler)
+    return expected_under_mask(request, settings, options)
+
+
+def expected_under_mask(request: MaskRequest, settings: Settings, options: Options) -> Finding:
     subject = request.subject
     drops = _drops(request, settings, options)
     goal = Goal(settings.baseline, settings.epsilon, subject.prediction(settings.scale), drops.mean)
@@ -92,13 +99,14 @@ def expected(request: TextRequest, settings: Settings, options: Options) -> Find
     best = best_smallest(values, lengths, allowed & (values >= reachable - NOISE))
     ties = [parts_of(choice) for choice in best[:MOST_TIES].tolist()]
     finding = goal.finding(
-        subject.text.positions,
+        subject.masking.parts,
         "approximate" if drops.error else "exact",
         drops.singles,
         np.full(len(drops.singles), drops.error),
         tuple(sorted(ties[0], key=lambda position: -drops.singles[position])) if ties else (),
         float(values[best[0]]) if ties else 0.0,
         is_constant=not np.any(values) and not np.any(drops.singles),
+        noun=subject.masking.noun,
     )
     sizes = np.unique(lengths[allowed])
     details = {
@@ -121,7 +129,7 @@ def _candidates(drops: _Drops) -> tuple[Floats, np.ndarray, Callable[[int], list
     return values, np.arange(len(values)), lambda length: order[:length]
 
 
-def _drops(request: TextRequest, settings: Settings, options: Options) -> _Drops:
+def _drops(request: MaskRequest, settings: Settings, options: Options) -> _Drops:
     subject = request.subject
     view, keep = subject.masking, 1 - settings.perturb_probability
     reading = read(subject, view)
@@ -154,7 +162,7 @@ def _why_not(linear: Linear | None, has_score: bool) -> str:
     return f"it has several classes, so its probability has no formula{hint}"
 
 
-def _of_table(request: TextRequest, settings: Settings, groups: Groups, route: Route) -> _Drops:
+def _of_table(request: MaskRequest, settings: Settings, groups: Groups, route: Route) -> _Drops:
     view, p = request.subject.masking, settings.perturb_probability
     outputs = enumeration.score_every_pattern(request.scorer, view, groups).on(settings.scale)
     chances = [

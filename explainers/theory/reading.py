@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from explainers.core import limits
 from explainers.core.arrays import Floats
 from explainers.core.errors import NoTheory
 from explainers.inputs.text import TextView
+from explainers.inputs.view import View
 from explainers.models.bag_of_words import Layout
 from explainers.models.heads import Head, LinearHead
 from explainers.models.subject import Subject
-from explainers.models.text_subject import TextSubject
+from explainers.theory.base import budgets
 
 
 @dataclass(frozen=True)
@@ -42,13 +42,15 @@ class Linear:
         return None if weights is None else (weights[0], weights[1] + self.intercept)
 
 
-def read(subject: TextSubject, view: TextView) -> Reading | None:
+def read(subject: Subject, view: View) -> Reading | None:
+    if not isinstance(view, TextView):
+        return None
     workings = subject.model.workings
     layout = workings.layout(view) if workings and workings.head else None
     return Reading(workings.head, layout) if workings and workings.head and layout else None
 
 
-def linear_score(subject: TextSubject, reading: Reading | None) -> Linear | None:
+def linear_score(subject: Subject, reading: Reading | None) -> Linear | None:
     if reading is None or not isinstance(reading.head, LinearHead):
         return None
     head, layout = reading.head, reading.layout
@@ -78,11 +80,18 @@ def is_score(subject: Subject, scale: str) -> bool:
     return subject.scales == ("score",) or (scale == "score" and "score" in subject.scales)
 
 
-def decline(
-    subject: TextSubject, reading: Reading | None, what: str, needed_parts: int
-) -> NoTheory:
+def decline(subject: Subject, reading: Reading | None, what: str, needed_parts: int) -> NoTheory:
     """Why no route applies. `what` is the reason for a model that we could read."""
     workings = subject.model.workings
+    within_reach = 2**needed_parts <= budgets(subject)[1]
+    calls_needed = 2**needed_parts if within_reach else 0
+    too_many = f"have too many combinations to score{' unasked (see max_calls)' * within_reach}"
+    if subject.kind == "image":
+        return NoTheory(
+            f"No theory covers {needed_parts} superpixels: they {too_many}. Try "
+            f"{budgets(subject)[0].bit_length() - 1} or fewer.",
+            calls_needed,
+        )
     if workings is None:
         what = subject.model.opaque_because
     elif workings.vectoriser.ngram_range != (1, 1):
@@ -91,17 +100,17 @@ def decline(
         what = f"there is no formula for {workings.name}"
     elif reading is None:
         what = "its vectoriser cuts this text in other places than its words"
-    within_reach = 2**needed_parts <= limits.MAX_ENUMERATION_CALLS
     return NoTheory(
         f"No theory covers this model, because {what}. The {needed_parts:,} words that could "
-        f"matter have too many combinations to score{' unasked (see max_calls)' * within_reach}.",
-        calls_needed=2**needed_parts if within_reach else 0,
+        f"matter {too_many}.",
+        calls_needed,
     )
 
 
 def only_masking(sampler: str) -> None:
     if sampler != "mask":
+        way = "a language model's" if sampler.startswith("mlm") else "part-of-speech"
         raise NoTheory(
-            "No theory covers part-of-speech replacement, because the new words have effects "
+            f"No theory covers {way} replacement, because the new words have effects "
             "of their own. Theory assumes a mask that the model ignores."
         )

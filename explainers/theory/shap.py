@@ -9,7 +9,7 @@ from typing import Protocol
 import numpy as np
 
 from explainers.core.results import Attribution, Finding
-from explainers.theory.base import Options, TextRequest
+from explainers.theory.base import MaskRequest, Options
 from explainers.theory.lime import routes
 
 
@@ -17,7 +17,7 @@ class Settings(Protocol):
     scale: str
 
 
-def expected(request: TextRequest, settings: Settings, options: Options) -> Finding:
+def expected(request: MaskRequest, settings: Settings, options: Options) -> Finding:
     view, d = request.subject.deleting, request.subject.deleting.size
     empty = float(request.scorer.score(view, np.zeros((1, d), dtype=bool)).on(settings.scale)[0])
     values = np.full(d, (request.subject.prediction(settings.scale) - empty) / d)

@@ -1,17 +1,18 @@
 """One method's card on the Compare page."""
 
+import contextlib
 from dataclasses import dataclass
 from typing import Any
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from explainers.core import limits
-from explainers.core.errors import SCORE_HAS_THEORY
+from explainers.core.errors import SCORE_HAS_THEORY, ExplainError
 from explainers.core.prose import count
 from explainers.core.results import Explanation, Outcome
 from explainers.figures import cards, markup, rules
 from explainers.methods.base import Method
+from explainers.theory.base import budgets
 from pages.widgets import settings, show, url, work
 from pages.widgets.source import Source
 
@@ -21,31 +22,59 @@ class Card:
     method: Method[Any]
     given: dict[str, object]
     about: DeltaGenerator
+    status: DeltaGenerator
+    draft: DeltaGenerator
     body: DeltaGenerator
 
 
 def frame(method: Method[Any], source: Source[Any]) -> Card:
     """The card's header and an empty body, so that all cards stand before any is computed."""
     card = st.card(method.title, caption=method.question, key=f"card-{method.name}")
-    given = settings.popover(method, source.case.subject, card.header_extras)
+    given = settings.popover(method, source.case, card.header_extras)
     about = card.header_extras.popover("About", key=f"about:{method.name}")
-    return Card(method, given, about, card)
+    return Card(method, given, about, card.empty(), card.empty(), card)
+
+
+def sketch(card: Card, source: Source[Any]) -> None:
+    """A first estimate from a quarter of the samples, if the answer will take a while."""
+    name, case = card.method.name, source.case
+    if not case.is_slow(card.given) or work.is_done(_key(card, source)):
+        return
+    with card.status, contextlib.suppress(ExplainError):
+        rungs = case.rungs(name, card.given)
+        if len(rungs) < 3:
+            return
+        found = work.result(
+            (*_key(card, source), "sketch"),
+            "A first estimate",
+            lambda progress: case.explain(name, rungs[-3], source.seed, progress),
+        )
+        remark = f"A first estimate, from {rungs[-3]['n_samples']:,} samples. It will be refined."
+        with card.draft:
+            body = cards.card_body(case.subject.instance, Outcome(found), case.subject.notes)
+            show.html(markup.div("draft", markup.small(remark)), body)
+
+
+def _key(card: Card, source: Source[Any]) -> tuple[object, ...]:
+    name = card.method.name
+    return source.key, name, card.given, source.seed, name in _deep_methods()
 
 
 def fill(card: Card, source: Source[Any]) -> Outcome:
     name, case = card.method.name, source.case
     is_deep = name in _deep_methods()
-    max_calls = limits.MAX_ENUMERATION_CALLS if is_deep else None
-    key = (source.key, name, card.given, source.seed, is_deep)
-    with card.body:
+    max_calls = budgets(case.subject)[1] if is_deep else None
+    with card.status:
         outcome: Outcome = work.result(
-            key,
+            _key(card, source),
             "Asking the model",
             lambda progress: case.outcome(name, card.given, source.seed, progress, max_calls),
         )
+    card.draft.empty()
+    with card.body:
         with st.container(height="stretch"):
             changed = markup.small(settings.summary(card.method, card.given)) * bool(card.given)
-            show.html(changed, cards.card_body(case.subject.instance, outcome))
+            show.html(changed, cards.card_body(case.subject.instance, outcome, case.subject.notes))
             if outcome.explanation and (name, card.method.takes) == ("anchors", "text"):
                 _own_anchor(card, source)
         show.html(cards.card_verdict(outcome))
@@ -86,7 +115,12 @@ def _own_anchor(card: Card, source: Source[Any]) -> None:
     )
     if typed.strip():
         with st.container(key="own-anchor"), show.or_why_not():
-            show.html(rules.rule_figures(source.case.try_anchor(typed, card.given, source.seed)))
+            tried = work.result(
+                (*_key(card, source), typed),
+                "Testing it",
+                lambda progress: source.case.try_anchor(typed, card.given, source.seed, progress),
+            )
+            show.html(rules.rule_figures(tried))
 
 
 def _deep_methods() -> set[str]:
@@ -100,10 +134,10 @@ def _beyond_theory(card: Card, source: Source[Any], outcome: Outcome, *, is_deep
         to_score = url.on_click(**{f"{name}.scale": "score"})
         st.button("Explain the score", key=f"score:{name}", on_click=to_score)
     assert outcome.explanation
-    if source.case.longer(outcome.explanation.provenance.settings) is None:
+    calls, used = outcome.calls_needed, outcome.explanation.provenance.settings
+    if card.method.on_request or not (calls or source.case.longer(used)):
         return
     if not is_deep:
-        calls = outcome.calls_needed
         st.button(
             f"Score all {calls:,} combinations" if calls else "Estimate it with a long run",
             key=f"deep:{name}",

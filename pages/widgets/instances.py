@@ -9,6 +9,7 @@ from explainers.core import limits
 from explainers.data.catalogue import DATASETS
 from explainers.data.dataset import instance_at
 from explainers.evaluation.shelves import SHELVES, lines_of, shelf_of
+from explainers.inputs.picture import ENDINGS
 from explainers.models.catalogue import TrainedModel
 from pages.widgets import url
 
@@ -21,10 +22,10 @@ _SNIPPET = 140
 
 
 def choose(model: TrainedModel, shelf_place: DeltaGenerator) -> tuple[Any, str | None]:
-    """The text or the row, and its true label if it is just as in the data set."""
+    """The text, row or picture, and its true label if it is just as in the data set."""
     entry, test = DATASETS[model.dataset.name], model.dataset.test
-    titles = {name: name.capitalize() for name in SHELVES}
-    if entry.kind == "text":
+    titles = {name: name.capitalize() for name in (SHELVES if model.dataset.classes else ["all"])}
+    if entry.kind != "table":
         titles[_OWN] = "Your own"
     shelf = url.choice("show", list(titles), "all")
     shelf_place.segmented_control(
@@ -38,10 +39,11 @@ def choose(model: TrainedModel, shelf_place: DeltaGenerator) -> tuple[Any, str |
     )
     index = url.whole_number("index", entry.example, len(test))
     if shelf == _OWN:
-        return _own_text(test.instances[index], entry.noun), None
+        example = test.instances[index]
+        return _own_text(example, entry.noun) if entry.kind == "text" else _upload(example), None
     index = _pick(model, shelf, index, entry.noun)
     instance = instance_at(model.dataset, index)
-    if entry.kind == "text":
+    if entry.kind != "table":
         return instance, test.labels[index]
     cells = instance.astype(object).iloc[0].to_dict()
     edits = {name: value for name, value in url.mapping("edits").items() if name in cells}
@@ -58,6 +60,21 @@ def _own_text(example: str, noun: str) -> str:
         **url.bind("text", text[: limits.MAX_CHARACTERS + 1], None, TIED_TO_INSTANCE),
     )
     return text
+
+
+def _upload(example: object) -> object:
+    """The visitor's own picture, which is kept for them alone as they move between pages."""
+
+    def uploaded() -> None:
+        file = st.session_state["picture file"]
+        st.session_state["picture"] = file.getvalue() if file else None
+        url.write(**dict.fromkeys(TIED_TO_INSTANCE))
+
+    st.file_uploader("Your own picture", list(ENDINGS), key="picture file", on_change=uploaded)
+    picture = st.session_state.get("picture")
+    if picture is None:
+        st.caption("Until you upload one, the last picture stays.")
+    return example if picture is None else picture
 
 
 def _pick(model: TrainedModel, shelf: str, index: int, noun: str) -> int:

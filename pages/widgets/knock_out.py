@@ -8,27 +8,40 @@ from pages.widgets import instances, url
 from pages.widgets.prediction import show_prediction
 from pages.widgets.source import Source
 
-_KEY = "words"
+
+def text_and_prediction(source: Source[TextCase]) -> None:
+    """A click reruns this panel alone, unless it would then wait for a slow model's cards."""
+    (_text_panel if source.case.subject.model.slow else st.fragment(_text_panel))(source)
 
 
-@st.fragment
-def instance_and_prediction(source: Source[TextCase]) -> None:
+def clickable(name: str, n_parts: int, data: dict[str, object]) -> list[int]:
+    """Mount the component whose assets have this name. Returns the parts that are knocked out."""
+    written = set((url.read("out") or "").split("."))
+    out = [position for position in range(n_parts) if str(position) in written]
+
+    def changed() -> None:
+        clicked = st.session_state[name].get("out") or {}
+        url.write(out=".".join(map(str, clicked.get("positions", []))) or None)
+
+    component = st.components.v2.component(
+        f"sidelight_{name}",
+        html=f'<div class="{name}" dir="auto"></div>',
+        css=asset(f"{name}.css"),
+        js=asset("knock_out.js") + asset(f"{name}.js"),
+    )
+    component(key=name, data=data | {"out": out}, on_out_change=changed)
+    return out
+
+
+def _text_panel(source: Source[TextCase]) -> None:
     subject = source.case.subject
     text = subject.text
-    written = set((url.read("out") or "").split("."))
-    out = [position for position in range(len(text.tokens)) if str(position) in written]
     left, right = st.container(border=True).columns([3, 1], gap="large")
 
     pairs = zip(text.tokens, text.gaps[1:], strict=True)
     pieces = [text.gaps[0], *(piece for pair in pairs for piece in pair)]
     with left:
-        words = st.components.v2.component(
-            "sidelight_words",
-            html='<div class="words" dir="auto"></div>',
-            css=asset("words.css"),
-            js=asset("words.js"),
-        )
-        words(key=_KEY, data={"pieces": pieces, "out": out}, on_out_change=_knock_out)
+        out = clickable("words", len(text.tokens), {"pieces": pieces})
         row = st.container(horizontal=True, vertical_alignment="center")
     shortened = text.without(out)
     if out:
@@ -44,8 +57,3 @@ def instance_and_prediction(source: Source[TextCase]) -> None:
     now, before = (model.predict([shortened]), subject.outputs) if out else (subject.outputs, None)
     with right:
         show_prediction(source, now, before)
-
-
-def _knock_out() -> None:
-    clicked = st.session_state[_KEY].get("out") or {}
-    url.write(out=".".join(map(str, clicked.get("positions", []))) or None)

@@ -1,20 +1,28 @@
 """The prediction beside the instance."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import streamlit as st
 
-from explainers.figures.prediction import prediction
+from explainers.figures.prediction import likeliest, prediction
 from explainers.models.outputs import Outputs
 from pages.widgets import show
 from pages.widgets.source import Source
 
 
-def show_prediction(source: Source[Any], now: Outputs, before: Outputs | None) -> None:
+def show_prediction(
+    source: Source[Any], now: Outputs, before: Outputs | None, listed: Sequence[int] = ()
+) -> None:
+    """`listed` are classes whose outputs are shown as well."""
     subject = source.case.subject
     classes = subject.model.classes
     with st.container(key="prediction", gap="xsmall"):
         st.html(prediction(classes, subject.target_index, now, before))
-        if source.truth and before is None:
+        if listed:
+            show.html(likeliest(classes, listed, now))
+        if source.truth and before is None and source.model.dataset.classes:
             is_wrong = source.model.accuracy and source.truth != classes[subject.predicted]
             show.remark(f"Labelled “{source.truth}”" + (": the model is wrong" if is_wrong else ""))
+        for note in subject.notes:
+            show.remark(note)

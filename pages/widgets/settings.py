@@ -7,23 +7,29 @@ from typing import Any
 
 import streamlit as st
 
+from explainers.api.case import Case
 from explainers.core.errors import SettingsError
 from explainers.core.settings import Setting, describe
 from explainers.methods.base import Method
-from explainers.models.subject import Subject
 from pages.widgets import url
 
 _NAMES = {
     "pos": "part of speech",
+    "embedding": "similar word",
+    "mlm": "language model",
+    "mlm-one-pass": "language model, one pass",
     "sample_mean": "sample mean",
     "highest": "highest weights",
     "lasso": "lasso path",
 }
 
 
-def popover(method: Method[Any], subject: Subject, place: Any) -> dict[str, object]:
+def popover(method: Method[Any], case: Case[Any], place: Any) -> dict[str, object]:
     """The settings that differ from their defaults. They are drawn only while it is open."""
-    described = describe(method.settings)
+    described, subject = describe(method.settings), case.subject
+    if method.few_samples and case.is_slow({"sampler": url.read(f"{method.name}.sampler")}):
+        few = method.few_samples
+        described["n_samples"] = dataclasses.replace(described["n_samples"], default=few)
     usual = {name: setting.default for name, setting in described.items()}
     if subject.kind == "table" and "scale" in described and "score" in subject.scales:
         # On a table only the score has theory, so that is what a card opens on.
@@ -59,7 +65,9 @@ def _from_url(name: str, setting: Setting) -> int | float | str:
 def _control(name: str, setting: Setting, value: Any) -> None:
     common = {"help": setting.help, "format_func": _name, **url.bind(name, value, setting.default)}
     if setting.bounds:
-        st.select_slider(setting.label, sorted({*setting.options, value}), **common)
+        st.select_slider(
+            setting.label, sorted({*setting.options, setting.default, value}), **common
+        )
     elif len(setting.options) > 3:
         st.selectbox(setting.label, setting.options, **common)
     else:

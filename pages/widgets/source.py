@@ -1,22 +1,29 @@
 """Choosing the data set, the model, the instance and the class."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from explainers.api.case import MAX_SEED, Case
+from explainers.api.picture_case import PictureCase
 from explainers.api.table_case import TableCase
 from explainers.api.text_case import TextCase
 from explainers.core import limits
-from explainers.core.prose import percent
+from explainers.core.errors import DownloadError, ExplainError
 from explainers.data.catalogue import DATASETS, DEFAULT_DATASET, load_dataset
-from explainers.models.catalogue import DEFAULT_MODEL, MODELS, TrainedModel
+from explainers.inputs.superpixels import ALGORITHMS, FILLS
+from explainers.models.catalogue import TrainedModel, accuracy_remark, models_for
+from explainers.models.mask_subject import MaskSubject
+from explainers.models.pretrained import ALIASES
 from pages.widgets import instances, show, url, work
 
 C = TypeVar("C", bound=Case[Any])
 
+_MOST_CLASSES = 20
 _WRITTEN = {
     "rule": (
         "Write a rule",
@@ -43,7 +50,7 @@ class Source(Generic[C]):
     key: object
 
 
-def choose() -> Source[Any]:
+def choose(*, with_l2x: bool = False) -> Source[Any]:
     """Draw the controls. A choice that cannot be used is explained, and the page stops there."""
     dataset_column, model_column, shelf_column, class_column, more_column = st.columns(
         [2.5, 2.5, 3.6, 1.7, 1.1], vertical_alignment="bottom"
@@ -51,22 +58,43 @@ def choose() -> Source[Any]:
     name = choose_dataset(dataset_column, list(DATASETS), DEFAULT_DATASET)
     is_text = DATASETS[name].kind == "text"
     with more_column.popover("More", width="stretch"):
-        stem, seed = _more(can_stem=is_text and url.read("model") not in _WRITTEN)
+        stem, seed = _more(can_stem=is_text and url.read("model") not in (*_WRITTEN, *ALIASES))
+        if with_l2x and DATASETS[name].kind != "image":
+            is_on = url.choice("l2x", [True], False)
+            help = "A learned selector, which takes some seconds to train for each model."
+            st.toggle("Show L2X too", help=help, **url.bind("l2x", is_on, False))
     below = st.container(gap="xsmall")
     with below:
         model = choose_model(model_column, name, stem=stem)
         instance, truth = instances.choose(model, shelf_column)
-    target = url.choice("class", model.classes, "")
-    class_column.selectbox(
+    with show.or_why_not(stop=True):
+        case = _case(model, instance, class_column)
+    subject = case.subject
+    contents = subject.contents() if isinstance(subject, MaskSubject) else subject.instance
+    key = name, model.name, stem, contents, dict(case.shared), subject.target
+    return Source(model, case, seed, truth, key)
+
+
+def _case(model: TrainedModel, instance: Any, class_place: DeltaGenerator) -> Case[Any]:
+    """Of many classes, only the likeliest are on offer."""
+    make: Callable[..., Case[Any]] = TextCase if model.dataset.kind == "text" else TableCase
+    if model.dataset.kind == "image":
+        count = url.whole_number("segments", 0, limits.MAX_SUPERPIXELS + 1) or ""
+        segments = f"{url.choice('cut', list(ALGORITHMS), 'slic')}:{count}"
+        make = partial(PictureCase, segments=segments, fill=url.choice("fill", list(FILLS), "grey"))
+    target, classes = url.choice("class", model.classes, ""), list(model.classes)
+    case = make(model, instance, target=target or None)
+    if len(classes) > _MOST_CLASSES:
+        classes = [classes[index] for index in case.subject.likeliest()]
+        if target and target not in classes:
+            target, case = "", make(model, instance)
+    class_place.selectbox(
         "Class",
-        ["", *model.classes],
+        ["", *classes],
         format_func=lambda option: option or "as predicted",
         **url.bind("class", target, ""),
     )
-    with show.or_why_not(stop=True):
-        case = (TextCase if is_text else TableCase)(model, instance, target=target or None)
-    key = name, model.name, stem, case.subject.instance, case.subject.target
-    return Source(model, case, seed, truth, key)
+    return case
 
 
 def choose_dataset(place: DeltaGenerator, names: list[str], default: str) -> str:
@@ -80,17 +108,20 @@ def choose_dataset(place: DeltaGenerator, names: list[str], default: str) -> str
             "dataset",
             name,
             default,
-            ("index", "class", "search", "x", "y", *instances.TIED_TO_INSTANCE),
+            ("index", "class", "search", "x", "y", "segments", *instances.TIED_TO_INSTANCE),
         ),
     )
     return name
 
 
 def choose_model(place: DeltaGenerator, dataset: str, *, stem: bool = False) -> TrainedModel:
-    titles = dict(MODELS[DATASETS[dataset].kind])
-    if DATASETS[dataset].kind == "text":
+    with show.or_why_not(stop=True), st.spinner(f"Loading {DATASETS[dataset].title}"):
+        data = load_dataset(dataset)
+    titles = models_for(data)
+    default = next(iter(titles))
+    if data.kind == "text":
         titles |= {kind: written[0] for kind, written in _WRITTEN.items()}
-    kind = url.choice("model", list(titles), DEFAULT_MODEL)
+    kind = url.choice("model", list(titles), default)
     # The label comes apart from its box, because accuracy is known only after training.
     label = place.container(gap=None)
     caption = label.empty()
@@ -101,15 +132,18 @@ def choose_model(place: DeltaGenerator, dataset: str, *, stem: bool = False) -> 
         list(titles),
         format_func=titles.__getitem__,
         label_visibility="collapsed",
-        **url.bind("model", kind, DEFAULT_MODEL),
+        **url.bind("model", kind, default),
     )
-    with show.or_why_not(stop=True):
-        name = _written_model(kind) if kind in _WRITTEN else kind
-        with st.spinner(f"Loading {DATASETS[dataset].title}"):
-            data = load_dataset(dataset)
-        model = work.model(data, name, stem=stem)
+    try:
+        model = work.model(data, _written_model(kind) if kind in _WRITTEN else kind, stem=stem)
+    except ExplainError as error:
+        show.problem(error)
+        if isinstance(error, DownloadError) and data.kind == "image":
+            to_shapes = url.on_click(dataset="shapes", model=None, index=None, show=None)
+            st.button("Use the shapes, which need no download", on_click=to_shapes, type="primary")
+        st.stop()
     if model.accuracy is not None:
-        caption.markdown(f":small[Model · test accuracy {percent(model.accuracy)}]")
+        caption.markdown(f":small[Model · {accuracy_remark(model)}]")
     return model
 
 

@@ -1,5 +1,6 @@
 """Doing slow work on a page: once, with progress, and only while the visitor still wants it."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -42,10 +43,14 @@ def result(key: object, title: str, work: Callable[[Progress], T]) -> T:
     return _fill(_result_slot(repr(key)), title, work)
 
 
+def is_done(key: object) -> bool:
+    return bool(_result_slot(repr(key)).content)
+
+
 def model(dataset: Dataset, name: str, *, stem: bool) -> TrainedModel:
     return _fill(
         _model_slot(repr((dataset.name, name, stem))),
-        "Training the model. This happens once.",
+        "Preparing the model, this once",
         lambda progress: load_model(dataset, name, stem=stem, progress=progress),
     )
 
@@ -73,15 +78,27 @@ def _fill(slot: _Slot, title: str, work: Callable[[Progress], T]) -> T:
 def _progress_bar(title: str) -> Iterator[Progress]:
     """Shown only if the work lasts. Drawing is also where Streamlit ends an outdated run."""
     place = st.empty()
-    due = time.monotonic() + _QUIET_SECONDS
+    start = time.monotonic()
+    due, latest = start + _QUIET_SECONDS, 0.0
 
     def report(done: float) -> None:
-        nonlocal due
-        if time.monotonic() >= due:
-            place.progress(min(done, 1.0), text=title)
-            due = time.monotonic() + _QUIET_SECONDS / 2
+        nonlocal start, due, latest
+        now = time.monotonic()
+        start, latest = now if done < latest else start, done
+        if now >= due:
+            place.progress(min(done, 1.0), text=title + _time_left(now - start, done))
+            due = now + _QUIET_SECONDS / 2
 
     try:
         yield report
     finally:
         place.empty()
+
+
+def _time_left(spent: float, done: float) -> str:
+    if spent < _QUIET_SECONDS or not 0 < done < 1:
+        return ""
+    left = spent * (1 - done) / done
+    return (
+        f" · about {math.ceil(left)} s left" if left < 100 else f" · about {left / 60:.0f} min left"
+    )

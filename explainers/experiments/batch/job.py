@@ -11,7 +11,7 @@ import numpy as np
 
 from explainers.api.case import Case, checked_seed
 from explainers.api.comparison import Comparison, by_field
-from explainers.api.functions import _with_case as with_case
+from explainers.api.functions import with_case
 from explainers.api.scoring import ScoreSettings, reruns, scores_of
 from explainers.core.errors import ExplainError, SettingsError
 from explainers.core.results import Outcome

@@ -1,7 +1,10 @@
 """Measuring an anchor's precision on samples that no search has seen."""
 
 import math
+from bisect import bisect_left
 from dataclasses import dataclass
+
+import numpy as np
 
 from explainers.core.arrays import Masks
 from explainers.core.bounds import clopper_pearson
@@ -65,7 +68,22 @@ def measure(trials: Trials, anchor: Anchor, n: int) -> Certificate:
     """One look, at an anchor that is already chosen."""
     if (exact := trials.exact_precision(anchor, n)) is not None:
         return Certificate.exact(exact)
-    return Certificate.of(trials.sample(anchor, "measurement", n).hits)
+    # If Anchors certified the same set, its samples are scored already.
+    purpose = "certificate 1" if trials.is_thrifty else "measurement"
+    return Certificate.of(trials.sample(anchor, purpose, n).hits)
+
+
+def is_hopeless(trials: Trials, anchor: Anchor, threshold: float, attempt: int, n: int) -> bool:
+    """Whether the first samples of a certificate already rule it out, which spares the rest."""
+    if len(_looks(n)) > 1 or trials.exact_precision(anchor, n) is not None:
+        return False
+    error = _error(attempt, n)
+    too_many = bisect_left(
+        range(n), True, key=lambda misses: clopper_pearson(n - misses, n, error)[0] < threshold
+    )
+    most_misses = too_many - 1 if too_many else (1 - threshold) * n
+    hits = trials.hits_until(anchor, f"certificate {attempt}", n, most_misses)
+    return bool(np.count_nonzero(~hits) > most_misses)
 
 
 def certify(trials: Trials, anchor: Anchor, threshold: float, attempt: int, n: int) -> Certificate:

@@ -1,4 +1,4 @@
-"""Our default search: exact on a short text, and otherwise greedy with a fresh certificate."""
+"""Our default search: exact on few parts, and otherwise greedy with a fresh certificate."""
 
 from bisect import bisect_left
 from itertools import count
@@ -7,20 +7,31 @@ import numpy as np
 
 from explainers.core.arrays import Floats
 from explainers.core.subsets import best_smallest, contract, index_of, members, sizes
-from explainers.methods.anchors.certificate import Certificate, certify
+from explainers.methods.anchors.certificate import Certificate, certify, is_hopeless
 from explainers.methods.anchors.ranking import Ranking
-from explainers.methods.anchors.trials import ESTIMATE_SAMPLES, Batch, TextTrials
+from explainers.methods.anchors.trials import Batch, MaskTrials
 
 # Up to here, scoring every mask costs no more than a sampled search and its certificate.
-EXHAUSTIVE_CALLS = 2**11
+_EXHAUSTIVE_CALLS = 2**11
+_POOL_SAMPLES = 600
 
 # An anchor goes to certification when its rough precision is within this of the threshold.
 _BENEFIT_OF_DOUBT = 0.01
 _PRUNE_UP_TO = 12
 
 
+def can_exhaust(trials: MaskTrials, n_samples: int) -> bool:
+    calls = min(4 * n_samples, _EXHAUSTIVE_CALLS) if trials.is_thrifty else _EXHAUSTIVE_CALLS
+    return trials.can_enumerate([], calls)
+
+
+def pool_samples(n_samples: int) -> int:
+    """How many samples with nothing held fixed a ranking starts from."""
+    return min(_POOL_SAMPLES, 3 * n_samples)
+
+
 def search_exhaustively(
-    trials: TextTrials, threshold: float, longest: int
+    trials: MaskTrials, threshold: float, longest: int
 ) -> tuple[list[int], Certificate]:
     """The shortest anchor that passes; of those the most precise; of those the widest margin."""
     every, free_or_held = trials.enumerate([]), [(0.5, 1.0)] * trials.size
@@ -41,24 +52,30 @@ def search_exhaustively(
 
 
 def search_greedily(
-    trials: TextTrials, threshold: float, longest: int, n_samples: int
+    trials: MaskTrials, threshold: float, longest: int, n_samples: int
 ) -> tuple[list[int], Certificate]:
     """Grow an anchor along the ranking until samples of its own prove it."""
     ranking = Ranking(trials)
     anchor: list[int] = []
     added: list[int] = []
     attempt = 0
+    # Few samples can prove only a precision well over the threshold.
+    promising = (1 + threshold) / 2 if trials.is_thrifty else threshold - _BENEFIT_OF_DOUBT
     for step in count():
-        if trials.can_enumerate(anchor, 2 * ESTIMATE_SAMPLES):
+        n = pool_samples(n_samples) if trials.is_thrifty and not step else trials.estimate_samples
+        if trials.can_enumerate(anchor, 2 * trials.estimate_samples):
             batch = trials.enumerate(anchor)
         else:
-            batch = trials.sample(anchor, f"search {step}", ESTIMATE_SAMPLES)
+            batch = trials.sample(anchor, trials.stream(f"search {step}"), n)
         ranking.add(batch)
         rate = trials.estimates[frozenset(anchor)] = float(batch.hits.mean())
         is_last = len(anchor) >= longest
-        if is_last or rate >= threshold - _BENEFIT_OF_DOUBT:
+        if is_last or rate >= promising:
             for candidate in _candidates(trials, anchor, len(added), threshold):
                 attempt += 1
+                may_skip = trials.is_thrifty and not is_last
+                if may_skip and is_hopeless(trials, candidate, threshold, attempt, n_samples):
+                    continue
                 found = certify(trials, candidate, threshold, attempt, n_samples)
                 if found.settles(threshold, attempt, n_samples):
                     return candidate, found
@@ -87,14 +104,14 @@ def _next_positions(
 
 
 def _candidates(
-    trials: TextTrials, anchor: list[int], n_added: int, threshold: float
+    trials: MaskTrials, anchor: list[int], n_added: int, threshold: float
 ) -> list[list[int]]:
     """The anchor, after a shorter one if the last step overshot or made earlier words needless."""
     clearly = min(1.0, threshold + _BENEFIT_OF_DOUBT)
     lengths = range(len(anchor) - n_added + 1, len(anchor))
     first = bisect_left(lengths, clearly, key=lambda n: trials.estimate([anchor[:n]])[0])
     shorter = anchor[: lengths[first]] if first < len(lengths) else anchor
-    while 2 <= len(shorter) <= _PRUNE_UP_TO:
+    while 2 <= len(shorter) <= _PRUNE_UP_TO and not trials.is_thrifty:
         # Dropping the last word would only return to an anchor that has already failed.
         options = [[p for p in shorter if p != dropped] for dropped in shorter[:-1]]
         rates = trials.estimate(options)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from explainers.core.arrays import Floats
-from explainers.methods.anchors.trials import Batch, TextTrials
+from explainers.methods.anchors.trials import Batch, MaskTrials
 
 _RIDGE = 1.0
 _KNOCK_OUT_BLOCK = 1024
@@ -18,7 +18,7 @@ class Ranking:
     long text, which has more positions than the search has samples.
     """
 
-    def __init__(self, trials: TextTrials) -> None:
+    def __init__(self, trials: MaskTrials) -> None:
         self._trials = trials
         self._batches: list[Batch] = []
         self._knock_outs: Floats | None = None

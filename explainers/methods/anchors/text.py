@@ -11,21 +11,23 @@ from explainers.core import limits
 from explainers.core.results import Finding, Kind
 from explainers.core.settings import (
     conditions_setting,
-    sampler_setting,
     samples_setting,
     setting,
     threshold_setting,
 )
-from explainers.inputs.replacements import same_tag_pools
+from explainers.inputs.view import View
 from explainers.inputs.word_rules import coverage_details, word_rule
 from explainers.methods.anchors import certified, published
 from explainers.methods.anchors.certificate import Certificate, measure
-from explainers.methods.anchors.trials import TextTrials
+from explainers.methods.anchors.samplers import SAMPLERS, view_of
+from explainers.methods.anchors.trials import MaskTrials
 from explainers.methods.base import Method
+from explainers.models.mask_scorer import MaskScorer
 from explainers.models.text_scorer import TextScorer
 
 _MOST_STEPS_SHOWN = 12
 _PUBLISHED_CHECK_SAMPLES = 2500
+_PUBLISHED_CALLS_A_SAMPLE = 25
 
 
 @dataclass(frozen=True)
@@ -46,16 +48,26 @@ class SearchSettings:
 
 @dataclass(frozen=True)
 class AnchorsSettings(SearchSettings):
-    sampler: str = sampler_setting()
+    sampler: str = setting(
+        "mask",
+        "Replacement",
+        "What takes a word's place: a token that the model does not know; a word with the same "
+        "part of speech, or a similar one; or a language model's proposal.",
+        SAMPLERS,
+    )
 
 
 def run(scorer: TextScorer, settings: AnchorsSettings, seed: int) -> Finding:
-    trials = _trials(scorer, settings, seed)
+    return search(scorer, view_of(scorer, settings.sampler), settings, seed)
+
+
+def search(scorer: MaskScorer, view: View, settings: SearchSettings, seed: int) -> Finding:
+    trials = MaskTrials(scorer, view, seed, settings.n_samples)
     threshold = settings.threshold
     longest = min(settings.max_conditions or trials.size, trials.size)
     if settings.search == "published":
         return _published(trials, settings, longest)
-    if trials.can_enumerate([], certified.EXHAUSTIVE_CALLS):
+    if certified.can_exhaust(trials, settings.n_samples):
         anchor, certificate = certified.search_exhaustively(trials, threshold, longest)
         return _finding(trials, anchor, certificate, threshold, is_optimal=True)
     anchor, certificate = certified.search_greedily(trials, threshold, longest, settings.n_samples)
@@ -66,33 +78,28 @@ def try_anchor(
     scorer: TextScorer, settings: AnchorsSettings, seed: int, anchor: Sequence[int]
 ) -> Finding:
     """The figures of an anchor that somebody proposes."""
-    trials = _trials(scorer, settings, seed)
+    trials = MaskTrials(scorer, view_of(scorer, settings.sampler), seed, settings.n_samples)
     certificate = measure(trials, anchor, settings.n_samples)
     return _finding(trials, list(anchor), certificate, settings.threshold)
 
 
-def _trials(scorer: TextScorer, settings: AnchorsSettings, seed: int) -> TextTrials:
-    if settings.sampler == "mask":
-        return TextTrials(scorer, scorer.masking, seed)
-    corpus = scorer.need_corpus("Part-of-speech replacement")
-    return TextTrials(scorer, scorer.replacing(same_tag_pools(scorer.text, corpus)), seed)
-
-
-def _published(trials: TextTrials, settings: AnchorsSettings, longest: int) -> Finding:
+def _published(trials: MaskTrials, settings: SearchSettings, longest: int) -> Finding:
     threshold = settings.threshold
     budget = min(limits.PUBLISHED_SEARCH_CALLS, 2 * limits.MAX_MASK_CELLS // trials.size)
+    if trials.is_thrifty:
+        budget = min(budget, _PUBLISHED_CALLS_A_SAMPLE * settings.n_samples)
     with trials.scorer.limited_to(budget):
         anchor, ending = published.search(trials, threshold, longest, settings.beam, batch=10)
     certificate = measure(trials, anchor, min(settings.n_samples, _PUBLISHED_CHECK_SAMPLES))
     notes = published.notes_on(ending, budget, met=certificate.precision >= threshold)
     if anchor and trials.estimate([[]])[0] >= threshold:
-        notes.append("The empty anchor seems to be enough already, so these words explain little.")
+        notes.append("The empty anchor seems to be enough already, so this one explains little.")
     finding = _finding(trials, anchor, certificate, threshold, notes=notes)
     return dataclasses.replace(finding, details={**finding.details, "ending": ending})
 
 
 def _finding(
-    trials: TextTrials,
+    trials: MaskTrials,
     anchor: list[int],
     certificate: Certificate,
     threshold: float,
@@ -100,20 +107,21 @@ def _finding(
     is_optimal: bool = False,
     notes: Sequence[str] = (),
 ) -> Finding:
-    text, corpus = trials.scorer.text, trials.scorer.corpus
-    rule = word_rule(
-        text.positions, corpus, anchor, certificate.precision, certificate.interval, threshold
-    )
+    parts, corpus = trials.view.parts, trials.scorer.corpus
+    rule = word_rule(parts, corpus, anchor, certificate.precision, certificate.interval, threshold)
     lengths = np.unique(np.linspace(0, len(anchor), _MOST_STEPS_SHOWN).round().astype(int)).tolist()
+    if trials.is_thrifty:
+        lengths = [n for n in lengths[:-1] if frozenset(anchor[:n]) in trials.estimates]
+        lengths.append(len(anchor))
     precisions = [*trials.estimate([anchor[:n] for n in lengths[:-1]]), certificate.precision]
     details = {
         "steps": [{"length": n, "precision": p} for n, p in zip(lengths, precisions, strict=True)],
         "samples": certificate.samples,
         **coverage_details(corpus),
     }
-    said = certificate.notes(threshold, len(anchor), "word")
+    said = certificate.notes(threshold, len(anchor), trials.view.noun)
     kind: Kind = "exact" if is_optimal else "estimated"
-    return Finding(text.positions, kind, rule=rule, notes=(*said, *notes), details=details)
+    return Finding(parts, kind, rule=rule, notes=(*said, *notes), details=details)
 
 
 ANCHORS: Method[Any] = Method(
@@ -131,4 +139,6 @@ ANCHORS: Method[Any] = Method(
     settings=AnchorsSettings,
     run=run,
     predicted_class_only=True,
+    few_samples=200,
+    calls_a_sample=6,
 )

@@ -9,19 +9,22 @@ import numpy as np
 from explainers.core.arrays import Floats
 from explainers.core.drops import Goal
 from explainers.core.results import Finding
-from explainers.core.settings import sampler_setting, samples_setting, scale_setting, setting
+from explainers.core.settings import samples_setting, scale_setting, setting
 from explainers.core.subsets import contract, every_mask
 from explainers.inputs.replacements import sentiment_pools
+from explainers.inputs.view import View
 from explainers.methods.base import Method
 from explainers.methods.fred import counterfactuals, subsets
 from explainers.methods.fred.sample import NO_SUBSET, Drops, Law, Sample, fitted_drops, mean_drops
+from explainers.methods.thrift import POOL, is_thrifty
+from explainers.models.mask_scorer import MaskScorer
 from explainers.models.text_scorer import TextScorer
 
 _NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True)
-class FredSettings:
+class SearchSettings:
     epsilon: float = setting(
         0.15,
         "Drop wanted",
@@ -32,30 +35,23 @@ class FredSettings:
     baseline: str = setting(
         "sample_mean",
         "Baseline",
-        "Measure drops from the mean over perturbed texts (the paper), or from the output for "
-        "the text itself (the authors' code).",
+        "Measure drops from the mean over the samples (the paper), or from the output for "
+        "the instance itself (the authors' code).",
         ("sample_mean", "original"),
     )
     scale: str = scale_setting()
     perturb_probability: float = setting(
         0.5,
         "Share perturbed",
-        "The chance that each word is replaced.",
+        "The chance that each part is perturbed.",
         (0.1, 0.2, 0.3, 0.5, 0.7),
         (0.01, 0.99),
     )
     n_samples: int = samples_setting(5000, "How many perturbed texts the search shares.")
-    sampler: str = sampler_setting()
-    sentiment: str = setting(
-        "opposite",
-        "Sentiment of replacements",
-        "With part-of-speech replacement: the polarity of the new word, unless it is neutral.",
-        ("opposite", "same", "any"),
-    )
     search: str = setting(
         "confirmed",
         "Search",
-        "Ours is exact on short texts and measures its subset on fresh samples otherwise. "
+        "Ours is exact on few parts and measures its subset on fresh samples otherwise. "
         "The published one is a beam search on a single sample.",
         ("confirmed", "published"),
     )
@@ -67,8 +63,36 @@ class FredSettings:
     )
 
 
+@dataclass(frozen=True)
+class FredSettings(SearchSettings):
+    sampler: str = setting(
+        "mask",
+        "Replacement",
+        "What takes a word's place: a token that the model does not know, "
+        "or another word with the same part of speech.",
+        ("mask", "pos"),
+    )
+    sentiment: str = setting(
+        "opposite",
+        "Sentiment of replacements",
+        "With part-of-speech replacement: the polarity of the new word, unless it is neutral.",
+        ("opposite", "same", "any"),
+    )
+
+
 def run(scorer: TextScorer, settings: FredSettings, seed: int) -> Finding:
-    law = _law(scorer, settings, seed)
+    def replacing() -> View:
+        corpus = scorer.need_corpus("Part-of-speech replacement")
+        return scorer.replacing(sentiment_pools(scorer.text, corpus, settings.sentiment))
+
+    is_masked = settings.sampler == "mask"
+    view = scorer.masking if is_masked else scorer.view(f"pos {settings.sentiment}", replacing)
+    return search(scorer, view, settings, seed)
+
+
+def search(scorer: MaskScorer, view: View, settings: SearchSettings, seed: int) -> Finding:
+    keep = 1 - settings.perturb_probability
+    law = Law(scorer, view, keep, settings.scale, seed, is_thrifty(settings.n_samples))
     is_exact = (
         settings.search != "published"
         and not law.view.is_random
@@ -79,7 +103,7 @@ def run(scorer: TextScorer, settings: FredSettings, seed: int) -> Finding:
         sample = law.score(masks, np.zeros(len(masks), dtype=np.uint64))
         singles, all_drops = _exact_drops(sample, law.keep)
     else:
-        sample = law.sample("perturbations", settings.n_samples)
+        sample = law.sample(POOL, settings.n_samples)
         is_published = settings.search == "published"
         singles = mean_drops(sample) if is_published else fitted_drops(sample, law.keep)
 
@@ -111,13 +135,12 @@ def run(scorer: TextScorer, settings: FredSettings, seed: int) -> Finding:
         subset.positions,
         subset.drop,
         is_constant=is_constant,
+        noun=view.noun,
     )
     found = counterfactuals.find(law, sample, singles.values, settings.n_counterfactuals)
     notes = finding.notes
     if settings.n_counterfactuals and not found:
-        notes += (
-            "No counterfactual was found: no perturbed text that was tried changes the class.",
-        )
+        notes += ("No counterfactual was found: no sample that was tried changes the class.",)
     details = {
         **finding.details,
         "drop_error": float(np.hypot(subset.error, singles.mean_error)),
@@ -125,14 +148,6 @@ def run(scorer: TextScorer, settings: FredSettings, seed: int) -> Finding:
         "degrees_of_freedom": max(2, len(sample.values) * min(law.keep, 1 - law.keep) / 2),
     }
     return dataclasses.replace(finding, counterfactuals=found, notes=notes, details=details)
-
-
-def _law(scorer: TextScorer, settings: FredSettings, seed: int) -> Law:
-    view = scorer.masking
-    if settings.sampler == "pos":
-        corpus = scorer.need_corpus("Part-of-speech replacement")
-        view = scorer.replacing(sentiment_pools(scorer.text, corpus, settings.sentiment))
-    return Law(scorer, view, 1 - settings.perturb_probability, settings.scale, seed)
 
 
 def _exact_drops(every: Sample, keep: float) -> tuple[Drops, Floats]:
@@ -158,4 +173,6 @@ FRED: Method[Any] = Method(
     "for Textual Predictions”",
     settings=FredSettings,
     run=run,
+    few_samples=600,
+    calls_a_sample=1.5,
 )

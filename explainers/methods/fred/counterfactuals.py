@@ -1,4 +1,6 @@
-"""Texts close to the instance that the model puts in another class."""
+"""Inputs close to the instance that the model puts in another class."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -9,6 +11,8 @@ from explainers.models.subject import Scored
 
 _CUTS = 48
 _STARTS_FOR_EACH = 2
+# Undoing changes one by one takes about the square of their number in model calls.
+_THRIFTY_UNDOING = 12
 
 
 def find(law: Law, sample: Sample, drops: Floats, wanted: int) -> tuple[Counterfactual, ...]:
@@ -20,11 +24,13 @@ def find(law: Law, sample: Sample, drops: Floats, wanted: int) -> tuple[Counterf
         return ()
     scorer = law.scorer
     support = drops if scorer.target == scorer.predicted else -drops
-    found = _search(law, sample, np.argsort(-support, kind="stable"), _STARTS_FOR_EACH * wanted)
+    starts = wanted * (1 if law.is_thrifty else _STARTS_FOR_EACH)
+    found = _search(law, sample, np.argsort(-support, kind="stable"), starts)
     texts = sorted(found, key=lambda text: len(found[text][0]))[:wanted]
     if not texts:
         return ()
-    confirmed = scorer.confirm(texts)
+    changes, draws = zip(*(found[text] for text in texts), strict=True)
+    confirmed = scorer.confirm(law.view, _rows(law, changes), np.array(draws, dtype=np.uint64))
     counterfactuals = []
     for row in np.flatnonzero(_flipped(law, confirmed)):
         changed, draw = found[texts[row]]
@@ -53,8 +59,8 @@ def _search(law: Law, sample: Sample, ranking: Ints, starts: int) -> dict[str, t
 
     def add(changed: Ints, draw: int) -> Ints:
         changed = np.sort(_shrink(law, changed, draw))
-        text = law.view.render(_rows(law, [changed]), np.array([draw], dtype=np.uint64))[0]
-        found.setdefault(text, (changed, draw))
+        (rendered,) = law.view.render(_rows(law, [changed]), np.array([draw], dtype=np.uint64))
+        found.setdefault(law.view.written(rendered), (changed, draw))
         return changed
 
     draw = int(sample.draws[0])
@@ -88,6 +94,8 @@ def _shrink(law: Law, changed: Ints, draw: int) -> Ints:
     while len(changed) > 1:
         prefixes = [changed[:length] for length in _cuts(len(changed))]
         changed = prefixes[_flipped(law, _score(law, prefixes, draw)).argmax()]
+        if law.is_thrifty and len(changed) > _THRIFTY_UNDOING:
+            break
         scored = _score(law, [np.delete(changed, i) for i in range(len(changed))], draw)
         can_undo = _flipped(law, scored)
         if not can_undo.any():
@@ -103,7 +111,7 @@ def _cuts(length: int) -> Ints:
     return np.unique(np.geomspace(1, length, _CUTS).round().astype(np.intp))
 
 
-def _rows(law: Law, changes: list[Ints]) -> Masks:
+def _rows(law: Law, changes: Sequence[Ints]) -> Masks:
     masks = np.ones((len(changes), law.view.size), dtype=bool)
     for row, changed in zip(masks, changes, strict=True):
         row[changed] = False

@@ -1,4 +1,4 @@
-"""FRED's one sample of perturbed texts, and the drops that are read off it."""
+"""FRED's one sample of perturbed instances, and the drops that are read off it."""
 
 from dataclasses import dataclass
 
@@ -6,10 +6,10 @@ import numpy as np
 
 from explainers.core.arrays import Bits, Floats, Masks
 from explainers.inputs.masks import coin_masks, row_draws
-from explainers.inputs.text import TextView
+from explainers.inputs.view import View
 from explainers.methods import regression
+from explainers.models.mask_scorer import MaskScorer
 from explainers.models.subject import Scored
-from explainers.models.text_scorer import TextScorer
 
 # A regression needs several samples a position to beat plain means.
 _SAMPLES_A_POSITION = 4
@@ -17,13 +17,14 @@ _SAMPLES_A_POSITION = 4
 
 @dataclass(frozen=True)
 class Law:
-    """How texts are perturbed, and which output is watched."""
+    """How instances are perturbed, and which output is watched."""
 
-    scorer: TextScorer
-    view: TextView
+    scorer: MaskScorer
+    view: View
     keep: float
     scale: str
     seed: int
+    is_thrifty: bool = False
 
     def sample(self, purpose: str, n: int) -> "Sample":
         masks = coin_masks(self.seed, purpose, n, self.view.size, self.keep)

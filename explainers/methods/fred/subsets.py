@@ -43,7 +43,7 @@ def confirmed(law: Law, sample: Sample, singles: Drops, needed: float, largest: 
     One adds the best position left to the last winner. One is the beam's, while it has support.
     One is part of a counterfactual, which finds words that matter only when nearly all are gone.
     """
-    fresh = law.sample("confirmation", max(10, len(sample.values) // 2))
+    fresh = law.sample("confirmation", max(10, len(sample.values) // (8 if law.is_thrifty else 2)))
     order = np.argsort(-singles.values, kind="stable")
     ranking, beam = order.tolist(), _beam(sample, singles)
     rank = np.argsort(order).tolist()

@@ -4,6 +4,7 @@ One departure: "Good" and "good" are one word here, and "don't" is not cut in tw
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,7 +18,7 @@ from explainers.core.settings import setting
 from explainers.inputs.masks import deletion_masks
 from explainers.methods.base import Method
 from explainers.methods.lime.surrogate import FitSettings, fit_surrogate
-from explainers.models.text_scorer import TextScorer
+from explainers.models.mask_scorer import MaskScorer
 
 
 @dataclass(frozen=True)
@@ -32,20 +33,26 @@ class LimeSettings(FitSettings):
     )
 
 
-def run(scorer: TextScorer, settings: LimeSettings, seed: int) -> Finding:
+def run(scorer: MaskScorer, settings: LimeSettings, seed: int) -> Finding:
+    return fit_on(scorer, settings, lambda n, size: deletion_masks(seed, "deletions", n, size))
+
+
+def fit_on(
+    scorer: MaskScorer, settings: LimeSettings, draw: Callable[[int, int], Masks]
+) -> Finding:
+    """`draw` gives so many masks of so many parts. The instance itself comes before them."""
     view = scorer.deleting
     if view.size == 1:
-        return _single_word(scorer, settings)
+        return _single_part(scorer, settings)
     if view.size > limits.MAX_REGRESSION_PARTS:
         raise InputError(
             f"LIME takes up to {limits.MAX_REGRESSION_PARTS:,} distinct words, "
             f"and this text has {view.size:,}."
         )
-    masks = np.ones((settings.n_samples, view.size), dtype=bool)
-    masks[1:] = deletion_masks(seed, "deletions", settings.n_samples - 1, view.size)
+    masks = np.vstack([np.ones(view.size, dtype=bool), draw(settings.n_samples - 1, view.size)])
     outputs = scorer.score(view, masks).on(settings.scale)
     return fit_surrogate(
-        view.parts, masks, outputs, kernel(masks, settings.bandwidth), settings, "word"
+        view.parts, masks, outputs, kernel(masks, settings.bandwidth), settings, view.noun
     )
 
 
@@ -57,13 +64,13 @@ def kernel(masks: Masks, bandwidth: float) -> Floats:
     return np.asarray(np.exp(-0.5 * (distances / bandwidth) ** 2)[n_kept])
 
 
-def _single_word(scorer: TextScorer, settings: LimeSettings) -> Finding:
-    """Only two texts exist, so there is nothing to sample."""
-    both = np.array([[True], [False]])
+def _single_part(scorer: MaskScorer, settings: LimeSettings) -> Finding:
+    """Only two inputs exist, so there is nothing to sample."""
+    both, noun = np.array([[True], [False]]), scorer.deleting.noun
     whole, empty = scorer.score(scorer.deleting, both).on(settings.scale).tolist()
-    note = "With one distinct word, its weight is exactly the output with it less that without."
+    note = f"With one distinct {noun}, its weight is exactly the output with it less that without."
     if whole == empty:
-        note = "The weight is zero: the model gives the same output with and without this word."
+        note = f"The weight is zero: the model gives the same output with and without this {noun}."
     attribution = Attribution((whole - empty,), (0.0,), empty)
     return Finding(scorer.deleting.parts, "exact", attribution, notes=(note,))
 
@@ -84,4 +91,5 @@ LIME: Method[Any] = Method(
     citation="Ribeiro, Singh and Guestrin (2016), “Why Should I Trust You?”",
     settings=LimeSettings,
     run=run,
+    few_samples=600,
 )

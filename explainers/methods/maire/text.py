@@ -1,4 +1,4 @@
-"""MAIRE for text: one Boolean attribute for each distinct word, and greedy elimination.
+"""MAIRE with one Boolean attribute for each distinct word or superpixel: greedy elimination.
 
 A rule of k words holds only 2^-k of a fixed sample, so each is tried on rows drawn inside it.
 """
@@ -14,12 +14,13 @@ from explainers.core.results import Finding
 from explainers.core.settings import conditions_setting, samples_setting, setting, threshold_setting
 from explainers.inputs.word_rules import coverage_details, word_rule
 from explainers.methods.anchors.certificate import measure
+from explainers.methods.anchors.certified import pool_samples
 from explainers.methods.anchors.ranking import Ranking
-from explainers.methods.anchors.trials import TextTrials
+from explainers.methods.anchors.trials import MaskTrials
 from explainers.methods.base import Method
 from explainers.methods.maire import gradient, smooth
 from explainers.methods.maire.table import TABLE_MAIRE
-from explainers.models.text_scorer import TextScorer
+from explainers.models.mask_scorer import MaskScorer
 
 _SEARCH_SAMPLES = 600
 _STEP_SAMPLES = 200
@@ -37,25 +38,33 @@ class TextMaireSettings:
     search: str = setting(
         "regression",
         "Search",
-        "Ours eliminates most words in bulk, along a regression. The published one starts from "
-        "the gradient ascent's box, and tries every word at each step.",
+        "Ours eliminates most parts in bulk, along a regression. The published one starts from "
+        "the gradient ascent's box, and tries every part at each step.",
         ("regression", "published"),
     )
     n_samples: int = samples_setting(4000, "How many unseen samples measure the rule.")
 
 
-def run(scorer: TextScorer, settings: TextMaireSettings, seed: int) -> Finding:
-    trials = TextTrials(scorer, scorer.deleting, seed)
+def run(scorer: MaskScorer, settings: TextMaireSettings, seed: int) -> Finding:
+    trials = MaskTrials(scorer, scorer.deleting, seed, settings.n_samples)
     is_published = settings.search == "published"
     aim = settings.threshold + (not is_published) * _HEADROOM * (1 - settings.threshold)
-    ranking = _by_ascent(trials, settings.threshold) if is_published else _by_regression(trials)
+    n_pool = pool_samples(settings.n_samples)
+    n_search = trials.estimate_samples if trials.is_thrifty else _SEARCH_SAMPLES
+    if is_published:
+        ranking = _by_ascent(trials, settings.threshold, n_pool)
+    else:
+        ranking = _by_regression(trials, n_pool)
 
     def passes(length: int) -> bool:
         words = ranking[:length]
-        exact = trials.exact_precision(words, _SEARCH_SAMPLES)
+        exact = trials.exact_precision(words, n_search)
         if exact is not None:
             return exact >= settings.threshold
-        return bool(trials.sample(words, "elimination", _SEARCH_SAMPLES).hits.mean() >= aim)
+        hits = trials.hits_until(
+            words, trials.stream("elimination"), n_search, (1 - aim) * n_search
+        )
+        return bool(len(hits) == n_search and hits.mean() >= aim)
 
     def shortest() -> int:
         return bisect_left(range(trials.size), True, key=passes)
@@ -68,39 +77,41 @@ def run(scorer: TextScorer, settings: TextMaireSettings, seed: int) -> Finding:
     found = measure(trials, rule_words, settings.n_samples)
     parts, corpus = trials.view.parts, scorer.corpus
     rule = word_rule(parts, corpus, rule_words, found.precision, found.interval, settings.threshold)
-    notes = found.notes(settings.threshold, len(rule_words), "word")
+    notes = found.notes(settings.threshold, len(rule_words), trials.view.noun)
     details = {"ranking": ranking, "samples": found.samples, **coverage_details(corpus)}
     return Finding(parts, "estimated", rule=rule, notes=tuple(notes), details=details)
 
 
-def _eliminate(trials: TextTrials, words: list[int]) -> list[int]:
+def _eliminate(trials: MaskTrials, words: list[int]) -> list[int]:
     """The words, last removed first. Every removal doubles coverage, so precision decides."""
     removed: list[int] = []
+    most = max(2, trials.estimate_samples // 8) if trials.is_thrifty else _STEP_SAMPLES
     while len(words) > 1:
-        n = int(np.clip(_STEP_CELLS // (len(words) * trials.size), 1, _STEP_SAMPLES))
+        n = int(np.clip(_STEP_CELLS // (len(words) * trials.size), 1, most))
         held = np.zeros((len(words), 1, trials.size), dtype=bool)
         held[:, 0, words] = ~np.eye(len(words), dtype=bool)
-        coins = trials.coins("one by one", n)
+        coins = trials.coins(trials.stream("one by one"), n)
         # Only the samples that lose the word say anything about it.
         masks = (coins | held) & (np.arange(trials.size) != np.array(words)[:, None, None])
         batch = trials.run(masks.reshape(-1, trials.size), "one by one")
         rates, margins = (a.reshape(-1, n).mean(axis=1) for a in (batch.hits, batch.margins))
         # A difference of a sample or two is noise, so the margin settles it.
-        order = np.lexsort((-margins, rates < rates.max() - 2 / _STEP_SAMPLES))
+        order = np.lexsort((-margins, rates < rates.max() - 2 / most))
         removed += [words[index] for index in order[: max(1, len(words) // (2 * _ONE_BY_ONE))]]
         words = sorted(set(words).difference(removed))
     return words + removed[::-1]
 
 
-def _by_regression(trials: TextTrials) -> list[int]:
+def _by_regression(trials: MaskTrials, n: int) -> list[int]:
     ranking = Ranking(trials)
-    ranking.add(trials.sample([], "ranking", _SEARCH_SAMPLES))
+    ranking.add(trials.sample([], trials.stream("ranking"), n))
     return list(np.argsort(-ranking.effects(), kind="stable").tolist())
 
 
-def _by_ascent(trials: TextTrials, threshold: float) -> list[int]:
+def _by_ascent(trials: MaskTrials, threshold: float, n: int) -> list[int]:
     """Eliminate from the words that the ascent's box keeps; from all, if it is not precise."""
-    batch = trials.sample([], "ascent", max(50, min(_SEARCH_SAMPLES, _ASCENT_CELLS // trials.size)))
+    n = max(50, min(n, _ASCENT_CELLS // trials.size))
+    batch = trials.sample([], trials.stream("ascent"), n)
     rows = np.where(batch.masks.T, gradient.YES, gradient.NO).astype(np.float32)
     query = np.full(trials.size, gradient.YES)
     found = smooth.optimise(query, rows, batch.hits, threshold, steps=500)
@@ -121,4 +132,6 @@ MAIRE: Method[Any] = dataclasses.replace(
     settings=TextMaireSettings,
     run=run,
     takes="text",
+    few_samples=200,
+    calls_a_sample=6,
 )

@@ -11,12 +11,13 @@ from explainers.core.errors import NoTheory
 from explainers.core.results import Finding
 from explainers.core.settings import setting
 from explainers.inputs.text import TextView
+from explainers.inputs.view import View
 from explainers.inputs.word_rules import coverage_details, word_rule
 from explainers.models.glass_box import RuleHead
 from explainers.theory import enumeration, shortcuts
 from explainers.theory.anchors import answer, exhaustive, gaussian, gradient, linear
 from explainers.theory.anchors.answer import Answer
-from explainers.theory.base import Options, TextRequest
+from explainers.theory.base import MaskRequest, Options
 from explainers.theory.reading import decline, linear_score, only_masking, read
 
 
@@ -42,20 +43,20 @@ class AnchorOptions(Options):
     seed: int = setting(0, "Seed", "For the empirical evaluation.", (0, 1, 2), (0, 2**32 - 1))
 
 
-def expected(request: TextRequest, settings: Settings, options: AnchorOptions) -> Finding:
+def expected(request: MaskRequest, settings: Settings, options: AnchorOptions) -> Finding:
     only_masking(settings.sampler)
     return _finding(request, request.subject.masking, settings, options)
 
 
 def expected_of_words(
-    request: TextRequest, settings: RuleSettings, options: AnchorOptions
+    request: MaskRequest, settings: RuleSettings, options: AnchorOptions
 ) -> Finding:
-    """MAIRE on text asks Anchors' question of distinct words, which it deletes."""
+    """Anchors' question, asked of distinct words (as MAIRE does) or of superpixels."""
     return _finding(request, request.subject.deleting, settings, options)
 
 
 def _finding(
-    request: TextRequest, view: TextView, settings: RuleSettings, options: AnchorOptions
+    request: MaskRequest, view: View, settings: RuleSettings, options: AnchorOptions
 ) -> Finding:
     corpus = request.subject.corpus
     found = _answer(request, view, settings, options)
@@ -71,7 +72,7 @@ def _finding(
 
 
 def _answer(
-    request: TextRequest, view: TextView, settings: RuleSettings, options: AnchorOptions
+    request: MaskRequest, view: View, settings: RuleSettings, options: AnchorOptions
 ) -> Answer:
     subject = request.subject
     threshold = settings.threshold
@@ -79,7 +80,7 @@ def _answer(
     reading = read(subject, view)
     score = linear_score(subject, reading)
     ranked = linear.ranked_of(score, subject.target_index)
-    if ranked and options.evaluation != "empirical":
+    if ranked and isinstance(view, TextView) and options.evaluation != "empirical":
         return _of_linear(ranked, view, threshold, longest, options.evaluation)
 
     groups = enumeration.relevant_groups(view, reading)

@@ -27,7 +27,7 @@ _GAUSSIAN = (
 EXHAUSTIVE = Route(
     "Exhaustive search",
     "enumeration",
-    "None: the model scored every combination of the words that can matter.",
+    "None: the model scored every combination of the parts that can matter.",
     _SHORTEST,
     ANCHORS_PAPER,
 )

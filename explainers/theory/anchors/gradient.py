@@ -8,11 +8,11 @@ import numpy as np
 from explainers.core.arrays import Floats
 from explainers.core.bounds import clopper_pearson
 from explainers.inputs.masks import coin_masks
-from explainers.inputs.text import TextView
+from explainers.inputs.view import View
 from explainers.models.heads import ACTIVATIONS, LinearHead, NetworkHead
 from explainers.theory.anchors import answer
 from explainers.theory.anchors.answer import Answer
-from explainers.theory.base import TextRequest
+from explainers.theory.base import MaskRequest
 from explainers.theory.reading import Reading
 
 _SAMPLES = 2000
@@ -39,7 +39,7 @@ def position_weights(reading: Reading, target: int) -> Floats | None:
 
 
 def by_gradient(
-    request: TextRequest, view: TextView, weights: Floats, threshold: float, longest: int
+    request: MaskRequest, view: View, weights: Floats, threshold: float, longest: int
 ) -> Answer:
     order = np.argsort(-weights, kind="stable")
 

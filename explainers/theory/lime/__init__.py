@@ -9,11 +9,11 @@ from explainers.core.errors import NoTheory
 from explainers.core.results import Attribution, Finding
 from explainers.core.subsets import every_mask
 from explainers.inputs.masks import deletion_masks
-from explainers.theory.base import Options, TextRequest
+from explainers.theory.base import MaskRequest, Options, TextRequest
 from explainers.theory.lime import routes, solving
-from explainers.theory.lime.constants import constants, is_well_conditioned, kappa
+from explainers.theory.lime.constants import check_bandwidth, constants, kappa
 from explainers.theory.lime.moments import Affine
-from explainers.theory.lime.solving import Solution, System
+from explainers.theory.lime.solving import FiniteSystem, Solution
 from explainers.theory.reading import Linear, part_weights
 
 PUBLISHED_FACTOR = 1.36
@@ -34,12 +34,8 @@ def expected(request: TextRequest, settings: Settings, options: Options) -> Find
     """The limit without ridge; or, if `n_samples` was given, the mean fit at that size."""
     view = request.subject.deleting
     if view.size == 1:
-        return _single_word(request, settings)
-    if settings.selection != "none":
-        raise NoTheory(
-            "No theory covers LIME with feature selection, because refitting on fewer words "
-            "shifts their weights. Turn selection off to compare."
-        )
+        return single_part(request, settings)
+    check_selection(settings, view.noun)
     source = routes.source_of(request, settings.scale, request.budget(options))
     d, bandwidth = view.size, settings.bandwidth
     answer = limit = limit_of(source, d, bandwidth)
@@ -72,15 +68,19 @@ def expected(request: TextRequest, settings: Settings, options: Options) -> Find
 def limit_of(source: routes.Source, d: int, bandwidth: float) -> Solution:
     if isinstance(source.moments, Affine):
         return Solution(source.moments.slopes, source.moments.offset, 0.0)
-    if not is_well_conditioned(d, bandwidth):
-        raise NoTheory(
-            f"No theory covers a bandwidth of {bandwidth:g} on {d} words, because nearly all the "
-            "weight falls on single deletions, which cannot fix the fit. Widen the bandwidth."
-        )
+    check_bandwidth(d, bandwidth, "word")
     return solving.limit_system(d, bandwidth).solve(source.moments)
 
 
-def _single_word(request: TextRequest, settings: Settings) -> Finding:
+def check_selection(settings: Settings, noun: str) -> None:
+    if settings.selection != "none":
+        raise NoTheory(
+            f"No theory covers LIME with feature selection, because refitting on fewer {noun}s "
+            "shifts their weights. Turn selection off to compare."
+        )
+
+
+def single_part(request: MaskRequest, settings: Settings) -> Finding:
     view = request.subject.deleting
     empty, whole = request.scorer.score(view, every_mask(1)).on(settings.scale).tolist()
     attribution = Attribution((whole - empty,), (0.0,), empty)
@@ -88,7 +88,7 @@ def _single_word(request: TextRequest, settings: Settings) -> Finding:
 
 
 def _spread(
-    request: TextRequest, settings: Settings, system: System, mean: Solution
+    request: TextRequest, settings: Settings, system: FiniteSystem, mean: Solution
 ) -> dict[str, object]:
     """The predicted sampling error. Its inner mean is exact on short texts, and sampled else."""
     from scipy.special import comb
@@ -103,7 +103,7 @@ def _spread(
         masks = deletion_masks(0, "spread", min(_SPREAD_SAMPLES, _SPREAD_CELLS // d), d)
         shares = np.full(len(masks), 1 / len(masks))
     outputs = request.scorer.score(view, masks).on(settings.scale)
-    errors = solving.sampling_errors(system, mean, settings.n_samples, masks, shares, outputs)
+    errors = solving.sampling_errors(system, mean, masks, shares, outputs)
     return {"sampling_errors": errors.tolist(), "sampling_errors_estimated": not is_exact}
 
 

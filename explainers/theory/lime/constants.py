@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from explainers.core.arrays import Floats
+from explainers.core.errors import NoTheory
 
 _LEAST_WEIGHT_RATIO = 1e-10
 
@@ -17,16 +18,27 @@ def psi(deleted_share: ArrayLike, bandwidth: float) -> Floats:
     return np.asarray(np.exp(-0.5 * (distance / bandwidth) ** 2))
 
 
-def size_weights(d: int, bandwidth: float) -> Floats:
-    """E[pi; k words are kept], for k from 0 to d. No sample keeps them all."""
-    weights = psi(1 - np.arange(d + 1) / d, bandwidth) / d
-    weights[d] = 0
-    return weights
+def text_law(d: int) -> Floats:
+    """The chance that k words are kept, for k from 0 to d. No sample keeps them all."""
+    return np.append(np.full(d, 1 / d), 0.0)
+
+
+def size_weights(d: int, bandwidth: float, law: Floats | None = None) -> Floats:
+    """E[pi; k parts are kept], for k from 0 to d."""
+    return psi(1 - np.arange(d + 1) / d, bandwidth) * (text_law(d) if law is None else law)
 
 
 def is_well_conditioned(d: int, bandwidth: float) -> bool:
     one, two = psi([1 / d, 2 / d], bandwidth)
     return bool(two > _LEAST_WEIGHT_RATIO * one)
+
+
+def check_bandwidth(d: int, bandwidth: float, noun: str) -> None:
+    if not is_well_conditioned(d, bandwidth):
+        raise NoTheory(
+            f"No theory covers a bandwidth of {bandwidth:g} on {d} {noun}s, because nearly all the "
+            "weight falls on single deletions, which cannot fix the fit. Widen the bandwidth."
+        )
 
 
 @dataclass(frozen=True)

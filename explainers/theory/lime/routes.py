@@ -8,7 +8,7 @@ from explainers.core.results import Kind
 from explainers.models.forest import ForestHead
 from explainers.models.glass_box import RuleHead
 from explainers.theory import enumeration
-from explainers.theory.base import LIME_PAPER, Route, TextRequest
+from explainers.theory.base import LIME_PAPER, MaskRequest, Route
 from explainers.theory.lime import mixture, trees
 from explainers.theory.lime.moments import Affine, Moments, from_table
 from explainers.theory.reading import Linear, Reading, decline, is_score, linear_score, read
@@ -21,7 +21,7 @@ _LEAVES = (
 ENUMERATION = Route(
     "Every subset scored",
     "enumeration",
-    "None: the model scored every subset of the words that can matter.",
+    "None: the model scored every subset of the parts that can matter.",
     _LIMIT,
     LIME_PAPER,
 )
@@ -74,7 +74,7 @@ class Source:
     normalised: Linear | None = None
 
 
-def source_of(request: TextRequest, scale: str, budget: int) -> Source:
+def source_of(request: MaskRequest, scale: str, budget: int) -> Source:
     subject = request.subject
     view = subject.deleting
     reading = read(subject, view)

@@ -10,7 +10,7 @@ import numpy as np
 
 from explainers.core.arrays import Floats, Masks
 from explainers.core.errors import NoTheory
-from explainers.theory.lime.constants import size_weights
+from explainers.theory.lime.constants import psi, size_weights, text_law
 from explainers.theory.lime.moments import Moments
 
 _ROUNDS = 500
@@ -65,23 +65,35 @@ class System:
         )
 
 
-def limit_system(d: int, bandwidth: float) -> System:
-    return System(size_weights(d, bandwidth), 0.0)
+class FiniteSystem(System):
+    """The instance, and n samples whose sizes follow `law`. Each of size k weighs `kernel[k]`."""
+
+    def __init__(self, n: int, law: Floats, kernel: Floats, ridge: float) -> None:
+        self.n, self.law, self.kernel = n, law, kernel
+        weights = n * law * kernel
+        weights[-1] += 1
+        super().__init__(weights, ridge)
 
 
-def finite_system(d: int, bandwidth: float, n_samples: int, ridge: float) -> System:
+def limit_system(d: int, bandwidth: float, law: Floats | None = None) -> System:
+    """`law` is the chance of keeping each number of parts: that for text by default."""
+    return System(size_weights(d, bandwidth, law), 0.0)
+
+
+def finite_system(
+    d: int, bandwidth: float, n_samples: int, ridge: float, law: Floats | None = None
+) -> FiniteSystem:
     """The system whose solution is the mean fit over many runs.
 
     Its weights count n - 1 samples and the instance. A sample also helps to fit itself, which
     biases the fit by about d / n. Shrinking each weight by its leverage, self-consistently, takes
     that into account: it is the deterministic equivalent of random matrix theory.
     """
-    kernel = size_weights(d, bandwidth) * d
+    law = text_law(d) if law is None else law
+    kernel = psi(1 - np.arange(d + 1) / d, bandwidth)
     leverage: Floats = np.zeros(d + 1)
     for _ in range(_ROUNDS):
-        weights = (n_samples - 1) / d * kernel / (1 + kernel * leverage)
-        weights[d] = 1
-        system = System(weights, ridge)
+        system = FiniteSystem(n_samples - 1, law, kernel / (1 + kernel * leverage), ridge)
         if min(system.along, system.across) < 1e-9:
             break
         before, leverage = leverage, system.leverage()
@@ -91,15 +103,13 @@ def finite_system(d: int, bandwidth: float, n_samples: int, ridge: float) -> Sys
 
 
 def sampling_errors(
-    system: System, mean: Solution, n_samples: int, masks: Masks, shares: Floats, outputs: Floats
+    system: FiniteSystem, mean: Solution, masks: Masks, shares: Floats, outputs: Floats
 ) -> Floats:
     """The standard deviation of each coefficient over runs, from masks that follow LIME's law.
 
     `shares` are the masks' probabilities, or equal if the masks were drawn.
     """
-    d, n = system.d, n_samples - 1
-    kernel = system.weights * d / n
-    kernel[d] = 0
+    d, n, kernel = system.d, system.n, system.kernel
     kept = masks.sum(axis=1)
     design = masks.astype(float)
     forces = kernel[kept] * (outputs - mean.intercept - design @ mean.values)
@@ -107,5 +117,5 @@ def sampling_errors(
     first = shares @ (forces * lacking) + extra * (shares * forces) @ design
     energy = shares * forces**2
     second = energy @ lacking**2 + (energy * extra * (2 * lacking + extra)) @ design
-    crowding = n / d * ((kernel * system.leverage()) ** 2).sum() / (d + 1)
+    crowding = n * system.law @ (kernel * system.leverage()) ** 2 / (d + 1)
     return np.asarray(np.sqrt(n * np.maximum(second - first**2, 0) / max(1 - crowding, 1e-3)))

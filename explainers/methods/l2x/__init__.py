@@ -1,0 +1,141 @@
+"""L2X (Chen, Song, Wainwright and Jordan 2018): a selector that is trained once for each model."""
+
+import dataclasses
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from explainers.core.arrays import Floats, Ints
+from explainers.core.errors import InputError
+from explainers.core.prose import count, percent
+from explainers.core.results import Attribution, Finding, Part
+from explainers.core.settings import samples_setting, setting
+from explainers.core.version import __version__
+from explainers.inputs.tokens import word_key
+from explainers.methods.base import Method
+from explainers.methods.l2x import networks, tokens
+from explainers.models import store
+from explainers.models.neural import loading
+from explainers.models.outputs import softmax_link
+from explainers.models.scorer import Scorer
+from explainers.models.table_scorer import TableScorer
+from explainers.models.text_scorer import TextScorer
+
+_FEWEST_INSTANCES = 20
+
+
+def _size_setting(default: int) -> int:
+    return setting(default, "Parts to select", "How many it picks.", (1, 2, 3, 5, 10), (1, 100))
+
+
+@dataclass(frozen=True)
+class TextSettings:
+    n_features: int = _size_setting(5)
+    n_samples: int = samples_setting(10_000, "The most reference instances that it learns from.")
+
+
+@dataclass(frozen=True)
+class TableSettings(TextSettings):
+    n_features: int = _size_setting(3)
+
+
+def run_on_text(scorer: TextScorer, settings: TextSettings, seed: int) -> Finding:
+    if scorer.corpus is None:
+        raise InputError("L2X learns from a corpus: pass texts as `data`.")
+    texts = list(scorer.corpus.texts[: settings.n_samples])
+
+    def learn(outputs: Floats) -> tuple[networks.Selector, dict[str, int]]:
+        rows, vocabulary = tokens.of_texts(texts)
+        return _train(scorer, rows, len(vocabulary) + 1, outputs, settings, seed), vocabulary
+
+    contents = "\0".join(texts).encode(errors="replace")
+    selector, vocabulary = _stored(scorer, texts, contents, (settings, seed), learn)
+    parts = scorer.deleting.parts
+    own = np.array([vocabulary.get(word_key(part.label), 0) for part in parts])
+    return _finding(parts, selector, own, settings.n_features, "word")
+
+
+def run_on_table(scorer: TableScorer, settings: TableSettings, seed: int) -> Finding:
+    row, table = scorer.row, scorer.table
+    values = table.values[: settings.n_samples]
+
+    def learn(outputs: Floats) -> networks.Selector:
+        return _train(scorer, *tokens.of_rows(table, values), outputs, settings, seed)
+
+    contents = repr([(c.name, c.levels) for c in table.columns]).encode() + table.values.tobytes()
+    selector = _stored(scorer, row.frame(values), contents, (settings, seed), learn)
+    own = tokens.of_rows(table, row.values[None])[0][0]
+    return _finding(row.parts, selector, own, settings.n_features, "column")
+
+
+def _stored(
+    scorer: Scorer, instances: Any, contents: bytes, how: object, learn: Callable[[Floats], Any]
+) -> Any:
+    """What `learn` makes of the model's outputs. A model with no identity is known by those."""
+    loading.require("L2X")
+    if len(instances) < _FEWEST_INSTANCES:
+        raise InputError(f"L2X needs at least {_FEWEST_INSTANCES} reference instances in `data`.")
+    scorer.charge(len(instances))
+    outputs = None if scorer.identity else scorer.distributions(instances)
+    model = repr(scorer.identity).encode() if outputs is None else outputs.tobytes()
+    recipe = hashlib.sha256(repr((__version__, how)).encode() + model + contents).hexdigest()
+    name = f"l2x-{recipe[:16]}"
+    if (learned := store.read(name, recipe)) is None:
+        learned = learn(scorer.distributions(instances) if outputs is None else outputs)
+        store.write(name, recipe, learned)
+    return learned
+
+
+def _train(
+    scorer: Scorer, rows: Ints, n_tokens: int, outputs: Floats, settings: TextSettings, seed: int
+) -> networks.Selector:
+    return networks.train(rows, n_tokens, outputs, settings.n_features, seed, scorer.report)
+
+
+def _finding(
+    parts: tuple[Part, ...], selector: networks.Selector, own: Ints, k: int, noun: str
+) -> Finding:
+    scores = selector.scores(own)
+    chances = softmax_link(scores) if len(scores) > 1 else np.ones(1)
+    notes = (
+        f"From {count(k, f'selected {noun}')}, L2X's own reader gives the model's class for "
+        f"{percent(selector.fidelity)} of {selector.held_out:,} held-out instances.",
+        "A weight says how surely a part is selected, not which class it speaks for. The choice "
+        "itself can signal the class to the reader, so a selected part need not move the model.",
+    )
+    details = {
+        "selected": sorted(np.argsort(-scores, kind="stable")[:k].tolist()),
+        "fidelity": selector.fidelity,
+        "units": "selection probability",
+    }
+    attribution = Attribution(tuple(chances.tolist()), (0.0,) * len(parts), 0.0)
+    return Finding(parts, "estimated", attribution, notes=notes, details=details)
+
+
+L2X: Method[Any] = Method(
+    name="l2x",
+    title="L2X",
+    question="Which words tell most?",
+    summary=(
+        "L2X trains two networks once for each model. One selects k parts of an instance, and the "
+        "other must recover the model's output from those alone. An explanation is then the "
+        "selector's choice, with no further model calls."
+    ),
+    formula=r"\max_{\mathcal E} \; I(X_S; Y), \quad S \sim \mathcal E(X), \quad |S| = k",
+    citation="Chen, Song, Wainwright and Jordan (2018), “Learning to Explain”",
+    settings=TextSettings,
+    run=run_on_text,
+    predicted_class_only=True,
+    few_samples=1000,
+    on_request=True,
+)
+TABLE_L2X: Method[Any] = dataclasses.replace(
+    L2X,
+    question="Which columns tell most?",
+    settings=TableSettings,
+    run=run_on_table,
+    takes="table",
+)

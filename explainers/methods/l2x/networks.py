@@ -1,0 +1,104 @@
+"""L2X's two networks: one selects k parts, and one must recover the model's output from them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from explainers.core.arrays import Floats, Ints
+from explainers.core.progress import Progress
+from explainers.methods.l2x.tokens import PADDING
+
+Weights = dict[str, Any]
+
+_WIDTH, _HIDDEN = 24, 64
+_STEPS, _BATCH = 1200, 64
+_RATE, _DECAY = 0.005, 0.05
+_TEMPERATURE = 0.5
+_HELD_OUT = 0.15
+# The reader first learns from random selections. Else the selector settles before it can be told.
+_READER_ALONE = 200
+
+
+@dataclass(frozen=True)
+class Selector:
+    """`fidelity` is how often the selection gave the model's class, on `held_out` instances."""
+
+    weights: dict[str, Floats]
+    fidelity: float
+    held_out: int
+
+    def scores(self, tokens: Ints) -> Floats:
+        import torch
+
+        weights = {name: torch.from_numpy(array) for name, array in self.weights.items()}
+        return np.asarray(_scores(weights, torch.from_numpy(tokens[None]))[0].double().numpy())
+
+
+def train(
+    tokens: Ints, n_tokens: int, outputs: Floats, k: int, seed: int, progress: Progress
+) -> Selector:
+    """`outputs` has the model's distribution over classes for each row of `tokens`."""
+    import torch
+
+    random = torch.Generator().manual_seed(seed)
+    weights = _initial(n_tokens, outputs.shape[1], random)
+    rows, wanted = torch.from_numpy(tokens), torch.from_numpy(outputs).float()
+    held_out = max(1, int(_HELD_OUT * len(rows)))
+    optimiser = torch.optim.AdamW(weights.values(), _RATE, weight_decay=_DECAY, fused=True)
+    for step in range(_STEPS):
+        progress(step / _STEPS)
+        batch = torch.randint(held_out, len(rows), (_BATCH,), generator=random)
+        some = rows[batch][:, : int((rows[batch] != PADDING).sum(dim=1).max())]
+        scores = _scores(weights, some) if step >= _READER_ALONE else -1e9 * (some == PADDING)
+        uniform = torch.rand((k, *some.shape), generator=random).clamp(1e-9, 1 - 1e-7)
+        relaxed = ((scores - (-uniform.log()).log()) / _TEMPERATURE).softmax(dim=2).amax(dim=0)
+        loss = torch.nn.functional.cross_entropy(_read(weights, some, relaxed), wanted[batch])
+        optimiser.zero_grad()
+        loss.backward()  # type: ignore[no-untyped-call]
+        optimiser.step()
+    with torch.no_grad():
+        unseen = rows[:held_out]
+        best = _scores(weights, unseen).topk(min(k, unseen.shape[1])).indices
+        selection = torch.zeros(unseen.shape).scatter(1, best, 1.0) * (unseen != PADDING)
+        is_right = _read(weights, unseen, selection).argmax(1) == wanted[:held_out].argmax(1)
+    kept = {name: w.detach().numpy() for name, w in weights.items() if name.startswith("select")}
+    return Selector(kept, float(is_right.double().mean()), held_out)
+
+
+def _initial(n_tokens: int, n_classes: int, random: Any) -> Weights:
+    import torch
+
+    shapes = {
+        "select tokens": (n_tokens, _WIDTH),
+        "select part": (_WIDTH, _HIDDEN),
+        "select context": (_WIDTH, _HIDDEN),
+        "select out": (_HIDDEN, 1),
+        "read tokens": (n_tokens, _HIDDEN),
+        "read out": (_HIDDEN, n_classes),
+        "read bias": (1, n_classes),
+    }
+    return {
+        name: (0.1 * torch.randn(shape, generator=random)).requires_grad_()
+        for name, shape in shapes.items()
+    }
+
+
+def _scores(weights: Weights, tokens: Any) -> Any:
+    """Each part is judged by itself and by the mean of all the instance's parts."""
+    is_part = tokens != PADDING
+    vectors = _look_up(weights["select tokens"], tokens) * is_part[..., None]
+    context = vectors.sum(dim=1, keepdim=True) / is_part.sum(dim=1)[:, None, None]
+    hidden = (vectors @ weights["select part"] + context @ weights["select context"]).relu()
+    return (hidden @ weights["select out"])[..., 0].masked_fill(~is_part, -1e9)
+
+
+def _read(weights: Weights, tokens: Any, selection: Any) -> Any:
+    hidden = (selection[:, None] @ _look_up(weights["read tokens"], tokens))[:, 0].relu()
+    return hidden @ weights["read out"] + weights["read bias"]
+
+
+def _look_up(table: Any, tokens: Any) -> Any:
+    import torch
+
+    return torch.nn.functional.embedding(tokens.clamp(min=0), table)

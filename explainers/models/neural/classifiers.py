@@ -1,0 +1,167 @@
+"""Any text or image classifier that transformers can load."""
+
+import copy
+import threading
+from abc import abstractmethod
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from explainers.core.arrays import Floats
+from explainers.core.errors import ModelError
+from explainers.core.progress import Progress, silent
+from explainers.core.results import ONE, InputKind
+from explainers.inputs.picture import rgb_batch
+from explainers.models.base import RARE_MASK, Model, distinct_names
+from explainers.models.neural import loading
+from explainers.models.neural.batches import by_length
+from explainers.models.outputs import Outputs, softmax_link
+
+_PICTURES_A_BATCH = 8
+_USUAL_SIDE = 224
+
+
+class Classifier(Model):
+    slow = True
+    opaque_because = "a neural network has no formula"
+    kind: ClassVar[InputKind]
+
+    def __init__(self, network: Any, folder: Path | None) -> None:
+        config = network.config
+        if config.num_labels < 2 or config.problem_type == "regression":
+            raise ModelError("This model is a regressor, and classifiers are expected.")
+        self.classes = distinct_names([str(config.id2label[i]) for i in range(config.num_labels)])
+        self.identity = loading.identity_of(folder) if folder else None
+        self._network, self._folder = network, folder
+        # A tokeniser may serve one thread at a time, and the network uses every core anyway.
+        self._lock = threading.Lock()
+
+    def __copy__(self) -> Self:
+        """A copy shares the network, and may name its classes differently."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self._folder is None:
+            raise ModelError("Save the pipeline to a folder and name that, to use it in workers.")
+        return _shared, (self._folder,), {"classes": self.classes}
+
+    @abstractmethod
+    def logits(self, batch: Any) -> Floats:
+        """A row for each input."""
+
+    def predict(self, batch: Any) -> Outputs:
+        import torch
+
+        if isinstance(batch, list) and any(isinstance(each, str) for each in batch[:1]):
+            given: InputKind = "text"
+        else:
+            given = "table" if hasattr(batch, "columns") else "image"
+        if given != self.kind:
+            raise ModelError(f"This model takes {ONE[self.kind]}, and was given {ONE[given]}.")
+        try:
+            with self._lock, torch.inference_mode():
+                scores = self.logits(batch).T.astype(float)
+        except (RuntimeError, ValueError, IndexError, TypeError) as error:
+            raise ModelError(f"The model failed with {type(error).__name__}: {error}") from error
+        if self._network.config.problem_type == "multi_label_classification":
+            return Outputs.of(np.array([softmax_link(row[None])[1] for row in scores]), scores)
+        return Outputs.of(softmax_link(scores), scores)
+
+
+class TextClassifier(Classifier):
+    kind = "text"
+
+    def __init__(self, network: Any, tokeniser: Any, folder: Path | None = None) -> None:
+        super().__init__(network, folder)
+        self._tokeniser = tokeniser
+        self._limit = token_limit(network, tokeniser)
+        self.mask = tokeniser.unk_token or RARE_MASK
+
+    def logits(self, batch: Any) -> Floats:
+        sequences = self._tokens(batch, truncation=True, max_length=self._limit)
+        logits = np.empty((len(batch), len(self.classes)))
+        padding = self._network.config.pad_token_id
+        for rows, arguments in by_length(sequences, padding, self._network.device):
+            logits[rows] = self._network(**arguments).logits.float().cpu().numpy()
+        return logits
+
+    def notes_on(self, instance: Any) -> tuple[str, ...]:
+        with self._lock:
+            length = len(self._tokens([instance], verbose=False)[0])
+        note = (
+            f"The text was cut to the model's limit: {self._limit:,} of its {length:,} tokens. "
+            "Later words count only when deletions bring them into view."
+        )
+        return (note,) * (length > self._limit)
+
+    def _tokens(self, texts: list[str], **options: Any) -> list[list[int]]:
+        encodable = [text.encode(errors="replace").decode() for text in texts]
+        sequences = self._tokeniser(encodable, **options)["input_ids"]
+        return [tokens or [self._tokeniser.unk_token_id or 0] for tokens in sequences]
+
+
+class ImageClassifier(Classifier):
+    kind = "image"
+    picture_size: tuple[int, int]
+
+    def __init__(self, network: Any, processor: Any, folder: Path | None = None) -> None:
+        super().__init__(network, folder)
+        self._processor = processor
+        crops = getattr(processor, "do_center_crop", False)
+        size = dict((processor.crop_size if crops else getattr(processor, "size", None)) or {})
+        side = size.get("shortest_edge") or _USUAL_SIDE
+        self.picture_size = (size.get("width") or side, size.get("height") or side)
+
+    def logits(self, batch: Any) -> Floats:
+        # The picture has its size already, so that the overlays line up with what is seen.
+        as_it_is = {"do_resize": False, "do_center_crop": False, "return_tensors": "pt"}
+        blocks = []
+        for start in range(0, len(batch), _PICTURES_A_BATCH):
+            pixels = rgb_batch(batch[start : start + _PICTURES_A_BATCH], self.picture_size)
+            values = self._processor(list(pixels), **as_it_is)["pixel_values"]
+            values = values.to(self._network.device, self._network.dtype)
+            blocks.append(self._network(pixel_values=values).logits.float().cpu().numpy())
+        return np.vstack(blocks)
+
+
+def token_limit(network: Any, tokeniser: Any) -> int:
+    positions = getattr(network.config, "max_position_embeddings", None) or 2**16
+    return int(min(tokeniser.model_max_length, positions))
+
+
+def load_classifier(
+    name: str, progress: Progress = silent, *, hub_only: bool = False
+) -> Classifier:
+    """By its name on Hugging Face, or unless `hub_only`, from a folder."""
+    loading.require("A Hugging Face model")
+    return _shared(loading.locate(name, progress, hub_only=hub_only))
+
+
+def of_pipeline(pipeline: Any) -> Classifier:
+    """A pipeline of transformers, as it stands in memory."""
+    if pipeline.task == "image-classification":
+        return ImageClassifier(pipeline.model, pipeline.image_processor)
+    if pipeline.task in ("text-classification", "sentiment-analysis"):
+        return TextClassifier(pipeline.model, pipeline.tokenizer)
+    raise ModelError(f"The pipeline's task is {pipeline.task}, and classifiers are expected.")
+
+
+def _shared(folder: Path) -> Classifier:
+    return copy.copy(_load(folder, loading.identity_of(folder)))
+
+
+@lru_cache(maxsize=3)
+def _load(folder: Path, identity: str) -> Classifier:
+    """`identity` is part of the cache's key, so that changed files are read again."""
+    if (folder / "preprocessor_config.json").is_file():
+        network = loading.load_network("AutoModelForImageClassification", folder)
+        return ImageClassifier(network, loading.load("AutoImageProcessor", folder), folder)
+    network = loading.load_network("AutoModelForSequenceClassification", folder)
+    tokeniser = loading.load("AutoTokenizer", folder)
+    if len(tokeniser) <= len(tokeniser.all_special_tokens):
+        raise ModelError("The model has no tokeniser: save that into its folder too.")
+    return TextClassifier(network, tokeniser, folder)
