@@ -28,6 +28,7 @@ bench: $(VENV)/.tools
 	$(BIN)/python -m benchmarks.calibration
 	$(BIN)/python -m benchmarks.latency
 	$(BIN)/python -m benchmarks.tables
+	$(BIN)/python -m benchmarks.pictures
 
 screenshots: $(VENV)/.tools
 	$(BIN)/python -m scripts.browser

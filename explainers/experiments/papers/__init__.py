@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from explainers.experiments.papers import anchors, fred, lime, maire
+from explainers.experiments.papers import anchors, fred, lime, maire, pictures
 from explainers.experiments.papers.protocol import Plan
 from explainers.figures.report import Section
 
@@ -13,8 +13,10 @@ EXPERIMENTS: dict[str, Callable[[Plan], Section]] = {
     "breakpoint": anchors.breakpoint_counts,
     "l-index": anchors.l_index,
     "jaccard": anchors.jaccard_table,
+    "jaccard-mlm": anchors.jaccard_under_a_language_model,
     "fred-benchmark": fred.benchmark,
     "maire-approximation": maire.approximation,
     "maire-tree": maire.tree_comparison,
     "maire-curves": maire.curves,
+    "maire-images": pictures.checks,
 }

@@ -8,7 +8,8 @@ import numpy as np
 
 from explainers.api.text_case import TextCase
 from explainers.core.arrays import Floats
-from explainers.core.prose import percent
+from explainers.core.errors import ModelError
+from explainers.core.prose import count, percent
 from explainers.data.catalogue import DATASETS
 from explainers.experiments.papers import protocol
 from explainers.experiments.papers.protocol import Plan, jaccard, mean_and_spread
@@ -22,6 +23,12 @@ _PUBLISHED_JACCARD = {
     "yelp": ("0.35 ± 0.2", "0.74 ± 0.2", "0.80 ± 0.2"),
     "imdb": ("0.32 ± 0.2", "0.45 ± 0.2", "0.59 ± 0.1"),
 }
+_SAMPLERS = {
+    "mask": "The mask",
+    "mlm": "Language model, left to right",
+    "mlm-one-pass": "Language model, one pass",
+}
+_MLM_DOCUMENTS, _MLM_SAMPLES = 12, 200
 _PUBLISHED_BREAKPOINT = {3: "not run", 4: "28", 5: "91"}
 
 
@@ -68,6 +75,45 @@ def jaccard_table(plan: Plan) -> Section:
         rows,
         findings,
     )
+
+
+def jaccard_under_a_language_model(plan: Plan) -> Section:
+    runs = plan.runs or 1
+    datasets, findings = protocol.available(["restaurants"])
+    rows = []
+    for dataset in datasets:
+        pipeline = protocol.logistic(dataset, norm=None)
+        texts = list(protocol.positives(pipeline, dataset))[: min(plan.documents, _MLM_DOCUMENTS)]
+        for sampler, title in reporting(list(_SAMPLERS.items()), plan.progress):
+            try:
+                found = [_under(sampler, pipeline, text, s) for text in texts for s in range(runs)]
+            except ModelError as error:
+                findings.append(f"{title} was left out. {error}")
+                continue
+            similarities, lengths = zip(*found, strict=True)
+            rows.append([title, _cell(list(similarities)), f"{np.mean(lengths):.1f}"])
+    return Section(
+        "Anchors when a language model replaces the words",
+        f"The Jaccard experiment in small: up to {_MLM_DOCUMENTS} positive Restaurants sentences, "
+        f"{count(runs, 'run')} each, by our default search with {_MLM_SAMPLES} samples a "
+        "certificate. The language model is cased DistilBERT. Empty anchors are left out of the "
+        "similarity, whose number of runs is in brackets. No theory covers this replacement.",
+        ["Replacement", "Jaccard similarity", "Words in the anchor"],
+        rows,
+        findings,
+    )
+
+
+def _under(sampler: str, pipeline: Any, text: str, seed: int) -> tuple[float | None, int]:
+    case = TextCase(pipeline, text)
+    given = {"sampler": sampler, "n_samples": _MLM_SAMPLES}
+    words = anchor_words(case.explain("anchors", given, seed))
+    best = _ranked(pipeline, case.subject.text.tokens)[: len(words)]
+    return jaccard(words, best) if words else None, len(words)
+
+
+def _ranked(pipeline: Any, tokens: list[str]) -> list[str]:
+    return [tokens[i] for i in np.argsort(-_terms(pipeline, tokens), kind="stable")]
 
 
 def breakpoint_counts(plan: Plan) -> Section:
@@ -126,8 +172,7 @@ def l_index(plan: Plan) -> Section:
 
 def _agreement(pipeline: Any, text: str, runs: int) -> _Agreement:
     case = TextCase(pipeline, text)
-    tokens = case.subject.text.tokens
-    ranked = [tokens[i] for i in np.argsort(-_terms(pipeline, tokens), kind="stable")]
+    ranked = _ranked(pipeline, case.subject.text.tokens)
     published, certified = (
         [case.explain("anchors", {"search": search}, seed) for seed in range(runs)]
         for search in _SEARCHES
