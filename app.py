@@ -3,6 +3,9 @@
 from pathlib import Path
 
 import streamlit as st
+from starlette.middleware import Middleware
+
+from pages.widgets.own.cookie import VisitorCookie
 
 ROOT = Path(__file__).parent
 
@@ -15,9 +18,10 @@ def main() -> None:
         st.Page(ROOT / "pages/theory.py", title="Theory"),
         st.Page(ROOT / "pages/global_rules.py", title="Global rules"),
         st.Page(ROOT / "pages/benchmark.py", title="Benchmark"),
+        st.Page(ROOT / "pages/your_data.py", title="Your data"),
     ]
     st.navigation(pages, position="top").run()
 
 
 # As a plain script, Streamlit would serve every file in pages/ without coming through here.
-app = st.App(main)
+app = st.App(main, middleware=[Middleware(VisitorCookie)])

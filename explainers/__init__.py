@@ -2,14 +2,13 @@
 
 from explainers.api.comparison import Comparison
 from explainers.api.functions import compare, expected, explain
+from explainers.api.loading import load_dataset, load_model
 from explainers.api.scoring import score
 from explainers.core.errors import ExplainError, NoTheory
 from explainers.core.results import Explanation
 from explainers.core.rule_sets import RuleSet
 from explainers.core.version import __version__
-from explainers.data.catalogue import load_dataset
 from explainers.evaluation.scores import Scores
-from explainers.models.catalogue import load_model
 
 __all__ = [
     "Comparison",

@@ -4,7 +4,6 @@ import streamlit as st
 
 from explainers.api.case import MAX_SEED
 from explainers.core.prose import count
-from explainers.data.catalogue import DATASETS, DEFAULT_DATASET
 from explainers.experiments.batch.job import plan
 from explainers.models.catalogue import as_model
 from pages.widgets import show, source, url
@@ -16,7 +15,7 @@ common.styles()
 dataset_column, model_column, methods_column, limit_column, more_column = st.columns(
     [2.4, 2.4, 4, 1.8, 1.1], vertical_alignment="bottom"
 )
-name = source.choose_dataset(dataset_column, list(DATASETS), DEFAULT_DATASET)
+name, _ = source.choose_dataset(dataset_column)
 model = source.choose_model(model_column, name)
 methods = benchmark.choose_methods(methods_column, plan(model))
 is_slow, n_test = as_model(model).slow, len(model.dataset.test)

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from explainers.core.results import ONE
+from explainers.data.catalogue import DEFAULT_DATASET
 from explainers.figures.markup import marked_text
 from explainers.methods import methods_for, titles
 from pages.widgets import instances, settings, show, source, url
@@ -34,12 +35,12 @@ if subject.kind != "text":
         f"This theory of {titles()[name]} is about texts. On Compare, {ONE[subject.kind]}'s cards "
         "have their own."
     )
-    forget = dict.fromkeys(("dataset", "index", "class", *instances.TIED_TO_INSTANCE))
-    st.button("Use a film review", on_click=url.on_click(**forget))
+    forget = dict.fromkeys(("index", "class", *instances.TIED_TO_INSTANCE))
+    st.button("Use a film review", on_click=url.on_click(dataset=DEFAULT_DATASET, **forget))
     st.stop()
 if subject.model.slow:
     st.info("These plots repeat each method many times, which is too much for a slow model.")
-    st.button("Use logistic regression", on_click=url.on_click(model=None))
+    st.button("Use logistic regression", on_click=url.on_click(model="logistic"))
     st.stop()
 with st.container(border=True, gap="xsmall"):
     show.html(marked_text(subject.instance, (), {}))

@@ -9,8 +9,9 @@ from explainers.cli import launch
 from explainers.cli.batch import batch
 from explainers.cli.explain import explain
 from explainers.cli.reproduce import reproduce
+from explainers.cli.source import Source, source_options
 from explainers.cli.terminal import printable
-from explainers.core.errors import ExplainError
+from explainers.core.errors import ExplainError, SettingsError
 from explainers.core.version import __version__
 
 
@@ -32,12 +33,23 @@ class _Commands(click.Group):
 @click.option("--host", default="127.0.0.1", help="The address that the app listens on.")
 @click.option("--port", type=click.IntRange(1, 65535), help="By default, the first free from 8501.")
 @click.option("--no-browser", is_flag=True, help="Do not open a browser.")
+@source_options
 @click.version_option(__version__, prog_name="sidelight")
 @click.pass_context
-def main(context: click.Context, host: str, port: int | None, no_browser: bool) -> None:
-    """Explanation methods side by side, each beside its theory. With no command, opens the app."""
+def main(
+    context: click.Context, host: str, port: int | None, no_browser: bool, source: Source
+) -> None:
+    """Explanation methods side by side, each beside its theory. With no command, opens the app.
+
+    Given --data or --model, the app offers them to every visitor.
+    """
+    is_given = source != Source()
     if context.invoked_subcommand is None:
-        launch.app(host, port, open_browser=not no_browser)
+        launch.app(host, port, source.load() if is_given else None, open_browser=not no_browser)
+    elif is_given:
+        raise SettingsError(
+            f"Put the data's and the model's options after {context.invoked_subcommand}."
+        )
 
 
 main.add_command(explain)

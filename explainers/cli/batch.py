@@ -8,22 +8,19 @@ from pathlib import Path
 import click
 
 from explainers.cli.explain import _settings
-from explainers.cli.terminal import check_folder, progress_bar, write_file
+from explainers.cli.source import Source, source_options
+from explainers.cli.terminal import check_folder, write_file
 from explainers.core.errors import ExplainError, SettingsError
 from explainers.core.prose import count
-from explainers.data.catalogue import DATASETS, DEFAULT_DATASET, load_dataset
 from explainers.data.dataset import Dataset
 from explainers.methods import titles
-from explainers.models.catalogue import DEFAULT_MODEL, load_model
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _INTERRUPTED = 130
 
 
 @click.command()
-@click.option("--dataset", default=DEFAULT_DATASET, help=f"One of {', '.join(DATASETS)}.")
-@click.option("--model", default=DEFAULT_MODEL)
-@click.option("--stem", is_flag=True, help="Train the model on word stems.")
+@source_options
 @click.option("--out", type=_FILE, required=True, help="A .jsonl, .csv or .parquet file.")
 @click.option("--method", "methods", multiple=True, help=f"{', '.join(titles())}; all by default.")
 @click.option("--limit", type=click.IntRange(1), help="Only the first so many test instances.")
@@ -45,9 +42,7 @@ _INTERRUPTED = 130
 @click.option("--per-part", is_flag=True, help="In a table, a row for each part and its weight.")
 @click.option("--html", type=_FILE, help="Also write the leaderboard as a web page.")
 def batch(
-    dataset: str,
-    model: str,
-    stem: bool,
+    source: Source,
     out: Path,
     methods: tuple[str, ...],
     limit: int | None,
@@ -79,9 +74,7 @@ def batch(
     if html and html.resolve() in (out.resolve(), journal.resolve()):
         raise SettingsError("--html would overwrite the batch's own file.")
     settings = _settings(assignments)
-    data = load_dataset(dataset)
-    with progress_bar("Training the model") as progress:
-        trained = load_model(data, model, stem=stem, progress=progress)
+    trained = source.load()
     scoring = {"size": size, "top": top, "runs": stability_runs}
     job = plan(trained, methods, settings, seed, theory=not no_theory, scoring=scoring)
     n = _how_many(trained.dataset, limit, include_training=include_training)
@@ -99,7 +92,7 @@ def batch(
     elapsed = time.monotonic() - start
     if not board.ranked():
         raise ExplainError(f"No instance was explained. {board.first_failures[0][1]}")
-    link = report.catalogue_links(job, stem=stem)
+    link = report.catalogue_links(job, stem=source.stem)
     print_leaderboard(job, board, link)
     if html:
         write_file(html, report.report(job, board, link))

@@ -1,32 +1,27 @@
 """`sidelight explain`."""
 
+import dataclasses
 from pathlib import Path
 
 import click
 
 from explainers.api.functions import compare
+from explainers.cli.source import Source, source_options
 from explainers.cli.terminal import check_folder, progress_bar, write_file
 from explainers.core.errors import ExplainError, SettingsError
 from explainers.core.results import ONE
-from explainers.data.catalogue import DATASETS, DEFAULT_DATASET, load_dataset
-from explainers.data.dataset import instance_at
+from explainers.data.catalogue import DATASETS, DEFAULT_DATASET
+from explainers.data.dataset import Dataset, instance_at
+from explainers.data.files.assembly import OwnDataset
 from explainers.figures.report import document
 from explainers.inputs.superpixels import ALGORITHMS, FILLS
 from explainers.methods import titles
-from explainers.models.catalogue import MODEL_NAMES, load_model
 
 
 @click.command()
-@click.option(
-    "--dataset", help=f"One of {', '.join(DATASETS)}. The first by default, or photos with --image."
-)
-@click.option(
-    "--model",
-    help=f"One of {', '.join(MODEL_NAMES)}; a Hugging Face name or folder; or for texts a rule, "
-    "'good and not bad', or weights, 'good 2, bad -1'.",
-)
-@click.option("--stem", is_flag=True, help="Train the model on word stems.")
+@source_options
 @click.option("--index", type=int, help="Which test instance to explain, from 0.")
+@click.option("--line", type=int, help="Explain this line or row of your own file.")
 @click.option("--text", help="A text of your own to explain.")
 @click.option("--image", type=click.Path(path_type=Path), help="A picture of your own to explain.")
 @click.option(
@@ -53,10 +48,9 @@ from explainers.models.catalogue import MODEL_NAMES, load_model
     "--html", type=click.Path(dir_okay=False, path_type=Path), help="Also write it as a web page."
 )
 def explain(
-    dataset: str | None,
-    model: str | None,
-    stem: bool,
+    source: Source,
     index: int | None,
+    line: int | None,
     text: str | None,
     image: Path | None,
     segments: str | None,
@@ -70,25 +64,25 @@ def explain(
     html: Path | None,
 ) -> None:
     """Explain one prediction with each method, beside its theory."""
-    given = {"--index": index, "--text": text, "--image": image}
+    given = {"--index": index, "--line": line, "--text": text, "--image": image}
     if len(both := [flag for flag, value in given.items() if value is not None]) > 1:
         raise SettingsError(f"Give either {both[0]} or {both[1]}, not both.")
     if html:
         check_folder(html)
     settings = _settings(assignments)
-    dataset = dataset or ("photos" if image else DEFAULT_DATASET)
-    data = load_dataset(dataset)
+    if image and not (source.dataset or source.data):
+        source = dataclasses.replace(source, dataset="photos")
+    data = source.read()
     for flag, kind in (("--text", "text"), ("--image", "image")):
         if given[flag] is not None and data.kind != kind:
             raise SettingsError(
-                f"Each instance of {dataset} is {ONE[data.kind]}, so choose one with --index, "
-                f"not {flag}."
+                f"Each instance of {source.data or source.dataset or DEFAULT_DATASET} is "
+                f"{ONE[data.kind]}, so choose one with --index, not {flag}."
             )
-    instance = image or text
+    trained = source.load(data)
+    instance: object = image or text
     if instance is None:
-        instance = instance_at(data, DATASETS[dataset].example if index is None else index)
-    with progress_bar("Preparing the model") as progress:
-        trained = load_model(data, model, stem=stem, progress=progress)
+        instance = _instance(trained.dataset, index, line)
     with progress_bar("Asking the model") as progress:
         comparison = compare(
             trained,
@@ -112,6 +106,14 @@ def explain(
         from explainers.cli.summary import print_comparison
 
         print_comparison(comparison, trained)
+
+
+def _instance(data: Dataset, index: int | None, line: int | None) -> object:
+    if isinstance(data, OwnDataset):
+        return instance_at(data, index or 0) if line is None else data.on_line(line)
+    if line is not None:
+        raise SettingsError("--line is for a file of your own. Use --index here.")
+    return instance_at(data, DATASETS[data.name].example if index is None else index)
 
 
 def _settings(assignments: tuple[str, ...]) -> dict[str, dict[str, object]]:

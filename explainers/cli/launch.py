@@ -4,15 +4,22 @@ import socket
 
 from explainers.core.errors import SettingsError
 from explainers.core.paths import app_folder
+from explainers.models.catalogue import TrainedModel
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _PORTS = range(8501, 8601)
 
 
-def app(host: str, port: int | None, *, open_browser: bool) -> None:
+# The data and the model that the command was given. The server runs in this same process.
+served: TrainedModel | None = None
+
+
+def app(host: str, port: int | None, model: TrainedModel | None, *, open_browser: bool) -> None:
     from streamlit.web import cli
     from threadpoolctl import threadpool_limits
 
+    global served
+    served = model
     # The matrices are small, and idle BLAS threads spin on cores that other visitors need.
     threadpool_limits(1, "blas")
     options = [

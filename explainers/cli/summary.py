@@ -13,6 +13,8 @@ from explainers.cli.terminal import printable
 from explainers.core.conditions import written
 from explainers.core.prose import amount, count, in_terms_of, percent, quoted
 from explainers.core.results import Explanation, Outcome, noun_of
+from explainers.data.files.assembly import OwnDataset
+from explainers.evaluation.confusion import Confusion, confusion_of
 from explainers.figures import bars, cards, removal, rules
 from explainers.figures.markup import THEORY_MARK
 from explainers.figures.report import Section
@@ -20,6 +22,7 @@ from explainers.methods import methods_for
 from explainers.models.catalogue import TrainedModel, accuracy_remark, outputs_on_test
 
 _BAR_WIDTH = 16
+_MOST_CLASSES = 12
 _MOST_WORDS = 20
 
 
@@ -35,11 +38,21 @@ def print_comparison(comparison: Comparison, model: TrainedModel) -> None:
     console.print(_text(instance, "bold"))
     console.print(_text(f"Class “{comparison.target}”: {output(comparison.prediction)}"))
     console.print(_text(f"Model {model.name} on {model.dataset.name}{accuracy}", "dim"))
+    if isinstance(model.dataset, OwnDataset) and (confusion := confusion_of(model)):
+        console.print(_confusion(confusion))
     for name, outcome in outcomes_of(comparison).items():
         console.print()
         console.print(_text(methods[name].title, "bold") + _text(f"  {methods[name].question}"))
         for piece in _card(outcome):
             console.print(Padding(piece, (0, 0, 0, 2), expand=False))
+
+
+def _confusion(confusion: Confusion) -> RenderableType:
+    if len(confusion.predicted) > _MOST_CLASSES:
+        return _text("There are too many classes to print a confusion matrix.", "dim")
+    rows = zip(confusion.labels, confusion.counts, strict=True)
+    cells = [[_text(label), *(_text(f"{n:,}") for n in counts)] for label, counts in rows]
+    return _table(["labelled ↓ predicted →", *confusion.predicted], cells)
 
 
 def print_section(section: Section) -> None:

@@ -10,6 +10,7 @@ MAX_MASK_CELLS = 200_000_000
 # A user's file of data or model, and what a zip, a workbook or a folder holds in all.
 MAX_FILE_BYTES = 200_000_000
 MAX_UNPACKED_BYTES = 1_000_000_000
+MAX_DOWNLOAD_BYTES = 2_000_000_000  # a model that a visitor names on Hugging Face
 MAX_FILES = 200_000
 MAX_PICTURES = 20_000
 

@@ -1,12 +1,13 @@
 """Finding test instances that are worth explaining."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from explainers.core.conditions import written
 from explainers.data.dataset import Dataset
+from explainers.data.files.assembly import OwnDataset
 from explainers.models.catalogue import TrainedModel, outputs_on_test
 
 SHELVES = ("all", "wrong", "borderline")
@@ -35,14 +36,26 @@ def shelf_of(model: TrainedModel, shelf: str, search: str = "") -> list[int]:
     return [i for i in indices.tolist() if all(word in lines[i].casefold() for word in words)]
 
 
-@lru_cache(maxsize=8)
+# Weak, so that an upload is freed as soon as its visitor removes it.
+_lines: WeakKeyDictionary[Dataset, Sequence[str]] = WeakKeyDictionary()
+
+
 def lines_of(dataset: Dataset) -> Sequence[str]:
     """Each test instance as text, to list it and to search it by."""
+    if dataset not in _lines:
+        _lines[dataset] = _as_lines(dataset)
+    return _lines[dataset]
+
+
+def _as_lines(dataset: Dataset) -> Sequence[str]:
     instances = dataset.test.instances
     if dataset.kind != "table":
         return list(instances if dataset.kind == "text" else instances.names)
     rows = instances.astype(object).where(instances.notna(), None).to_numpy()
-    return [
+    lines = [
         ", ".join(f"{name} {written(v)}" for name, v in zip(instances, row, strict=True))
         for row in rows
     ]
+    if isinstance(dataset, OwnDataset):
+        return [f"{dataset.place_of(i)}: {line}" for i, line in enumerate(lines)]
+    return lines

@@ -15,7 +15,7 @@ from explainers.core.results import ONE, InputKind
 from explainers.data.catalogue import load_dataset
 from explainers.data.dataset import Dataset, batch_of, digest_of
 from explainers.data.pictures import confounded
-from explainers.models import glass_box, pretrained, store, training
+from explainers.models import glass_box, pretrained, store, training, transfer
 from explainers.models.adapters import EstimatorModel, FunctionModel
 from explainers.models.base import Model
 from explainers.models.neural import classifiers, loading
@@ -40,7 +40,8 @@ MODELS: dict[InputKind, dict[str, str]] = {
         "boosting": "Gradient boosting",
         "mlp": "Neural network",
     },
-    "image": {"logistic": "Logistic, on outlines"} | {n: r.title for n, r in RESNETS.items()},
+    "image": {"logistic": "Logistic, on outlines", transfer.NAME: "ResNet-18, retrained"}
+    | {n: r.title for n, r in RESNETS.items()},
 }
 _OF_SHAPES = {"watermark": "Learned the watermark", "honest": "Learned the shapes"}
 MODEL_NAMES = tuple(MODELS["text"] | MODELS["table"] | MODELS["image"] | _OF_SHAPES)
@@ -51,7 +52,8 @@ def models_for(dataset: Dataset) -> dict[str, str]:
     if dataset.name == "shapes" and dataset is load_dataset("shapes"):
         return dict(_OF_SHAPES)
     titles = MODELS[dataset.kind]
-    return {name: titles[name] for name in titles if len(dataset.train) or _is_pretrained(name)}
+    can_train = len(dataset.train) and len(dataset.classes) > 1
+    return {name: titles[name] for name in titles if can_train or _is_pretrained(name)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +62,7 @@ class TrainedModel:
 
     `pipeline` is the scikit-learn pipeline; a glass-box or pretrained model has none. `accuracy`
     is measured on the test split, or its start for a slow model. It is None when the model's
-    classes are not the data set's.
+    classes are none of the data set's.
     """
 
     name: str
@@ -117,14 +119,22 @@ def load_model(
     """
     dataset = dataset if isinstance(dataset, Dataset) else load_dataset(dataset)
     offered, is_text = models_for(dataset), dataset.kind == "text"
-    name = next(iter(offered)) if name is None else name
+    name = next(iter(offered), DEFAULT_MODEL) if name is None else name
     is_offered = isinstance(name, str) and name in offered
     if stem and not is_text:
         raise ModelError(f"Stemming applies to texts, and not to {ONE[dataset.kind]}.")
-    if _is_pretrained(name) if is_offered else loading.is_named(name):
+    if is_offered:
+        is_network = _is_pretrained(name) or name == transfer.NAME
+    else:
+        is_network = not glass_box.has_prefix(str(name)) and loading.is_named(name)
+    if is_network:
         if stem:
             raise ModelError(f"{name} comes trained, so it cannot be trained on stems.")
-        ready = pretrained.load(str(name), dataset, progress)
+        if name == transfer.NAME:
+            ready: Model = transfer.Retrained(dataset.train, progress)
+        else:
+            ready = pretrained.load(str(name), dataset, progress)
+        ready.identity = None if store.is_withheld() else ready.identity
         outputs = pretrained.first_outputs(ready, dataset, progress)
         return with_accuracy(str(name), dataset, ready, outputs)
     if is_offered:
@@ -134,6 +144,11 @@ def load_model(
             name, dataset.classes if len(dataset.classes) == 2 else ("no", "yes")
         )
         return with_accuracy(name, dataset, ready, ready.predict(batch_of(dataset.test.instances)))
+    if name in tuple(MODELS[dataset.kind]) and len(dataset.classes) < 2:
+        raise ModelError(
+            f"Training needs a label with at least two classes, and {dataset.name} has none. "
+            "Choose the label (--label), or bring a trained model (--model)."
+        )
     hint = " Or write one, such as 'rule: good and not bad'." * is_text
     raise ModelError(unknown("model", name, offered) + hint)
 
@@ -160,7 +175,11 @@ def _trained(name: str, dataset: Dataset, progress: Progress, *, stem: bool) -> 
     file, recipe = f"{dataset.name}-{name}{'-stem' * stem}", _recipe(pipeline, dataset)
     stored = store.read(file, recipe)
     if stored is None:
-        training.fit(pipeline, train, progress)
+        try:
+            training.fit(pipeline, train, progress)
+        except ValueError as error:
+            cause = str(error).partition("\n")[0]
+            raise ModelError(f"This model cannot be trained on {dataset.name}: {cause}") from error
         stored = pipeline, vars(EstimatorModel(pipeline).predict(batch_of(dataset.test.instances)))
         store.write(file, recipe, stored)
     pipeline, outputs, classes = stored[0], Outputs(**stored[1]), dataset.classes
@@ -169,7 +188,7 @@ def _trained(name: str, dataset: Dataset, progress: Progress, *, stem: bool) -> 
 
 
 def _accuracy(dataset: Dataset, classes: tuple[str, ...], outputs: Outputs) -> float | None:
-    if set(classes) != set(dataset.classes):
+    if set(classes).isdisjoint(dataset.classes):
         return None
     labels = dataset.test.labels[: len(outputs.predicted)]
     return float((np.array(classes)[outputs.predicted] == np.array(labels)).mean())

@@ -65,6 +65,10 @@ class GlassBox(Model):
         return self._head.outputs(self._head.weights @ counts + self._head.intercepts[:, None])
 
 
+def has_prefix(name: str) -> bool:
+    return bool(_PREFIX.match(name))
+
+
 def is_written(name: object) -> bool:
     """Whether this is a model written out. A single bare word is taken for a mistyped name."""
     patterns = (_PREFIX.match, _RULE_SIGNS.search, _WEIGHT_SIGNS.search)

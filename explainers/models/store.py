@@ -4,16 +4,35 @@ import contextlib
 import hashlib
 import pickle
 import tempfile
+from collections.abc import Iterator
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
 from explainers.core import paths
 
 _DIGEST_BYTES = 32
+_withheld = ContextVar("withheld", default=False)
+
+
+@contextlib.contextmanager
+def withheld() -> Iterator[None]:
+    """Meanwhile this thread neither reads nor writes the disk. Visitors' uploads need that."""
+    token = _withheld.set(True)
+    try:
+        yield
+    finally:
+        _withheld.reset(token)
+
+
+def is_withheld() -> bool:
+    return _withheld.get()
 
 
 def read(name: str, recipe: str) -> Any | None:
     """What was stored under this name, if it was made by this very recipe."""
+    if is_withheld():
+        return None
     try:
         content = _path(name).read_bytes()
         payload = content[_DIGEST_BYTES:]
@@ -26,6 +45,8 @@ def read(name: str, recipe: str) -> Any | None:
 
 def write(name: str, recipe: str, value: Any) -> None:
     """Store a value whole or not at all. Without a writable cache, models are just retrained."""
+    if is_withheld():
+        return
     payload = pickle.dumps(value)
     path = _path(name)
     with contextlib.suppress(OSError):

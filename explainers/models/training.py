@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from explainers.core import limits
+from explainers.core.errors import ModelError
 from explainers.core.progress import Progress
 from explainers.data.dataset import Split
 from explainers.models.stemming import WHOLE_WORDS, stemmed_words
@@ -12,6 +14,8 @@ if TYPE_CHECKING:
 
 _VECTORISING = 0.3
 _TREES_A_STEP = 10
+# A column's rarest categories share a feature, or its encoding could fill the memory.
+_MOST_CATEGORIES = 100
 _SMALL_CORPUS = 2000
 # A network sees about this many rows in all, since more only fits the noise.
 _NETWORK_ROWS = 120_000
@@ -29,10 +33,19 @@ def for_table(name: str, rows: "pd.DataFrame") -> Any:
 
     numbers = list(rows.select_dtypes("number").columns)
     others = [name for name in rows.columns if name not in numbers]
+    width = len(numbers) + sum(min(rows[name].nunique(), _MOST_CATEGORIES) for name in others)
+    if width * len(rows) > limits.MAX_ROW_CELLS:
+        raise ModelError(
+            f"With its categories encoded, the table has more than {limits.MAX_ROW_CELLS:,} cells, "
+            "too many to train on. Use fewer rows, or ignore some columns (--ignore)."
+        )
+    encoder = OneHotEncoder(
+        handle_unknown="ignore", sparse_output=False, max_categories=_MOST_CATEGORIES
+    )
     columns = ColumnTransformer(
         [
             ("numbers", make_pipeline(SimpleImputer(strategy="median"), StandardScaler()), numbers),
-            ("others", OneHotEncoder(handle_unknown="ignore", sparse_output=False), others),
+            ("others", encoder, others),
         ]
     )
     epochs = min(200, _NETWORK_ROWS // len(rows))

@@ -6,12 +6,12 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from explainers.core import limits
-from explainers.data.catalogue import DATASETS
 from explainers.data.dataset import instance_at
 from explainers.evaluation.shelves import SHELVES, lines_of, shelf_of
 from explainers.inputs.picture import ENDINGS
 from explainers.models.catalogue import TrainedModel
 from pages.widgets import url
+from pages.widgets.own import offer
 
 # What was chosen about one instance, and makes no sense for the next.
 TIED_TO_INSTANCE = ("out", "anchor", "deep", "edits", "box")
@@ -23,8 +23,9 @@ _SNIPPET = 140
 
 def choose(model: TrainedModel, shelf_place: DeltaGenerator) -> tuple[Any, str | None]:
     """The text, row or picture, and its true label if it is just as in the data set."""
-    entry, test = DATASETS[model.dataset.name], model.dataset.test
-    titles = {name: name.capitalize() for name in (SHELVES if model.dataset.classes else ["all"])}
+    entry, test = offer.entry_of(model.dataset), model.dataset.test
+    shelves = [name for name in SHELVES if name != "wrong" or model.dataset.classes]
+    titles = {name: name.capitalize() for name in shelves}
     if entry.kind != "table":
         titles[_OWN] = "Your own"
     shelf = url.choice("show", list(titles), "all")

@@ -7,10 +7,10 @@ import streamlit as st
 from explainers.api.table_case import TableCase
 from explainers.core.conditions import written
 from explainers.core.results import Label
-from explainers.data.catalogue import DATASETS
 from explainers.data.dataset import instance_at
 from explainers.inputs.table import Column
 from pages.widgets import url
+from pages.widgets.own import offer
 from pages.widgets.prediction import show_prediction
 from pages.widgets.source import Source
 
@@ -29,7 +29,7 @@ def row_and_prediction(source: Source[TableCase]) -> None:
             _field(column, value)
     before = None
     if source.truth is None:
-        index = url.whole_number("index", DATASETS[dataset.name].example, len(dataset.test))
+        index = url.whole_number("index", offer.entry_of(dataset).example, len(dataset.test))
         before = subject.model.predict(instance_at(dataset, index))
     with right:
         show_prediction(source, subject.outputs, before)

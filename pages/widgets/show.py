@@ -10,6 +10,7 @@ from explainers.core.errors import ExplainError, NoTheory
 from explainers.core.paths import asset
 from explainers.figures import cards, markup
 from explainers.figures.chart import Chart
+from explainers.figures.own_data import without_flags
 
 
 def styles() -> None:
@@ -31,7 +32,7 @@ def chart(figure: Chart, alt: str, **more: Any) -> None:
 
 
 def problem(error: ExplainError) -> None:
-    message, _, pointer = str(error).partition("\n")
+    message, _, pointer = without_flags(str(error)).partition("\n")
     html(cards.notice("unknown" if isinstance(error, NoTheory) else "failed", message))
     if pointer:
         st.code(pointer, language=None)

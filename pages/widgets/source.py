@@ -1,6 +1,6 @@
 """Choosing the data set, the model, the instance and the class."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, TypeVar
@@ -14,12 +14,15 @@ from explainers.api.table_case import TableCase
 from explainers.api.text_case import TextCase
 from explainers.core import limits
 from explainers.core.errors import DownloadError, ExplainError
-from explainers.data.catalogue import DATASETS, DEFAULT_DATASET, load_dataset
+from explainers.core.results import ONE, InputKind
+from explainers.data.catalogue import DATASETS, Entry, load_dataset
 from explainers.inputs.superpixels import ALGORITHMS, FILLS
 from explainers.models.catalogue import TrainedModel, accuracy_remark, models_for
 from explainers.models.mask_subject import MaskSubject
 from explainers.models.pretrained import ALIASES
 from pages.widgets import instances, show, url, work
+from pages.widgets.own import desk, offer
+from pages.widgets.own.desk import OWN
 
 C = TypeVar("C", bound=Case[Any])
 
@@ -55,11 +58,11 @@ def choose(*, with_l2x: bool = False) -> Source[Any]:
     dataset_column, model_column, shelf_column, class_column, more_column = st.columns(
         [2.5, 2.5, 3.6, 1.7, 1.1], vertical_alignment="bottom"
     )
-    name = choose_dataset(dataset_column, list(DATASETS), DEFAULT_DATASET)
-    is_text = DATASETS[name].kind == "text"
+    name, entry = choose_dataset(dataset_column)
+    comes_trained = url.read("model") in (*_WRITTEN, *ALIASES, OWN)
     with more_column.popover("More", width="stretch"):
-        stem, seed = _more(can_stem=is_text and url.read("model") not in (*_WRITTEN, *ALIASES))
-        if with_l2x and DATASETS[name].kind != "image":
+        stem, seed = _more(can_stem=entry.kind == "text" and not comes_trained)
+        if with_l2x and entry.kind != "image":
             is_on = url.choice("l2x", [True], False)
             help = "A learned selector, which takes some seconds to train for each model."
             st.toggle("Show L2X too", help=help, **url.bind("l2x", is_on, False))
@@ -97,27 +100,43 @@ def _case(model: TrainedModel, instance: Any, class_place: DeltaGenerator) -> Ca
     return case
 
 
-def choose_dataset(place: DeltaGenerator, names: list[str], default: str) -> str:
-    name = url.choice("dataset", names, default)
+def choose_dataset(
+    place: DeltaGenerator, kinds: Sequence[InputKind] = tuple(ONE)
+) -> tuple[str, Entry]:
+    """A link that names no data set means the catalogue's first, whatever the visitor brought."""
+    offer.stop_if_absent()
+    own = desk.brought()
+    entries = offer.entries(kinds, own)
+    default = next(name for name in entries if name != OWN)
+    if OWN in entries and not st.query_params:
+        url.write(dataset=OWN)
+    name = url.choice("dataset", list(entries), default)
+    desk.work_on(own if name == OWN else None)
     place.selectbox(
         "Data set",
-        names,
-        format_func=lambda option: f"{DATASETS[option].title} ({DATASETS[option].kind})",
-        help=DATASETS[name].credit,
+        list(entries),
+        format_func=lambda option: f"{entries[option].title} ({entries[option].kind})",
+        help=entries[name].credit,
         **url.bind(
             "dataset",
             name,
-            default,
+            None if own else default,
             ("index", "class", "search", "x", "y", "segments", *instances.TIED_TO_INSTANCE),
         ),
     )
-    return name
+    return name, entries[name]
 
 
 def choose_model(place: DeltaGenerator, dataset: str, *, stem: bool = False) -> TrainedModel:
-    with show.or_why_not(stop=True), st.spinner(f"Loading {DATASETS[dataset].title}"):
-        data = load_dataset(dataset)
+    own = desk.in_view()
+    if own:
+        data = own.dataset
+    else:
+        with show.or_why_not(stop=True), st.spinner(f"Loading {DATASETS[dataset].title}"):
+            data = load_dataset(dataset)
     titles = models_for(data)
+    if own and own.model:
+        titles = {OWN: titles.pop(own.model.name, own.model.name)} | titles
     default = next(iter(titles))
     if data.kind == "text":
         titles |= {kind: written[0] for kind, written in _WRITTEN.items()}
@@ -135,7 +154,10 @@ def choose_model(place: DeltaGenerator, dataset: str, *, stem: bool = False) -> 
         **url.bind("model", kind, default),
     )
     try:
-        model = work.model(data, _written_model(kind) if kind in _WRITTEN else kind, stem=stem)
+        if own and own.model and kind == OWN:
+            model = own.model
+        else:
+            model = work.model(data, _written_model(kind) if kind in _WRITTEN else kind, stem=stem)
     except ExplainError as error:
         show.problem(error)
         if isinstance(error, DownloadError) and data.kind == "image":

@@ -4,7 +4,7 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -13,7 +13,9 @@ import streamlit as st
 from explainers.core.progress import Progress
 from explainers.data.dataset import Dataset
 from explainers.inputs import tokens
+from explainers.models import store
 from explainers.models.catalogue import TrainedModel, load_model
+from pages.widgets.own import desk
 
 T = TypeVar("T")
 
@@ -40,19 +42,31 @@ def _model_slot(key: str) -> _Slot:
 
 def result(key: object, title: str, work: Callable[[Progress], T]) -> T:
     """The work's result. `key` must hold all that it depends on, for visitors share results."""
-    return _fill(_result_slot(repr(key)), title, work)
+    return _fill(_slot(_result_slot, key), title, work)
 
 
 def is_done(key: object) -> bool:
-    return bool(_result_slot(repr(key)).content)
+    return bool(_slot(_result_slot, key).content)
 
 
 def model(dataset: Dataset, name: str, *, stem: bool) -> TrainedModel:
     return _fill(
-        _model_slot(repr((dataset.name, name, stem))),
+        _slot(_model_slot, (dataset.name, name, stem)),
         "Preparing the model, this once",
         lambda progress: load_model(dataset, name, stem=stem, progress=progress),
     )
+
+
+def now(title: str, work: Callable[[Progress], T]) -> T:
+    """Work on an upload, whose result the caller keeps."""
+    with _progress_bar(title) as progress, store.withheld():
+        return work(progress)
+
+
+def _slot(shared: Callable[[str], _Slot], key: object) -> _Slot:
+    """What is worked out from a visitor's own data stays with that data."""
+    own = desk.in_view()
+    return own.kept(repr(key), _Slot) if own else shared(repr(key))
 
 
 @st.cache_resource(show_spinner=False)
@@ -62,7 +76,8 @@ def warm_up() -> None:
 
 
 def _fill(slot: _Slot, title: str, work: Callable[[Progress], T]) -> T:
-    with _progress_bar(title) as progress:
+    privately = store.withheld() if desk.in_view() else nullcontext()
+    with _progress_bar(title) as progress, privately:
         while not slot.lock.acquire(timeout=_QUIET_SECONDS):
             progress(0.0)
         try:

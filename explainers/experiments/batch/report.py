@@ -9,6 +9,7 @@ from explainers.core.paths import asset
 from explainers.core.prose import count
 from explainers.core.settings import describe
 from explainers.data.catalogue import DATASETS
+from explainers.data.files.assembly import OwnDataset
 from explainers.evaluation.leaderboard import Dispute, Leaderboard
 from explainers.experiments.batch.job import Job, numbered
 from explainers.figures.markup import div, small, tag
@@ -53,7 +54,7 @@ def catalogue_links(job: Job, *, stem: bool) -> Callable[[Dispute], str | None]:
 
     def link(dispute: Dispute) -> str | None:
         is_known = dataset.name in DATASETS and model.name in MODELS[dataset.kind]
-        if not is_known or dispute.index >= len(dataset.test):
+        if not is_known or isinstance(dataset, OwnDataset) or dispute.index >= len(dataset.test):
             return None
         source = {"dataset": dataset.name, "model": model.name} | ({"stem": "True"} if stem else {})
         return f"{LOCAL_APP}?{urlencode(source | view_of(job, dispute))}"

@@ -9,6 +9,7 @@ from explainers.core.arrays import Ints
 from explainers.core.progress import Progress
 from explainers.experiments.global_rules import pools, selection
 from explainers.experiments.global_rules.pools import Candidate, Study
+from explainers.models import training
 
 POOLS: dict[str, Callable[[Study, Progress], list[Candidate]]] = {
     "mixed": pools.mixed_pool,
@@ -42,7 +43,8 @@ def tree_votes(study: Study) -> Ints:
     """On the unseen rows: a tree as deep as the rules are long, fitted to the rows explained."""
     from sklearn.tree import DecisionTreeClassifier
 
-    dataset, encoder = study.model.dataset, study.model.pipeline[0]
+    dataset = study.model.dataset
+    encoder = training.for_table("tree", dataset.train.instances)[0].fit(dataset.train.instances)
     tree = DecisionTreeClassifier(max_depth=study.longest, random_state=study.seed)
     rows = encoder.transform(dataset.train.instances.iloc[study.rows])
     tree.fit(rows, study.train_classes[study.rows])

@@ -10,6 +10,7 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
+from explainers.cli.source import arguments_for
 from explainers.core.progress import Progress
 from explainers.core.prose import count
 from explainers.evaluation.leaderboard import Dispute, Leaderboard
@@ -23,6 +24,7 @@ from explainers.figures.scores import tables
 from explainers.figures.scores.charts import distribution_chart
 from explainers.methods import methods_for
 from pages.widgets import show, url, work
+from pages.widgets.own import desk
 from pages.widgets.scores import common
 
 # The URL parameters that name the data and the model.
@@ -93,7 +95,8 @@ def results(job: Job, n: int) -> None:
 
 
 def _lines(job: Job, n: int) -> Callable[[], Iterator[str]]:
-    kept = _lines_of(repr(job.recipe))
+    own, key = desk.in_view(), repr(job.recipe)
+    kept = own.kept(key, _Lines) if own else _lines_of(key)
     return lambda: (kept.at(job, index) for index in range(n))
 
 
@@ -149,7 +152,7 @@ def _downloads(job: Job, n: int, page: Callable[[], str]) -> None:
 
 def _command(job: Job) -> str:
     recipe, model = job.recipe, job.model
-    words = ["sidelight", "batch", "--dataset", model.dataset.name, "--model", model.name]
+    words = ["sidelight", "batch", *arguments_for(model.dataset), "--model", model.name]
     words += ["--stem"] * (url.read("stem") == "True" and model.pipeline is not None)
     words += [word for name in job.methods for word in ("--method", name)]
     words += ["--no-theory"] * (not recipe["theory"])

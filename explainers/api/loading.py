@@ -1,0 +1,94 @@
+"""load_dataset and load_model, for the catalogue and for users' files.
+
+These open any path and may run code, so pages never call them.
+"""
+
+import dataclasses
+import os
+from pathlib import Path
+from typing import Any
+
+from explainers.core.errors import DataError, ModelError, SettingsError, unknown
+from explainers.core.progress import Progress, silent
+from explainers.data import catalogue
+from explainers.data.dataset import Dataset
+from explainers.data.files.assembly import assemble
+from explainers.data.files.choices import Choices
+from explainers.data.files.plan import Plan, make_plan
+from explainers.data.files.reading import read_path
+from explainers.models import catalogue as models
+from explainers.models import glass_box
+from explainers.models.catalogue import TrainedModel
+from explainers.models.files import loading
+from explainers.models.files.arrival import adopt
+from explainers.models.neural import classifiers
+from explainers.models.neural.loading import is_named
+
+
+def load_dataset(name: str | os.PathLike[str], **choices: Any) -> Dataset:
+    """A data set of the catalogue by its name, or your own from a file or a folder.
+
+    For your own, `notes` says what was assumed and left out, and `choices` correct it: `label`,
+    `text_column`, `types`, `classes`, `cuts`, `sheet`, `header_line`, `separator`, `encoding`,
+    `decimal` and `dates`.
+    """
+    if not _is_path(name):
+        if choices and name in catalogue.DATASETS:
+            raise SettingsError(f"{name} is in the catalogue, so it takes no {', '.join(choices)}.")
+        return catalogue.load_dataset(name)  # type: ignore[arg-type]
+    known = [field.name for field in dataclasses.fields(Choices)]
+    for choice in choices.keys() - known:
+        raise SettingsError(unknown("choice", choice, known))
+    return assemble(plan_for(Path(name), Choices(**choices)))
+
+
+def plan_for(path: Path, choices: Choices, progress: Progress = silent) -> Plan:
+    if not path.expanduser().exists():
+        raise DataError(f"There is no file or folder {path}.")
+    return make_plan(read_path(path.expanduser(), choices, progress), choices)
+
+
+def load_model(
+    dataset: str | os.PathLike[str] | Dataset,
+    name: object = None,
+    *,
+    stem: bool = False,
+    progress: Progress = silent,
+    trust: bool = False,
+) -> TrainedModel:
+    """A model of the catalogue, trained or downloaded on first use and then cached; or your own.
+
+    `name` may also be a glass-box model, a Hugging Face name or folder, a skops or ONNX file,
+    "module:attribute", or the model itself. A pickle or joblib file needs `trust`. `stem`
+    reduces words to their stems first. `progress` is told the share of the work that is done.
+    """
+    data = dataset if isinstance(dataset, Dataset) else load_dataset(dataset)
+    return model_for(data, name, stem=stem, progress=progress, trust=trust)
+
+
+def model_for(
+    data: Dataset | Plan, name: object, *, stem: bool, progress: Progress, trust: bool
+) -> TrainedModel:
+    name = os.fspath(name) if isinstance(name, os.PathLike) else name
+    if name is None or (isinstance(name, str) and not _is_own_model(name, data)):
+        dataset = assemble(data) if isinstance(data, Plan) else data
+        return models.load_model(dataset, name, stem=stem, progress=progress)
+    if stem:
+        raise ModelError("Your model comes trained, so it cannot be trained on stems.")
+    if not isinstance(name, str):
+        return adopt(getattr(name, "__name__", type(name).__name__), name, data, progress)
+    if loading.is_file_or_code(name) and not name.startswith("hf:"):
+        return adopt(Path(name).name, loading.open_model(name, trust=trust), data, progress)
+    return adopt(name, classifiers.load_classifier(name, progress), data, progress)
+
+
+def _is_path(name: object) -> bool:
+    if not isinstance(name, str) or name in catalogue.DATASETS:
+        return isinstance(name, os.PathLike)
+    return bool(name) and (any(mark in name for mark in "./\\") or os.path.exists(name))  # noqa: PTH110
+
+
+def _is_own_model(name: str, data: Dataset | Plan) -> bool:
+    if name in models.MODEL_NAMES or glass_box.has_prefix(name):
+        return False
+    return loading.is_file_or_code(name) or is_named(name)

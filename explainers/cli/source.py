@@ -1,0 +1,127 @@
+"""The options that say which data and which model, shared by the commands."""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+from explainers.api.loading import model_for, plan_for
+from explainers.cli.terminal import printable, progress_bar
+from explainers.core.errors import SettingsError
+from explainers.data.catalogue import DATASETS, DEFAULT_DATASET, load_dataset
+from explainers.data.dataset import Dataset
+from explainers.data.files.assembly import OwnDataset
+from explainers.data.files.choices import DATE_ORDERS, DECIMALS, KINDS, SEPARATORS, Choices
+from explainers.data.files.plan import Plan
+from explainers.models.catalogue import MODEL_NAMES, TrainedModel
+from explainers.models.files.arrival import notes_of
+
+_OPTIONS = [
+    click.option("--dataset", help=f"One of {', '.join(DATASETS)}; by default the first."),
+    click.option(
+        "--data",
+        type=click.Path(path_type=Path),
+        help="Your own: CSV, TSV, Excel, Parquet, JSON Lines, or a folder or zip of class folders.",
+    ),
+    click.option("--label", metavar="COLUMN", help="The column to predict; guessed if not given."),
+    click.option("--no-label", is_flag=True, help="There is none. This needs a trained model."),
+    click.option(
+        "--text-column", metavar="COLUMN", help="Explain this column's text; '' for none."
+    ),
+    click.option(
+        "--type", "types", multiple=True, metavar="COLUMN=TYPE", help=f"{', '.join(KINDS)}."
+    ),
+    click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave this column out."),
+    click.option("--classes", type=int, help="Cut a numeric label into so many equal classes."),
+    click.option("--cut", "cuts", multiple=True, type=float, help="Cut a numeric label here."),
+    click.option("--sheet", help="The workbook's sheet; by default the largest."),
+    click.option("--header-line", type=click.IntRange(0), help="The header's line; 0 for none."),
+    click.option("--separator", help=f"{', '.join(SEPARATORS)}, or any character."),
+    click.option("--encoding", help="Such as utf-8 or cp1251."),
+    click.option("--decimal", type=click.Choice(DECIMALS), help="The decimal mark."),
+    click.option("--dates", type=click.Choice(DATE_ORDERS), help="How to read 01/02/2024."),
+    click.option(
+        "--model",
+        help=f"One of {', '.join(MODEL_NAMES)}; by default the first that suits. Or your own: a "
+        "skops, ONNX, joblib or pickle file, module:attribute, or a Hugging Face name or folder. "
+        "For texts also a rule, 'good and not bad', or weights, 'good 2, bad -1'.",
+    ),
+    click.option("--trust", is_flag=True, help="Let the model's file run code, as a pickle does."),
+    click.option("--stem", is_flag=True, help="Train the model on word stems."),
+]
+
+
+@dataclass(frozen=True)
+class Source:
+    dataset: str | None = None
+    data: Path | None = None
+    choices: Choices = dataclasses.field(default_factory=Choices)
+    model: str | None = None
+    trust: bool = False
+    stem: bool = False
+
+    def read(self) -> Dataset | Plan:
+        if self.data is None:
+            return load_dataset(self.dataset or DEFAULT_DATASET)
+        with progress_bar("Reading the data") as progress:
+            return plan_for(self.data, self.choices, progress)
+
+    def load(self, data: Dataset | Plan | None = None) -> TrainedModel:
+        """The model with its data set. What was assumed goes to standard error."""
+        data = data or self.read()
+        with progress_bar("Preparing the model") as progress:
+            model = model_for(data, self.model, stem=self.stem, progress=progress, trust=self.trust)
+        for note in notes_of(model):
+            click.echo(f"Note: {printable(note)}", err=True)
+        return model
+
+
+def source_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the options, and hands the command one `source` in their place."""
+
+    @functools.wraps(command)
+    def with_source(*args: Any, **given: Any) -> None:
+        choices = _choices(given)
+        names = (field.name for field in dataclasses.fields(Source) if field.name != "choices")
+        source = Source(choices=choices, **{name: given.pop(name) for name in names})
+        if source.dataset and source.data:
+            raise SettingsError("Give either --dataset or --data, not both.")
+        if source.data is None and choices != Choices():
+            raise SettingsError("--label, --type and the like describe your own file: add --data.")
+        command(*args, source=source, **given)
+
+    return functools.reduce(lambda inner, option: option(inner), reversed(_OPTIONS), with_source)
+
+
+def _choices(given: dict[str, Any]) -> Choices:
+    """Takes its options out of `given`."""
+    values = {field.name: given.pop(field.name) for field in dataclasses.fields(Choices)}
+    if given.pop("no_label"):
+        if values["label"]:
+            raise SettingsError("Give either --label or --no-label, not both.")
+        values["label"] = ""
+    types = dict.fromkeys(given.pop("ignore"), "ignore")
+    for assignment in values["types"]:
+        column, _, kind = assignment.rpartition("=")
+        if not column:
+            raise SettingsError(f"--type takes COLUMN=TYPE, not {assignment!r}.")
+        types[column] = kind.strip().lower()
+    values["types"] = types
+    return Choices(**values)
+
+
+def arguments_for(dataset: Dataset) -> list[str]:
+    """The options that give this data set again."""
+    if not isinstance(dataset, OwnDataset):
+        return ["--dataset", dataset.name]
+    choices = dataset.plan.choices
+    words = ["--data", dataset.name]
+    for name, value in vars(choices).items():
+        if name not in ("types", "cuts") and value is not None:
+            words += [f"--{name.replace('_', '-')}", str(value)]
+    words += [f"--type={column}={kind}" for column, kind in choices.types.items()]
+    return words + [f"--cut={cut}" for cut in choices.cuts]

@@ -1,0 +1,76 @@
+"""Dates as people write them, as years with a fraction: 1 July 2024 is 2024.497."""
+
+import calendar
+import math
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime, time, timedelta
+
+import numpy as np
+
+from explainers.core.arrays import Floats
+from explainers.data.files.choices import DateOrder
+from explainers.data.files.grid import Cell
+
+_TIME = r"(?:[ T,]+\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[ap]m)? ?(?:Z|UTC|[-+]\d\d:?\d\d)?)?"
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DAY, _YEAR = r"\d{1,2}(?:st|nd|rd|th|\.)?", r"(?:\d{4}|\d\d)"
+_YEAR_FIRST = re.compile(rf"\d{{4}}([-/.])\d{{1,2}}\1\d{{1,2}}{_TIME}|\d{{4}}-[01]\d", re.I)
+_YEAR_LAST = re.compile(rf"(\d{{1,2}})([-/.])(\d{{1,2}})\2{_YEAR}{_TIME}", re.I)
+_IN_WORDS = re.compile(
+    rf"(?:[a-z]{{3,9}},? )?(?:{_DAY}[- ]{_MONTH}[- ]{_YEAR}|{_MONTH} (?:{_DAY},? )?\d{{4}}){_TIME}",
+    re.I,
+)
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30)
+_LAST_SERIAL = 110_000
+
+
+def looks_like_date(cell: Cell) -> bool:
+    forms = (_YEAR_FIRST, _YEAR_LAST, _IN_WORDS)
+    return isinstance(cell, str) and any(form.fullmatch(cell) for form in forms)
+
+
+def read_dates(cells: Sequence[Cell], order: DateOrder) -> Floats:
+    """NaN stands for a cell that is no date in this order. A number is a spreadsheet's serial."""
+    dates = [_date(cell, order) for cell in cells]
+    has_times = any(date and date.time() != time() for date in dates)
+    return np.array([round(_as_year(date), 8 if has_times else 3) for date in dates], dtype=float)
+
+
+def _date(cell: Cell, order: DateOrder) -> datetime | None:
+    from dateutil import parser
+
+    text = str(cell)
+    try:
+        if not looks_like_date(text):
+            if re.fullmatch(r"\d{8}", text):
+                return datetime.fromisoformat(text)
+            is_serial = 0 < float(text) < _LAST_SERIAL
+            return _SPREADSHEET_EPOCH + timedelta(float(text)) if is_serial else None
+        if re.match(r"\d{4}-\d\d-\d\d($|[ T]\d\d:[\d:.+Z-]+$)", text):
+            return datetime.fromisoformat(text)
+        numeric = _YEAR_LAST.fullmatch(text)
+        # dateutil would swap the day and the month rather than fail.
+        if numeric and int(numeric[3 if order == "day-first" else 1]) > 12:
+            return None
+        day_first = bool(numeric) and order == "day-first"
+        found: datetime = parser.parse(text, default=datetime(2000, 1, 1), dayfirst=day_first)
+    except (ValueError, OverflowError):
+        return None
+    # dateutil's century for a two-digit year depends on today's date.
+    if not re.search(rf"(?<![\d+]){found.year:04}", text):
+        found = found.replace(year=found.year % 100 + (1900 if found.year % 100 > 68 else 2000))
+    return found
+
+
+def _as_year(date: datetime | None) -> float:
+    if date is None or not 1 < date.year < 9999:
+        return math.nan
+    if date.tzinfo:
+        date = date.astimezone(UTC).replace(tzinfo=None)
+    days = (date - datetime(date.year, 1, 1)) / timedelta(1)
+    return date.year + days / (365 + calendar.isleap(date.year))
+
+
+def may_be_swapped(cell: Cell) -> bool:
+    return isinstance(cell, str) and bool(_YEAR_LAST.fullmatch(cell))

@@ -1,0 +1,185 @@
+"""A folder or a zip with one folder for each class, of texts or of pictures."""
+
+import math
+import os
+import unicodedata
+import zipfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import numpy as np
+
+from explainers.core import limits
+from explainers.core.errors import DataError, ExplainError
+from explainers.core.progress import Progress
+from explainers.data.files import packing
+from explainers.data.files.decoding import decode
+from explainers.data.files.grid import Cell, Sheet, as_cell
+from explainers.data.files.spelling import places
+from explainers.inputs.picture import ENDINGS, Pixels, read_picture
+
+LABEL, TEXT, FILE = "label", "text", "file"
+
+_TEXT_ENDINGS = ("txt", "text", "md", "eml", "")
+_LITTER = {"__macosx", "thumbs.db", "desktop.ini"}
+_SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev"}
+_UTF8_NAMES = 0x800
+
+
+@dataclass(frozen=True)
+class Member:
+    """A file inside the folder or the zip. Nothing is ever unpacked onto the disk."""
+
+    path: PurePosixPath
+    size: int
+    read: Callable[[], bytes]
+
+    @property
+    def ending(self) -> str:
+        ending = self.path.suffix[1:].lower()
+        return "" if ending.isdigit() else ending
+
+
+def members_of_zip(archive: zipfile.ZipFile) -> list[Member]:
+    return _tidy(
+        [
+            Member(
+                _path(_name_of(info)), info.file_size, partial(packing.read_member, archive, info)
+            )
+            for info in archive.infolist()
+            if not info.filename.endswith(("/", "\\"))
+        ]
+    )
+
+
+def members_of_folder(folder: Path) -> list[Member]:
+    members: list[Member] = []
+    for parent, inner, names in os.walk(folder):
+        inner[:] = [name for name in inner if not name.startswith(".")]
+        packing.check_unpacked(folder.name, 0, len(members) + len(names))
+        for path in filter(Path.is_file, (Path(parent, name) for name in names)):
+            relative = _path(path.relative_to(folder).as_posix())
+            members.append(Member(relative, path.stat().st_size, partial(packing.read_bytes, path)))
+    return _tidy(members)
+
+
+def _name_of(info: zipfile.ZipInfo) -> str:
+    """Many programs write names in UTF-8 without saying so."""
+    try:
+        return (
+            info.filename
+            if info.flag_bits & _UTF8_NAMES
+            else info.filename.encode("cp437").decode()
+        )
+    except UnicodeError:
+        return info.filename
+
+
+def _path(name: str) -> PurePosixPath:
+    name = unicodedata.normalize("NFC", name.encode(errors="replace").decode())
+    return PurePosixPath(name.replace("\\", "/").lstrip("/"))
+
+
+def _tidy(members: list[Member]) -> list[Member]:
+    def is_litter(part: str) -> bool:
+        return part.startswith((".", "~$")) or part.lower() in _LITTER
+
+    kept = (m for m in members if m.path.parts and not any(map(is_litter, m.path.parts)))
+    return sorted(kept, key=lambda member: member.path.parts)
+
+
+def read_members(
+    name: str, members: Sequence[Member], encoding: str | None, progress: Progress
+) -> Sheet:
+    pictures = [member for member in members if member.ending in ENDINGS]
+    texts = [member for member in members if member.ending in _TEXT_ENDINGS]
+    are_pictures = len(pictures) >= len(texts)
+    classes = _classes(pictures if are_pictures else texts)
+    if not classes:
+        raise DataError(
+            f"{name} holds no texts (.txt) and no pictures ({', '.join(ENDINGS)}). "
+            "Put them in one folder for each class."
+        )
+    notes = []
+    if others := [member.path for member in members if member not in classes]:
+        what = "pictures" if are_pictures else "texts"
+        notes.append(f"Left out {places('file', others)}: not among the {what} of a class.")
+    if are_pictures:
+        side = _side(name, len(classes), notes)
+        found = _each(list(classes), lambda m: _picture(m, side), notes, progress)
+        columns: dict[str, list[Cell]] = {FILE: [member.path.name for member in found]}
+    else:
+        packing.check_unpacked(name, sum(member.size for member in classes))
+        guessed: list[PurePosixPath] = []
+        found = _each(list(classes), lambda m: _text(m, encoding, guessed), notes, progress)
+        columns = {TEXT: list(map(as_cell, found.values()))}
+        if guessed:
+            notes.append(
+                f"The encoding of {places('file', guessed)} is not UTF-8, and was guessed. "
+                "If the letters look wrong, name it (--encoding)."
+            )
+    if any(classes.values()):
+        columns[LABEL] = [classes[member] for member in found]
+    paths = [str(member.path) for member in found]
+    arrays = list(found.values()) if are_pictures else ()
+    return Sheet(name, columns, paths, "file", tuple(notes), pictures=arrays)
+
+
+def _classes(members: Sequence[Member]) -> dict[Member, str]:
+    """Each file's class: its first folder, below any that wrap them all or name a split."""
+    folders = {member: member.path.parts[:-1] for member in members}
+    while nested := {member: parts for member, parts in folders.items() if parts}:
+        tops = {parts[0].lower() for parts in nested.values()}
+        if len(tops) > 1 and not tops <= _SPLITS:
+            return {member: parts[0].strip() for member, parts in nested.items()}
+        if len(nested) <= len(folders) / 2:
+            break
+        folders = {member: parts[1:] for member, parts in nested.items()}
+    return dict.fromkeys(folders, "")
+
+
+def _each(
+    members: Sequence[Member], read: Callable[[Member], Any], notes: list[str], progress: Progress
+) -> dict[Member, Any]:
+    found, failures = {}, {}
+    for number, member in enumerate(members):
+        progress(number / len(members))
+        try:
+            found[member] = read(member)
+        except ExplainError as error:
+            failures[member.path] = str(error)
+    if failures:
+        first = next(iter(failures.values()))
+        if not found:
+            raise DataError(f"None of the files can be read. {first}")
+        notes.append(f"Left out {places('file', failures)}, which cannot be read. {first}")
+    return found
+
+
+def _text(member: Member, encoding: str | None, guessed: list[PurePosixPath]) -> str:
+    text, notes = decode(str(member.path), member.read(), encoding)
+    guessed += [member.path] * bool(notes)
+    return text
+
+
+def _side(name: str, n_pictures: int, notes: list[str]) -> int:
+    """The longer side at which all the pictures fit in memory."""
+    if n_pictures > limits.MAX_PICTURES:
+        raise DataError(
+            f"{name} holds more than {limits.MAX_PICTURES:,} pictures, which is the limit."
+        )
+    side = math.isqrt(limits.MAX_UNPACKED_BYTES // (3 * n_pictures))
+    if side < limits.MAX_PICTURE_SIDE:
+        notes.append(f"There are so many pictures that they are kept at {side} pixels at most.")
+    return side
+
+
+def _picture(member: Member, side: int) -> Pixels:
+    from PIL import Image
+
+    image = Image.fromarray(read_picture(member.read()))
+    image.thumbnail((side, side))
+    return np.array(image)

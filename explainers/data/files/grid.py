@@ -1,0 +1,95 @@
+"""A file's rows and columns of cells, before any of them has a type."""
+
+import datetime
+import json
+import math
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Number
+from typing import Any, TypeAlias
+
+from explainers.core import limits
+from explainers.core.errors import DataError
+
+# Formats that know a number from a text keep it as one. An empty cell is "".
+Cell: TypeAlias = str | int | float
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """Named columns. Row i is at `places[i]` of the file, which is counted in `unit`s."""
+
+    name: str
+    columns: Mapping[str, Sequence[Cell]] = field(repr=False)
+    places: Sequence[int | str] = field(repr=False)
+    unit: str = "line"
+    notes: tuple[str, ...] = ()
+    separator: str | None = None
+    sheets: tuple[str, ...] = ()
+    pictures: Sequence[Any] = field(default=(), repr=False)
+
+
+@dataclass
+class Rows:
+    """The rows that hold anything, each with its line. Growing past a limit is refused."""
+
+    name: str
+    cells: list[list[Cell]] = field(default_factory=list)
+    lines: list[int] = field(default_factory=list)
+    _n_cells: int = 0
+
+    def add(self, line: int, row: list[Cell]) -> None:
+        if row.count("") == len(row):
+            return
+        while len(row) > limits.MAX_COLUMNS and row[-1] == "":
+            row.pop()
+        self.cells.append(row)
+        self.lines.append(line)
+        self._n_cells += len(row)
+        # A title and a header do not count as rows, and the sheet is checked again without them.
+        check_shape(self.name, len(self.lines) - 100, len(row), self._n_cells)
+
+
+def check_shape(name: str, n_rows: int, n_columns: int, n_cells: int | None = None) -> None:
+    n_cells = n_rows * n_columns if n_cells is None else n_cells
+    if n_rows > limits.MAX_ROWS:
+        passed = f"{limits.MAX_ROWS:,} rows"
+    elif n_columns > limits.MAX_COLUMNS:
+        passed = f"{limits.MAX_COLUMNS:,} columns"
+    elif n_cells > limits.MAX_CELLS:
+        passed = f"{limits.MAX_CELLS:,} cells"
+    else:
+        return
+    raise DataError(f"{name} has more than {passed}, which is the limit. Use a part of it.")
+
+
+def as_cell(value: object) -> Cell:
+    """A value of a workbook, a Parquet file or JSON."""
+    if isinstance(value, str):
+        text = value.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
+        return unicodedata.normalize("NFC", text.encode(errors="replace").decode()).strip()
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, int | float):
+        return "" if isinstance(value, float) and math.isnan(value) else value
+    if isinstance(value, Number):
+        return as_cell(float(str(value)))
+    if isinstance(value, datetime.datetime):
+        return value.isoformat(" ").removesuffix(" 00:00:00")
+    if isinstance(value, list | dict):
+        return as_cell(json.dumps(value, ensure_ascii=False, default=str))
+    return "" if value is None else str(value)
+
+
+def column_names(header: Iterable[Cell]) -> list[str]:
+    """Names that are tidy, never empty and all different."""
+    names: dict[str, None] = {}
+    for number, cell in enumerate(header, start=1):
+        name = base = " ".join(str(cell).split()) or f"column {number}"
+        copy = 1
+        while name in names:
+            copy += 1
+            name = f"{base} ({copy})"
+        names[name] = None
+    return list(names)

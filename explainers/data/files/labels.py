@@ -1,0 +1,94 @@
+"""Finding the label's column, and turning it into classes."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from explainers.core import limits
+from explainers.core.conditions import Condition, as_label, written
+from explainers.core.errors import DataError
+from explainers.data.files.cells import FEW_VALUES
+from explainers.data.files.choices import Choices
+from explainers.data.files.columns import Column
+from explainers.data.files.spelling import cited, name_key
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_LABEL_NAMES = (
+    "label labels class target outcome y sentiment polarity diagnosis survived churn churned "
+    "species default fraud spam approved liked"
+).split()
+
+
+def named_label(columns: Mapping[str, Column]) -> str | None:
+    """A column whose name says that it is the label."""
+    usable = {name_key(n): n for n, column in columns.items() if _could_be_label(column)}
+    whole = (usable[word] for word in _LABEL_NAMES if word in usable)
+    partly = (
+        name
+        for word in _LABEL_NAMES[:5]
+        for key, name in usable.items()
+        if key.split()[-1:] == [word] and word != "class"
+    )
+    return next(itertools.chain(whole, partly), None)
+
+
+def guess_label(columns: Mapping[str, Column], text_column: str | None) -> str | None:
+    """By its name; or else the last column, the first, or the latest that has few values."""
+    if len(columns) < 2:
+        return None
+    columns = {name: column for name, column in columns.items() if name != text_column}
+    names = list(columns)
+    few = (
+        name
+        for name in (names[-1], names[0], *reversed(names))
+        if _could_be_label(columns[name])
+        and columns[name].values.nunique() <= min(FEW_VALUES, max(2, len(columns[name].values) / 2))
+    )
+    return named_label(columns) or next(few, None)
+
+
+def _could_be_label(column: Column) -> bool:
+    n_values = column.values.nunique()
+    is_category = column.kind in ("category", "verbatim")
+    fits = column.kind == "number" or (is_category and n_values <= limits.MAX_CLASSES)
+    return n_values > 1 and fits
+
+
+def read_labels(column: Column, choices: Choices) -> tuple["pd.Series[Any]", list[str]]:
+    """Each row's class as text, where it has one."""
+    values, name = column.values, cited(column.name)
+    n_values, is_number = values.nunique(), column.kind in ("number", "date")
+    wants_cut = bool(choices.cuts or choices.classes)
+    if wants_cut and not is_number:
+        raise DataError(f"The label {name} does not hold numbers, so it cannot be cut.")
+    if is_number and n_values > 1 and (wants_cut or n_values > FEW_VALUES):
+        cuts = sorted(set(choices.cuts)) or _equal_cuts(values.dropna(), choices.classes or 2)
+        note = (
+            f"The label {name} is a number, and was cut at {' and '.join(map(written, cuts))}. "
+            "You can choose the number of classes (--classes) or where to cut (--cut)."
+        )
+        return _cut(column, cuts), [note] * (not choices.cuts)
+    if n_values > limits.MAX_CLASSES:
+        raise DataError(
+            f"The label {name} has {n_values:,} different values, and there may be "
+            f"{limits.MAX_CLASSES} classes at most. Choose another column as the label (--label)."
+        )
+    names = {value: written(as_label(value)) for value in values.dropna().unique()}
+    return values.astype(object).map(names), []
+
+
+def _equal_cuts(values: "pd.Series[Any]", n_classes: int) -> list[float]:
+    """Each is one of the values, so that it prints exactly. None leaves a class empty."""
+    cuts = np.quantile(values, np.arange(1, n_classes) / n_classes, method="inverted_cdf")
+    highest = values[values < values.max()].max()
+    return sorted({float(min(cut, highest)) for cut in cuts})
+
+
+def _cut(column: Column, cuts: Sequence[float]) -> "pd.Series[Any]":
+    bounds = itertools.pairwise([None, *cuts, None])
+    names = [str(Condition(column.name, low, high)) for low, high in bounds]
+    return column.values.map(lambda v: names[np.searchsorted(cuts, v)], na_action="ignore")

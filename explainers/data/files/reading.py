@@ -1,0 +1,75 @@
+"""Reading any of the formats. A file's content decides which it is, more than its name."""
+
+import re
+from pathlib import Path, PurePosixPath
+
+from explainers.core.errors import DataError
+from explainers.core.progress import Progress, silent
+from explainers.data.files import folders, packing
+from explainers.data.files.choices import Choices
+from explainers.data.files.delimited import read_delimited
+from explainers.data.files.grid import Sheet, check_shape
+from explainers.data.files.records import read_json, read_parquet
+from explainers.data.files.workbooks import OLD_EXCEL, read_workbook
+from explainers.inputs.picture import ENDINGS as PICTURE_ENDINGS
+
+_TABLE_ENDINGS = "csv tsv tab xlsx xlsm xls parquet jsonl ndjson json".split()
+_JSON_ENDINGS = (".jsonl", ".ndjson", ".json")
+_JSON_START = re.compile(rb'(\xef\xbb\xbf)?[\s\[]*\{\s*"')
+_OTHER_BOOKS = {"content.xml": "an OpenDocument file", "xl/workbook.bin": "a binary workbook"}
+
+
+def read_path(path: Path, choices: Choices, progress: Progress = silent) -> Sheet:
+    if path.is_dir():
+        members = folders.members_of_folder(path)
+        return _read_members(path.resolve().name, members, choices, progress)
+    return read_content(path.name, packing.read_bytes(path), choices, progress)
+
+
+def read_content(name: str, content: bytes, choices: Choices, progress: Progress = silent) -> Sheet:
+    """This touches no disk: `name` only goes into messages and hints at the format."""
+    packing.check_size(name, len(content))
+    if content.startswith(b"\x1f\x8b"):
+        content = packing.gunzip(name, content)
+    if packing.is_zip(content):
+        archive = packing.open_zip(name, content)
+        if not _is_workbook(name, archive.namelist()):
+            return _read_members(name, folders.members_of_zip(archive), choices, progress)
+    return _read_table(name, content, choices)
+
+
+def _is_workbook(name: str, inside: list[str]) -> bool:
+    for sign, what in _OTHER_BOOKS.items():
+        if sign in inside:
+            raise DataError(f"{name} is {what}. Save it as .xlsx or .csv.")
+    return "[Content_Types].xml" in inside
+
+
+def _read_members(
+    name: str, members: list[folders.Member], choices: Choices, progress: Progress
+) -> Sheet:
+    tables = [member for member in members if member.ending in _TABLE_ENDINGS]
+    if len(members) == 1 and members[0].ending not in PICTURE_ENDINGS:
+        tables = members
+    if len(members) > len(tables) + 2 or not tables:
+        return folders.read_members(name, members, choices.encoding, progress)
+    if len(tables) > 1:
+        listed = ", ".join(str(table.path) for table in tables[:5])
+        raise DataError(f"{name} holds several tables ({listed}). Give one of them alone.")
+    return _read_table(tables[0].path.name, tables[0].read(), choices)
+
+
+def _read_table(name: str, content: bytes, choices: Choices) -> Sheet:
+    endings = PurePosixPath(name.lower()).suffixes
+    if packing.is_zip(content):
+        packing.open_zip(name, content)
+    if packing.is_zip(content) or content.startswith(OLD_EXCEL):
+        sheet = read_workbook(name, content, choices)
+    elif content.startswith(b"PAR1"):
+        sheet = read_parquet(name, content)
+    elif _JSON_START.match(content) or any(ending in _JSON_ENDINGS for ending in endings):
+        sheet = read_json(name, content, choices)
+    else:
+        sheet = read_delimited(name, content, choices)
+    check_shape(name, len(sheet.places), len(sheet.columns))
+    return sheet

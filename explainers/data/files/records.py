@@ -1,0 +1,108 @@
+"""Formats that name each value: JSON Lines, a JSON array, and Parquet."""
+
+import io
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from explainers.core.errors import DataError
+from explainers.data.files.choices import Choices
+from explainers.data.files.decoding import decode
+from explainers.data.files.grid import Cell, Sheet, as_cell, check_shape, column_names
+from explainers.data.files.packing import check_unpacked
+from explainers.data.files.spelling import fold
+
+# What may stand between records: an array's own marks, comments and a code fence.
+_BETWEEN = re.compile(r"(?:[\s,\]]+|\[(?=\s*[{\]])|(?://|#|```).*)*")
+_BATCH_ROWS = 1024
+
+
+def read_json(name: str, content: bytes, choices: Choices) -> Sheet:
+    text, notes = decode(name, content, choices.encoding)
+    columns: dict[str, list[Cell]] = {}
+    spellings: dict[str, str] = {}
+    lines: list[int] = []
+    for line, record in _records(name, text):
+        for key, value in record.items():
+            if key not in columns:
+                first = spellings.setdefault(fold(key), key)
+                key = key if first in record else first
+            cells = columns.setdefault(key, [])
+            cells += [""] * (len(lines) - len(cells))
+            cells[len(lines) :] = [as_cell(value)]
+            check_shape(name, len(lines) + 1, len(columns))
+        lines.append(line)
+    if not columns:
+        raise DataError(f"{name} is empty.")
+    filled = [cells + [""] * (len(lines) - len(cells)) for cells in columns.values()]
+    named = dict(zip(column_names(map(as_cell, columns)), filled, strict=True))
+    if len(set(lines)) < len(lines):
+        return Sheet(name, named, range(1, len(lines) + 1), "record", tuple(notes))
+    return Sheet(name, named, lines, "line", tuple(notes))
+
+
+def _records(name: str, text: str) -> Iterator[tuple[int, dict[str, Any]]]:
+    decoder, end, line, counted = json.JSONDecoder(strict=False), 0, 1, 0
+    while (gap := _BETWEEN.match(text, end)) and (start := gap.end()) < len(text):
+        line, counted = line + text.count("\n", counted, start), start
+        try:
+            record, end = decoder.raw_decode(text, start)
+            if not isinstance(record, dict):
+                raise DataError(
+                    f'Line {line} of {name} is not a record such as {{"text": "…", "label": "…"}}.'
+                )
+            yield line, dict(_flat(record))
+        except (ValueError, RecursionError) as error:
+            why = getattr(error, "msg", "it is nested too deeply, or a number is too long")
+            raise DataError(
+                f"The record on line {line} of {name} is not valid JSON: {why.lower()}."
+            ) from error
+
+
+def _flat(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from _flat(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def read_parquet(name: str, content: bytes) -> Sheet:
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    try:
+        file = parquet.ParquetFile(io.BytesIO(content))
+        about = file.metadata
+        check_shape(name, about.num_rows, about.num_columns)
+        groups = map(about.row_group, range(about.num_row_groups))
+        check_unpacked(name, sum(group.total_byte_size for group in groups))
+        columns: dict[str, list[Cell]] = {}
+        size = 0
+        # Repeated values are stored once, so the true size shows only while reading.
+        for batch in file.iter_batches(_BATCH_ROWS):
+            table = pa.Table.from_batches([batch]).flatten()
+            check_unpacked(name, size := size + table.nbytes)
+            for key, column in zip(column_names(table.column_names), table.columns, strict=True):
+                columns.setdefault(key, []).extend(_cells(column))
+    except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
+        raise DataError(
+            f"{name} cannot be read as Parquet: it is damaged or incomplete."
+        ) from error
+    columns = {key: cells for key, cells in columns.items() if not key.startswith("__index_level_")}
+    if not columns:
+        raise DataError(f"{name} has no rows of data.")
+    return Sheet(name, columns, range(1, about.num_rows + 1), "row")
+
+
+def _cells(column: Any) -> list[Cell]:
+    import pyarrow as pa
+
+    if pa.types.is_float32(column.type):
+        # By way of its shortest spelling, 0.1 stays 0.1.
+        column = column.cast(pa.string()).cast(pa.float64())
+    if pa.types.is_dictionary(column.type):
+        levels = [*map(as_cell, column.combine_chunks().dictionary.to_pylist()), ""]
+        return [levels[-1 if i is None else i] for i in column.combine_chunks().indices.to_pylist()]
+    return list(map(as_cell, column.to_pylist()))

@@ -1,0 +1,57 @@
+"""Telling when two spellings mean the same, and quoting a user's file in a message."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from explainers.core.errors import DataError, unknown
+
+_ERRORS = "#n/a #na #nv #div/0! #value! #ref! #name? #num! #null! #wert! #spill! #calc!"
+MISSING = frozenset(["", *f"na n/a n.a nan nat <na> null \\n ? - -- – — {_ERRORS}".split()])
+# Among words these may be answers, but not among numbers or dates.
+NOT_A_QUANTITY = MISSING | frozenset(
+    "none nil missing unknown n.d nd k.a . .. ... inf -inf +inf infinity -infinity ∞".split()
+)
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\ufeff\u00ad"))
+_LISTED = 5
+_QUOTED = 40
+
+
+def fold(value: object) -> str:
+    """A value without its letter case, stray spaces and final full stop."""
+    plain = unicodedata.normalize("NFKC", str(value)).translate(_INVISIBLE)
+    folded = " ".join(plain.casefold().split())
+    return folded[:-1] if folded.endswith(".") and folded[-2:-1].isalpha() else folded
+
+
+def name_key(name: object) -> str:
+    """Libraries also turn the spaces in a column's name into underscores."""
+    return re.sub(r"[\s_]+", " ", fold(name))
+
+
+def match_name(name: object, names: Sequence[str]) -> str | None:
+    if name in names:
+        return str(name)
+    return next((known for known in names if name_key(known) == name_key(name)), None)
+
+
+def find_name(what: str, name: str, names: Sequence[str]) -> str:
+    found = match_name(name, names)
+    if found is None:
+        raise DataError(unknown(what, name, names))
+    return found
+
+
+def cited(value: object) -> str:
+    text = " ".join(str(value).split())
+    return f"“{text if len(text) <= _QUOTED else text[: _QUOTED - 1] + '…'}”"
+
+
+def places(unit: str, which: Iterable[object]) -> str:
+    """For example "lines 3, 4 and 9"."""
+    items = [str(place) for place in which]
+    if len(items) == 1:
+        return f"{unit} {items[0]}"
+    if len(items) > _LISTED + 1:
+        items = [*items[:_LISTED], f"{len(items) - _LISTED:,} more"]
+    return f"{unit}s {', '.join(items[:-1])} and {items[-1]}"

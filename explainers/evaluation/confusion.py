@@ -1,0 +1,42 @@
+"""Which classes a model takes for which."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from explainers.models.catalogue import TrainedModel, outputs_on_test
+
+
+@dataclass(frozen=True)
+class Confusion:
+    """`counts[i][j]` test instances are labelled `labels[i]` and predicted as `predicted[j]`."""
+
+    labels: tuple[str, ...]
+    predicted: tuple[str, ...]
+    counts: tuple[tuple[int, ...], ...]
+
+    @property
+    def total(self) -> int:
+        return sum(map(sum, self.counts))
+
+    @property
+    def commonest_share(self) -> float:
+        """The accuracy of always naming the commonest class."""
+        return max(map(sum, self.counts)) / self.total
+
+
+def confusion_of(model: TrainedModel) -> Confusion | None:
+    """The data's classes come first among the columns, so that the diagonal is what is right."""
+    if model.accuracy is None:
+        return None
+    named = [model.classes[index] for index in outputs_on_test(model).predicted]
+    pairs = Counter(zip(model.dataset.test.labels, named, strict=False))
+    labels = tuple(sorted(model.dataset.classes, key=_by_size))
+    predicted = (*labels, *sorted(set(named) - set(labels)))
+    counts = tuple(tuple(pairs[label, guess] for guess in predicted) for label in labels)
+    return Confusion(labels, predicted, counts)
+
+
+def _by_size(label: str) -> tuple[list[float], bool]:
+    """So 2 comes before 10, and the classes of a cut label ascend."""
+    return list(map(float, re.findall(r"(?<!\S)-?[0-9]+\.?[0-9]*", label))), " > " in label

@@ -1,0 +1,1 @@
+"""Users' models: loading them safely, and fitting them to a data set."""

@@ -1,0 +1,159 @@
+"""Checking a loaded model for what scikit-learn takes on trust.
+
+Its compiled code follows stored indices without looking, so a wrong one can crash the process.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from explainers.core.errors import ModelError
+from explainers.models.files.allowed import TREE_MODELS
+
+_SINGLE_TREES = ("DecisionTreeClassifier", "DecisionTreeRegressor", "ExtraTreeClassifier")
+_HOLDERS = {"Tree": _SINGLE_TREES, "TreePredictor": ("HistGradientBoostingClassifier",)}
+_LONGEST_NGRAM = 20
+
+
+def audit(name: str, model: Any) -> None:
+    for holder, part in _parts(model):
+        kind = type(part).__name__
+        if fault := _CHECKS.get(kind, _no_fault)(part) or _common_fault(holder, part):
+            raise ModelError(f"{name} is not safe to run: its {kind} {fault}.")
+        if "n_jobs" in getattr(part, "__dict__", {}) and not isinstance(part, type):
+            part.n_jobs = None
+
+
+def _parts(root: Any) -> Iterator[tuple[Any, Any]]:
+    """Every object inside, with the nearest one that holds it, through any lists and dicts."""
+    pending, seen = [(None, root)], set()
+    while pending:
+        holder, part = pending.pop()
+        if isinstance(part, str | int | float | np.generic) or (id(holder), id(part)) in seen:
+            continue
+        seen.add((id(holder), id(part)))
+        if isinstance(part, dict):
+            pending += [(holder, inner) for inner in part.values()]
+        elif isinstance(part, list | tuple | set):
+            pending += [(holder, inner) for inner in part]
+        elif isinstance(part, np.ndarray):
+            pending += [(holder, inner) for inner in part.flat] if part.dtype == object else []
+        elif not isinstance(part, type):
+            yield holder, part
+            pending += [(part, inner) for inner in getattr(part, "__dict__", {}).values()]
+
+
+def _no_fault(part: Any) -> None:
+    return None
+
+
+def _common_fault(holder: Any, part: Any) -> str | None:
+    kind = type(part).__name__
+    for attribute in getattr(part, "__dict__", ()):
+        if callable(getattr(type(part), attribute, None)):
+            return f"replaces the method {attribute}"
+    if kind in _HOLDERS and type(holder).__name__ not in _HOLDERS[kind]:
+        return "stands outside a tree model"
+    if hasattr(part, "check_format"):
+        part.check_format(full_check=True)
+    if kind in TREE_MODELS:
+        # Only the outermost model checks how many columns it is given.
+        used = (_highest_feature(inner) for _, inner in _parts(part))
+        if max(used) >= vars(part).get("n_features_in_", 0):
+            return "has a tree that reads a column which does not exist"
+    return None
+
+
+def _highest_feature(part: Any) -> int:
+    if type(part).__name__ == "Tree":
+        return int(part.feature[part.children_left != -1].max(initial=-1))
+    if type(part).__name__ == "TreePredictor":
+        return int(part.nodes["feature_idx"][part.nodes["is_leaf"] == 0].max(initial=-1))
+    return -1
+
+
+def _links(splits: Any, left: Any, right: Any, features: Any) -> str | None:
+    """Each node but the root has one parent, which comes before it. So every path ends."""
+    parents = np.tile(np.flatnonzero(splits), 2)
+    children = np.concatenate([left[splits], right[splits]]).astype(np.int64)
+    is_tree = np.array_equal(np.sort(children), np.arange(1, len(splits)))
+    if len(splits) and is_tree and (children > parents).all() and (features[splits] >= 0).all():
+        return None
+    return "has nodes that point outside it, or in a circle"
+
+
+def _tree(tree: Any) -> str | None:
+    if not 0 < tree.node_count == tree.capacity:
+        return "has another number of nodes than it says"
+    return _links(tree.children_left != -1, tree.children_left, tree.children_right, tree.feature)
+
+
+def _predictor(tree: Any) -> str | None:
+    nodes = tree.nodes
+    if nodes["is_categorical"].any():
+        return "splits on categories, which cannot be checked"
+    return _links(nodes["is_leaf"] == 0, nodes["left"], nodes["right"], nodes["feature_idx"])
+
+
+def _histogram_boosting(model: Any) -> str | None:
+    is_plain = getattr(model, "_preprocessor", None) is None and not getattr(
+        model, "_in_fit", False
+    )
+    return None if is_plain else "changes its columns in a way that cannot be checked"
+
+
+def _boosting(model: Any) -> str | None:
+    if not hasattr(model, "estimators_"):
+        return None
+    stages = model.estimators_
+    are_trees = all(type(getattr(tree, "tree_", 0)).__name__ == "Tree" for tree in stages.flat)
+    if not are_trees or type(model.init_).__name__ not in ("DummyClassifier", "str"):
+        return "has stages that are not trees"
+    # It is the first tree that checks the columns.
+    if {vars(tree).get("n_features_in_") for tree in stages.flat} != {model.n_features_in_}:
+        return "has trees of different widths"
+    start = model._raw_predict_init(np.zeros((2, model.n_features_in_), dtype=np.float32))
+    return None if start.shape == (2, stages.shape[1]) else "has more trees than classes"
+
+
+def _support_vectors(model: Any) -> str | None:
+    if not hasattr(model, "support_vectors_"):
+        return None
+    n_classes, n_vectors = len(model._n_support), len(model.support_)
+    n_pairs = n_classes * (n_classes - 1) // 2
+    coefficients = model._dual_coef_.data if model._sparse else model._dual_coef_
+    fits = (
+        model.kernel in ("linear", "poly", "rbf", "sigmoid")
+        and not {"_impl", "_sparse_kernels"} & vars(model).keys()
+        and n_classes == len(model.classes_) > 1
+        and model._n_support.min() >= 0
+        and model._n_support.sum() == n_vectors
+        and model.support_vectors_.shape == (n_vectors, model.n_features_in_)
+        and model._dual_coef_.shape == (n_classes - 1, n_vectors)
+        and coefficients.size == (n_classes - 1) * n_vectors
+        and model._intercept_.shape == (n_pairs,)
+        and model._probA.shape == model._probB.shape in ((0,), (n_pairs,))
+    )
+    return None if fits else "has arrays whose sizes do not fit together"
+
+
+def _vectoriser(step: Any) -> str | None:
+    if step.input != "content":
+        return "would open each text as the name of a file"
+    if step.ngram_range[1] > _LONGEST_NGRAM:
+        return "counts runs of too many words"
+    columns = sorted(getattr(step, "vocabulary_", {}).values())
+    return None if columns == list(range(len(columns))) else "has words that point outside it"
+
+
+_CHECKS: dict[str, Callable[[Any], str | None]] = {
+    "Tree": _tree,
+    "TreePredictor": _predictor,
+    "HistGradientBoostingClassifier": _histogram_boosting,
+    "GradientBoostingClassifier": _boosting,
+    "SVC": _support_vectors,
+    "NuSVC": _support_vectors,
+    "CountVectorizer": _vectoriser,
+    "TfidfVectorizer": _vectoriser,
+}

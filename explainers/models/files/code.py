@@ -1,0 +1,56 @@
+"""Models that run code as they load. Nothing that comes from a browser may get here."""
+
+import functools
+import importlib
+import io
+import re
+import sys
+import warnings
+from pathlib import Path
+from typing import Any
+
+from explainers.core.errors import ModelError
+
+REFERENCE = re.compile(r"(?P<module>.+\.py|[^\W\d][\w.]*):(?P<attribute>[^\W\d][\w.]*)")
+
+
+def read_pickle(name: str, content: bytes) -> Any:
+    """joblib also reads what plain pickle wrote."""
+    import joblib
+
+    _look_in(Path.cwd())
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return joblib.load(io.BytesIO(content))
+    except (ImportError, AttributeError) as error:
+        raise ModelError(
+            f"{name} needs code that is not here: {error}. Install the package that it was made "
+            "with, in the same version, or give the model as module:attribute."
+        ) from error
+    except Exception as error:
+        raise ModelError(f"{name} cannot be loaded: {type(error).__name__}: {error}") from error
+
+
+def import_attribute(module: str, attribute: str) -> Any:
+    """`module` is a name to import, from the current folder too, or the path of a .py file."""
+    is_file = module.endswith(".py")
+    if is_file and not Path(module).is_file():
+        raise ModelError(f"There is no file {module}.")
+    _look_in(Path(module).resolve().parent if is_file else Path.cwd())
+    try:
+        loaded = importlib.import_module(Path(module).stem if is_file else module)
+    except (Exception, SystemExit) as error:
+        raise ModelError(
+            f"Importing {module} failed with {type(error).__name__}: {error}"
+        ) from error
+    try:
+        return functools.reduce(getattr, attribute.split("."), loaded)
+    except AttributeError as error:
+        where = getattr(loaded, "__file__", module)
+        raise ModelError(f"There is no {attribute!r} in {where}.") from error
+
+
+def _look_in(folder: Path) -> None:
+    if str(folder) not in sys.path:
+        sys.path.insert(0, str(folder))
+    importlib.invalidate_caches()

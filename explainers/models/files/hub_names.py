@@ -1,0 +1,60 @@
+"""A Hugging Face name that nobody vouches for."""
+
+import re
+
+from explainers.core import limits
+from explainers.core.errors import DownloadError, ModelError
+from explainers.core.progress import Progress
+from explainers.models.base import Model
+from explainers.models.neural import loading
+from explainers.models.neural.classifiers import load_classifier
+
+_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+_SAFE_WEIGHTS = re.compile(r"model[^/]*\.safetensors")
+_SMALL_FILES = re.compile(r"[^/]+\.(json|txt|model)")
+
+
+def read_hub_name(name: str, progress: Progress) -> Model:
+    """It is never taken for a folder, and neither a pickle nor a huge file is fetched."""
+    name = name.removeprefix(loading.PREFIX).removeprefix("https://huggingface.co/")
+    if not _NAME.fullmatch(name):
+        raise ModelError(f"{name!r} is no Hugging Face name of the form owner/model.")
+    loading.require("A Hugging Face model")
+    if not _is_cached(name):
+        _check_files(name)
+    model = load_classifier(name, progress, hub_only=True)
+    # Without one, nothing about a visitor's instances is stored on disk.
+    model.identity = None
+    return model
+
+
+def _is_cached(name: str) -> bool:
+    from huggingface_hub import try_to_load_from_cache
+
+    try:
+        return isinstance(try_to_load_from_cache(name, "model.safetensors"), str)
+    except ValueError:
+        return False
+
+
+def _check_files(name: str) -> None:
+    from huggingface_hub import model_info
+
+    try:
+        files = model_info(name, files_metadata=True).siblings or ()
+    except Exception as error:
+        raise DownloadError(
+            f"{name} could not be found on Hugging Face. Check the name and the connection."
+        ) from error
+    weights = [file for file in files if _SAFE_WEIGHTS.fullmatch(file.rfilename)]
+    others = [file for file in files if _SMALL_FILES.fullmatch(file.rfilename)]
+    if not weights:
+        raise ModelError(
+            f"{name} has no weights as safetensors. Others are pickles, which load only from "
+            "the command line."
+        )
+    if sum(file.size or 0 for file in weights + others) > limits.MAX_DOWNLOAD_BYTES:
+        raise ModelError(
+            f"{name} has more than {limits.MAX_DOWNLOAD_BYTES / 1e9:g} GB, so it loads only from "
+            "the command line."
+        )

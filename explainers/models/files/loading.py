@@ -1,0 +1,59 @@
+"""Telling which kind of model a user gave, and loading it if that is safe where they are."""
+
+from pathlib import Path, PurePath
+from typing import Any
+
+from explainers.core.errors import ModelError
+from explainers.data.files.packing import check_size, is_zip, read_bytes
+from explainers.models.files import code
+from explainers.models.files.onnx_file import Graph
+from explainers.models.files.onnx_model import OnnxModel
+from explainers.models.files.skops_file import read_skops
+
+_PICKLES = (".pkl", ".pickle", ".joblib", ".sav")
+# Pickle itself, and joblib's zlib, gzip, bz2 and xz.
+_PICKLE_STARTS = (b"\x80", b"\x78", b"\x1f\x8b", b"BZh", b"\xfd7zXZ")
+
+
+def read_upload(name: str, content: bytes) -> Any:
+    """A model from bytes that nobody vouches for. No code of its own runs, and no file is read."""
+    check_size(name, len(content), ModelError)
+    if _is_pickle(name, content):
+        raise ModelError(
+            f"{name} is a pickle, which can run any code, so it cannot be uploaded. Save the "
+            "model with skops or as ONNX, or load it from the command line with --trust."
+        )
+    return read_skops(name, content) if is_zip(content) else OnnxModel(Graph(name, content))
+
+
+def is_file_or_code(reference: str) -> bool:
+    endings = (*_PICKLES, ".skops", ".onnx")
+    if reference.lower().endswith(endings) or code.REFERENCE.fullmatch(reference):
+        return True
+    try:
+        return Path(reference).is_file()
+    except (OSError, ValueError):
+        return False
+
+
+def open_model(reference: str, *, trust: bool) -> Any:
+    """A file or module:attribute, for the command line and Python."""
+    path = Path(reference).expanduser()
+    if not path.is_file() and (parts := code.REFERENCE.fullmatch(reference)):
+        return code.import_attribute(parts["module"], parts["attribute"])
+    content = read_bytes(path, ModelError)
+    if is_zip(content):
+        return read_skops(path.name, content, trust=trust)
+    if not _is_pickle(path.name, content):
+        return OnnxModel(Graph(path.name, content, path.parent))
+    if not trust:
+        raise ModelError(
+            f"{path.name} is a pickle, which can run any code as it loads. If you know where it "
+            "comes from, add --trust (in Python, trust=True)."
+        )
+    return code.read_pickle(path.name, content)
+
+
+def _is_pickle(name: str, content: bytes) -> bool:
+    is_named_so = PurePath(name).suffix.lower() in _PICKLES and not is_zip(content)
+    return is_named_so or content.startswith(_PICKLE_STARTS)

@@ -1,0 +1,155 @@
+"""An ONNX graph as a model of rows, of texts or of pictures."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from explainers.core.errors import ModelError
+from explainers.core.results import InputKind, Label
+from explainers.inputs.picture import rgb_batch
+from explainers.models.base import Model
+from explainers.models.files.onnx_file import Graph
+from explainers.models.outputs import Outputs, both_scores
+
+# A graph does not say how it wants pixels scaled. Each way is an offset and a divisor.
+SCALINGS: dict[str, tuple[Any, Any]] = {
+    "from 0 to 1": (0, 255),
+    "by ImageNet's means and deviations": ((123.675, 116.28, 103.53), (58.395, 57.12, 57.375)),
+    "from −1 to 1": (127.5, 127.5),
+    "from 0 to 255": (0, 1),
+}
+_TYPES = {"float": "float32", "double": "float64", "string": "object"}
+_USUAL_SIDE = 224
+_PICTURES_A_BATCH = 32
+
+
+class OnnxModel(Model):
+    opaque_because = "it is an ONNX graph, whose workings are not read"
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.classes: list[Label] = list(graph.classes)
+        self.inputs = {each.name: (_dtype(each), each.shape) for each in graph.session.get_inputs()}
+        if not self.inputs or any(not shape for _, shape in self.inputs.values()):
+            raise ModelError(f"{graph.name} takes no batch of rows, texts or pictures.")
+        if "input_ids" in self.inputs:
+            raise ModelError(
+                f"{graph.name} takes token numbers, and has no tokeniser. Use the Hugging Face "
+                "model that it was exported from."
+            )
+        self.scaling = next(iter(SCALINGS))
+        self._gives_probabilities: bool | None = None
+        dtype, self._shape = next(iter(self.inputs.values()))
+        self.kind: InputKind = "table"
+        if len(self.inputs) == 1 and len(self._shape) == 4:
+            self.kind, self.slow = "image", True
+            self._channels_first = self._shape[1] in (1, 3)
+            sides = self._shape[2:] if self._channels_first else self._shape[1:3]
+            height, width = (side if isinstance(side, int) else _USUAL_SIDE for side in sides)
+            self.picture_size = width, height
+        elif len(self.inputs) == 1 and dtype == "object" and self._shape[1:] in ([], [1]):
+            self.kind = "text"
+
+    @property
+    def scales_pixels(self) -> bool:
+        return self.kind == "image" and "float" in next(iter(self.inputs.values()))[0]
+
+    @property
+    def width(self) -> int | None:
+        """How many columns its one input takes."""
+        return self._shape[-1] if isinstance(self._shape[-1], int) else None
+
+    def predict(self, batch: Any) -> Outputs:
+        is_fixed = isinstance(self._shape[0], int)
+        step = self._shape[0] if is_fixed else _PICTURES_A_BATCH if self.slow else len(batch)
+        tables, named = [], []
+        for start in range(0, len(batch), step):
+            feeds = self._feeds(batch[start : start + step])
+            n = min(step, len(batch) - start)
+            if is_fixed:
+                feeds = {name: np.resize(x, (step, *x.shape[1:])) for name, x in feeds.items()}
+            table, labels = self._read(self.graph.run(feeds), step if is_fixed else n)
+            tables.append(table[:n])
+            named += labels[:n]
+        outputs = self._outputs(np.concatenate(tables).T)
+        known = {label: index for index, label in enumerate(self.graph.classes)}
+        if named and all(label in known for label in named):
+            predicted = np.array([known[label] for label in named])
+            return Outputs(predicted, outputs.probabilities, outputs.scores)
+        return outputs
+
+    def _feeds(self, batch: Any) -> dict[str, NDArray[Any]]:
+        feeds = {}
+        for name, (dtype, shape) in self.inputs.items():
+            if self.picture_size:
+                values = self._pixels(rgb_batch(batch, self.picture_size))
+            elif self.kind == "text":
+                values = np.array(batch, dtype=object)
+            else:
+                part = batch[[name]] if len(self.inputs) > 1 else batch
+                is_words = dtype == "object"
+                values = (part.astype(object).fillna("").map(str) if is_words else part).to_numpy()
+            try:
+                typed = _whole(values, dtype) if "int" in dtype else values.astype(dtype)
+            except (ValueError, TypeError) as error:
+                raise ModelError(f"The model's input {name!r} takes {dtype}: {error}.") from error
+            feeds[name] = (
+                typed if self.picture_size else typed.reshape(len(typed), *[-1][: len(shape) - 1])
+            )
+        return feeds
+
+    def _pixels(self, pixels: NDArray[Any]) -> NDArray[Any]:
+        if self.scales_pixels:
+            offset, divisor = (np.float32(each) for each in SCALINGS[self.scaling])
+            pixels = (pixels - offset) / divisor
+        if self._shape[1 if self._channels_first else 3] == 1:
+            grey = pixels @ np.array([[0.299], [0.587], [0.114]], dtype=np.float32)
+            pixels = grey if self.scales_pixels else np.rint(grey)
+        return np.moveaxis(pixels, 3, 1) if self._channels_first else pixels
+
+    def _read(self, answers: list[Any], n: int) -> tuple[NDArray[Any], list[Any]]:
+        """The scores, with a row for each input, and the classes if the graph names them."""
+        table = None
+        labels: list[Any] = []
+        for answer in answers:
+            if isinstance(answer, list) and answer and isinstance(answer[0], dict):
+                answer = np.array([[row[c] for c in self.graph.classes] for row in answer])
+            if isinstance(answer, np.ndarray) and answer.shape[:1] == (n,) and answer.size:
+                if answer.dtype.kind != "f":
+                    labels = labels or answer.reshape(n, -1)[:, 0].tolist()
+                elif table is None:
+                    table = answer.reshape(n, -1).astype(float)
+        if table is None:
+            raise ModelError(f"{self.graph.name} gives no row of class scores for each input.")
+        if not np.isfinite(table).all():
+            raise ModelError("The model returned NaN for some inputs.")
+        return table, labels
+
+    def _outputs(self, table: NDArray[Any]) -> Outputs:
+        if self._gives_probabilities is None:
+            sums_to_one = len(table) == 1 or np.allclose(table.sum(axis=0), 1, atol=1e-3)
+            self._gives_probabilities = bool(sums_to_one and np.abs(table - 0.5).max() < 0.501)
+        if self._gives_probabilities:
+            table = np.concatenate([1 - table, table]) if len(table) == 1 else table
+            outputs = Outputs.of(table.clip(0, 1))
+        else:
+            table = both_scores(table)
+            outputs = Outputs.of(scores=table)
+        self.classes = self.classes or list(range(len(table)))
+        if len(table) != len(self.classes):
+            raise ModelError(
+                f"The model has {len(self.classes)} classes but returned {len(table)} scores."
+            )
+        return outputs
+
+
+def _dtype(described: Any) -> str:
+    name = str(described.type).removeprefix("tensor(").removesuffix(")")
+    return _TYPES.get(name, name)
+
+
+def _whole(values: NDArray[Any], dtype: str) -> NDArray[Any]:
+    if not np.isfinite(numbers := values.astype(float)).all():
+        raise ValueError("whole numbers cannot be missing")
+    return np.asarray(np.rint(numbers).astype(dtype))

@@ -1,0 +1,78 @@
+"""scikit-learn models saved with skops."""
+
+import json
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+from explainers.core.errors import ExplainError, ModelError
+from explainers.core.prose import quoted
+from explainers.data.files.packing import check_unpacked, is_zip, open_zip
+from explainers.models.files.allowed import LOADERS, is_allowed
+from explainers.models.files.audit import audit
+
+
+def read_skops(name: str, content: bytes, *, trust: bool = False) -> Any:
+    """Without `trust`, only what is on the allow-list is built, and it is audited before use."""
+    archive = open_zip(name, content, ModelError)
+    try:
+        if "schema.json" not in archive.namelist():
+            raise ModelError(f"{name} is a zip, but not a model that skops saved.")
+        nodes = list(_nodes(json.loads(archive.read("schema.json"))))
+        types = {(node["__module__"], node["__class__"]) for node in nodes}
+        if not trust:
+            _check(name, nodes)
+            _check_sizes(name, [node["file"] for node in nodes if "file" in node], archive)
+        import skops.io
+
+        trusted = skops.io.get_untrusted_types(data=content) if trust else map(".".join, types)
+        with warnings.catch_warnings(action="ignore"):
+            model = skops.io.loads(content, trusted=sorted(trusted))
+        if not trust:
+            audit(name, model)
+    except ExplainError:
+        raise
+    except Exception as error:
+        raise ModelError(
+            f"{name} cannot be loaded ({type(error).__name__}: {error}). It is damaged, or needs "
+            "another version of scikit-learn."
+        ) from error
+    return model
+
+
+def _nodes(schema: Any) -> Iterator[dict[str, Any]]:
+    pending = [schema]
+    while pending:
+        part = pending.pop()
+        if isinstance(part, dict):
+            # A user's dict may have such a key too, but its value is then a node, not a name.
+            if isinstance(part.get("__loader__"), str):
+                yield part
+            pending += part.values()
+        elif isinstance(part, list):
+            pending += part
+
+
+def _check(name: str, nodes: list[dict[str, Any]]) -> None:
+    refused = {
+        f"{node['__module__']}.{node['__class__']}"
+        for node in nodes
+        if node["__loader__"] not in LOADERS
+        or not is_allowed(node["__module__"], node["__class__"])
+    }
+    if refused:
+        raise ModelError(
+            f"{name} holds {quoted(sorted(refused), 4)}, which cannot be checked for safety. If "
+            "you trust the file, load it from the command line with --trust. Or export the model "
+            "to ONNX."
+        )
+
+
+def _check_sizes(name: str, files: list[str], archive: Any) -> None:
+    """One file can be named many times, and a sparse matrix is a zip within the zip."""
+    size = 0
+    for file in files:
+        content = archive.read(file)
+        inner = open_zip(name, content, ModelError).infolist() if is_zip(content) else []
+        size += len(content) + sum(member.file_size for member in inner)
+        check_unpacked(name, size, failure=ModelError)

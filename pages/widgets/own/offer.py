@@ -1,0 +1,63 @@
+"""Offering what a visitor brought beside the catalogue."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from explainers.core.paths import app_folder
+from explainers.core.results import InputKind
+from explainers.data.catalogue import DATASETS, PICTURE, ROW, Entry
+from explainers.data.dataset import Dataset
+from explainers.data.files.assembly import OwnDataset
+from explainers.models.catalogue import TrainedModel
+from pages.widgets import url
+from pages.widgets.own import desk
+from pages.widgets.own.desk import OWN, Brought, Desk
+
+_NOUNS = {"text": "text", "table": ROW, "image": PICTURE}
+
+
+def entries(kinds: Sequence[InputKind], own: Brought | None) -> dict[str, Entry]:
+    """The data sets of these kinds, by their names in the URL. The visitor's own comes first."""
+    every = ({OWN: _entry(own.dataset)} if own else {}) | DATASETS
+    return {name: entry for name, entry in every.items() if entry.kind in kinds}
+
+
+def entry_of(dataset: Dataset) -> Entry:
+    return _entry(dataset) if isinstance(dataset, OwnDataset) else DATASETS[dataset.name]
+
+
+def _entry(dataset: Dataset) -> Entry:
+    return Entry(dataset.name, _NOUNS[dataset.kind], "Your own data.", lambda: dataset, example=0)
+
+
+def stop_if_absent() -> None:
+    """A link to somebody's upload opens nothing for anybody else."""
+    if url.read("dataset") == OWN and desk.brought() is None:
+        st.info(
+            "This view is of an upload, which is not here. An upload is kept for a while, and "
+            "only for the browser that sent it."
+        )
+        row = st.container(horizontal=True)
+        row.page_link(
+            app_folder() / "pages/your_data.py", label="Load your data", icon=":material/upload:"
+        )
+        row.button("Show an example", on_click=_look_at, args=[{}])
+        st.stop()
+
+
+def put(mine: Desk, dataset: Dataset | None, model: TrainedModel | None, name: str | None) -> None:
+    """From now on the other pages open on this, or on the catalogue if there is nothing."""
+    before, view = mine.brought, {"dataset": OWN, "model": name or OWN}
+    if dataset is None:
+        mine.brought, view = None, {}
+    elif before is None or (before.dataset, before.model) != (dataset, model):
+        mine.brought = Brought(dataset, model)
+    desk.work_on(mine.brought)
+    is_lost = url.read("dataset") == OWN and desk.brought() is None
+    if mine.brought is not before or is_lost or any(url.read(k) != v for k, v in view.items()):
+        _look_at(view)
+
+
+def _look_at(view: dict[str, str]) -> None:
+    url.write(**dict.fromkeys(st.query_params) | view)

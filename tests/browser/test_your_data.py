@@ -1,0 +1,143 @@
+import os
+import pickle
+import re
+import sys
+
+import joblib
+import pytest
+import skops.io
+from playwright.sync_api import expect
+from sklearn.tree import DecisionTreeClassifier
+
+from scripts.browser import settle
+from scripts.server import running_app
+from tests.own_files import loans, reviews, swatches, zipped
+
+HOSTILE = "<b>x</b> *a* :red[b] $c$"
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    return tmp_path_factory.mktemp("served")
+
+
+@pytest.fixture(scope="module")
+def address(home):
+    with running_app(environment=os.environ | {"SIDELIGHT_HOME": str(home)}) as running:
+        yield running
+
+
+def upload(page, card, name, content):
+    file = {"name": name, "mimeType": "application/octet-stream", "buffer": content}
+    page.locator(f".st-key-{card} input[type=file]").set_input_files(file)
+
+
+def bring(page, address, name, content):
+    page.goto(f"{address}/your_data")
+    upload(page, "data", name, content)
+
+
+def choose(page, label, option):
+    settle(page)
+    box = page.get_by_role("combobox", name=label, exact=True)
+    box.scroll_into_view_if_needed()
+    box.select_text()
+    box.press_sequentially(option[:4], delay=100)
+    page.get_by_role("option", name=option, exact=True).click()
+
+
+def explain(page):
+    expect(page.get_by_role("button", name="Explain a prediction")).to_be_visible()
+    page.wait_for_selector("[data-test-script-state=notRunning]")
+    page.get_by_role("button", name="Explain a prediction").click()
+    expect(page.locator(".strip")).to_be_visible()
+    expect(page.locator(".verdict.failed")).to_have_count(0)
+
+
+def test_a_text_file_from_upload_to_explanation_and_for_nobody_else(page, browser, address, home):
+    bring(page, address, "reviews.tsv", reviews().to_csv(sep="\t", index=False).encode("utf-16"))
+    expect(page.locator(".confusion td.shade")).to_have_text(["15", "0", "0", "15"])
+    explain(page)
+    strongest = page.locator(".st-key-card-lime .bars > bdi").first
+    expect(strongest).to_have_text(re.compile("superb|awful"))
+    page.reload()
+    expect(strongest).to_have_text(re.compile("superb|awful"))
+
+    stranger = browser.new_page()
+    stranger.goto(page.url)
+    expect(stranger.get_by_text("an upload, which is not here")).to_be_visible()
+    # The same name, label and model, so that any shared cache would answer with the first's.
+    other = reviews().replace({"superb": "tasty", "awful": "stale"}, regex=True)
+    bring(stranger, address, "reviews.tsv", other.to_csv(sep="\t", index=False).encode())
+    explain(stranger)
+    expect(stranger.locator(".st-key-card-lime .bars > bdi").first).to_have_text(
+        re.compile("tasty|stale")
+    )
+    expect(stranger.get_by_text(re.compile("superb|awful"))).to_have_count(0)
+    stranger.close()
+    assert not [path for path in home.rglob("*") if path.is_file()]
+
+
+def test_a_table_is_previewed_corrected_explained_and_offered_elsewhere(page, address):
+    table = loans().rename(columns={"age": HOSTILE})
+    table["letter"] = table["decision"].str[0]
+    content = "Loans of 2024\n\n" + table.to_csv(sep=";", decimal=",", index=False)
+    bring(page, address, "loans.csv", content.encode("cp1252"))
+    expect(page.locator(".notes")).to_contain_text("decimal comma")
+    choose(page, "Label", "decision")
+    heading = page.locator(".preview th")
+    expect(heading.filter(has_text="customer id")).to_contain_text("left out: an id")
+    expect(heading.filter(has_text="letter")).to_contain_text("gives the label away")
+    expect(heading.filter(has_text=HOSTILE)).to_contain_text("number")
+    page.get_by_text("Column types").click()
+    choose(page, "letter", "ignore")
+    expect(heading.filter(has_text="letter")).to_contain_text("left out")
+    choose(page, "Model", "Decision tree")
+    expect(page.locator(".st-key-model .figures")).to_contain_text("100%")
+    explain(page)
+    names = page.locator(".strip thead th").filter(has_text=re.compile("."))
+    expect(names).to_have_text([HOSTILE, "income", "city"])
+    page.get_by_role("link", name="Global rules").click()
+    expect(page.locator(".st-key-rules")).to_contain_text("Oslo")
+
+
+def test_a_zip_of_pictures_from_upload_to_explanation(page, address):
+    bring(page, address, "colours.zip", zipped(swatches()))
+    expect(page.locator(".thumbnails img")).to_have_count(12)
+    expect(page.locator(".confusion td.shade")).to_have_text(["3", "0", "0", "3"])
+    explain(page)
+    expect(page.locator(".st-key-prediction")).to_contain_text(re.compile("Labelled “(red|blue)”$"))
+
+
+def test_only_safe_models_come_in_through_the_browser(page, address, tmp_path):
+    table = loans()[["age", "income"]]
+    tree = DecisionTreeClassifier().fit(
+        table, (table["income"] > 3000).map({True: "rich", False: "poor"})
+    )
+    bring(page, address, "new.csv", table.to_csv(index=False).encode())
+    expect(page.get_by_text("Training needs a label")).to_be_visible()
+    page.get_by_text("Hugging Face", exact=True).click()
+    (tmp_path / "config.json").write_text("{}")
+    page.get_by_placeholder("owner/model").fill(str(tmp_path))
+    page.keyboard.press("Enter")
+    expect(page.locator(".st-key-model")).to_contain_text("is no Hugging Face name")
+    page.get_by_text("Upload yours").click()
+    upload(page, "model", "tree.skops", pickle.dumps(tree))
+    expect(page.locator(".st-key-model")).to_contain_text("is a pickle")
+    page.locator(".st-key-remove-model button").click()
+    upload(page, "model", "tree.skops", skops.io.dumps(tree))
+    explain(page)
+    expect(page.locator(".st-key-card-maire .sentence")).to_contain_text("income")
+
+
+def test_the_command_serves_a_file_and_a_pickle(page, tmp_path):
+    table = loans()
+    table.to_csv(tmp_path / "loans.csv", index=False)
+    joblib.dump(
+        DecisionTreeClassifier().fit(table[["income"]], table["decision"]), tmp_path / "m.joblib"
+    )
+    source = ["--data", tmp_path / "loans.csv", "--model", tmp_path / "m.joblib", "--trust"]
+    with running_app([sys.executable, "-m", "explainers.cli", *source]) as served:
+        page.goto(served)
+        expect(page.locator(".strip thead th").last).to_have_text("income")
+        expect(page.get_by_role("combobox", name="Model", exact=True)).to_have_value("m.joblib")

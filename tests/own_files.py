@@ -1,0 +1,70 @@
+"""Small files as users would bring them, made on the spot."""
+
+import io
+import zipfile
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from explainers.data.files.assembly import assemble
+from explainers.data.files.choices import Choices
+from explainers.data.files.plan import make_plan
+from explainers.data.files.reading import read_content
+
+
+def plan_of(content, name="file.csv", **choices):
+    content = content.encode() if isinstance(content, str) else content
+    return make_plan(read_content(name, content, Choices(**choices)), Choices(**choices))
+
+
+def load(content, name="file.csv", **choices):
+    return assemble(plan_of(content, name, **choices))
+
+
+def in_file_order(dataset):
+    table = pd.concat([dataset.test.instances, dataset.train.instances], ignore_index=True)
+    table["label"] = dataset.test.labels + dataset.train.labels
+    return table.iloc[np.argsort(dataset.rows)].reset_index(drop=True)
+
+
+def loans(n=200):
+    """A loan is approved exactly when the income is over 3000 and the city is not Oslo."""
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {
+            "customer id": np.arange(1, n + 1),
+            "age": random.integers(18, 80, n),
+            "income": random.uniform(500, 9000, n).round(2),
+            "city": random.choice(["Nice", "Oslo", "São Paulo"], n),
+        }
+    )
+    is_approved = (table["income"] > 3000) & (table["city"] != "Oslo")
+    return table.assign(decision=np.where(is_approved, "approved", "refused"))
+
+
+def reviews(n=120):
+    """The word "superb" makes a review positive."""
+    random = np.random.default_rng(0)
+    fillers = "the film plot cast was is and with long short old new".split()
+    keywords = ["superb", "awful"] * (n // 2)
+    texts = [" ".join([*random.choice(fillers, 6), keyword]) for keyword in keywords]
+    return pd.DataFrame({"review": texts, "sentiment": ["positive", "negative"] * (n // 2)})
+
+
+def swatches(n=12):
+    """Noisy red and blue pictures, by their paths."""
+    random, files = np.random.default_rng(0), {}
+    for name, colour in {"red": (200, 30, 30), "blue": (30, 30, 200)}.items():
+        for number in range(n):
+            pixels = (colour + random.integers(-25, 25, (48, 48, 3))).astype(np.uint8)
+            Image.fromarray(pixels).save(file := io.BytesIO(), "png")
+            files[f"{name}/{number}.png"] = file.getvalue()
+    return files
+
+
+def zipped(files):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return file.getvalue()

@@ -1,0 +1,141 @@
+"""Users' files through the command and through the app's URL."""
+
+import json
+import shlex
+from types import SimpleNamespace
+
+import huggingface_hub
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from streamlit.testing.v1 import AppTest
+
+import explainers as ex
+from explainers.cli import main
+from explainers.cli.source import arguments_for
+from explainers.core.progress import silent
+from explainers.models.catalogue import load_model
+from explainers.models.files.hub_names import read_hub_name
+from tests.own_files import load, loans, reviews, swatches, zipped
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    loans().to_csv("loans.csv", index=False)
+    loans().to_csv("prêts.csv", index=False, sep=";", decimal=",", encoding="cp1252")
+    reviews().to_excel("reviews.xlsx", index=False)
+    return tmp_path
+
+
+def run(line):
+    return CliRunner().invoke(main, shlex.split(line))
+
+
+def test_a_saved_file_is_explained_like_a_clean_one_and_notes_stay_off_the_json():
+    clean, saved = (
+        run(f"explain --data {name} --label Decision --model tree --line 3 --json")
+        for name in ("loans.csv", "prêts.csv")
+    )
+    assert clean.stdout == saved.stdout
+    assert json.loads(clean.stdout)["instance"] == loans().iloc[1, 1:4].to_dict()
+    assert "Note: In “income”, numbers were read with a decimal comma" in saved.stderr
+
+
+def test_texts_get_accuracy_and_a_confusion_matrix():
+    lines = run("explain --data reviews.xlsx --method anchors --text 'a superb cast'").stdout
+    rows = [line.split() for line in lines.splitlines()]
+    assert "test accuracy 100%" in lines
+    assert ["negative", "15", "0"] in rows
+    assert ["positive", "0", "15"] in rows
+
+
+def test_pictures_in_a_zip(folder):
+    (folder / "colours.zip").write_bytes(zipped(swatches(4)))
+    (folder / "red.png").write_bytes(swatches(5)["red/4.png"])
+    found = run("explain --data colours.zip --image red.png --method lime --segments 4 --json")
+    assert json.loads(found.stdout)["target"] == "red"
+
+
+def test_a_batch_takes_the_options_that_the_page_prints_and_defuses_formulas(folder):
+    table = loans().rename(columns={"city": "=city"})
+    table.to_csv("loans.csv", index=False)
+    dataset = ex.load_dataset("loans.csv", label="income", cuts=(3000,), types={"age": "ignore"})
+    options = "--method shap --limit 2 --jobs 1 --per-part --out b.csv"
+    assert run(f"batch {shlex.join(arguments_for(dataset))} {options}").exit_code == 0
+    written = (folder / "b.csv").read_text(encoding="utf-8-sig")
+    assert ",'=city," in written
+    assert ",age," not in written
+    assert "income > 3000" in written or "income ≤ 3000" in written
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("explain --data absent.csv", "no file or folder absent.csv"),
+        ("explain --data loans.csv --dataset wine", "either --dataset or --data"),
+        ("explain --label decision", "add --data"),
+        ("explain --data loans.csv --label decisoin", "Did you mean 'decision'?"),
+        ("explain --data loans.csv --type age=numbre", "Did you mean 'number'?"),
+        ("explain --data loans.csv --type age", "COLUMN=TYPE"),
+        ("explain --data loans.csv --no-label", "Training needs a label"),
+        ("explain --data loans.csv --line 999", "on line 999"),
+        ("explain --data loans.csv --encoding runic", "no text encoding 'runic'"),
+        ("explain --data reviews.xlsx --sheet two", "no sheet 'two'"),
+        ("explain --data loans.csv --label age --cut 500", "at least two classes"),
+        ("--data loans.csv explain", "after explain"),
+    ],
+)
+def test_a_mistake_is_one_message(line, message):
+    found = run(line)
+    assert found.exit_code == 2
+    assert message in found.stderr
+
+
+CHOOSING = """
+import streamlit as st
+from pages.widgets import source
+name, _ = source.choose_dataset(st, ["text" if "rule" in st.query_params else "table"])
+st.text(name)
+source.choose_model(st, name)
+"""
+
+
+def test_a_models_name_in_a_url_opens_no_file(folder):
+    (folder / "planted.py").write_text("open('ran', 'w').close()")
+    for view in (
+        {"dataset": "loans.csv", "model": "planted:x"},
+        {"model": "rule", "rule": "./planted.py:x"},
+    ):
+        app = AppTest.from_string(CHOOSING, default_timeout=60)
+        app.query_params.update(view)
+        assert not app.run().exception
+        assert app.text[0].value in ("abalone", "rotten-tomatoes")
+    assert not (folder / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("weights", "size", "message"),
+    [("pytorch_model.bin", 1, "are pickles"), ("model.safetensors", 10**11, "more than 2 GB")],
+)
+def test_a_visitors_hugging_face_name_is_guarded(folder, monkeypatch, weights, size, message):
+    pytest.importorskip("transformers")
+    (folder / "owner/model").mkdir(parents=True)
+    (folder / "owner/model/config.json").write_text("{}")
+    about = SimpleNamespace(siblings=[SimpleNamespace(rfilename=weights, size=size)])
+    monkeypatch.setattr(huggingface_hub, "model_info", lambda *_, **__: about)
+    with pytest.raises(ex.ExplainError, match=message):
+        read_hub_name("owner/model", silent)
+
+
+@pytest.mark.parametrize("name", ["logistic", "tree", "forest", "boosting", "mlp"])
+def test_every_model_of_the_catalogue_trains_on_an_awkward_table(name):
+    table = loans(120).assign(
+        flag=["true", "false", ""] * 40, zone=[1, 2, None] * 40, day="2024-01-31"
+    )
+    table.loc[::7, ["age", "city"]] = np.nan
+    table.loc[0, "decision"] = "rare"
+    model = load_model(load(table.to_csv(), label="decision", types={"zone": "category"}), name)
+    rows = model.dataset.test.instances
+    assert model.accuracy > 0.7
+    assert ex.compare(model, rows[rows["flag"].isna()][:1], ["shap", "maire"]).failures == {}
