@@ -68,7 +68,7 @@ def library() -> None:
         partial(
             LimeImageExplainer(random_state=0).explain_instance,
             picture,
-            lambda batch: np.transpose(model.predict(batch).probabilities),
+            lambda batch: np.asarray(model.predict(batch).probabilities).T,
             hide_color=128,
             num_samples=600,
             segmentation_fn=lambda _: segments,

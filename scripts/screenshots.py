@@ -8,6 +8,7 @@ from scripts.server import running_app
 
 SHOTS: dict[str, tuple[str, Literal["light", "dark"], int]] = {
     "compare": ("", "light", 1040),
+    "photo": ("?dataset=photos", "light", 1100),
     "theory": ("theory?method=anchors&index=2", "dark", 920),
 }
 
