@@ -19,6 +19,7 @@ def main() -> None:
         st.Page(ROOT / "pages/global_rules.py", title="Global rules"),
         st.Page(ROOT / "pages/benchmark.py", title="Benchmark"),
         st.Page(ROOT / "pages/your_data.py", title="Your data"),
+        st.Page(ROOT / "pages/lessons.py", title="Lessons"),
     ]
     st.navigation(pages, position="top").run()
 

@@ -20,12 +20,17 @@ _STRONGEST_TINT = 0.8
 _SHOWN_SIDE = 448
 
 
-def weights_svg(picture: str, found: Explanation, outlined: Collection[int] = ()) -> str:
-    """Superpixels tinted by their weight. Those that speak against the class are dashed too."""
+def weights_svg(
+    picture: str, found: Explanation, outlined: Collection[int] = (), largest: float = 0
+) -> str:
+    """Superpixels tinted by their weight. Those that speak against the class are dashed too.
+
+    The deepest tint is that of the largest weight, or of `largest` if that is more.
+    """
     assert found.attribution
     assert found.segments
     values = np.array(found.attribution.values)
-    shares = values / (np.abs(values).max() or 1)
+    shares = values / (max(np.abs(values).max(), largest) or 1)
     telling = [p for p in np.argsort(-np.abs(shares)).tolist() if abs(shares[p]) > _TELLING]
     layers = [
         *(_fill(found.segments, p, hue(s), _STRONGEST_TINT * abs(s)) for p, s in enumerate(shares)),

@@ -4,6 +4,7 @@ import streamlit as st
 
 from explainers.api.text_case import TextCase
 from explainers.core.paths import asset
+from explainers.inputs.text import Text
 from pages.widgets import instances, url
 from pages.widgets.prediction import show_prediction
 from pages.widgets.source import Source
@@ -14,14 +15,16 @@ def text_and_prediction(source: Source[TextCase]) -> None:
     (_text_panel if source.case.subject.model.slow else st.fragment(_text_panel))(source)
 
 
-def clickable(name: str, n_parts: int, data: dict[str, object]) -> list[int]:
+def clickable(
+    name: str, n_parts: int, data: dict[str, object], parameter: str = "out"
+) -> list[int]:
     """Mount the component whose assets have this name. Returns the parts that are knocked out."""
-    written = set((url.read("out") or "").split("."))
+    written = set((url.read(parameter) or "").split("."))
     out = [position for position in range(n_parts) if str(position) in written]
 
     def changed() -> None:
         clicked = st.session_state[name].get("out") or {}
-        url.write(out=".".join(map(str, clicked.get("positions", []))) or None)
+        url.write(**{parameter: ".".join(map(str, clicked.get("positions", []))) or None})
 
     component = st.components.v2.component(
         f"sidelight_{name}",
@@ -33,15 +36,19 @@ def clickable(name: str, n_parts: int, data: dict[str, object]) -> list[int]:
     return out
 
 
+def clickable_text(text: Text, parameter: str = "out") -> list[int]:
+    pairs = zip(text.tokens, text.gaps[1:], strict=True)
+    pieces = [text.gaps[0], *(piece for pair in pairs for piece in pair)]
+    return clickable("words", len(text.tokens), {"pieces": pieces}, parameter)
+
+
 def _text_panel(source: Source[TextCase]) -> None:
     subject = source.case.subject
     text = subject.text
     left, right = st.container(border=True).columns([3, 1], gap="large")
 
-    pairs = zip(text.tokens, text.gaps[1:], strict=True)
-    pieces = [text.gaps[0], *(piece for pair in pairs for piece in pair)]
     with left:
-        out = clickable("words", len(text.tokens), {"pieces": pieces})
+        out = clickable_text(text)
         row = st.container(horizontal=True, vertical_alignment="center")
     shortened = text.without(out)
     if out:

@@ -8,7 +8,7 @@ import streamlit as st
 
 from explainers.core.errors import ExplainError, NoTheory
 from explainers.core.paths import asset
-from explainers.figures import cards, markup
+from explainers.figures import cards, glossary, markup
 from explainers.figures.chart import Chart
 from explainers.figures.own_data import without_flags
 
@@ -18,7 +18,7 @@ def styles() -> None:
 
 
 def html(*pieces: str) -> None:
-    st.html(markup.div("sl", *pieces))
+    st.html(glossary.in_html(markup.div("sl", *pieces)))
 
 
 def remark(text: str) -> None:

@@ -20,6 +20,8 @@ from explainers.methods.base import Method
 from explainers.methods.lime.surrogate import FitSettings, fit_surrogate
 from explainers.models.mask_scorer import MaskScorer
 
+STREAM = "deletions"
+
 
 @dataclass(frozen=True)
 class LimeSettings(FitSettings):
@@ -34,7 +36,7 @@ class LimeSettings(FitSettings):
 
 
 def run(scorer: MaskScorer, settings: LimeSettings, seed: int) -> Finding:
-    return fit_on(scorer, settings, lambda n, size: deletion_masks(seed, "deletions", n, size))
+    return fit_on(scorer, settings, lambda n, size: deletion_masks(seed, STREAM, n, size))
 
 
 def fit_on(
@@ -49,11 +51,15 @@ def fit_on(
             f"LIME takes up to {limits.MAX_REGRESSION_PARTS:,} distinct words, "
             f"and this text has {view.size:,}."
         )
-    masks = np.vstack([np.ones(view.size, dtype=bool), draw(settings.n_samples - 1, view.size)])
+    masks = with_instance(draw(settings.n_samples - 1, view.size))
     outputs = scorer.score(view, masks).on(settings.scale)
     return fit_surrogate(
         view.parts, masks, outputs, kernel(masks, settings.bandwidth), settings, view.noun
     )
+
+
+def with_instance(masks: Masks) -> Masks:
+    return np.vstack([np.ones(masks.shape[1], dtype=bool), masks])
 
 
 def kernel(masks: Masks, bandwidth: float) -> Floats:

@@ -1,0 +1,1 @@
+"""The lessons: reading their Markdown, and the small experiments that they show."""

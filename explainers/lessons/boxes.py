@@ -1,0 +1,83 @@
+"""The lesson on precision and coverage: a box around one seedling, among made-up others."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from explainers.api.table_case import TableCase
+from explainers.core.arrays import Masks
+from explainers.core.prose import percent
+from explainers.core.results import Explanation, Rule
+from explainers.inputs.boxes import Box, Face
+from explainers.inputs.masks import uniforms
+from explainers.lessons.once import once
+
+RANGES = {"warmth": (0, 40), "water": (0, 100)}
+SEEDLING = {"warmth": 25.0, "water": 44.0}
+THRESHOLD = 0.95
+SEARCHES: dict[str, tuple[str, dict[str, object]]] = {
+    "MAIRE": ("maire", {}),
+    "Anchors, on quartiles": ("anchors", {"search": "published"}),
+    "Anchors, on finer cuts": ("anchors", {}),
+}
+Ends = tuple[tuple[float, float], ...]
+FIRST_BOX: Ends = ((7, 39), (8, 88))
+
+_ROWS = 2400
+
+
+def _model(rows: Any) -> Any:
+    distance = abs((rows["warmth"] - 24) / 13.5) ** 3 + abs((rows["water"] - 48) / 34) ** 3
+    return np.where(distance < 1, "thrives", "wilts")
+
+
+@once
+def case() -> TableCase:
+    import pandas as pd
+
+    highest = [high for _, high in RANGES.values()]
+    rows = pd.DataFrame((uniforms(0, "seedlings", _ROWS, 2) * highest).round(1), columns=[*RANGES])
+    made = TableCase(_model, SEEDLING, rows)
+    made.subject.reference_classes()
+    return made
+
+
+def hits() -> Masks:
+    """Which of the unseen rows the model puts in the seedling's class."""
+    subject = case().subject
+    return np.asarray(
+        subject.reference_classes()[subject.row.table.n_search :] == subject.predicted
+    )
+
+
+@once
+def found_by(search: str) -> Rule:
+    return _on_unseen_rows(case().explain(*SEARCHES[search]))
+
+
+def drawn(ends: Ends) -> Rule:
+    box = Box.of(Face(column, *pair) for column, pair in enumerate(ends))
+    return _on_unseen_rows(case().try_box(box, {}))
+
+
+def holds_seedling(ends: Ends) -> bool:
+    return all(low < at <= high for (low, high), at in zip(ends, SEEDLING.values(), strict=True))
+
+
+def _on_unseen_rows(found: Explanation) -> Rule:
+    """With the precision that can be counted in the picture, whichever one the search went by."""
+    assert found.rule
+    precision = found.details["precision_on"]["unseen rows"]["precision"]
+    return dataclasses.replace(found.rule, precision=precision, met=precision >= THRESHOLD)
+
+
+@once
+def facts() -> dict[str, str]:
+    names = ("maire", "quartiles", "finer")
+    rules = dict(zip(names, map(found_by, SEARCHES), strict=True)) | {"wide": drawn(FIRST_BOX)}
+    return {
+        f"{name}_{figure}": percent(getattr(rule, figure))
+        for name, rule in rules.items()
+        for figure in ("precision", "coverage")
+    }

@@ -1,0 +1,87 @@
+"""The lesson on shortcuts: three models that look alike, of which one learned a watermark."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from explainers.api.picture_case import PictureCase
+from explainers.core.progress import silent
+from explainers.core.prose import percent
+from explainers.core.results import Explanation
+from explainers.data.catalogue import load_dataset
+from explainers.data.dataset import Split
+from explainers.data.pictures import confounded
+from explainers.inputs.picture import data_uri
+from explainers.lessons.once import once
+from explainers.lessons.removal import shapes_model
+from explainers.models import training
+from explainers.models.base import Model
+from explainers.models.catalogue import as_model
+
+NAMES = ("A", "B", "C")
+CHEAT = "C"
+
+_MARKED_TRIANGLE = 0
+PROBES = {"A watermarked disc": 6, "A plain triangle": 1, "A watermarked triangle": 0}
+_SMALLER_TRAINING_SET = 300
+
+
+@dataclass(frozen=True)
+class Probe:
+    picture: str
+    said: dict[str, tuple[str, float]]
+
+
+@once
+def model(name: str) -> Model:
+    if name != "B":
+        return as_model(shapes_model("watermark" if name == CHEAT else "honest"))
+    train, pipeline, n = (
+        load_dataset("shapes").train,
+        training.for_pictures(),
+        _SMALLER_TRAINING_SET,
+    )
+    training.fit(pipeline, Split(train.instances[:n], train.labels[:n]), silent)
+    return as_model(pipeline)
+
+
+@once
+def accuracy(name: str, *, is_fair: bool) -> float:
+    """On test pictures in which the watermark is anywhere, or else on the triangles alone."""
+    test = load_dataset("shapes").test
+    test = test if is_fair else confounded(test)
+    predicted = model(name).predict(list(test.instances)).predicted
+    return float(np.mean(np.array(model(name).classes)[predicted] == np.array(test.labels)))
+
+
+@once
+def examples() -> list[tuple[str, str]]:
+    """A few of the collector's pictures, with their labels."""
+    test = confounded(load_dataset("shapes").test)
+    return [(data_uri(test.instances[row]), test.labels[row]) for row in range(8)]
+
+
+@once
+def explained(name: str) -> tuple[str, Explanation]:
+    case = PictureCase(model(name), load_dataset("shapes").test.instances[_MARKED_TRIANGLE])
+    return str(case.subject.instance), case.explain("lime", {})
+
+
+@once
+def probe(title: str) -> Probe:
+    pixels, said = load_dataset("shapes").test.instances[PROBES[title]], {}
+    for name in NAMES:
+        outputs = model(name).predict([pixels])
+        assert outputs.probabilities is not None
+        label = model(name).classes[outputs.predicted[0]]
+        said[name] = str(label), float(outputs.probabilities.max())
+    return Probe(data_uri(pixels), said)
+
+
+@once
+def facts() -> dict[str, str]:
+    return {
+        f"{test}_{name}": percent(accuracy(name, is_fair=test == "fair"))
+        for test in ("collector", "fair")
+        for name in NAMES
+    }

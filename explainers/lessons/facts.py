@@ -1,0 +1,33 @@
+"""The figures that a lesson's prose quotes, as `{{topic.name}}`. The engine computes them."""
+
+import re
+from collections.abc import Callable
+
+from explainers.core.errors import DataError, unknown
+from explainers.lessons import boxes, cheats, lime, questions, removal, self_test
+
+TOPICS: dict[str, Callable[[], dict[str, str]]] = {
+    "surrogate": lime.surrogate_facts,
+    "noise": lime.noise_facts,
+    "locality": lime.locality_facts,
+    "questions": questions.question_facts,
+    "copies": questions.copies_facts,
+    "boxes": boxes.facts,
+    "removal": removal.facts,
+    "cheats": cheats.facts,
+    "self_test": self_test.facts,
+}
+
+_PLACEHOLDER = re.compile(r"\{\{\s*([A-Za-z_]+)\.(\w+)\s*\}\}")
+
+
+def with_facts(prose: str) -> str:
+    def fact(match: re.Match[str]) -> str:
+        topic, name = match.groups()
+        if topic not in TOPICS:
+            raise DataError(unknown("topic of figures", topic, TOPICS))
+        if name not in (known := TOPICS[topic]()):
+            raise DataError(unknown(f"figure of {topic}", name, known))
+        return known[name]
+
+    return _PLACEHOLDER.sub(fact, prose)

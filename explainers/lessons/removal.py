@@ -1,0 +1,80 @@
+"""The lesson on what stands in for a removed part."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from explainers.api.picture_case import PictureCase
+from explainers.api.text_case import TextCase
+from explainers.core.prose import amount, percent
+from explainers.core.results import Explanation
+from explainers.experiments.sweeps import weights_of
+from explainers.inputs.masks import row_draws
+from explainers.lessons.once import once
+from explainers.methods.anchors.samplers import view_of
+from explainers.models.catalogue import TrainedModel, load_model
+
+SOUP = "the soup is good"
+_PRAISE = ("good", "great", "excellent", "wonderful", "delicious")
+_BLAME = ("bad", "awful", "terrible", "horrible", "bland")
+_LIKES_PRAISE = " or ".join(_PRAISE)
+STAND_INS = {
+    "A blank": None,
+    "An adjective from fan mail": _PRAISE,
+    "An adjective from mixed reviews": _PRAISE + _BLAME,
+}
+
+_SQUARE = 3
+
+
+@dataclass(frozen=True)
+class Filled:
+    """LIME on the picture, and the picture with the shape hidden, with the output for that."""
+
+    picture: str
+    found: Explanation
+    shape_weight: float
+    hidden: str
+    output: float
+
+
+@once
+def shapes_model(name: str) -> TrainedModel:
+    return load_model("shapes", name)
+
+
+@once
+def filled(fill: str) -> Filled:
+    model = shapes_model("honest")
+    pixels = model.dataset.test.instances[_SQUARE]
+    case = PictureCase(model, pixels, fill=fill)
+    view, found = case.subject.masking, case.explain("lime", {})
+    is_coloured = np.ptp(pixels, axis=2) > 40
+    is_shape = np.array(
+        [is_coloured[view.labels == part].mean() > 0.5 for part in range(view.size)]
+    )
+    return Filled(
+        str(case.subject.instance),
+        found,
+        float(weights_of(found)[is_shape].sum()),
+        view.written(view.render(~is_shape[None])[0]),
+        float(case.scorer().score(view, ~is_shape[None]).probability[0]),
+    )
+
+
+@once
+def replaced(stand_in: str) -> tuple[Explanation, list[str]]:
+    """The anchor, and a few texts in which its last word is replaced."""
+    adjectives = STAND_INS[stand_in]
+    corpus = adjectives and [f"the soup is {word}" for word in adjectives]
+    case, sampler = TextCase(_LIKES_PRAISE, SOUP, corpus), "pos" if adjectives else "mask"
+    masks = np.tile([True, True, True, False], (30, 1))
+    texts = view_of(case.scorer(), sampler).render(masks, row_draws(0, "examples", len(masks)))
+    return case.explain("anchors", {"sampler": sampler}), list(dict.fromkeys(texts))[:4]
+
+
+@once
+def facts() -> dict[str, str]:
+    fills = ("grey", "mean", "blur")
+    weights = {fill: amount(filled(fill).shape_weight, signed=True) for fill in fills}
+    return weights | {f"output_{fill}": percent(filled(fill).output) for fill in fills}

@@ -1,0 +1,156 @@
+"""A lesson's Markdown file, as steps made of prose, exhibits and questions."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+from explainers.core import paths
+from explainers.core.errors import DataError
+from explainers.data.files.decoding import decode
+
+_NOTES, _GUESS = "for the instructor", "guess"
+_HEADING = re.compile(r"(#{1,3})\s+(.*?)[\s#]*")
+_EXHIBIT = re.compile(r"!\[(.*)\]\(exhibit:\s*(.*?)\s*\)\s*")
+_OPTION = re.compile(r"[-*+]\s+\[\s*([xX]?)\s*\]\s+(.*)")
+
+
+@dataclass(frozen=True)
+class Option:
+    text: str
+    is_right: bool
+    feedback: str
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    options: tuple[Option, ...]
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    name: str
+    caption: str
+
+
+@dataclass(frozen=True)
+class Aside:
+    """Folded away until it is asked for, as a formula is."""
+
+    title: str
+    text: str
+
+
+Block: TypeAlias = str | Question | Exhibit | Aside
+_Lines: TypeAlias = list[tuple[int, str]]
+
+
+@dataclass(frozen=True)
+class Step:
+    title: str
+    blocks: tuple[Block, ...]
+
+    @property
+    def is_guess(self) -> bool:
+        """A guess gets its feedback later, where a step says `{{guess}}`."""
+        return self.title.casefold() == _GUESS
+
+
+@dataclass(frozen=True)
+class Lesson:
+    title: str
+    idea: str
+    steps: tuple[Step, ...]
+    notes: str
+
+
+def lesson_files() -> dict[str, Path]:
+    """By the name in their links, in order. A lecturer's own file replaces ours of that name."""
+    folders = (paths.app_folder() / "assets" / "lessons", paths.home() / "lessons")
+    files = (file for folder in folders for file in folder.glob("*.[mM][dD]"))
+    named = {re.sub(r"^\d+[-_ ]", "", f.stem): f for f in files if not f.name.startswith(".")}
+
+    def place(file: Path) -> tuple[float, str]:
+        number = re.match(r"\d+", file.stem)
+        return float(number[0] if number else "inf"), file.stem
+
+    return dict(sorted(named.items(), key=lambda item: place(item[1])))
+
+
+def read_lesson(path: Path) -> Lesson:
+    try:
+        text = decode(path.name, path.read_bytes())[0]
+    except OSError as error:
+        raise DataError(f"{path.name} cannot be read: {error.strerror}.") from error
+    title, idea, notes = "", "", ""
+    steps: list[tuple[str, list[Block]]] = []
+    for level, heading, lines in _sections(text):
+        if level == 1 and not title:
+            title, idea = heading, _joined(lines)
+        elif heading.casefold() == _NOTES or (notes and level == 3):
+            notes += f"\n\n**{heading}**\n\n" * (level == 3) + _joined(lines) + "\n"
+        elif level == 3 and steps:
+            steps[-1][1].append(Aside(heading, _joined(lines)))
+        else:
+            steps.append((heading, list(_blocks(path.name, lines))))
+    if not title or not steps:
+        raise DataError(f"{path.name} needs a title, as “# Title”, and a step, as “## Step”.")
+    return Lesson(title, idea, tuple(Step(name, tuple(blocks)) for name, blocks in steps), notes)
+
+
+def _sections(text: str) -> list[tuple[int, str, _Lines]]:
+    """Lines inside a code fence are numbered 0, since nothing in them is markup of ours."""
+    sections: list[tuple[int, str, _Lines]] = []
+    is_code = False
+    for number, line in enumerate(text.split("\n"), start=1):
+        is_code ^= line.lstrip().startswith("```")
+        if not is_code and (heading := _HEADING.fullmatch(line.strip())):
+            sections.append((len(heading[1]), heading[2], []))
+        elif sections:
+            sections[-1][2].append((0 if is_code else number, line.rstrip()))
+    return sections
+
+
+def _blocks(file: str, lines: _Lines) -> Iterator[Block]:
+    prose: _Lines = []
+    while lines:
+        number, line = lines[0]
+        if number and (exhibit := _EXHIBIT.fullmatch(line.strip())):
+            yield from filter(None, [_joined(prose)])
+            yield Exhibit(exhibit[2], exhibit[1])
+            prose, lines = [], lines[1:]
+        elif number and _OPTION.fullmatch(line.strip()):
+            before, _, asked = _joined(prose).rpartition("\n\n")
+            options, lines = _options(lines)
+            if not asked or not any(option.is_right for option in options):
+                raise DataError(
+                    f"{file}, line {number}: options need a question above them, and the right "
+                    "one marked as “- [x]”."
+                )
+            yield from filter(None, [before])
+            yield Question(" ".join(asked.split()), options)
+            prose = []
+        else:
+            prose, lines = [*prose, lines[0]], lines[1:]
+    yield from filter(None, [_joined(prose)])
+
+
+def _options(lines: _Lines) -> tuple[tuple[Option, ...], _Lines]:
+    """The options at the start of these lines, each with its indented feedback; and the rest."""
+    found: list[tuple[re.Match[str], list[str]]] = []
+    used = 0
+    for _, line in lines:
+        if option := _OPTION.fullmatch(line.strip()):
+            found.append((option, []))
+        elif line[:1].strip():
+            break
+        else:
+            found[-1][1].extend(line.split())
+        used += 1
+    return tuple(Option(m[2], bool(m[1]), " ".join(words)) for m, words in found), lines[used:]
+
+
+def _joined(lines: _Lines) -> str:
+    return "\n".join(line for _, line in lines).strip()

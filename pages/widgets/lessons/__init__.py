@@ -1,0 +1,1 @@
+"""The Lessons page: moving through the course, one step, and the exhibits."""

@@ -1,0 +1,78 @@
+"""The exhibits on boxes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import streamlit as st
+
+from explainers.core.prose import percent
+from explainers.core.results import Rule
+from explainers.figures import cards, table_charts
+from explainers.figures.markup import table
+from explainers.lessons import boxes
+from pages.widgets import show, url
+from pages.widgets.lessons import controls
+
+_RIVAL = "MAIRE"
+
+
+def seedlings() -> None:
+    _chart({})
+
+
+def draw_a_box() -> None:
+    ends = tuple(map(_range, st.columns(2, gap="medium"), boxes.RANGES, boxes.FIRST_BOX))
+    own, rival = boxes.drawn(ends), boxes.found_by(_RIVAL)
+    rules = {"Yours": own, _RIVAL: rival}
+
+    def dragged() -> None:
+        for box in st.session_state[key].selection.box[-1:]:
+            url.write(**{
+                controls.PREFIX + name: "_".join(str(round(end)) for end in sorted(box[axis]))
+                for name, axis in zip(boxes.RANGES, "xy", strict=True)
+            })  # fmt: skip
+
+    key = f"drawn:{ends}"
+    _chart(rules, key=key, on_select=dragged, selection_mode="box")
+    figures = f"Precision {percent(own.precision)}, coverage {percent(own.coverage)}"
+    if not boxes.holds_seedling(ends):
+        status, sentence = "differs", "The starred seedling must be inside your box."
+    elif not own.met:
+        status, sentence = "differs", f"{figures}: under the threshold."
+    elif own.coverage <= rival.coverage:
+        status, sentence = "close", f"{figures}. MAIRE covers {percent(rival.coverage)}."
+    else:
+        status, sentence = "agrees", f"{figures}: you beat MAIRE's {percent(rival.coverage)}."
+    show.html(cards.notice(status, sentence))
+
+
+def binning() -> None:
+    chosen = controls.choice("search", "Beside MAIRE", [s for s in boxes.SEARCHES if s != _RIVAL])
+    rules = {name: boxes.found_by(name) for name in (chosen, _RIVAL)}
+    _chart(rules)
+    rows = ([name, percent(r.precision), percent(r.coverage)] for name, r in rules.items())
+    show.html(table(["Rule", "Precision", "Coverage"], rows))
+
+
+def _range(place: Any, name: str, default: tuple[float, float]) -> tuple[float, float]:
+    least, most = boxes.RANGES[name]
+    key = controls.PREFIX + name
+    try:
+        low, high = sorted(min(max(int(end), least), most) for end in str(url.read(key)).split("_"))
+    except ValueError:
+        low, high = map(int, default)
+    st.session_state[key] = (low, high)
+
+    def moved() -> None:
+        url.write(**{key: "_".join(map(str, st.session_state[key]))})
+
+    place.slider(name.capitalize(), least, most, (least, most), key=key, on_change=moved)
+    return low, high
+
+
+def _chart(rules: Mapping[str, Rule], **more: Any) -> None:
+    subject = boxes.case().subject
+    chart = table_charts.scatter(subject.row, (0, 1), boxes.hits(), subject.target, rules)
+    chart.update_layout(height=330 if rules else 420, dragmode="select" if more else False)
+    chart.update_traces(hoverinfo="skip", hovertemplate=None)
+    show.chart(chart, "Seedlings by warmth and water, and the boxes around one of them", **more)

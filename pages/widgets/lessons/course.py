@@ -1,0 +1,88 @@
+"""Choosing a lesson and a step, and moving on."""
+
+import threading
+from dataclasses import dataclass
+
+import streamlit as st
+
+from explainers.core.errors import ExplainError
+from explainers.figures import glossary
+from explainers.lessons.facts import TOPICS, with_facts
+from explainers.lessons.script import Lesson, lesson_files, read_lesson
+from pages.widgets import show, url
+from pages.widgets.lessons import controls, step
+
+
+@dataclass(frozen=True)
+class Place:
+    """`step` counts from 1. `following` is the next lesson's name."""
+
+    lesson: Lesson
+    step: int
+    following: str | None
+
+
+def choose() -> Place:
+    lessons: dict[str, Lesson | ExplainError] = {}
+    for name, file in lesson_files().items():
+        try:
+            lessons[name] = read_lesson(file)
+        except ExplainError as error:
+            lessons[name] = error
+    names = list(lessons)
+    name = url.choice("lesson", names, names[0])
+    row = st.container(horizontal=True, vertical_alignment="center")
+    row.selectbox(
+        "Lesson",
+        names,
+        format_func=lambda n: f"{names.index(n) + 1}. {getattr(lessons[n], 'title', n)}",
+        label_visibility="collapsed",
+        width=340,
+        **url.bind("lesson", name, None, ("step", *controls.in_use())),
+    )
+    lesson = lessons[name]
+    if isinstance(lesson, ExplainError):
+        show.problem(lesson)
+        st.stop()
+    number = url.whole_number("step", 1, len(lesson.steps) + 1) or 1
+    row.segmented_control(
+        "Step",
+        range(1, len(lesson.steps) + 1),
+        format_func=lambda n: lesson.steps[n - 1].title,
+        required=True,
+        label_visibility="collapsed",
+        size="large",
+        **url.bind("step", number, None),
+    )
+    return Place(lesson, number, next(iter(names[names.index(name) + 1 :]), None))
+
+
+def footer(place: Place) -> None:
+    lesson, number = place.lesson, place.step
+    row = st.container(horizontal=True, vertical_alignment="center")
+    row.button("Back", on_click=url.on_click(step=number - 1), disabled=number == 1)
+    if number < len(lesson.steps):
+        is_waiting = lesson.steps[number - 1].is_guess and not step.is_answered(lesson, number)
+        onwards = url.on_click(step=number + 1)
+        row.button("Next", on_click=onwards, disabled=is_waiting, type="primary")
+        if is_waiting:
+            row.caption("Commit to a guess first. It is not marked.")
+    elif place.following:
+        forget = dict.fromkeys(("step", *controls.in_use()))
+        onwards = url.on_click(lesson=place.following, **forget)
+        row.button("Next lesson", on_click=onwards, type="primary")
+    row.space("stretch")
+    if (terms := row.popover("Glossary", key="glossary", on_change="rerun")).open:
+        with terms, st.container(width=560):
+            entries = glossary.entries().items()
+            st.markdown("\n\n".join(f"**{names[0]}**: {text}" for names, text in entries))
+    notes = row.popover("For the instructor", key="notes", on_change="rerun")
+    if notes.open:
+        with notes, st.container(width=620), show.or_why_not():
+            st.markdown(with_facts(lesson.notes) or "This lesson has no notes.")
+
+
+@st.cache_resource(show_spinner=False)
+def warm_up() -> None:
+    """While the first visitor reads, work out what the other lessons show."""
+    threading.Thread(target=lambda: [facts() for facts in TOPICS.values()], daemon=True).start()

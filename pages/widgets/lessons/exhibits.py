@@ -1,0 +1,32 @@
+"""Every exhibit that a lesson can name, as `![caption](exhibit:name)`."""
+
+from collections.abc import Callable
+from functools import partial
+
+from pages.widgets.lessons import boxes, lime, pictures, questions, self_test
+
+EXHIBITS: dict[str, Callable[[], None]] = {
+    "delete-words": lime.delete_words,
+    "samples": lime.samples,
+    "sample-weights": lime.sample_weights,
+    "fit": lime.fit,
+    "two-runs": lime.two_runs,
+    "many-runs": lime.many_runs,
+    "bandwidth": lime.bandwidth,
+    "four-methods": questions.four_methods,
+    "copies": questions.copies,
+    "stand-ins": questions.stand_ins,
+    "seedlings": boxes.seedlings,
+    "draw-a-box": boxes.draw_a_box,
+    "binning": boxes.binning,
+    "a-square": pictures.a_square,
+    "fills": pictures.fills,
+    "collection": pictures.collection,
+    "suspects": pictures.suspects,
+    "probes": pictures.probes,
+    "examples": partial(self_test.examples, is_explained=False),
+    "explained-examples": partial(self_test.examples, is_explained=True),
+    "first-round": partial(self_test.predict, "before"),
+    "second-round": partial(self_test.predict, "after"),
+    "your-score": self_test.result,
+}
