@@ -139,3 +139,14 @@ def test_every_model_of_the_catalogue_trains_on_an_awkward_table(name):
     rows = model.dataset.test.instances
     assert model.accuracy > 0.7
     assert ex.compare(model, rows[rows["flag"].isna()][:1], ["shap", "maire"]).failures == {}
+
+
+def test_a_model_with_no_data_keeps_its_own_classes(folder, monkeypatch):
+    monkeypatch.syspath_prepend(folder)
+    (folder / "spam.py").write_text("def f(texts):\n    return [.9 * ('win' in t) for t in texts]")
+    found = run("explain --model spam:f --text 'win a prize' --method anchors --json")
+    comparison = ex.Comparison.from_json(found.stdout)
+    assert (comparison.target, comparison.explanations["anchors"].rule.conditions) == (
+        "1",
+        ("win",),
+    )

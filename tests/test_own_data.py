@@ -5,7 +5,9 @@ import datetime
 import gzip
 import io
 import json
+import re
 import unicodedata
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -54,6 +56,15 @@ def workbook(**sheets):
         sheet = book.create_sheet(title)
         for row in rows:
             sheet.append(row)
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def shared_texts():
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("data")
+    for row in range(200):
+        sheet.write(row, 0, "a" * 999)
     book.save(file := io.BytesIO())
     return file.getvalue()
 
@@ -275,6 +286,7 @@ def test_a_faulty_file_is_refused_with_the_cause(content, name, message):
             pd.DataFrame({"a": ["a" * 999] * 999}).to_parquet(),
             "unpacked",
         ),
+        ("MAX_UNPACKED_BYTES", 10**5, shared_texts(), "when unpacked"),
         ("MAX_FILES", 3, zipped(swatches(2)), "more than 3 files"),
         ("MAX_PICTURES", 3, zipped(swatches(2)), "more than 3 pictures"),
         ("MAX_PIXELS", 100, zipped(swatches(2)), "1 to 100 pixels"),
@@ -314,6 +326,8 @@ def test_a_numeric_label_is_cut_into_classes():
     assert thirds.tolist() == np.repeat(names, 30).tolist()
     assert load(content, label="price", cuts=(10,)).classes == ("price > 10", "price ≤ 10")
     assert "was cut at 22." in " ".join(load(content, label="price").notes)
+    numbered = pd.DataFrame({"x": np.arange(90) % 7, "class": np.arange(90) % 30})
+    assert len(load(numbered.to_csv(index=False)).classes) == 30
     with pytest.raises(ExplainError, match="cannot be cut"):
         load(CLEAN, classes=2)
 
@@ -413,3 +427,12 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(form, where, patch)
     except ExplainError as error:
         outcome = str(error)
     assert outcome
+
+
+def test_the_manual_has_the_limits_that_apply():
+    manual = (Path(__file__).parents[1] / "docs/own-data.md").read_text().partition("## Limits")[2]
+    written = set(re.findall(r"\d+(?:,\d+)*(?: MB)?", manual))
+    counts = "FILES ROWS COLUMNS CELLS ROW_CELLS CLASSES PICTURES PIXELS PICTURE_SIDE ONNX_SECONDS"
+    applied = {f"{getattr(limits, f'MAX_{name}'):,}" for name in counts.split()}
+    applied |= {f"{n // 10**6:,} MB" for name, n in vars(limits).items() if name.endswith("_BYTES")}
+    assert written == applied

@@ -46,7 +46,7 @@ def pipeline(classifier, features=FEATURES, labels=DECISIONS):
             make_pipeline(SimpleImputer(), StandardScaler()),
             make_column_selector(dtype_include="number"),
         ),
-        (OneHotEncoder(sparse_output=False), ["city"]),
+        (OneHotEncoder(sparse_output=False, drop="first", max_categories=3), ["city"]),
     )
     return make_pipeline(columns, clone(classifier)).fit(features, labels)
 
@@ -220,6 +220,7 @@ def test_with_a_model_no_label_is_needed(classifier):
         (LinearRegression().fit(NUMBERS, LOANS["age"]), CSV, "is a regressor"),
         (LogisticRegression(), CSV, "a fitted classifier is expected"),
         (lambda rows: [0.5], CSV, "one row of class scores for each input"),
+        (make_pipeline(), CSV, "not a whole, fitted classifier"),
         ({"model": 1}, CSV, "this is a dict"),
         (make_pipeline(TfidfVectorizer(), TREE).fit(["aa", "bb"], [0, 1]), CSV, "takes a text"),
     ],
@@ -304,6 +305,8 @@ def changed(classifier, change):
         (changed(svm.SVC(), lambda m: m._n_support.fill(10**6)), "do not fit together"),
         (make_pipeline(TfidfVectorizer(input="filename"), TREE), "as the name of a file"),
         (make_pipeline(FunctionTransformer(json.loads), TREE), "json.loads"),
+        (TfidfVectorizer(token_pattern=r"(\w+)+!"), "might never finish"),
+        (changed(OneHotEncoder(), lambda m: setattr(m, "_n_features_outs", [1, 1])), "categories"),
         (ensemble.IsolationForest(), "IsolationForest"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -416,3 +419,27 @@ def test_an_endless_onnx_graph_is_stopped(monkeypatch):
     model = read_upload("m", graph([loop], ["n", 2], always=True).SerializeToString())
     with pytest.raises(ex.ExplainError, match=r"more than 0\.2 seconds"):
         adopt("m", model, plan_of(CSV, types={"city": "ignore"}))
+
+
+def test_an_onnx_graph_cannot_fill_the_memory():
+    nodes = [
+        helper.make_node("ReduceSum", ["x"], ["total"]),
+        helper.make_node("Expand", ["total", "size"], ["y"]),
+    ]
+    just_too_many = [2, limits.MAX_ONNX_BYTES // 8 + 10**6]
+    model = read_upload("m", graph(nodes, ["n", 2], size=just_too_many).SerializeToString())
+    with pytest.raises(ex.ExplainError, match=r"(?i)memory"):
+        adopt("m", model, plan_of(CSV, types={"city": "ignore"}))
+
+
+def test_a_model_from_another_version_of_scikit_learn_says_so(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("sklearn.base.__version__", "1.0.2")
+        skops.io.dump(pipeline(TREE), tmp_path / "m.skops")
+    (note,) = ex.load_model(load(CSV), tmp_path / "m.skops").notes
+    assert "saved with scikit-learn 1.0.2" in note
+
+
+def test_a_resnet_is_retrained_on_class_folders(pretrained):
+    model = ex.load_model(load(zipped(swatches(4))), "resnet18-retrained")
+    assert (model.classes, model.accuracy) == (("blue", "red"), 1)

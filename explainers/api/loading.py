@@ -5,6 +5,7 @@ These open any path and may run code, so pages never call them.
 
 import dataclasses
 import os
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from explainers.models import glass_box
 from explainers.models.catalogue import TrainedModel
 from explainers.models.files import loading
 from explainers.models.files.arrival import adopt
+from explainers.models.files.versions import load_noting_version
 from explainers.models.neural import classifiers
 from explainers.models.neural.loading import is_named
 
@@ -78,7 +80,8 @@ def model_for(
     if not isinstance(name, str):
         return adopt(getattr(name, "__name__", type(name).__name__), name, data, progress)
     if loading.is_file_or_code(name) and not name.startswith("hf:"):
-        return adopt(Path(name).name, loading.open_model(name, trust=trust), data, progress)
+        loaded, notes = load_noting_version(partial(loading.open_model, name, trust=trust))
+        return adopt(Path(name).name, loaded, data, progress, notes)
     return adopt(name, classifiers.load_classifier(name, progress), data, progress)
 
 

@@ -13,12 +13,13 @@ from explainers.api.loading import model_for, plan_for
 from explainers.cli.terminal import printable, progress_bar
 from explainers.core.errors import SettingsError
 from explainers.data.catalogue import DATASETS, DEFAULT_DATASET, load_dataset
-from explainers.data.dataset import Dataset
+from explainers.data.dataset import Dataset, Split
 from explainers.data.files.assembly import OwnDataset
 from explainers.data.files.choices import DATE_ORDERS, DECIMALS, KINDS, SEPARATORS, Choices
 from explainers.data.files.plan import Plan
 from explainers.models.catalogue import MODEL_NAMES, TrainedModel
 from explainers.models.files.arrival import notes_of
+from explainers.models.files.loading import is_file_or_code
 
 _OPTIONS = [
     click.option("--dataset", help=f"One of {', '.join(DATASETS)}; by default the first."),
@@ -73,11 +74,19 @@ class Source:
     def load(self, data: Dataset | Plan | None = None) -> TrainedModel:
         """The model with its data set. What was assumed goes to standard error."""
         data = data or self.read()
+        if isinstance(data, Dataset) and not self.dataset and is_file_or_code(self.model or ""):
+            data = _unlabelled(data)
         with progress_bar("Preparing the model") as progress:
             model = model_for(data, self.model, stem=self.stem, progress=progress, trust=self.trust)
         for note in notes_of(model):
             click.echo(f"Note: {printable(note)}", err=True)
         return model
+
+
+def _unlabelled(dataset: Dataset) -> Dataset:
+    """The default data set is only a corpus to a user's model, whose classes are its own."""
+    train, test = (Split(s.instances, ("",) * len(s)) for s in (dataset.train, dataset.test))
+    return Dataset(dataset.name, (), train, test)
 
 
 def source_options(command: Callable[..., None]) -> Callable[..., None]:

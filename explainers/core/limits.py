@@ -19,8 +19,9 @@ MAX_COLUMNS = 1_000
 MAX_CELLS = 30_000_000
 MAX_CLASSES = 100
 
-# An ONNX graph can loop, so one batch gets this long.
+# An ONNX graph can loop, so one batch gets this long. All graphs share this much memory.
 MAX_ONNX_SECONDS = 120
+MAX_ONNX_BYTES = 4_000_000_000
 
 # Samples times columns: the size of one matrix of drawn rows.
 MAX_ROW_CELLS = 100_000_000

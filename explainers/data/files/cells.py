@@ -18,7 +18,7 @@ FEW_VALUES = 20
 # What was assumed about a column, as clauses, each with an example or advice to follow it.
 Assumed = dict[str, str]
 
-_SAMPLE = 1000
+_SAMPLE = 400
 _MOSTLY = 0.9
 _CODE = re.compile(r"0\d+|\d{16,}")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")

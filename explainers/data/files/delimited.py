@@ -13,7 +13,7 @@ from explainers.core import limits
 from explainers.core.errors import DataError
 from explainers.data.files.choices import SEPARATORS, Choices
 from explainers.data.files.decoding import decode
-from explainers.data.files.grid import Rows, Sheet
+from explainers.data.files.grid import ABOVE_THE_TABLE, Rows, Sheet, check_shape
 from explainers.data.files.layout import lay_out
 
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*$', re.I | re.M)
@@ -27,6 +27,9 @@ _NO_SEPARATOR = "\0"
 def read_delimited(name: str, content: bytes, choices: Choices) -> Sheet:
     text, notes = decode(name, content, choices.encoding)
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_FILE_BYTES))
+    if '"' not in text:
+        # Then every line is a row, and too many can be refused before any is parsed.
+        check_shape(name, text.count("\n") - 2 * text.count("\n\n") - ABOVE_THE_TABLE, 1)
     if "```" in text[:100]:
         text = _FENCE.sub(lambda fence: "\n" * fence[0].count("\n"), text)
     separator = SEPARATORS.get(choices.separator or "", choices.separator)

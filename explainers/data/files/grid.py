@@ -15,6 +15,9 @@ from explainers.core.errors import DataError
 # Formats that know a number from a text keep it as one. An empty cell is "".
 Cell: TypeAlias = str | int | float
 
+# Room for a title and a header while rows are counted. The finished sheet is checked without it.
+ABOVE_THE_TABLE = 100
+
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
@@ -47,8 +50,7 @@ class Rows:
         self.cells.append(row)
         self.lines.append(line)
         self._n_cells += len(row)
-        # A title and a header do not count as rows, and the sheet is checked again without them.
-        check_shape(self.name, len(self.lines) - 100, len(row), self._n_cells)
+        check_shape(self.name, len(self.lines) - ABOVE_THE_TABLE, len(row), self._n_cells)
 
 
 def check_shape(name: str, n_rows: int, n_columns: int, n_cells: int | None = None) -> None:

@@ -58,6 +58,13 @@ def _could_be_label(column: Column) -> bool:
     return n_values > 1 and fits
 
 
+def must_be_cut(column: Column) -> bool:
+    """Whether its numbers are amounts, and not the numbers of classes."""
+    is_named_so = name_key(column.name) in ("label", "labels", "class")
+    most = limits.MAX_CLASSES if is_named_so and (column.values % 1).max() == 0 else FEW_VALUES
+    return column.values.nunique() > most
+
+
 def read_labels(column: Column, choices: Choices) -> tuple["pd.Series[Any]", list[str]]:
     """Each row's class as text, where it has one."""
     values, name = column.values, cited(column.name)
@@ -65,7 +72,7 @@ def read_labels(column: Column, choices: Choices) -> tuple["pd.Series[Any]", lis
     wants_cut = bool(choices.cuts or choices.classes)
     if wants_cut and not is_number:
         raise DataError(f"The label {name} does not hold numbers, so it cannot be cut.")
-    if is_number and n_values > 1 and (wants_cut or n_values > FEW_VALUES):
+    if is_number and n_values > 1 and (wants_cut or must_be_cut(column)):
         cuts = sorted(set(choices.cuts)) or _equal_cuts(values.dropna(), choices.classes or 2)
         note = (
             f"The label {name} is a number, and was cut at {' and '.join(map(written, cuts))}. "

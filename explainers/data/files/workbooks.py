@@ -12,6 +12,7 @@ from explainers.core.prose import quoted
 from explainers.data.files.choices import Choices
 from explainers.data.files.grid import Rows, Sheet, as_cell, check_shape
 from explainers.data.files.layout import lay_out
+from explainers.data.files.packing import check_unpacked
 from explainers.data.files.spelling import cited, find_name
 
 OLD_EXCEL = b"\xd0\xcf\x11\xe0"
@@ -57,9 +58,12 @@ def _size(rows: Iterable[Iterable[object]]) -> int:
 
 
 def _collect(name: str, values: Iterable[Iterable[object]]) -> Rows:
-    rows = Rows(name)
+    """A repeated text is stored once, so the true size shows only while reading."""
+    rows, size = Rows(name), 0
     for line, row in enumerate(values, start=1):
         cells = list(row)
+        size += 1 + len(cells) + sum(len(cell) for cell in cells if isinstance(cell, str))
+        check_unpacked(name, size)
         while cells and cells[-1] is None:
             cells.pop()
         rows.add(line, list(map(as_cell, cells)))

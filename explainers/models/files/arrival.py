@@ -1,6 +1,7 @@
 """A user's model meets their data: it is tried once, and any mismatch is explained."""
 
 import copy
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,13 +34,25 @@ class OwnModel(TrainedModel):
     notes: tuple[str, ...] = ()
 
 
-def adopt(name: str, given: object, data: Dataset | Plan, progress: Progress = silent) -> OwnModel:
+def adopt(
+    name: str,
+    given: object,
+    data: Dataset | Plan,
+    progress: Progress = silent,
+    notes: Sequence[str] = (),
+) -> OwnModel:
     """`given` is anything that `ex.explain` takes as a model. It is not changed."""
-    model = copy.copy(as_model(given))
+    try:
+        model, needs = copy.copy(as_model(given)), needs_of(given)
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise ModelError(
+            f"{name} is not a whole, fitted classifier, or is from another version of its "
+            f"library ({type(error).__name__}: {error})."
+        ) from error
     model.classes = list(model.classes)
-    dataset, notes = tailor(data, needs_of(given), model.classes)
+    dataset, assumed = tailor(data, needs, model.classes)
     if isinstance(model, OnnxModel) and model.scales_pixels:
-        notes.append(_choose_scaling(model, dataset, progress))
+        assumed.append(_choose_scaling(model, dataset, progress))
     try:
         outputs = _trial(model, dataset, progress)
     except ModelError as error:
@@ -56,7 +69,7 @@ def adopt(name: str, given: object, data: Dataset | Plan, progress: Progress = s
         )
     model.classes = list(names)
     trained = with_accuracy(name, dataset, model, outputs)
-    return OwnModel(**vars(trained), notes=(*notes, *remarks))
+    return OwnModel(**vars(trained), notes=(*notes, *assumed, *remarks))
 
 
 def _trial(model: Model, dataset: Dataset, progress: Progress) -> Outputs:

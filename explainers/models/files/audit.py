@@ -3,6 +3,7 @@
 Its compiled code follows stored indices without looking, so a wrong one can crash the process.
 """
 
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -10,10 +11,13 @@ import numpy as np
 
 from explainers.core.errors import ModelError
 from explainers.models.files.allowed import TREE_MODELS
+from explainers.models.stemming import WHOLE_WORDS
 
 _SINGLE_TREES = ("DecisionTreeClassifier", "DecisionTreeRegressor", "ExtraTreeClassifier")
 _HOLDERS = {"Tree": _SINGLE_TREES, "TreePredictor": ("HistGradientBoostingClassifier",)}
 _LONGEST_NGRAM = 20
+# A repeated group, many repeats, or sheer length.
+_MAY_BACKTRACK = re.compile(r"\)\s*[*+{]|(?:[*+{][^*+{]*){4}|.{80}", re.S)
 
 
 def audit(name: str, model: Any) -> None:
@@ -143,8 +147,27 @@ def _vectoriser(step: Any) -> str | None:
         return "would open each text as the name of a file"
     if step.ngram_range[1] > _LONGEST_NGRAM:
         return "counts runs of too many words"
+    pattern = step.token_pattern or ""
+    if pattern != WHOLE_WORDS and _MAY_BACKTRACK.search(pattern):
+        return "has a token pattern that might never finish"
     columns = sorted(getattr(step, "vocabulary_", {}).values())
     return None if columns == list(range(len(columns))) else "has words that point outside it"
+
+
+def _one_hot(step: Any) -> str | None:
+    """Its sparse output is built from these widths, unchecked."""
+    if not hasattr(step, "categories_"):
+        return None
+    n = len(step.categories_)
+    merged = step._default_to_infrequent_mappings if step._infrequent_enabled else [None] * n
+    dropped = [None] * n if step._drop_idx_after_grouping is None else step._drop_idx_after_grouping
+    for values, mapping, drop, width in zip(
+        step.categories_, merged, dropped, step._n_features_outs, strict=True
+    ):
+        codes = set(range(len(values)) if mapping is None else mapping.tolist())
+        if codes != set(range(width + (drop is not None))) or drop not in (None, *codes):
+            return "has categories that point outside it"
+    return None
 
 
 _CHECKS: dict[str, Callable[[Any], str | None]] = {
@@ -152,6 +175,7 @@ _CHECKS: dict[str, Callable[[Any], str | None]] = {
     "TreePredictor": _predictor,
     "HistGradientBoostingClassifier": _histogram_boosting,
     "GradientBoostingClassifier": _boosting,
+    "OneHotEncoder": _one_hot,
     "SVC": _support_vectors,
     "NuSVC": _support_vectors,
     "CountVectorizer": _vectoriser,

@@ -5,7 +5,6 @@ import importlib
 import io
 import re
 import sys
-import warnings
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +19,7 @@ def read_pickle(name: str, content: bytes) -> Any:
 
     _look_in(Path.cwd())
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return joblib.load(io.BytesIO(content))
+        return joblib.load(io.BytesIO(content))
     except (ImportError, AttributeError) as error:
         raise ModelError(
             f"{name} needs code that is not here: {error}. Install the package that it was made "

@@ -5,6 +5,7 @@ from typing import Any
 
 from explainers.core.errors import ModelError
 from explainers.data.files.packing import check_size, is_zip, read_bytes
+from explainers.models import glass_box
 from explainers.models.files import code
 from explainers.models.files.onnx_file import Graph
 from explainers.models.files.onnx_model import OnnxModel
@@ -27,6 +28,8 @@ def read_upload(name: str, content: bytes) -> Any:
 
 
 def is_file_or_code(reference: str) -> bool:
+    if glass_box.has_prefix(reference):
+        return False
     endings = (*_PICKLES, ".skops", ".onnx")
     if reference.lower().endswith(endings) or code.REFERENCE.fullmatch(reference):
         return True

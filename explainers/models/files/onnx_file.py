@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -71,6 +71,8 @@ class Graph:
         options.log_severity_level = _ONLY_FATAL
         options.add_session_config_entry("session.load_model_format", "ONNX")
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options.add_session_config_entry("session.use_env_allocators", "1")
+        _limit_memory()
         try:
             # Folding constants would run a part of the graph outside the time limit.
             return onnxruntime.InferenceSession(
@@ -97,6 +99,18 @@ class Graph:
             raise ModelError(f"The model failed: {late if options.terminate else error}") from error
         finally:
             timer.cancel()
+
+
+@cache
+def _limit_memory() -> None:
+    """A small graph can ask for a huge tensor. All graphs draw on this one bounded pool."""
+    import onnxruntime as ort
+
+    processor = ort.OrtMemoryInfo(
+        "Cpu", ort.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, ort.OrtMemType.DEFAULT
+    )
+    pool = ort.OrtArenaCfg({"max_mem": limits.MAX_ONNX_BYTES})
+    ort.create_and_register_allocator(processor, pool)
 
 
 def _messages(root: Any) -> Iterator[Any]:

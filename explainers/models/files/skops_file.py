@@ -1,7 +1,6 @@
 """scikit-learn models saved with skops."""
 
 import json
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -26,8 +25,7 @@ def read_skops(name: str, content: bytes, *, trust: bool = False) -> Any:
         import skops.io
 
         trusted = skops.io.get_untrusted_types(data=content) if trust else map(".".join, types)
-        with warnings.catch_warnings(action="ignore"):
-            model = skops.io.loads(content, trusted=sorted(trusted))
+        model = skops.io.loads(content, trusted=sorted(trusted))
         if not trust:
             audit(name, model)
     except ExplainError:

@@ -12,8 +12,8 @@ from explainers.core import limits
 from explainers.core.conditions import written
 from explainers.core.errors import SettingsError
 from explainers.core.prose import count
-from explainers.data.files.cells import FEW_VALUES
 from explainers.data.files.choices import DATE_ORDERS, DECIMALS, KINDS, SEPARATORS, Choices
+from explainers.data.files.labels import must_be_cut
 from explainers.data.files.plan import ID_LIKE, IGNORED, Plan, make_plan
 from explainers.data.files.reading import read_content
 from pages.widgets import show, work
@@ -109,8 +109,8 @@ def roles(desk: Desk, plan: Plan) -> None:
         **_bind(desk, "text", plan.text_column or "", lambda name: {"text_column": name}),
     )
     label = plan.columns.get(plan.label or "")
-    if label and label.kind in ("number", "date") and (n_values := label.values.nunique()) > 2:
-        _cutting(desk, row, can_keep=n_values <= FEW_VALUES)
+    if label and label.kind in ("number", "date") and label.values.nunique() > 2:
+        _cutting(desk, row, can_keep=not must_be_cut(label))
 
 
 def _cutting(desk: Desk, row: Any, *, can_keep: bool) -> None:
@@ -144,9 +144,10 @@ def column_types(desk: Desk, plan: Plan) -> None:
         return {"types": {**desk.choices.types, name: kind}}
 
     names = [name for name in plan.columns if name != plan.text_column]
+    expander = st.expander("Column types", key="column-types")
+    expander.caption("Verbatim is a category in which no spellings are merged or read as missing.")
     with (
-        st.expander("Column types", key="column-types"),
-        st.container(height=300 if len(names) >= _SCROLLS_FROM else "content", border=False),
+        expander.container(height=300 if len(names) >= _SCROLLS_FROM else "content", border=False),
         st.grid(4, min_column_width=140),
     ):
         for name in names:

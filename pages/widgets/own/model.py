@@ -1,5 +1,6 @@
 """The model's card: one trained here, an upload, or a Hugging Face name."""
 
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -12,6 +13,7 @@ from explainers.models.catalogue import TrainedModel, models_for
 from explainers.models.files.arrival import OwnModel, adopt
 from explainers.models.files.hub_names import read_hub_name
 from explainers.models.files.loading import read_upload
+from explainers.models.files.versions import load_noting_version
 from pages.widgets import show, work
 from pages.widgets.own import data
 from pages.widgets.own.desk import Desk
@@ -53,19 +55,18 @@ def own_model(desk: Desk, plan: Plan | None) -> OwnModel | None:
     file, name = desk.model, desk.hub_name
     if desk.how == "file" and file:
         name = file.name
-        loaded = desk.step("loaded", file, lambda: read_upload(file.name, file.content))
+        load = partial(read_upload, file.name, file.content)
     elif desk.how == "hub" and name:
-        loaded = desk.step(
-            "loaded", name, lambda: work.now("Downloading", lambda p: read_hub_name(name, p))
-        )
+        load = partial(work.now, "Downloading", partial(read_hub_name, name))
     else:
         return None
+    loaded, notes = desk.step("loaded", (desk.how, file, name), lambda: load_noting_version(load))
     if plan is None:
         return None
     return desk.step(
         "adopted",
-        (plan, id(loaded)),
-        lambda: work.now("Trying the model", lambda p: adopt(name, loaded, plan, p)),
+        (plan, desk.how, file, name),
+        lambda: work.now("Trying the model", lambda p: adopt(name, loaded, plan, p, notes)),
     )
 
 
