@@ -42,6 +42,8 @@ if own and isinstance(own.dataset, OwnDataset):
 elif plan:
     with problems, show.or_why_not():
         dataset = desk.step("dataset", plan, partial(assemble, plan))
+    with problems:
+        data.settle_doubt(desk, plan)
 
 if plan:
     if plan.sheet.unit != "file":

@@ -81,8 +81,11 @@ def test_a_text_file_from_upload_to_explanation_and_for_nobody_else(page, browse
 def test_a_table_is_previewed_corrected_explained_and_offered_elsewhere(page, address):
     table = loans().rename(columns={"age": HOSTILE})
     table["letter"] = table["decision"].str[0]
+    table["day"] = "01/02/2024"
     content = "Loans of 2024\n\n" + table.to_csv(sep=";", decimal=",", index=False)
     bring(page, address, "loans.csv", content.encode("cp1252"))
+    expect(page.locator(".verdict.failed")).to_contain_text("“01/02/2024” on line 4 can be read in")
+    page.get_by_role("button", name="Day first").click()
     expect(page.locator(".notes")).to_contain_text("decimal comma")
     choose(page, "Label", "decision")
     heading = page.locator(".preview th")
@@ -96,7 +99,7 @@ def test_a_table_is_previewed_corrected_explained_and_offered_elsewhere(page, ad
     expect(page.locator(".st-key-model .figures")).to_contain_text("100%")
     explain(page)
     names = page.locator(".strip thead th").filter(has_text=re.compile("."))
-    expect(names).to_have_text([HOSTILE, "income", "city"])
+    expect(names).to_have_text([HOSTILE, "income", "city", "day"])
     page.get_by_role("link", name="Global rules").click()
     expect(page.locator(".st-key-rules")).to_contain_text("Oslo")
 

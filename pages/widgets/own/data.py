@@ -22,6 +22,12 @@ from pages.widgets.row import plain
 
 _ABOUT_COLUMNS = ("label", "text_column", "types", "classes", "cuts")
 _ENCODINGS = "utf-8 utf-16 cp1252 mac-roman cp1250 cp1251 shift-jis gb18030 big5 euc-kr".split()
+_ANSWERS = {
+    "point": "Decimal point",
+    "comma": "Decimal comma",
+    "day-first": "Day first",
+    "month-first": "Month first",
+}
 _SCROLLS_FROM = 17
 
 
@@ -163,6 +169,18 @@ def column_types(desk: Desk, plan: Plan) -> None:
                     partial(retype, name),
                 ),
             )
+
+
+def settle_doubt(desk: Desk, plan: Plan) -> None:
+    """The two answers to an ambiguous number or date, right under the question."""
+    used = (plan.columns[name] for name in (*plan.features, plan.label) if name)
+    if column := next((column for column in used if column.doubt), None):
+        choice, ways = ("dates", DATE_ORDERS) if column.kind == "date" else ("decimal", DECIMALS)
+        row = st.container(horizontal=True)
+        for way in ways:
+            answer: dict[str, Any] = {choice: way}
+            chosen = dataclasses.replace(desk.choices, **answer)
+            row.button(_ANSWERS[way], on_click=setattr, args=(desk, "choices", chosen))
 
 
 def refused_choice() -> None:

@@ -1,5 +1,6 @@
 """One visitor's uploads, and all that is worked out from them. It lives in memory only."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -19,7 +20,6 @@ T = TypeVar("T")
 OWN = "own"
 
 _KEPT_SECONDS = 2 * 3600
-_KEPT_DESKS = 500
 _KEPT_RESULTS = 150
 
 
@@ -55,6 +55,7 @@ class Desk:
     model: Upload | None = None
     hub_name: str = ""
     brought: Brought | None = None
+    seen: float = 0.0
     _steps: dict[str, tuple[object, Any]] = field(default_factory=dict)
 
     def step(self, name: str, inputs: object, work: Callable[[], T]) -> T:
@@ -79,11 +80,19 @@ class Desk:
             self._steps.pop(name, None)
 
 
+_desks: dict[str, Desk] = {}
+
+
 def mine() -> Desk:
-    if "desk" not in st.session_state:
-        token = cookie.visitor()
-        st.session_state["desk"] = _desk_of(token) if token else Desk()
-    desk: Desk = st.session_state["desk"]
+    """An open tab keeps its desk however long it is idle."""
+    now, token = time.monotonic(), cookie.visitor()
+    for other, idle in list(_desks.items()):
+        if now - idle.seen > _KEPT_SECONDS:
+            _desks.pop(other, None)
+    desk: Desk = st.session_state.setdefault("desk", _desks.get(token or "") or Desk())
+    desk.seen = now
+    if token:
+        _desks[token] = desk
     return desk
 
 
@@ -100,11 +109,6 @@ def work_on(own: Brought | None) -> None:
 def in_view() -> Brought | None:
     own: Brought | None = st.session_state.get("in view")
     return own
-
-
-@st.cache_resource(ttl=_KEPT_SECONDS, max_entries=_KEPT_DESKS, show_spinner=False)
-def _desk_of(token: str) -> Desk:
-    return Desk()
 
 
 @st.cache_resource(show_spinner=False)
