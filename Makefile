@@ -29,6 +29,7 @@ bench: $(VENV)/.tools
 	$(BIN)/python -m benchmarks.latency
 	$(BIN)/python -m benchmarks.tables
 	$(BIN)/python -m benchmarks.pictures
+	$(BIN)/python -m benchmarks.batch
 
 screenshots: $(VENV)/.tools
 	$(BIN)/python -m scripts.browser

@@ -3,12 +3,11 @@
 from explainers.api.comparison import Comparison
 from explainers.api.functions import compare, expected, explain
 from explainers.api.loading import load_dataset, load_model
-from explainers.api.scoring import score
+from explainers.api.scoring import Scores, score
 from explainers.core.errors import ExplainError, NoTheory
 from explainers.core.results import Explanation
 from explainers.core.rule_sets import RuleSet
 from explainers.core.version import __version__
-from explainers.evaluation.scores import Scores
 
 __all__ = [
     "Comparison",

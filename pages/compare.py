@@ -5,6 +5,7 @@ import streamlit as st
 from explainers.figures.strip import strip
 from explainers.methods import methods_for
 from pages.widgets import boxes, card, knock_out, picture, row, show, source, url, work
+from pages.widgets.scores import section
 
 url.enter("compare")
 show.styles()
@@ -33,4 +34,6 @@ if subject.kind == "image":
     picture.rule_checks(chosen, outcomes["maire"])
 with st.card("Side by side", caption="Each method answers its own question about the same parts."):
     show.html(strip(subject.parts, outcomes))
+if any(outcome.explanation for outcome in outcomes.values()):
+    section.under_the_cards(chosen, frames, outcomes)
 work.warm_up()

@@ -151,6 +151,21 @@ def test_what_cannot_be_resumed_is_refused_and_left_alone(whole, tmp_path, chang
     assert cause in result.stderr
 
 
+def test_a_model_that_differs_only_between_real_rows_is_another_model():
+    data = ex.load_dataset("wine")
+    real = set(map(tuple, pd.concat([data.train.instances, data.test.instances]).to_numpy()))
+    tree = ex.load_model(data, "tree")
+
+    def model(elsewhere):
+        def predict(rows):
+            is_real = np.array([[tuple(row) in real] for row in rows.to_numpy()])
+            return np.where(is_real, tree(rows), elsewhere)
+
+        return plan(ex.load_model(data, predict)).recipe["model"]
+
+    assert model([1.0, 0, 0]) == model([1.0, 0, 0]) != model([0, 1.0, 0])
+
+
 def test_the_same_request_in_other_words_resumes(whole):
     before = whole.read_bytes()
     assert batch(whole, "--method", "LIME", "--set", "lime.ridge=1").exit_code == 0

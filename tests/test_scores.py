@@ -115,8 +115,9 @@ def test_the_six_measures_on_a_worked_example():
     )
 
 
-def test_a_rule_has_no_signs_and_is_compared_as_far_as_it_goes():
-    assert agreement(rule(1, 3), weights(1, -5, 4, 3), 3) == Agreement(feature=0.5, rank=0.5)
+def test_a_rule_has_no_signs_and_shares_are_of_its_own_parts():
+    assert agreement(rule(1, 3), weights(1, -5, 4, 3), 3) == Agreement(feature=1, rank=0.5)
+    assert agreement(rule(3, 0), weights(1, -5, 4, 3), 3) == Agreement(feature=0.5, rank=0)
 
 
 def test_weights_of_zero_do_not_agree_by_their_position():
@@ -170,19 +171,34 @@ def test_a_rules_distance_is_from_the_nearest_of_the_best_rules():
 @pytest.mark.parametrize(
     ("again", "ending"),
     [
-        ({"lime": [weights(3, 1, 2)], "anchors": [rule(2)]}, "a different question, not noise"),
-        ({"lime": [weights(1, 3, 2)], "anchors": [rule(2)]}, "another seed moves LIME as far"),
+        ({"lime": [weights(3, 0, 2)], "anchors": [rule(2, 1)]}, "a different question, not noise"),
+        ({"lime": [weights(1, 3, 2)], "anchors": [rule(2, 1)]}, "another seed moves LIME as far"),
         ({}, "only other seeds can tell whether that is noise"),
     ],
 )
 def test_the_summary_tells_noise_from_a_different_question(again, ending):
-    rankings = {"lime": weights(3, 1, 2), "anchors": rule(2)}
+    rankings = {"lime": weights(3, 1, 2), "anchors": rule(2, 1)}
     drops = {name: Faithfulness(drop, 0, 0, 0) for name, drop in (("lime", 0.5), ("anchors", 0.2))}
     panel = Panel(Units(Text("a b c").words, "word"), rankings, again, 2)
     agree, part, best = panel.sentences(drops, Faithfulness(0.1, 0, 0, 0), 1)
     assert agree == "LIME and Anchors agree on “c”."
-    assert re.fullmatch(f".*LIME has “a” and Anchors has “c”.*{ending}.", part)
+    assert re.fullmatch(f"LIME and Anchors part most, with “a” against “b”.*{ending}.", part)
     assert "chosen by LIME lowers the output most, by 0.500, against 0.100 at random" in best
+
+
+def test_a_picture_is_scored_on_its_own_superpixels():
+    def model(pictures):
+        return 0.6 * (pictures[:, 0, 0, 0] > 200) + 0.3 * (pictures[:, -1, -1, 0] > 200)
+
+    picture, quarters = (
+        np.full((8, 8, 3), 255, np.uint8),
+        np.kron([[0, 1], [2, 3]], np.ones((4, 4), int)),
+    )
+    comparison = ex.compare(model, picture, ["shap"], segments=quarters, fill="grey")
+    scores = ex.score(model, ex.Comparison.from_json(comparison.to_json()), size=1)
+    assert (scores.unit, scores.cited["shap"]) == ("superpixel", ("#1", "#4"))
+    assert scores.curves["shap"].deletion == approx([0.9, 0.3, 0, 0, 0])
+    assert scores.faithfulness["random"].comprehensiveness == approx(0.9 / 4)
 
 
 @pytest.mark.parametrize("text", ["good", "good good", "nothing known here", "👍 <b>"])

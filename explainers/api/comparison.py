@@ -6,6 +6,7 @@ from typing import Any
 
 from explainers.core.results import Explanation, Instance, Label, Outcome, Part, Verdict
 from explainers.core.stored import Stored
+from explainers.models.subject import Subject
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,14 @@ _FIELDS = {
 }
 
 
-def by_field(outcomes: Mapping[str, Outcome]) -> dict[str, Any]:
+def comparison_of(subject: Subject, outcomes: Mapping[str, Outcome]) -> Comparison:
+    prediction = subject.prediction("probability")
+    return Comparison(
+        subject.instance, subject.target, prediction, subject.parts, **_by_field(outcomes)
+    )
+
+
+def _by_field(outcomes: Mapping[str, Outcome]) -> dict[str, Any]:
     return {
         field: {name: value for name, o in outcomes.items() if (value := getattr(o, attribute))}
         for field, attribute in _FIELDS.items()

@@ -9,7 +9,7 @@ import numpy as np
 
 from explainers.api.budget import Clock, OutOfTime
 from explainers.api.case import Case, Given, checked_seed
-from explainers.api.comparison import Comparison, by_field
+from explainers.api.comparison import Comparison, comparison_of
 from explainers.api.picture_case import SHARED, PictureCase
 from explainers.api.table_case import TableCase
 from explainers.api.text_case import TextCase
@@ -120,14 +120,7 @@ def compare(
             outcomes = {n: _in_time(case, found[n], clock, budgets.get(n)) for n in names}
         else:
             outcomes = {n: case.outcome(n, given[n], seed, step(n), budgets.get(n)) for n in names}
-        subject = case.subject
-        return Comparison(
-            subject.instance,
-            subject.target,
-            subject.prediction("probability"),
-            subject.parts,
-            **by_field(outcomes),
-        )
+        return comparison_of(case.subject, outcomes)
 
     return with_case(model, instance, data, target, work, shared)
 

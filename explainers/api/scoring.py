@@ -4,17 +4,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from explainers.api.case import MAX_SEED, Case
+from explainers.api.case import MAX_SEED, Case, Given
 from explainers.api.comparison import Comparison
 from explainers.api.functions import with_case
+from explainers.api.picture_case import SHARED
 from explainers.core import limits
 from explainers.core.errors import InputError
 from explainers.core.progress import Progress, silent
-from explainers.core.results import Explanation
+from explainers.core.results import Explanation, kind_of
 from explainers.core.settings import parse, setting
 from explainers.evaluation import scores
 from explainers.evaluation.knockouts import knockouts
-from explainers.evaluation.scores import Evidence, Scores
+from explainers.evaluation.scores import Evidence
+from explainers.inputs.picture import from_data_uri
+from explainers.inputs.superpixels import GIVEN
+from explainers.methods import method_named
 
 USUAL_RUNS = 3
 
@@ -44,6 +48,16 @@ class ScoreSettings:
     )
 
 
+@dataclass(frozen=True)
+class Scores(scores.Scores):
+    __doc__ = scores.Scores.__doc__
+
+    def _repr_html_(self) -> str:
+        from explainers.figures.scores.report import scores_html
+
+        return scores_html(self)
+
+
 def score(
     model: object,
     comparison: Comparison,
@@ -52,12 +66,14 @@ def score(
     size: int | None = None,
     top: int | None = None,
     runs: int | None = None,
+    instance: object = None,
 ) -> Scores:
     """How faithful and how stable a comparison's explanations are, and how far they agree.
 
     `model` and `data` are those that made it. Faithfulness is measured on the best `size` parts,
     and agreement on the `top` strongest. Each method is run again under `runs` other seeds: by
-    default three, and none for a slow model.
+    default three, and none for a slow model. A comparison stores a picture as RGB bytes, so an
+    array of any other kind must be passed again as `instance`.
 
     >>> from explainers import compare
     >>> score("good", compare("good", "good food")).faithfulness["lime"].comprehensiveness
@@ -74,16 +90,36 @@ def score(
             raise InputError(
                 f"This is not the model that was explained: it gives {output:.6g} for the "
                 f"instance, and the comparison has {comparison.prediction:.6g}."
+                + " If the picture was not RGB bytes, pass it as `instance`."
+                * bool(shared)
             )
-        n = usual_runs(case) if runs is None else chosen.runs
+        n = usual_runs(case, comparison) if runs is None else chosen.runs
         again = {name: reruns(case, found, n) for name, found in comparison.explanations.items()}
         return scores_of(case, comparison, again, chosen)
 
-    return with_case(model, comparison.instance, data, comparison.target, work)
+    stored, shared = _rebuilt(comparison)
+    instance = stored if instance is None else instance
+    return with_case(model, instance, data, comparison.target, work, shared)
 
 
-def usual_runs(case: Case[Any]) -> int:
-    return 0 if case.subject.model.slow else USUAL_RUNS
+def _rebuilt(comparison: Comparison) -> tuple[object, Given]:
+    """The instance as `compare` takes it, and the settings that fix a picture's parts."""
+    if kind_of(comparison.instance, comparison.parts) != "image":
+        return comparison.instance, {}
+    found = next(iter(comparison.explanations.values()), None)
+    shared = {name: found.provenance.settings[name] for name in SHARED} if found else {}
+    if found and shared["segments"] == GIVEN:
+        shared["segments"] = found.segments
+    return from_data_uri(str(comparison.instance)), shared
+
+
+def usual_runs(case: Case[Any], comparison: Comparison) -> int:
+    """A slow model, a slow sampler and a method that trains wait to be asked."""
+    is_slow = (
+        case.is_slow(found.provenance.settings) or method_named(name, case.subject.kind).on_request
+        for name, found in comparison.explanations.items()
+    )
+    return 0 if any(is_slow) else USUAL_RUNS
 
 
 def reruns(
@@ -107,4 +143,5 @@ def scores_of(
     found = comparison.explanations
     seed = next((each.provenance.seed or 0 for each in found.values()), 0)
     evidence = Evidence(found, comparison.expected, again, seed, case.subject.model.slow)
-    return scores.score(knockouts(case.scorer(progress)), evidence, chosen.size, chosen.top)
+    game = knockouts(case.scorer(progress))
+    return Scores(**vars(scores.score(game, evidence, chosen.size, chosen.top)))

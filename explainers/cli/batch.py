@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from explainers.cli.explain import _settings
+from explainers.cli.explain import parse_settings
 from explainers.cli.source import Source, source_options
 from explainers.cli.terminal import check_folder, write_file
 from explainers.core.errors import ExplainError, SettingsError
@@ -22,7 +22,9 @@ _INTERRUPTED = 130
 @click.command()
 @source_options
 @click.option("--out", type=_FILE, required=True, help="A .jsonl, .csv or .parquet file.")
-@click.option("--method", "methods", multiple=True, help=f"{', '.join(titles())}; all by default.")
+@click.option(
+    "--method", "methods", multiple=True, help=f"{', '.join(titles())}; all but l2x by default."
+)
 @click.option("--limit", type=click.IntRange(1), help="Only the first so many test instances.")
 @click.option("--include-training", is_flag=True, help="Go on into the training instances.")
 @click.option("--jobs", type=click.IntRange(1), help="Processes to use; all cores by default.")
@@ -39,6 +41,8 @@ _INTERRUPTED = 130
     metavar="METHOD.NAME=VALUE",
     help="A setting, such as lime.bandwidth=0.5.",
 )
+@click.option("--segments", metavar="[ALGORITHM:]N", help="For pictures, as in explain.")
+@click.option("--fill", help="For pictures, as in explain.")
 @click.option("--per-part", is_flag=True, help="In a table, a row for each part and its weight.")
 @click.option("--html", type=_FILE, help="Also write the leaderboard as a web page.")
 def batch(
@@ -55,6 +59,8 @@ def batch(
     top: int | None,
     seed: int,
     assignments: tuple[str, ...],
+    segments: str | None,
+    fill: str | None,
     per_part: bool,
     html: Path | None,
 ) -> None:
@@ -73,10 +79,19 @@ def batch(
         raise SettingsError("--per-part shapes a .csv or .parquet file. JSON Lines has every part.")
     if html and html.resolve() in (out.resolve(), journal.resolve()):
         raise SettingsError("--html would overwrite the batch's own file.")
-    settings = _settings(assignments)
+    settings = parse_settings(assignments)
     trained = source.load()
     scoring = {"size": size, "top": top, "runs": stability_runs}
-    job = plan(trained, methods, settings, seed, theory=not no_theory, scoring=scoring)
+    job = plan(
+        trained,
+        methods,
+        settings,
+        seed,
+        theory=not no_theory,
+        scoring=scoring,
+        segments=segments,
+        fill=fill,
+    )
     n = _how_many(trained.dataset, limit, include_training=include_training)
     work = partial(workers.on_cores, n_jobs=jobs or -1)
     if scheduler:

@@ -1,11 +1,14 @@
 """`sidelight explain`."""
 
+import contextlib
 import dataclasses
 from pathlib import Path
 
 import click
 
+from explainers.api.exports import Exports, about
 from explainers.api.functions import compare
+from explainers.api.scoring import score
 from explainers.cli.source import Source, source_options
 from explainers.cli.terminal import check_folder, progress_bar, write_file
 from explainers.core.errors import ExplainError, SettingsError
@@ -13,7 +16,6 @@ from explainers.core.results import ONE
 from explainers.data.catalogue import DATASETS, DEFAULT_DATASET
 from explainers.data.dataset import Dataset, instance_at
 from explainers.data.files.assembly import OwnDataset
-from explainers.figures.report import document
 from explainers.inputs.superpixels import ALGORITHMS, FILLS
 from explainers.methods import titles
 
@@ -45,7 +47,14 @@ from explainers.methods import titles
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the comparison as JSON.")
 @click.option(
-    "--html", type=click.Path(dir_okay=False, path_type=Path), help="Also write it as a web page."
+    "--html",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Also write it as a web page, with its scores.",
+)
+@click.option(
+    "--figures",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Also write each figure into this folder, as SVG and PNG.",
 )
 def explain(
     source: Source,
@@ -62,14 +71,15 @@ def explain(
     assignments: tuple[str, ...],
     as_json: bool,
     html: Path | None,
+    figures: Path | None,
 ) -> None:
     """Explain one prediction with each method, beside its theory."""
     given = {"--index": index, "--line": line, "--text": text, "--image": image}
     if len(both := [flag for flag, value in given.items() if value is not None]) > 1:
         raise SettingsError(f"Give either {both[0]} or {both[1]}, not both.")
-    if html:
-        check_folder(html)
-    settings = _settings(assignments)
+    for path in filter(None, (html, figures)):
+        check_folder(path)
+    settings = parse_settings(assignments)
     if image and not (source.dataset or source.data):
         source = dataclasses.replace(source, dataset="photos")
     data = source.read()
@@ -98,14 +108,25 @@ def explain(
         )
     if not comparison.explanations:
         raise ExplainError(" ".join(dict.fromkeys(comparison.failures.values())))
-    if html:
-        write_file(html, document("Sidelight", comparison._repr_html_()))
+    if html or figures:
+        scores = score(trained, comparison, runs=0 if seconds else None)
+        _write(Exports(comparison, scores, about(trained, seed)), html, figures)
     if as_json:
         click.echo(comparison.to_json())
     else:
         from explainers.cli.summary import print_comparison
 
         print_comparison(comparison, trained)
+
+
+def _write(exports: Exports, html: Path | None, folder: Path | None) -> None:
+    if html:
+        write_file(html, exports.report())
+    if folder:
+        with contextlib.suppress(OSError):
+            folder.mkdir()
+        for name, content in exports.figures().items():
+            write_file(folder / name, content)
 
 
 def _instance(data: Dataset, index: int | None, line: int | None) -> object:
@@ -116,7 +137,7 @@ def _instance(data: Dataset, index: int | None, line: int | None) -> object:
     return instance_at(data, DATASETS[data.name].example if index is None else index)
 
 
-def _settings(assignments: tuple[str, ...]) -> dict[str, dict[str, object]]:
+def parse_settings(assignments: tuple[str, ...]) -> dict[str, dict[str, object]]:
     settings: dict[str, dict[str, object]] = {}
     for assignment in assignments:
         key, _, value = assignment.partition("=")

@@ -7,8 +7,7 @@ from contextlib import contextmanager
 from rich import progress
 from rich.console import Console
 
-from explainers.cli.summary import _table as table_of
-from explainers.cli.summary import _text as text_of
+from explainers.cli.summary import table_of, text_of
 from explainers.core.prose import count
 from explainers.evaluation.leaderboard import Dispute, Leaderboard
 from explainers.experiments.batch import report
@@ -76,7 +75,8 @@ def print_leaderboard(job: Job, board: Leaderboard, link: Callable[[Dispute], st
 
     cited = list(figures.most_cited(board).items())[:_MOST_CITED]
     rows = [[text_of(label), *(text_of(f"{n:,}") for n in row)] for label, row in cited]
-    console.print("", table_of(["Most cited", *map(title_of, board.methods)], rows))
+    if figures.has_names(board):
+        console.print("", table_of(["Most cited", *map(title_of, board.methods)], rows))
     if board.disputes:
         console.print(text_of("\nGreatest disagreement", "bold"))
     for dispute in board.disputes[:_MOST_DISPUTES]:

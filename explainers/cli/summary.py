@@ -1,4 +1,4 @@
-"""Results as they read in a terminal. All text goes through `_text`, so none is read as markup."""
+"""Results as they read in a terminal. All text goes through `text_of`, so none is markup."""
 
 from collections.abc import Iterator, Sequence
 
@@ -35,40 +35,40 @@ def print_comparison(comparison: Comparison, model: TrainedModel) -> None:
         instance = f"A picture in {count(len(comparison.parts), 'superpixel')}; --html shows them."
     elif not isinstance(instance, str):
         instance = ", ".join(f"{name} = {written(value)}" for name, value in instance.items())
-    console.print(_text(instance, "bold"))
-    console.print(_text(f"Class “{comparison.target}”: {output(comparison.prediction)}"))
-    console.print(_text(f"Model {model.name} on {model.dataset.name}{accuracy}", "dim"))
+    console.print(text_of(instance, "bold"))
+    console.print(text_of(f"Class “{comparison.target}”: {output(comparison.prediction)}"))
+    console.print(text_of(f"Model {model.name} on {model.dataset.name}{accuracy}", "dim"))
     if isinstance(model.dataset, OwnDataset) and (confusion := confusion_of(model)):
         console.print(_confusion(confusion))
     for name, outcome in outcomes_of(comparison).items():
         console.print()
-        console.print(_text(methods[name].title, "bold") + _text(f"  {methods[name].question}"))
+        console.print(text_of(methods[name].title, "bold") + text_of(f"  {methods[name].question}"))
         for piece in _card(outcome):
             console.print(Padding(piece, (0, 0, 0, 2), expand=False))
 
 
 def _confusion(confusion: Confusion) -> RenderableType:
     if len(confusion.predicted) > _MOST_CLASSES:
-        return _text("There are too many classes to print a confusion matrix.", "dim")
+        return text_of("There are too many classes to print a confusion matrix.", "dim")
     rows = zip(confusion.labels, confusion.counts, strict=True)
-    cells = [[_text(label), *(_text(f"{n:,}") for n in counts)] for label, counts in rows]
-    return _table(["labelled ↓ predicted →", *confusion.predicted], cells)
+    cells = [[text_of(label), *(text_of(f"{n:,}") for n in counts)] for label, counts in rows]
+    return table_of(["labelled ↓ predicted →", *confusion.predicted], cells)
 
 
 def print_section(section: Section) -> None:
     console = Console(highlight=False)
-    console.print(_text(section.title, "bold"))
-    console.print(_text(section.protocol))
-    console.print(_table(section.header, [list(map(_text, row)) for row in section.rows]))
+    console.print(text_of(section.title, "bold"))
+    console.print(text_of(section.protocol))
+    console.print(table_of(section.header, [list(map(text_of, row)) for row in section.rows]))
     for finding in section.findings:
-        console.print(_text(finding))
+        console.print(text_of(finding))
     console.print()
 
 
 def _card(outcome: Outcome) -> Iterator[RenderableType]:
     found, theory = outcome.explanation, outcome.expected
     if found is None or outcome.verdict is None:
-        yield _text(f"! {outcome.failure}")
+        yield text_of(f"! {outcome.failure}")
         return
     if found.attribution:
         yield _weights(found, theory)
@@ -76,22 +76,24 @@ def _card(outcome: Outcome) -> Iterator[RenderableType]:
     own = in_terms_of(found.method, "anchor").title() if found.rule else "Subset"
     for name, each in ((own, found), (title, theory), ("Published search", outcome.published)):
         if each and (each.rule or each.removal):
-            yield _text(f"{name}: {_chosen(each)}")
+            yield text_of(f"{name}: {_chosen(each)}")
     for counterfactual in found.counterfactuals:
         changes = (
             found.parts[part].label + (f" → {word}" if word else "")
             for part, word in zip(counterfactual.parts, counterfactual.replacements, strict=True)
         )
-        yield _text(
+        yield text_of(
             f"Counterfactual: {'hiding' if found.segments else 'replacing'} "
             f"{quoted(changes, _MOST_WORDS)} gives "
             f"“{counterfactual.label}” ({removal.output_text(found, counterfactual.prediction)} "
             f"for “{found.target}”)"
         )
-    yield from (_text(note, "dim") for note in found.notes)
-    yield _text(f"{cards.STATUS_MARKS[outcome.verdict.status]} {outcome.verdict.sentence}", "bold")
+    yield from (text_of(note, "dim") for note in found.notes)
+    yield text_of(
+        f"{cards.STATUS_MARKS[outcome.verdict.status]} {outcome.verdict.sentence}", "bold"
+    )
     if theory:
-        yield _text(f"{THEORY_MARK} {cards.route_remark(theory)}", "dim")
+        yield text_of(f"{THEORY_MARK} {cards.route_remark(theory)}", "dim")
 
 
 def _chosen(explanation: Explanation) -> str:
@@ -121,13 +123,13 @@ def _weights(found: Explanation, theory: Explanation | None) -> Table:
         ]
         if theory and theory.attribution:
             cells.append(amount(theory.attribution.values[part], signed=True))
-        bar = _text("█" * length, "blue") if value > 0 else _text("░" * length, "dark_orange")
-        rows.append([*map(_text, cells), bar])
+        bar = text_of("█" * length, "blue") if value > 0 else text_of("░" * length, "dark_orange")
+        rows.append([*map(text_of, cells), bar])
     header = [noun_of(found).title(), "Drop" if found.removal else "Weight", "± 95%"]
-    return _table([*header, *[f"{THEORY_MARK} Theory"] * bool(theory), ""], rows)
+    return table_of([*header, *[f"{THEORY_MARK} Theory"] * bool(theory), ""], rows)
 
 
-def _table(header: Sequence[str], rows: list[list[Text]]) -> Table:
+def table_of(header: Sequence[str], rows: list[list[Text]]) -> Table:
     table = Table(*header, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for column in table.columns:
         column.overflow = "fold"
@@ -136,5 +138,5 @@ def _table(header: Sequence[str], rows: list[list[Text]]) -> Table:
     return table
 
 
-def _text(text: str, style: str = "") -> Text:
+def text_of(text: str, style: str = "") -> Text:
     return Text(printable(text), style)

@@ -42,8 +42,8 @@ def check_folder(path: Path) -> None:
         raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
 
 
-def write_file(path: Path, content: str) -> None:
+def write_file(path: Path, content: str | bytes) -> None:
     try:
-        path.write_text(content, encoding="utf-8", errors="replace")
+        path.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error

@@ -10,6 +10,7 @@ import numpy as np
 
 from explainers.core.arrays import Ints, Masks
 from explainers.core.conditions import Condition, Label, all_hold
+from explainers.core.sheets import inert
 from explainers.core.stored import Stored
 
 if TYPE_CHECKING:
@@ -61,15 +62,10 @@ class RuleSet(Stored):
             writer.writerow(
                 [
                     number,
-                    _inert(rule.sentence),
-                    _inert(str(rule.label)),
+                    inert(rule.sentence),
+                    inert(str(rule.label)),
                     rule.coverage,
                     rule.precision,
                 ]
             )
         return out.getvalue()
-
-
-def _inert(text: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -26,17 +26,12 @@ class Agreement:
     pairwise: float | None = None
 
 
-def shared_top(a: Ranking, b: Ranking, top: int) -> int:
-    """Two explanations are compared as far as both name anything."""
-    return min(top, len(a.named), len(b.named))
-
-
 def agreement(a: Ranking, b: Ranking, top: int) -> Agreement:
-    k = shared_top(a, b, top)
-    if not k:
+    """Where one names fewer than `top` units, the shares are of those that it does name."""
+    ours, theirs = sorted((a.named[:top], b.named[:top]), key=len)
+    if not len(ours):
         return Agreement()
-    ours, theirs = a.named[:k], b.named[:k]
-    in_both, same_rank = np.isin(ours, theirs), ours == theirs
+    in_both, same_rank = np.isin(ours, theirs), ours == theirs[: len(ours)]
     if a.weights is None or b.weights is None:
         return Agreement(float(in_both.mean()), float(same_rank.mean()))
     same_sign = np.sign(a.weights[ours]) == np.sign(b.weights[ours])

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from explainers.core.arrays import Floats, Masks
 from explainers.evaluation.rankings import Units
 from explainers.inputs.masks import fingerprints, uniforms
+from explainers.models.mask_scorer import MaskScorer
+from explainers.models.scorer import Scorer
 from explainers.models.table_scorer import TableScorer
 
 _REFERENCE_ROWS = 100
@@ -23,14 +24,16 @@ class Knockouts:
     output: Callable[[Masks], Floats]
 
 
-def knockouts(scorer: Any) -> Knockouts:
-    return _of_table(scorer) if isinstance(scorer, TableScorer) else _of_masks(scorer)
+def knockouts(scorer: Scorer) -> Knockouts:
+    if isinstance(scorer, TableScorer):
+        return _of_table(scorer)
+    assert isinstance(scorer, MaskScorer)
+    return _of_masks(scorer)
 
 
-def _of_masks(scorer: Any) -> Knockouts:
+def _of_masks(scorer: MaskScorer) -> Knockouts:
     """All copies of a word are masked together."""
-    parts = scorer.deleting.parts
-    units = Units(parts, "word" if parts[0].spans else "superpixel")
+    units = Units(scorer.deleting.parts, scorer.deleting.noun)
 
     def output(kept: Masks) -> Floats:
         return np.asarray(scorer.score(scorer.masking, kept[:, units.of_position]).probability)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from explainers.core.prose import amount, count, quoted
-from explainers.evaluation.agreement import agreement, shared_top
+from explainers.evaluation.agreement import agreement
 from explainers.evaluation.faithfulness import Faithfulness
 from explainers.evaluation.rankings import Ranking, Units
 from explainers.methods import titles
@@ -55,16 +55,22 @@ class Panel:
         if not pairs:
             return ""
         a, b = min(pairs, key=lambda pair: self._overlap(*pair))
-        k = shared_top(self.rankings[a], self.rankings[b], self.top)
-        ours, theirs = (self.rankings[name].named[:k].tolist() for name in (a, b))
-        if set(ours) == set(theirs):
-            return self._opposed_signs(pairs)
+        if self._overlap(a, b) == 1:
+            return self._opposed_signs(pairs) or self._no_gap()
+        ours, theirs = self._leading(a), self._leading(b)
         only_a, only_b = [u for u in ours if u not in theirs], [u for u in theirs if u not in ours]
-        where = "first choice" if k == 1 else f"top {k}"
         return (
-            f"The widest gap is in the {where}, where {listed([a])} has {self._quoted(only_a)} and "
-            f"{listed([b])} has {self._quoted(only_b)}{self._cause(a, b, k)}."
+            f"{listed([a, b])} part most, with {self._quoted(only_a)} against "
+            f"{self._quoted(only_b)}{self._cause(a, b)}."
         )
+
+    def _no_gap(self) -> str:
+        if len({len(self._leading(name)) for name in self._speaking}) == 1:
+            return f"No two differ in their leading {self.units.noun}s."
+        return f"They part only in how many {self.units.noun}s they name."
+
+    def _leading(self, name: str) -> list[int]:
+        return list(self.rankings[name].named[: self.top].tolist())
 
     def _opposed_signs(self, pairs: Sequence[tuple[str, str]]) -> str:
         for a, b in pairs:
@@ -73,14 +79,16 @@ class Panel:
                 cited = self.rankings[a].cited(self.top)
                 if opposed := [unit for unit in cited if ours[unit] * theirs[unit] < 0]:
                     return f"{listed([a, b])} give {self._quoted(opposed)} opposite signs."
-        return f"No two differ in their leading {self.units.noun}s."
+        return ""
 
-    def _cause(self, a: str, b: str, k: int) -> str:
+    def _cause(self, a: str, b: str) -> str:
         """It is noise if a new seed alone was seen to move either method as far."""
         if a not in self.reruns or b not in self.reruns:
             return "; only other seeds can tell whether that is noise"
         for name in (a, b):
-            own = (agreement(self.rankings[name], run, k).feature for run in self.reruns[name])
+            own = (
+                agreement(self.rankings[name], run, self.top).feature for run in self.reruns[name]
+            )
             if min(share or 0.0 for share in own) <= self._overlap(a, b):
                 return f": that may be noise, since another seed moves {listed([name])} as far"
         return ": other seeds move neither as far, so this is a different question, not noise"

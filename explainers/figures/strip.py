@@ -19,11 +19,7 @@ def strip(parts: Sequence[Part], outcomes: Mapping[str, Outcome]) -> str:
     found = {name: o.explanation for name, o in outcomes.items() if o.explanation}
     if not found:
         return ""
-    values = {name: _by_position(explanation, len(parts)) for name, explanation in found.items()}
-    notice = np.max([np.abs(v) / (np.abs(v).max() or 1) for v in values.values()], axis=0)
-    for outcome in outcomes.values():
-        notice[list(_chosen(outcome.explanation) | _chosen(outcome.expected))] += 1
-    columns = sorted(np.argsort(-notice, kind="stable")[:_MOST_COLUMNS].tolist())
+    values, columns = layout(parts, outcomes)
     labels = (tag("th", "", tag("bdi", "", escape(parts[c].label)), scope="col") for c in columns)
     rows = (_row(name, outcomes[name], values[name], columns) for name in found)
     head = tag("thead", "", tag("tr", "", tag("th", "", scope="col"), *labels))
@@ -36,8 +32,25 @@ def strip(parts: Sequence[Part], outcomes: Mapping[str, Outcome]) -> str:
     )
 
 
+def layout(
+    parts: Sequence[Part], outcomes: Mapping[str, Outcome]
+) -> tuple[dict[str, Floats], list[int]]:
+    """Each method's value at every position, and the positions that are worth showing."""
+    values = {
+        name: _by_position(o.explanation, len(parts))
+        for name, o in outcomes.items()
+        if o.explanation
+    }
+    notice = np.max([np.abs(v) / (np.abs(v).max() or 1) for v in values.values()], axis=0)
+    for outcome in outcomes.values():
+        notice[
+            list(chosen_positions(outcome.explanation) | chosen_positions(outcome.expected))
+        ] += 1
+    return values, sorted(np.argsort(-notice, kind="stable")[:_MOST_COLUMNS].tolist())
+
+
 def _row(name: str, outcome: Outcome, values: Floats, columns: list[int]) -> str:
-    chosen, predicted = _chosen(outcome.explanation), _chosen(outcome.expected)
+    chosen, predicted = chosen_positions(outcome.explanation), chosen_positions(outcome.expected)
     has_weights = bool(outcome.explanation and outcome.explanation.attribution)
     largest = float(np.abs(values).max())
     cells = []
@@ -57,11 +70,11 @@ def _by_position(explanation: Explanation, n_positions: int) -> Floats:
         for part, value in zip(explanation.parts, explanation.attribution.values, strict=True):
             values[list(part.positions)] = value
     else:
-        values[list(_chosen(explanation))] = 1
+        values[list(chosen_positions(explanation))] = 1
     return values
 
 
-def _chosen(explanation: Explanation | None) -> set[int]:
+def chosen_positions(explanation: Explanation | None) -> set[int]:
     chosen = explanation and (explanation.rule or explanation.removal)
     if not explanation or not chosen:
         return set()

@@ -12,6 +12,12 @@ from explainers.figures import cards, glossary, markup
 from explainers.figures.chart import Chart
 from explainers.figures.own_data import without_flags
 
+_CHART_TOOLS = {
+    "displaylogo": False,
+    "modeBarButtons": [["toImage"]],
+    "toImageButtonOptions": {"format": "svg", "filename": "chart"},
+}
+
 
 def styles() -> None:
     st.html(f"<style>{asset('cards.css')}{asset('page.css')}</style>")
@@ -28,7 +34,7 @@ def remark(text: str) -> None:
 
 def chart(figure: Chart, alt: str, **more: Any) -> None:
     figure.update_layout(template=None)
-    st.plotly_chart(figure, alt=alt, config={"displayModeBar": False}, **more)
+    st.plotly_chart(figure, alt=alt, config=_CHART_TOOLS, **more)
 
 
 def problem(error: ExplainError) -> None:

@@ -102,7 +102,7 @@ def test_right_to_left_text_reads_from_the_right(page, address):
 def test_a_setting_reaches_its_card_and_the_url(page, address):
     visit(page, address)
     card(page, "lime").get_by_role("button", name="Settings").click()
-    page.get_by_text("score", exact=True).click()
+    page.get_by_test_id("stPopoverBody").get_by_text("score", exact=True).click()
     expect(card(page, "lime")).to_contain_text("Linear score")
     expect(page).to_have_url(re.compile(r"lime\.scale=score"))
     page.get_by_role("button", name="Reset").click()

@@ -5,16 +5,18 @@ import hashlib
 import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from explainers.api.case import Case, checked_seed
-from explainers.api.comparison import Comparison, by_field
+from explainers.api.comparison import comparison_of
 from explainers.api.functions import with_case
+from explainers.api.picture_case import PictureCase
 from explainers.api.scoring import ScoreSettings, reruns, scores_of
 from explainers.core.errors import ExplainError, SettingsError
-from explainers.core.results import Outcome
+from explainers.core.results import ONE, Outcome
 from explainers.core.settings import describe, parse, record
 from explainers.core.version import __version__
 from explainers.data.dataset import Dataset, digest_of, instance_at
@@ -22,13 +24,15 @@ from explainers.evaluation.verdicts import without_theory
 from explainers.experiments.batch.record import Record
 from explainers.methods import method_named, methods_for
 from explainers.models.adapters import Misread
-from explainers.models.catalogue import TrainedModel, outputs_on_test
+from explainers.models.catalogue import TrainedModel, as_model, outputs_on_test
+from explainers.models.outputs import Outputs
 from explainers.theory.base import Options
 
 Settings = Mapping[str, Mapping[str, Any]]
 
 _NO_THEORY = "Theory was not asked for."
 _DIGEST_LENGTH = 16
+_MIXTURES = 200
 
 
 @dataclass(frozen=True)
@@ -47,8 +51,9 @@ class Job:
         instance, label = numbered(self.model.dataset, index)
         blank = Record(index, label, self.recipe)
         try:
-            done = with_case(self.model, instance, None, None, lambda c: self._fill(blank, c))
-            return done.to_line()
+            fill = partial(self._fill, blank)
+            shared = self.recipe.get("pictures")
+            return with_case(self.model, instance, None, None, fill, shared).to_line()
         except Exception as error:
             kind = "" if isinstance(error, ExplainError) else f"{type(error).__name__}: "
             return dataclasses.replace(blank, error=f"{kind}{error}").to_line()
@@ -68,18 +73,11 @@ class Job:
                 continue
             seconds[name] = round(time.perf_counter() - start, 6)
             if self.recipe["theory"]:
-                outcomes[name] = case.outcome(name, given, self.recipe["seed"], max_calls=max_calls)
+                outcomes[name] = case.beside_theory(found, max_calls=max_calls)
             else:
                 verdict = without_theory(found, _NO_THEORY)
                 outcomes[name] = Outcome(found, no_theory=_NO_THEORY, verdict=verdict)
-        subject = case.subject
-        comparison = Comparison(
-            subject.instance,
-            subject.target,
-            subject.prediction("probability"),
-            subject.parts,
-            **by_field(outcomes),
-        )
+        comparison = comparison_of(case.subject, outcomes)
         chosen = ScoreSettings(**{name: self.recipe[name] for name in describe(ScoreSettings)})
         again = {n: reruns(case, each, chosen.runs) for n, each in comparison.explanations.items()}
         scores = scores_of(case, comparison, again, chosen)
@@ -94,11 +92,13 @@ def plan(
     *,
     theory: bool = True,
     scoring: Mapping[str, object] | None = None,
+    segments: str | None = None,
+    fill: str | None = None,
 ) -> Job:
     """Check everything before any work. Two ways of asking for the same give one recipe."""
     kind = model.dataset.kind
-    asked = {method_named(name, kind).name for name in methods}
-    names = [name for name in methods_for(kind) if name in asked or not asked]
+    asked = {method_named(name, kind).name for name in methods} or set(methods_for(kind))
+    names = [name for name in methods_for(kind, on_request=True) if name in asked]
     changed = {}
     for name, given in (settings or {}).items():
         method = method_named(name, kind)
@@ -110,13 +110,19 @@ def plan(
     recipe = {
         "version": __version__,
         "data": digest_of(model.dataset)[:_DIGEST_LENGTH],
-        "model": _digest_of_outputs(model),
+        "model": _digest_of_model(model),
         "methods": names,
         "settings": {name: changed[name] for name in names if changed.get(name)},
         "seed": checked_seed(seed),
         "theory": theory,
         **record(parse(ScoreSettings, scoring or {}, "score")),
     }
+    if kind == "image":
+        # Trying the first picture refuses a bad value before anything is written.
+        PictureCase(model, instance_at(model.dataset, 0), segments=segments, fill=fill)
+        recipe["pictures"] = {"segments": segments, "fill": fill}
+    elif segments or fill:
+        raise SettingsError(f"segments and fill apply to a picture, and not to {ONE[kind]}.")
     return Job(model, recipe)
 
 
@@ -133,10 +139,28 @@ def _changed(settings: type, given: Mapping[str, object], owner: str) -> dict[st
     return {name: value for name, value in chosen.items() if value != usual[name]}
 
 
-def _digest_of_outputs(model: TrainedModel) -> str:
-    """A model is known by what it says of the test set, whatever its file is called."""
-    digest = hashlib.sha256(repr(model.classes).encode())
-    for table in vars(outputs_on_test(model)).values():
-        if table is not None:
-            digest.update((np.round(np.asarray(table, dtype=float), 4) + 0.0).tobytes())
+def _digest_of_model(model: TrainedModel) -> str:
+    """A model is known by its name and its answers, so one that was retrained counts as another."""
+    digest = hashlib.sha256(repr((model.name, model.classes)).encode(errors="replace"))
+    for outputs in filter(None, (outputs_on_test(model), _on_mixtures(model))):
+        for table in vars(outputs).values():
+            if table is not None:
+                digest.update((np.round(np.asarray(table, dtype=float), 4) + 0.0).tobytes())
     return digest.hexdigest()[:_DIGEST_LENGTH]
+
+
+def _on_mixtures(model: TrainedModel) -> Outputs | None:
+    """Two models may agree on every real instance, and still differ where methods look."""
+    adapted, some = as_model(model), model.dataset.test.instances[:_MIXTURES]
+    if adapted.slow or model.dataset.kind == "image":
+        return None
+    if model.dataset.kind == "text":
+        mixed = [" ".join(text.split()[::2]) for text in some]
+    else:
+        mixed = some.copy()
+        for turn, name in enumerate(some.columns):
+            mixed[name] = some[name].iloc[np.roll(range(len(some)), turn)].set_axis(some.index)
+    try:
+        return adapted.predict(mixed)
+    except ExplainError:
+        return None

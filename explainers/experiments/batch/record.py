@@ -7,9 +7,9 @@ from typing import Any
 
 from explainers.api import tidy
 from explainers.api.comparison import Comparison
+from explainers.api.scoring import Scores
 from explainers.core.errors import InputError
 from explainers.evaluation.leaderboard import Leaderboard
-from explainers.evaluation.scores import Scores
 
 FORMAT = 1
 LINE_START = '{"index": '

@@ -8,18 +8,16 @@ from explainers.core.conditions import written
 from explainers.core.paths import asset
 from explainers.core.prose import count
 from explainers.core.settings import describe
-from explainers.data.catalogue import DATASETS
 from explainers.data.files.assembly import OwnDataset
 from explainers.evaluation.leaderboard import Dispute, Leaderboard
 from explainers.experiments.batch.job import Job, numbered
-from explainers.figures.markup import div, small, tag
+from explainers.figures.markup import small, tag
 from explainers.figures.report import document
 from explainers.figures.scores import board as figures
 from explainers.figures.scores import tables
 from explainers.figures.scores.charts import distribution_chart
-from explainers.figures.scores.measures import AGREEMENTS
-from explainers.methods import methods_for
-from explainers.models.catalogue import MODELS
+from explainers.methods import method_named
+from explainers.models.catalogue import models_for
 
 LOCAL_APP = "http://127.0.0.1:8501/"
 
@@ -27,11 +25,14 @@ _SNIPPET = 140
 
 
 def snippet(job: Job, index: int) -> str:
-    instance, label = numbered(job.model.dataset, index)
+    instance, _ = numbered(job.model.dataset, index)
     if job.model.dataset.kind == "table":
         cells = instance.astype(object).where(instance.notna(), None).iloc[0].items()
         instance = ", ".join(f"{name} {written(value)}" for name, value in cells)
-    line = " ".join(instance.split()) if isinstance(instance, str) else label
+    elif not isinstance(instance, str):
+        names = (*job.model.dataset.test.instances.names, *job.model.dataset.train.instances.names)
+        instance = names[index]
+    line = " ".join(instance.split())
     return line if len(line) <= _SNIPPET else f"{line[:_SNIPPET]}…"
 
 
@@ -40,12 +41,22 @@ def view_of(job: Job, dispute: Dispute) -> dict[str, object]:
     view: dict[str, object] = {"index": dispute.index, "size": dispute.size}
     view |= {key: job.recipe[key] for key in ("seed", "top") if job.recipe[key]}
     kind = job.model.dataset.kind
+    if pictures := job.recipe.get("pictures"):
+        view |= _picture_view(pictures["segments"] or "", pictures["fill"])
+    if "l2x" in job.methods:
+        view["l2x"] = True
     for name in job.methods:
-        if kind == "table" and "scale" in describe(methods_for(kind)[name].settings):
+        if kind == "table" and "scale" in describe(method_named(name, kind).settings):
             # On a table, the page would open on the score.
             view[f"{name}.scale"] = "probability"
         view |= {f"{name}.{k}": v for k, v in job.recipe["settings"].get(name, {}).items()}
     return view
+
+
+def _picture_view(segments: str, fill: str | None) -> dict[str, str]:
+    words = [word.strip() for word in segments.split(":") if word.strip()]
+    view = {"segments" if word.isdecimal() else "cut": word for word in words}
+    return view | ({"fill": fill} if fill else {})
 
 
 def catalogue_links(job: Job, *, stem: bool) -> Callable[[Dispute], str | None]:
@@ -53,8 +64,8 @@ def catalogue_links(job: Job, *, stem: bool) -> Callable[[Dispute], str | None]:
     model, dataset = job.model, job.model.dataset
 
     def link(dispute: Dispute) -> str | None:
-        is_known = dataset.name in DATASETS and model.name in MODELS[dataset.kind]
-        if not is_known or isinstance(dataset, OwnDataset) or dispute.index >= len(dataset.test):
+        is_known = not isinstance(dataset, OwnDataset) and model.name in models_for(dataset)
+        if not is_known or dispute.index >= len(dataset.test):
             return None
         source = {"dataset": dataset.name, "model": model.name} | ({"stem": "True"} if stem else {})
         return f"{LOCAL_APP}?{urlencode(source | view_of(job, dispute))}"
@@ -70,21 +81,12 @@ def heading(job: Job, board: Leaderboard) -> str:
 def report(job: Job, board: Leaderboard, link: Callable[[Dispute], str | None]) -> str:
     from plotly.offline import get_plotlyjs
 
-    table, agreement = figures.standings(board), board.agreement()
+    table = figures.standings(board)
     charts = (
         distribution_chart(board, name).to_html(
             full_html=False, include_plotlyjs=False, config={"displaylogo": False}
         )
         for name in table.measures
-    )
-    matrices = (
-        div(
-            "block",
-            tag("h3", "", measure.title),
-            tables.agreement_matrix(agreement, name),
-            small(tables.agreement_remark(name, board.unit, None, job.recipe["runs"])),
-        )
-        for name, measure in AGREEMENTS.items()
     )
     sections = {
         "Leaderboard": [
@@ -93,14 +95,17 @@ def report(job: Job, board: Leaderboard, link: Callable[[Dispute], str | None]) 
             tables.glossary(table.measures.values(), board.unit),
         ],
         "Greatest disagreement": [figures.disputes_table(board, lambda i: snippet(job, i), link)],
-        f"Most cited {board.unit}s": [figures.cited_table(board)],
-        "Agreement": [div("pair", *matrices)],
+        f"Most cited {board.unit}s": [figures.cited_table(board)] * figures.has_names(board),
+        "Agreement": [
+            tables.all_agreements(board.agreement(), board.unit, None, job.recipe["runs"])
+        ],
         "Distributions": list(charts),
         "Settings": [small(", ".join(f"{key}: {value}" for key, value in job.recipe.items()))],
     }
     body = (
         tag("section", "sl", tag("h2", "", escape(title)), *content)
         for title, content in sections.items()
+        if content
     )
     head = f"<style>{asset('cards.css')}{asset('scores.css')}</style>"
     return document(heading(job, board), f"{head}<script>{get_plotlyjs()}</script>{''.join(body)}")

@@ -18,30 +18,32 @@ from explainers.evaluation.faithfulness import faithfulness
 from explainers.experiments.papers import protocol
 from explainers.experiments.papers.protocol import Plan, mean_and_spread
 from explainers.figures.report import Section
-from explainers.figures.scores.measures import MEASURES
 from explainers.inputs.corpus import Corpus
 from explainers.inputs.tokens import word_spans
-from explainers.models.catalogue import MODELS, TrainedModel, load_model, outputs_on_test
+from explainers.models.catalogue import TrainedModel, load_model, outputs_on_test
 
 _DATA = ("restaurants", "yelp", "tweets", "imdb")
 _MODELS = ("logistic-l2", "tree", "forest")
-_SETS_THE_SIZE = "FRED, part of speech"
+_SETS_THE_SIZE = "FRED POS"
 _EXPLAINERS: dict[str, tuple[str, dict[str, object]]] = {
     _SETS_THE_SIZE: ("fred", {"sampler": "pos"}),
-    "FRED, mask": ("fred", {}),
+    "FRED mask": ("fred", {}),
     "LIME": ("lime", {}),
     "SHAP": ("shap", {}),
     "Anchors": ("anchors", {}),
 }
 _COLUMNS = {
-    **{name: MEASURES[name].heading for name in ("comprehensiveness", "sufficiency")},
-    "robustness": "Robustness ↑",
-    **{name: MEASURES[name].heading for name in ("auc_morf", "proportion")},
-    "seconds": "Seconds ↓",
+    "comprehensiveness": "Compr. ↑",
+    "sufficiency": "Suff. ↓",
+    "robustness": "Robust. ↑",
+    "auc_morf": "AUC-MoRF ↓",
+    "proportion": "Prop. ↓",
 }
 _LEAST_TOKENS = 4
 _CORPUS_TEXTS = 100
 _LIME_FEATURES = 10
+
+_TIE = 1e-9
 
 Figures = Mapping[str, Mapping[str, float | None]]
 
@@ -55,26 +57,28 @@ def benchmark(plan: Plan) -> Section:
             texts = shortest_positives(_loaded(dataset.name, name)[0], plan.documents)
             work = partial(_on_document, runs=runs)
             found = protocol.in_parallel(work, (dataset.name, name), texts, plan)
-            heading = f"{DATASETS[dataset.name].title}, {MODELS['text'][name]} ({len(texts)})"
-            for row, title in enumerate(_EXPLAINERS):
+            if not found:
+                continue
+            headings = [DATASETS[dataset.name].title, name, count(len(texts), "text"), "", ""]
+            for heading, title in zip(headings, _EXPLAINERS, strict=True):
                 cells = (mean_and_spread(_known(found, title, column)) for column in _COLUMNS)
-                rows.append([heading * (not row), title, *cells])
-            if found:
-                means = {t: np.mean(_known(found, t, "comprehensiveness")) for t in _EXPLAINERS}
-                winners.append(max(means, key=means.__getitem__))
+                milliseconds = 1000 * np.mean(_known(found, title, "seconds"))
+                rows.append([heading, title, *cells, f"{milliseconds:,.0f}"])
+            means = {t: np.mean(_known(found, t, "comprehensiveness")) for t in _EXPLAINERS}
+            winners += [t for t, mean in means.items() if mean >= max(means.values()) - _TIE]
     wins = (f"{title} in {winners.count(title)}" for title in _EXPLAINERS if title in winners)
     findings.append(
-        f"Of {count(len(winners), 'pair')} of data and model, the highest mean comprehensiveness "
-        f"goes to: {'; '.join(wins)}."
+        f"Of {count(len(rows) // len(_EXPLAINERS), 'pair')} of data and model, the highest mean "
+        f"comprehensiveness is held or shared by: {'; '.join(wins)}."
     )
     return Section(
         "FRED's benchmark",
         f"The shortest test documents that are predicted positive and have {_LEAST_TOKENS} tokens "
-        "or more (their number in brackets): mean and standard deviation, with every method at our "
-        "defaults. LIME, SHAP and Anchors are cut to the size of the subset that FRED finds with "
-        f"part-of-speech replacement. Robustness is over {count(runs, 'new run')}. These are our "
-        "own figures: none of the paper's could be confirmed.",
-        ["Data and model", "Explainer", *_COLUMNS.values()],
+        "or more: mean and standard deviation, with every method at our defaults. LIME, SHAP and "
+        "Anchors are cut to the size of the subset that FRED finds with part-of-speech replacement "
+        f"(POS). Robustness is over {count(runs, 'new run')}. These are our own figures: none of "
+        "the paper's could be confirmed.",
+        ["Setting", "Explainer", *_COLUMNS.values(), "ms"],
         rows,
         findings,
     )

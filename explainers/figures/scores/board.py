@@ -63,6 +63,11 @@ def leaderboard(table: Standings) -> str:
     return verdict + grid(table.measures.values(), rows, table.unit) + small(table.remark)
 
 
+def has_names(board: Leaderboard) -> bool:
+    """A superpixel's number means nothing on another picture."""
+    return board.unit != "superpixel"
+
+
 def most_cited(board: Leaderboard) -> dict[str, list[int]]:
     """For the parts that are cited most, on how many instances each method cites them."""
     total: Counter[str] = sum(board.cited.values(), Counter())

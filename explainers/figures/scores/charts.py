@@ -26,16 +26,28 @@ def curve_title(scores: Scores, which: str) -> str:
     return f"{scores.unit.capitalize()}s {CURVES[which]}, best first"
 
 
-def curves_chart(scores: Scores, which: str) -> Chart:
-    chart = new_chart(curve_title(scores, which), "Output", height=320)
-    places, ticks = curve_axis(scores)
+def distinct_curves(scores: Scores, which: str) -> list[tuple[str, str, tuple[float, ...]]]:
+    """Each curve's first method, its label and its values. Equal ones would hide each other."""
+    alike: dict[object, list[str]] = {}
     for name, curves in scores.curves.items():
+        key = name if name == RANDOM else tuple(np.round(getattr(curves, which), 9))
+        alike.setdefault(key, []).append(name)
+    return [
+        (names[0], ", ".join(map(title_of, names)), getattr(scores.curves[names[0]], which))
+        for names in alike.values()
+    ]
+
+
+def curves_chart(scores: Scores, which: str) -> Chart:
+    chart = new_chart(curve_title(scores, which), "Output", height=370)
+    places, ticks = curve_axis(scores)
+    for name, label, values in distinct_curves(scores, which):
         look, is_floor = look_of(name), name == RANDOM
         chart.add_scatter(
             x=places,
-            y=getattr(curves, which),
-            customdata=curves.steps,
-            name=title_of(name),
+            y=values,
+            customdata=scores.curves[name].steps,
+            name=label,
             mode="lines" if is_floor else "lines+markers",
             line={"color": look.colour, "width": 1.5, "dash": "dash" if is_floor else "solid"},
             marker={"symbol": look.symbol, "size": 7},

@@ -6,7 +6,7 @@ from html import escape
 from explainers.core.prose import count
 from explainers.evaluation.agreement import Agreement
 from explainers.evaluation.scores import RANDOM, Scores
-from explainers.figures.markup import div, small, tag
+from explainers.figures.markup import div, small, tag, titled
 from explainers.figures.scores.measures import AGREEMENTS, MEASURES, Measure, title_of
 
 Agreements = Mapping[str, Mapping[str, Agreement]]
@@ -93,6 +93,18 @@ def agreement_matrix(table: Agreements, measure: str) -> str:
     return tag("div", "scroll", matrix, tabindex="0")
 
 
+def all_agreements(table: Agreements, unit: str, top: int | None, runs: int) -> str:
+    matrices = (
+        titled(
+            measure.title,
+            agreement_matrix(table, name),
+            small(agreement_remark(name, unit, top, runs)),
+        )
+        for name, measure in AGREEMENTS.items()
+    )
+    return div("pair", *matrices)
+
+
 def agreement_cell(value: float | None, is_own: bool = False) -> str:
     if value is None:
         return tag("td", "", NOTHING)
@@ -108,7 +120,7 @@ def agreement_cell(value: float | None, is_own: bool = False) -> str:
 def agreement_remark(measure: str, unit: str, top: int | None, runs: int) -> str:
     meaning = AGREEMENTS[measure].meaning.format(unit=unit)
     meaning = meaning.replace("top k", f"top {top}") if top else meaning
-    rules = "A shorter rule is compared as far as it goes."
+    rules = "For a shorter rule, it is the share of its own."
     if measure not in ("feature", "rank"):
         rules = "Rules have no weights, so they are left out."
     floor = f" The outlined diagonal is the noise floor, over {count(runs, 'other seed')}."

@@ -10,7 +10,6 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
-from explainers.cli.source import arguments_for
 from explainers.core.progress import Progress
 from explainers.core.prose import count
 from explainers.evaluation.leaderboard import Dispute, Leaderboard
@@ -25,10 +24,10 @@ from explainers.figures.scores.charts import distribution_chart
 from explainers.methods import methods_for
 from pages.widgets import show, url, work
 from pages.widgets.own import desk
-from pages.widgets.scores import common
+from pages.widgets.scores import common, naming
 
 # The URL parameters that name the data and the model.
-_SOURCE = ("dataset", "model", "stem", "rule", "weights", "rule.z", "weights.z")
+_SOURCE = ("dataset", "model", "rule", "weights", "rule.z", "weights.z")
 
 
 @dataclass
@@ -52,7 +51,7 @@ def _lines_of(recipe: str) -> _Lines:
 
 def choose_methods(place: st.delta_generator.DeltaGenerator, job: Job) -> list[str]:
     """`job` is the one with the usual methods."""
-    known = methods_for(job.model.dataset.kind)
+    known = methods_for(job.model.dataset.kind, on_request=True)
     asked = (url.read("methods") or "").split(".")
     chosen = [name for name in known if name in asked] or job.methods
     st.session_state["methods"] = chosen
@@ -79,14 +78,15 @@ def results(job: Job, n: int) -> None:
         )
     if not table.measures:
         return
-    with st.grid(3, min_column_width=360):
+    with st.grid(2 + figures.has_names(board), min_column_width=360):
         with st.card("Distributions", caption="A point for each instance.", key="distributions"):
             _distribution(board, table)
         with st.card("Agreement", caption="The mean over instances.", key="agreement"):
             common.agreement(board.agreement(), board.unit, job.recipe["top"], job.recipe["runs"])
         caption = "On how many instances a method names each."
-        with st.card(f"Most cited {board.unit}s", caption=caption, key="cited"):
-            show.html(figures.cited_table(board))
+        if figures.has_names(board):
+            with st.card(f"Most cited {board.unit}s", caption=caption, key="cited"):
+                show.html(figures.cited_table(board))
     link = _links(job)
     with st.card("Greatest disagreement", caption="Each opens on Compare.", key="disputes"):
         show.html(figures.disputes_table(board, partial(report.snippet, job), link))
@@ -151,9 +151,7 @@ def _downloads(job: Job, n: int, page: Callable[[], str]) -> None:
 
 
 def _command(job: Job) -> str:
-    recipe, model = job.recipe, job.model
-    words = ["sidelight", "batch", *arguments_for(model.dataset), "--model", model.name]
-    words += ["--stem"] * (url.read("stem") == "True" and model.pipeline is not None)
+    recipe, words = job.recipe, ["sidelight", "batch", *naming.model_in_a_command(job.model)]
     words += [word for name in job.methods for word in ("--method", name)]
     words += ["--no-theory"] * (not recipe["theory"])
     flags = {"seed": "--seed", "size": "--size", "top": "--top", "runs": "--stability-runs"}

@@ -1,0 +1,1 @@
+"""Figures as SVG and PNG files. Matplotlib draws them, so no browser is needed."""

@@ -1,0 +1,27 @@
+"""All that follows the cards on the Compare page. None of it starts before they are drawn."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from explainers.api.comparison import comparison_of
+from explainers.core.results import Outcome
+from explainers.theory.base import budgets
+from pages.widgets import show, url
+from pages.widgets.card import Card
+from pages.widgets.scores import common, take_away, trust, versus
+from pages.widgets.source import Source
+
+
+def under_the_cards(
+    source: Source[Any], cards: Mapping[str, Card], outcomes: Mapping[str, Outcome]
+) -> None:
+    common.styles()
+    subject = source.case.subject
+    comparison = comparison_of(subject, outcomes)
+    given = {name: dict(card.given) for name, card in cards.items()}
+    for name in given.keys() & (url.read("deep") or "").split("."):
+        given[name]["max_calls"] = budgets(subject)[1]
+    with show.or_why_not():
+        scores, chosen = trust.scores(source, comparison)
+        second = versus.second_model(source, outcomes, given, scores.top)
+        take_away.take_away(source, comparison, given, (scores, chosen), second)

@@ -1,0 +1,94 @@
+"""Figures as files, and the command's reports."""
+
+import io
+import re
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from PIL import Image
+
+import explainers as ex
+from explainers.api.exports import Exports
+from explainers.api.text_case import TextCase
+from explainers.cli import main
+from explainers.evaluation.knockouts import knockouts
+from explainers.evaluation.two_models import contrasts
+from explainers.experiments.papers import fred
+from explainers.figures.chart import AGAINST, FOR
+
+WEIGHTS = "weights: good 2, bad -1"
+ODD = "good $x^2$ <b>&amp; \x07 \ud800 שמש 美味 bad"
+
+
+def exports_of(model, instance, methods=None):
+    comparison = ex.compare(model, instance, methods)
+    return Exports(comparison, ex.score(model, comparison, runs=1), "A test")
+
+
+def words_in(svg):
+    return [node.text for node in ElementTree.fromstring(svg).iterfind(".//{*}text")]
+
+
+def test_highlighted_text_keeps_users_text_and_colours_it_by_sign():
+    still = exports_of(WEIGHTS, ODD, ["shap"]).stills()["shap-text"]
+    svg = still.file("svg")
+    assert "good$x^2$<b>&amp;\ufffd\ufffdשמש美味bad" in "".join(words_in(svg))
+    tints = re.findall(rf"fill: ({FOR}|{AGAINST}); fill-opacity: (0\.[1-9])", svg.decode())
+    assert [colour for colour, _ in tints] == [FOR, AGAINST]
+    pixels = np.array(Image.open(io.BytesIO(still.file("png"))).convert("RGB"), dtype=int)
+    blue, orange = (
+        np.nonzero(sign * (pixels[..., 2] - pixels[..., 0]) > 40)[1] for sign in (1, -1)
+    )
+    assert blue.max() < orange.min()
+
+
+def test_a_long_text_keeps_the_surroundings_of_its_strongest_words():
+    still = exports_of(WEIGHTS, "so " * 3000 + "good " + "so " * 3000, ["anchors", "shap"]).stills()
+    assert "good" in words_in(still["shap-text"].file("svg"))
+
+
+def test_every_figure_of_a_table_and_of_a_picture_can_be_drawn():
+    for dataset, model in (("penguins", "tree"), ("shapes", "watermark")):
+        trained = ex.load_model(dataset, model)
+        instances = trained.dataset.test.instances
+        instance = instances.iloc[0] if dataset == "penguins" else instances[6]
+        exports = exports_of(trained, instance, ["lime", "anchors"])
+        files = {name: words_in(still.file("svg")) for name, still in exports.stills().items()}
+        assert exports.comparison.explanations["anchors"].rule.conditions[0] in files["anchors"]
+        assert exports.scores.cited["lime"][0] in files["side-by-side"]
+        drop = exports.scores.faithfulness["lime"].comprehensiveness
+        assert f"{drop:.3f}" in files["faithfulness"]
+
+
+def test_explain_writes_the_report_and_the_figures(tmp_path):
+    files = ["--html", str(tmp_path / "a.html"), "--figures", str(tmp_path / "figures")]
+    result = CliRunner().invoke(main, ["explain", "--method", "fred", *files])
+    assert result.exit_code == 0, result.output
+    assert "Comprehensiveness" in (tmp_path / "a.html").read_text()
+    assert "masterpiece" in words_in((tmp_path / "figures" / "fred.svg").read_bytes())
+    assert Image.open(tmp_path / "figures" / "deletion.png").width > 1000
+
+
+def test_two_models_are_compared_by_sign_only_for_one_class():
+    text = "good tea bad"
+    units = knockouts(TextCase(WEIGHTS, text).scorer()).units
+    first = ex.compare(WEIGHTS, text, ["shap"]).explanations
+    for other, sign in (("weights: good 2, bad 1", 0.5), ("weights: good 1, bad -2", None)):
+        second = ex.compare(other, text, ["shap"]).explanations
+        found = contrasts(units, first, second, 2)["shap"].agreement
+        assert (found.feature, found.sign) == (1, sign)
+
+
+def test_freds_protocol_on_a_shortcut(films, monkeypatch):
+    # Mask sampling alone has a known answer, and needs no tagger.
+    monkeypatch.setitem(fred._EXPLAINERS, "FRED POS", ("fred", {}))
+    figures = fred.on_document(TextCase("rule: good", "a very good cup of tea"), runs=2)
+    known = {"comprehensiveness": 1, "sufficiency": 0, "proportion": 1 / 6, "auc_morf": 0.5 / 6}
+    assert len(figures) == 5
+    for each in figures.values():
+        assert each == pytest.approx(known | {"robustness": 1, "seconds": each["seconds"]})
+    texts = fred.shortest_positives(films, 30)
+    assert (films(texts)[:, 1] > 0.5).all()
+    assert {len(re.findall(r"\w+(?:'\w+)?", text)) for text in texts} <= {4, 5, 6}
