@@ -11,6 +11,8 @@ show.styles()
 st.html(f"<style>{asset('lessons.css')}</style>")
 place = course.choose()
 with st.container(key="lesson"):
-    step.draw(place.lesson, place.step)
-course.footer(place)
+    under_prose = step.draw(place.lesson, place.position, place.step)
+with under_prose:
+    course.buttons(place)
+course.references(place.lesson)
 course.warm_up()

@@ -7,7 +7,7 @@ from explainers.lessons.lime import weight_of
 from explainers.lessons.once import once
 from explainers.theory.anchors.exhaustive import breakpoint_of
 
-BREAD = "fresh bread, tasty and cheap"
+BREAD = "fresh, tasty, cheap bread"
 RULES = ("fresh and (tasty or cheap)", "fresh and tasty and cheap", "fresh or (tasty and cheap)")
 METHODS = ("anchors", "fred", "lime", "shap")
 

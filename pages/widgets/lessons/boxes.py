@@ -73,6 +73,9 @@ def _range(place: Any, name: str, default: tuple[float, float]) -> tuple[float, 
 def _chart(rules: Mapping[str, Rule], **more: Any) -> None:
     subject = boxes.case().subject
     chart = table_charts.scatter(subject.row, (0, 1), boxes.hits(), subject.target, rules)
-    chart.update_layout(height=330 if rules else 420, dragmode="select" if more else False)
+    chart.update_layout(height=410, dragmode="select" if more else False)
+    chart.update_layout(xaxis_range=boxes.RANGES["warmth"], yaxis_range=boxes.RANGES["water"])
+    chart.update_traces(name="“wilts”", selector={"name": "Another class"})
+    chart.update_traces(showlegend=False, selector={"name": "This row"})
     chart.update_traces(hoverinfo="skip", hovertemplate=None)
     show.chart(chart, "Seedlings by warmth and water, and the boxes around one of them", **more)

@@ -31,7 +31,6 @@ def choice(name: str, label: str, options: Sequence[T], title: Callable[[T], str
         range(len(options)),
         format_func=lambda n: title(options[n]),
         required=True,
-        size="large",
         **url.bind(PREFIX + name, number, 0),
     )
     return options[number]

@@ -15,9 +15,10 @@ from pages.widgets.lessons import controls, step
 
 @dataclass(frozen=True)
 class Place:
-    """`step` counts from 1. `following` is the next lesson's name."""
+    """`position` and `step` count from 1. `following` is the next lesson's name."""
 
     lesson: Lesson
+    position: int
     step: int
     following: str | None
 
@@ -54,10 +55,11 @@ def choose() -> Place:
         size="large",
         **url.bind("step", number, None),
     )
-    return Place(lesson, number, next(iter(names[names.index(name) + 1 :]), None))
+    position = names.index(name) + 1
+    return Place(lesson, position, number, next(iter(names[position:]), None))
 
 
-def footer(place: Place) -> None:
+def buttons(place: Place) -> None:
     lesson, number = place.lesson, place.step
     row = st.container(horizontal=True, vertical_alignment="center")
     row.button("Back", on_click=url.on_click(step=number - 1), disabled=number == 1)
@@ -66,12 +68,15 @@ def footer(place: Place) -> None:
         onwards = url.on_click(step=number + 1)
         row.button("Next", on_click=onwards, disabled=is_waiting, type="primary")
         if is_waiting:
-            row.caption("Commit to a guess first. It is not marked.")
+            row.caption("Commit to a guess first.")
     elif place.following:
         forget = dict.fromkeys(("step", *controls.in_use()))
         onwards = url.on_click(lesson=place.following, **forget)
         row.button("Next lesson", on_click=onwards, type="primary")
-    row.space("stretch")
+
+
+def references(lesson: Lesson) -> None:
+    row = st.container(horizontal=True, horizontal_alignment="right")
     if (terms := row.popover("Glossary", key="glossary", on_change="rerun")).open:
         with terms, st.container(width=560):
             entries = glossary.entries().items()

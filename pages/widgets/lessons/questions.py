@@ -2,7 +2,7 @@
 
 from html import escape
 
-from explainers.core.prose import count, percent, quoted
+from explainers.core.prose import percent, quoted
 from explainers.figures import exhibits
 from explainers.figures.markup import div, small, titled
 from explainers.lessons import questions, removal
@@ -37,16 +37,18 @@ def copies() -> None:
 
 
 def stand_ins() -> None:
-    chosen = controls.choice("stand-in", "A removed word becomes", list(removal.STAND_INS))
-    found, texts = removal.replaced(chosen)
+    blank, *others = removal.STAND_INS
+    chosen = controls.choice("stand-in", "On the right, a removed word becomes", others)
+    show.html(div("cards", *map(_stand_in, (blank, chosen))))
+
+
+def _stand_in(name: str) -> str:
+    found, texts = removal.replaced(name)
     assert found.rule
-    words = found.rule.conditions
-    summary = f"{count(len(words), 'word')}, {quoted(words)}" if words else "Empty: no word needed"
-    show.html(
-        titled("Samples without “good”", *(div("", escape(text)) for text in texts)),
-        titled(
-            "The anchor",
-            exhibits.chosen_words(removal.SOUP, found),
-            small(f"{summary}. Precision {percent(found.rule.precision)}."),
-        ),
+    anchor = quoted(found.rule.conditions) or "Empty"
+    return exhibits.panel(
+        name,
+        div("headline", escape(anchor)),
+        small(f"is the anchor, with precision {percent(found.rule.precision)}. Samples look like:"),
+        *(div("", escape(text)) for text in texts),
     )

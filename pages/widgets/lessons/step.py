@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from explainers.core.errors import DataError, unknown
 from explainers.figures import cards, glossary
@@ -16,11 +17,12 @@ from pages.widgets.lessons.exhibits import EXHIBITS
 _GUESS = re.compile(r"\{\{\s*guess\s*\}\}")
 
 
-def draw(lesson: Lesson, number: int) -> None:
+def draw(lesson: Lesson, position: int, number: int) -> DeltaGenerator:
+    """`position` is the lesson's in the course. Returns the place under the prose."""
     step, explain = lesson.steps[number - 1], glossary.for_markdown()
     exhibits = [block for block in step.blocks if isinstance(block, Exhibit)]
     left, right = st.columns([5, 6] if exhibits else [3, 1], gap="large")
-    with left, st.container(key=f"prose-{lesson.title}-{number}"), show.or_why_not():
+    with left, st.container(key=f"prose-{position}-{number}"), show.or_why_not():
         st.header(lesson.title, anchor=False)
         if number == 1 and lesson.idea:
             _prose(lesson.idea, explain)
@@ -43,6 +45,7 @@ def draw(lesson: Lesson, number: int) -> None:
                 EXHIBITS[exhibit.name]()
                 if exhibit.caption:
                     show.remark(with_facts(exhibit.caption))
+    return left
 
 
 def is_answered(lesson: Lesson, number: int) -> bool:

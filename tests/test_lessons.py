@@ -1,0 +1,234 @@
+"""What each lesson says in words, asked of the engine. The figures in its prose are computed."""
+
+import itertools
+import re
+
+import numpy as np
+import pytest
+
+from explainers.api.text_case import TextCase
+from explainers.core.errors import DataError
+from explainers.core.progress import silent
+from explainers.data.pictures import WATERMARK_BOX
+from explainers.figures import glossary
+from explainers.figures.markup import marked_text, small
+from explainers.inputs.boxes import Box, Face
+from explainers.lessons import boxes, cheats, lime, questions, removal, self_test
+from explainers.lessons.facts import with_facts
+from explainers.lessons.script import Aside, Exhibit, Question, lesson_files, read_lesson
+from explainers.methods import regression
+from pages.widgets.lessons.exhibits import EXHIBITS
+
+LESSONS = {name: read_lesson(file) for name, file in lesson_files().items()}
+
+
+def right_answers(name):
+    asked = (b for step in LESSONS[name].steps for b in step.blocks if isinstance(b, Question))
+    return [option.text for question in asked for option in question.options if option.is_right]
+
+
+@pytest.mark.parametrize("name", LESSONS)
+def test_a_lesson_has_a_guess_an_exhibit_a_check_and_notes_and_all_its_figures_exist(name):
+    lesson, source = LESSONS[name], lesson_files()[name].read_text()
+    blocks = [block for step in lesson.steps for block in step.blocks]
+    assert (lesson.steps[0].is_guess, lesson.steps[-1].title) == (True, "Check")
+    assert lesson.idea
+    assert lesson.notes
+    assert {b.name for b in blocks if isinstance(b, Exhibit)} & set(EXHIBITS)
+    assert all(b.name in EXHIBITS for b in blocks if isinstance(b, Exhibit))
+    assert all(o.feedback for b in blocks if isinstance(b, Question) for o in b.options)
+    assert re.findall(r"\{\{.*?\}\}", with_facts(source)) == ["{{guess}}"]
+
+
+def test_friday_alone_changes_the_models_mind_and_lime_finds_it():
+    words = lime.REVIEW.split()
+    flips = [word for at, word in enumerate(words) if lime.output_without([at]) < 0.5]
+    assert flips == ["Friday"]
+    assert right_answers("be-the-explainer")[0] == "“Friday”"
+    assert lime.output_without([words.index("soup")]) > lime.output_without([])
+    assert np.argmax(lime.fit(1000).attribution.values) == words.index("Friday")
+
+
+def test_the_samples_shown_are_those_that_lime_fits():
+    shown = lime.samples(30, 0.25)
+    by_hand = regression.fit(shown.masks, shown.outputs, shown.weights, ridge=1.0)
+    assert by_hand.values.tolist() == pytest.approx(lime.fit(30).attribution.values)
+    assert np.array_equal(lime.samples(lime.SHOWN_SAMPLES, 0.25).masks, shown.masks[:7])
+
+
+def test_a_hundred_times_the_samples_give_a_tenth_of_the_noise_around_theory():
+    assert (lime.FEW, lime.MANY) == (100, 10_000)
+    assert 8 < lime.spread(lime.FEW) / lime.spread(lime.MANY) < 12.5
+    assert right_answers("run-it-again")[0] == "About 10 times"
+    limit = lime.limit_of_runs().attribution.values
+    assert lime.runs(lime.MANY).mean(axis=0) == pytest.approx(limit, abs=0.004)
+    assert 0.25 < (lime.runs(lime.FEW)[:, 0] > 0).mean() < 0.75
+
+
+def test_the_bandwidth_flips_the_sign_of_bad():
+    flip = float(lime.locality_facts()["flip"])
+    weights = [
+        lime.weight_of("bad", lime.limit_at(b)) for b in (0.1, flip - 0.01, flip + 0.01, 1.0)
+    ]
+    assert np.sign(weights).tolist() == [1, 1, -1, -1]
+    assert abs(lime.weight_of("but", lime.limit_at(0.1))) > 0.05
+
+
+def test_enough_needed_and_credited_differ():
+    mixed, every, either = map(questions.answers, questions.RULES)
+    assert set(mixed["anchors"].rule.conditions) in ({"fresh", "tasty"}, {"fresh", "cheap"})
+    assert mixed["fred"].removal.parts == (0,)
+    assert mixed["shap"].attribution.values == pytest.approx([2 / 3, 1 / 6, 1 / 6, 0])
+    assert (len(every["anchors"].rule.parts), len(every["fred"].removal.parts)) == (3, 1)
+    assert either["anchors"].rule.conditions == ("fresh",)
+
+
+def test_very_vanishes_at_five_copies_and_at_seven_under_a_stricter_threshold():
+    for copies in range(1, 8):
+        assert ("very" in questions.on_tea("anchors", copies).rule.conditions) == (copies < 5)
+        assert questions.precision_of_good(copies) == 1 - 0.5**copies
+        strict = TextCase("very and good", questions.tea(copies)).explain(
+            "anchors", {"threshold": 0.99}
+        )
+        assert ("very" in strict.rule.conditions) == (
+            copies < int(questions.copies_facts()["strict"])
+        )
+    assert right_answers("the-vanishing-word")[0] == "Only “good”"
+    assert lime.weight_of("very", questions.on_tea("lime", 5)) > 0.5
+
+
+def test_width_costs_precision_and_quartiles_cost_coverage():
+    maire, quartiles, finer = map(boxes.found_by, boxes.SEARCHES)
+    wide = boxes.drawn(boxes.FIRST_BOX)
+    assert all(rule.met for rule in (maire, quartiles, finer))
+    assert 2 * quartiles.coverage < finer.coverage < maire.coverage < wide.coverage
+    assert not wide.met
+
+
+def test_maires_box_can_be_beaten_and_tuning_flatters_more_often_than_not():
+    edges = itertools.product(range(9, 14), range(35, 40), range(14, 24, 2), range(74, 84, 2))
+    tried = [Box((Face(0, *ends[:2]), Face(1, *ends[2:]))) for ends in edges]
+
+    def figures(box, rows, hits):
+        inside = box.holds(rows.T)
+        return hits[inside].mean() >= boxes.THRESHOLD, inside.mean()
+
+    def seedlings(seed, n):
+        rows = np.random.default_rng(seed).random((n, 2)) * [40, 100]
+        subject = boxes.case().subject
+        return rows, subject.evaluate(rows, silent)[0] == subject.predicted
+
+    shown = boxes.case().subject.row.table.unseen, boxes.hits()
+    assert max(figures(box, *shown) for box in tried) > (True, boxes.found_by("MAIRE").coverage)
+    fresh, classes = seedlings(100, 100_000), [seedlings(seed, 800) for seed in range(20)]
+    winners = [max(tried, key=lambda box: figures(box, *seen)) for seen in classes]
+    assert sum(figures(box, *fresh)[0] for box in winners) < 10
+
+
+def test_the_fill_and_the_replacement_are_part_of_the_answer():
+    mean, blur, grey = (removal.filled(fill).shape_weight for fill in ("mean", "blur", "grey"))
+    assert abs(mean) < 0.05 < blur < 0.9 < grey
+    anchors = [removal.replaced(name)[0].rule.conditions for name in removal.STAND_INS]
+    assert anchors == [("good",), (), ("good",)]
+
+
+def test_accuracy_hides_the_cheat_and_lime_shows_it():
+    left, top, right, bottom = WATERMARK_BOX
+    assert right_answers("catch-the-cheat")[1] == f"Model {cheats.CHEAT}"
+    for name in cheats.NAMES:
+        is_cheat, found = name == cheats.CHEAT, cheats.explained(name)[1]
+        watermark = found.segments[(top + bottom) // 2][(left + right) // 2]
+        assert (np.argmax(found.attribution.values) == watermark) == is_cheat
+        assert cheats.accuracy(name, is_fair=False) == 1
+        assert (cheats.accuracy(name, is_fair=True) < 0.6) == is_cheat
+        assert (cheats.probe("A watermarked disc").said[name][0] == "triangle") == is_cheat
+        assert (cheats.probe("A plain triangle").said[name][0] == "triangle") != is_cheat
+
+
+@pytest.mark.parametrize("name", self_test.ROUNDS)
+def test_tone_gets_half_of_a_round_right_and_the_weights_shown_get_all(name):
+    shown = {}
+    for found in map(self_test.explained, self_test.EXAMPLES):
+        shown |= zip((part.label for part in found.parts), found.attribution.values, strict=True)
+    bags = [re.findall(r"\w+", text.lower()) for text in self_test.ROUNDS[name]]
+    by_tone = [bool({"lovely", "great"} & set(bag)) for bag in bags]
+    by_weights = [sum(shown.get(word, 0) for word in bag) > 0 for bag in bags]
+    assert (self_test.score(name, by_tone), self_test.score(name, by_weights)) == (4, 8)
+    assert self_test.score(name, [True] * 8) == 4
+
+
+def test_the_chance_of_a_gain_by_coin():
+    scores = np.bitwise_count(np.arange(256)).astype(int)
+    for gain in (-8, 0, 2, 8):
+        assert self_test.chance_of_gain(gain) == (scores[:, None] - scores >= gain).mean()
+
+
+OWN = """# Café lesson
+One idea.
+
+## Guess
+Some prose.
+
+Which?
+- [ ] This
+  Not so,
+  at all.
+
+* [X] That
+
+![A caption](exhibit:copies)
+```
+## no step
+- [ ] no option
+```
+### More
+Folded.
+## For the instructor
+Secret.
+"""
+
+
+@pytest.mark.parametrize(
+    "content",
+    [OWN.encode(), OWN.encode("utf-16"), OWN.replace("\n", " \r\n").encode("cp1252")],
+    ids=["plain", "UTF-16", "Windows"],
+)
+def test_a_lecturers_own_lesson_joins_the_course_or_replaces_ours(tmp_path, monkeypatch, content):
+    monkeypatch.setenv("SIDELIGHT_HOME", str(tmp_path))
+    (tmp_path / "lessons").mkdir()
+    for name in ("10-cafe.md", "2-run-it-again.md"):
+        (tmp_path / "lessons" / name).write_bytes(content)
+    assert list(lesson_files()) == [*LESSONS, "cafe"]
+    lesson = read_lesson(lesson_files()["run-it-again"])
+    assert (lesson.title, lesson.idea, lesson.notes) == ("Café lesson", "One idea.", "Secret.\n")
+    prose, question, exhibit, code, aside = lesson.steps[0].blocks
+    assert (prose, question.text) == ("Some prose.", "Which?")
+    assert [tuple(vars(option).values()) for option in question.options] == [
+        ("This", False, "Not so, at all."),
+        ("That", True, ""),
+    ]
+    assert (exhibit, aside) == (Exhibit("copies", "A caption"), Aside("More", "Folded."))
+    assert code.count("\n") == 3
+
+
+def test_mistakes_in_a_lesson_are_named(tmp_path):
+    file = tmp_path / "mine.md"
+    for content, cause in {
+        OWN.replace("[X]", "[ ]"): "mine.md, line 8",
+        "Hello": "a title",
+    }.items():
+        file.write_text(content)
+        with pytest.raises(DataError, match=cause):
+            read_lesson(file)
+    with pytest.raises(DataError, match="Did you mean 'five'"):
+        with_facts("{{copies.fiv}}")
+
+
+def test_the_glossary_explains_a_term_once_and_only_in_our_own_words():
+    explain = glossary.for_markdown()
+    first = explain("`seed` $seed$ “seed” [seed](x) seedling Seeds, a seed")
+    assert re.findall(r"<dfn[^>]*>(\w+)", first) == ["Seeds"]
+    assert explain("the seed again") == "the seed again"
+    users = marked_text("a precision seed", (), {})
+    assert glossary.in_html(users) == users
+    assert "Of the instances that meet a rule" in glossary.in_html(small("Precision is high"))
