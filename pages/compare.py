@@ -24,16 +24,17 @@ frames: dict[str, card.Card] = {}
 for some in (methods[:first_row], methods[first_row:]):
     with st.grid(len(some), min_column_width=330):
         frames |= {method.name: card.frame(method, chosen) for method in some}
-for frame in frames.values():
-    card.sketch(frame, chosen)
-outcomes = {name: card.fill(frame, chosen) for name, frame in frames.items()}
+outcomes = card.fill_all(frames, chosen)
 
-if subject.kind == "table":
-    boxes.rules_over_data(chosen, outcomes, frames["maire"].given)
-if subject.kind == "image":
-    picture.rule_checks(chosen, outcomes["maire"])
-with st.card("Side by side", caption="Each method answers its own question about the same parts."):
-    show.html(strip(subject.parts, outcomes))
-if any(outcome.explanation for outcome in outcomes.values()):
-    section.under_the_cards(chosen, frames, outcomes)
+with st.container(key="under-the-cards"):
+    if subject.kind == "table":
+        boxes.rules_over_data(chosen, outcomes, frames["maire"].given)
+    if subject.kind == "image":
+        picture.rule_checks(chosen, outcomes["maire"])
+    with st.card(
+        "Side by side", caption="Each method answers its own question about the same parts."
+    ):
+        show.html(strip(subject.parts, outcomes))
+    if any(outcome.explanation for outcome in outcomes.values()):
+        section.under_the_cards(chosen, frames, outcomes)
 work.warm_up()

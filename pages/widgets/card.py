@@ -1,6 +1,7 @@
 """One method's card on the Compare page."""
 
 import contextlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,11 +36,23 @@ def frame(method: Method[Any], source: Source[Any]) -> Card:
     return Card(method, given, about, card.empty(), card.empty(), card)
 
 
-def sketch(card: Card, source: Source[Any]) -> None:
-    """A first estimate from a quarter of the samples, if the answer will take a while."""
+def fill_all(frames: Mapping[str, Card], source: Source[Any]) -> dict[str, Outcome]:
+    """Slow cards all get a first estimate before any gets its answer."""
+    is_slow, marker = source.case.is_slow, st.empty()
+    slow = [c for c in frames.values() if is_slow(c.given) and not work.is_done(_key(c, source))]
+    if slow:
+        # While this stands, the page's style hides what is left of the last instance.
+        marker.html(markup.div("waiting"))
+    for card in slow:
+        _sketch(card, source)
+    outcomes = {name: _fill(card, source) for name, card in frames.items()}
+    marker.empty()
+    return outcomes
+
+
+def _sketch(card: Card, source: Source[Any]) -> None:
+    """From a quarter of the samples."""
     name, case = card.method.name, source.case
-    if not case.is_slow(card.given) or work.is_done(_key(card, source)):
-        return
     with card.status, contextlib.suppress(ExplainError):
         rungs = case.rungs(name, card.given)
         if len(rungs) < 3:
@@ -60,7 +73,7 @@ def _key(card: Card, source: Source[Any]) -> tuple[object, ...]:
     return source.key, name, card.given, source.seed, name in _deep_methods()
 
 
-def fill(card: Card, source: Source[Any]) -> Outcome:
+def _fill(card: Card, source: Source[Any]) -> Outcome:
     name, case = card.method.name, source.case
     is_deep = name in _deep_methods()
     max_calls = budgets(case.subject)[1] if is_deep else None
