@@ -30,6 +30,7 @@ bench: $(VENV)/.tools
 	$(BIN)/python -m benchmarks.tables
 	$(BIN)/python -m benchmarks.pictures
 	$(BIN)/python -m benchmarks.batch
+	$(BIN)/python -m benchmarks.lessons
 
 screenshots: $(VENV)/.tools
 	$(BIN)/python -m scripts.browser

@@ -37,6 +37,7 @@ MAX_REGRESSION_PARTS = 6_000
 # Theory scores every mask unasked within the first budget, and on request within the second.
 ENUMERATION_CALLS = 2**16
 PICTURE_ENUMERATION_CALLS = 2**12
+SLOW_ENUMERATION_CALLS = 2**8
 MAX_ENUMERATION_CALLS = 2**22
 
 # The published Anchors search has no bound of its own.

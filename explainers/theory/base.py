@@ -16,8 +16,6 @@ from explainers.models.text_subject import TextSubject
 S = TypeVar("S", bound=Subject, covariant=True)
 C = TypeVar("C", bound=Scorer, covariant=True)
 
-_SLOW_BUDGETS = 2**8, 2**12
-
 
 @dataclass(frozen=True)
 class Options:
@@ -45,7 +43,7 @@ class Request(Generic[S, C]):
 def budgets(subject: Subject) -> tuple[int, int]:
     """How many calls enumeration may take unasked, and how many are worth offering."""
     if subject.model.slow:
-        return _SLOW_BUDGETS
+        return limits.SLOW_ENUMERATION_CALLS, limits.PICTURE_ENUMERATION_CALLS
     if subject.kind == "image":
         return limits.PICTURE_ENUMERATION_CALLS, limits.ENUMERATION_CALLS
     return limits.ENUMERATION_CALLS, limits.MAX_ENUMERATION_CALLS
