@@ -2,6 +2,7 @@
 
 import importlib.util
 import re
+import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from logging import ERROR
@@ -15,6 +16,7 @@ from explainers.models import hub
 PREFIX = "hf:"
 INSTALL = 'pip install ".[neural]"'
 
+_LONGEST_CAUSE = 300
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]*/[A-Za-z0-9][\w.-]*", re.ASCII)
 
 
@@ -68,7 +70,7 @@ def load(loader: str, folder: Path, **options: Any) -> Any:
     except Exception as error:
         if "trust_remote_code" in str(error):
             raise ModelError("This model needs code of its own, which is never run.") from error
-        cause = str(error).strip().partition("\n")[0]
+        cause = textwrap.shorten(str(error), _LONGEST_CAUSE)
         raise ModelError(f"The model cannot be loaded: {cause}") from error
 
 
