@@ -26,6 +26,7 @@ from explainers.experiments.batch.job import plan
 from explainers.experiments.batch.record import Record
 from explainers.experiments.batch.run import run
 from explainers.figures.scores.board import most_cited, standings
+from tests.toys import Recording
 
 approx = pytest.approx
 
@@ -64,6 +65,20 @@ def test_a_line_is_the_comparison_and_the_scores_that_python_gives(films, tmp_pa
     assert json.loads(line)["index"] == 1
     assert ex.Comparison.from_json(line) == comparison
     assert Record.from_line(line).scores == ex.score(films, comparison, runs=1)
+
+
+def test_no_method_is_timed_on_anothers_cached_answers(films):
+    recording = Recording(films)
+    model = ex.load_model(films.dataset, recording)
+
+    def asked(*methods):
+        job = plan(model, methods, theory=False)
+        recording.texts.clear()
+        job.line(3)
+        return sum("UNK" not in text for text in recording.texts)
+
+    # Both delete words, and on this short text they ask about the same ones.
+    assert asked("lime", "shap") >= asked("lime") + asked("shap") - 1
 
 
 def test_two_jobs_give_what_one_does(whole, tmp_path):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from explainers.cli.explain import parse_settings
+from explainers.cli.explain import parse_settings, set_option
 from explainers.cli.source import Source, source_options
 from explainers.cli.terminal import check_folder, write_file
 from explainers.core.errors import ExplainError, SettingsError
@@ -34,13 +34,7 @@ _INTERRUPTED = 130
 @click.option("--size", type=int, help="Parts tested for faithfulness; the shortest rule's if not.")
 @click.option("--top", type=int, help="Parts compared for agreement; up to 5 by default.")
 @click.option("--seed", type=int, default=0, help="The same seed gives the same result.")
-@click.option(
-    "--set",
-    "assignments",
-    multiple=True,
-    metavar="METHOD.NAME=VALUE",
-    help="A setting, such as lime.bandwidth=0.5.",
-)
+@set_option
 @click.option("--segments", metavar="[ALGORITHM:]N", help="For pictures, as in explain.")
 @click.option("--fill", help="For pictures, as in explain.")
 @click.option("--per-part", is_flag=True, help="In a table, a row for each part and its weight.")

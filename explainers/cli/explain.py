@@ -19,6 +19,14 @@ from explainers.data.files.assembly import OwnDataset
 from explainers.inputs.superpixels import ALGORITHMS, FILLS
 from explainers.methods import titles
 
+set_option = click.option(
+    "--set",
+    "assignments",
+    multiple=True,
+    metavar="METHOD.NAME=VALUE",
+    help="A setting, such as lime.bandwidth=0.5.",
+)
+
 
 @click.command()
 @source_options
@@ -38,13 +46,7 @@ from explainers.methods import titles
 )
 @click.option("--target", help="The class to explain; the predicted one by default.")
 @click.option("--seed", type=int, default=0, help="The same seed gives the same result.")
-@click.option(
-    "--set",
-    "assignments",
-    multiple=True,
-    metavar="METHOD.NAME=VALUE",
-    help="A setting, such as lime.bandwidth=0.5.",
-)
+@set_option
 @click.option("--json", "as_json", is_flag=True, help="Print the comparison as JSON.")
 @click.option(
     "--html",

@@ -15,7 +15,7 @@ from explainers.core.prose import amount, count, in_terms_of, percent, quoted
 from explainers.core.results import Explanation, Outcome, noun_of
 from explainers.data.files.assembly import OwnDataset
 from explainers.evaluation.confusion import Confusion, confusion_of
-from explainers.figures import bars, cards, removal, rules
+from explainers.figures import bars, cards, removal
 from explainers.figures.markup import THEORY_MARK
 from explainers.figures.report import Section
 from explainers.methods import methods_for
@@ -76,7 +76,7 @@ def _card(outcome: Outcome) -> Iterator[RenderableType]:
     own = in_terms_of(found.method, "anchor").title() if found.rule else "Subset"
     for name, each in ((own, found), (title, theory), ("Published search", outcome.published)):
         if each and (each.rule or each.removal):
-            yield text_of(f"{name}: {_chosen(each)}")
+            yield text_of(f"{name}: {cards.chosen_in_words(each)}")
     for counterfactual in found.counterfactuals:
         changes = (
             found.parts[part].label + (f" → {word}" if word else "")
@@ -94,18 +94,6 @@ def _card(outcome: Outcome) -> Iterator[RenderableType]:
     )
     if theory:
         yield text_of(f"{THEORY_MARK} {cards.route_remark(theory)}", "dim")
-
-
-def _chosen(explanation: Explanation) -> str:
-    if rule := explanation.rule:
-        return (
-            f"{quoted(rule.conditions, _MOST_WORDS) or 'empty'}. Precision "
-            f"{percent(rule.precision)} ({rules.precision_remark(explanation)}); "
-            f"coverage {percent(rule.coverage)}"
-        )
-    assert explanation.removal
-    words = quoted((explanation.parts[p].label for p in explanation.removal.parts), _MOST_WORDS)
-    return f"{words}. {removal.drop_remark(explanation)}" if words else "none"
 
 
 def _weights(found: Explanation, theory: Explanation | None) -> Table:

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from html import escape
 
-from explainers.core.prose import count
+from explainers.core.prose import count, percent, quoted
 from explainers.core.results import Explanation, Instance, Outcome
 from explainers.figures import bars, boxes, picture_cards, removal, rules
 from explainers.figures.markup import THEORY_MARK, div, frame_of, own, small, tag, titled
+
+_MOST_QUOTED = 20
 
 STATUS_MARKS = {
     "agrees": "✓", "exact": "✓", "close": "≈", "differs": "✗", "unknown": "?", "failed": "!",
@@ -36,6 +38,19 @@ def route_remark(theory: Explanation) -> str:
         "exact limit, adjusted for the sample size" if has_exact_limit else theory.provenance.kind
     )
     return f"{route['name']} ({source}; {kind})"
+
+
+def chosen_in_words(explanation: Explanation) -> str:
+    """A rule or a subset with its figures, for where there is no HTML."""
+    if rule := explanation.rule:
+        return (
+            f"{quoted(rule.conditions, _MOST_QUOTED) or 'empty'}. Precision "
+            f"{percent(rule.precision)} ({rules.precision_remark(explanation)}); "
+            f"coverage {percent(rule.coverage)}"
+        )
+    assert explanation.removal
+    words = quoted((explanation.parts[p].label for p in explanation.removal.parts), _MOST_QUOTED)
+    return f"{words}. {removal.drop_remark(explanation)}" if words else "none"
 
 
 def route(theory: Explanation) -> str:

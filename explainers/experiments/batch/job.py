@@ -3,10 +3,10 @@
 import dataclasses
 import hashlib
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -28,6 +28,7 @@ from explainers.models.catalogue import TrainedModel, as_model, outputs_on_test
 from explainers.models.outputs import Outputs
 from explainers.theory.base import Options
 
+T = TypeVar("T")
 Settings = Mapping[str, Mapping[str, Any]]
 
 _NO_THEORY = "Theory was not asked for."
@@ -51,37 +52,46 @@ class Job:
         instance, label = numbered(self.model.dataset, index)
         blank = Record(index, label, self.recipe)
         try:
-            fill = partial(self._fill, blank)
-            shared = self.recipe.get("pictures")
-            return with_case(self.model, instance, None, None, fill, shared).to_line()
+            return self._with_case(instance, partial(self._fill, blank, instance)).to_line()
         except Exception as error:
             kind = "" if isinstance(error, ExplainError) else f"{type(error).__name__}: "
             return dataclasses.replace(blank, error=f"{kind}{error}").to_line()
 
-    def _fill(self, blank: Record, case: Case[Any]) -> Record:
+    def _with_case(self, instance: object, work: Callable[[Case[Any]], T]) -> T:
+        return with_case(self.model, instance, None, None, work, self.recipe.get("pictures"))
+
+    def _fill(self, blank: Record, instance: object, case: Case[Any]) -> Record:
+        # A method that found another's answers cached would seem quick. The fast path caches
+        # nothing, and with a slow model the sharing is worth more than fair times.
+        may_share = case.subject.model.workings or case.subject.model.slow
         outcomes, seconds = {}, {}
         for name in self.methods:
-            given = dict(self.recipe["settings"].get(name, {}))
-            max_calls = given.pop("max_calls", None)
-            start = time.perf_counter()
-            try:
-                found = case.explain(name, given, self.recipe["seed"])
-            except Misread:
-                raise
-            except ExplainError as error:
-                outcomes[name] = Outcome(failure=str(error))
-                continue
-            seconds[name] = round(time.perf_counter() - start, 6)
-            if self.recipe["theory"]:
-                outcomes[name] = case.beside_theory(found, max_calls=max_calls)
-            else:
-                verdict = without_theory(found, _NO_THEORY)
-                outcomes[name] = Outcome(found, no_theory=_NO_THEORY, verdict=verdict)
+            run = partial(self._timed, name)
+            outcomes[name], taken = run(case) if may_share else self._with_case(instance, run)
+            if outcomes[name].explanation:
+                seconds[name] = round(taken, 6)
         comparison = comparison_of(case.subject, outcomes)
         chosen = ScoreSettings(**{name: self.recipe[name] for name in describe(ScoreSettings)})
         again = {n: reruns(case, each, chosen.runs) for n, each in comparison.explanations.items()}
         scores = scores_of(case, comparison, again, chosen)
         return dataclasses.replace(blank, comparison=comparison, scores=scores, seconds=seconds)
+
+    def _timed(self, name: str, case: Case[Any]) -> tuple[Outcome, float]:
+        given = dict(self.recipe["settings"].get(name, {}))
+        max_calls = given.pop("max_calls", None)
+        start = time.perf_counter()
+        try:
+            found = case.explain(name, given, self.recipe["seed"])
+        except Misread:
+            raise
+        except ExplainError as error:
+            return Outcome(failure=str(error)), 0.0
+        taken = time.perf_counter() - start
+        if self.recipe["theory"]:
+            return case.beside_theory(found, max_calls=max_calls), taken
+        return Outcome(
+            found, no_theory=_NO_THEORY, verdict=without_theory(found, _NO_THEORY)
+        ), taken
 
 
 def plan(

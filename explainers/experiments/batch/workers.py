@@ -44,7 +44,6 @@ def on_cores(job: Job, indices: Sequence[int], n_jobs: int) -> Lines:
         n_jobs,
         return_as="generator",
         batch_size=1,
-        pre_dispatch=_AHEAD_FOR_EACH_THREAD * n_jobs,
         initializer=_start_process,
         initargs=(_packed(job), os.getpid()),
     )
@@ -85,9 +84,12 @@ def _connect(address: str) -> Any:
     """A client of a cluster that has a worker, and whose workers all run this very release."""
     try:
         from distributed import Client
+        from distributed.comm import resolve_address
     except ImportError as error:
         raise SettingsError("--scheduler needs Dask: pip install 'sidelight[dask]'.") from error
     try:
+        # A client that is given a malformed address hangs when it is collected.
+        resolve_address(address)
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise SettingsError(f"No Dask scheduler answers at {address}: {error}") from error

@@ -39,9 +39,10 @@ def faithfulness(scores: Scores) -> str:
 
 
 def faithfulness_remark(scores: Scores) -> str:
+    best = scores.unit if scores.size == 1 else count(scores.size, scores.unit)
     remark = (
-        f"Every method is tested on its best {count(scores.size, scores.unit)}. The floor is an "
-        "estimate, from several random choices."
+        f"Every method is tested on its best {best}. The floor is an estimate, from several "
+        "random choices."
     )
     short = [title_of(name) for name, n in scores.rule_sizes.items() if n < scores.size]
     return remark + f" Shorter rules are filled up at random: {', '.join(short)}." * bool(short)

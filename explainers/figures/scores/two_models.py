@@ -11,7 +11,7 @@ from explainers.figures.markup import chips, div, small, tag, titled
 from explainers.figures.scores.measures import AGREEMENTS, title_of
 from explainers.figures.scores.tables import NOTHING
 
-_MEASURES = ("feature", "sign", "spearman")
+_MEASURES = ("feature", "rank", "sign", "spearman")
 _MOST_CHIPS = 8
 
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from explainers.core.prose import amount, percent, quoted
+from explainers.core.prose import amount
 from explainers.core.results import Explanation, Instance, Outcome, Part
-from explainers.figures import bars, cards, removal, rules, strip
+from explainers.figures import bars, cards, removal, strip
 from explainers.figures.chart import FOR, NEUTRAL, THEORY, hue
 from explainers.figures.markup import THEORY_MARK
 from explainers.figures.scores.measures import title_of
@@ -15,7 +15,6 @@ from explainers.figures.stills.scores import cell, cells
 from explainers.figures.stills.sheet import INK, Sheet, legible
 
 _LONGEST_LABEL = 32
-_MOST_QUOTED = 20
 
 
 def card(instance: Instance, outcome: Outcome, sheet: Sheet) -> None:
@@ -25,9 +24,12 @@ def card(instance: Instance, outcome: Outcome, sheet: Sheet) -> None:
     if found.rule or found.removal or found.segments:
         _marked(instance, found, sheet)
     if found.rule or found.removal:
-        sheet.say(_chosen(found))
+        sheet.say(f"{'Rule' if found.rule else 'Subset'}: {cards.chosen_in_words(found)}")
         if theory:
-            sheet.say(f"{THEORY_MARK} {cards.theory_title(theory)}: {_chosen(theory)}", THEORY)
+            sheet.say(
+                f"{THEORY_MARK} {cards.theory_title(theory)}: {cards.chosen_in_words(theory)}",
+                THEORY,
+            )
     else:
         _bars(found, theory, sheet)
     for each in found.counterfactuals if found.parts[0].spans else ():
@@ -78,18 +80,6 @@ def _marked(instance: Instance, found: Explanation, sheet: Sheet) -> None:
     if found.attribution:
         framed = " The subset to remove is framed." * bool(found.removal)
         sheet.remark(f"Blue is for “{found.target}”, and orange against.{framed}")
-
-
-def _chosen(explanation: Explanation) -> str:
-    if rule := explanation.rule:
-        return (
-            f"{quoted(rule.conditions, _MOST_QUOTED) or 'The empty rule'}. Precision "
-            f"{percent(rule.precision)} ({rules.precision_remark(explanation)}); "
-            f"coverage {percent(rule.coverage)}."
-        )
-    assert explanation.removal
-    named = quoted((explanation.parts[p].label for p in explanation.removal.parts), _MOST_QUOTED)
-    return f"{named}. {removal.drop_remark(explanation)}." if named else "No subset."
 
 
 def _bars(found: Explanation, theory: Explanation | None, sheet: Sheet) -> None:
