@@ -151,6 +151,8 @@ def test_a_torn_or_resaved_file_resumes(whole, tmp_path, change):
         (bytes, ["--stability-runs", "1"], "runs 0, not 1"),
         (bytes, ["--model", "good and not bad"], "another model"),
         (lambda b: b[:50] + b[60:], [], "Line 1 of"),
+        (lambda b: b.replace(b"\n", b"\r"), [], "Line 1 of"),
+        (lambda b: b'{\n  "index": 0\n}', [], "not a batch file"),
         (lambda b: b + b, [], "instance 0 twice"),
         (lambda b: b.replace(b'"batch": {"format": 1', b'"batch": {"format": 2'), [], "Upgrade"),
         (lambda b: b"my notes", [], "not a batch file"),

@@ -50,7 +50,11 @@ class Journal:
                 record = Record.from_line(line)
             except InputError as error:
                 torn = self._unreadable(
-                    number, error, is_ours=bool(seen) or b'"batch": {' in line or _is_torn(line)
+                    number,
+                    error,
+                    is_ours=bool(seen)
+                    or b'"batch": {' in line
+                    or (len(line) > 1 and _is_torn(line)),
                 )
                 if not _is_torn(line):
                     raise torn from error
@@ -90,7 +94,7 @@ class Journal:
         if is_ours:
             return InputError(
                 f"Line {number} of {self._path} is damaged: {str(error).rstrip('.')}. "
-                "Delete that line, and its instance is done again."
+                "Mend that line, or delete it to have its instance done again."
             )
         return InputError(
             f"{self._path} exists, and is not a batch file: one JSON object a line, in UTF-8. "
@@ -101,7 +105,7 @@ class Journal:
 def _is_torn(line: bytes) -> bool:
     """The start of one of our lines, without its end."""
     try:
-        json.loads(line)
+        json.JSONDecoder().raw_decode(line.decode(errors="replace"))
     except (ValueError, RecursionError):
         return LINE_START.encode().startswith(line[: len(LINE_START)])
     return False

@@ -84,7 +84,7 @@ def _connect(address: str) -> Any:
     """A client of a cluster that has a worker, and whose workers all run this very release."""
     try:
         from distributed import Client
-        from distributed.comm import resolve_address
+        from distributed.comm.addressing import resolve_address
     except ImportError as error:
         raise SettingsError("--scheduler needs Dask: pip install 'sidelight[dask]'.") from error
     try:
