@@ -224,6 +224,13 @@ def test_codes_and_answers_stay_as_they_are(cells):
     assert tuple(in_file_order(load(column(*cells)))["x"][: len(cells)]) == cells
 
 
+def test_serial_dates_are_read_by_their_columns_name_or_pointed_out():
+    content = column("45474", "44927", "45306")
+    assert "could be a spreadsheet's dates" in load(content).notes[-1]
+    for dataset in (load(content, types={"x": "date"}), load(content.replace("x", "Due date"))):
+        assert in_file_order(dataset).iloc[:3, 0].tolist() == [2024.497, 2023.0, 2024.038]
+
+
 def test_a_verbatim_column_keeps_what_would_be_merged_or_missing():
     dataset = load(column("a", "A", "?"), types={"x": "verbatim"})
     assert list(in_file_order(dataset)["x"][:3]) == ["a", "A", "?"]

@@ -29,6 +29,8 @@ _QUESTIONS = {
     "number": "which is the decimal mark (--decimal)",
     "date": "whether the day or the month comes first (--dates)",
 }
+# The days of 2000 to 2039.
+_SERIALS = (36_526, 51_136)
 _LARGEST_WHOLE = 2**53
 
 
@@ -121,11 +123,19 @@ def _quantities(
         assumed[f"{kind}s were read {_WAYS[way]}"] = f", as in {cells.cite(example)}"
     if any("%" in str(cell) for cell in cells.sample):
         assumed["percentages count as shares: 12% is 0.12"] = ""
+    if kind == "number" and _may_be_serials(numbers):
+        assumed["the numbers could be a spreadsheet's dates"] = ". If so, change the type (--type)"
     if kind == "date":
         assumed["dates count as years: 1 July 2024 is 2024.497"] = ""
     return Column(
         cells, kind, _series(cells, numbers), assumed | _gaps(cells, kind, numbers), doubt
     )
+
+
+def _may_be_serials(numbers: Floats) -> bool:
+    known = numbers[~np.isnan(numbers)]
+    fit = (known % 1 == 0) & (known >= _SERIALS[0]) & (known < _SERIALS[1])
+    return len(known) > 2 and bool(fit.all())
 
 
 def _gaps(cells: Cells, kind: Kind, numbers: Floats) -> Assumed:
