@@ -41,12 +41,13 @@ def texts(n: int) -> pd.DataFrame:
     return first.assign(text=first["text"].to_numpy() + " " + second["text"].to_numpy())
 
 
-def whole_command(path: Path) -> tuple[float, float]:
-    """Seconds and peak megabytes of a new process with empty caches, for every method."""
+def whole_command(path: Path) -> tuple[float, float, float]:
+    """Seconds, CPU seconds and peak megabytes of a new process with empty caches."""
     # A child's peak counts its parent's memory at the fork, so a small process stands between.
     watcher = (
         "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+        "used = resource.getrusage(resource.RUSAGE_CHILDREN);"
+        "print(used.ru_utime + used.ru_stime, used.ru_maxrss)"
     )
     command = [sys.executable, "-m", "explainers.cli", "explain", "--data", str(path), "--json"]
     with tempfile.TemporaryDirectory() as home:
@@ -57,7 +58,8 @@ def whole_command(path: Path) -> tuple[float, float]:
             stderr=subprocess.DEVNULL,
         )
     unit = 1e6 if sys.platform == "darwin" else 1e3
-    return time.perf_counter() - start, int(output.split()[-1]) / unit
+    working, peak = map(float, output.split()[-2:])
+    return time.perf_counter() - start, working, peak / unit
 
 
 def in_the_browser(path: Path) -> float:
@@ -76,8 +78,8 @@ def in_the_browser(path: Path) -> float:
 
 def main() -> None:
     print(hardware())
-    header = ["Data", "Rows", "File, MB", "Reading, s", "× pandas", "Command, s", "Peak, MB"]
-    print_row([*header, "Browser, s"], header=True)
+    header = ["Data", "Rows", "File, MB", "Reading, s", "× pandas", "Command, s", "CPU, s"]
+    print_row([*header, "Peak, MB", "Browser, s"], header=True)
     makers: dict[str, Callable[[int], pd.DataFrame]] = {"Table": table, "Texts": texts}
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "data.csv")
@@ -86,11 +88,11 @@ def main() -> None:
                 makers[title](n).to_csv(path, index=False)
                 ours = seconds(partial(ex.load_dataset, path))
                 ratio = ours / seconds(partial(pd.read_csv, path))
-                total, peak = whole_command(path)
+                total, working, peak = whole_command(path)
                 browser = f"{in_the_browser(path):.1f}" if n == TARGET_ROWS else ""
                 size = f"{path.stat().st_size / 1e6:.1f}"
-                figures = [f"{ours:.1f}", f"{ratio:.0f}", f"{total:.1f}", f"{peak:.0f}", browser]
-                print_row([title, f"{n:,}", size, *figures])
+                figures = [f"{ours:.1f}", f"{ratio:.0f}", f"{total:.1f}", f"{working:.1f}"]
+                print_row([title, f"{n:,}", size, *figures, f"{peak:.0f}", browser])
 
 
 if __name__ == "__main__":
