@@ -28,6 +28,7 @@ bench: $(VENV)/.tools
 	$(BIN)/python -m benchmarks.calibration
 	$(BIN)/python -m benchmarks.latency
 	$(BIN)/python -m benchmarks.tables
+	$(BIN)/python -m benchmarks.own_data
 	$(BIN)/python -m benchmarks.pictures
 	$(BIN)/python -m benchmarks.batch
 	$(BIN)/python -m benchmarks.lessons
