@@ -66,7 +66,11 @@ def test_downloadable_sets_are_read_from_the_data_folder(
     )
 
 
-@pytest.mark.parametrize("name", [name for name in MODELS["text"] if name != "distilbert"])
+# These take long to fetch or to train, and have tests of their own.
+LARGE = ("distilbert", "forest-500", "mlp-512")
+
+
+@pytest.mark.parametrize("name", [name for name in MODELS["text"] if name not in LARGE])
 def test_every_model_learns_and_is_explained(name):
     model = ex.load_model("rotten-tomatoes", name)
     test = model.dataset.test

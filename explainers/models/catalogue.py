@@ -31,6 +31,8 @@ MODELS: dict[InputKind, dict[str, str]] = {
         "tree": "Decision tree",
         "forest": "Random forest",
         "mlp": "Neural network",
+        "forest-500": "Forest of 500 trees",
+        "mlp-512": "Network of 2 × 512",
         "distilbert": "DistilBERT",
     },
     "table": {

@@ -17,6 +17,7 @@ _TREES_A_STEP = 10
 # A column's rarest categories share a feature, or its encoding could fill the memory.
 _MOST_CATEGORIES = 100
 _SMALL_CORPUS = 2000
+_BAG_WORDS = 5000
 # A network sees about this many rows in all, since more only fits the noise.
 _NETWORK_ROWS = 120_000
 
@@ -78,6 +79,7 @@ def for_texts(name: str, n_texts: int, *, stem: bool) -> Any:
     raw = TfidfVectorizer(norm=None, **words)
     normalised = TfidfVectorizer(**words)
     presence = CountVectorizer(binary=True, **words)
+    bag = CountVectorizer(binary=True, **words | {"max_features": _BAG_WORDS})
     steps = {
         # Raw TF-IDF has large values: a weak penalty would push most probabilities to 0 or 1.
         "logistic": (raw, LogisticRegression(C=100 / n_texts, max_iter=1000)),
@@ -89,6 +91,13 @@ def for_texts(name: str, n_texts: int, *, stem: bool) -> Any:
             normalised,
             MLPClassifier((32,), batch_size=64, max_iter=20 if small else 3, random_state=0),
         ),
+        # The models of the MAIRE paper's study with people.
+        # With scikit-learn's defaults, this forest takes many minutes on IMDB.
+        "forest-500": (
+            bag,
+            RandomForestClassifier(500, max_features="log2", min_samples_leaf=3, random_state=0),
+        ),
+        "mlp-512": (bag, MLPClassifier((512, 512), max_iter=8 if small else 3, random_state=0)),
     }
     return make_pipeline(*steps[name])
 
