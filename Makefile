@@ -13,6 +13,7 @@ run: $(VENV)/.product
 
 test: lint
 	$(BIN)/python -m scripts.browser
+	$(BIN)/python -m scripts.postgres
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: $(VENV)/.tools
@@ -32,6 +33,9 @@ bench: $(VENV)/.tools
 	$(BIN)/python -m benchmarks.pictures
 	$(BIN)/python -m benchmarks.batch
 	$(BIN)/python -m benchmarks.lessons
+	$(BIN)/python -m scripts.postgres
+	$(BIN)/python -m benchmarks.study_load
+	$(BIN)/python -m benchmarks.study_intervals
 
 screenshots: $(VENV)/.tools
 	$(BIN)/python -m scripts.browser

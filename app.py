@@ -6,6 +6,7 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 from pages.widgets.own.cookie import VisitorCookie
+from pages.widgets.study import access
 
 ROOT = Path(__file__).parent
 
@@ -21,6 +22,8 @@ def main() -> None:
         st.Page(ROOT / "pages/your_data.py", title="Your data"),
         st.Page(ROOT / "pages/lessons.py", title="Lessons"),
     ]
+    if access.is_offered():
+        pages.append(st.Page(ROOT / "pages/studies.py", title="Studies"))
     st.navigation(pages, position="top").run()
 
 

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from playwright.sync_api import Browser, Page, sync_playwright
 
+from scripts.apt import apt_install
+
 _NAMES = ("chromium", "chromium-browser", "google-chrome")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
@@ -40,12 +42,7 @@ def settle(page: Page) -> None:
 
 
 def install() -> None:
-    if shutil.which("apt-get") and os.geteuid() == 0:
-        subprocess.run(["apt-get", "update", "-qq"], check=False)
-        packages = ["apt-get", "install", "-qq", "--no-install-recommends", "chromium"]
-        subprocess.run(
-            packages, env=os.environ | {"DEBIAN_FRONTEND": "noninteractive"}, check=False
-        )
+    apt_install("chromium")
     if not find():
         subprocess.run([sys.executable, "-m", "playwright", "install", "chromium"], check=False)
     if not find():

@@ -1,4 +1,4 @@
-"""A freshly started app on a free local port."""
+"""A freshly started app, or participants' server, on a free local port."""
 
 import socket
 import subprocess
@@ -6,23 +6,50 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from typing import IO, NamedTuple
 
 _PATIENCE = 60
+_SIDELIGHT = (sys.executable, "-m", "explainers.cli")
+
+
+class Server(NamedTuple):
+    address: str
+    port: int
+    process: subprocess.Popen[bytes]
+    log: IO[str]
 
 
 @contextmanager
 def running_app(
-    command: Sequence[str] = (sys.executable, "-m", "explainers.cli"),
+    command: Sequence[str] = _SIDELIGHT,
     folder: Path | None = None,
     environment: Mapping[str, str] | None = None,
 ) -> Iterator[str]:
-    """Yields the app's address. On leaving, a traceback in its log is raised as an error."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    """Yields the app's address."""
+    with running([*command, "--no-browser"], None, folder, environment) as server:
+        yield server.address
+
+
+def running_study(
+    file: Path, *options: str, port: int | None = None
+) -> AbstractContextManager[Server]:
+    return running([*_SIDELIGHT, "study", "serve", str(file), *options], port)
+
+
+@contextmanager
+def running(
+    command: Sequence[str],
+    port: int | None = None,
+    folder: Path | None = None,
+    environment: Mapping[str, str] | None = None,
+) -> Iterator[Server]:
+    """On leaving, a traceback in the server's log is raised as an error."""
+    with socket.create_server(("127.0.0.1", port or 0)) as probe:
+        port = int(probe.getsockname()[1])
     with tempfile.TemporaryFile("w+") as log:
-        arguments = [*command, "--port", str(port), "--no-browser"]
+        arguments = [*command, "--port", str(port)]
         server = subprocess.Popen(arguments, cwd=folder, env=environment, stdout=log, stderr=log)
         try:
             deadline = time.monotonic() + _PATIENCE
@@ -33,7 +60,7 @@ def running_app(
             ):
                 time.sleep(0.05)
             if is_up:
-                yield f"http://127.0.0.1:{port}"
+                yield Server(f"http://127.0.0.1:{port}", port, server, log)
         finally:
             server.terminate()
             server.wait()

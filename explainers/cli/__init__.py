@@ -10,6 +10,7 @@ from explainers.cli.batch import batch
 from explainers.cli.explain import explain
 from explainers.cli.reproduce import reproduce
 from explainers.cli.source import Source, source_options
+from explainers.cli.study import study
 from explainers.cli.terminal import printable
 from explainers.core.errors import ExplainError, SettingsError
 from explainers.core.version import __version__
@@ -55,3 +56,4 @@ def main(
 main.add_command(explain)
 main.add_command(batch)
 main.add_command(reproduce)
+main.add_command(study)

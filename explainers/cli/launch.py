@@ -24,7 +24,7 @@ def app(host: str, port: int | None, model: TrainedModel | None, *, open_browser
     threadpool_limits(1, "blas")
     options = [
         f"--server.address={host}",
-        f"--server.port={_free_port(host, port)}",
+        f"--server.port={free_port(host, port)}",
         f"--server.headless={not open_browser}",
     ]
     if host in _LOOPBACK:
@@ -33,9 +33,9 @@ def app(host: str, port: int | None, model: TrainedModel | None, *, open_browser
     cli.main(["run", str(app_folder() / "app.py"), *options], prog_name="sidelight")
 
 
-def _free_port(host: str, wanted: int | None) -> int:
+def free_port(host: str, wanted: int | None, usual: range = _PORTS) -> int:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    for port in [wanted] if wanted else _PORTS:
+    for port in [wanted] if wanted else usual:
         try:
             socket.create_server((host, port), family=family).close()
         except OSError as error:
@@ -43,6 +43,6 @@ def _free_port(host: str, wanted: int | None) -> int:
         else:
             return port
     raise SettingsError(
-        f"The app cannot listen on {host}, port {wanted or _PORTS[0]}: {problem.strerror}. "
+        f"The app cannot listen on {host}, port {wanted or usual[0]}: {problem.strerror}. "
         "Choose another with --host or --port."
     )

@@ -59,7 +59,7 @@ def model(dataset: Dataset, name: str, *, stem: bool) -> TrainedModel:
 
 def now(title: str, work: Callable[[Progress], T]) -> T:
     """Work on an upload, whose result the caller keeps."""
-    with _progress_bar(title) as progress, store.withheld():
+    with progress_bar(title) as progress, store.withheld():
         return work(progress)
 
 
@@ -77,7 +77,7 @@ def warm_up() -> None:
 
 def _fill(slot: _Slot, title: str, work: Callable[[Progress], T]) -> T:
     privately = store.withheld() if desk.in_view() else nullcontext()
-    with _progress_bar(title) as progress, privately:
+    with progress_bar(title) as progress, privately:
         while not slot.lock.acquire(timeout=_QUIET_SECONDS):
             progress(0.0)
         try:
@@ -90,7 +90,7 @@ def _fill(slot: _Slot, title: str, work: Callable[[Progress], T]) -> T:
 
 
 @contextmanager
-def _progress_bar(title: str) -> Iterator[Progress]:
+def progress_bar(title: str) -> Iterator[Progress]:
     """Shown only if the work lasts. Drawing is also where Streamlit ends an outdated run."""
     place = st.empty()
     start = time.monotonic()

@@ -1,0 +1,187 @@
+"""`sidelight study`. The library's layer is imported late, since it brings SQLAlchemy."""
+
+import socket
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from explainers.cli import launch
+from explainers.cli.terminal import check_folder, printable, progress_bar, write_file
+from explainers.core.errors import SettingsError
+from explainers.core.prose import count
+
+if TYPE_CHECKING:
+    from explainers.models.catalogue import TrainedModel
+    from explainers.study.study import Study
+
+_PATH = click.Path(dir_okay=False, path_type=Path)
+_FILE: Callable[[Any], Any] = click.argument("file", type=_PATH)
+_SIMULATED: Callable[[Any], Any] = click.option(
+    "--simulated", is_flag=True, help="The simulated participants instead of the people."
+)
+_PORTS = range(8601, 8701)
+
+
+@click.group()
+def study() -> None:
+    """Run a study with people: new, build, simulate, serve, then export and report."""
+
+
+@study.command()
+@_FILE
+@click.option(
+    "--protocol",
+    default="keywords",
+    help="keywords, forward-simulation, assisted-decision or preference.",
+)
+def new(file: Path, protocol: str) -> None:
+    """Write a study file that works as it is."""
+    from explainers.study.study import Study
+
+    check_folder(file)
+    Study.create(file, protocol)
+    _say(f"Wrote {file}. Make its texts your own, then run: sidelight study build {file}")
+
+
+@study.command()
+@_FILE
+@click.option("--trust", is_flag=True, help="Let the file's model run code, as a pickle does.")
+@click.option("--restore", is_flag=True, help="Undo changes made since people began to take part.")
+def build(file: Path, trust: bool, restore: bool) -> None:
+    """Compute the stimuli and freeze them."""
+    from explainers.study import source
+
+    opened = _open(file).restored() if restore else _open(file)
+
+    def model() -> "TrainedModel":
+        with progress_bar("Preparing the model") as progress:
+            return source.load(opened.design.source, file.parent, progress, trust=trust)
+
+    with progress_bar("Explaining the items") as progress:
+        sealed = opened.build(model, progress)
+    _say(f"{opened.stimuli_path} holds {count(len(sealed.stimuli.items), 'item')}.")
+    _say("\n".join([*sealed.stimuli.notes, f"SHA-256 {sealed.sha256}"]))
+
+
+@study.command()
+@_FILE
+@click.option("--host", default="127.0.0.1", help="The address to listen on.")
+@click.option("--port", type=click.IntRange(1, 65535), help="By default, the first free from 8601.")
+@click.option("--preview", is_flag=True, help="Show the study, and store nothing.")
+def serve(file: Path, host: str, port: int | None, preview: bool) -> None:
+    """Start the participants' server."""
+    from explainers.study import server
+
+    opened = _open(file)
+    port = launch.free_port(host, port, _PORTS)
+    name = socket.gethostname() if host in ("0.0.0.0", "::") else host
+    link = f"http://{f'[{name}]' if ':' in name else name}:{port}/"
+    with ExitStack() as stack:
+        if preview:
+            app = server.previewing(opened.screens())
+            _say(f"A preview that stores nothing is at {link} (add ?arm=2 for the next arm).")
+        else:
+            desk = stack.enter_context(opened.desk())
+            app = server.application(desk)
+            _say(f"Participants go to {link}\nAnswers go to {desk.register.database.name}.")
+        server.run(app, host, port)
+
+
+@study.command()
+@_FILE
+@click.option("--participants", type=click.IntRange(1, 10_000), default=30, help="How many.")
+@click.option(
+    "--accuracy",
+    "planted",
+    multiple=True,
+    metavar="CONDITION=SHARE",
+    help="Plant an effect, such as lime=0.8. Other conditions get 0.7.",
+)
+@click.option("--seed", type=int, default=0, help="The same seed gives the same answers.")
+def simulate(file: Path, participants: int, planted: tuple[str, ...], seed: int) -> None:
+    """Pilot the study with simulated participants, who replace any earlier ones."""
+    from explainers.study import simulation
+
+    opened, accuracies = _open(file), dict(map(_accuracy, planted))
+    simulation.check_accuracies(accuracies, opened.design.conditions.names)
+    with opened.desk(simulated=True) as desk, progress_bar("Simulating") as progress:
+        simulation.simulate(desk, participants, accuracies, seed, progress)
+    _say(
+        f"Stored {count(participants, 'simulated participant')}, apart from people. See them with: "
+        f"sidelight study report {file} --simulated --out pilot.html"
+    )
+
+
+@study.command()
+@_FILE
+@click.option("--out", type=_PATH, required=True, help="A .csv file.")
+@_SIMULATED
+def export(file: Path, out: Path, simulated: bool) -> None:
+    """Write a row for each trial; and beside it participants, codebook and recruitment ids."""
+    from explainers.study.export import sheets
+
+    _check_out(out, ".csv")
+    for part, text in sheets(_open(file).collected(simulated=simulated)).items():
+        write_file(path := out.with_name(f"{out.stem}{part}{out.suffix}"), text)
+        _say(f"Wrote {path}" + " (simulated participants)" * simulated)
+
+
+@study.command()
+@_FILE
+@click.option("--out", type=_PATH, required=True, help="An .html file.")
+@click.option(
+    "--who",
+    type=click.Choice(["all", "finished", "attentive"]),
+    default="all",
+    help="Everyone; those who finished; or those who also passed every attention check.",
+)
+@_SIMULATED
+def report(file: Path, out: Path, who: str, simulated: bool) -> None:
+    """Write the results as a web page, and print their table."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    from explainers.study import report as page
+    from explainers.study import tables
+    from explainers.study.analysis import analyse
+
+    _check_out(out, ".html", ".htm")
+    collected = _open(file).collected(simulated=simulated)
+    analysis = analyse(collected, who)
+    write_file(out, page.report(collected, analysis))
+    header, rows = tables.by_condition(analysis, simulated=simulated)
+    printed = Table(*header, box=None, pad_edge=False)
+    for row in rows:
+        printed.add_row(*map(Text, row))
+    console = Console()
+    Console(width=None if console.is_terminal else 200).print(printed)
+    _say(f"{tables.who_counts(analysis, simulated=simulated)}\nWrote {out}")
+
+
+def _open(file: Path) -> "Study":
+    from explainers.study.study import Study
+
+    return Study.open(file)
+
+
+def _say(message: str) -> None:
+    click.echo(printable(message))
+
+
+def _accuracy(assignment: str) -> tuple[str, float]:
+    name, _, share = assignment.partition("=")
+    try:
+        return name.strip().lower(), float(share)
+    except ValueError:
+        raise SettingsError(f"--accuracy takes CONDITION=SHARE, not {assignment!r}.") from None
+
+
+def _check_out(out: Path, *endings: str) -> None:
+    """This also keeps a slip from overwriting the study or its answers."""
+    if out.suffix.lower() not in endings:
+        raise SettingsError(f"--out must end in {endings[0]}, and {out.name} does not.")
+    check_folder(out)

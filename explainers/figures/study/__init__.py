@@ -1,0 +1,1 @@
+"""What participants are shown, and what the researcher is."""

@@ -1,0 +1,69 @@
+"""The pieces of a participant's screen. Arguments named `html` are that; all others are text."""
+
+from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
+from html import escape
+
+from explainers.figures.markup import div, tag
+
+
+@lru_cache(maxsize=64)
+def prose(markdown: str) -> str:
+    """The researcher's own Markdown. HTML in it stays text, and pictures are not fetched."""
+    from markdown_it import MarkdownIt
+
+    html = MarkdownIt("commonmark", {"html": False}).disable("image").render(markdown)
+    return div("prose", html.replace("<a href=", '<a target="_blank" rel="noreferrer" href='))
+
+
+def sentence(words: str) -> str:
+    return tag("p", "", escape(words))
+
+
+def caption(words: str) -> str:
+    return tag("p", "caption", escape(words))
+
+
+def panel(html: str, heading: str = "") -> str:
+    return tag("section", "panel", tag("h2", "", escape(heading)) * bool(heading), html)
+
+
+def pair(*html: str) -> str:
+    return div("pair", *html)
+
+
+def verdict(who: str, answer: str) -> str:
+    return tag("p", "", tag("span", "caption", escape(who)), " ", tag("b", "", escape(answer)))
+
+
+def verdicts(html: str) -> str:
+    return div("verdicts", html)
+
+
+def chips(phrases: Iterable[str]) -> str:
+    return tag("ul", "chips", *(tag("li", "", escape(phrase), dir="auto") for phrase in phrases))
+
+
+def text(whole: str, spans: Iterable[tuple[int, int]]) -> str:
+    pieces, done = [], 0
+    for start, end in spans:
+        pieces += [escape(whole[done:start]), tag("mark", "", escape(whole[start:end]))]
+        done = end
+    return tag("p", "text", *pieces, escape(whole[done:]), dir="auto")
+
+
+def row(cells: Sequence[tuple[str, str]], marked: Collection[int]) -> str:
+    lines = (
+        tag(
+            "tr",
+            "marked" * (at in marked),
+            tag("th", "", escape(name), scope="row"),
+            tag("td", "", escape(value)),
+        )
+        for at, (name, value) in enumerate(cells)
+    )
+    return tag("table", "row", *lines)
+
+
+def picture(uri: str, alt: str) -> str:
+    return f'<img src="{escape(uri)}" alt="{escape(alt)}">'

@@ -1,0 +1,1 @@
+"""Studies with people: design, stimuli, taking part, storage and analysis."""

@@ -1,0 +1,114 @@
+"""A study's results: each measure by condition, and every pair of conditions compared."""
+
+import math
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import pandas as pd
+
+from explainers.study import inference, tidy
+from explainers.study.inference import Estimate, Sample
+from explainers.study.measures import MEASURES, WIN_RATE, Measure
+from explainers.study.storage.records import Collected
+
+WHO = {
+    "all": "everyone who answered a trial",
+    "finished": "those who finished",
+    "attentive": "those who finished and passed every attention check",
+}
+
+_BOUNDS = {"change": (-1, 1), "rating": (1, 5)}
+_NUMBERS = """correct abstained first_correct advice_correct followed_advice seconds reloaded hidden
+    rating_a rating_b""".split()
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """`one` less `other`; for times their ratio; for wins, how often `one` beat `other`."""
+
+    one: str
+    other: str
+    estimate: Estimate
+    corrected_p: float | None
+
+
+@dataclass(frozen=True)
+class Result:
+    measure: Measure
+    estimates: dict[str, Estimate]
+    contrasts: list[Contrast]
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """`people` counts by condition. `n_left_out` answered a trial, but are not among `who`."""
+
+    who: str
+    results: list[Result]
+    people: dict[str, int]
+    n_people: int
+    n_left_out: int
+    n_trials: int
+    n_flagged_trials: int
+
+
+def analyse(collected: Collected, who: str = "all") -> Analysis:
+    design = collected.study.design
+    everyone = pd.DataFrame(tidy.trial_rows(collected), columns=list(tidy.trial_columns(design)))
+    everyone = everyone[
+        ~everyone["phase"].isin(["practice", "check"]) & everyone["seconds"].notna()
+    ]
+    everyone = everyone.astype({name: float for name in _NUMBERS if name in everyone})
+    trials = everyone if who == "all" else everyone[everyone["status"] == "completed"]
+    trials = trials[trials["failed_checks"] == 0] if who == "attentive" else trials
+    trials = trials.assign(participant=pd.factorize(trials["participant"])[0])
+    names = design.conditions.names
+    shown = trials.filter(["condition", "condition_b"])
+    n_people = trials["participant"].nunique()
+    return Analysis(
+        who,
+        [_result(measure, trials, names) for measure in MEASURES[design.protocol]],
+        {name: trials[(shown == name).any(axis=1)]["participant"].nunique() for name in names},
+        n_people,
+        everyone["participant"].nunique() - n_people,
+        len(trials),
+        int((trials["reloaded"] + trials["hidden"] > 0).sum()),
+    )
+
+
+def _result(measure: Measure, trials: pd.DataFrame, names: tuple[str, ...]) -> Result:
+    observed = measure.observe(trials)
+    groups = {name: rows for name in names if len(rows := observed[observed["condition"] == name])}
+    summarise = inference.share if measure.scale == "share" else inference.mean
+    estimates = {name: _scaled(summarise(_sample(rows)), measure) for name, rows in groups.items()}
+    if bounds := _BOUNDS.get(measure.scale):
+        estimates = {name: _clipped(found, *bounds) for name, found in estimates.items()}
+    pairs = {}
+    for one, other in combinations(groups, 2):
+        if measure is not WIN_RATE:
+            found = inference.difference(_sample(groups[one]), _sample(groups[other]))
+            pairs[one, other] = _scaled(found, measure)
+        elif len(meetings := groups[one][groups[one]["rival"] == other]):
+            pairs[one, other] = inference.share(_sample(meetings))
+    corrected = inference.holm([found.p for found in pairs.values()])
+    contrasts = [Contrast(*pair, pairs[pair], p) for pair, p in zip(pairs, corrected, strict=True)]
+    return Result(measure, estimates, contrasts)
+
+
+def _sample(rows: pd.DataFrame) -> Sample:
+    return Sample(
+        rows["value"].to_numpy(float), rows["participant"].to_numpy(int), rows["item"].to_numpy(int)
+    )
+
+
+def _scaled(found: Estimate, measure: Measure) -> Estimate:
+    """Times are averaged as logarithms."""
+    if measure.scale != "seconds":
+        return found
+    interval = found.interval and (math.exp(found.interval[0]), math.exp(found.interval[1]))
+    return replace(found, value=math.exp(found.value), interval=interval)
+
+
+def _clipped(found: Estimate, low: float, high: float) -> Estimate:
+    interval = found.interval and (max(found.interval[0], low), min(found.interval[1], high))
+    return replace(found, interval=interval)

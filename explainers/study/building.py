@@ -1,0 +1,179 @@
+"""Choosing a study's items, and explaining each under every condition."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from explainers.api.case import Case
+from explainers.api.functions import with_case
+from explainers.core.errors import ExplainError, SettingsError, unknown
+from explainers.core.progress import Progress, silent
+from explainers.core.prose import count
+from explainers.core.version import __version__
+from explainers.data.dataset import instance_at
+from explainers.models.adapters import Misread
+from explainers.models.catalogue import TrainedModel, outputs_on_test
+from explainers.models.neural import loading
+from explainers.study.design import Recipe, title_of
+from explainers.study.errors import StudyError
+from explainers.study.evidence import content_of, evidence_of, settings_for
+from explainers.study.seeded import shuffled
+from explainers.study.stimuli import Item, Role, Stimuli
+
+# The model's class, and whether that is wrong. Two classes make the four cells TP, FP, TN and FN.
+Cell = tuple[str, bool]
+
+_MOST_CLASSES = 10
+# A cell is given up after so many empty explanations in a row.
+_PATIENCE = 100
+
+
+class _Empty(Exception):
+    """Its arguments are the method that had nothing to say, and why."""
+
+
+def build(recipe: Recipe, model: TrainedModel, progress: Progress = silent) -> Stimuli:
+    kind, wanted = model.dataset.kind, _wanted(recipe)
+    for method in recipe.conditions.methods:
+        settings_for(method, kind, recipe)
+    if "l2x" in recipe.conditions.methods:
+        loading.require("L2X")
+    pool = _Pool(recipe, model)
+    if recipe.protocol == "assisted-decision" and not any(wrong for _, wrong in pool.cells):
+        raise StudyError(
+            "Assisted decisions need some wrong advice, and the model is not known to be wrong on "
+            "any test instance. Choose a weaker model, or data with true labels."
+        )
+    items: list[Item] = []
+    for role, number in wanted.items():
+        for item in pool.take(role, number):
+            items.append(item)
+            progress(len(items) / sum(wanted.values()))
+    classes = model.classes
+    if len(classes) > _MOST_CLASSES:
+        used = {name for item in items for name in (item.predicted, item.label)}
+        classes = tuple(name for name in classes if name in used)
+    notes = _notes(recipe, items, classes, pool.replaced)
+    if kind == "table" and recipe.conditions.size >= len(items[0].content):
+        notes.append("conditions.size allows every column, so explanations may hardly differ.")
+    return Stimuli(
+        recipe,
+        __version__,
+        kind,
+        classes,
+        f"{model.name} on {model.dataset.name}",
+        model.accuracy,
+        tuple(items),
+        dict(pool.replaced),
+        tuple(notes),
+    )
+
+
+def check_class_names(names: dict[str, str], stimuli: Stimuli) -> None:
+    for name in names.keys() - set(stimuli.classes):
+        raise StudyError(f"In texts.classes: {unknown('class', name, stimuli.classes)}")
+    if len({names.get(name, name) for name in stimuli.classes}) < len(stimuli.classes):
+        raise StudyError("In texts.classes: two classes have the same name.")
+
+
+def _wanted(recipe: Recipe) -> dict[Role, int]:
+    examples = recipe.items.examples * (recipe.protocol == "forward-simulation")
+    return {"trial": recipe.items.trials, "example": examples, "practice": recipe.items.practice}
+
+
+class _Pool:
+    """The test instances that are still unused, by cell and in a seeded order."""
+
+    def __init__(self, recipe: Recipe, model: TrainedModel) -> None:
+        self.recipe, self.model = recipe, model
+        self.replaced: Counter[str] = Counter()
+        self.cells: dict[Cell, list[int]] = {}
+        test, most = model.dataset.test, recipe.items.max_words
+        predicted = outputs_on_test(model).predicted
+        for index in shuffled(range(len(predicted)), recipe.seed, "items"):
+            if most and model.dataset.kind == "text" and len(test.instances[index].split()) > most:
+                continue
+            said = model.classes[predicted[index]]
+            self.cells.setdefault((said, self._label(index) not in (None, said)), []).append(index)
+
+    def take(self, role: Role, number: int) -> Iterator[Item]:
+        """Each from the cell that lags most. A replacement comes from the same cell."""
+        taken: list[Cell] = []
+        in_a_row, reason = 0, ""
+        while len(taken) < number:
+            open_cells = [cell for cell in sorted(self.cells) if self.cells[cell]]
+            if not open_cells:
+                raise StudyError(self._shortage(reason))
+            n_wrong = sum(wrong for _, wrong in taken)
+            is_due = n_wrong < round(self.recipe.items.wrong_share * (len(taken) + 1))
+            classes = Counter(name for name, _ in taken)
+            cell = min(open_cells, key=lambda c: (c[1] != is_due, taken.count(c), classes[c[0]]))
+            try:
+                yield self._item(self.cells[cell].pop(), role, cell[0])
+            except _Empty as empty:
+                self.replaced[empty.args[0]] += 1
+                in_a_row, reason = in_a_row + 1, empty.args[1]
+                if in_a_row % _PATIENCE == 0:
+                    self.cells[cell].clear()
+            else:
+                taken.append(cell)
+                in_a_row = 0
+
+    def _label(self, index: int) -> str | None:
+        return None if self.model.accuracy is None else self.model.dataset.test.labels[index]
+
+    def _item(self, index: int, role: Role, predicted: str) -> Item:
+        is_explained = self.recipe.protocol != "forward-simulation" or role == "example"
+        names = [name for name in self.recipe.conditions.names if is_explained and name != "none"]
+
+        def work(case: Case[Any]) -> Item:
+            evidence = {}
+            # The method that is most often empty goes first, which spares the others' work.
+            for name in sorted(names, key=lambda name: -self.replaced[name]):
+                try:
+                    found = evidence_of(case, name, self.recipe, index)
+                except (Misread, SettingsError):
+                    raise
+                except ExplainError as error:
+                    raise _Empty(name, f"{title_of(name)} failed: {error}") from error
+                if found is None:
+                    raise _Empty(name, f"{title_of(name)} pointed to nothing.")
+                evidence[name] = found
+            evidence = {name: evidence[name] for name in names}
+            return Item(index, role, self._label(index), predicted, content_of(case), evidence)
+
+        return with_case(self.model, instance_at(self.model.dataset, index), None, None, work)
+
+    def _shortage(self, reason: str) -> str:
+        needed = count(sum(_wanted(self.recipe).values()), "item")
+        limit = " Or raise items.max_words." * bool(self.recipe.items.max_words)
+        last = f" On the last one tried, {reason}" * bool(reason)
+        return (
+            f"The study needs {needed}, and {self.model.dataset.name} has too few test instances "
+            f"that can be used.{last} Ask for fewer, or choose other data.{limit}"
+        )
+
+
+def _notes(
+    recipe: Recipe, items: list[Item], classes: tuple[str, ...], replaced: Counter[str]
+) -> list[str]:
+    trials = [item for item in items if item.role == "trial"]
+    cited = ", ".join(f"{title_of(name)} {number}" for name, number in replaced.items())
+    notes = [
+        f"Items replaced for an empty explanation: {replaced.total()}"
+        + (f" ({cited})." if cited else ".")
+    ]
+    if trials[0].label is None:
+        return [*notes, "The true classes are unknown, so items are balanced by prediction only."]
+    cells = Counter((item.predicted, item.predicted != item.label) for item in trials)
+    told = "; ".join(
+        f"“{name}” {cells[name, False]} rightly and {cells[name, True]} wrongly"
+        for name in sorted({name for name, _ in cells})
+    )
+    notes.append(f"On the trials, the model says {told}.")
+    n_wrong = sum(number for (_, wrong), number in cells.items() if wrong)
+    sizes = ([cells[name, wrong] for name in classes] for wrong in (False, True))
+    is_even = all(max(row) - min(row) <= 1 for row in sizes)
+    if not is_even or n_wrong != round(recipe.items.wrong_share * len(trials)):
+        notes.append("That is not balanced as asked: the test set has too few usable items.")
+    return notes

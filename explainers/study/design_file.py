@@ -1,0 +1,138 @@
+"""Study files: reading them as people save them, and writing them with their comments kept."""
+
+import codecs
+import re
+import secrets
+import tomllib
+import unicodedata
+from collections.abc import Mapping, MutableMapping
+from pathlib import Path
+from typing import Any, get_args
+
+import tomlkit
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from explainers.core.errors import unknown
+from explainers.core.paths import asset
+from explainers.models.neural.loading import is_installed
+from explainers.study.design import ENDINGS, FORMAT, PROTOCOLS, Design
+from explainers.study.errors import StudyError
+
+# Without the characters that are mistaken for each other.
+_CODE_LETTERS = "ACDEFHJKLMNPRTUVWXY34679"
+_MOST_PROBLEMS = 5
+_PATTERNS: dict[str, str] = {
+    "name": "use letters, digits and _, and start with a letter",
+    **dict.fromkeys(map(str, ENDINGS), "a link starts with https:// and has no spaces"),
+}
+
+
+def read_text(path: Path) -> str:
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise StudyError(f"Cannot read {path}: {error.strerror}.") from error
+    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = content.decode("utf-16" if is_wide else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        # A guess could garble a consent form without anyone noticing.
+        line = content.count(b"\n", 0, error.start) + 1
+        raise StudyError(f"{path.name}, line {line}, is not UTF-8. Save it as UTF-8.") from error
+    return unicodedata.normalize("NFC", re.sub(r"\r\n?", "\n", text))
+
+
+def parse(text: str, name: str) -> Design:
+    try:
+        content = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise StudyError(f"{name} is not valid TOML: {error}.{_hint(text, error)}") from error
+    if isinstance(number := content.get("format"), int) and number > FORMAT:
+        raise StudyError(
+            f"{name} has format {number}, and this Sidelight reads formats up to {FORMAT}. "
+            "Upgrade Sidelight to open it."
+        )
+    return validated(content, name)
+
+
+def validated(content: Mapping[str, Any], name: str) -> Design:
+    try:
+        return Design.model_validate(content)
+    except ValidationError as error:
+        # A misspelt key is also a missing one, and the spelling is the news.
+        problems = sorted(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+        told = " ".join(map(_sentence, problems[:_MOST_PROBLEMS]))
+        raise StudyError(f"In {name}: {told}") from error
+
+
+def example(protocol: str) -> str:
+    """A study that works as it is, with completion codes of its own."""
+    if protocol not in PROTOCOLS:
+        raise StudyError(unknown("protocol", protocol, PROTOCOLS))
+    text = asset(f"studies/{protocol}.toml")
+    content = parse(text, protocol).model_dump()
+    content["codes"] = {
+        ending: "".join(secrets.choice(_CODE_LETTERS) for _ in range(8)) for ending in ENDINGS
+    }
+    methods = content["conditions"]["methods"]
+    content["conditions"]["methods"] = [m for m in methods if m != "l2x" or is_installed()]
+    return edited(text, validated(content, protocol))
+
+
+def edited(text: str, design: Design) -> str:
+    """The file's text, changed to say `design`. Comments and all that stays keep their places."""
+    document = tomlkit.parse(text)
+    old, new = parse(text, "the file").model_dump(), design.model_dump()
+    if old.pop("questions") != new.pop("questions"):
+        asked = [question.model_dump(exclude_defaults=True) for question in design.questions]
+        document.pop("questions", None)
+        document.update({"questions": asked} if asked else {})
+    _update(document, old, new)
+    return tomlkit.dumps(document)
+
+
+def _update(table: MutableMapping[str, Any], old: dict[str, Any], new: dict[str, Any]) -> None:
+    for key in old.keys() - new.keys():
+        table.pop(key, None)
+    for key, value in new.items():
+        if key in old and value == old[key]:
+            continue
+        if isinstance(value, dict):
+            if key not in table:
+                table[key] = {}
+            _update(table[key], old.get(key, {}), value)
+        elif isinstance(value, str) and "\n" in value:
+            table[key] = tomlkit.string(f"\n{value}\n", multiline=True)
+        else:
+            table[key] = value
+
+
+def _hint(text: str, error: Exception) -> str:
+    number = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(number[1]) - 1] if number else ""
+    if re.search("[“”„\u2018’]", line):
+        return ' Write straight quotation marks, ", around a value.'
+    if "\\" in line:
+        return " Write a path with / in place of \\."
+    return " That line has a no-break space." if "\xa0" in line else ""
+
+
+def _sentence(problem: ErrorDetails) -> str:
+    steps, kind = problem["loc"], problem["type"]
+    where = ".".join(str(step + 1 if isinstance(step, int) else step) for step in steps)
+    if kind == "extra_forbidden":
+        table: Any = Design
+        for step in (step for step in steps[:-1] if isinstance(step, str)):
+            annotation = table.model_fields[step].annotation
+            table = next(iter(get_args(annotation)), annotation)
+        place = f"{where.rpartition('.')[0]} " * (len(steps) > 1)
+        return unknown(f"{place}key", steps[-1], table.model_fields)
+    if kind == "missing":
+        return f"{where} is missing."
+    if kind == "string_too_short":
+        return f"{where} is empty."
+    if kind == "value_error":
+        return f"{where}: {problem['ctx']['error']}".removeprefix(": ").rstrip(".") + "."
+    wanted = _PATTERNS[str(steps[-1])] if kind == "string_pattern_mismatch" else problem["msg"]
+    return f"{where} is {problem['input']!r}: {wanted.replace('Input', 'it')}."

@@ -1,0 +1,51 @@
+"""What a screen asks, and reading what a browser sends back."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from explainers.study.errors import StudyError
+
+LONGEST_TEXT = 2000
+
+_UNSTORABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Field:
+    """`options` maps what is read to what is stored. "buttons" answer with a single click."""
+
+    name: str
+    text: str
+    kind: str
+    options: Mapping[str, Any] = field(default_factory=dict)
+    required: bool = True
+
+    def public(self) -> dict[str, Any]:
+        return {**vars(self), "options": list(self.options), "longest": LONGEST_TEXT}
+
+    def read(self, sent: object) -> Any:
+        """An option comes as its number."""
+        if isinstance(sent, str):
+            sent = _UNSTORABLE.sub("", sent).strip()
+        if sent in (None, ""):
+            if self.required:
+                raise StudyError(f"Please answer: {self.text}")
+            return None
+        if self.options and type(sent) is int and 0 <= sent < len(self.options):
+            return list(self.options.values())[sent]
+        if self.kind == "number" and is_number(sent):
+            return sent
+        if self.kind == "text" and isinstance(sent, str) and len(sent) <= LONGEST_TEXT:
+            return sent
+        raise StudyError(f"This is not a possible answer to: {self.text}")
+
+
+def read_all(fields: Sequence[Field], sent: Mapping[str, object]) -> dict[str, Any]:
+    return {each.name: each.read(sent.get(each.name)) for each in fields}
+
+
+def is_number(value: Any) -> bool:
+    return type(value) in (int, float) and abs(value) < 1e15 and math.isfinite(value)

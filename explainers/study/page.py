@@ -1,0 +1,66 @@
+"""The participant's page as one document, live or as a preview that needs no server."""
+
+import base64
+import hashlib
+import json
+from html import escape
+from string import Template
+
+from explainers.core.paths import app_folder
+from explainers.study.design import ENDINGS
+from explainers.study.plans import plan
+from explainers.study.screens import Screen, Screens
+
+
+def live(title: str, key: str) -> tuple[str, str]:
+    """The page, and the policy that lets it run its own script and reach its own server only.
+
+    `key` keeps this study's participants apart from others' in a browser's storage.
+    """
+    script, style = _file("server.js") + _file("app.js"), _file("style.css")
+    policy = (
+        f"default-src 'none'; script-src {_hashed(script)}; style-src {_hashed(style)}; "
+        "img-src data:; connect-src 'self'; base-uri 'none'; form-action 'none'; "
+        "frame-ancestors 'none'"
+    )
+    return _document(title, script, {"key": key}), policy
+
+
+def preview(screens: Screens, arm: int) -> str:
+    """Every screen of one arm, with each reply that depends on an answer worked out beforehand."""
+    steps = plan(screens.design, screens.stimuli, arm, number=1)
+
+    def variants(at: int) -> list[Screen]:
+        if steps[at].kind not in ("advice", "feedback"):
+            return [screens.at(steps, at, {})]
+        choices = screens.fields(steps[at - 1])[0].options.values()
+        return [screens.at(steps, at, {"choice": choice}) for choice in choices]
+
+    content = {
+        "consent": screens.consent(),
+        "steps": [variants(at) for at in range(len(steps))],
+        "endings": {ending: screens.end(ending) | {"link": ""} for ending in ENDINGS},
+        "accepted": {
+            question.name: [question.options.index(option) for option in question.accept]
+            for question in screens.design.questions
+            if question.accept
+        },
+    }
+    return _document(screens.design.title, _file("preview.js") + _file("app.js"), content)
+
+
+def _document(title: str, script: str, data: object) -> str:
+    return Template(_file("index.html")).substitute(
+        title=escape(title),
+        style=_file("style.css"),
+        script=script,
+        data=json.dumps(data).replace("<", "\\u003c"),
+    )
+
+
+def _file(name: str) -> str:
+    return (app_folder() / "pages" / "participant" / name).read_text(encoding="utf-8")
+
+
+def _hashed(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"

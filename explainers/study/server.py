@@ -1,0 +1,96 @@
+"""The participants' server: one page and its calls, and nothing else."""
+
+import hashlib
+import json
+import logging
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import HTMLResponse, Response
+from starlette.routing import Route
+
+from explainers.study import page
+from explainers.study.desk import Desk
+from explainers.study.errors import StorageError, StudyError
+from explainers.study.plans import arm_names
+from explainers.study.screens import Screens
+
+_LARGEST_REQUEST = 500_000
+_HEADERS = {
+    "Cache-Control": "no-store",
+    # The address holds the participant's id.
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+    "X-Robots-Tag": "noindex",
+}
+_LOG = logging.getLogger(__name__)
+
+
+def application(desk: Desk) -> Starlette:
+    study = desk.register.study
+    html, policy = page.live(study.design.title, _key(study.salt))
+
+    async def home(_: Request) -> Response:
+        return HTMLResponse(html, headers=_HEADERS | {"Content-Security-Policy": policy})
+
+    async def call(request: Request) -> Response:
+        try:
+            return _json(await run_in_threadpool(desk.call, await _body(request)), 200)
+        except StudyError as error:
+            return _json({"problem": str(error)}, 400)
+        except StorageError as error:
+            _LOG.error("%s The participant is asked to try again.", error)
+            return _json({}, 503)
+
+    app = Starlette(routes=[Route("/", home), Route("/call", call, methods=["POST"])])
+    app.router.redirect_slashes = False
+    return app
+
+
+def previewing(screens: Screens) -> Starlette:
+    """`?arm=2` shows the second arm."""
+    arms = {str(arm + 1): arm for arm in range(len(arm_names(screens.design)))}
+
+    async def home(request: Request) -> Response:
+        arm = arms.get(request.query_params.get("arm", ""), 0)
+        return HTMLResponse(page.preview(screens, arm), headers=_HEADERS)
+
+    return Starlette(routes=[Route("/", home)])
+
+
+def run(app: Starlette, host: str, port: int) -> None:
+    import uvicorn
+
+    # An access log would hold IP addresses, and recruitment ids too.
+    uvicorn.run(
+        app,
+        host=host,
+        port=port,
+        access_log=False,
+        log_level="error",
+        server_header=False,
+        ws="none",
+    )
+
+
+def _key(salt: str) -> str:
+    return hashlib.sha256(salt.encode()).hexdigest()[:12]
+
+
+async def _body(request: Request) -> object:
+    # Another site's page cannot send this type without asking first, and is not given leave.
+    if request.headers.get("content-type", "").partition(";")[0] != "application/json":
+        raise StudyError("A call is sent as application/json.")
+    body = b""
+    try:
+        async for chunk in request.stream():
+            if len(body := body + chunk) > _LARGEST_REQUEST:
+                raise StudyError("This answer is too long.")
+        return json.loads(body)
+    except (ValueError, RecursionError, ClientDisconnect) as error:
+        raise StudyError("The call is not whole JSON.") from error
+
+
+def _json(content: object, status: int) -> Response:
+    return Response(json.dumps(content), status, _HEADERS, "application/json")

@@ -1,0 +1,55 @@
+"""The data and the model that a study file names."""
+
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from explainers.api.loading import model_for, plan_for
+from explainers.core.errors import unknown
+from explainers.core.progress import Progress, silent
+from explainers.data.catalogue import DATASETS, load_dataset
+from explainers.data.files.choices import Choices
+from explainers.models import glass_box
+from explainers.models.catalogue import MODEL_NAMES, TrainedModel
+from explainers.models.files import code
+from explainers.study.design import Source
+from explainers.study.errors import StudyError
+
+
+def is_in_catalogue(source: Source) -> bool:
+    """Whether it can be loaded without opening any path."""
+    return source.dataset in DATASETS and _is_ours(source.model)
+
+
+def load(
+    source: Source, folder: Path, progress: Progress = silent, *, trust: bool = False
+) -> TrainedModel:
+    """Paths count from `folder`. Study files are passed around, so code runs only with `trust`."""
+    model = source.model or None
+    if not _is_ours(source.model):
+        if (path := folder / Path(source.model).expanduser()).exists():
+            model = str(path.resolve())
+        elif code.REFERENCE.fullmatch(source.model) and not (trust or source.model[:3] == "hf:"):
+            raise StudyError(
+                f"The model {source.model} is Python code. If you know where it comes from, "
+                "add --trust."
+            )
+    if source.dataset:
+        dataset = load_dataset(source.dataset)
+        return model_for(dataset, model, stem=source.stem, progress=progress, trust=trust)
+    plan = plan_for(folder / Path(source.data).expanduser(), _choices(source), progress)
+    return model_for(plan, model, stem=source.stem, progress=progress, trust=trust)
+
+
+def _is_ours(model: str) -> bool:
+    return not model or model in MODEL_NAMES or glass_box.has_prefix(model)
+
+
+def _choices(source: Source) -> Choices:
+    for key in source.reading.keys() - vars(Choices()):
+        raise StudyError(unknown("source.reading key", key, vars(Choices())))
+    try:
+        return TypeAdapter(Choices).validate_python(source.reading)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise StudyError(f"In source.reading.{problem['loc'][0]}: {problem['msg']}.") from error

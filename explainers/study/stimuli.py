@@ -1,0 +1,102 @@
+"""All that participants will see of the data, computed once and sealed by a hash."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+from pydantic import TypeAdapter
+
+from explainers.core.results import InputKind
+from explainers.study.design import Recipe
+from explainers.study.errors import StudyError
+
+FORMAT = 1
+
+Role = Literal["trial", "practice", "example"]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One explanation, in the form that all conditions share: the parts that it points to.
+
+    `phrases` are words or conditions. They stand at `spans` of a text, or in `columns` of a row.
+    A picture is drawn ready, so that what it hides never reaches a browser.
+    """
+
+    phrases: tuple[str, ...] = ()
+    spans: tuple[tuple[int, int], ...] = ()
+    columns: tuple[int, ...] = ()
+    picture: str = ""
+
+
+@dataclass(frozen=True)
+class Item:
+    """`index` numbers the test instance. `content` is a text, a row's cells or a data URI."""
+
+    index: int
+    role: Role
+    label: str | None
+    predicted: str
+    content: str | tuple[tuple[str, str], ...]
+    evidence: Mapping[str, Evidence] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Stimuli:
+    """`replaced` counts, for each method, the items that gave way because it had nothing to say."""
+
+    recipe: Recipe
+    version: str
+    kind: InputKind
+    classes: tuple[str, ...]
+    model: str
+    accuracy: float | None
+    items: tuple[Item, ...]
+    replaced: Mapping[str, int]
+    notes: tuple[str, ...]
+
+    def with_role(self, role: Role) -> list[Item]:
+        return [item for item in self.items if item.role == role]
+
+    @cached_property
+    def by_index(self) -> dict[int, Item]:
+        return {item.index: item for item in self.items}
+
+
+@dataclass(frozen=True)
+class Sealed:
+    """Stimuli with the very text that was saved, and its hash."""
+
+    stimuli: Stimuli
+    text: str = field(repr=False)
+    sha256: str
+
+
+_SCHEMA = TypeAdapter(Stimuli)
+
+
+def seal(stimuli: Stimuli) -> Sealed:
+    content = json.loads(json.dumps(_SCHEMA.dump_python(stimuli)))
+    saved = {"format": FORMAT, "sha256": _digest(content), "stimuli": content}
+    return unseal(json.dumps(saved, indent=1), "The stimuli")
+
+
+def unseal(text: str, name: str) -> Sealed:
+    try:
+        saved = json.loads(text)
+        if saved["format"] > FORMAT:
+            raise StudyError(f"{name} is from a newer Sidelight. Upgrade to open it.")
+        if saved["sha256"] != _digest(saved["stimuli"]):
+            raise ValueError
+        return Sealed(_SCHEMA.validate_python(saved["stimuli"]), text, saved["sha256"])
+    except (ValueError, KeyError, TypeError) as error:
+        raise StudyError(
+            f"{name} was damaged or edited after it was frozen. Build the study again."
+        ) from error
+
+
+def _digest(content: Any) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,134 @@
+"""Connecting to SQLite or PostgreSQL, durably, and bringing the schema up to date."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.exc import ArgumentError, SQLAlchemyError
+
+from explainers.study.errors import StorageError
+
+VERSION_TABLE = "sidelight_version"
+
+_PATIENCE_SECONDS = 15
+_MIGRATION_LOCK = 0x51DE
+# Alembic keeps its context in module globals.
+_ONE_MIGRATION = threading.Lock()
+
+
+def address_of(text: str, folder: Path) -> sa.URL:
+    """A database's URL as hosts hand it out. An SQLite path counts from `folder`."""
+    try:
+        url = sa.make_url(text)
+    except (ArgumentError, ValueError):
+        url = sa.URL.create("unknown")
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if url.drivername == "sqlite" and url.database and url.database != ":memory:":
+        return file_address(folder / url.database)
+    raise StorageError(
+        "The database must be a URL such as postgresql://user:password@host/name or "
+        "sqlite:///answers.sqlite."
+    )
+
+
+def file_address(path: Path) -> sa.URL:
+    return sa.URL.create("sqlite", database=str(path))
+
+
+class Database:
+    """SQLite keeps its rollback journal, so that the one file holds every committed answer."""
+
+    def __init__(self, url: sa.URL, *, is_durable: bool = True) -> None:
+        """A file that need not be durable does not wait for the disk."""
+        self.is_file = url.drivername == "sqlite"
+        self.name = url.database if self.is_file else f"{url.database} on {url.host or 'this host'}"
+        self.engine = _sqlite(url, is_durable) if self.is_file else _postgresql(url)
+        # SQLite's waiters poll, and starve under load. A process's own threads queue here instead.
+        self._turn: AbstractContextManager[Any] = (
+            threading.Lock() if self.is_file else nullcontext()
+        )
+        try:
+            self._migrate()
+        except StorageError:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def reading(self) -> AbstractContextManager[sa.Connection]:
+        return self._transaction("BEGIN")
+
+    def writing(self) -> AbstractContextManager[sa.Connection]:
+        """Committed when the block ends without an error."""
+        return self._transaction("BEGIN IMMEDIATE")
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[sa.Connection]:
+        try:
+            with self._turn, self.engine.begin() as connection:
+                if self.is_file:
+                    connection.exec_driver_sql(begin)
+                yield connection
+        except SQLAlchemyError as error:
+            cause = str(getattr(error, "orig", error)).partition("\n")[0].rstrip(".")
+            raise StorageError(f"The database {self.name} failed: {cause}.") from error
+
+    def _migrate(self) -> None:
+        from alembic import command
+        from alembic.config import Config
+        from alembic.runtime.migration import MigrationContext
+        from alembic.script import ScriptDirectory
+
+        config = Config()
+        folder = str(Path(__file__).with_name("migrations"))
+        config.set_main_option("script_location", folder.replace("%", "%%"))
+        known = [script.revision for script in ScriptDirectory.from_config(config).walk_revisions()]
+        with self.reading() as connection:
+            context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
+            current = context.get_current_revision()
+        if current == known[0]:
+            return
+        if current and current not in known:
+            raise StorageError(f"{self.name} is from a newer Sidelight. Upgrade to open it.")
+        with _ONE_MIGRATION, self.writing() as connection:
+            if not self.is_file:
+                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+            config.attributes.update(connection=connection, version_table=VERSION_TABLE)
+            command.upgrade(config, "head")
+
+
+def _sqlite(url: sa.URL, is_durable: bool) -> sa.Engine:
+    engine = sa.create_engine(url, connect_args={"timeout": _PATIENCE_SECONDS})
+
+    @sa.event.listens_for(engine, "connect")
+    def prepare(connection: Any, _: object) -> None:
+        connection.isolation_level = None
+        connection.execute(f"PRAGMA synchronous = {'EXTRA' if is_durable else 'OFF'}")
+        connection.execute("PRAGMA foreign_keys = ON")
+        connection.execute("PRAGMA secure_delete = ON")
+
+    return engine
+
+
+def _postgresql(url: sa.URL) -> sa.Engine:
+    try:
+        return sa.create_engine(
+            url,
+            # Enrolment reads the arms after it has the lock, and must see what came before it.
+            isolation_level="READ COMMITTED",
+            pool_pre_ping=True,
+            pool_size=8,
+            max_overflow=0,
+            pool_timeout=_PATIENCE_SECONDS,
+            connect_args={"connect_timeout": _PATIENCE_SECONDS},
+        )
+    except ImportError as error:
+        raise StorageError(
+            "PostgreSQL needs the extra “postgres”. In Sidelight's folder, run: "
+            'pip install ".[postgres]"'
+        ) from error

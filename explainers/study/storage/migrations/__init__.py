@@ -1,0 +1,1 @@
+"""Alembic migrations. Once released, a version is never edited."""

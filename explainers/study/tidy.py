@@ -1,0 +1,181 @@
+"""The answers as tidy rows, and the meaning of every column."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+from explainers.study.design import Design, Question
+from explainers.study.desk import RECRUITMENT_IDS
+from explainers.study.plans import Step, arm_names
+from explainers.study.screens import SIDES, right_answer
+from explainers.study.storage.records import Answer, Collected, Frozen, Participant
+
+Row = dict[str, Any]
+
+_PERSON = {
+    "participant": "A random pseudonym.",
+    "simulated": "1 for a simulated participant, 0 for a person.",
+    "status": "completed, active, abandoned (silent for a while), screened_out or withdrawn.",
+    "arm": "The condition between subjects, or the row of the Latin square within them.",
+    "failed_checks": "How many attention checks the participant failed. No row is dropped for it.",
+}
+_TRIAL = {
+    "trial": "The order in which the participant met the trials, from 1.",
+    "phase": "main; or before and after the explanations, in a forward simulation. Rows of "
+    "practice and attention checks (check) are for the record, and enter no result.",
+    "item": "The number of the test instance, as `sidelight explain --index` takes it.",
+    "condition": "The method or control. For a preference, that of explanation A.",
+    "true_label": "The item's class in the data, if it is known.",
+    "model_prediction": "The model's class for the item.",
+    "response": "The class that was chosen, or A or B. Empty if the participant abstained, or "
+    "left before their final answer.",
+    "correct": "1 if the response is the model's class; for an assisted decision, the true class; "
+    "for a check, what was asked. Abstaining gives 0.",
+    "seconds": "From the screen's first paint to the response, measured in the browser.",
+    "reloaded": "1 if the trial was shown more than once, by a reload or in another tab.",
+    "hidden": "1 if the tab was hidden during the trial.",
+    "answered_at": "When the server stored the response, in UTC.",
+}
+_ABSTAINED = {"abstained": "1 for “cannot infer” or “I don’t know”."}
+_OF_PROTOCOL = {
+    "keywords": _ABSTAINED,
+    "forward-simulation": _ABSTAINED,
+    "assisted-decision": {
+        "first_response": "The class that was chosen before the advice.",
+        "first_correct": "1 if that is the true class.",
+        "first_seconds": "The time for that first response.",
+        "advice_correct": "1 if the model's class is the true one.",
+        "followed_advice": "1 if the final response is the model's class.",
+    },
+    "preference": {
+        "condition_b": "The method or control of explanation B.",
+        "preferred": "The condition whose explanation was chosen.",
+        "rating_a": "How helpful A was, from 1 (not at all) to 5 (extremely).",
+        "rating_b": "The same for B.",
+    },
+}
+_PROGRESS = {
+    "screens_done": "How many screens the participant answered.",
+    "screens": "How many their plan has.",
+    "enrolled_at": "When they consented, in UTC.",
+    "minutes": "From consent to their latest answer.",
+}
+RECRUITMENT_COLUMNS = ("participant", "status", "failed_checks", *RECRUITMENT_IDS)
+
+
+def trial_columns(design: Design) -> dict[str, str]:
+    return _PERSON | _TRIAL | _OF_PROTOCOL[design.protocol] | _question_columns(design)
+
+
+def participant_columns(design: Design) -> dict[str, str]:
+    return _PERSON | _PROGRESS | _question_columns(design)
+
+
+def participant_rows(collected: Collected) -> list[Row]:
+    """With the recruitment ids, which only their own file takes."""
+    return [
+        _about(collected.study, person) | _progress(person) | dict(person.recruitment)
+        for person in collected.participants
+    ]
+
+
+def trial_rows(collected: Collected) -> list[Row]:
+    rows = []
+    for person in collected.participants:
+        about = _about(collected.study, person)
+        trials = enumerate(_trials(collected.study, person), start=1)
+        rows += [about | {"trial": number} | trial for number, trial in trials]
+    return rows
+
+
+def _question_columns(design: Design) -> dict[str, str]:
+    def meaning(question: Question) -> str:
+        points = (f"{at} = {option}" for at, option in enumerate(question.options, start=1))
+        listed = "; ".join(points if question.kind == "scale" else question.options)
+        return f"Asked {question.when} the task: {question.text}" + f" ({listed})" * bool(listed)
+
+    return {f"q_{question.name}": meaning(question) for question in design.questions}
+
+
+def _answered(person: Participant, *kinds: str) -> Iterator[tuple[int, Step, Answer]]:
+    for at, answer in person.answers.items():
+        if at < len(person.steps) and person.steps[at].kind in kinds:
+            yield at, person.steps[at], answer
+
+
+def _about(study: Frozen, person: Participant) -> Row:
+    design = study.design
+    given = {k: v for *_, each in _answered(person, "questions") for k, v in each.content.items()}
+    failed = [
+        each.content["choice"] != step.expected for _, step, each in _answered(person, "check")
+    ]
+    failed += [
+        q.option_for(given) != q.expect for q in design.questions if q.expect and q.name in given
+    ]
+    return {
+        "participant": person.pseudonym,
+        "simulated": study.simulated,
+        "status": person.standing(design.hosting),
+        "arm": arm_names(design)[person.arm],
+        "failed_checks": sum(failed),
+    } | {f"q_{name}": value for name, value in given.items()}
+
+
+def _progress(person: Participant) -> Row:
+    if person.status == "withdrawn":
+        return {}
+    latest = max((each.saved_at for each in person.answers.values()), default=person.enrolled_at)
+    return {
+        "screens_done": person.step,
+        "screens": len(person.steps),
+        "enrolled_at": _moment(person.enrolled_at),
+        "minutes": round((latest - person.enrolled_at) / 60, 2),
+    }
+
+
+def _trials(study: Frozen, person: Participant) -> Iterator[Row]:
+    protocol = study.design.protocol
+    for at, step, answer in _answered(person, "trial", "check"):
+        if step.item is None:
+            yield {"phase": "check"} | _response(answer, step.expected)
+            continue
+        item = study.sealed.stimuli.by_index[step.item]
+        row = _response(answer, right_answer(protocol, item))
+        if protocol == "assisted-decision":
+            row = _advised(row, person.answers.get(at + 1), item.label, item.predicted)
+        elif protocol == "preference":
+            row |= {f"rating_{side.lower()}": answer.content[side] for side in SIDES}
+            preferred = step.conditions[SIDES.index(row["response"])]
+            row |= {"condition_b": step.conditions[1], "preferred": preferred, "correct": None}
+        else:
+            row["abstained"] = row["response"] is None
+        yield row | {
+            "phase": step.phase,
+            "item": item.index,
+            "condition": step.conditions[0],
+            "true_label": item.label,
+            "model_prediction": item.predicted,
+        }
+
+
+def _response(answer: Answer, right: str | None) -> Row:
+    return {
+        "response": answer.content["choice"],
+        "correct": answer.content["choice"] == right,
+        "seconds": round(answer.milliseconds / 1000, 3),
+        "reloaded": answer.reloaded,
+        "hidden": answer.hidden,
+        "answered_at": _moment(answer.saved_at),
+    }
+
+
+def _advised(first: Row, final: Answer | None, label: str | None, advice: str) -> Row:
+    row = {f"first_{key}": first[key] for key in ("response", "correct", "seconds")}
+    if final:
+        row |= _response(final, label) | {"followed_advice": final.content["choice"] == advice}
+    flags = {flag: first[flag] or row.get(flag, False) for flag in ("reloaded", "hidden")}
+    return row | flags | {"advice_correct": advice == label}
+
+
+def _moment(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -1,0 +1,168 @@
+// Shows the screen that `send` returns, and sends back the answer. It decides nothing itself.
+
+// The second half of a double click would otherwise answer the next screen.
+const DEAF_AT_FIRST = 300;
+const SLOW = 1000;
+const [title, content, form, problem, progress, leave, confirmation] = [
+  "title", "content", "form", "problem", "progress", "leave", "confirm",
+].map((id) => document.getElementById(id));
+let shownAt = 0;
+let wasHidden = false;
+let isSending = false;
+
+function element(name, properties = {}, ...children) {
+  const made = Object.assign(document.createElement(name), properties);
+  made.append(...children);
+  return made;
+}
+
+function button(label, className, act) {
+  const onclick = (event) => event.detail < 2 && act(event);
+  return element("button", { type: "button", className, onclick }, label);
+}
+
+function actions(...buttons) {
+  return element("div", { className: "actions" }, ...buttons);
+}
+
+async function call(request) {
+  if (isSending) return;
+  isSending = true;
+  const waiting = setTimeout(() => tell("waiting", "One moment…"), SLOW);
+  let reply = null;
+  try {
+    reply = await send(request);
+  } catch {
+    offerRetry(request);
+  }
+  clearTimeout(waiting);
+  isSending = false;
+  if (reply?.problem) tell("failed", reply.problem);
+  else if (reply) show(reply);
+}
+
+function tell(className, message, ...more) {
+  problem.replaceChildren(element("div", { className }, element("p", {}, message), ...more));
+  problem.scrollIntoView({ block: "nearest" });
+}
+
+function offerRetry(request) {
+  const messages = {
+    answer: "Your answer could not be saved. Everything before it is safe.",
+    withdraw: "Your answers could not be deleted yet.",
+  };
+  const message = messages[request.action] ?? "The study could not be reached.";
+  const again = button("Try again", "primary", () => call(request));
+  tell("failed", `${message} Please check your connection, wait a moment and try again.`, again);
+  again.focus();
+  // A second choice would have the wrong time, so only the first can be sent again.
+  if (request.action === "answer") Object.assign(form.firstChild, { disabled: true, className: "held" });
+}
+
+function show(screen) {
+  const isFirst = !title.textContent;
+  title.textContent = screen.title;
+  content.innerHTML = screen.html; // The server has escaped every text in it.
+  problem.replaceChildren();
+  progress.hidden = screen.stage !== "step";
+  progress.value = screen.progress ?? 0;
+  leave.hidden = !["step", "completed", "screened_out"].includes(screen.stage);
+  const draw = { consent: consenting, step: asking }[screen.stage] ?? ending;
+  const controls = element("fieldset", { disabled: true }, ...draw(screen));
+  form.replaceChildren(controls);
+  setTimeout(() => (controls.disabled = false), DEAF_AT_FIRST);
+  document.body.dataset.screen = screen.step ?? screen.stage;
+  if (!isFirst) title.focus({ preventScroll: true });
+  scrollTo(0, 0);
+  wasHidden = document.hidden;
+  shownAt = performance.now();
+  requestAnimationFrame(() => (shownAt = performance.now()));
+}
+
+function consenting() {
+  const agree = button("I agree to take part", "primary", () => call({ action: "consent" }));
+  return [actions(agree, button("I do not agree", "", () => call({ action: "decline" })))];
+}
+
+function asking({ step, fields }) {
+  const answer = (event, values) => {
+    const milliseconds = Math.max(0, event.timeStamp - shownAt);
+    call({ action: "answer", step, values, milliseconds, hidden: wasHidden });
+  };
+  if (fields[0]?.kind === "buttons") return [oneClick(fields[0], answer)];
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    const given = new FormData(form);
+    const read = ({ name, kind }) => {
+      const value = given.get(`answer-${name}`);
+      return [name, value ? (kind === "text" ? value : Number(value)) : null];
+    };
+    answer(event, Object.fromEntries(fields.map(read)));
+  };
+  const onclick = (event) => event.detail < 2;
+  const next = element("button", { className: "primary", id: "next", onclick }, "Continue");
+  return [...fields.map(question), actions(next)];
+}
+
+function oneClick({ name, text, options }, answer) {
+  const choices = options.map((option, at) => {
+    const choice = button(element("bdi", {}, option), "choice", (e) => answer(e, { [name]: at }));
+    if (at < 9) {
+      choice.setAttribute("aria-keyshortcuts", at + 1);
+      choice.prepend(element("kbd", { ariaHidden: "true" }, at + 1));
+    }
+    return choice;
+  });
+  const legend = element("legend", {}, text);
+  return element("fieldset", {}, legend, element("div", { className: "choices" }, ...choices));
+}
+
+function question({ name: key, text, kind, options, required, longest }) {
+  const name = `answer-${key}`;
+  const wording = [text, required ? "" : element("span", { className: "caption" }, " (optional)")];
+  if (options.length) {
+    const radios = options.map((option, value) =>
+      element("label", {}, element("input", { type: "radio", name, value, required }), option),
+    );
+    const legend = element("legend", {}, ...wording);
+    const className = kind === "scale" ? "options scale" : "options";
+    return element("fieldset", {}, legend, element("div", { className }, ...radios));
+  }
+  const input =
+    kind === "text"
+      ? element("textarea", { name, required, rows: 3, maxLength: longest })
+      : element("input", { name, required, type: "number", step: "any" });
+  return element("label", { className: "written" }, element("span", {}, ...wording), input);
+}
+
+function ending({ code, link }) {
+  const parts = [];
+  if (code) {
+    const shown = element("output", { id: "code" }, code);
+    const copy = button("Copy", "", async () => {
+      getSelection().selectAllChildren(shown);
+      // The clipboard needs HTTPS. Without it the code is left selected.
+      await navigator.clipboard?.writeText(code).then(() => (copy.textContent = "Copied"), () => {});
+    });
+    const label = element("p", { className: "caption" }, "Your code");
+    parts.push(element("section", { className: "panel code" }, label, shown, copy));
+  }
+  if (link) parts.push(actions(element("a", { className: "primary", href: link }, "Finish and return")));
+  return parts;
+}
+
+document.addEventListener("visibilitychange", () => (wasHidden ||= document.hidden));
+document.addEventListener("keydown", (event) => {
+  const isTyping = event.target.matches("input, textarea, select");
+  if (event.repeat && event.key === "Enter" && !isTyping) event.preventDefault();
+  if (event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (isTyping || confirmation.open) return;
+  if (/^[1-9]$/.test(event.key)) form.querySelector(`[aria-keyshortcuts="${event.key}"]`)?.click();
+  if (event.key === "Enter" && !event.target.matches("button, a")) form.querySelector("#next")?.click();
+});
+leave.onclick = () => confirmation.showModal();
+document.getElementById("withdraw").onclick = async () => {
+  while (isSending) await new Promise((resume) => setTimeout(resume, 50));
+  call({ action: "withdraw" });
+};
+call({ action: "open" });

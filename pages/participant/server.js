@@ -1,0 +1,53 @@
+// How the live page reaches its server. It goes before app.js, which calls `send`.
+
+const PATIENCE = 30_000;
+const study = JSON.parse(document.getElementById("data").textContent);
+const slot = `sidelight-${study.key}`;
+const query = new URLSearchParams(location.search);
+const linked = {
+  PROLIFIC_PID: query.get("PROLIFIC_PID") ?? query.get("id"),
+  STUDY_ID: query.get("STUDY_ID"),
+  SESSION_ID: query.get("SESSION_ID"),
+};
+let me = null;
+
+// Where a browser refuses storage, the address keeps the token, so that a reload still resumes.
+function recall() {
+  try {
+    return JSON.parse(localStorage.getItem(slot));
+  } catch {
+    return location.hash ? { token: location.hash.slice(1) } : null;
+  }
+}
+
+function remember() {
+  try {
+    localStorage.setItem(slot, JSON.stringify(me));
+  } catch {
+    history.replaceState(null, "", `#${me.token}`);
+  }
+}
+
+function newToken() {
+  const bytes = crypto.getRandomValues(new Uint8Array(16));
+  return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+}
+
+async function send(request) {
+  me ??= linked.PROLIFIC_PID ? { ids: linked } : recall();
+  if (request.action === "consent") {
+    // Made here and kept first, so that a consent which is sent twice enrols once.
+    me = { token: newToken(), ...me };
+    remember();
+  }
+  const timer = new AbortController();
+  setTimeout(() => timer.abort(), PATIENCE);
+  const response = await fetch(location.pathname.replace(/\/?$/, "/call"), {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify({ ...request, ...me }),
+    signal: timer.signal,
+  });
+  if (!response.ok && response.status !== 400) throw new Error(response.statusText);
+  return response.json();
+}

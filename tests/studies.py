@@ -1,0 +1,98 @@
+"""Small studies that build in a moment, and a participant whom a test steers."""
+
+import csv
+import io
+import secrets
+
+import tomlkit
+
+from explainers.study import design_file, export, source
+from explainers.study.study import Study
+from tests.toys import corpus
+
+
+def write(folder, protocol="keywords", name="trial", **changes):
+    """The protocol's example on generated texts. `items__trials=4` sets items.trials."""
+    with (folder / "texts.csv").open("w", encoding="utf-8", newline="") as file:
+        texts, labels = corpus(400)
+        rows = zip(texts, (("negative", "positive")[label] for label in labels), strict=True)
+        csv.writer(file).writerows([("text", "label"), *rows])
+    content = tomlkit.parse(design_file.example(protocol)).unwrap()
+    content["source"] = {"data": "texts.csv", "reading": {"label": "label", "text_column": "text"}}
+    content["conditions"] = {"methods": ["lime"], "controls": ["random"], "size": 2}
+    content["items"] = {"trials": 4, "practice": 1, "examples": 2}
+    content["texts"].pop("classes", None)
+    for key, value in changes.items():
+        *tables, last = key.split("__")
+        (content.setdefault(tables[0], {}) if tables else content)[last] = value
+    (path := folder / f"{name}.toml").write_text(tomlkit.dumps(content), encoding="utf-8")
+    return Study.open(path)
+
+
+def build(study):
+    study.build(lambda: source.load(study.design.source, study.path.parent))
+    return study
+
+
+def built(folder, protocol="keywords", **changes):
+    return build(write(folder, protocol, **changes))
+
+
+def rewritten(study, old, new):
+    assert old in study.text
+    study.path.write_text(study.text.replace(old, new, 1), encoding="utf-8")
+    return Study.open(study.path)
+
+
+def sheet(study, part="", simulated=False):
+    text = export.sheets(study.collected(simulated=simulated))[part]
+    return list(csv.DictReader(io.StringIO(text.removeprefix("\ufeff"))))
+
+
+def first_options(screen):
+    return {f["name"]: 0 if f["options"] else None for f in screen["fields"]}
+
+
+class Person:
+    def __init__(self, desk, **ids):
+        self.desk, self.me = desk, {"token": secrets.token_hex(16), "ids": ids}
+
+    def call(self, action, **more):
+        self.screen = self.desk.call({"action": action} | self.me | more)
+        return self.screen
+
+    def consent(self):
+        self.call("consent")
+        return self
+
+    @property
+    def record(self):
+        return self.desk.register.find(self.desk.visitor(self.me))
+
+    @property
+    def step(self):
+        return self.record.steps[self.screen["step"]]
+
+    def answer(self, milliseconds=1500, hidden=False, **values):
+        values = first_options(self.screen) | values
+        step = self.screen["step"]
+        return self.call(
+            "answer", step=step, values=values, milliseconds=milliseconds, hidden=hidden
+        )
+
+    def until(self, kind, phase=None):
+        while (self.step.kind, phase and self.step.phase) != (kind, phase):
+            self.answer()
+        return self
+
+    def finish(self, choose=None):
+        """`choose` gives the choice for a step and its item, as it is stored."""
+        while self.screen["stage"] == "step":
+            step, screens, values = self.step, self.desk.screens, {}
+            if choose and step.kind in ("trial", "advice", "check"):
+                options = list(screens.fields(step)[0].options.values())
+                values["choice"] = options.index(
+                    choose(step, screens.stimuli.by_index.get(step.item))
+                )
+            self.answer(**values)
+        return self

@@ -1,0 +1,246 @@
+"""The analysis, the export, the report and the commands."""
+
+import contextlib
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from benchmarks.study_intervals import rates, samples
+from explainers.cli import main
+from explainers.study import inference, power, report, tables
+from explainers.study.analysis import analyse
+from explainers.study.design import PROTOCOLS
+from explainers.study.desk import Desk
+from explainers.study.inference import Sample
+from explainers.study.storage.database import Database, file_address
+from explainers.study.storage.register import Register
+from explainers.study.study import Study
+from tests import studies
+from tests.studies import Person
+
+REFERENCE = Path(__file__).parent / "reference"
+
+
+def run(*arguments, status=0):
+    result = CliRunner().invoke(main, ["study", *map(str, arguments)], catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result.output
+
+
+def values(study, who="all", simulated=False):
+    results = analyse(study.collected(simulated=simulated), who).results
+    return {r.measure.title: {name: e.value for name, e in r.estimates.items()} for r in results}
+
+
+def test_without_clusters_the_interval_is_students():
+    x = np.random.default_rng(0).normal(size=15)
+    found, known = inference.mean(Sample(x, np.arange(15), np.arange(15))), stats.ttest_1samp(x, 0)
+    assert found.interval == pytest.approx(tuple(known.confidence_interval()))
+    assert found.p == pytest.approx(known.pvalue)
+
+
+@given(st.integers(0, 1000), st.booleans())
+def test_the_variance_is_that_of_really_leaving_each_cluster_out(seed, is_within):
+    drawn = samples(np.random.default_rng(seed), 5, 4, 2, is_within)
+
+    def jackknife(key):
+        def without(cluster):
+            one, other = (s.values[key(s) != cluster].mean() for s in drawn)
+            return one - other
+
+        clusters = set(np.concatenate([key(sample) for sample in drawn]))
+        return (1 - 1 / len(clusters)) * sum((without(c) - without(-1)) ** 2 for c in clusters)
+
+    person, item = jackknife(lambda s: s.participants), jackknife(lambda s: s.items)
+    both = jackknife(lambda s: 10 * s.participants + s.items)
+    assert inference.variance(drawn) == pytest.approx((max(person + item - both, person, item), 3))
+
+
+@pytest.mark.parametrize("design", [(25, 20, 5, True), (60, 20, 3, False)])
+def test_intervals_have_about_their_stated_coverage_when_no_method_differs(design):
+    accuracy, difference, unclustered, false_findings = rates(*design, runs=400)
+    assert 0.92 < accuracy < 0.985
+    assert 0.92 < difference < 0.985
+    assert unclustered < difference - 0.02
+    assert false_findings < 0.07
+
+
+def test_holm_steps_down_and_perfect_or_lone_answers_claim_nothing():
+    assert inference.holm([0.01, 0.04, 0.03, 0.005]) == pytest.approx([0.03, 0.06, 0.06, 0.02])
+    assert inference.holm([None, 0.02]) == [None, 0.04]
+    person, item = np.indices((5, 8)).reshape(2, -1)
+    low, high = inference.share(Sample(np.ones(40), person, item)).interval
+    assert (low < 0.5, high) == (True, 1)
+    assert (
+        inference.share(Sample(np.arange(8) % 2, np.zeros(8, int), np.arange(8))).interval is None
+    )
+
+
+def test_the_planner_gives_the_textbook_sizes_and_they_have_their_power():
+    asked = power.Question(0.70, 0.75, trials=20, correlation=0.1)
+    assert (asked.independent_answers(0.8), asked.people_an_arm(0.8)) == (1248, 181)
+    assert asked.power(362) == pytest.approx(0.8, abs=0.001)
+    # Beta(9p, 9(1 - p)) skills give a correlation of 0.1.
+    random = np.random.default_rng(0)
+    arms = (random.binomial(20, random.beta(9 * p, 9 - 9 * p, (2000, 181))) for p in (0.70, 0.75))
+    assert (stats.ttest_ind(*arms, axis=1).pvalue < 0.05).mean() == pytest.approx(0.8, abs=0.03)
+    # Within subjects, people of such skills answer ten trials under each condition.
+    n = 2 * power.Question(is_within=True).people_an_arm(0.8)
+    skill = random.beta(9 * 0.725, 9 * 0.275, (2000, n))
+    pair = (random.binomial(10, np.clip(skill + shift, 0, 1)) for shift in (-0.025, 0.025))
+    assert (stats.ttest_rel(*pair, axis=1).pvalue < 0.05).mean() == pytest.approx(0.8, abs=0.04)
+
+
+def test_a_planted_effect_is_recovered_and_no_other(tmp_path):
+    conditions = {"methods": ["lime"], "controls": ["none", "random"], "assignment": "within"}
+    study = studies.built(tmp_path, conditions=conditions, items__trials=24, questions=[])
+    run("simulate", study.path, "--participants", 36, "--accuracy", "lime=0.9")
+    planted, _, absent = analyse(study.collected(simulated=True)).results[0].contrasts
+    assert (planted.one, absent.one, absent.other) == ("lime", "none", "random")
+    assert 0 < planted.estimate.interval[0] < 0.2 < planted.estimate.interval[1]
+    assert planted.corrected_p < 0.01
+    assert absent.estimate.interval[0] < 0 < absent.estimate.interval[1]
+
+
+def other(name):
+    return {"negative": "positive", "positive": "negative"}[name]
+
+
+def test_keywords_count_abstaining_as_wrong_and_checks_only_flag(tmp_path):
+    study = studies.built(tmp_path, conditions__controls=[])
+    with study.desk() as desk:
+        Person(desk).consent().finish(
+            lambda s, item: s.expected or (item.predicted if item.predicted == item.label else None)
+        )
+        Person(desk).consent().finish(lambda s, item: other(s.expected or item.predicted))
+        unfinished = Person(desk).consent().until("trial", "main")
+        unfinished.call("open")
+        unfinished.answer(choice=2, milliseconds=99_000)
+    everyone = values(study)
+    assert [everyone[title]["lime"] for title in everyone] == pytest.approx(
+        [2 / 9, 3 / 9, 2 / 6, 1.5]
+    )
+    assert values(study, "finished")["Accuracy"] == {"lime": 2 / 8}
+    assert values(study, "attentive")["Accuracy"] == {"lime": 2 / 4}
+    assert "leaves out 2" in tables.who_counts(
+        analyse(study.collected(), "attentive"), simulated=False
+    )
+
+
+def test_reliance_is_split_by_whether_the_advice_was_right(tmp_path):
+    study = studies.built(tmp_path, "assisted-decision", conditions__assignment="within")
+
+    def follows_lime_only(step, item):
+        if step.kind == "advice":
+            return item.predicted if step.conditions == ("lime",) else other(item.predicted)
+        return step.expected or item.label
+
+    with study.desk() as desk:
+        Person(desk).consent().finish(follows_lime_only)
+        Person(desk).consent().until("advice", "main")
+    found = values(study)
+    assert found["Over-reliance"] == {"lime": 1, "random": 0}
+    assert found["Under-reliance"] == {"lime": 0, "random": 1}
+    assert found["Team accuracy"] == {"lime": 0.5, "random": 0.5}
+    assert found["Accuracy alone"] == {"lime": 1, "random": 1}
+    halfway = studies.sheet(study)[-1]
+    assert (halfway["first_response"], halfway["response"]) == ("negative", "")
+
+
+def test_forward_simulation_measures_the_change(tmp_path):
+    study = studies.built(tmp_path, "forward-simulation", conditions__assignment="within")
+
+    def learns_from_lime(step, item):
+        is_taught = (step.phase, step.conditions) == ("after", ("lime",))
+        return step.expected or (item.predicted if is_taught else None)
+
+    with study.desk() as desk:
+        Person(desk).consent().finish(learns_from_lime)
+    found = values(study)
+    assert found["Change in accuracy"] == found["Answered"] == {"lime": 1, "random": 0}
+    assert found["Accuracy when answered"] == {"lime": 1}
+
+
+def test_a_win_goes_to_the_method_whichever_side_it_stood_on(tmp_path):
+    study = studies.built(tmp_path, "preference", attention_checks=0)
+    with study.desk() as desk:
+        for person in (Person(desk).consent() for _ in range(3)):
+            while person.screen["stage"] == "step":
+                side = person.step.conditions.index("lime") if person.step.conditions else 0
+                person.answer(choice=side, **{"AB"[side]: 4})
+    found = values(study)
+    assert found["Win rate"] == {"lime": 1, "random": 0}
+    assert found["Helpfulness"] == {"lime": 5, "random": 1}
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_the_commands_lead_from_a_new_file_to_a_report(tmp_path, protocol):
+    file, sheet, page = (tmp_path / name for name in ("s.toml", "out.csv", "out.html"))
+    run("new", file, "--protocol", protocol)
+    assert "exists already" in run("new", file, status=2)
+    assert "has not been built" in run("simulate", file, status=2)
+    if protocol == "keywords":
+        # Its own model takes a minute to prepare. test_study_design has the same on toy texts.
+        studies.write(tmp_path, name="s")
+    assert "SHA-256" in run("build", file)
+    run("simulate", file, "--participants", 6)
+    assert "Nobody has taken part" in run("export", file, "--out", sheet, status=2)
+    assert "must end in .csv" in run("export", file, "--simulated", "--out", file, status=2)
+    run("export", file, "--simulated", "--out", sheet)
+    trials, codebook = pd.read_csv(sheet), pd.read_csv(tmp_path / "out.codebook.csv")
+    assert list(trials) == list(codebook.query("file == 'trials'")["column"])
+    n_trials = Study.open(file).design.items.trials * (1 + (protocol == "forward-simulation"))
+    counted = trials.query("phase not in ['practice', 'check']")
+    assert list(counted.groupby("participant").size()) == [n_trials] * 6
+    assert set(trials["simulated"]) == {1}
+    assert "6 simulated participants" in run("report", file, "--simulated", "--out", page)
+    html = page.read_text(encoding="utf-8")
+    assert all(
+        part.partition("</h2>")[0].endswith("(simulated)") for part in html.split("<h2>")[1:]
+    )
+    assert ("<td>66%</td><td>66%</td>" in html) == (protocol == "keywords")
+    assert Study.open(file).design.codes.completed not in html
+
+
+def test_users_text_stays_text_and_a_study_without_trials_still_reports(tmp_path):
+    nasty = "=<img src=x onerror=alert(1)> é"
+    study = studies.built(
+        tmp_path, title=nasty, texts__consent=nasty, texts__classes={"negative": nasty}
+    )
+    with study.desk() as desk:
+        assert "<img" not in Person(desk).call("open")["html"]
+        person = Person(desk).consent()
+        assert "<img src=x" not in report.report(study.collected(), analyse(study.collected()))
+        assert "<img" not in person.until("feedback").screen["html"]
+        person.until("questions", "after").answer(comments=f'{nasty},"\n\0\ud800x', familiarity=4)
+    row = studies.sheet(study)[0]
+    assert (row["q_comments"], row["q_familiarity"]) == (f"'{nasty},\"\nx", "5")
+
+
+def test_latex_escapes_its_cells():
+    lines = tables.latex(tables.Table(["A", "B"], [["LIME", "5% [−1, 2]"]]), "95%").splitlines()
+    assert {r"LIME & 5\% [$-$1, 2] \\", r"\caption{95\%}", r"\begin{tabular}{lr}"} <= set(lines)
+
+
+def test_a_study_saved_in_the_first_formats_opens_whole_and_goes_on(tmp_path):
+    for path in REFERENCE.glob("study_format_1.*"):
+        shutil.copy(path, tmp_path)
+    study = Study.open(tmp_path / "study_format_1.toml")
+    collected = study.collected(simulated=True)
+    assert (collected.study.design, collected.study.sealed) == (study.design, study.sealed())
+    then = pd.read_csv(tmp_path / "study_format_1.csv", dtype=str, keep_default_na=False)
+    now = pd.DataFrame(studies.sheet(study, simulated=True))
+    pd.testing.assert_frame_equal(now[then.columns], then, check_dtype=False)
+    url = file_address(tmp_path / "study_format_1.simulated.sqlite")
+    with contextlib.closing(Database(url)) as database:
+        desk = Desk(Register(database, collected.study, study.design.hosting))
+        person = Person(desk, PROLIFIC_PID="halfway")
+        assert person.call("open")["step"] == collected.participants[-1].step > 0
+        assert person.finish().screen["code"] == study.design.codes.completed
