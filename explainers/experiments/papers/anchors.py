@@ -28,7 +28,8 @@ _SAMPLERS = {
     "mlm": "Language model, left to right",
     "mlm-one-pass": "Language model, one pass",
 }
-_MLM_DOCUMENTS, _MLM_SAMPLES = 12, 200
+# Filling from left to right costs the square of a text's length.
+_MLM_DOCUMENTS, _MLM_WORDS, _MLM_SAMPLES = 10, 7, 200
 _PUBLISHED_BREAKPOINT = {3: "not run", 4: "28", 5: "91"}
 
 
@@ -83,7 +84,8 @@ def jaccard_under_a_language_model(plan: Plan) -> Section:
     rows = []
     for dataset in datasets:
         pipeline = protocol.logistic(dataset, norm=None)
-        texts = list(protocol.positives(pipeline, dataset))[: min(plan.documents, _MLM_DOCUMENTS)]
+        short = [t for t in protocol.positives(pipeline, dataset) if len(t.split()) <= _MLM_WORDS]
+        texts = short[: min(plan.documents, _MLM_DOCUMENTS)]
         for sampler, title in reporting(list(_SAMPLERS.items()), plan.progress):
             try:
                 found = [_under(sampler, pipeline, text, s) for text in texts for s in range(runs)]
@@ -94,9 +96,10 @@ def jaccard_under_a_language_model(plan: Plan) -> Section:
             rows.append([title, _cell(list(similarities)), f"{np.mean(lengths):.1f}"])
     return Section(
         "Anchors when a language model replaces the words",
-        f"The Jaccard experiment in small: up to {_MLM_DOCUMENTS} positive Restaurants sentences, "
-        f"{count(runs, 'run')} each, by our default search with {_MLM_SAMPLES} samples a "
-        "certificate. The language model is cased DistilBERT. Empty anchors are left out of the "
+        f"The Jaccard experiment in small: up to {_MLM_DOCUMENTS} positive Restaurants sentences "
+        f"of at most {_MLM_WORDS} words, {count(runs, 'run')} each, by our default search with "
+        f"{_MLM_SAMPLES} samples a certificate. "
+        "The language model is cased DistilBERT. Empty anchors are left out of the "
         "similarity, whose number of runs is in brackets. No theory covers this replacement.",
         ["Replacement", "Jaccard similarity", "Words in the anchor"],
         rows,
