@@ -1,5 +1,6 @@
 """The scores under the cards of the Compare page."""
 
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -17,6 +18,8 @@ from pages.widgets import show, url, work
 from pages.widgets.scores import common
 from pages.widgets.source import Source
 
+# The server and the browser get this long to show the cards, before scoring competes with them.
+_PAINT_SECONDS = 0.25
 _CURVES = {
     "deletion": "The sooner it falls, the better. A rule goes on at random.",
     "insertion": "The sooner it rises, the better. A rule goes on at random.",
@@ -50,6 +53,9 @@ def _measure(source: Source[Any], comparison: Comparison, chosen: ScoreSettings)
         return scoring.reruns(source.case, comparison.explanations[name], chosen.runs, progress)
 
     origins = {name: found.provenance for name, found in comparison.explanations.items()}
+    key = source.key, "scores", origins, list(comparison.expected), chosen
+    if not work.is_done(key):
+        time.sleep(_PAINT_SECONDS)
     again = {
         name: work.result(
             (source.key, "reruns", name, origin, chosen.runs),
@@ -59,7 +65,7 @@ def _measure(source: Source[Any], comparison: Comparison, chosen: ScoreSettings)
         for name, origin in origins.items()
     }
     found: Scores = work.result(
-        (source.key, "scores", origins, list(comparison.expected), chosen),
+        key,
         "Testing each explanation",
         _yielding(partial(scoring.scores_of, source.case, comparison, again, chosen)),
     )
