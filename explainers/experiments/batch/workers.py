@@ -86,7 +86,7 @@ def _connect(address: str) -> Any:
         from distributed import Client
         from distributed.comm.addressing import resolve_address
     except ImportError as error:
-        raise SettingsError("--scheduler needs Dask: pip install 'sidelight[dask]'.") from error
+        raise SettingsError('--scheduler needs Dask. In a clone: pip install ".[dask]"') from error
     try:
         # A client that is given a malformed address hangs when it is collected.
         resolve_address(address)
