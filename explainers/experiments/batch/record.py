@@ -38,13 +38,19 @@ class Record:
 
     def to_line(self) -> str:
         """A Comparison's own JSON, with more keys that `Comparison.from_json` passes over."""
-        content: dict[str, Any] = {"index": self.index, "label": self.label}
-        if self.comparison and self.scores:
-            content |= json.loads(self.comparison.to_json())
-            content |= {"scores": json.loads(self.scores.to_json()), "seconds": self.seconds}
-        else:
-            content |= {"error": self.error, "explanations": {}, "failures": self.failures}
-        return json.dumps(content | {"batch": {"format": FORMAT, **self.batch}}) + "\n"
+        heading = {"index": self.index, "label": self.label}
+        ending = {"batch": {"format": FORMAT, **self.batch}}
+        if not (self.comparison and self.scores):
+            failed = {"error": self.error, "explanations": {}, "failures": self.failures}
+            return json.dumps(heading | failed | ending) + "\n"
+        objects = (
+            json.dumps(heading),
+            self.comparison.to_json(),
+            f'{{"scores": {self.scores.to_json()}}}',
+            json.dumps({"seconds": self.seconds} | ending),
+        )
+        # Joining the texts spares a long line a second trip through the parser.
+        return f"{{{', '.join(text[1:-1] for text in objects)}}}\n"
 
     @staticmethod
     def from_line(line: str | bytes) -> "Record":

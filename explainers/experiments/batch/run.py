@@ -1,5 +1,6 @@
 """A batch from start to end: resume its file, do what is missing, and keep the score."""
 
+import gc
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
@@ -43,6 +44,9 @@ def run(
     """See that `out` holds the first instances. `report` counts those that were still missing."""
     board, path = Leaderboard(job.methods), journal_of(out)
     with _naming_write_errors(out), ExitStack() as stack:
+        # Reading lines sets off many collections, which need not walk the model and its data.
+        gc.freeze()
+        stack.callback(gc.unfreeze)
         lines = stack.enter_context(journal.opened(path, job.recipe))
         done = set()
         for record in lines.replay():

@@ -5,6 +5,7 @@ thread for arithmetic, so that sums are rounded alike wherever they are made.
 """
 
 import dataclasses
+import gc
 import os
 import pickle
 import signal
@@ -142,3 +143,5 @@ def _start_process(packed: bytes, parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=end_with_parent, daemon=True).start()
     _unpack("", packed)
+    # Otherwise every full collection walks the model and its data again.
+    gc.freeze()
