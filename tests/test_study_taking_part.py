@@ -1,6 +1,7 @@
 """What participants' calls store and show, on SQLite and on PostgreSQL."""
 
 import contextlib
+import html
 import http.client
 import json
 import multiprocessing
@@ -223,6 +224,25 @@ def test_no_screen_names_a_method_or_gives_an_answer_away(tmp_path, protocol):
                 right = item.label if protocol == "assisted-decision" else item.predicted
                 assert ("That is right" in html) == (right == "negative")
             person.answer()
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.parametrize(("dataset", "mark"), [("abalone", "<table"), ("shapes", "<img")])
+def test_rows_and_pictures_serve_every_protocol(tmp_path, protocol, dataset, mark):
+    items = {"trials": 2, "practice": 0, "examples": 1}
+    conditions = {"methods": ["lime"], "controls": ["random"], "size": 2}
+    conditions["settings"] = {"lime": {"n_samples": 60}}
+    changes = {"source": {"dataset": dataset}, "items": items, "conditions": conditions}
+    with studies.built(tmp_path, protocol, **changes).desk(simulated=True) as desk:
+        person = Person(desk).consent().until("trial")
+        if protocol == "keywords":
+            item = desk.screens.stimuli.by_index[person.step.item]
+            shown = item.evidence[person.step.conditions[0]]
+            assert html.escape(shown.picture or shown.phrases[0]) in person.screen["html"]
+            assert "<table" not in person.screen["html"]
+        else:
+            assert mark in person.screen["html"]
+        assert person.finish().screen["stage"] == "completed"
 
 
 @pytest.mark.parametrize(

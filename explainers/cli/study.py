@@ -12,9 +12,10 @@ from explainers.cli import launch
 from explainers.cli.terminal import check_folder, printable, progress_bar, write_file
 from explainers.core.errors import SettingsError
 from explainers.core.prose import count
+from explainers.models.catalogue import TrainedModel
+from explainers.models.files.arrival import notes_of
 
 if TYPE_CHECKING:
-    from explainers.models.catalogue import TrainedModel
     from explainers.study.study import Study
 
 _PATH = click.Path(dir_okay=False, path_type=Path)
@@ -56,9 +57,12 @@ def build(file: Path, trust: bool, restore: bool) -> None:
 
     opened = _open(file).restored() if restore else _open(file)
 
-    def model() -> "TrainedModel":
+    def model() -> TrainedModel:
         with progress_bar("Preparing the model") as progress:
-            return source.load(opened.design.source, file.parent, progress, trust=trust)
+            loaded = source.load(opened.design.source, file.parent, progress, trust=trust)
+        for note in notes_of(loaded):
+            click.echo(f"Note: {printable(note)}", err=True)
+        return loaded
 
     with progress_bar("Explaining the items") as progress:
         sealed = opened.build(model, progress)

@@ -42,7 +42,7 @@ class Table(BaseModel):
 class Source(Table):
     """`data` is a file of the researcher's own, and `reading` says how to read it."""
 
-    dataset: str = ""
+    dataset: Annotated[str, _ANY_CASE] = ""
     data: str = ""
     reading: dict[str, Any] = {}
     model: str = ""

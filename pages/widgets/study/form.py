@@ -11,10 +11,11 @@ from explainers.data.catalogue import DATASETS, load_dataset
 from explainers.methods import methods_for, titles
 from explainers.models.catalogue import MODELS, models_for
 from explainers.models.neural.loading import is_installed
-from explainers.study.design import CONTROLS, ENDINGS, Question
+from explainers.study.design import CONTROLS, ENDINGS
 from explainers.study.evidence import SIZE_SETTINGS
 from pages.widgets import show
 from pages.widgets.study.fields import Draft
+from pages.widgets.study.questionnaire import questions
 
 _OWN = ""
 _ASSIGNMENTS = {"between": "Between subjects", "within": "Within subjects"}
@@ -32,11 +33,11 @@ def show_form(draft: Draft) -> None:
         with st.grid(2, min_column_width=330):
             draft.edit(st.text_input, "Title", "title")
             draft.edit(st.text_input, "The question of each trial", "texts.question")
-        with st.grid(3, min_column_width=330):
+        with st.grid(3, min_column_width=280):
             for name in ("consent", "instructions", "debrief"):
                 draft.edit(st.text_area, name.capitalize(), f"texts.{name}", height=260)
     with st.card("Questionnaire", caption="Asked before the task or after it."):
-        _questions(draft)
+        questions(draft)
     with st.grid(2, min_column_width=330):
         with st.card("Completion codes", caption="Shown once the answers are saved."):
             for ending in ENDINGS:
@@ -129,31 +130,6 @@ def _items(draft: Draft, kind: InputKind | None) -> None:
             draft.edit(st.number_input, label, key, min_value=0)
     label = "Share that the model gets wrong"
     draft.edit(st.slider, label, "items.wrong_share", min_value=0.0, max_value=1.0, step=0.05)
-
-
-def _questions(draft: Draft) -> None:
-    column = st.column_config
-    lists = ("options", "accept")
-    rows = [each | {key: list(each[key]) for key in lists} for each in draft["questions"]]
-    edited = st.data_editor(
-        pd.DataFrame(rows, columns=list(Question.model_fields), dtype=object),
-        num_rows="dynamic",
-        hide_index=True,
-        column_config={
-            "name": column.TextColumn("Name", help="Its column in the export."),
-            "text": column.TextColumn("Question", width=300),
-            "kind": column.SelectboxColumn(
-                "Kind", options=["choice", "scale", "number", "text"], default="choice"
-            ),
-            "options": column.ListColumn("Options", width=240),
-            "when": column.SelectboxColumn("When", options=["before", "after"], default="after"),
-            "required": column.CheckboxColumn("Required", default=True),
-            "accept": column.ListColumn("Accept", help="Any other answer screens a person out."),
-            "expect": column.TextColumn("Expect", help="Any other fails an attention check."),
-        },
-        **draft.options("questions"),
-    )
-    draft["questions"] = [row.dropna().to_dict() for _, row in edited.iterrows()]
 
 
 def _hosting(draft: Draft) -> None:
