@@ -55,6 +55,6 @@ $(VENV)/.product: requirements.txt constraints.txt pyproject.toml | $(BIN)/uv
 	@touch $@
 
 $(VENV)/.tools: $(VENV)/.product
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check $(TORCH)
-	$(INSTALL) --compile-bytecode --group dev
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile $(TORCH)
+	$(INSTALL) --group dev
 	@touch $@

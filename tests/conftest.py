@@ -20,6 +20,7 @@ def own_home(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch, threadpool_limits(1):
         patch.setenv("SIDELIGHT_HOME", str(tmp_path_factory.mktemp("home")))
         patch.setenv("OPENBLAS_NUM_THREADS", "1")
+        patch.setenv("OMP_NUM_THREADS", "1")
         for name in ("DATA", "DATABASE_URL", "ORGANISER_PASSWORD"):
             patch.delenv(f"SIDELIGHT_{name}", raising=False)
         yield

@@ -86,7 +86,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, content):
         ('accept = ["Yes"]', 'accept = ["Yea"]', "no option 'Yea'"),
         ('when = "before"', "", "must be required, with when"),
         ('name = "comments"', 'name = "my comments"', "start with a letter"),
-        (DESIGN.codes.declined, DESIGN.codes.completed, "given twice"),
+        pytest.param(DESIGN.codes.declined, DESIGN.codes.completed, "given twice", id="one code"),
         ("[hosting]", '[links]\ncompleted = "javascript:x"\n[hosting]', "starts with https"),
         ("format = 1", "format = 2", "Upgrade Sidelight"),
     ],

@@ -55,7 +55,7 @@ def train(
         relaxed = ((scores - (-uniform.log()).log()) / _TEMPERATURE).softmax(dim=2).amax(dim=0)
         loss = torch.nn.functional.cross_entropy(_read(weights, some, relaxed), wanted[batch])
         optimiser.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         optimiser.step()
     with torch.no_grad():
         unseen = rows[:held_out]
