@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import TypeAlias
 
@@ -81,9 +82,14 @@ def lesson_files() -> dict[str, Path]:
 
 def read_lesson(path: Path) -> Lesson:
     try:
-        text = decode(path.name, path.read_bytes())[0]
+        return _parse(path.name, path.read_bytes())
     except OSError as error:
         raise DataError(f"{path.name} cannot be read: {error.strerror}.") from error
+
+
+@lru_cache(maxsize=100)
+def _parse(file: str, content: bytes) -> Lesson:
+    text = decode(file, content)[0]
     title, idea, notes = "", "", ""
     steps: list[tuple[str, list[Block]]] = []
     for level, heading, lines in _sections(text):
@@ -94,9 +100,9 @@ def read_lesson(path: Path) -> Lesson:
         elif level == 3 and steps:
             steps[-1][1].append(Aside(heading, _joined(lines)))
         else:
-            steps.append((heading, list(_blocks(path.name, lines))))
+            steps.append((heading, list(_blocks(file, lines))))
     if not title or not steps:
-        raise DataError(f"{path.name} needs a title, as “# Title”, and a step, as “## Step”.")
+        raise DataError(f"{file} needs a title, as “# Title”, and a step, as “## Step”.")
     return Lesson(title, idea, tuple(Step(name, tuple(blocks)) for name, blocks in steps), notes)
 
 

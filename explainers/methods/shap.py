@@ -139,7 +139,7 @@ SHAP: Method[Any] = Method(
     citation="Lundberg and Lee (2017), “A Unified Approach to Interpreting Model Predictions”",
     settings=ShapSettings,
     run=run_on_masks,
-    few_samples=500,
+    few_samples=400,
 )
 TABLE_SHAP: Method[Any] = dataclasses.replace(
     SHAP,

@@ -51,18 +51,18 @@ def fill_all(frames: Mapping[str, Card], source: Source[Any]) -> dict[str, Outco
 
 
 def _sketch(card: Card, source: Source[Any]) -> None:
-    """From a quarter of the samples."""
+    """From an eighth of the samples."""
     name, case = card.method.name, source.case
     with card.status, contextlib.suppress(ExplainError):
         rungs = case.rungs(name, card.given)
-        if len(rungs) < 3:
+        if len(rungs) < 4:
             return
         found = work.result(
             (*_key(card, source), "sketch"),
             "A first estimate",
-            lambda progress: case.explain(name, rungs[-3], source.seed, progress),
+            lambda progress: case.explain(name, rungs[-4], source.seed, progress),
         )
-        remark = f"A first estimate, from {rungs[-3]['n_samples']:,} samples. It will be refined."
+        remark = f"A first estimate, from {rungs[-4]['n_samples']:,} samples. It will be refined."
         with card.draft:
             body = cards.card_body(case.subject.instance, Outcome(found), case.subject.notes)
             show.html(markup.div("draft", markup.small(remark)), body)

@@ -102,7 +102,7 @@ def progress_bar(title: str) -> Iterator[Progress]:
         start, latest = now if done < latest else start, done
         if now >= due:
             place.progress(min(done, 1.0), text=title + _time_left(now - start, done))
-            due = now + _QUIET_SECONDS / 2
+            due = now + _QUIET_SECONDS
 
     try:
         yield report

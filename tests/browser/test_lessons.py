@@ -56,6 +56,8 @@ def test_controls_move_the_exhibit_and_the_link_keeps_them(page, address):
     term = page.locator("dfn", has_text="precision").first
     term.focus()
     assert "meet a rule" in term.evaluate("e => getComputedStyle(e, '::after').content")
+    page.get_by_text("The formula").click()
+    expect(page.locator(".katex").first).to_be_visible()
     page.get_by_role("button", name="For the instructor").click()
     expect(page.get_by_text("five fair coins")).to_be_visible()
 

@@ -61,7 +61,7 @@ def test_a_network_draws_a_first_estimate_and_drops_it_when_the_visitor_moves_on
     page.goto(f"{address}/?dataset=photos")
     expect(page.locator(".headline")).to_contain_text("Egyptian cat")
     expect(page.get_by_text(re.compile(r"about \d+ s left"))).to_be_visible()
-    expect(card(page, "lime").locator(".draft")).to_contain_text("from 150 samples")
+    expect(card(page, "lime").locator(".draft")).to_contain_text("from 75 samples")
     expect(page.locator(".verdict")).to_have_count(0)
 
     page.get_by_role("button", name="Next").click()

@@ -1,5 +1,7 @@
 """L2X's two networks: one selects k parts, and one must recover the model's output from them."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,6 +37,20 @@ class Selector:
         return np.asarray(_scores(weights, torch.from_numpy(tokens[None]))[0].double().numpy())
 
 
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """The matrices are tiny: on a busy machine, threads spend their time waiting for each other."""
+    import torch
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+@_one_thread()
 def train(
     tokens: Ints, n_tokens: int, outputs: Floats, k: int, seed: int, progress: Progress
 ) -> Selector:

@@ -30,7 +30,12 @@ def draw(lesson: Lesson, position: int, number: int) -> DeltaGenerator:
             if isinstance(block, Question):
                 _question(block, _name(number, at), gives_feedback=not step.is_guess)
             elif isinstance(block, Aside):
-                st.expander(block.title).markdown(with_facts(block.text))
+                # Drawn only when open, since typesetting a formula is slow in a browser.
+                aside = st.expander(
+                    block.title, key=f"aside-{position}-{number}-{at}", on_change="rerun"
+                )
+                if aside.open:
+                    aside.markdown(with_facts(block.text))
             elif isinstance(block, str):
                 first, *others = _GUESS.split(block)
                 _prose(first, explain)
