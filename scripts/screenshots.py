@@ -8,7 +8,7 @@ from scripts.server import running_app
 
 SHOTS: dict[str, tuple[str, Literal["light", "dark"], int]] = {
     "compare": ("", "light", 1040),
-    "photo": ("?dataset=photos", "light", 1100),
+    "photo": ("?dataset=photos", "light", 1240),
     "lesson": ("lessons?lesson=the-vanishing-word&step=3", "light", 620),
     "theory": ("theory?method=anchors&index=2", "dark", 920),
 }
