@@ -1,6 +1,5 @@
 import csv
 import io
-import re
 
 from playwright.sync_api import expect
 
@@ -10,8 +9,10 @@ from tests.browser.test_compare import visit
 
 
 def download(page, label):
+    # Buttons appear in any order, so "JSON" must not settle for "Scores, JSON".
+    button = page.get_by_role("button").filter(has=page.get_by_text(label, exact=True))
     with page.expect_download() as waiting:
-        page.get_by_role("button", name=re.compile(f"{label}$")).first.click()
+        button.click()
     return waiting.value
 
 
