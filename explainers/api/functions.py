@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -181,10 +180,7 @@ def with_case(
 
     Of the settings in `given`, the scale and those that fix a picture's parts count here.
     """
-    given, kind = given or {}, kind_of_instance(instance, model, data)
-    case: Callable[..., Case[Any]] = TextCase if kind == "text" else TableCase
-    if kind == "image":
-        case = partial(PictureCase, **{name: given.get(name) for name in SHARED})
+    given = given or {}
     # A model of the catalogue stays as it is, because it brings its data set.
     model = model if isinstance(model, TrainedModel) else as_model(model)
     if isinstance(model, FunctionModel):
@@ -192,4 +188,19 @@ def with_case(
     while True:
         # A function's reading only ever widens, so this ends.
         with contextlib.suppress(Misread):
-            return work(case(model, instance, data, target))
+            return work(case_of(model, instance, data, target, given))
+
+
+def case_of(
+    model: object,
+    instance: Any,
+    data: object = None,
+    target: object = None,
+    given: Given | None = None,
+) -> Case[Any]:
+    """The case for this kind of instance. `given` may fix a picture's segments and fill."""
+    kind = kind_of_instance(instance, model, data)
+    if kind == "image":
+        shared = {name: (given or {}).get(name) for name in SHARED}
+        return PictureCase(model, instance, data, target, **shared)
+    return (TextCase if kind == "text" else TableCase)(model, instance, data, target)
