@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from explainers.core import limits
-from explainers.core.arrays import Bits, Floats, Masks
+from explainers.core.arrays import Bits, Floats, Ints, Masks
 from explainers.core.errors import SettingsError
 
 _BLOCK_CELLS = 1 << 20
+_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 
 def coin_masks(seed: int, purpose: str, n: int, n_parts: int, keep: float | Floats = 0.5) -> Masks:
@@ -21,7 +22,10 @@ def coin_masks(seed: int, purpose: str, n: int, n_parts: int, keep: float | Floa
     source = _source(seed, purpose, n, n_parts)
     if np.ndim(keep) == 0 and keep == 0.5:
         raw = source.random_raw((n, -(-n_parts // 64))).view(np.uint8)
-        return np.unpackbits(raw, axis=1, count=n_parts).view(np.bool_)
+        # Unpacking row by row is several times slower than all at once.
+        octets = -(-n_parts // 8)
+        bits = np.unpackbits(raw[:, :octets]).reshape(n, 8 * octets)
+        return np.ascontiguousarray(bits[:, :n_parts]).view(np.bool_)
     cut = np.minimum(keep * 2**32, 2**32 - 1).astype(np.uint32)
     masks = np.empty((n, n_parts), dtype=bool)
     block = max(1, _BLOCK_CELLS // n_parts)
@@ -38,17 +42,20 @@ def deletion_masks(seed: int, purpose: str, n: int, n_parts: int) -> Masks:
     equally likely. So it is enough to reject the rows that delete nothing, and nothing is sorted.
     """
     source = _source(seed, purpose, n, n_parts)
-    masks = np.empty((n, n_parts), dtype=bool)
-    filled = 0
-    while filled < n:
-        missing = n - filled
+    blocks, missing = [np.empty((0, n_parts), dtype=bool)], n
+    while missing:
         rows = min(missing + missing // n_parts + 64, max(1, _BLOCK_CELLS // n_parts))
         numbers = _uniform(source, rows, n_parts + 1)
         drawn = numbers[:, 1:] < numbers[:, :1]
-        drawn = drawn[~drawn.all(axis=1)][:missing]
-        masks[filled : filled + len(drawn)] = drawn
-        filled += len(drawn)
-    return masks
+        blocks.append(drawn.take((n_kept(drawn) < n_parts).nonzero()[0][:missing], axis=0))
+        missing -= len(blocks[-1])
+    return np.concatenate(blocks)
+
+
+def n_kept(masks: Masks) -> Ints:
+    """Each row's sum, several times sooner than `sum` gives it."""
+    narrowest = np.min_scalar_type(masks.shape[1])
+    return np.asarray(np.einsum("ij->i", masks.view(np.uint8), dtype=narrowest), dtype=np.intp)
 
 
 def row_draws(seed: int, purpose: str, n: int) -> Bits:
@@ -80,6 +87,21 @@ def fingerprints(masks: Masks) -> Bits:
     for word in words[1:]:
         keys = scramble(keys) ^ word
     return np.asarray(keys)
+
+
+def distinct(keys: Bits) -> tuple[Ints, Ints]:
+    """One row for each distinct key; and for every row, which of those has its key."""
+    # Sorting is far quicker than argsort, so each row's number rides in the low bits of a hash.
+    low = np.uint64((1 << len(keys).bit_length()) - 1)
+    tagged = (keys * _GOLDEN_RATIO & ~low) | np.arange(len(keys), dtype=np.uint64)
+    tagged.sort()
+    order = (tagged & low).view(np.int64)
+    ordered = keys.take(order)
+    is_first = np.ones(len(keys), dtype=bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=is_first[1:])
+    firsts, which = is_first.nonzero()[0], np.empty(len(keys), dtype=np.intp)
+    which[order] = is_first.astype(np.intp).cumsum() - 1
+    return order.take(firsts), which
 
 
 def scramble(numbers: Bits) -> Bits:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +18,10 @@ Pools = Sequence[Sequence[str]]
 
 _BATCH_TEXTS = 5000
 _BATCH_CHARACTERS = 8_000_000
+
+# The 256 versions of a long run repay their making only over many rows.
+_SHORT_RUN, _LONG_RUN, _MANY_ROWS = 4, 8, 1000
+_PLACES = np.array([128, 64, 32, 16, 8, 4, 2, 1], dtype=np.uint8)
 
 
 class Text:
@@ -99,6 +102,7 @@ class TextView(View):
         self.batch_rows = max(1, min(_BATCH_TEXTS, _BATCH_CHARACTERS // len(text.string)))
         self.part_of: Ints = text.word_of if by_word else np.arange(len(text.tokens))
         self.size = int(self.part_of.max()) + 1
+        self._versions: dict[int, tuple[NDArray[np.object_], Ints]] = {}
 
     @property
     def parts(self) -> tuple[Part, ...]:
@@ -109,17 +113,17 @@ class TextView(View):
         return self.pools is not None
 
     def render(self, masks: Masks, draws: Bits | None = None) -> list[str]:
-        kept = masks[:, self.part_of]
         if self.pools is None:
-            pieces, first = self._runs
-            octets = np.packbits(kept, axis=1)
-            choices = np.stack([octets >> 4, octets & 15], axis=2).reshape(len(kept), -1)
+            run = _LONG_RUN if len(masks) >= _MANY_ROWS else _SHORT_RUN
+            pieces, first = self._runs(run)
+            kept = np.zeros((len(masks), run * len(first)), dtype=np.uint8)
+            kept[:, : len(self.part_of)] = masks.take(self.part_of, axis=1)
+            choices = np.einsum("ijk,k->ij", kept.reshape(-1, len(first), run), _PLACES[-run:])
         else:
             assert draws is not None
             pieces, first = self._pieces
-            choices = np.where(kept, 0, 1 + self._picks(draws))
-        lead = self.text.gaps[0]
-        return [lead + "".join(row) for row in pieces[first + choices].tolist()]
+            choices = np.where(masks[:, self.part_of], 0, 1 + self._picks(draws))
+        return list(map("".join, pieces.take(first + choices).tolist()))
 
     def replacement(self, position: int, draw: int) -> str | None:
         if not self.pools or not self.pools[position]:
@@ -142,20 +146,25 @@ class TextView(View):
         """The position's token and then its stand-ins, each with the next gap attached."""
         gap = self.text.gaps[position + 1]
         before, after = self._padding(position)
+        lead = "" if position else self.text.gaps[0]
         stand_ins = (self.pools[position] if self.pools else None) or [self.filler]
-        return [self.text.tokens[position] + gap, *(before + w + after + gap for w in stand_ins)]
+        words = [self.text.tokens[position], *(before + word + after for word in stand_ins)]
+        return [lead + word + gap for word in words]
 
     @cached_property
     def _pieces(self) -> tuple[NDArray[np.object_], Ints]:
         return _flatten([self._options(position) for position in range(len(self.part_of))])
 
-    @cached_property
-    def _runs(self) -> tuple[NDArray[np.object_], Ints]:
-        """All 16 versions of each run of four positions, so that a row has fewer to join."""
-        options = [self._options(position)[::-1] for position in range(len(self.part_of))]
-        options += [["", ""]] * (-len(options) % 8)
-        runs = (product(*options[start : start + 4]) for start in range(0, len(options), 4))
-        return _flatten([list(map("".join, versions)) for versions in runs])
+    def _runs(self, length: int) -> tuple[NDArray[np.object_], Ints]:
+        """All the versions of each run of so many positions, so that a row has fewer to join."""
+        if length not in self._versions:
+            options = [self._options(position)[::-1] for position in range(len(self.part_of))]
+            options += [["", ""]] * (-len(options) % length)
+            while len(options[0]) < 2**length:
+                halves = zip(options[::2], options[1::2], strict=True)
+                options = [[a + b for a in left for b in right] for left, right in halves]
+            self._versions[length] = _flatten(options)
+        return self._versions[length]
 
     def _padding(self, position: int) -> tuple[str, str]:
         """Spaces that stop a stand-in from fusing with a neighbour, as in "good👎bad"."""

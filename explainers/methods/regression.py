@@ -1,13 +1,15 @@
 """Weighted ridge regression on masks, with standard errors."""
 
 import contextlib
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from explainers.core.arrays import Floats, Masks
+
+Design = NDArray[np.uint8]
 
 _BLOCK_CELLS = 1 << 15
 _MIN_BLOCK_ROWS = 256
@@ -24,13 +26,7 @@ class Fit:
 
 def normal_equations(masks: Masks, outputs: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """Z'WZ and Z'Wy, where Z is the masks with a last column of ones."""
-    size = masks.shape[1] + 1
-    gram, moments = np.zeros((size, size)), np.zeros(size)
-    roots = np.sqrt(weights)
-    for rows, design in _blocks(masks, roots):
-        gram += design.T @ design
-        moments += (roots[rows] * outputs[rows]) @ design
-    return gram, moments
+    return _normal_equations(_with_ones(masks), outputs, weights)
 
 
 def ridge_inverse(gram: Floats, ridge: float) -> Floats:
@@ -55,45 +51,60 @@ def fit(masks: Masks, outputs: Floats, weights: Floats, ridge: float) -> Fit:
     # Measuring from one of the outputs makes the slopes of a constant model exactly zero.
     origin = outputs[0]
     outputs = outputs - origin
-    gram, moments = normal_equations(masks, outputs, weights)
+    design = _with_ones(masks)
+    gram, moments = _normal_equations(design, outputs, weights)
     inverse = ridge_inverse(gram, ridge)
     solution = inverse @ moments
-    roots = np.sqrt(weights)
-    misses = np.empty(len(masks))
-    total, squares = np.zeros(len(gram)), np.zeros(len(gram))
+    misses = outputs - np.concatenate([design[rows] @ solution for rows in _blocks(design)])
     # Errors need three digits, which single precision gives unless the system is nearly singular.
     is_tame = np.abs(inverse).max() * gram[-1, -1] < _SINGLE_PRECISION_CONDITION
-    precision: type[np.floating[Any]] = np.float32 if is_tame else np.float64
-    rough_inverse = inverse.astype(precision)
-    for rows, design in _blocks(masks, roots):
-        misses[rows] = roots[rows] * outputs[rows] - design @ solution
-        rough = design.astype(precision, copy=False)
-        pull = rough @ rough_inverse
-        leverage = np.einsum("ij,ij->i", pull, rough)
-        enlarged = misses[rows] / np.sqrt(np.maximum(1 - leverage, 1e-3))
-        size = np.abs(enlarged).max() or 1.0
-        scaled = (enlarged / size).astype(precision)
-        total += size * (scaled @ pull).astype(float)
-        squares += size**2 * (scaled**2 @ np.square(pull, out=pull)).astype(float)
-    errors = np.sqrt(np.maximum(squares - total**2 / len(masks), 0))
-    return Fit(solution[:-1], errors[:-1], float(solution[-1] + origin), misses)
+    errors = _errors(design, inverse.astype(np.float32 if is_tame else float), weights, misses)
+    return Fit(solution[:-1], errors[:-1], float(solution[-1] + origin), np.sqrt(weights) * misses)
 
 
 def sums_where(masks: Masks, columns: Floats) -> Floats:
     """For each part, the sum of each of `columns` (one entry a row) over the rows that keep it."""
-    ones = np.ones(len(masks))
-    blocks = (columns[:, rows] @ design[:, :-1] for rows, design in _blocks(masks, ones))
-    return np.asarray(sum(blocks))
+    numbers = masks.view(np.uint8)
+    return np.asarray(sum(columns[:, rows] @ numbers[rows] for rows in _blocks(numbers)))
 
 
-def _blocks(masks: Masks, roots: Floats) -> Iterator[tuple[slice, Floats]]:
-    """The weighted design, a few rows at a time so that it stays in the CPU's cache."""
-    n, size = masks.shape
-    block = max(_MIN_BLOCK_ROWS, size, _BLOCK_CELLS // (size + 1))
-    for start in range(0, n, block):
-        rows = slice(start, min(n, start + block))
-        padded = np.ones((rows.stop - start, size + 1), dtype=bool)
-        padded[:, :-1] = masks[rows]
-        design = padded.astype(float)
-        design *= roots[rows, None]
-        yield rows, design
+def _normal_equations(design: Design, outputs: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    size = design.shape[1]
+    gram, moments = np.zeros((size, size)), np.zeros(size)
+    roots = np.sqrt(weights)
+    scaled_outputs = roots * outputs
+    for rows in _blocks(design):
+        scaled = design[rows].astype(float)
+        scaled *= roots[rows, None]
+        gram += scaled.T @ scaled
+        moments += scaled_outputs[rows] @ scaled
+    return gram, moments
+
+
+def _errors(design: Design, inverse: NDArray[Any], weights: Floats, misses: Floats) -> Floats:
+    """The sandwich estimates, in the precision of `inverse`."""
+    forces = weights * misses
+    unit = np.abs(forces).max() or 1.0
+    forces, weights = (forces / unit).astype(inverse.dtype), weights.astype(inverse.dtype)
+    total, squares = np.zeros((2, len(inverse)))
+    for rows in _blocks(design, 2):
+        some = design[rows].astype(inverse.dtype)
+        pull = some @ inverse
+        leverage = weights[rows] * np.einsum("ij,ij->i", pull, some)
+        enlarged = forces[rows] / np.sqrt(np.maximum(1 - leverage, 1e-3))
+        total += enlarged @ pull
+        squares += np.square(enlarged) @ np.square(pull, out=pull)
+    return np.asarray(unit * np.sqrt(np.maximum(squares - total**2 / len(design), 0)))
+
+
+def _with_ones(masks: Masks) -> Design:
+    design = np.ones((len(masks), masks.shape[1] + 1), dtype=np.uint8)
+    design[:, :-1] = masks.view(np.uint8)
+    return design
+
+
+def _blocks(design: Design, times: int = 1) -> list[slice]:
+    """A few rows at a time, so that they stay in the CPU's cache."""
+    n, size = design.shape
+    block = max(_MIN_BLOCK_ROWS, size, times * _BLOCK_CELLS // size)
+    return [slice(start, start + block) for start in range(0, n, block)]

@@ -5,13 +5,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, count
-from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from explainers.core.arrays import Floats, Ints, Masks
 from explainers.inputs.masks import coin_masks
-from explainers.inputs.text import TextView
+from explainers.inputs.text import Text, TextView
 from explainers.models.base import RARE_MASK
 
 _WORD_CHARACTER = re.compile(r"\w")
@@ -54,23 +54,14 @@ class Vectoriser:
             counts = np.minimum(counts, 1.0) + np.log(np.maximum(counts, 1.0))
         return counts if self.idf is None else counts * self.idf[columns]
 
-    def normalise(self, features: Floats) -> Floats:
-        """Scale each column to length 1, in place. A column of zeros stays as it is."""
-        if self.norm is not None:
-            if self.norm == "l2":
-                lengths = np.sqrt(np.einsum("ij,ij->j", features, features))
-            else:
-                lengths = features.sum(axis=0)
-            features /= np.where(lengths > 0, lengths, 1.0)
-        return features
 
+# A token, its part, and whether it is there when that part is intact or when it is not.
+# A token outside every part has the part -1.
+Slot = tuple[str, int, bool]
 
-class Slot(NamedTuple):
-    """A token that is there when its part is intact, or when it is not; or always, if part < 0."""
-
-    token: str
-    part: int
-    when_intact: bool = True
+_read: "WeakKeyDictionary[Text, tuple[Vectoriser, dict[str, list[str]] | None]]" = (
+    WeakKeyDictionary()
+)
 
 
 def slots_of(vectoriser: Vectoriser, view: TextView) -> list[Slot] | None:
@@ -78,25 +69,26 @@ def slots_of(vectoriser: Vectoriser, view: TextView) -> list[Slot] | None:
     if view.is_random:
         return None
     text = view.text
-    read = {piece: vectoriser.tokens(piece) for piece in {*text.tokens, *text.gaps, view.filler}}
+    read = _tokens_by_piece(vectoriser, text)
+    if read is None:
+        return None
+    stand_in = vectoriser.tokens(view.filler)
     # Only n-grams can tell a mask token from a deletion.
-    filler = read[view.filler] if vectoriser.ngram_range[1] > 1 else []
-    slots = [Slot(token, -1) for token in read[text.gaps[0]]]
+    filler = stand_in if vectoriser.ngram_range[1] > 1 else []
+    slots = [(token, -1, True) for token in read[text.gaps[0]]]
     for word, part, gap in zip(text.tokens, view.part_of.tolist(), text.gaps[1:], strict=True):
         for token in read[word]:
-            slots.append(Slot(token, part))
+            slots.append((token, part, True))
         for token in filler:
-            slots.append(Slot(token, part, when_intact=False))
+            slots.append((token, part, False))
         for token in read[gap]:
-            slots.append(Slot(token, -1))
-    if vectoriser.tokens(text.string) != [slot.token for slot in slots if slot.when_intact]:
-        return None
+            slots.append((token, -1, True))
     if vectoriser.splits_at_words and _is_plain(view):
         return slots
     masks = _probes(len(text.tokens), view)
-    unseen = set(read[view.filler]) - set(filler)
+    unseen = set(stand_in) - set(filler)
     for row, string in zip(presence(slots, masks).tolist(), view.render(masks), strict=True):
-        expected = [s.token for s, there in zip(slots, row, strict=True) if there]
+        expected = [token for (token, _, _), there in zip(slots, row, strict=True) if there]
         if [t for t in vectoriser.tokens(string) if t not in unseen] != [
             t for t in expected if t not in unseen
         ]:
@@ -106,9 +98,20 @@ def slots_of(vectoriser: Vectoriser, view: TextView) -> list[Slot] | None:
 
 def presence(slots: list[Slot], masks: Masks) -> Masks:
     """Which slots each mask leaves in the text."""
-    parts = np.array([slot.part for slot in slots], dtype=np.intp)
-    when_intact = np.array([slot.when_intact for slot in slots], dtype=bool)
+    parts = np.array([part for _, part, _ in slots], dtype=np.intp)
+    when_intact = np.array([intact for _, _, intact in slots], dtype=bool)
     return np.asarray((masks[:, parts] == when_intact) | (parts < 0))
+
+
+def _tokens_by_piece(vectoriser: Vectoriser, text: Text) -> dict[str, list[str]] | None:
+    """The tokens of each word and gap, if they add up to the text's. Its views share them."""
+    known = _read.get(text)
+    if known is None or known[0] is not vectoriser:
+        read = {piece: vectoriser.tokens(piece) for piece in {*text.tokens, *text.gaps}}
+        pieces = chain(text.gaps[:1], *zip(text.tokens, text.gaps[1:], strict=True))
+        adds_up = vectoriser.tokens(text.string) == [t for piece in pieces for t in read[piece]]
+        known = _read[text] = vectoriser, read if adds_up else None
+    return known[1]
 
 
 def _is_plain(view: TextView) -> bool:
@@ -125,48 +128,3 @@ def _probes(n_positions: int, view: TextView) -> Masks:
     """Masks that put every three neighbouring parts through all eight states, and a few more."""
     cycles = (np.arange(8)[:, None] >> (np.arange(view.size) % 3) & 1).astype(bool)
     return np.concatenate([cycles, coin_masks(n_positions, "probes", 8, view.size)])
-
-
-class Layout:
-    """Which of the model's features each part feeds, for a vectoriser of single words.
-
-    `columns` are the features that the text holds. `counts` (features by parts) and `fixed` add
-    up to their counts; `fixed` is what lies outside every part.
-    """
-
-    def __init__(self, vectoriser: Vectoriser, slots: list[Slot], n_parts: int) -> None:
-        from scipy.sparse import csr_array
-
-        self.vectoriser = vectoriser
-        feeders: dict[int, dict[int, int]] = {}
-        for slot in slots:
-            column = vectoriser.vocabulary.get(slot.token)
-            if column is not None:
-                parts = feeders.setdefault(column, {})
-                parts[slot.part] = parts.get(slot.part, 0) + 1
-        self.columns: Ints = np.array(list(feeders), dtype=np.intp)
-        self.fixed: Floats = np.array([parts.pop(-1, 0) for parts in feeders.values()], float)
-        rows = feeders.values()
-        self.counts: Any = csr_array(
-            (
-                np.array([number for parts in rows for number in parts.values()], dtype=float),
-                np.array([part for parts in rows for part in parts], dtype=np.int32),
-                np.array([0, *(len(parts) for parts in rows)]).cumsum(dtype=np.int32),
-            ),
-            shape=(len(feeders), n_parts),
-        )
-
-    def features(self, masks: Masks) -> Floats:
-        """The features of `columns`, one column of the result for each mask."""
-        counts = self.counts @ np.ascontiguousarray(masks.T).astype(float)
-        if self.fixed.any():
-            counts += self.fixed[:, None]
-        return self.vectoriser.normalise(self.vectoriser.weigh(counts, self.columns[:, None]))
-
-    def linear_map(self, weights: Floats) -> tuple[Floats, Floats]:
-        """For additive counts, `weights @ features` before normalisation as a map of the masks.
-
-        `weights` has a column for each of `columns`. Returns the slopes and the offset.
-        """
-        per_copy = weights * self.vectoriser.weigh(np.ones(len(self.columns)), self.columns)
-        return per_copy @ self.counts, per_copy @ self.fixed

@@ -1,44 +1,17 @@
-"""Trees and forests, pruned to one text's words and run on 64 masks at a time."""
+"""Trees and forests, pruned to one text's words."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from explainers.core.arrays import Bits, Floats, Ints, Masks
-from explainers.models.bag_of_words import Layout
+from explainers.core.arrays import Floats, Ints, Masks
+from explainers.models.forest_bits import Level, Pruned, Tests, Votes, reach
 from explainers.models.heads import FastPath, Head
+from explainers.models.layout import Layout
 from explainers.models.outputs import Outputs
 
-_BLOCK_CELLS = 1 << 17
 _MAX_BITSET_WORDS = 1 << 21
-
-
-@dataclass(frozen=True)
-class Level:
-    """The nodes at one depth of every pruned tree.
-
-    The next level holds the low child of each split, and then the high child of each.
-    """
-
-    splits: Ints
-    leaves: Ints
-    tests: Ints
-
-
-@dataclass(frozen=True)
-class Pruned:
-    """A test passes when feature `test_feature` of the layout exceeds `test_threshold`.
-
-    Leaves are listed level by level, each as its node in the whole forest.
-    """
-
-    levels: list[Level]
-    test_feature: Ints
-    test_threshold: NDArray[np.float32]
-    leaf_nodes: Ints
 
 
 class ForestHead(Head):
@@ -52,7 +25,7 @@ class ForestHead(Head):
         sizes = [tree.node_count for tree in trees]
         self.roots: Ints = np.cumsum([0, *sizes[:-1]])
         self._n_features = n_features
-        self._latest: tuple[Ints, Pruned, _Votes] | None = None
+        self._latest: tuple[Ints, Pruned, Votes] | None = None
         feature = np.concatenate([tree.feature for tree in trees])
         self._feature = np.where(feature < 0, n_features, feature)
         self._high = np.concatenate([t.children_right for t in trees]) + self.roots.repeat(sizes)
@@ -108,76 +81,26 @@ class ForestHead(Head):
     def restrict(self, layout: Layout) -> FastPath:
         pruned, votes = self._plan(layout)
         block = 64 * max(1, _MAX_BITSET_WORDS // len(pruned.leaf_nodes))
+        tests = Tests(pruned, layout)
 
         def run(masks: Masks) -> Outputs:
-            features = layout.features(masks).astype(np.float32)
-            sums = []
+            shares = []
             for start in range(0, len(masks), block):
-                some = features[:, start : start + block]
-                sums.append(votes.add_up(_reach(pruned, len(self.roots), some), some.shape[1]))
-            return Outputs.of(np.concatenate(sums).T / len(self.roots))
+                passed, order = tests(masks[start : start + block])
+                place = np.empty_like(order)
+                place[order] = np.arange(len(order))
+                sums = votes.add_up(reach(pruned, len(self.roots), passed), len(order))
+                shares.append(sums.take(place, axis=1) / len(self.roots))
+            return Outputs.of(np.concatenate(shares, axis=1))
 
         return run
 
-    def _plan(self, layout: Layout) -> "tuple[Pruned, _Votes]":
+    def _plan(self, layout: Layout) -> tuple[Pruned, Votes]:
         """The views of one text hold the same words, so they share the latest pruning."""
         latest = self._latest
         if latest is None or not np.array_equal(latest[0], layout.columns):
             pruned = self._prune(layout)
             tree_of = self.roots.searchsorted(pruned.leaf_nodes, side="right") - 1
-            votes = _Votes(tree_of, self._outcome_of[pruned.leaf_nodes], self._outcomes)
+            votes = Votes(tree_of, self._outcome_of[pruned.leaf_nodes], self._outcomes)
             latest = self._latest = layout.columns, pruned, votes
         return latest[1:]
-
-
-def _reach(pruned: Pruned, n_trees: int, features: NDArray[np.float32]) -> Bits:
-    """For each leaf, the set of samples that end in it, one bit a sample."""
-    n = features.shape[1]
-    width = -(-n // 64)
-    passed = np.zeros((len(pruned.test_feature), 8 * width), dtype=np.uint8)
-    block = max(1, _BLOCK_CELLS // n)
-    for start in range(0, len(passed), block):
-        some = slice(start, start + block)
-        exceeds = features[pruned.test_feature[some]] > pruned.test_threshold[some, None]
-        passed[some, : -(-n // 8)] = np.packbits(exceeds, axis=1)
-    tests = passed.view(np.uint64)
-    reaching = np.full((n_trees, width), ~np.uint64(0))
-    at_leaves = []
-    for level in pruned.levels:
-        at_leaves.append(reaching.take(level.leaves, axis=0))
-        parents = reaching.take(level.splits, axis=0)
-        high = parents & tests.take(level.tests, axis=0)
-        reaching = np.concatenate([parents ^ high, high])
-    return np.concatenate(at_leaves)
-
-
-class _Votes:
-    """Turns the leaves' sets of samples into the sum of the trees' outcomes.
-
-    Each tree numbers its distinct outcomes, and the sets are merged into one for each binary
-    digit of that number. Only those few are unpacked, however many leaves there are.
-    """
-
-    def __init__(self, tree_of: Ints, outcome_of: Ints, outcomes: Floats) -> None:
-        pairs, pair_of = np.unique(tree_of * len(outcomes) + outcome_of, return_inverse=True)
-        self._values = outcomes[pairs % len(outcomes)]
-        self._first = np.unique(pairs // len(outcomes), return_index=True)[1]
-        number = pair_of - self._first[tree_of]
-        by_tree = np.argsort(tree_of)
-        self._digits = []
-        for digit in range(int(number.max()).bit_length()):
-            leaves = by_tree[number[by_tree] >> digit & 1 == 1]
-            self._digits.append((leaves, *np.unique(tree_of[leaves], return_index=True)))
-
-    def add_up(self, at_leaves: Bits, n: int) -> Floats:
-        kind = np.min_scalar_type(len(self._values))
-        chosen = self._first.astype(kind)[:, None].repeat(n, axis=1)
-        for digit, (leaves, trees, starts) in enumerate(self._digits):
-            merged = np.bitwise_or.reduceat(at_leaves.take(leaves, axis=0), starts)
-            bits = np.unpackbits(merged.view(np.uint8), axis=1, count=n)
-            chosen[trees] += bits * kind.type(1 << digit)
-        total = np.zeros((n, self._values.shape[1]))
-        block = max(1, _BLOCK_CELLS // (4 * n))
-        for start in range(0, len(chosen), block):
-            total += self._values.take(chosen[start : start + block], axis=0).sum(axis=0)
-        return total

@@ -12,9 +12,10 @@ from explainers.core.arrays import Floats, Masks
 from explainers.core.errors import ModelError
 from explainers.core.results import Label
 from explainers.inputs.tokens import WORD, word_key
-from explainers.models.bag_of_words import Layout, Vectoriser
+from explainers.models.bag_of_words import Vectoriser
 from explainers.models.base import Model
 from explainers.models.heads import FastPath, Head, LinearHead
+from explainers.models.layout import Layout
 from explainers.models.outputs import Outputs
 from explainers.models.rules import Expression, holds, parse_rule, words_of
 from explainers.models.weights import INTERCEPT, parse_weights

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from explainers.core.arrays import Floats, Masks
-from explainers.models.bag_of_words import Layout
+from explainers.models.layout import Layout, as_columns
 from explainers.models.outputs import Outputs, both_scores, softmax_link
 
 FastPath = Callable[[Masks], Outputs]
@@ -18,7 +18,8 @@ _MIN_BLOCK_ROWS = 256
 # Each activation in place, and its derivative in terms of its output.
 ACTIVATIONS: dict[str, tuple[Callable[[Floats], Floats], Callable[[Floats], Floats]]] = {
     "identity": (lambda x: x, np.ones_like),
-    "relu": (lambda x: np.maximum(x, 0, out=x), lambda y: (y > 0) * 1.0),
+    # NumPy compares with a row of zeros three times sooner than with a single one.
+    "relu": (lambda x: np.maximum(x, np.zeros(x.shape[-1]), out=x), lambda y: (y > 0) * 1.0),
     "tanh": (lambda x: np.tanh(x, out=x), lambda y: 1 - y * y),
     "logistic": (lambda x: np.divide(1 + np.tanh(x / 2), 2, out=x), lambda y: y * (1 - y)),
 }
@@ -42,7 +43,7 @@ class LinearHead(Head):
 
     def restrict(self, layout: Layout) -> FastPath:
         product = _product(layout, self.weights[:, layout.columns])
-        return lambda masks: self.outputs(_in_blocks(product, masks) + self.intercepts[:, None])
+        return lambda masks: self.outputs(_in_blocks(product, masks, 1) + self.intercepts[:, None])
 
     def outputs(self, scores: Floats) -> Outputs:
         return Outputs.of(
@@ -60,34 +61,61 @@ class NetworkHead(Head):
     activation: str
 
     def restrict(self, layout: Layout) -> FastPath:
-        product = _product(layout, self.weights[0][layout.columns].T)
+        first, n_parts = self.weights[0][layout.columns].T, layout.n_parts
+        # Scaling and biases go in on the side of the inputs, so the wide layer is written once.
+        joined = np.column_stack(
+            [layout.switched_map(first), first[:, layout.shared], self.biases[0]]
+        )
 
         def logits(masks: Masks) -> Floats:
-            return self.layers(product(masks))[-1]
+            inputs = np.empty((joined.shape[1], len(masks)))
+            kept, shared = inputs[:n_parts], inputs[n_parts:-1]
+            kept[:], inputs[-1] = masks.view(np.uint8).T, 1
+            shared[:] = layout.shared_features(kept)
+            if layout.vectoriser.norm is not None:
+                inputs[:-1] *= 1 / layout.lengths(kept, shared)
+            return self.layers(joined @ inputs)[-1]
 
-        return lambda masks: Outputs.of(softmax_link(_in_blocks(logits, masks)))
+        return lambda masks: Outputs.of(softmax_link(_in_blocks(logits, masks, len(joined) // 2)))
 
-    def layers(self, first_product: Floats) -> list[Floats]:
-        """The output of each hidden layer, and last the logits."""
+    def layers(self, first: Floats) -> list[Floats]:
+        """From the first layer before its activation: each hidden layer, and last the logits."""
         activate = ACTIVATIONS[self.activation][0]
-        first_product += self.biases[0][:, None]
-        outputs = [first_product]
+        outputs = [first]
         for weights, biases in zip(self.weights[1:], self.biases[1:], strict=True):
             outputs.append(weights.T @ activate(outputs[-1]) + biases[:, None])
         return outputs
 
 
-def _in_blocks(function: Callable[[Masks], Floats], masks: Masks) -> Floats:
-    """A few hundred rows at a time, whose intermediate arrays stay in the CPU's cache."""
-    block = max(_MIN_BLOCK_ROWS, _BLOCK_CELLS // masks.shape[1])
+def _in_blocks(function: Callable[[Masks], Floats], masks: Masks, width: int) -> Floats:
+    """A few hundred rows at a time, so that they and `width` numbers for each stay in the cache."""
+    block = max(_MIN_BLOCK_ROWS, _BLOCK_CELLS // max(width, masks.shape[1]))
+    if len(masks) <= block:
+        return function(masks)
     starts = range(0, len(masks), block)
     return np.concatenate([function(masks[start : start + block]) for start in starts], axis=1)
 
 
 def _product(layout: Layout, weights: Floats) -> Callable[[Masks], Floats]:
-    """The map from masks to `weights @ features`, skipping the features where that is exact."""
-    vectoriser = layout.vectoriser
-    if not vectoriser.is_additive or vectoriser.norm is not None:
-        return lambda masks: weights @ layout.features(masks)
-    slopes, offset = layout.linear_map(weights)
-    return lambda masks: slopes @ masks.astype(float).T + offset[:, None]
+    """The map from masks to `weights @ features`, which never writes the features out."""
+    is_additive, is_normalised = layout.vectoriser.is_additive, layout.vectoriser.norm is not None
+    if is_additive:
+        slopes, offset = layout.linear_map(weights)
+    else:
+        slopes, offset = layout.switched_map(weights), np.zeros(len(weights))
+    has_offset = offset.any()
+
+    def product(masks: Masks) -> Floats:
+        kept = as_columns(masks)
+        result = slopes @ kept
+        if has_offset:
+            result += offset[:, None]
+        if is_normalised or not is_additive:
+            shared = layout.shared_features(kept)
+            if not is_additive:
+                result += weights[:, layout.shared] @ shared
+            if is_normalised:
+                result *= 1 / layout.lengths(kept, shared)
+        return result
+
+    return product

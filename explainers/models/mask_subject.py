@@ -4,7 +4,7 @@ import hashlib
 
 import numpy as np
 
-from explainers.core.arrays import Bits, Floats, Masks
+from explainers.core.arrays import Bits, Floats, Ints, Masks
 from explainers.core.progress import Progress
 from explainers.core.version import __version__
 from explainers.inputs.corpus import Corpus
@@ -17,6 +17,28 @@ from explainers.models.subject import Scored, Subject
 _SMALL_BATCH = 32
 
 
+class _Known:
+    """The columns of a `Scored` by their masks' keys."""
+
+    def __init__(self) -> None:
+        self._places: dict[int, int] = {}
+        self._table: Floats = np.empty((len(Scored._fields), 0))
+        self._filled = 0
+
+    def add(self, keys: Bits, table: Floats) -> None:
+        start, stop = self._filled, self._filled + len(keys)
+        if stop > self._table.shape[1]:
+            self._table = np.hstack([self._table[:, :start], np.empty((len(table), stop))])
+        self._table[:, start:stop], self._filled = table, stop
+        self._places.update(zip(keys.tolist(), range(start, stop), strict=True))
+
+    def missing(self, keys: Bits) -> Ints:
+        return np.flatnonzero([key not in self._places for key in keys.tolist()])
+
+    def table(self, keys: Bits) -> Floats:
+        return self._table.take([self._places[key] for key in keys.tolist()], axis=1)
+
+
 class MaskSubject(Subject):
     """`deleting` is the view of LIME, SHAP and MAIRE, and `masking` that of Anchors and FRED."""
 
@@ -26,43 +48,41 @@ class MaskSubject(Subject):
 
     def __init__(self, model: Model, outputs: Outputs, target: object) -> None:
         super().__init__(model, outputs, target)
-        self._known: dict[View, dict[int, list[float]]] = {}
+        self._known: dict[View, _Known] = {}
 
     def contents(self) -> bytes:
         """All about the instance that decides what a named view renders."""
         return str(self.instance).encode(errors="surrogatepass")
 
     def n_unknown(self, view: View, keys: Bits) -> int:
-        known = self._known_for(view)
-        return sum(key not in known for key in keys.tolist())
+        return len(self._known_for(view).missing(keys))
 
     def evaluate(
         self, view: View, masks: Masks, draws: Bits | None, keys: Bits, progress: Progress
     ) -> Floats:
         """Score distinct rows, asking the model only about those that it has not seen."""
-        known, numbers = self._known_for(view), keys.tolist()
-        missing = [row for row, key in enumerate(numbers) if key not in known]
+        known = self._known_for(view)
+        missing = known.missing(keys)
         is_brief = self.model.slow or self.is_hurried
         block = min(view.batch_rows, _SMALL_BATCH) if is_brief else view.batch_rows
         for start in range(0, len(missing), block):
             progress(start / len(missing))
             rows = missing[start : start + block]
-            inputs = view.render(masks[rows], None if draws is None else draws[rows])
+            inputs = view.render(masks.take(rows, axis=0), None if draws is None else draws[rows])
             outputs = self.model.predict(inputs)
-            table = self.reduce(outputs)
-            known.update(zip((numbers[row] for row in rows), table.T.tolist(), strict=True))
+            known.add(keys[rows], self.reduce(outputs))
             if question := self._question(view):
                 tables = [self.reduce(outputs, index) for index in self._stored_classes]
                 memory.remember(question, keys[rows], np.vstack(tables).T)
-        return np.array([known[key] for key in numbers]).T
+        return known.table(keys)
 
-    def _known_for(self, view: View) -> dict[int, list[float]]:
+    def _known_for(self, view: View) -> _Known:
         if view not in self._known:
-            known = self._known[view] = {}
+            known = self._known[view] = _Known()
             question, width = self._question(view), len(Scored._fields)
             for keys, table in memory.recall(question) if question else ():
                 own = table[:, width * self._stored_classes.index(self.target_index) :][:, :width]
-                known.update(zip(keys.tolist(), own.tolist(), strict=True))
+                known.add(keys, own.T)
         return self._known[view]
 
     @property

@@ -33,7 +33,7 @@ class SparseFeatures:
         self._slots = slots
         numbers: dict[str, int] = {}
         self._tokens = np.array(
-            [numbers.setdefault(slot.token, len(numbers)) for slot in slots], dtype=np.intp
+            [numbers.setdefault(token, len(numbers)) for token, _, _ in slots], dtype=np.intp
         )
         self._n_tokens = len(numbers)
         # State 0 is the root. Step i leads to state i + 1, and the codes of the steps ascend.

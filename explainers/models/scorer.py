@@ -10,6 +10,7 @@ from explainers.core.arrays import Bits, Floats, Ints
 from explainers.core.errors import BudgetError
 from explainers.core.progress import Progress
 from explainers.core.results import Label
+from explainers.inputs.masks import distinct
 from explainers.models.outputs import Outputs
 from explainers.models.subject import Scored, Subject
 
@@ -40,6 +41,9 @@ class Scorer:
         """How many distinct inputs this run has had scored, the instance included."""
         calls = 1 + self._charged
         for batches in self._keys.values():
+            if len(batches) == 1:
+                calls += len(batches[0])
+                continue
             keys = np.sort(np.concatenate(batches))
             calls += int(np.count_nonzero(keys[1:] != keys[:-1])) + 1
         return calls
@@ -88,10 +92,8 @@ class Scorer:
         table = np.array(self.original)
         column = np.zeros(len(keys), dtype=np.intp)
         if len(changed):
-            order = changed[keys[changed].argsort()]
-            is_first = np.concatenate([[True], keys[order[1:]] != keys[order[:-1]]])
-            column[order] = is_first.cumsum()
-            rows = order[is_first]
+            firsts, which = distinct(keys.take(changed))
+            column[changed], rows = which + 1, changed.take(firsts)
             self._keys.setdefault(family, []).append(keys[rows])
             table = np.concatenate([table, evaluate(rows)], axis=1)
         return Scored(*table.take(column, axis=1))

@@ -56,6 +56,6 @@ class TextSubject(MaskSubject):
         return self._fast_paths[view]
 
     def _first_outputs(self) -> Outputs:
-        if fast_path := self._fast_path(self.masking):
-            return fast_path(np.ones((1, self.masking.size), dtype=bool))
+        if fast_path := self._fast_path(self.deleting):
+            return fast_path(np.ones((1, self.deleting.size), dtype=bool))
         return self.model.predict([self.text.string])

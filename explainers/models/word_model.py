@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from explainers.inputs.text import TextView
-from explainers.models.bag_of_words import Layout, Vectoriser, slots_of
+from explainers.models.bag_of_words import Vectoriser, slots_of
 from explainers.models.heads import FastPath, Head
+from explainers.models.layout import Layout
 from explainers.models.ngrams import SparseFeatures
 from explainers.models.outputs import Outputs
 

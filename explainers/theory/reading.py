@@ -8,8 +8,8 @@ from explainers.core.arrays import Floats
 from explainers.core.errors import NoTheory
 from explainers.inputs.text import TextView
 from explainers.inputs.view import View
-from explainers.models.bag_of_words import Layout
 from explainers.models.heads import Head, LinearHead
+from explainers.models.layout import Layout
 from explainers.models.subject import Subject
 from explainers.theory.base import budgets
 
@@ -72,7 +72,7 @@ def part_weights(layout: Layout, coefficients: Floats) -> tuple[Floats, float] |
     if layout.fixed.any() or (np.diff(layout.counts.indptr) != 1).any():
         return None
     each = coefficients * layout.vectoriser.weigh(layout.counts.data, layout.columns)
-    return np.bincount(layout.counts.indices, each, layout.counts.shape[1]) * 1.0, 0.0
+    return np.bincount(layout.counts.indices, each, layout.n_parts) * 1.0, 0.0
 
 
 def is_score(subject: Subject, scale: str) -> bool:

@@ -1,6 +1,9 @@
 """How much each position helps the class, learned from the search's own samples."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from explainers.core.arrays import Floats
 from explainers.methods.anchors.trials import Batch, MaskTrials
@@ -31,12 +34,12 @@ class Ranking:
         if self._knock_outs is None:
             self._knock_outs = self._knock_out_each()
         prior = self._knock_outs
-        telling = sum(np.count_nonzero(b.margins != np.median(b.margins)) for b in self._batches)
+        telling = sum(_n_unusual(batch.margins) for batch in self._batches)
         if telling < _FEWEST_TELLING_SAMPLES and prior.any():
             return prior.copy()
         # Centring each batch apart takes out what its own anchor contributes.
-        design = np.concatenate([b.masks - b.masks.mean(axis=0) for b in self._batches])
-        margins = np.concatenate([b.margins - b.margins.mean() for b in self._batches])
+        design = np.concatenate([_centred(b.masks.view(np.uint8)) for b in self._batches])
+        margins = np.concatenate([_centred(b.margins) for b in self._batches])
         guess = design @ prior
         scale = max(guess @ margins / max(guess @ guess, 1e-300), 1e-9)
         return np.asarray(scale * prior + _ridge(design, margins - scale * guess))
@@ -48,6 +51,17 @@ class Ranking:
             masks = ~np.eye(min(_KNOCK_OUT_BLOCK, size - start), size, start, dtype=bool)
             margins.append(self._trials.run(masks, "knock-outs", start).margins)
         return np.asarray(self._trials.scorer.original.margin[0] - np.concatenate(margins))
+
+
+def _centred(rows: NDArray[Any]) -> Floats:
+    numbers = rows.astype(float)
+    numbers -= np.ones(len(rows)) @ numbers / len(rows)
+    return numbers
+
+
+def _n_unusual(margins: Floats) -> int:
+    middle = len(margins) // 2
+    return int(np.count_nonzero(margins != np.partition(margins, middle)[middle]))
 
 
 def _ridge(design: Floats, targets: Floats) -> Floats:

@@ -15,7 +15,7 @@ from explainers.core.arrays import Floats, Masks
 from explainers.core.errors import InputError
 from explainers.core.results import Attribution, Finding
 from explainers.core.settings import setting
-from explainers.inputs.masks import deletion_masks
+from explainers.inputs.masks import deletion_masks, n_kept
 from explainers.methods.base import Method
 from explainers.methods.lime.surrogate import FitSettings, fit_surrogate
 from explainers.models.mask_scorer import MaskScorer
@@ -66,8 +66,7 @@ def kernel(masks: Masks, bandwidth: float) -> Floats:
     """Each sample's weight, from its cosine distance to the row of all ones."""
     size = masks.shape[1]
     distances = 1 - np.sqrt(np.arange(size + 1) / size)
-    n_kept = np.einsum("ij->i", masks.view(np.uint8), dtype=np.intp)
-    return np.asarray(np.exp(-0.5 * (distances / bandwidth) ** 2)[n_kept])
+    return np.asarray(np.exp(-0.5 * (distances / bandwidth) ** 2).take(n_kept(masks)))
 
 
 def _single_part(scorer: MaskScorer, settings: LimeSettings) -> Finding:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from explainers.core.arrays import Floats, Ints
-from explainers.models.bag_of_words import Layout
+from explainers.models.layout import Layout
 
 _PUBLISHED_CONSTANT = 7.15
 _SHEVTSOVA_CONSTANT = 0.56

@@ -22,10 +22,10 @@ _SHOWN_BEYOND_ANCHOR = 8
 def position_weights(reading: Reading, target: int) -> Floats | None:
     """For each position, IDF times the slope of the class's lead over its nearest rival."""
     head, layout = reading.head, reading.layout
-    features = layout.features(np.ones((1, layout.counts.shape[1]), dtype=bool))
+    features = layout.features(np.ones((1, layout.n_parts), dtype=bool))
     if isinstance(head, NetworkHead):
         first = head.weights[0][layout.columns]
-        *hidden, logits = head.layers(first.T @ features)
+        *hidden, logits = head.layers(first.T @ features + head.biases[0][:, None])
         slope = _lead(logits[:, 0], target)
         for weights, output in zip(head.weights[:0:-1], hidden[::-1], strict=True):
             slope = weights @ slope * ACTIVATIONS[head.activation][1](output[:, 0])

@@ -86,7 +86,7 @@ def normalised_score(linear: Linear, whole: float) -> Mixture:
     weights = 2 / math.sqrt(math.pi) * _STEP * np.exp(nodes) / length
     # Further left the integrand is exp(t) alone, so the first node stands for all of those.
     weights[0] /= -math.expm1(-_STEP)
-    table = np.zeros((len(rates), linear.layout.counts.shape[1] + 1))
+    table = np.zeros((len(rates), linear.layout.n_parts + 1))
     for weight, decay in zip(weights, np.exp(2 * nodes) / length**2, strict=True):
         table += weight * _means(blocks, rates, _fading(decay), with_numerator=True)
     table += linear.intercept * _of_one(rates, table)
@@ -97,7 +97,7 @@ def normalised_score(linear: Linear, whole: float) -> Mixture:
 def logistic_probability(linear: Linear, whole: float) -> Mixture:
     blocks, rates = _blocks(linear), _rates(linear)
     alone = np.concatenate([[], *(b.products[1] for b in blocks if len(b.words) == 1)])
-    table = np.zeros((len(rates), linear.layout.counts.shape[1] + 1))
+    table = np.zeros((len(rates), linear.layout.n_parts + 1))
     series = fourier.logistic_series(_reach(blocks, linear.intercept))
     for frequency, amplitude in zip(*series, strict=True):
         # The characteristic function is below exp(-exponent), which spares most of the work.
@@ -160,7 +160,7 @@ def _of_one(rates: Floats, like: Floats) -> Floats:
 
 def _rates(linear: Linear) -> Floats:
     """Chebyshev nodes, on which every binomial law is about equally wide."""
-    d = linear.layout.counts.shape[1]
+    d = linear.layout.n_parts
     n = min(d, int(5 * math.sqrt(d)) + 8)
     return np.asarray(np.sin(math.pi / 2 * np.arange(n) / n) ** 2)
 
@@ -174,7 +174,7 @@ def _blocks(linear: Linear) -> list[_Blocks]:
     from scipy.sparse.csgraph import connected_components
 
     layout = linear.layout
-    n_words = layout.counts.shape[1]
+    n_words = layout.n_parts
     if not linear.is_normalised and (weights := linear.part_weights()):
         products = np.array([np.zeros(n_words), weights[0]])
         products[:, 0] += weights[1]

@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from explainers.core.arrays import Floats, Ints, Masks
-from explainers.models.bag_of_words import Layout
-from explainers.models.forest import ForestHead, Pruned
+from explainers.models.forest import ForestHead
+from explainers.models.forest_bits import Pruned
 from explainers.models.glass_box import RuleHead
+from explainers.models.layout import Layout
 from explainers.models.rules import Expression
 from explainers.theory.lime.moments import Leaves
 
@@ -33,14 +34,14 @@ def forest_leaves(head: ForestHead, layout: Layout, target: int) -> Leaves:
         np.arange(n_trees)[i : i + _TREES_AT_ONCE] for i in range(0, n_trees, _TREES_AT_ONCE)
     )
     paths = (found for roots in batches for found in _walk(pruned, layout, roots))
-    return _gather(layout.counts.shape[1], ((states, values[leaves]) for states, leaves in paths))
+    return _gather(layout.n_parts, ((states, values[leaves]) for states, leaves in paths))
 
 
 def rule_leaves(head: RuleHead, layout: Layout, target: int) -> Leaves:
     """Split on one word after another until the rule's truth is settled."""
     feeders, _ = _feeders(layout)
     row_of = {head.words[column]: row for row, column in enumerate(layout.columns)}
-    d = layout.counts.shape[1]
+    d = layout.n_parts
 
     def settled(expression: Expression, states: States) -> tuple[Masks, Masks]:
         """Where the expression surely holds, and where it surely fails."""
@@ -79,7 +80,7 @@ def _walk(pruned: Pruned, layout: Layout, roots: Ints) -> Iterator[tuple[States,
     That also merges repeated tests and drops contradictory paths.
     """
     feeders, amounts = _feeders(layout)
-    nodes, states = roots, _root_states(len(roots), layout.counts.shape[1])
+    nodes, states = roots, _root_states(len(roots), layout.n_parts)
     first_leaf = 0
     for level in pruned.levels:
         rank = np.empty(len(level.splits) + len(level.leaves), dtype=np.intp)
