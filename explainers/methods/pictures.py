@@ -1,9 +1,14 @@
 """The methods on a picture: the same searches as on a text, over superpixels."""
 
 import dataclasses
+import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+import numpy as np
+
+from explainers.core.arrays import Floats
 from explainers.core.results import Finding
 from explainers.core.settings import conditions_setting, samples_setting, setting
 from explainers.inputs.masks import coin_masks
@@ -58,7 +63,11 @@ class ShapSettings(shap.ShapSettings):
 
 def _lime(scorer: MaskScorer, settings: LimeSettings, seed: int) -> Finding:
     """Unlike words, superpixels are hidden by a fair coin each."""
-    return lime.fit_on(scorer, settings, lambda n, size: coin_masks(seed, POOL, n, size))
+    return lime.fit_on(scorer, settings, lime.Law(partial(coin_masks, seed, POOL), _binomial))
+
+
+def _binomial(n_parts: int) -> Floats:
+    return np.array([math.comb(n_parts, kept) / 2**n_parts for kept in range(n_parts + 1)])
 
 
 def _anchors(scorer: MaskScorer, settings: AnchorsSettings, seed: int) -> Finding:

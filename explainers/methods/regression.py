@@ -21,7 +21,7 @@ class Fit:
     values: Floats
     errors: Floats
     intercept: float
-    residuals: Floats
+    misses: Floats
 
 
 def normal_equations(masks: Masks, outputs: Floats, weights: Floats) -> tuple[Floats, Floats]:
@@ -59,7 +59,7 @@ def fit(masks: Masks, outputs: Floats, weights: Floats, ridge: float) -> Fit:
     # Errors need three digits, which single precision gives unless the system is nearly singular.
     is_tame = np.abs(inverse).max() * gram[-1, -1] < _SINGLE_PRECISION_CONDITION
     errors = _errors(design, inverse.astype(np.float32 if is_tame else float), weights, misses)
-    return Fit(solution[:-1], errors[:-1], float(solution[-1] + origin), np.sqrt(weights) * misses)
+    return Fit(solution[:-1], errors[:-1], float(solution[-1] + origin), misses)
 
 
 def sums_where(masks: Masks, columns: Floats) -> Floats:

@@ -92,7 +92,7 @@ def fitted_drops(sample: Sample, keep: float) -> Drops:
         return mean_drops(sample)
     fit = regression.fit(sample.masks, sample.values, np.ones(n), 0.0)
     mean = fit.intercept + keep * float(fit.values.sum())
-    mean_error = float(np.sqrt(fit.residuals @ fit.residuals / (n - size - 1) / (n - size)))
+    mean_error = float(np.sqrt(fit.misses @ fit.misses / (n - size - 1) / (n - size)))
     return Drops(keep * fit.values, keep * fit.errors, mean, mean_error)
 
 

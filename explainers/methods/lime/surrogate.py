@@ -1,6 +1,8 @@
 """LIME's fit, which is the same for every kind of input."""
 
+import dataclasses
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -43,36 +45,62 @@ def fit_surrogate(
     weights: Floats,
     settings: FitSettings,
     noun: str,
+    noise: Floats | float = 0.0,
 ) -> Finding:
-    """The linear model of these samples, with notes on how far to trust it. `noun` names a part."""
-    chosen = select(masks, outputs, weights, settings.selection, settings.n_features)
+    """The linear model of these samples, with notes on how far to trust it.
+
+    `noun` names a part. `noise` is a control variate, to be taken from the outputs.
+    """
+    attribution, details = _fit(masks, outputs, weights, settings, noise)
+    effective = details["effective_samples"] = float(weights.sum() ** 2 / (weights @ weights))
+    n_fitted = len(details.get("selected", attribution.values))
+    notes = _if_constant(outputs, noun)
+    if not notes and effective < _SAMPLES_A_PART * n_fitted:
+        notes = (
+            f"The samples count as about {effective:,.0f} for {count(n_fitted, noun)}, so "
+            "the weights and their errors are rough. Use more samples or a wider bandwidth.",
+        )
+    return Finding(parts, "estimated", attribution, notes=notes, details=details)
+
+
+def fit_exactly(
+    parts: tuple[Part, ...],
+    masks: Masks,
+    outputs: Floats,
+    weights: Floats,
+    settings: FitSettings,
+    noun: str,
+) -> Finding:
+    """The linear model of every mask, each weighed by its chance as well as by the kernel."""
+    attribution, details = _fit(masks, outputs, weights, settings, 0.0)
+    exact = dataclasses.replace(attribution, errors=(0.0,) * len(parts))
+    return Finding(parts, "exact", exact, notes=_if_constant(outputs, noun), details=details)
+
+
+def _fit(
+    masks: Masks, outputs: Floats, weights: Floats, settings: FitSettings, noise: Floats | float
+) -> tuple[Attribution, dict[str, Any]]:
+    targets = outputs - noise
+    chosen = select(masks, targets, weights, settings.selection, settings.n_features)
     design = masks if len(chosen) == masks.shape[1] else masks[:, chosen]
-    fit = regression.fit(design, outputs, weights, settings.ridge)
+    fit = regression.fit(design, targets, weights, settings.ridge)
     values, errors = np.zeros((2, masks.shape[1]))
     values[chosen], errors[chosen] = fit.values, fit.errors
-
-    is_constant = outputs.min() == outputs.max()
-    spread = weights @ (outputs - weights @ outputs / weights.sum()) ** 2
-    effective = weights.sum() ** 2 / (weights @ weights)
-    details: dict[str, object] = {
-        "r_squared": 1.0
-        if is_constant or not spread
-        else 1 - float(fit.residuals @ fit.residuals / spread),
+    shifted = outputs - outputs[0]
+    spread = weights @ (shifted - weights @ shifted / weights.sum()) ** 2
+    details: dict[str, Any] = {
+        "r_squared": 1 - float(weights @ (fit.misses + noise) ** 2 / spread) if spread else 1.0,
         "local_prediction": fit.intercept + float(fit.values.sum()),
-        "effective_samples": float(effective),
     }
     if settings.selection != "none":
         details["selected"] = chosen.tolist()
-    notes = []
-    if is_constant:
-        notes.append(
-            f"Every weight is zero: the model gave the same output whichever {noun}s were changed. "
-            f"It may be constant, or know none of these {noun}s."
-        )
-    elif effective < _SAMPLES_A_PART * len(chosen):
-        notes.append(
-            f"The samples count as about {effective:,.0f} for {count(len(chosen), noun)}, so "
-            "the weights and their errors are rough. Use more samples or a wider bandwidth."
-        )
-    attribution = Attribution(tuple(values.tolist()), tuple(errors.tolist()), fit.intercept)
-    return Finding(parts, "estimated", attribution, notes=tuple(notes), details=details)
+    return Attribution(tuple(values.tolist()), tuple(errors.tolist()), fit.intercept), details
+
+
+def _if_constant(outputs: Floats, noun: str) -> tuple[str, ...]:
+    if outputs.min() < outputs.max():
+        return ()
+    return (
+        f"Every weight is zero: the model gave the same output whichever {noun}s were changed. "
+        f"It may be constant, or know none of these {noun}s.",
+    )

@@ -3,24 +3,30 @@
 One departure: "Good" and "good" are one word here, and "don't" is not cut in two.
 """
 
+import dataclasses
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from explainers.core import limits
 from explainers.core.arrays import Floats, Masks
-from explainers.core.errors import InputError
+from explainers.core.errors import InputError, SettingsError
 from explainers.core.results import Attribution, Finding
 from explainers.core.settings import setting
+from explainers.core.subsets import every_mask
 from explainers.inputs.masks import deletion_masks, n_kept
 from explainers.methods.base import Method
-from explainers.methods.lime.surrogate import FitSettings, fit_surrogate
+from explainers.methods.lime import control
+from explainers.methods.lime.surrogate import FitSettings, fit_exactly, fit_surrogate
 from explainers.models.mask_scorer import MaskScorer
 
 STREAM = "deletions"
+
+_LEAST_WEIGHT = 1e-10
 
 
 @dataclass(frozen=True)
@@ -33,16 +39,28 @@ class LimeSettings(FitSettings):
         (0.02, 0.05, 0.1, 0.15, 0.25, 0.5, 1.0, math.inf),
         (0.005, math.inf),
     )
+    estimator: str = setting(
+        "published",
+        "Estimator",
+        "Ours lands closer to the limit for the same model calls, by a control variate or by "
+        "scoring every combination. It uses no ridge.",
+        ("published", "controlled"),
+    )
+
+
+class Law(NamedTuple):
+    """`draw` gives so many masks of so many parts. `sizes` is the chance of keeping each number."""
+
+    draw: Callable[[int, int], Masks]
+    sizes: Callable[[int], Floats]
 
 
 def run(scorer: MaskScorer, settings: LimeSettings, seed: int) -> Finding:
-    return fit_on(scorer, settings, lambda n, size: deletion_masks(seed, STREAM, n, size))
+    law = Law(partial(deletion_masks, seed, STREAM), lambda d: np.append(np.full(d, 1 / d), 0))
+    return fit_on(scorer, settings, law)
 
 
-def fit_on(
-    scorer: MaskScorer, settings: LimeSettings, draw: Callable[[int, int], Masks]
-) -> Finding:
-    """`draw` gives so many masks of so many parts. The instance itself comes before them."""
+def fit_on(scorer: MaskScorer, settings: LimeSettings, law: Law) -> Finding:
     view = scorer.deleting
     if view.size == 1:
         return _single_part(scorer, settings)
@@ -51,11 +69,56 @@ def fit_on(
             f"LIME takes up to {limits.MAX_REGRESSION_PARTS:,} distinct words, "
             f"and this text has {view.size:,}."
         )
-    masks = with_instance(draw(settings.n_samples - 1, view.size))
+    if settings.estimator == "published":
+        return _published(scorer, settings, law)
+    unpenalised = dataclasses.replace(settings, ridge=0.0)
+    by_size = law.sizes(view.size) * _kernel_by_size(view.size, settings.bandwidth)
+    if view.size < settings.n_samples.bit_length():
+        return _enumerated(scorer, unpenalised, by_size)
+    return _controlled(scorer, unpenalised, law, by_size)
+
+
+def _published(scorer: MaskScorer, settings: LimeSettings, law: Law) -> Finding:
+    view = scorer.deleting
+    masks = with_instance(law.draw(settings.n_samples - 1, view.size))
     outputs = scorer.score(view, masks).on(settings.scale)
-    return fit_surrogate(
-        view.parts, masks, outputs, kernel(masks, settings.bandwidth), settings, view.noun
-    )
+    weights = kernel(masks, settings.bandwidth)
+    return fit_surrogate(view.parts, masks, outputs, weights, settings, view.noun)
+
+
+def _controlled(scorer: MaskScorer, settings: LimeSettings, law: Law, by_size: Floats) -> Finding:
+    """The published samples, without the instance itself, which has no weight in the limit."""
+    view = scorer.deleting
+    masks = law.draw(settings.n_samples - 1, view.size)
+    outputs = scorer.score(view, masks).on(settings.scale)
+    weights = _relative(kernel(masks, settings.bandwidth), masks, settings.bandwidth)
+    if control.is_possible(weights, view.size):
+        noise = control.noise(masks, outputs, weights, by_size)
+        return fit_surrogate(view.parts, masks, outputs, weights, settings, view.noun, noise)
+    finding = fit_surrogate(view.parts, masks, outputs, weights, settings, view.noun)
+    note = "The samples are too few to fit a control variate, so this is the plain fit."
+    return dataclasses.replace(finding, notes=(*finding.notes, note))
+
+
+def _enumerated(scorer: MaskScorer, settings: LimeSettings, by_size: Floats) -> Finding:
+    """The limit itself, where scoring every mask costs no more than the samples."""
+    view, d = scorer.deleting, scorer.deleting.size
+    masks = every_mask(d)
+    each = by_size / [math.comb(d, kept) for kept in range(d + 1)]
+    outputs = scorer.score(view, masks).on(settings.scale)
+    weights = _relative(each.take(n_kept(masks)), masks, settings.bandwidth)
+    return fit_exactly(view.parts, masks, outputs, weights, settings, view.noun)
+
+
+def _relative(weights: Floats, masks: Masks, bandwidth: float) -> Floats:
+    """Weights of at most 1. Without a ridge, they must fall on masks of two sizes at least."""
+    sizes = n_kept(masks)[weights > _LEAST_WEIGHT * weights.max()]
+    if not len(sizes) or sizes.min() == sizes.max():
+        raise SettingsError(
+            f"At a bandwidth of {bandwidth:g}, only samples of one size count, and they cannot fix "
+            'the fit. Widen the bandwidth, or use estimator="published", which has a ridge.'
+        )
+    return np.asarray(weights / weights.max())
 
 
 def with_instance(masks: Masks) -> Masks:
@@ -64,9 +127,12 @@ def with_instance(masks: Masks) -> Masks:
 
 def kernel(masks: Masks, bandwidth: float) -> Floats:
     """Each sample's weight, from its cosine distance to the row of all ones."""
-    size = masks.shape[1]
-    distances = 1 - np.sqrt(np.arange(size + 1) / size)
-    return np.asarray(np.exp(-0.5 * (distances / bandwidth) ** 2).take(n_kept(masks)))
+    return _kernel_by_size(masks.shape[1], bandwidth).take(n_kept(masks))
+
+
+def _kernel_by_size(n_parts: int, bandwidth: float) -> Floats:
+    distances = 1 - np.sqrt(np.arange(n_parts + 1) / n_parts)
+    return np.asarray(np.exp(-0.5 * (distances / bandwidth) ** 2))
 
 
 def _single_part(scorer: MaskScorer, settings: LimeSettings) -> Finding:

@@ -28,6 +28,7 @@ class Settings(Protocol):
     bandwidth: float
     ridge: float
     selection: str
+    estimator: str
 
 
 def expected(request: TextRequest, settings: Settings, options: Options) -> Finding:
@@ -50,7 +51,7 @@ def expected(request: TextRequest, settings: Settings, options: Options) -> Find
     if source.normalised:
         details |= _rules_of_thumb(source.normalised, bandwidth)
     kind, notes = source.kind, []
-    if "n_samples" in request.given:
+    if is_finite(request, settings):
         system = solving.finite_system(d, bandwidth, settings.n_samples, settings.ridge)
         answer, kind = system.solve(source.moments), "approximate"
         details["limit_kind"] = source.kind
@@ -63,6 +64,11 @@ def expected(request: TextRequest, settings: Settings, options: Options) -> Find
         notes.append(f"It is computed numerically, to within {answer.error:.0e}.")
     attribution = Attribution(tuple(answer.values.tolist()), (answer.error,) * d, answer.intercept)
     return Finding(view.parts, kind, attribution, notes=tuple(notes), details=details)
+
+
+def is_finite(request: MaskRequest, settings: Settings) -> bool:
+    """Only the published estimator has a mean of its own at each size. Ours aims at the limit."""
+    return "n_samples" in request.given and settings.estimator == "published"
 
 
 def limit_of(source: routes.Source, d: int, bandwidth: float) -> Solution:

@@ -1,0 +1,125 @@
+"""A control variate for LIME: the part of the outputs that is noise to a linear fit.
+
+Most models bend along few directions. So we fit a polynomial in three numbers of a mask: the share
+that it keeps, its linear fit `u`, and a second weighted sum `v` that interacts with `u`. LIME's
+limit for that polynomial is known exactly. Less that limit, it has a limit of zero, and taking it
+from the outputs removes noise without moving the answer.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from explainers.core.arrays import Floats, Masks
+from explainers.inputs.masks import n_kept
+from explainers.methods.lime import subset_moments
+from explainers.methods.regression import normal_equations, ridge_inverse
+
+# Each term as its powers of u, of v and of the share kept.
+_BENDS = [(p, 0, a) for p in range(6) for a in range(7 - p) if p + a > 1]
+_CROSSINGS = [(p, 1, a) for p in range(3) for a in range(3) if p + a] + [(0, 2, 0)]
+_TERMS = np.array(_BENDS + _CROSSINGS)
+
+# Each half of the samples must outnumber what is fitted to it so many times.
+_SAMPLES_A_TERM = 2
+# Against a term's own size. It keeps nearly equal terms from growing large and cancelling.
+_DAMPING = 1e-6
+
+
+class Polynomial(NamedTuple):
+    """`u` and `v` are `masks @ directions`, and `shares` is the share kept, by the number kept."""
+
+    directions: Floats
+    shares: Floats
+    coefficients: Floats
+
+    def terms(self, masks: Masks) -> Floats:
+        sums = masks @ self.directions
+        bases = (sums[:, 0], sums[:, 1], self.shares[n_kept(masks)])
+        terms = np.ones((len(_TERMS), len(masks)))
+        for base, powers in zip(bases, _TERMS.T, strict=True):
+            terms *= np.vander(base, powers.max() + 1, increasing=True).T[powers]
+        return terms.T
+
+
+def is_possible(weights: Floats, n_parts: int) -> bool:
+    effective = weights.sum() ** 2 / max(weights @ weights, 1e-300)
+    return bool(effective / 2 >= _SAMPLES_A_TERM * (n_parts + len(_TERMS)))
+
+
+def noise(masks: Masks, outputs: Floats, weights: Floats, by_size: Floats) -> Floats:
+    """What to take from each output. In the limit, samples that keep k parts weigh `by_size[k]`.
+
+    Each half of the samples gets the polynomial of the other, so that none has fitted itself.
+    """
+    outputs = outputs - outputs[0]
+    control = np.empty(len(masks))
+    halves = slice(0, None, 2), slice(1, None, 2)
+    for own, other in (halves, halves[::-1]):
+        polynomial = _fitted(masks[other], outputs[other], weights[other])
+        limit = _limit(polynomial, by_size)
+        values = polynomial.terms(masks[own]) @ polynomial.coefficients
+        control[own] = values - masks[own] @ limit[:-1] - limit[-1]
+    # Where the polynomial predicts little, as for a forest, little of it is used.
+    unexplained = _Line(masks, weights).residuals(control[:, None])[:, 0]
+    energy = weights @ unexplained**2
+    trust = float(np.clip((weights * unexplained) @ outputs / (energy or 1.0), 0, 1))
+    return trust * control
+
+
+class _Line:
+    """Weighted least squares on these masks and an intercept, for several outputs at once."""
+
+    def __init__(self, masks: Masks, weights: Floats) -> None:
+        self._design, self._weights = np.column_stack([masks, np.ones(len(masks))]), weights
+        self._inverse = ridge_inverse(normal_equations(masks, weights, weights)[0], 0.0)
+
+    def slopes(self, outputs: Floats) -> Floats:
+        return np.asarray(self._inverse @ (self._design.T @ (self._weights[:, None] * outputs)))
+
+    def residuals(self, outputs: Floats) -> Floats:
+        return np.asarray(outputs - self._design @ self.slopes(outputs))
+
+
+def _fitted(masks: Masks, outputs: Floats, weights: Floats) -> Polynomial:
+    line, d, kept = _Line(masks, weights), masks.shape[1], n_kept(masks)
+    share = weights / weights.sum()
+
+    def direction(towards: Floats) -> Floats:
+        """The linear fit of this, blind to the number kept, and with a spread of 1."""
+        slopes = line.slopes(towards[:, None])[:-1, 0]
+        slopes -= slopes.mean()
+        return slopes / (np.sqrt(share @ (masks @ slopes) ** 2) or 1.0)
+
+    def coefficients(terms: Floats) -> tuple[Floats, Floats]:
+        """Those of these terms when they are fitted beside the line, and what is then left."""
+        both = line.residuals(np.column_stack([terms, outputs]))
+        gram = both.T @ (share[:, None] * both)
+        damping = np.diag(_DAMPING * share @ terms**2 + 1e-30)
+        solution = np.linalg.solve(gram[:-1, :-1] + damping, gram[:-1, -1])
+        return solution, both[:, -1] - both[:, :-1] @ solution
+
+    centre = share @ kept
+    shares = (np.arange(d + 1) - centre) / (np.sqrt(share @ (kept - centre) ** 2) or 1.0)
+    u = direction(outputs)
+    draft = Polynomial(np.column_stack([u, u]), shares, np.zeros(len(_TERMS)))
+    left = coefficients(draft.terms(masks)[:, : len(_BENDS)])[1]
+    draft = draft._replace(directions=np.column_stack([u, direction(left * (masks @ u))]))
+    return draft._replace(coefficients=coefficients(draft.terms(masks))[0])
+
+
+def _limit(polynomial: Polynomial, by_size: Floats) -> Floats:
+    """LIME's slopes and intercept for the polynomial, from infinitely many samples."""
+    d = len(polynomial.directions)
+    u_powers, v_powers, share_powers = _TERMS.T
+    chances = subset_moments.chances_of_keeping(d, u_powers.max() + 1)
+    overall, with_each = subset_moments.expansions(polynomial.directions, u_powers, v_powers)
+    factors = polynomial.coefficients * polynomial.shares[:, None] ** share_powers
+    weighed = (by_size[:, None] * chances).T @ factors
+    moments = np.append(
+        np.einsum("jmt,mt->j", with_each, weighed[1:]), np.vdot(overall, weighed[:-1])
+    )
+    none, one, two = by_size @ chances[:, :3]
+    gram = np.full((d + 1, d + 1), two) + (one - two) * np.eye(d + 1)
+    gram[-1], gram[:, -1], gram[-1, -1] = one, one, none
+    return np.asarray(ridge_inverse(gram, 0.0) @ moments)
