@@ -33,6 +33,7 @@ bench: $(VENV)/.tools
 	$(BIN)/python -m benchmarks.pictures
 	$(BIN)/python -m benchmarks.batch
 	$(BIN)/python -m benchmarks.lessons
+	$(BIN)/python -m benchmarks.sweep
 	$(BIN)/python -m scripts.postgres
 	$(BIN)/python -m benchmarks.study_load
 	$(BIN)/python -m benchmarks.study_intervals

@@ -1,0 +1,99 @@
+"""Every data set, model and method of the catalogue: each must work, or say why it does not apply.
+
+Name data sets as arguments to sweep only those. The exit status is 1 if anything crashed.
+"""
+
+import sys
+import time
+import traceback
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import explainers as ex
+from benchmarks.common import hardware, print_row
+from explainers.data.catalogue import DATASETS
+from explainers.data.dataset import instance_at
+from explainers.methods import titles
+from explainers.models.catalogue import MODEL_NAMES, TrainedModel, as_model
+
+Status = Literal["with theory", "without theory", "refused", "crashed"]
+STATUSES: tuple[Status, ...] = ("with theory", "without theory", "refused", "crashed")
+
+# Everything else runs at its defaults.
+_SLOW_MODEL_SAMPLES = 40
+_L2X_INSTANCES = 100
+
+
+@dataclass(frozen=True)
+class Result:
+    """`reason` is what a user reads in place of an answer or a theory; or a crash's traceback."""
+
+    method: str
+    status: Status
+    reason: str = ""
+
+
+def sweep(dataset: str, model_name: str, methods: Iterable[str]) -> Iterator[Result]:
+    """What each method makes of the data set's example under this model."""
+    try:
+        model = ex.load_model(dataset, model_name)
+    except Exception as error:
+        yield from [_stopped(method, error) for method in methods]
+        return
+    for method in methods:
+        try:
+            yield _explained(model, method)
+        except Exception as error:
+            yield _stopped(method, error)
+
+
+def _explained(model: TrainedModel, method: str) -> Result:
+    """Goes on to all that a user can do with the answer: save it, score it and draw it."""
+    instance = instance_at(model.dataset, DATASETS[model.dataset.name].example)
+    settings = {}
+    if method == "l2x":
+        settings[method] = {"n_samples": _L2X_INSTANCES}
+    elif as_model(model).slow:
+        settings[method] = {"n_samples": _SLOW_MODEL_SAMPLES}
+    comparison = ex.compare(model, instance, [method], settings=settings)
+    if method in comparison.failures:
+        return Result(method, "refused", comparison.failures[method])
+    assert ex.Comparison.from_json(comparison.to_json()).to_json() == comparison.to_json()
+    assert titles()[method] in comparison._repr_html_()
+    assert titles()[method] in ex.score(model, comparison, runs=0)._repr_html_()
+    if method in comparison.expected:
+        return Result(method, "with theory")
+    return Result(method, "without theory", comparison.no_theory[method])
+
+
+def _stopped(method: str, error: Exception) -> Result:
+    if isinstance(error, ex.ExplainError):
+        return Result(method, "refused", str(error))
+    return Result(method, "crashed", "".join(traceback.format_exception(error)))
+
+
+def main(datasets: Iterable[str]) -> int:
+    print(hardware(), end="\n\n")
+    print_row(["Data set", *map(str.capitalize, STATUSES), "Seconds"], header=True)
+    everything: list[Result] = []
+    for dataset in datasets:
+        start = time.perf_counter()
+        results = [result for name in MODEL_NAMES for result in sweep(dataset, name, titles())]
+        print_row([dataset, *_counts(results), round(time.perf_counter() - start)])
+        everything += results
+    print_row(["All", *_counts(everything), ""])
+    print()
+    reasons = Counter((r.status, r.reason) for r in everything if r.reason)
+    for (status, reason), times in sorted(reasons.items()):
+        print(f"- {status}, {times} ×: {reason}")
+    return any(result.status == "crashed" for result in everything)
+
+
+def _counts(results: list[Result]) -> list[int]:
+    return [sum(result.status == status for result in results) for status in STATUSES]
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:] or DATASETS))

@@ -1,0 +1,49 @@
+"""A sample of `benchmarks/sweep.py`: what the catalogue offers works, and the rest says why not."""
+
+import random
+
+import pytest
+
+from benchmarks.sweep import sweep
+from explainers.data.catalogue import DATASETS
+from explainers.methods import methods_for, titles
+from explainers.models.catalogue import MODELS
+
+# These install with Sidelight, and train in a moment. Other tests have L2X and the networks.
+QUICK = {
+    "rotten-tomatoes": ["logistic", "logistic-l2", "perceptron", "tree"],
+    **dict.fromkeys(["abalone", "penguins", "hearts", "breast-cancer", "wine"], MODELS["table"]),
+    "shapes": ["watermark", "honest"],
+}
+DICE = random.Random(0)
+SAMPLE = [(dataset, DICE.choice(list(models))) for dataset, models in QUICK.items()]
+
+
+@pytest.mark.parametrize(("dataset", "model"), SAMPLE)
+def test_each_method_answers_or_is_not_for_this_kind_of_input(dataset, model):
+    methods = [name for name in titles() if name != "l2x"]
+    results = list(sweep(dataset, model, methods))
+    assert [result.method for result in results] == methods
+    for result in results:
+        if result.method not in methods_for(DATASETS[dataset].kind):
+            assert (result.status, result.reason) == ("refused", "FRED does not apply to a table.")
+        elif result.status != "with theory":
+            assert result.status == "without theory", result.reason
+            assert result.reason.endswith(".")
+
+
+@pytest.mark.parametrize(
+    ("dataset", "model"),
+    [("wine", "distilbert"), ("shapes", "resnet18"), ("photos", "logistic"), ("hearts", "honest")],
+)
+def test_a_model_for_other_data_says_so(dataset, model):
+    (result,) = sweep(dataset, model, ["lime"])
+    assert result.status == "refused"
+    assert result.reason.startswith(f"The model {model} does not apply to {dataset}. Choose from")
+
+
+def test_the_sweep_tells_a_crash_from_a_refusal(monkeypatch):
+    monkeypatch.setattr("explainers.compare", lambda *args, **options: {}["missing"])
+    (result,) = sweep("wine", "logistic", ["lime"])
+    assert result.status == "crashed"
+    assert "KeyError" in result.reason
