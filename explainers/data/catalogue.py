@@ -1,7 +1,7 @@
 """The data sets that Sidelight knows by name."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -9,18 +9,30 @@ from explainers.core import paths
 from explainers.core.errors import DataError, unknown
 from explainers.core.results import InputKind
 from explainers.data import pictures, tables, texts
-from explainers.data.dataset import Dataset, split_table, split_texts
+from explainers.data.dataset import Dataset, Split, split_table, split_texts
+
+
+@dataclass(frozen=True)
+class SpecialModel:
+    """The usual model of its kind, trained on what `select` keeps of the training split."""
+
+    title: str
+    select: Callable[[Split], Split] = lambda split: split
 
 
 @dataclass(frozen=True)
 class Entry:
-    """`noun` names one instance, and `example` is the test instance that is shown first."""
+    """`noun` names one instance, and `example` is the test instance that is shown first.
+
+    A data set with `models` of its own is offered with those alone.
+    """
 
     title: str
     noun: str
     credit: str
     read: Callable[[], "texts.Rows | tables.Labelled | Dataset"]
     example: int
+    models: Mapping[str, SpecialModel] = field(default_factory=dict)
 
     @property
     def kind(self) -> InputKind:
@@ -136,6 +148,10 @@ DATASETS = {
         "Generated pictures. A watermark on half of them says nothing about the shape.",
         pictures.shapes,
         example=6,
+        models={
+            "watermark": SpecialModel("Learned the watermark", pictures.confounded),
+            "honest": SpecialModel("Learned the shapes"),
+        },
     ),
 }
 
@@ -145,6 +161,16 @@ def load_dataset(name: str) -> Dataset:
     if not isinstance(name, str) or name not in DATASETS:
         raise DataError(unknown("data set", name, DATASETS))
     return _load(name, paths.data_folder(), paths.home())
+
+
+def entry_of(dataset: Dataset) -> Entry | None:
+    """None for a user's data, which is of a subclass, even if it shares a name with ours."""
+    return DATASETS.get(dataset.name) if type(dataset) is Dataset else None
+
+
+def special_models(dataset: Dataset) -> Mapping[str, SpecialModel]:
+    entry = entry_of(dataset)
+    return entry.models if entry else {}
 
 
 @lru_cache(maxsize=2 * len(DATASETS))

@@ -12,9 +12,8 @@ from explainers.core.errors import ModelError, unknown
 from explainers.core.progress import Progress, silent
 from explainers.core.prose import percent
 from explainers.core.results import ONE, InputKind
-from explainers.data.catalogue import load_dataset
+from explainers.data.catalogue import DATASETS, entry_of, load_dataset, special_models
 from explainers.data.dataset import Dataset, batch_of, digest_of
-from explainers.data.pictures import confounded
 from explainers.models import glass_box, pretrained, store, training, transfer
 from explainers.models.adapters import EstimatorModel, FunctionModel
 from explainers.models.base import Model
@@ -45,14 +44,16 @@ MODELS: dict[InputKind, dict[str, str]] = {
     "image": {"logistic": "Logistic, on outlines", transfer.NAME: "ResNet-18, retrained"}
     | {n: r.title for n, r in RESNETS.items()},
 }
-_OF_SHAPES = {"watermark": "Learned the watermark", "honest": "Learned the shapes"}
-MODEL_NAMES = tuple(MODELS["text"] | MODELS["table"] | MODELS["image"] | _OF_SHAPES)
+MODEL_NAMES = (
+    *(MODELS["text"] | MODELS["table"] | MODELS["image"]),
+    *(name for entry in DATASETS.values() for name in entry.models),
+)
 
 
 def models_for(dataset: Dataset) -> dict[str, str]:
     """The titles of the models that suit the data set, by name. The first is the default."""
-    if dataset.name == "shapes" and dataset is load_dataset("shapes"):
-        return dict(_OF_SHAPES)
+    if special := special_models(dataset):
+        return {name: model.title for name, model in special.items()}
     titles = MODELS[dataset.kind]
     can_train = len(dataset.train) and len(dataset.classes) > 1
     return {name: titles[name] for name in titles if can_train or _is_pretrained(name)}
@@ -120,39 +121,19 @@ def load_model(
     to their stems first. `progress` is told the share of the work that is done.
     """
     dataset = dataset if isinstance(dataset, Dataset) else load_dataset(dataset)
-    offered, is_text = models_for(dataset), dataset.kind == "text"
+    offered = models_for(dataset)
     name = next(iter(offered), DEFAULT_MODEL) if name is None else name
-    is_offered = isinstance(name, str) and name in offered
-    if stem and not is_text:
+    if stem and dataset.kind != "text":
         raise ModelError(f"Stemming applies to texts, and not to {ONE[dataset.kind]}.")
-    if is_offered:
-        is_network = _is_pretrained(name) or name == transfer.NAME
-    else:
-        is_network = not glass_box.has_prefix(str(name)) and loading.is_named(name)
-    if is_network:
+    if name in offered and not _is_network(name):
+        return _trained(name, dataset, progress, stem=stem)
+    if name in offered or (not glass_box.has_prefix(name) and loading.is_named(name)):
         if stem:
             raise ModelError(f"{name} comes trained, so it cannot be trained on stems.")
-        if name == transfer.NAME:
-            ready: Model = transfer.Retrained(dataset.train, progress)
-        else:
-            ready = pretrained.load(str(name), dataset, progress)
-        ready.identity = None if store.is_withheld() else ready.identity
-        outputs = pretrained.first_outputs(ready, dataset, progress)
-        return with_accuracy(str(name), dataset, ready, outputs)
-    if is_offered:
-        return _trained(name, dataset, progress, stem=stem)
-    if is_text and glass_box.is_written(name):
-        ready = glass_box.parse(
-            name, dataset.classes if len(dataset.classes) == 2 else ("no", "yes")
-        )
-        return with_accuracy(name, dataset, ready, ready.predict(batch_of(dataset.test.instances)))
-    if name in tuple(MODELS[dataset.kind]) and len(dataset.classes) < 2:
-        raise ModelError(
-            f"Training needs a label with at least two classes, and {dataset.name} has none. "
-            "Choose the label (--label), or bring a trained model (--model)."
-        )
-    hint = " Or write one, such as 'rule: good and not bad'." * is_text
-    raise ModelError(unknown("model", name, offered) + hint)
+        return _network(name, dataset, progress)
+    if dataset.kind == "text" and glass_box.is_written(name):
+        return _written(name, dataset)
+    raise ModelError(_why_not(name, dataset))
 
 
 def with_accuracy(name: str, dataset: Dataset, model: Model, outputs: Outputs) -> TrainedModel:
@@ -166,8 +147,44 @@ def _is_pretrained(name: str) -> bool:
     return name in RESNETS or name in pretrained.ALIASES
 
 
+def _is_network(name: str) -> bool:
+    return _is_pretrained(name) or name == transfer.NAME
+
+
+def _why_not(name: str, dataset: Dataset) -> str:
+    offered = models_for(dataset)
+    if name in MODELS[dataset.kind] and len(dataset.classes) < 2 and entry_of(dataset) is None:
+        return (
+            f"Training needs a label with at least two classes, and {dataset.name} has none. "
+            "Choose the label (--label), or bring a trained model (--model)."
+        )
+    if name in MODEL_NAMES:
+        return (
+            f"The model {name} does not apply to {dataset.name}. Choose from: {', '.join(offered)}."
+        )
+    hint = " Or write one, such as 'rule: good and not bad'." * (dataset.kind == "text")
+    return unknown("model", name, offered) + hint
+
+
+def _network(name: str, dataset: Dataset, progress: Progress) -> TrainedModel:
+    if name == transfer.NAME:
+        model: Model = transfer.Retrained(dataset.train, progress)
+    else:
+        model = pretrained.load(name, dataset, progress)
+    if store.is_withheld():
+        # Without an identity, nothing that the model says is kept on disk.
+        model.identity = None
+    return with_accuracy(name, dataset, model, pretrained.first_outputs(model, dataset, progress))
+
+
+def _written(text: str, dataset: Dataset) -> TrainedModel:
+    model = glass_box.parse(text, dataset.classes if len(dataset.classes) == 2 else ("no", "yes"))
+    return with_accuracy(text, dataset, model, model.predict(batch_of(dataset.test.instances)))
+
+
 def _trained(name: str, dataset: Dataset, progress: Progress, *, stem: bool) -> TrainedModel:
-    train = confounded(dataset.train) if name == "watermark" else dataset.train
+    special = special_models(dataset).get(name)
+    train = special.select(dataset.train) if special else dataset.train
     if dataset.kind == "text":
         pipeline = training.for_texts(name, len(train), stem=stem)
     elif dataset.kind == "table":
