@@ -50,6 +50,19 @@ def test_texts_get_accuracy_and_a_confusion_matrix():
     assert ["positive", "0", "15"] in rows
 
 
+def test_a_class_in_square_brackets_is_printed_as_it_is():
+    loans().replace({"approved": "[/ok]", "refused": "[red]"}).to_csv("loans.csv", index=False)
+    lines = run("explain --data loans.csv --method shap").stdout.splitlines()
+    assert next(line for line in lines if "predicted →" in line).split()[-2:] == ["[/ok]", "[red]"]
+
+
+def test_a_batch_explains_unlabelled_texts_once(folder):
+    reviews(4)[["review"]].to_csv("texts.csv", index=False)
+    options = "--method shap --include-training --jobs 1 --out b.jsonl"
+    assert run(f"batch --data texts.csv --model 'rule: superb' {options}").exit_code == 0
+    assert len((folder / "b.jsonl").read_text().splitlines()) == 4
+
+
 def test_pictures_in_a_zip(folder):
     (folder / "colours.zip").write_bytes(zipped(swatches(4)))
     (folder / "red.png").write_bytes(swatches(5)["red/4.png"])

@@ -224,6 +224,14 @@ def test_users_text_stays_text_and_a_study_without_trials_still_reports(tmp_path
     assert (row["q_comments"], row["q_familiarity"]) == (f"'{nasty},\"\nx", "5")
 
 
+def test_an_export_never_overwrites_the_studys_data(tmp_path):
+    study, data = studies.built(tmp_path, name="texts"), tmp_path / "texts.csv"
+    before = data.read_bytes()
+    run("simulate", study.path, "--participants", 1)
+    assert "would overwrite" in run("export", study.path, "--simulated", "--out", data, status=2)
+    assert data.read_bytes() == before
+
+
 def test_latex_escapes_its_cells():
     lines = tables.latex(tables.Table(["A", "B"], [["LIME", "5% [−1, 2]"]]), "95%").splitlines()
     assert {r"LIME & 5\% [$-$1, 2] \\", r"\caption{95\%}", r"\begin{tabular}{lr}"} <= set(lines)

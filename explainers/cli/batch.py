@@ -7,38 +7,39 @@ from pathlib import Path
 
 import click
 
-from explainers.cli.explain import parse_settings, set_option
+from explainers.cli import options
 from explainers.cli.source import Source, source_options
 from explainers.cli.terminal import check_folder, write_file
 from explainers.core.errors import ExplainError, SettingsError
 from explainers.core.prose import count
 from explainers.data.dataset import Dataset
-from explainers.methods import titles
+from explainers.data.files.assembly import OwnDataset
 
-_FILE = click.Path(dir_okay=False, path_type=Path)
 _INTERRUPTED = 130
 
 
 @click.command()
 @source_options
-@click.option("--out", type=_FILE, required=True, help="A .jsonl, .csv or .parquet file.")
-@click.option(
-    "--method", "methods", multiple=True, help=f"{', '.join(titles())}; all but l2x by default."
-)
+@click.option("--out", type=options.FILE, required=True, help="A .jsonl, .csv or .parquet file.")
+@options.methods
 @click.option("--limit", type=click.IntRange(1), help="Only the first so many test instances.")
 @click.option("--include-training", is_flag=True, help="Go on into the training instances.")
-@click.option("--jobs", type=click.IntRange(1), help="Processes to use; all cores by default.")
+@options.jobs
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster instead.")
 @click.option("--no-theory", is_flag=True, help="Leave out theory and its verdicts.")
 @click.option("--stability-runs", type=int, default=0, help="Other seeds for each explanation.")
-@click.option("--size", type=int, help="Parts tested for faithfulness; the shortest rule's if not.")
+@click.option(
+    "--size",
+    type=int,
+    help="Parts tested for faithfulness; by default as many as the shortest rule has.",
+)
 @click.option("--top", type=int, help="Parts compared for agreement; up to 5 by default.")
-@click.option("--seed", type=int, default=0, help="The same seed gives the same result.")
-@set_option
-@click.option("--segments", metavar="[ALGORITHM:]N", help="For pictures, as in explain.")
-@click.option("--fill", help="For pictures, as in explain.")
-@click.option("--per-part", is_flag=True, help="In a table, a row for each part and its weight.")
-@click.option("--html", type=_FILE, help="Also write the leaderboard as a web page.")
+@options.seed
+@options.assignments
+@options.segments
+@options.fill
+@click.option("--per-part", is_flag=True, help="In a .csv or .parquet file, a row for each part.")
+@click.option("--html", type=options.FILE, help="Also write the leaderboard as a web page.")
 def batch(
     source: Source,
     out: Path,
@@ -73,7 +74,7 @@ def batch(
         raise SettingsError("--per-part shapes a .csv or .parquet file. JSON Lines has every part.")
     if html and html.resolve() in (out.resolve(), journal.resolve()):
         raise SettingsError("--html would overwrite the batch's own file.")
-    settings = parse_settings(assignments)
+    settings = options.parse_settings(assignments)
     trained = source.load()
     scoring = {"size": size, "top": top, "runs": stability_runs}
     job = plan(
@@ -111,9 +112,13 @@ def batch(
 
 
 def _how_many(data: Dataset, limit: int | None, *, include_training: bool) -> int:
-    most = len(data.test) + len(data.train) * include_training
+    total = len(data.test) + len(data.train)
+    if isinstance(data, OwnDataset):
+        # Texts and pictures without a label are in both splits, and count once.
+        total = len(set(data.rows))
+    most = total if include_training else len(data.test)
     if limit and limit > most:
-        more = " --include-training goes on into the rest." * (not include_training)
+        more = " --include-training goes on into the rest." * (most < total)
         kind = "instance" if include_training else "test instance"
         click.echo(f"There are only {count(most, kind)}.{more}", err=True)
     return min(limit or most, most)

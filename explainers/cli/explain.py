@@ -9,6 +9,7 @@ import click
 from explainers.api.exports import Exports, about
 from explainers.api.functions import compare
 from explainers.api.scoring import score
+from explainers.cli import options
 from explainers.cli.source import Source, source_options
 from explainers.cli.terminal import check_folder, progress_bar, write_file
 from explainers.core.errors import ExplainError, SettingsError
@@ -16,16 +17,6 @@ from explainers.core.results import ONE
 from explainers.data.catalogue import DATASETS, DEFAULT_DATASET
 from explainers.data.dataset import Dataset, instance_at
 from explainers.data.files.assembly import OwnDataset
-from explainers.inputs.superpixels import ALGORITHMS, FILLS
-from explainers.methods import titles
-
-set_option = click.option(
-    "--set",
-    "assignments",
-    multiple=True,
-    metavar="METHOD.NAME=VALUE",
-    help="A setting, such as lime.bandwidth=0.5.",
-)
 
 
 @click.command()
@@ -34,25 +25,15 @@ set_option = click.option(
 @click.option("--line", type=int, help="Explain this line or row of your own file.")
 @click.option("--text", help="A text of your own to explain.")
 @click.option("--image", type=click.Path(path_type=Path), help="A picture of your own to explain.")
-@click.option(
-    "--segments",
-    metavar="[ALGORITHM:]N",
-    help=f"The most superpixels, and one of {', '.join(ALGORITHMS)}.",
-)
-@click.option("--fill", help=f"What hides a superpixel: {', '.join(FILLS)}; grey by default.")
+@options.segments
+@options.fill
 @click.option("--seconds", type=float, help="A time budget: give the best answer by then.")
-@click.option(
-    "--method", "methods", multiple=True, help=f"{', '.join(titles())}; all but l2x by default."
-)
+@options.methods
 @click.option("--target", help="The class to explain; the predicted one by default.")
-@click.option("--seed", type=int, default=0, help="The same seed gives the same result.")
-@set_option
+@options.seed
+@options.assignments
 @click.option("--json", "as_json", is_flag=True, help="Print the comparison as JSON.")
-@click.option(
-    "--html",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Also write it as a web page, with its scores.",
-)
+@click.option("--html", type=options.FILE, help="Also write it as a web page, with its scores.")
 @click.option(
     "--figures",
     type=click.Path(file_okay=False, path_type=Path),
@@ -81,7 +62,7 @@ def explain(
         raise SettingsError(f"Give either {both[0]} or {both[1]}, not both.")
     for path in filter(None, (html, figures)):
         check_folder(path)
-    settings = parse_settings(assignments)
+    settings = options.parse_settings(assignments)
     if image and not (source.dataset or source.data):
         source = dataclasses.replace(source, dataset="photos")
     data = source.read()
@@ -137,14 +118,3 @@ def _instance(data: Dataset, index: int | None, line: int | None) -> object:
     if line is not None:
         raise SettingsError("--line is for a file of your own. Use --index here.")
     return instance_at(data, DATASETS[data.name].example if index is None else index)
-
-
-def parse_settings(assignments: tuple[str, ...]) -> dict[str, dict[str, object]]:
-    settings: dict[str, dict[str, object]] = {}
-    for assignment in assignments:
-        key, _, value = assignment.partition("=")
-        method, _, name = key.partition(".")
-        if not (name and value):
-            raise SettingsError(f"--set takes METHOD.NAME=VALUE, not {assignment!r}.")
-        settings.setdefault(method.strip().lower(), {})[name.strip()] = value.strip()
-    return settings

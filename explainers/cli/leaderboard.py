@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from rich import progress
 from rich.console import Console
 
-from explainers.cli.summary import table_of, text_of
+from explainers.cli.printing import table_of, text_of, wide_console
 from explainers.core.prose import count
 from explainers.evaluation.leaderboard import Dispute, Leaderboard
 from explainers.experiments.batch import report
@@ -18,7 +18,6 @@ from explainers.figures.scores.measures import share, title_of
 _SECONDS_BETWEEN_LINES = 10
 _MOST_CITED = 8
 _MOST_DISPUTES = 3
-_WIDTH_OF_A_LOG = 140
 
 
 @contextmanager
@@ -58,9 +57,7 @@ def counting(total: int) -> Iterator[Callable[[int, int], None]]:
 
 
 def print_leaderboard(job: Job, board: Leaderboard, link: Callable[[Dispute], str | None]) -> None:
-    console, table = Console(highlight=False), figures.standings(board)
-    if not console.is_terminal:
-        console.width = _WIDTH_OF_A_LOG
+    console, table = wide_console(), figures.standings(board)
     rows = []
     for name, measure in table.measures.items():
         cells = (table.cells(method, name) for method in table.rows)

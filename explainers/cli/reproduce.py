@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from explainers.cli import options
 from explainers.cli.terminal import check_folder, progress_bar, write_file
 from explainers.core.errors import SettingsError, unknown
 from explainers.experiments.papers import EXPERIMENTS
@@ -23,10 +24,10 @@ from explainers.figures.report import Section, document, sections_html
 @click.option(
     "--rows", type=click.IntRange(1), default=Plan.rows, help="Rows explained for a pool of rules."
 )
-@click.option("--jobs", type=click.IntRange(1), help="Processes to use; all cores by default.")
+@options.jobs
 @click.option(
     "--html",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=options.FILE,
     default="reproduction.html",
     help="Where to write the report.",
 )

@@ -78,9 +78,13 @@ class Source:
             data = _unlabelled(data)
         with progress_bar("Preparing the model") as progress:
             model = model_for(data, self.model, stem=self.stem, progress=progress, trust=self.trust)
-        for note in notes_of(model):
-            click.echo(f"Note: {printable(note)}", err=True)
+        print_notes(model)
         return model
+
+
+def print_notes(model: TrainedModel) -> None:
+    for note in notes_of(model):
+        click.echo(f"Note: {printable(note)}", err=True)
 
 
 def _unlabelled(dataset: Dataset) -> Dataset:

@@ -8,18 +8,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from explainers.cli import launch
+from explainers.cli import launch, options
+from explainers.cli.source import print_notes
 from explainers.cli.terminal import check_folder, printable, progress_bar, write_file
 from explainers.core.errors import SettingsError
 from explainers.core.prose import count
 from explainers.models.catalogue import TrainedModel
-from explainers.models.files.arrival import notes_of
 
 if TYPE_CHECKING:
     from explainers.study.study import Study
 
-_PATH = click.Path(dir_okay=False, path_type=Path)
-_FILE: Callable[[Any], Any] = click.argument("file", type=_PATH)
+_STUDY_FILE: Callable[[Any], Any] = click.argument("file", type=options.FILE)
 _SIMULATED: Callable[[Any], Any] = click.option(
     "--simulated", is_flag=True, help="The simulated participants instead of the people."
 )
@@ -32,7 +31,7 @@ def study() -> None:
 
 
 @study.command()
-@_FILE
+@_STUDY_FILE
 @click.option(
     "--protocol",
     default="keywords",
@@ -48,7 +47,7 @@ def new(file: Path, protocol: str) -> None:
 
 
 @study.command()
-@_FILE
+@_STUDY_FILE
 @click.option("--trust", is_flag=True, help="Let the file's model run code, as a pickle does.")
 @click.option("--restore", is_flag=True, help="Undo changes made since people began to take part.")
 def build(file: Path, trust: bool, restore: bool) -> None:
@@ -60,8 +59,7 @@ def build(file: Path, trust: bool, restore: bool) -> None:
     def model() -> TrainedModel:
         with progress_bar("Preparing the model") as progress:
             loaded = source.load(opened.design.source, file.parent, progress, trust=trust)
-        for note in notes_of(loaded):
-            click.echo(f"Note: {printable(note)}", err=True)
+        print_notes(loaded)
         return loaded
 
     with progress_bar("Explaining the items") as progress:
@@ -71,7 +69,7 @@ def build(file: Path, trust: bool, restore: bool) -> None:
 
 
 @study.command()
-@_FILE
+@_STUDY_FILE
 @click.option("--host", default="127.0.0.1", help="The address to listen on.")
 @click.option("--port", type=click.IntRange(1, 65535), help="By default, the first free from 8601.")
 @click.option("--preview", is_flag=True, help="Show the study, and store nothing.")
@@ -95,7 +93,7 @@ def serve(file: Path, host: str, port: int | None, preview: bool) -> None:
 
 
 @study.command()
-@_FILE
+@_STUDY_FILE
 @click.option("--participants", type=click.IntRange(1, 10_000), default=30, help="How many.")
 @click.option(
     "--accuracy",
@@ -104,7 +102,7 @@ def serve(file: Path, host: str, port: int | None, preview: bool) -> None:
     metavar="CONDITION=SHARE",
     help="Plant an effect, such as lime=0.8. Other conditions get 0.7.",
 )
-@click.option("--seed", type=int, default=0, help="The same seed gives the same answers.")
+@options.seed
 def simulate(file: Path, participants: int, planted: tuple[str, ...], seed: int) -> None:
     """Pilot the study with simulated participants, who replace any earlier ones."""
     from explainers.study import simulation
@@ -120,22 +118,30 @@ def simulate(file: Path, participants: int, planted: tuple[str, ...], seed: int)
 
 
 @study.command()
-@_FILE
-@click.option("--out", type=_PATH, required=True, help="A .csv file.")
+@_STUDY_FILE
+@click.option("--out", type=options.FILE, required=True, help="A .csv file.")
 @_SIMULATED
 def export(file: Path, out: Path, simulated: bool) -> None:
     """Write a row for each trial; and beside it participants, codebook and recruitment ids."""
     from explainers.study.export import sheets
 
     _check_out(out, ".csv")
-    for part, text in sheets(_open(file).collected(simulated=simulated)).items():
-        write_file(path := out.with_name(f"{out.stem}{part}{out.suffix}"), text)
+    opened = _open(file)
+    files = {
+        out.with_name(f"{out.stem}{part}{out.suffix}"): text
+        for part, text in sheets(opened.collected(simulated=simulated)).items()
+    }
+    data = file.parent / Path(opened.design.source.data).expanduser()
+    if data.resolve() in map(Path.resolve, files):
+        raise SettingsError(f"--out would overwrite {data}, which holds the study's data.")
+    for path, text in files.items():
+        write_file(path, text)
         _say(f"Wrote {path}" + " (simulated participants)" * simulated)
 
 
 @study.command()
-@_FILE
-@click.option("--out", type=_PATH, required=True, help="An .html file.")
+@_STUDY_FILE
+@click.option("--out", type=options.FILE, required=True, help="An .html file.")
 @click.option(
     "--who",
     type=click.Choice(["all", "finished", "attentive"]),
@@ -145,10 +151,7 @@ def export(file: Path, out: Path, simulated: bool) -> None:
 @_SIMULATED
 def report(file: Path, out: Path, who: str, simulated: bool) -> None:
     """Write the results as a web page, and print their table."""
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
+    from explainers.cli.printing import table_of, text_of, wide_console
     from explainers.study import report as page
     from explainers.study import tables
     from explainers.study.analysis import analyse
@@ -158,11 +161,7 @@ def report(file: Path, out: Path, who: str, simulated: bool) -> None:
     analysis = analyse(collected, who)
     write_file(out, page.report(collected, analysis))
     header, rows = tables.by_condition(analysis, simulated=simulated)
-    printed = Table(*header, box=None, pad_edge=False)
-    for row in rows:
-        printed.add_row(*map(Text, row))
-    console = Console()
-    Console(width=None if console.is_terminal else 200).print(printed)
+    wide_console().print(table_of(header, [list(map(text_of, row)) for row in rows]))
     _say(f"{tables.who_counts(analysis, simulated=simulated)}\nWrote {out}")
 
 

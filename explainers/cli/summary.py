@@ -1,15 +1,13 @@
-"""Results as they read in a terminal. All text goes through `text_of`, so none is markup."""
+"""Results as they read in a terminal."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from rich import box
 from rich.console import Console, RenderableType
 from rich.padding import Padding
 from rich.table import Table
-from rich.text import Text
 
 from explainers.api.comparison import Comparison, outcomes_of
-from explainers.cli.terminal import printable
+from explainers.cli.printing import table_of, text_of
 from explainers.core.conditions import written
 from explainers.core.prose import amount, count, in_terms_of, percent, quoted
 from explainers.core.results import Explanation, Outcome, noun_of
@@ -115,16 +113,3 @@ def _weights(found: Explanation, theory: Explanation | None) -> Table:
         rows.append([*map(text_of, cells), bar])
     header = [noun_of(found).title(), "Drop" if found.removal else "Weight", "± 95%"]
     return table_of([*header, *[f"{THEORY_MARK} Theory"] * bool(theory), ""], rows)
-
-
-def table_of(header: Sequence[str], rows: list[list[Text]]) -> Table:
-    table = Table(*header, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for column in table.columns:
-        column.overflow = "fold"
-    for row in rows:
-        table.add_row(*row)
-    return table
-
-
-def text_of(text: str, style: str = "") -> Text:
-    return Text(printable(text), style)

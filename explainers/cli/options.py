@@ -1,0 +1,55 @@
+"""Options that several commands share, so that each is worded once."""
+
+from pathlib import Path
+
+import click
+
+from explainers.core.errors import SettingsError
+from explainers.inputs.superpixels import ALGORITHMS, FILLS
+from explainers.methods import REGISTRY, titles
+
+FILE = click.Path(dir_okay=False, path_type=Path)
+
+_ON_REQUEST = dict.fromkeys(method.name for method in REGISTRY if method.on_request)
+
+methods = click.option(
+    "--method",
+    "methods",
+    multiple=True,
+    metavar="NAME",
+    help=f"One of {', '.join(titles())}; may be repeated. All but {', '.join(_ON_REQUEST)} by "
+    "default.",
+)
+assignments = click.option(
+    "--set",
+    "assignments",
+    multiple=True,
+    metavar="METHOD.NAME=VALUE",
+    help="A setting, such as lime.bandwidth=0.5; may be repeated.",
+)
+seed = click.option("--seed", type=int, default=0, help="The same seed gives the same result.")
+jobs = click.option(
+    "--jobs", type=click.IntRange(1), metavar="N", help="Processes to use; all cores by default."
+)
+segments = click.option(
+    "--segments",
+    metavar="[ALGORITHM:]N",
+    help=f"For a picture: the most superpixels, and one of {', '.join(ALGORITHMS)}.",
+)
+fill = click.option(
+    "--fill",
+    metavar="NAME",
+    help=f"For a picture: what hides a superpixel, one of {', '.join(FILLS)}; grey by default.",
+)
+
+
+def parse_settings(assignments: tuple[str, ...]) -> dict[str, dict[str, object]]:
+    """What `--set` was given, by method."""
+    settings: dict[str, dict[str, object]] = {}
+    for assignment in assignments:
+        key, _, value = assignment.partition("=")
+        method, _, name = key.partition(".")
+        if not (name and value):
+            raise SettingsError(f"--set takes METHOD.NAME=VALUE, not {assignment!r}.")
+        settings.setdefault(method.strip().lower(), {})[name.strip()] = value.strip()
+    return settings
