@@ -34,10 +34,15 @@ def load_dataset(name: str | os.PathLike[str], **choices: Any) -> Dataset:
     `text_column`, `types`, `classes`, `cuts`, `sheet`, `header_line`, `separator`, `encoding`,
     `decimal` and `dates`.
     """
+    if not isinstance(name, str | os.PathLike):
+        raise DataError(
+            f"load_dataset takes a name or a path, not a {type(name).__name__}. Rows or texts "
+            "that are in memory go straight to explain or compare, as `data`."
+        )
     if not _is_path(name):
         if choices and name in catalogue.DATASETS:
             raise SettingsError(f"{name} is in the catalogue, so it takes no {', '.join(choices)}.")
-        return catalogue.load_dataset(name)  # type: ignore[arg-type]
+        return catalogue.load_dataset(os.fspath(name))
     known = [field.name for field in dataclasses.fields(Choices)]
     for choice in choices.keys() - known:
         raise SettingsError(unknown("choice", choice, known))

@@ -4,6 +4,7 @@ import difflib
 from collections.abc import Iterable
 
 _MOST_LISTED = 30
+_EXTRAS = {"neural": "torch transformers", "dask": "distributed", "postgres": '"psycopg[binary]"'}
 
 
 class ExplainError(Exception):
@@ -57,3 +58,11 @@ def unknown(what: str, name: object, known: Iterable[object]) -> str:
     guess = f" Did you mean {close[0]!r}?" if close and close[0] != str(name) else ""
     listed = ", ".join(names[:_MOST_LISTED]) + ", …" * (len(names) > _MOST_LISTED)
     return f"There is no {what} {name!r}.{guess} Choose from: {listed}."
+
+
+def needs_extra(purpose: str, extra: str) -> str:
+    """A message for an optional package that is missing. Not every user has a clone."""
+    return (
+        f'{purpose} needs the extra “{extra}”. In a clone, run: pip install ".[{extra}]"\n'
+        f"Anywhere else: pip install {_EXTRAS[extra]}"
+    )

@@ -10,7 +10,10 @@ from typing import Any
 from explainers.core.errors import DownloadError
 from explainers.core.progress import Progress, silent
 
-_FILES = (r"[^/]+\.(json|txt|model)", r"model[^/]*\.safetensors", r"pytorch_model[^/]*\.bin")
+SMALL_FILES = re.compile(r"[^/]+\.(json|txt|model)")
+SAFE_WEIGHTS = re.compile(r"model[^/]*\.safetensors")
+
+_PICKLED_WEIGHTS = re.compile(r"pytorch_model[^/]*\.bin")
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 _INPUT_FILES = ("tokenizer_config.json", "tokenizer.json", "vocab.txt", "preprocessor_config.json")
 
@@ -37,9 +40,10 @@ def snapshot(repository: str, progress: Progress = silent) -> Path:
         return folder
     with _downloading(repository):
         names = [file.rfilename for file in model_info(repository).siblings or ()]
-    small, safe, other = ([n for n in names if re.fullmatch(kind, n)] for kind in _FILES)
+    kinds = SMALL_FILES, SAFE_WEIGHTS, _PICKLED_WEIGHTS
+    small, safe, pickled = (list(filter(kind.fullmatch, names)) for kind in kinds)
     # The weights come last, so that their presence says that the rest is there.
-    for name in [*small, *(safe or other)]:
+    for name in [*small, *(safe or pickled)]:
         fetch(repository, name, folder.name, silent if name in small else progress)
     return folder
 

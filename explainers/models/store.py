@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import pickle
-import tempfile
 from collections.abc import Iterator
 from contextvars import ContextVar
 from pathlib import Path
@@ -51,10 +50,7 @@ def write(name: str, recipe: str, value: Any) -> None:
     path = _path(name)
     with contextlib.suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            draft = Path(folder, path.name)
-            draft.write_bytes(_digest(recipe, payload) + payload)
-            draft.replace(path)
+        paths.write_whole(path, _digest(recipe, payload) + payload)
 
 
 def _path(name: str) -> Path:

@@ -3,13 +3,13 @@
 import contextlib
 import dataclasses
 import os
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from explainers.core.paths import write_whole
 from explainers.core.progress import Progress, silent
 from explainers.models.catalogue import TrainedModel
 from explainers.study import building, design_file, listing, stimuli
@@ -142,11 +142,7 @@ class Study:
 
 
 def _write(path: Path, text: str) -> None:
-    """Whole or not at all."""
     try:
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            draft = Path(folder, path.name)
-            draft.write_text(text, encoding="utf-8")
-            draft.replace(path)
+        write_whole(path, text.encode())
     except OSError as error:
         raise StudyError(f"Cannot write {path}: {error.strerror}.") from error

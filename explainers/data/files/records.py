@@ -1,4 +1,4 @@
-"""Formats that name each value: JSON Lines, a JSON array, and Parquet."""
+"""Formats that name each value: JSON Lines, a table as JSON, and Parquet."""
 
 import io
 import json
@@ -44,7 +44,8 @@ def read_json(name: str, content: bytes, choices: Choices) -> Sheet:
 
 def _records(name: str, text: str) -> Iterator[tuple[int, dict[str, Any]]]:
     decoder, end, line, counted = json.JSONDecoder(strict=False), 0, 1, 0
-    while (gap := _BETWEEN.match(text, end)) and (start := gap.end()) < len(text):
+    may_be_whole = not name.lower().endswith((".jsonl", ".ndjson"))
+    while (start := _next_record(text, end)) < len(text):
         line, counted = line + text.count("\n", counted, start), start
         try:
             record, end = decoder.raw_decode(text, start)
@@ -52,12 +53,46 @@ def _records(name: str, text: str) -> Iterator[tuple[int, dict[str, Any]]]:
                 raise DataError(
                     f'Line {line} of {name} is not a record such as {{"text": "…", "label": "…"}}.'
                 )
-            yield line, dict(_flat(record))
+            is_whole = may_be_whole and _next_record(text, end) == len(text)
+            for each in (is_whole and _rows_inside(record)) or [record]:
+                yield line, dict(_flat(each))
+            may_be_whole = False
         except (ValueError, RecursionError) as error:
             why = getattr(error, "msg", "it is nested too deeply, or a number is too long")
             raise DataError(
                 f"The record on line {line} of {name} is not valid JSON: {why.lower()}."
             ) from error
+
+
+def _next_record(text: str, position: int) -> int:
+    gap = _BETWEEN.match(text, position)
+    return gap.end() if gap else position
+
+
+def _rows_inside(whole: dict[str, Any]) -> list[dict[str, Any]]:
+    """The records of an object that is a whole table, as pandas and web services write one."""
+    values = list(whole.values())
+    listed = [each for each in values if isinstance(each, list) and _all_are(dict, each)]
+    if listed:
+        return listed[0] if len(listed) == 1 else []
+    names, rows = whole.get("columns"), whole.get("data")
+    if isinstance(names, list) and isinstance(rows, list) and _all_are(list, rows):
+        header = column_names(map(as_cell, names))
+        is_even = all(len(row) == len(header) for row in rows)
+        return [dict(zip(header, row, strict=True)) for row in rows] if is_even else []
+    if _all_are(list, values) and len(set(map(len, values))) == 1:
+        return [dict(zip(whole, row, strict=True)) for row in zip(*values, strict=True)]
+    if _all_are(dict, values) and all(each.keys() == values[0].keys() for each in values):
+        # Rows are numbered, or else they are the more numerous.
+        outer, inner = (all(map(str.isdecimal, keys)) for keys in (whole, values[0]))
+        if outer > inner or (outer == inner and len(whole) > len(values[0])):
+            return values
+        return [{name: cells[key] for name, cells in whole.items()} for key in values[0]]
+    return []
+
+
+def _all_are(kind: type, values: list[Any]) -> bool:
+    return bool(values) and all(isinstance(value, kind) for value in values)
 
 
 def _flat(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -89,9 +89,8 @@ class Job:
         taken = time.perf_counter() - start
         if self.recipe["theory"]:
             return case.beside_theory(found, max_calls=max_calls), taken
-        return Outcome(
-            found, no_theory=_NO_THEORY, verdict=without_theory(found, _NO_THEORY)
-        ), taken
+        verdict = without_theory(found, _NO_THEORY)
+        return Outcome(found, no_theory=_NO_THEORY, verdict=verdict), taken
 
 
 def plan(

@@ -49,13 +49,7 @@ class Journal:
             try:
                 record = Record.from_line(line)
             except InputError as error:
-                torn = self._unreadable(
-                    number,
-                    error,
-                    is_ours=bool(seen)
-                    or b'"batch": {' in line
-                    or (len(line) > 1 and _is_torn(line)),
-                )
+                torn = self._unreadable(number, error, is_ours=bool(seen) or _looks_ours(line))
                 if not _is_torn(line):
                     raise torn from error
                 continue
@@ -100,6 +94,11 @@ class Journal:
             f"{self._path} exists, and is not a batch file: one JSON object a line, in UTF-8. "
             "It was left as it is."
         )
+
+
+def _looks_ours(line: bytes) -> bool:
+    """A lone "{" is how any indented JSON file starts."""
+    return b'"batch": {' in line or (len(line) > 1 and _is_torn(line))
 
 
 def _is_torn(line: bytes) -> bool:

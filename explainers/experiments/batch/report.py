@@ -8,7 +8,7 @@ from explainers.core.conditions import written
 from explainers.core.paths import asset
 from explainers.core.prose import count
 from explainers.core.settings import describe
-from explainers.data.files.assembly import OwnDataset
+from explainers.data.catalogue import entry_of
 from explainers.evaluation.leaderboard import Dispute, Leaderboard
 from explainers.experiments.batch.job import Job, numbered
 from explainers.figures.markup import small, tag
@@ -64,7 +64,7 @@ def catalogue_links(job: Job, *, stem: bool) -> Callable[[Dispute], str | None]:
     model, dataset = job.model, job.model.dataset
 
     def link(dispute: Dispute) -> str | None:
-        is_known = not isinstance(dataset, OwnDataset) and model.name in models_for(dataset)
+        is_known = entry_of(dataset) and model.name in models_for(dataset)
         if not is_known or dispute.index >= len(dataset.test):
             return None
         source = {"dataset": dataset.name, "model": model.name} | ({"stem": "True"} if stem else {})

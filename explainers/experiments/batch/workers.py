@@ -16,7 +16,7 @@ from collections.abc import Generator, Sequence
 from concurrent.futures import BrokenExecutor
 from typing import Any
 
-from explainers.core.errors import ExplainError, SettingsError
+from explainers.core.errors import ExplainError, SettingsError, needs_extra
 from explainers.core.version import __version__
 from explainers.experiments.batch.job import Job
 
@@ -87,7 +87,7 @@ def _connect(address: str) -> Any:
         from distributed import Client
         from distributed.comm.addressing import resolve_address
     except ImportError as error:
-        raise SettingsError('--scheduler needs Dask. In a clone: pip install ".[dask]"') from error
+        raise SettingsError(needs_extra("--scheduler", "dask")) from error
     try:
         # A client that is given a malformed address hangs when it is collected.
         resolve_address(address)

@@ -1,11 +1,14 @@
 """Models that run code as they load. Nothing that comes from a browser may get here."""
 
 import functools
+import hashlib
 import importlib
 import io
 import re
 import sys
+from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from explainers.core.errors import ModelError
@@ -36,7 +39,9 @@ def import_attribute(module: str, attribute: str) -> Any:
         raise ModelError(f"There is no file {module}.")
     _look_in(Path(module).resolve().parent if is_file else Path.cwd())
     try:
-        loaded = importlib.import_module(Path(module).stem if is_file else module)
+        loaded = (
+            _import_file(Path(module).resolve()) if is_file else importlib.import_module(module)
+        )
     except (Exception, SystemExit) as error:
         raise ModelError(
             f"Importing {module} failed with {type(error).__name__}: {error}"
@@ -46,6 +51,24 @@ def import_attribute(module: str, attribute: str) -> Any:
     except AttributeError as error:
         where = getattr(loaded, "__file__", module)
         raise ModelError(f"There is no {attribute!r} in {where}.") from error
+
+
+def _import_file(path: Path) -> ModuleType:
+    """By its own name where that leads to it, since workers and pickles find it again that way."""
+    usual = sys.modules.get(path.stem) or ("." not in path.stem and find_spec(path.stem))
+    origin = getattr(usual, "__file__", None) or getattr(usual, "origin", None)
+    if origin and Path(origin).resolve() == path:
+        return importlib.import_module(path.stem)
+    import cloudpickle
+
+    name = f"_sidelight_{hashlib.sha256(bytes(path)).hexdigest()[:16]}"
+    spec = spec_from_file_location(name, path)
+    assert spec
+    assert spec.loader
+    module = sys.modules[name] = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    cloudpickle.register_pickle_by_value(module)
+    return module
 
 
 def _look_in(folder: Path) -> None:

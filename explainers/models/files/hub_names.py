@@ -5,13 +5,12 @@ import re
 from explainers.core import limits
 from explainers.core.errors import DownloadError, ModelError
 from explainers.core.progress import Progress
+from explainers.models import hub
 from explainers.models.base import Model
 from explainers.models.neural import loading
 from explainers.models.neural.classifiers import load_classifier
 
 _NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
-_SAFE_WEIGHTS = re.compile(r"model[^/]*\.safetensors")
-_SMALL_FILES = re.compile(r"[^/]+\.(json|txt|model)")
 
 
 def read_hub_name(name: str, progress: Progress) -> Model:
@@ -46,8 +45,8 @@ def _check_files(name: str) -> None:
         raise DownloadError(
             f"{name} could not be found on Hugging Face. Check the name and the connection."
         ) from error
-    weights = [file for file in files if _SAFE_WEIGHTS.fullmatch(file.rfilename)]
-    others = [file for file in files if _SMALL_FILES.fullmatch(file.rfilename)]
+    weights = [file for file in files if hub.SAFE_WEIGHTS.fullmatch(file.rfilename)]
+    others = [file for file in files if hub.SMALL_FILES.fullmatch(file.rfilename)]
     if not weights:
         raise ModelError(
             f"{name} has no weights as safetensors. Others are pickles, which load only from "

@@ -1,5 +1,6 @@
 """Telling which kind of model a user gave, and loading it if that is safe where they are."""
 
+import re
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -14,11 +15,19 @@ from explainers.models.files.skops_file import read_skops
 _PICKLES = (".pkl", ".pickle", ".joblib", ".sav")
 # Pickle itself, and joblib's zlib, gzip, bz2 and xz.
 _PICKLE_STARTS = (b"\x80", b"\x78", b"\x1f\x8b", b"BZh", b"\xfd7zXZ")
+_BOOSTER = (
+    "a booster in its library's own format. Export it to ONNX with onnxmltools, or save its "
+    "scikit-learn class with joblib"
+)
+_NETWORK = "a network in its library's own format. Export it to ONNX"
+_BOOSTER_START = re.compile(rb'\{\s*"learner"|\{L\x00{7}\x07learner|tree\r?\nversion=')
+_NETWORK_ENDINGS = (".pt", ".pth", ".ckpt", ".h5", ".keras", ".safetensors", ".tflite")
 
 
 def read_upload(name: str, content: bytes) -> Any:
     """A model from bytes that nobody vouches for. No code of its own runs, and no file is read."""
     check_size(name, len(content), ModelError)
+    _refuse_other_formats(name, content)
     if _is_pickle(name, content):
         raise ModelError(
             f"{name} is a pickle, which can run any code, so it cannot be uploaded. Save the "
@@ -45,6 +54,7 @@ def open_model(reference: str, *, trust: bool) -> Any:
     if not path.is_file() and (parts := code.REFERENCE.fullmatch(reference)):
         return code.import_attribute(parts["module"], parts["attribute"])
     content = read_bytes(path, ModelError)
+    _refuse_other_formats(path.name, content)
     if is_zip(content):
         return read_skops(path.name, content, trust=trust)
     if not _is_pickle(path.name, content):
@@ -55,6 +65,14 @@ def open_model(reference: str, *, trust: bool) -> Any:
             "comes from, add --trust (in Python, trust=True)."
         )
     return code.read_pickle(path.name, content)
+
+
+def _refuse_other_formats(name: str, content: bytes) -> None:
+    """These would pass for a damaged ONNX or skops file."""
+    if _BOOSTER_START.match(content):
+        raise ModelError(f"{name} is {_BOOSTER}.")
+    if name.lower().endswith(_NETWORK_ENDINGS) and not content.startswith(_PICKLE_STARTS):
+        raise ModelError(f"{name} is {_NETWORK}.")
 
 
 def _is_pickle(name: str, content: bytes) -> bool:

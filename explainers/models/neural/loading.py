@@ -9,12 +9,11 @@ from logging import ERROR
 from pathlib import Path
 from typing import Any
 
-from explainers.core.errors import ModelError
+from explainers.core.errors import ModelError, needs_extra
 from explainers.core.progress import Progress, silent
 from explainers.models import hub
 
 PREFIX = "hf:"
-INSTALL = 'pip install ".[neural]"'
 
 _LONGEST_CAUSE = 300
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]*/[A-Za-z0-9][\w.-]*", re.ASCII)
@@ -26,10 +25,7 @@ def is_installed() -> bool:
 
 def require(purpose: str) -> None:
     if not is_installed():
-        raise ModelError(
-            f"{purpose} needs torch and transformers. In Sidelight's folder and environment, "
-            f"run:\n{INSTALL}"
-        )
+        raise ModelError(needs_extra(purpose, "neural"))
 
 
 def is_named(name: object) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
+from explainers.core.errors import needs_extra
 from explainers.study.errors import StorageError
 
 VERSION_TABLE = "sidelight_version"
@@ -128,7 +129,4 @@ def _postgresql(url: sa.URL) -> sa.Engine:
             connect_args={"connect_timeout": _PATIENCE_SECONDS},
         )
     except ImportError as error:
-        raise StorageError(
-            "PostgreSQL needs the extra “postgres”. In Sidelight's folder, run: "
-            'pip install ".[postgres]"'
-        ) from error
+        raise StorageError(needs_extra("PostgreSQL", "postgres")) from error

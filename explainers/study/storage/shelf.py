@@ -97,5 +97,6 @@ def locked(n_enrolled: int, changed: list[str]) -> StudyError:
     return StudyError(
         f"This study has the answers of {count(n_enrolled, 'participant')}, so it cannot change, "
         f"and these differ: {', '.join(changed)}. Only [hosting] may. Copy the file to a new "
-        "name to start another study, or undo the changes with: sidelight study build --restore"
+        "name to start another study, or undo the changes with: "
+        "sidelight study build FILE --restore"
     )

@@ -1,0 +1,132 @@
+"""Users' files read like clean ones, or are refused with the cause."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import explainers as ex
+from explainers.core.errors import ExplainError
+from explainers.data.files.choices import Choices
+from explainers.data.files.reading import read_content
+from tests.own_files import in_file_order, load, plan_of, swatches, zipped
+from tests.saved_tables import CLEAN, EXPECTED, FORMS, HEADER, LINES, RECORDS, ROWS, workbook
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_file_as_people_save_it_reads_like_a_clean_one(form):
+    dataset = load(FORMS[form], "file.jsonl" if "JSON" in form else "file.csv")
+    pd.testing.assert_frame_equal(in_file_order(dataset), EXPECTED)
+
+
+@pytest.mark.parametrize(
+    ("form", "note"),
+    [
+        (
+            "semicolons and decimal commas",
+            "“income”, numbers were read with a decimal comma, as in “1234,5” on line 2",
+        ),
+        ("Windows-1252", "read as Windows-1252, so line 3 has “São”"),
+        ("a title", "Skipped line 1, above the table"),
+        ("a total", "Left out lines 12 and 13"),
+        ("two exports joined", "Left out line 7: the header again"),
+        ("letter case", "“YES” as “yes”"),
+        ("missing as ?", "In “age”, “?” means missing"),
+        ("dates as %m/%d/%y", "with the month first, as in “01/15/24” on line 2"),
+        ("Excel with a cover and a title", "Read the sheet “data”, and not “cover”"),
+    ],
+)
+def test_what_was_assumed_is_said(form, note):
+    assert note in " ".join(load(FORMS[form]).notes)
+
+
+def test_names_match_in_any_letter_case_and_a_sheet_can_be_chosen():
+    book = workbook(big=[HEADER, *ROWS * 2], Small=[[name.upper() for name in HEADER], *ROWS])
+    dataset = load(book, sheet="small", label="member ", types={"Age": "ignore"})
+    assert (len(dataset.rows), dataset.classes) == (10, ("False", "True"))
+    assert list(dataset.test.instances) == ["CITY", "INCOME", "JOINED", "LABEL"]
+
+
+def test_other_alphabets_are_detected_or_can_be_named():
+    texts = [f"Это очень хороший фильм, и мне понравилась серия номер {n}" for n in range(9)]
+    content = "\n".join(["text", *(f'"{text}"' for text in texts)]).encode("cp1251")
+    for choices in ({}, {"encoding": "cp1251"}):
+        assert list(load(content, **choices).test.instances) == texts
+
+
+def test_a_missing_header_is_noticed_and_can_be_corrected():
+    headless = "".join(LINES[1:])
+    assert len(load(headless).rows) == 10
+    assert "no header" in load(headless).notes[0]
+    assert next(iter(plan_of(headless, header_line=1).columns)) == "Nice"
+    assert list(plan_of("land,2019,2020,2021\na,1,2,3\nb,4,5,6\n").columns)[1] == "2019"
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "message"),
+    [
+        ("", "a.csv", "a.csv is empty"),
+        (LINES[0], "a.csv", "no rows of data"),
+        ("".join(LINES[:4]), "a.csv", "has 3 usable rows, and needs 8"),
+        (CLEAN.replace("12.5", "12,5"), "a.csv", "Line 6 of a.csv has 7 fields where 6"),
+        (CLEAN.replace("Oslo", '"Oslo, East', 1), "a.csv", "Line 6 .* not closed"),
+        (
+            CLEAN.encode() + "Genève,1,1,,,no".encode("cp1252"),
+            "a.csv",
+            "Line 12 .* not valid UTF-8",
+        ),
+        ("\n".join([*RECORDS[:2], "{'a': 1}"]), "a.jsonl", "line 3 of a.jsonl is not valid JSON"),
+        ("\n".join([*RECORDS[:2], "17"]), "a.jsonl", "Line 3 of a.jsonl is not a record"),
+        (FORMS["Excel"][:900], "a.xlsx", "damaged"),
+        (FORMS["old Excel"][:900], "a.xls", "damaged"),
+        (FORMS["Parquet"][:900], "a.parquet", "damaged"),
+        (FORMS["gzip"][:60], "a.csv.gz", "damaged"),
+        (swatches(1)["red/0.png"], "a.png", "neither text nor a table"),
+        (zipped({"a.csv": CLEAN, "b.csv": CLEAN}), "a.zip", "several tables"),
+        (zipped({"a/b.mp3": "x", "c/d.mp3": "y"}), "a.zip", "no texts .* and no pictures"),
+        (zipped({"content.xml": "x"}), "a.ods", "Save it as .xlsx"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 40 else "",
+)
+def test_a_faulty_file_is_refused_with_the_cause(content, name, message):
+    with pytest.raises(ExplainError, match=message):
+        load(content, name)
+
+
+def test_a_plain_tsv_keeps_its_quotation_marks_and_its_rows():
+    texts = ['"Great, they said', "not so great at all", 'a screen of 12"', "fine by me, really"]
+    dataset = load("\n".join(["text\tlabel", *(f"{t}\t{i % 2}" for i, t in enumerate(texts))]))
+    assert {*dataset.train.instances, *dataset.test.instances} == set(texts)
+
+
+@given(
+    st.lists(st.text('ab é,;\t"\n|=', min_size=1).map(lambda t: f"a{t}z"), min_size=4, max_size=9),
+    st.sampled_from(",;\t"),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+)
+def test_any_text_reads_back_from_a_well_quoted_file(texts, separator, encoding):
+    table = pd.DataFrame({"text": texts, "label": np.arange(len(texts)) % 2})
+    content = table.to_csv(index=False, sep=separator).encode(encoding)
+    assert list(read_content("a.csv", content, Choices()).columns["text"]) == texts
+
+
+@given(st.sampled_from(list(FORMS)), st.integers(0, 10**6), st.binary(max_size=4))
+def test_a_damaged_file_is_read_or_refused_but_never_crashes(form, where, patch):
+    content = FORMS[form] if isinstance(FORMS[form], bytes) else FORMS[form].encode()
+    at = where % len(content)
+    try:
+        outcome = load(content[:at] + patch + content[at + 2 :]).notes
+    except ExplainError as error:
+        outcome = str(error)
+    assert outcome
+
+
+def test_a_lone_line_of_json_lines_is_one_record_whatever_it_holds():
+    record = '{"text": "good soup", "votes": [{"by": "a"}, {"by": "b"}]}'
+    assert load(record, "a.jsonl", label="").test.instances == ("good soup",)
+
+
+def test_a_table_in_memory_is_pointed_to_where_it_goes():
+    with pytest.raises(ExplainError, match=r"not a DataFrame.*as `data`"):
+        ex.load_dataset(EXPECTED, label="label")
