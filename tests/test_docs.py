@@ -1,17 +1,50 @@
-"""The manual's examples run, and its links lead somewhere."""
+"""The manual's examples run, and its links lead somewhere.
+
+test_new_method.py runs the example that is a module, and test_batch.py starts a Dask cluster.
+"""
 
 import re
 import shlex
 from pathlib import Path
 
+import joblib
 import pytest
+import skops.io
 from click.testing import CliRunner
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 
-from explainers.cli import main
+from explainers.cli import launch, main
+from explainers.study import server
+from tests import studies
+from tests.own_files import loans, reviews
+from tests.own_models import TREE, pipeline
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-MANUAL = "\n".join(page.read_text() for page in PAGES)
+MANUAL = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
+COMMANDS = re.findall(r"^(?:\$ )?sidelight (.*)", MANUAL, re.M)
+OF_A_STUDY = [line for line in COMMANDS if line.startswith("study")]
+
+
+def run(line, *more):
+    result = CliRunner().invoke(main, [*shlex.split(line, comments=True), *more])
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """The reader's own files, under the names that the manual gives them."""
+    monkeypatch.chdir(tmp_path)
+    loans().to_csv("loans.csv", index=False)
+    loans().to_excel("loans.xlsx", index=False)
+    reviews().to_csv("reviews.csv", index=False)
+    joblib.dump(pipeline(TREE), "model.joblib")
+    of_texts = make_pipeline(TfidfVectorizer(), LogisticRegression())
+    skops.io.dump(of_texts.fit(*reviews().T.to_numpy()), "pipeline.skops")
+    return tmp_path
 
 
 @pytest.mark.parametrize(
@@ -22,9 +55,42 @@ def test_python_examples_print_something(code, capsys):
     assert capsys.readouterr().out.strip()
 
 
-@pytest.mark.parametrize("line", re.findall(r"^sidelight (explain .*)", MANUAL, re.M))
-def test_command_examples_succeed(line):
-    assert CliRunner().invoke(main, shlex.split(line)).exit_code == 0
+@pytest.mark.parametrize("line", [line for line in COMMANDS if line.startswith("explain")])
+def test_explain_examples_succeed(line, folder):
+    assert run(line).strip()
+
+
+@pytest.mark.parametrize(
+    "line", [line for line in COMMANDS if line.startswith("batch") and "--scheduler" not in line]
+)
+def test_batch_examples_succeed_on_their_first_instance(line, folder):
+    assert "holds 1 instance." in run(line, "--limit", "1")
+
+
+@pytest.mark.parametrize("line", [line for line in COMMANDS if line.startswith("--data")])
+def test_app_examples_load_their_model(line, folder, monkeypatch):
+    served = []
+    monkeypatch.setattr(launch, "app", lambda host, port, model, **_: served.append(model))
+    run(line)
+    assert [model.accuracy for model in served] == [1]
+
+
+def test_the_study_example_leads_to_results(folder, monkeypatch):
+    """On toy texts, since its own model takes minutes. One person comes while it is served."""
+
+    def serve(desk):
+        studies.Person(desk).consent().finish()
+
+    monkeypatch.setattr(server, "application", serve)
+    monkeypatch.setattr(server, "run", lambda app, host, port: None)
+    new, *rest = OF_A_STUDY
+    run(new)
+    studies.write(folder, name="words")
+    for line in rest:
+        run(line)
+    assert "30 simulated participants" in (folder / "pilot.html").read_text(encoding="utf-8")
+    assert "by 1 participant" in (folder / "results.html").read_text(encoding="utf-8")
+    assert "completed" in (folder / "results.csv").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
