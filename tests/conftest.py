@@ -1,14 +1,23 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 from threadpoolctl import threadpool_limits
 
 import explainers as ex
 from explainers.models import hub
 
-settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    deadline=None,
+    max_examples=40,
+    database=None,
+    # This one reads the clock, so a busy machine would fail it.
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("quick")
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
@@ -24,6 +33,12 @@ def own_home(tmp_path_factory):
         for name in ("DATA", "DATABASE_URL", "ORGANISER_PASSWORD"):
             patch.delenv(f"SIDELIGHT_{name}", raising=False)
         yield
+
+
+@pytest.fixture(autouse=True)
+def same_chances():
+    """An estimator with no `random_state` draws from NumPy's global generator."""
+    np.random.seed(0)
 
 
 _DATA = Path(os.environ.get("SIDELIGHT_DATA", SHARED_DATA))

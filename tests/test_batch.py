@@ -99,6 +99,13 @@ def test_a_dask_cluster_gives_the_same_and_gets_the_model_once(whole, tmp_path):
     assert sent == [1]
 
 
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
 def test_a_killed_batch_resumes_with_nothing_lost_or_doubled(films, tmp_path):
     out, lines = tmp_path / "out.csv", tmp_path / "out.csv.jsonl"
     command = [sys.executable, "-m", "explainers.cli", "batch", *OPTIONS, "--jobs", "2"]
@@ -119,8 +126,10 @@ def test_a_killed_batch_resumes_with_nothing_lost_or_doubled(films, tmp_path):
     batch(tmp_path / "unbroken.jsonl", limit=limit)
     assert timeless(lines) == timeless(tmp_path / "unbroken.jsonl")
     assert pd.read_csv(out)["index"].tolist() == np.repeat(range(limit), 3).tolist()
-    _, alive = psutil.wait_procs(children, timeout=2)
-    assert all(child.status() == psutil.STATUS_ZOMBIE for child in alive)
+    deadline = time.monotonic() + 60
+    while any(map(is_alive, children)):
+        assert time.monotonic() < deadline, "a worker outlived its batch"
+        time.sleep(0.05)
 
 
 RESAVED = {

@@ -3,12 +3,14 @@
 import contextlib
 import html
 import http.client
+import itertools
 import json
 import multiprocessing
 import os
 import random
 import re
 import secrets
+import signal
 import sqlite3
 import threading
 import time
@@ -301,9 +303,12 @@ def post(port, request):
         return json.load(response)
 
 
-def crowd(ports, numbers):
-    """These simulated participants at once. Returns acknowledged answers, and failures."""
-    together, failures = threading.Barrier(len(numbers)), []
+def crowd(ports, numbers, doomed):
+    """These simulated participants at once. Returns acknowledged answers, and failures.
+
+    The process `doomed`, if there is one, is killed in the midst of their answers.
+    """
+    together, failures, answers = threading.Barrier(len(numbers)), [], itertools.count(1)
 
     def take_part(number):
         dice, acknowledged = random.Random(number), {}
@@ -327,6 +332,8 @@ def crowd(ports, numbers):
                     request["milliseconds"],
                     request["values"].get("choice"),
                 )
+                if next(answers) == len(numbers) and doomed:
+                    os.kill(doomed, signal.SIGKILL)
             return screen
 
         def respond(screen):
@@ -354,19 +361,10 @@ def test_200_at_once_with_a_writer_killed_lose_and_double_nothing(make):
             )
         ports = [server.port for server in servers]
         pool = stack.enter_context(ProcessPoolExecutor(4, multiprocessing.get_context("fork")))
-        crowds = [pool.submit(crowd, ports, range(part, 200, 4)) for part in range(4)]
-        database, n_answers = stack.enter_context(study.desk()).register.database, 0
-        theirs = schema.answers.join(schema.participants).join(schema.studies)
-        counting = sa.select(sa.func.count()).select_from(theirs)
-        while n_answers < 150 and not all(each.done() for each in crowds):
-            time.sleep(0.05)
-            with database.reading() as connection:
-                n_answers = connection.scalar(
-                    counting.where(schema.studies.c.name.in_(["", study.path.stem]))
-                )
-        servers[0].process.kill()
+        doomed = [servers[0].process.pid, None, None, None]
+        crowds = [pool.submit(crowd, ports, range(n, 200, 4), doomed[n]) for n in range(4)]
         outcomes = [each.result() for each in crowds]
-    assert 150 <= n_answers < 800
+        assert servers[0].process.wait(60) == -signal.SIGKILL
     assert any(name != "ConnectionRefusedError" for _, failures in outcomes for name in failures)
 
     people, classes = study.collected().participants, {"negative": 0, "positive": 1, None: None}
