@@ -65,7 +65,11 @@ def row_draws(seed: int, purpose: str, n: int) -> Bits:
 
 def uniforms(seed: int, purpose: str, n: int, columns: int) -> Floats:
     """Numbers strictly between 0 and 1."""
-    return (_uniform(_source(seed, purpose, n, columns), n, columns) + 0.5) / 2**32
+    return (integers(seed, purpose, n, columns) + 0.5) / 2**32
+
+
+def integers(seed: int, purpose: str, n: int, columns: int) -> NDArray[np.uint32]:
+    return _uniform(_source(seed, purpose, n, columns), n, columns)
 
 
 def position_draws(draws: Bits, size: int) -> Bits:

@@ -53,9 +53,11 @@ def both_scores(scores: Floats) -> Floats:
 
 def softmax_link(scores: Floats) -> Floats:
     """Probabilities from scores. A single row is a binary model's log-odds."""
-    from scipy.special import expit, softmax
+    from scipy.special import expit
 
     if len(scores) > 1:
-        return np.asarray(softmax(scores, axis=0))
+        # A running total adds in one order, whereas a sum's depends on the size of the batch.
+        odds = np.exp(scores - scores.max(axis=0))
+        return np.asarray(odds / odds.cumsum(axis=0)[-1])
     positive = expit(scores)
     return np.concatenate([1 - positive, positive])

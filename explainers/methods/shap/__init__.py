@@ -6,7 +6,6 @@ Covert and Lee (2021).
 """
 
 import dataclasses
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,16 +14,16 @@ import numpy as np
 from explainers.core import limits
 from explainers.core.arrays import Floats, Masks
 from explainers.core.errors import InputError
-from explainers.core.results import Attribution, Finding
+from explainers.core.results import Finding
 from explainers.core.settings import samples_setting, scale_setting
-from explainers.core.subsets import every_mask, sizes
+from explainers.core.subsets import every_mask
 from explainers.inputs.masks import uniforms
 from explainers.methods.base import Method
-from explainers.methods.regression import ridge_inverse
+from explainers.methods.shap import coalitions
+from explainers.methods.shap.shares import by_enumeration, by_regression
 from explainers.models.mask_scorer import MaskScorer
 from explainers.models.table_scorer import TableScorer
 
-_PAIRS_A_PART = 3
 _CALLS_AT_ONCE = 1 << 16
 
 
@@ -54,13 +53,13 @@ def run_on_masks(scorer: MaskScorer, settings: ShapSettings, seed: int) -> Findi
         return scorer.score(view, masks).on(settings.scale)
 
     if is_exact := d <= settings.n_samples.bit_length():
-        shares = _by_enumeration(game(every_mask(d)), d)
+        shares = by_enumeration(game(every_mask(d)), d)
     else:
-        empty, whole = game(np.repeat([[False], [True]], d, axis=1))
-        masks = _coalitions(d, settings.n_samples, seed)
-        shares = _by_regression(
-            masks, game(masks) - game(~masks), np.full(len(masks), empty), whole
-        )
+        pairs = coalitions.smallest_listed(d, settings.n_samples, seed)
+        ends = np.repeat([[False], [True]], d, axis=1)
+        values = game(np.concatenate([ends, pairs.masks, ~pairs.masks]))
+        worth, others = values[2:].reshape(2, -1)
+        shares = by_regression(pairs, worth, others, np.full(len(worth), values[0]), values[1])
     notes = ("Every value is zero: no deletion that was tried changes the output.",) * (
         not any(shares.values)
     )
@@ -81,49 +80,18 @@ def run_on_table(scorer: TableScorer, settings: TableShapSettings, seed: int) ->
             mixed(masks[at : at + block], data).mean(axis=1) for at in range(0, len(masks), block)
         ]
         return Finding(
-            row.parts, "exact", _by_enumeration(np.concatenate(worth), d), notes=row.notes
+            row.parts, "exact", by_enumeration(np.concatenate(worth), d), notes=row.notes
         )
     # A new row for each pair reaches the data's rare extremes, which a small background would miss.
-    masks = _coalitions(d, settings.n_samples, seed)
+    pairs = coalitions.by_kernel(d, settings.n_samples, seed)
     order = uniforms(seed, "reference rows", len(data), 1)[:, 0].argsort()
-    others = data[np.resize(order, len(masks))]
+    others = data[np.resize(order, len(pairs.masks))]
     empty = scorer.score(others).on(settings.scale)
     whole = float(scorer.original.on(settings.scale)[0])
-    shares = _by_regression(masks, mixed(masks, others) - mixed(~masks, others), empty, whole)
-    return Finding(row.parts, "estimated", shares, notes=row.notes)
-
-
-def _by_enumeration(worth: Floats, d: int) -> Attribution:
-    chances = np.array([1 / (d * math.comb(d - 1, size)) for size in range(d)])[sizes(d - 1)]
-    gains = (np.diff(worth.reshape(-1, 2, 1 << part), axis=1).ravel() for part in range(d))
-    return Attribution(tuple(float(chances @ gain) for gain in gains), (0.0,) * d, float(worth[0]))
-
-
-def _by_regression(masks: Masks, gaps: Floats, empty: Floats, whole: float) -> Attribution:
-    """`gaps` are each coalition's value less its complement's, and `empty` each pair's base."""
-    n, d = masks.shape
-    share_kept = masks.mean(axis=1)
-    # An equal split already sums to the right total. The regression finds the differences from it.
-    targets = gaps / 2 - (share_kept - 0.5) * (whole - empty)
-    design = masks - share_kept[:, None]
-    # Adding 1 pins the one direction, a shift of all values, that centred rows cannot see.
-    pull = design @ ridge_inverse(design.T @ design + 1, 0.0)
-    differences, base = targets @ pull, float(empty[0] + (empty - empty[0]).mean())
-    leverage = np.einsum("ij,ij->i", pull, design)
-    pull *= ((targets - design @ differences) / np.maximum(1 - leverage, 1e-3))[:, None]
-    pull -= ((empty - base) / (n * d))[:, None]
-    errors = np.sqrt(np.einsum("ij,ij->j", pull, pull))
-    return Attribution(
-        tuple((differences + (whole - base) / d).tolist()), tuple(errors.tolist()), base
+    shares = by_regression(
+        pairs, mixed(pairs.masks, others), mixed(~pairs.masks, others), empty, whole
     )
-
-
-def _coalitions(d: int, n_samples: int, seed: int) -> Masks:
-    """One of each pair. Sizes follow Shapley's kernel, 1 / (k (d - k)); parts are then uniform."""
-    numbers = uniforms(seed, "coalitions", max(n_samples // 2, _PAIRS_A_PART * d), d + 1)
-    kernel = np.cumsum(1 / (np.arange(1, d) * np.arange(d - 1, 0, -1)))
-    last = np.searchsorted(kernel / kernel.max(initial=1e-9), numbers[:, :1])
-    return np.asarray(numbers[:, 1:] <= np.take_along_axis(np.sort(numbers[:, 1:]), last, axis=1))
+    return Finding(row.parts, "estimated", shares, notes=row.notes)
 
 
 SHAP: Method[Any] = Method(

@@ -1,0 +1,75 @@
+"""Which coalitions to score. Each is scored with its complement, so one of each pair is listed."""
+
+import math
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from explainers.core.arrays import Floats, Ints, Masks
+from explainers.inputs.masks import integers
+
+_PAIRS_A_PART = 3
+# A size is listed whole if that takes at most so many times the draws that it would get.
+_WORTH_LISTING = 1.5
+
+
+class Coalitions(NamedTuple):
+    """`weights` restore Shapley's kernel. The first `n_listed` cover their sizes wholly."""
+
+    masks: Masks
+    weights: Floats
+    n_listed: int = 0
+
+
+def by_kernel(d: int, n_samples: int, seed: int) -> Coalitions:
+    """Sizes follow Shapley's kernel, and parts are then uniform."""
+    masks = _drawn(d, _n_pairs(d, n_samples), seed, _kernel(d))[0]
+    return Coalitions(masks, np.ones(len(masks)))
+
+
+def smallest_listed(d: int, n_samples: int, seed: int) -> Coalitions:
+    """Every single part, then each size that is cheap to list, then draws of the other sizes.
+
+    The draws follow the kernel's square root, since the middle sizes are noisy too.
+    """
+    kernel, left = _kernel(d), _n_pairs(d, n_samples)
+    law, masks, weights = np.sqrt(kernel), [], []
+    for size in range(1, d // 2):
+        number, draws = math.comb(d, size), left * 2 * law[size] / law.sum()
+        if size > 1 and number > min(_WORTH_LISTING * draws, left / 2):
+            break
+        masks.append(_every(d, size))
+        weights.append(np.full(number, 2 * kernel[size] / number))
+        law[[size, d - size]], left = 0, left - number
+    drawn, sizes = _drawn(d, left, seed, law)
+    drawn_weights = kernel[sizes] * law.sum() / (law[sizes] * left)
+    return Coalitions(
+        np.concatenate([*masks, drawn]),
+        np.concatenate([*weights, drawn_weights]),
+        sum(map(len, masks)),
+    )
+
+
+def _n_pairs(d: int, n_samples: int) -> int:
+    return max(n_samples // 2, _PAIRS_A_PART * d)
+
+
+def _kernel(d: int) -> Floats:
+    """The weight of all the coalitions of each size from 0 to d. The two ends are constraints."""
+    sizes = np.arange(1, d)
+    return np.concatenate([[0], 1 / (sizes * (d - sizes)), [0]])
+
+
+def _every(d: int, size: int) -> Masks:
+    members = np.array(list(combinations(range(d), size)))
+    masks = np.zeros((len(members), d), dtype=bool)
+    np.put_along_axis(masks, members, True, axis=1)
+    return masks
+
+
+def _drawn(d: int, n: int, seed: int, law: Floats) -> tuple[Masks, Ints]:
+    numbers = integers(seed, "coalitions", n, d + 1)
+    totals, ranks = law.cumsum(), numbers[:, 1:]
+    sizes = np.maximum(totals.searchsorted(totals[-1] * (numbers[:, 0] + 0.5) / 2**32), 1)
+    return ranks <= np.sort(ranks)[np.arange(n), sizes - 1, None], sizes
