@@ -2,6 +2,7 @@
 
 import io
 import re
+import zipfile
 from xml.etree import ElementTree
 
 import numpy as np
@@ -60,6 +61,16 @@ def test_every_figure_of_a_table_and_of_a_picture_can_be_drawn():
         assert exports.scores.cited["lime"][0] in files["side-by-side"]
         drop = exports.scores.faithfulness["lime"].comprehensiveness
         assert f"{drop:.3f}" in files["faithfulness"]
+
+
+def test_the_zip_holds_every_figure_in_both_formats():
+    exports = exports_of(WEIGHTS, "good tea", ["shap"])
+    archive = zipfile.ZipFile(io.BytesIO(exports.figures_zip()))
+    wanted = [f"{name}.{kind}" for name in exports.stills() for kind in ("png", "svg")]
+    assert sorted(archive.namelist()) == sorted(wanted)
+    assert "good" in words_in(archive.read("shap.svg"))
+    for name in exports.stills():
+        assert np.ptp(Image.open(archive.open(f"{name}.png")).convert("L")) > 100
 
 
 def test_explain_writes_the_report_and_the_figures(tmp_path):

@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 
 import explainers as ex
-from explainers.api import functions
+from explainers.api import functions, scoring
 from explainers.api.text_case import TextCase
 from tests.toys import METHODS, Recording, on_words
 
@@ -144,9 +144,10 @@ def test_a_bad_argument_is_named(arguments, cause):
         ex.explain(**{"model": "good", "instance": "good soup", "method": "lime", **arguments})
 
 
-def test_the_examples_in_docstrings_run():
-    result = doctest.testmod(functions)
-    assert (result.failed, result.attempted) == (0, 3)
+@pytest.mark.parametrize(("module", "n_examples"), [(functions, 3), (scoring, 2)])
+def test_the_examples_in_docstrings_run(module, n_examples):
+    result = doctest.testmod(module)
+    assert (result.failed, result.attempted) == (0, n_examples)
 
 
 def test_importing_the_library_loads_nothing_heavy():
