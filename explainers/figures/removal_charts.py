@@ -70,7 +70,7 @@ def summary(checks: RemovalChecks, written: Callable[[float], str]) -> str:
         )
     sentences.append(
         f"With only the rule visible it is {written(checks.only_kept[end])}, against "
-        f"{written(checks.only_random.mean())}."
+        f"{written(float(checks.only_random.mean()))}."
     )
     return " ".join(sentences)
 

@@ -150,7 +150,7 @@ def _places(axis: object, row: Row, j: int, values: Floats) -> Floats:
 
 def _extent(row: Row, j: int, rule: Rule, places: Floats) -> list[float]:
     known = places[~np.isnan(places)]
-    low, high = (known.min(), known.max()) if len(known) else (0, 0)
+    low, high = (float(known.min()), float(known.max())) if len(known) else (0.0, 0.0)
     ends = [low - 0.02 * (high - low), high + 0.02 * (high - low)]
     column = row.columns[j]
     condition = next((c for c in rule.box or () if c.column == column.name), None)

@@ -139,9 +139,8 @@ def _with_tfidf(vectoriser: Vectoriser, step: Any) -> Vectoriser:
 
 def coefficients_of(classifier: Any) -> Floats:
     coefficients = classifier.coef_
-    return np.atleast_2d(
-        coefficients.toarray() if hasattr(coefficients, "toarray") else coefficients
-    )
+    dense: Floats = coefficients.toarray() if hasattr(coefficients, "toarray") else coefficients
+    return np.atleast_2d(dense)
 
 
 def _read_head(classifier: Any) -> Head | None:

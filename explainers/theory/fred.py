@@ -95,7 +95,7 @@ def expected_under_mask(request: MaskRequest, settings: Settings, options: Optio
     goal = Goal(settings.baseline, settings.epsilon, subject.prediction(settings.scale), drops.mean)
     values, lengths, parts_of = _candidates(drops)
     allowed = (lengths >= 1) & (lengths <= settings.max_size)
-    reachable = min(goal.needed_from_mean, values[allowed].max(initial=0))
+    reachable = min(goal.needed_from_mean, float(values[allowed].max(initial=0)))
     best = best_smallest(values, lengths, allowed & (values >= reachable - NOISE))
     ties = [parts_of(choice) for choice in best[:MOST_TIES].tolist()]
     finding = goal.finding(

@@ -78,7 +78,8 @@ def lime_limit(request: TableRequest, settings: LimeSettings, options: Options) 
         inside[j] = means[bins.own]
         outside[j] = others @ means / others.sum() if others.any() else inside[j]
     whole = subject.prediction("score")
-    solution = limit = np.append(inside - outside, whole + outside.sum())
+    limit: Floats = np.append(inside - outside, whole + outside.sum())
+    solution = limit
     details = {**LIME_LIMIT.details(), "limit": limit[:-1].tolist()}
     if is_finite := "n_samples" in request.given:
         solution = _with_ridge(limit, shares, whole, settings)

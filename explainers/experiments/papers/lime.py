@@ -109,7 +109,7 @@ def bandwidth(plan: Plan) -> Section:
                 f"{nu:g}",
                 amount(limit),
                 amount(mean),
-                f"{amount(runs.mean())} ± {amount(runs.std())}",
+                f"{amount(float(runs.mean()))} ± {amount(float(runs.std()))}",
             ]
         )
     sweep = sweeps.lime_bandwidths(case, "probability")

@@ -68,15 +68,16 @@ def checks(plan: Plan) -> Section:
         curves = removal_checks(case.scorer(), ranking, size, 0, orders)
         end, view = curves.rule_end, case.subject.masking
         top = case.scorer().score(view, ~np.isin(range(view.size), ranking[:_TOP])[None])
+        hidden, alone = float(curves.random[:, end].mean()), float(curves.only_random.mean())
         rows.append(
             [
                 title,
                 percent(confidence),
                 str(size),
-                f"{percent(curves.by_importance[end])} / {percent(curves.random[:, end].mean())}",
+                f"{percent(curves.by_importance[end])} / {percent(hidden)}",
                 *(_cell(curves.lead(last)) for last in (end, len(curves.steps) - 1)),
                 percent(top.probability[0]),
-                f"{percent(curves.only_kept[end])} / {percent(curves.only_random.mean())}",
+                f"{percent(curves.only_kept[end])} / {percent(alone)}",
             ]
         )
         for draw in (removal_charts.hiding_chart, removal_charts.showing_chart):

@@ -38,7 +38,7 @@ def search_exhaustively(
     precisions = contract(every.hits * 1.0, free_or_held)
     lengths = sizes(trials.size)
     allowed = lengths <= longest
-    reachable = min(threshold, precisions[allowed].max())
+    reachable = min(threshold, float(precisions[allowed].max()))
     ties = best_smallest(precisions, lengths, allowed & (precisions >= reachable))
     margins = contract(every.margins, free_or_held)[ties].round(9) if len(ties) > 1 else ties
     best = int(ties[margins.argmax()])

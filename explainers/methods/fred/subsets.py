@@ -20,7 +20,7 @@ def exhaustive(drops: Floats, needed: float, largest: int) -> Subset:
     """From the exact drop of every subset."""
     lengths = sizes(len(drops).bit_length() - 1)
     allowed = (lengths >= 1) & (lengths <= largest)
-    reachable = min(needed, drops[allowed].max())
+    reachable = min(needed, float(drops[allowed].max()))
     best = int(best_smallest(drops, lengths, allowed & (drops >= reachable - NOISE))[0])
     positions = sorted(members(best), key=lambda position: -drops[1 << position])
     return Subset(tuple(positions), float(drops[best]), 0.0, 0)
@@ -89,7 +89,7 @@ def _beam(sample: Sample, singles: Drops) -> Iterator[Subset]:
                 supporting = rows[~sample.masks[rows, position]]
                 if len(supporting):
                     grown = (*positions, position)
-                    merit = -centred[supporting].mean(), singles.values[list(grown)].sum()
+                    merit = -centred[supporting].mean(), float(singles.values[list(grown)].sum())
                     candidates.setdefault(frozenset(grown), (merit, grown, supporting))
         best = sorted(candidates.values(), key=lambda candidate: candidate[0], reverse=True)[:_BEAM]
         if not best:

@@ -43,7 +43,7 @@ class Polynomial(NamedTuple):
 
 
 def is_possible(weights: Floats, n_parts: int) -> bool:
-    effective = weights.sum() ** 2 / max(weights @ weights, 1e-300)
+    effective = weights.sum() ** 2 / max(float(weights @ weights), 1e-300)
     return bool(effective / 2 >= _SAMPLES_A_TERM * (n_parts + len(_TERMS)))
 
 

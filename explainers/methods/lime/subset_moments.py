@@ -26,7 +26,7 @@ def expansions(directions: Floats, u_powers: Ints, v_powers: Ints) -> tuple[Floa
     The first array gives the mean of each term u^p v^q. The second has a row for each part, and
     with the chances of keeping m + 1 gives the mean of that part's indicator times the term.
     """
-    shape = u_powers.max() + 1, v_powers.max() + 1
+    shape = int(u_powers.max()) + 1, int(v_powers.max()) + 1
     p, q = np.indices(shape).reshape(2, -1)
     factorials = np.array(
         [math.factorial(a) * math.factorial(b) for a, b in zip(p, q, strict=True)]

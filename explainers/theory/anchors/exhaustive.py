@@ -81,7 +81,7 @@ def _best(
     choices: Choices, values: Floats, threshold: float, longest: int
 ) -> tuple[list[int], float, list[list[int]]]:
     allowed = choices.lengths <= longest
-    reachable = min(threshold, values[allowed].max())
+    reachable = min(threshold, float(values[allowed].max()))
     best = best_smallest(values, choices.lengths, allowed & (values >= reachable))
     ties = [choices.parts(choice) for choice in best[:MOST_TIES].tolist()]
     return ties[0], float(values[best[0]]), ties

@@ -35,7 +35,7 @@ class Ranked:
     @property
     def lead(self) -> float:
         """The intercept, nudged so that a score of 0 falls on its side despite rounding."""
-        score = self.intercept + self.weights.sum()
+        score = self.intercept + float(self.weights.sum())
         return self.intercept + (_TIE if self.wins_ties else -min(_TIE, score / 2))
 
 
@@ -99,7 +99,7 @@ def _first_passing(
 ) -> tuple[list[int], float, dict[str, object]]:
     moments = gaussian.prefix_moments(ranked.weights[ranked.order], intercepts)
     values = gaussian.precision_of(*moments)[: min(ranked.n_positive, longest) + 1]
-    length = int((values >= min(threshold, values.max())).argmax())
+    length = int((values >= min(threshold, float(values.max()))).argmax())
     curve = _gaussian_curve(ranked, intercepts, _shown(length, ranked.n_positive))
     return ranked.order[:length].tolist(), float(values[length]), {"prefixes": curve}
 

@@ -63,8 +63,9 @@ def from_table(d: int, words: list[int], values: Floats) -> Leaves:
     total = np.bincount(kept, values)
     present, absent = np.zeros((2, n + 1, d))
     for bit, word in enumerate(words):
-        halves = [array.reshape(-1, 2, 1 << bit)[:, 1].reshape(-1) for array in (kept, values)]
-        present[:, word] = np.bincount(halves[0], halves[1], n + 1)
+        halves = (-1, 2, 1 << bit)
+        with_word = kept.reshape(halves)[:, 1].ravel(), values.reshape(halves)[:, 1].ravel()
+        present[:, word] = np.bincount(*with_word, n + 1)
         absent[:, word] = total - present[:, word]
     return Leaves(np.arange(n + 1), n - np.arange(n + 1), total * 1.0, present, absent)
 

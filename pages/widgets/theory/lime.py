@@ -58,7 +58,7 @@ def _runs(source: Source[TextCase], given: Settings, theory: Explanation | None)
                 f"For {quoted(words[:1])}, theory predicts a standard deviation of "
                 f"{amount(details['sampling_errors'][shown[0]])} and a bias of "
                 f"{amount(details['ridge_bias'][shown[0]], signed=True)} from the ridge. "
-                f"The runs' standard deviation is {amount(runs[:, 0].std(ddof=1))}."
+                f"The runs' standard deviation is {amount(float(runs[:, 0].std(ddof=1)))}."
             )
 
 
