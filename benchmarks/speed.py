@@ -1,120 +1,63 @@
-"""Our LIME and Anchors beside lime and anchor-exp, at everyone's defaults, in one run.
+"""Us beside lime, anchor-exp and shap in one run, on one thread.
 
-Each document is explained by the peer and then by us, on one thread. Every call of ours starts
-with cold prediction caches. A model's fast path is prepared once, and that is timed apart.
+Every call of ours starts with cold prediction caches. A model's fast path is prepared once, and
+that is timed apart. Calls, memory and quality are given as ours / theirs.
 """
 
 import argparse
-import time
+import contextlib
+import io
 import warnings
-from collections.abc import Callable
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from statistics import median
 from typing import Any
 
-import numpy as np
-import spacy
-from anchor.anchor_text import AnchorText
-from lime.lime_text import LimeTextExplainer
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
-from sklearn.neural_network import MLPClassifier
-from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_limits
 
 import explainers as ex
 from benchmarks.common import hardware, print_row, seconds
+from benchmarks.peers import pictures, tables, texts
+from benchmarks.peers.match import COLUMNS, Match, play
 from explainers.models.catalogue import as_model
 
-TRAINING_TEXTS = 2000
-PEER_PATIENCE = 20.0
-CLASSIFIERS: dict[str, Callable[[], Any]] = {
-    "logistic": LogisticRegression,
-    "forest": partial(RandomForestClassifier, random_state=0),
-    "MLP": partial(MLPClassifier, max_iter=15, random_state=0),
-}
-WORDS = {"rotten-tomatoes": (5, 60), "restaurants": (3, 60), "imdb": (100, 150), "yelp": (100, 150)}
+DATASETS = ["restaurants", "rotten-tomatoes", "imdb", "adult", "shapes"]
 
 
-class OutOfPatience(Exception):
-    """anchor-exp is stopped after PEER_PATIENCE seconds, which can only understate a ratio."""
-
-
-def peer_lime(pipeline: Any, text: str) -> None:
-    LimeTextExplainer(random_state=0).explain_instance(text, pipeline.predict_proba)
-
-
-def peer_anchors(nlp: Any, pipeline: Any, text: str) -> None:
-    deadline = time.perf_counter() + PEER_PATIENCE
-
-    def predict(texts: list[str]) -> Any:
-        if time.perf_counter() > deadline:
-            raise OutOfPatience
-        return pipeline.predict(texts)
-
-    np.random.seed(0)
-    try:
-        AnchorText(nlp, ["negative", "positive"]).explain_instance(text, predict)
-    except OutOfPatience:
-        return
-
-
-def documents(pipeline: Any, texts: list[str], n: int) -> list[str]:
-    """The first texts, half of them hard: their anchors have two words or more."""
-    easy: list[str] = []
-    hard: list[str] = []
-    for text in texts:
-        rule = ex.explain(pipeline, text, "anchors", seed=1).rule
-        assert rule
-        (hard if len(rule.parts) >= 2 else easy).append(text)
-        if min(len(easy), len(hard)) >= n // 2:
-            break
-    return easy[: n // 2] + hard[: n // 2]
-
-
-def measure(name: str, classifier: str, n: int, nlp: Any) -> None:
-    dataset = ex.load_dataset(name)
-    labels = [dataset.classes.index(label) for label in dataset.train.labels[:TRAINING_TEXTS]]
-    pipeline = make_pipeline(TfidfVectorizer(), CLASSIFIERS[classifier]())
-    pipeline.fit(list(dataset.train.instances[:TRAINING_TEXTS]), labels)
-    fewest, most = WORDS[name]
-    texts = [text for text in dataset.test.instances if fewest <= len(text.split()) <= most]
-    preparation = seconds(partial(as_model, pipeline))
-    texts = documents(pipeline, texts, n)
-    cells = [name, classifier, f"{1000 * preparation:.0f} ms"]
-    for method, peer in (("lime", peer_lime), ("anchors", partial(peer_anchors, nlp))):
-        theirs, fast, opaque = zip(
-            *(
-                (
-                    seconds(partial(peer, pipeline, text)),
-                    seconds(partial(ex.explain, pipeline, text, method)),
-                    seconds(partial(ex.explain, pipeline.predict_proba, text, method)),
-                )
-                for text in texts
-            ),
-            strict=True,
-        )
-        cells.append(f"{1000 * median(theirs):,.0f} ms")
-        cells += [f"{median(np.divide(theirs, ours)):.1f}" for ours in (fast, opaque)]
-    print_row(cells)
+def contests(name: str, n: int) -> Iterator[tuple[str, Iterable[Match], Sequence[Any]]]:
+    """For each model: its title, its matches and their instances."""
+    kind = ex.load_dataset(name).kind
+    if kind == "text":
+        for classifier in texts.CLASSIFIERS:
+            pipeline = texts.trained(name, classifier)
+            title = f"{classifier} ({1000 * seconds(partial(as_model, pipeline)):.0f} ms)"
+            yield title, texts.matches(pipeline), texts.documents(name, pipeline, n)
+    elif kind == "table":
+        model = ex.load_model(name, "mlp")
+        rows = model.dataset.test.instances
+        yield "MLP", tables.matches(model), [rows[i : i + 1] for i in range(n)]
+    else:
+        model = ex.load_model(name)
+        yield model.name, pictures.matches(model), list(model.dataset.test.instances[: n // 3])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("datasets", nargs="*", default=["rotten-tomatoes", "imdb"])
-    parser.add_argument("--documents", type=int, default=12)
+    parser.add_argument("datasets", nargs="*", default=DATASETS)
+    parser.add_argument("--instances", type=int, default=12)
+    parser.add_argument("--peer", default="", help="only the peers whose names start so")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
-    nlp = spacy.blank("en")
-    ex.explain("good", "Load spaCy, e.g. for 3.5.", "lime")
-    print(f"Median of (their time / our time) over {arguments.documents} texts; {hardware()}\n")
-    ratios = ["× pipeline", "× function"]
-    print_row(["Data", "Model", "Preparation", "lime", *ratios, "anchor-exp", *ratios], header=True)
+    print(f"Medians over {arguments.instances} instances; {hardware()}\n")
+    print_row(["Data", "Model (preparation)", *COLUMNS], header=True)
     with threadpool_limits(1):
         for name in arguments.datasets:
-            for classifier in CLASSIFIERS:
-                measure(name, classifier, arguments.documents, nlp)
+            for title, matches, instances in contests(name, arguments.instances):
+                for match in matches:
+                    if match.peer.startswith(arguments.peer):
+                        # The peers draw progress bars.
+                        with contextlib.redirect_stderr(io.StringIO()):
+                            cells = play(match, instances)
+                        print_row([name, title, *cells])
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+"""The reference packages and us, on the same questions."""
