@@ -28,9 +28,11 @@ bench: $(VENV)/.tools
 	$(BIN)/python -m benchmarks.anchor_quality
 	$(BIN)/python -m benchmarks.calibration
 	$(BIN)/python -m benchmarks.latency
+	$(BIN)/python -m benchmarks.scaling
+	$(BIN)/python -m benchmarks.page_changes
 	$(BIN)/python -m benchmarks.tables
 	$(BIN)/python -m benchmarks.own_data
-	$(BIN)/python -m benchmarks.pictures
+	$(BIN)/python -m benchmarks.networks
 	$(BIN)/python -m benchmarks.batch
 	$(BIN)/python -m benchmarks.lessons
 	$(BIN)/python -m benchmarks.sweep

@@ -5,6 +5,7 @@ from pathlib import Path
 import streamlit as st
 from starlette.middleware import Middleware
 
+from explainers.cli import launch
 from pages.widgets.own.cookie import VisitorCookie
 from pages.widgets.study import access
 
@@ -12,6 +13,7 @@ ROOT = Path(__file__).parent
 
 
 def main() -> None:
+    launch.wait_for_preloading()
     st.set_page_config(page_title="Sidelight", page_icon=ROOT / "assets/icon.svg", layout="wide")
     st.logo(ROOT / "assets/logo.svg")
     pages = [
@@ -28,4 +30,4 @@ def main() -> None:
 
 
 # As a plain script, Streamlit would serve every file in pages/ without coming through here.
-app = st.App(main, middleware=[Middleware(VisitorCookie)])
+app = st.App(main, lifespan=launch.preloading, middleware=[Middleware(VisitorCookie)])

@@ -1,12 +1,13 @@
-"""How long a user waits: for theory, for a very long text, and for the Compare page."""
+"""How long a user waits: for theory, for the app to start, and for the Compare page."""
 
 import argparse
+import os
+import tempfile
 import time
-import tracemalloc
 from functools import partial
 from statistics import median
 
-from playwright.sync_api import Page, expect
+from playwright.sync_api import Browser, Page, expect
 
 import explainers as ex
 from benchmarks.common import hardware, print_row, seconds
@@ -15,7 +16,8 @@ from explainers.methods import methods_for
 from scripts.browser import chromium, settle
 from scripts.server import running_app
 
-_REPEATS = 10
+_REPEATS, _LAUNCHES = 10, 3
+_PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
 
 
 def all_theory(model: object, text: str, scale: str) -> None:
@@ -32,24 +34,21 @@ def report(name: str, times: list[float]) -> None:
     print_row([name, f"{median(times):.2f} s", f"{max(times):.2f} s"])
 
 
+def long_reviews() -> list[int]:
+    reviews = enumerate(ex.load_dataset("imdb").test.instances)
+    return [index for index, text in reviews if index and 195 <= len(text.split()) <= 205][
+        :_REPEATS
+    ]
+
+
 def library(models: list[str]) -> None:
-    reviews = ex.load_dataset("imdb").test.instances
-    texts = [text for text in reviews if 195 <= len(text.split()) <= 205][:_REPEATS]
+    texts = [ex.load_dataset("imdb").test.instances[index] for index in long_reviews()]
     for name in models:
         model = ex.load_model("imdb", name)
         scale = "score" if name == "logistic-l2" else "probability"
         ex.compare(model, "Load spaCy, e.g. for 3.5.")
         times = [seconds(partial(all_theory, model, text, scale)) for text in texts]
         report(f"All theory for a 200-word review: {name}", times)
-    work = partial(
-        ex.compare, ex.load_model("imdb"), " ".join(" ".join(reviews[:60]).split()[:5000])
-    )
-    times = [seconds(work) for _ in range(3)]
-    tracemalloc.start()
-    work()
-    peak = tracemalloc.get_traced_memory()[1] / 1e6
-    tracemalloc.stop()
-    report(f"All methods and theory for 5,000 words ({peak:.0f} MB at most)", times)
 
 
 def next_review(page: Page) -> None:
@@ -60,25 +59,42 @@ def next_review(page: Page) -> None:
         "before => (document.querySelector('table.strip')?.textContent ?? before) !== before",
         arg=before,
     )
+    page.evaluate(_PAINTED)
 
 
-def app() -> None:
-    with chromium() as browser:
-        page = browser.new_page()
-        launched = time.perf_counter()
-        with running_app() as address:
-            page.goto(address)
-            page.wait_for_selector(".verdict")
-            report("Launch to first explanation, model cached", [time.perf_counter() - launched])
-            for dataset in ("rotten-tomatoes", "imdb"):
-                page.goto(f"{address}/?dataset={dataset}")
-                expect(page.locator("table.strip")).to_be_visible(timeout=120_000)
-                times = []
-                for _ in range(_REPEATS):
-                    settle(page)
-                    page.wait_for_timeout(1000)
-                    times.append(seconds(partial(next_review, page)))
-                report(f"Compare page, from Next to the last card: {dataset}", times)
+def launch(browser: Browser, home: str) -> float:
+    page, start = browser.new_page(), time.perf_counter()
+    with running_app(environment=os.environ | {"SIDELIGHT_HOME": home}) as address:
+        page.goto(address)
+        page.wait_for_selector(".verdict")
+        page.evaluate(_PAINTED)
+        waited = time.perf_counter() - start
+        page.close()
+    return waited
+
+
+def launches(browser: Browser) -> None:
+    first, later = [], []
+    for _ in range(_LAUNCHES):
+        with tempfile.TemporaryDirectory() as home:
+            first.append(launch(browser, home))
+            later.append(launch(browser, home))
+    report("Launch to first explanation, on the very first run", first)
+    report("Launch to first explanation, with caches", later)
+
+
+def clicks(browser: Browser) -> None:
+    ex.load_model("imdb")
+    page = browser.new_page()
+    with running_app() as address:
+        times = []
+        for index in long_reviews():
+            page.goto(f"{address}/?dataset=imdb&index={index - 1}")
+            expect(page.locator(".st-key-python code")).to_be_visible(timeout=120_000)
+            settle(page)
+            page.wait_for_timeout(1000)
+            times.append(seconds(partial(next_review, page)))
+        report("Compare, a new 200-word review, from the click to the last card's paint", times)
 
 
 def main() -> None:
@@ -87,8 +103,9 @@ def main() -> None:
     print(f"{hardware()}\n")
     print_row(["Wait", "Median", "Longest"], header=True)
     library(parser.parse_args().models)
-    ex.load_model("rotten-tomatoes")
-    app()
+    with chromium() as browser:
+        launches(browser)
+        clicks(browser)
 
 
 if __name__ == "__main__":

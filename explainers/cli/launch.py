@@ -1,10 +1,15 @@
 """Starting the app's server."""
 
+import contextlib
 import socket
+import threading
+from collections.abc import AsyncIterator
 
-from explainers.core.errors import SettingsError
+from explainers.api.functions import compare
+from explainers.core.errors import ExplainError, SettingsError
 from explainers.core.paths import app_folder
-from explainers.models.catalogue import TrainedModel
+from explainers.data.catalogue import DEFAULT_DATASET
+from explainers.models.catalogue import TrainedModel, load_model
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _PORTS = range(8501, 8601)
@@ -12,6 +17,8 @@ _PORTS = range(8501, 8601)
 
 # The data and the model that the command was given. The server runs in this same process.
 served: TrainedModel | None = None
+
+_preloading = threading.Lock()
 
 
 def app(host: str, port: int | None, model: TrainedModel | None, *, open_browser: bool) -> None:
@@ -31,6 +38,29 @@ def app(host: str, port: int | None, model: TrainedModel | None, *, open_browser
         # Otherwise a web page could reach the app by pointing a name of its own at this machine.
         options += [f"--server.allowedHosts={name}" for name in _LOOPBACK]
     cli.main(["run", str(app_folder() / "app.py"), *options], prog_name="sidelight")
+
+
+@contextlib.asynccontextmanager
+async def preloading(app: object) -> AsyncIterator[None]:
+    """While the browser fetches its scripts, load what the first page needs."""
+    if not served and _preloading.acquire(blocking=False):
+        threading.Thread(target=_preload, daemon=True).start()
+    yield
+
+
+def wait_for_preloading() -> None:
+    """Two threads that import one library at once can each be handed half of it."""
+    with _preloading:
+        pass
+
+
+def _preload() -> None:
+    try:
+        # The page meets any such failure again, and shows it.
+        with contextlib.suppress(ExplainError):
+            compare(load_model(DEFAULT_DATASET), "a first text to explain")
+    finally:
+        _preloading.release()
 
 
 def free_port(host: str, wanted: int | None, usual: range = _PORTS) -> int:

@@ -1,19 +1,17 @@
-"""How long a user waits for ResNet-18, with no outputs cached, and what memory that takes."""
+"""Slow models with no outputs cached: the wait on the page, our overhead, and shared calls."""
 
 import argparse
 import os
 import resource
 import tempfile
 import time
-from functools import partial
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 import explainers as ex
-from benchmarks.common import hardware, print_row, seconds
+from benchmarks.common import hardware, print_row
 from explainers.inputs.picture import rgb_batch
-from explainers.models.outputs import Outputs
+from explainers.models.catalogue import as_model
 from explainers.models.resnet import ResNet
 from scripts.browser import chromium
 from scripts.server import running_app
@@ -21,16 +19,16 @@ from scripts.server import running_app
 _PATIENCE_MS = 300_000
 
 
-class Timed(ResNet):
-    """Counts its pictures and its seconds, and is never answered from disk."""
+class Timed:
+    """Makes a model count its inputs and its seconds, and never answer from disk."""
 
-    def __init__(self) -> None:
-        super().__init__("resnet18")
-        self.identity, self.calls, self.seconds = None, 0, 0.0
+    def __init__(self, model: Any) -> None:
+        self.calls, self.seconds, self._predict = 0, 0.0, model.predict
+        model.identity, model.predict = None, self._timed
 
-    def predict(self, batch: Any) -> Outputs:
+    def _timed(self, batch: Any) -> Any:
         start = time.perf_counter()
-        outputs = super().predict(batch)
+        outputs = self._predict(batch)
         self.calls += len(batch)
         self.seconds += time.perf_counter() - start
         return outputs
@@ -52,32 +50,24 @@ def app(indices: list[int]) -> None:
         print(f"\nThe server's peak memory: {peak / 1e6:.2f} GB\n")
 
 
-def library() -> None:
-    from lime.lime_image import LimeImageExplainer
+def all_five(title: str, model: Any, instances: Sequence[Any]) -> None:
+    timed, start = Timed(model), time.perf_counter()
+    found = [each for one in instances for each in ex.compare(model, one).explanations.values()]
+    overhead = (time.perf_counter() - start) / timed.seconds - 1
+    apart = sum(each.provenance.model_calls for each in found)
+    rate = f"{timed.calls / timed.seconds:.0f}"
+    print_row([title, rate, f"{overhead:.1%}", f"{timed.calls:,}", f"{timed.calls / apart:.2f}"])
 
-    picture = rgb_batch(ex.load_dataset("photos").test.instances[:1], ResNet.picture_size)[0]
-    model, start = Timed(), time.perf_counter()
-    found = ex.compare(model, picture).explanations
-    overhead = (time.perf_counter() - start) / model.seconds - 1
-    apart = sum(each.provenance.model_calls for each in found.values())
-    print(f"All five: {model.calls:,} model calls, against {apart:,} in separate runs.")
-    print(f"The model scores {model.calls / model.seconds:.0f} a second; we add {overhead:.1%}.")
 
-    segments = np.array(found["lime"].segments)
-    theirs = seconds(
-        partial(
-            LimeImageExplainer(random_state=0).explain_instance,
-            picture,
-            lambda batch: np.asarray(model.predict(batch).probabilities).T,
-            hide_color=128,
-            num_samples=600,
-            segmentation_fn=lambda _: segments,
-        )
-    )
-    ours = seconds(partial(ex.explain, model, picture, "lime", segments=segments))
-    print(
-        f"LIME at 600 samples: {ours:.1f} s, and the package lime {theirs / ours:.2f} times that."
-    )
+def library(indices: list[int]) -> None:
+    columns = ["Inputs a second", "Our overhead", "Model calls", "Share of five separate runs"]
+    print_row(["All five methods", *columns], header=True)
+    photos = ex.load_dataset("photos").test.instances
+    for index in indices:
+        pixels = rgb_batch(photos[index : index + 1], ResNet.picture_size)
+        all_five(f"ResNet-18, photograph {index}", ResNet("resnet18"), pixels)
+    distilbert = ex.load_model("rotten-tomatoes", "distilbert")
+    all_five("DistilBERT, two reviews", as_model(distilbert), distilbert.dataset.test.instances[:2])
 
 
 def main() -> None:
@@ -90,7 +80,7 @@ def main() -> None:
     if "app" in arguments.parts:
         app(arguments.photos)
     if "library" in arguments.parts:
-        library()
+        library(arguments.photos)
 
 
 if __name__ == "__main__":
