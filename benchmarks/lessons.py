@@ -2,17 +2,20 @@
 
 import argparse
 import asyncio
+import contextlib
 import random
 import re
 import time
 
 import numpy as np
+import psutil
 from playwright.async_api import Browser, Page, async_playwright
 
 from benchmarks.common import hardware, print_row
+from explainers.core.arrays import Floats
 from explainers.lessons.script import lesson_files, read_lesson
 from scripts import browser as browsers
-from scripts.server import running_app
+from scripts.server import Server, app_server
 
 _PATIENCE_MS = 300_000
 _IDLE = "[data-test-script-state=notRunning]"
@@ -55,21 +58,33 @@ async def follow(page: Page, first: int, seed: int, until: float, pause: float) 
     return waits
 
 
+def cpu_seconds(server: Server) -> Floats:
+    """Used so far by the server, and by all else that was started here: Chromium and its driver."""
+    used = np.zeros(2)
+    for process in psutil.Process().children(recursive=True):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            used[int(process.pid != server.process.pid)] += sum(process.cpu_times()[:4])
+    return used
+
+
 async def lecture(
-    address: str, path: str | None, visitors: int, seconds: float, pause: float
+    server: Server, path: str | None, visitors: int, seconds: float, pause: float
 ) -> None:
     names = list(lesson_files())
     starts = [number % len(names) for number in range(visitors)]
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=path, args=browsers.QUIET)
-        pages = [await arrive(browser, address, names[start]) for start in starts]
-        until = time.monotonic() + seconds
+        pages = [await arrive(browser, server.address, names[start]) for start in starts]
+        before, until = cpu_seconds(server), time.monotonic() + seconds
         each = (follow(page, starts[n], n, until, pause) for n, page in enumerate(pages))
         waits = np.concatenate(await asyncio.gather(*each))
+        used = cpu_seconds(server) - before
         await browser.close()
     quantiles = (f"{wait:.2f} s" for wait in np.quantile(waits, [0.5, 0.95, 1]))
-    print_row(["Visitors", "Steps", "Median", "95%", "Longest", "Within 2 s"], header=True)
-    print_row([visitors, len(waits), *quantiles, f"{(waits <= 2).mean():.1%}"])
+    costs = (f"{spent / len(waits):.2f} s a step, {spent / used.sum():.0%}" for spent in used)
+    waiting = ["Median", "95%", "Longest", "Within 2 s"]
+    print_row(["Visitors", "Steps", *waiting, "Server's CPU", "Browsers' CPU"], header=True)
+    print_row([visitors, len(waits), *quantiles, f"{(waits <= 2).mean():.1%}", *costs])
 
 
 def main() -> None:
@@ -80,8 +95,8 @@ def main() -> None:
     given = parser.parse_args()
     print(f"{hardware()}\n")
     path = browsers.find()
-    with running_app() as address:
-        asyncio.run(lecture(address, path, given.visitors, given.seconds, given.pause))
+    with app_server() as server:
+        asyncio.run(lecture(server, path, given.visitors, given.seconds, given.pause))
 
 
 if __name__ == "__main__":

@@ -10,8 +10,7 @@ from pages.widgets import show, source, url
 from pages.widgets.scores import benchmark, common
 
 url.enter("benchmark")
-show.styles()
-common.styles()
+show.styles("scores")
 dataset_column, model_column, methods_column, limit_column, more_column = st.columns(
     [2.4, 2.4, 4, 1.8, 1.1], vertical_alignment="bottom"
 )

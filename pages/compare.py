@@ -8,7 +8,7 @@ from pages.widgets import boxes, card, knock_out, picture, row, show, source, ur
 from pages.widgets.scores import section
 
 url.enter("compare")
-show.styles()
+show.styles("scores")
 chosen = source.choose(with_l2x=True)
 subject = chosen.case.subject
 if subject.kind == "text":

@@ -2,15 +2,13 @@
 
 import streamlit as st
 
-from explainers.core.paths import asset
 from explainers.study.study import Study
 from pages.widgets import show, url
 from pages.widgets.study import access, choice, designing, planner, results
 
 url.enter("studies")
 access.admit()
-show.styles()
-st.html(f"<style>{asset('study.css')}</style>")
+show.styles("study")
 path = choice.choose()
 with show.or_why_not(stop=True):
     study = Study.open(path)

@@ -4,7 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from explainers.core.paths import app_folder, asset
+from explainers.core.paths import app_folder
 from explainers.data.files.assembly import OwnDataset, assemble
 from explainers.figures import markup, own_data
 from pages.widgets import show, url, work
@@ -12,8 +12,7 @@ from pages.widgets.own import data, model, offer
 from pages.widgets.own.desk import mine
 
 url.enter("your data")
-show.styles()
-st.html(f"<style>{asset('own.css')}</style>")
+show.styles("own")
 desk = mine()
 left, right = st.columns([7, 4])
 data_card = left.card("Your data", caption="No other visitor can see it.", key="data")

@@ -28,8 +28,16 @@ def running_app(
     environment: Mapping[str, str] | None = None,
 ) -> Iterator[str]:
     """Yields the app's address."""
-    with running([*command, "--no-browser"], None, folder, environment) as server:
+    with app_server(command, folder, environment) as server:
         yield server.address
+
+
+def app_server(
+    command: Sequence[str] = _SIDELIGHT,
+    folder: Path | None = None,
+    environment: Mapping[str, str] | None = None,
+) -> AbstractContextManager[Server]:
+    return running([*command, "--no-browser"], None, folder, environment)
 
 
 def running_study(

@@ -14,6 +14,8 @@ AGAINST = "#e0700f"
 NEUTRAL = "#808a96"
 BAND = "rgba(128, 138, 150, 0.2)"
 THEORY = "#9b59d0"
+STAR = "#ffd23f"
+BOX_COLOURS = ("#1a9e77", "#c9457f", NEUTRAL)
 DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
 
 Chart = Any

@@ -11,9 +11,11 @@ from explainers.core.results import Rule
 from explainers.figures.chart import (
     AGAINST,
     BAND,
+    BOX_COLOURS,
     DASHES,
     FOR,
     NEUTRAL,
+    STAR,
     THEORY,
     Chart,
     name_ticks,
@@ -25,7 +27,6 @@ from explainers.inputs.table import MISSING, Row
 
 _MOST_POINTS = 1200
 _LINE_COLOURS = (FOR, AGAINST, "#1a9e77", "#c9457f", NEUTRAL, "#a6851c")
-_BOX_COLOURS = ("#1a9e77", "#c9457f", NEUTRAL)
 _SYMBOLS = ("circle", "square", "triangle-up", "x", "star", "cross")
 
 
@@ -122,7 +123,7 @@ def _add_points(chart: Chart, x: Floats, y: Floats, hits: Masks, name: str) -> N
 
 def _add_box(chart: Chart, x: ArrayLike, y: ArrayLike, name: str, dash: str) -> None:
     corners = np.asarray(x)[[0, 1, 1, 0, 0]], np.asarray(y)[[0, 0, 1, 1, 0]]
-    line = {"color": _BOX_COLOURS[DASHES.index(dash)], "width": 3.5, "dash": dash}
+    line = {"color": BOX_COLOURS[DASHES.index(dash)], "width": 3.5, "dash": dash}
     chart.add_scatter(
         x=corners[0], y=corners[1], name=name, mode="lines", line=line, hoverinfo="skip"
     )
@@ -132,7 +133,7 @@ def _add_query(chart: Chart, x: float, y: float, name: str) -> None:
     marker = {
         "symbol": "star",
         "size": 20,
-        "color": "#ffd23f",
+        "color": STAR,
         "line": {"color": "#222", "width": 1.5},
     }
     chart.add_scatter(x=[x], y=[y], name=name, mode="markers", marker=marker, hoverinfo="skip")

@@ -15,6 +15,7 @@ from explainers.lessons.once import once
 
 RANGES = {"warmth": (0, 40), "water": (0, 100)}
 SEEDLING = {"warmth": 25.0, "water": 44.0}
+CLASSES = ("thrives", "wilts")
 THRESHOLD = 0.95
 SEARCHES: dict[str, tuple[str, dict[str, object]]] = {
     "MAIRE": ("maire", {}),
@@ -29,7 +30,7 @@ _ROWS = 2400
 
 def _model(rows: Any) -> Any:
     distance = abs((rows["warmth"] - 24) / 13.5) ** 3 + abs((rows["water"] - 48) / 34) ** 3
-    return np.where(distance < 1, "thrives", "wilts")
+    return np.where(distance < 1, *CLASSES)
 
 
 @once
@@ -43,6 +44,7 @@ def case() -> TableCase:
     return made
 
 
+@once
 def hits() -> Masks:
     """Which of the unseen rows the model puts in the seedling's class."""
     subject = case().subject

@@ -21,6 +21,17 @@ TOPICS: dict[str, Callable[[], dict[str, str]]] = {
 _PLACEHOLDER = re.compile(r"\{\{\s*([A-Za-z_]+)\.(\w+)\s*\}\}")
 
 
+def prepare() -> None:
+    """Work out every figure, and the exhibits that take long, before a class asks for them."""
+    for facts in TOPICS.values():
+        facts()
+    for stand_in in removal.STAND_INS:
+        removal.replaced(stand_in)
+    cheats.examples()
+    for name in cheats.NAMES:
+        cheats.explained(name)
+
+
 def with_facts(prose: str) -> str:
     def fact(match: re.Match[str]) -> str:
         topic, name = match.groups()

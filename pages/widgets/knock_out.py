@@ -3,9 +3,8 @@
 import streamlit as st
 
 from explainers.api.text_case import TextCase
-from explainers.core.paths import asset
 from explainers.inputs.text import Text
-from pages.widgets import instances, url
+from pages.widgets import instances, show, url
 from pages.widgets.prediction import show_prediction
 from pages.widgets.source import Source
 
@@ -26,13 +25,7 @@ def clickable(
         clicked = st.session_state[name].get("out") or {}
         url.write(**{parameter: ".".join(map(str, clicked.get("positions", []))) or None})
 
-    component = st.components.v2.component(
-        f"sidelight_{name}",
-        html=f'<div class="{name}" dir="auto"></div>',
-        css=asset(f"{name}.css"),
-        js=asset("knock_out.js") + asset(f"{name}.js"),
-    )
-    component(key=name, data=data | {"out": out}, on_out_change=changed)
+    show.component(name, "knock_out")(key=name, data=data | {"out": out}, on_out_change=changed)
     return out
 
 

@@ -1,6 +1,6 @@
 """Putting the library's figures and messages on a page."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -19,8 +19,20 @@ _CHART_TOOLS = {
 }
 
 
-def styles() -> None:
-    st.html(f"<style>{asset('cards.css')}{asset('page.css')}</style>")
+def styles(*more: str) -> None:
+    """The sheets that all pages share, and those named."""
+    sheets = (asset(f"{name}.css") for name in ("cards", "page", *more))
+    st.html(f"<style>{''.join(sheets)}</style>")
+
+
+def component(name: str, *helpers: str) -> Callable[..., Any]:
+    """The component whose style and script have this name. `helpers` are scripts that it calls."""
+    return st.components.v2.component(
+        f"sidelight_{name}",
+        html=f'<div class="{name}" dir="auto"></div>',
+        css=asset(f"{name}.css"),
+        js="".join(asset(f"{script}.js") for script in (*helpers, name)),
+    )
 
 
 def html(*pieces: str) -> None:

@@ -65,7 +65,7 @@ def test_controls_move_the_exhibit_and_the_link_keeps_them(page, address):
 def test_a_box_is_drawn_by_dragging(page, address):
     page.goto(f"{address}/lessons?lesson=precision-costs-coverage&step=2")
     expect(exhibit(page).locator(".verdict")).to_contain_text("under the threshold")
-    area = exhibit(page).locator(".nsewdrag")
+    area = exhibit(page).locator(".draggable .area")
     expect(area).to_be_visible()
     page.wait_for_selector("[data-test-script-state=notRunning]")
     x, y, width, height = area.bounding_box().values()

@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import streamlit as st
 
 from explainers.core.prose import percent
 from explainers.core.results import Rule
-from explainers.figures import cards, table_charts
+from explainers.figures import cards
 from explainers.figures.markup import table
+from explainers.figures.plane import plane
 from explainers.lessons import boxes
 from pages.widgets import show, url
 from pages.widgets.lessons import controls
@@ -23,17 +25,7 @@ def seedlings() -> None:
 def draw_a_box() -> None:
     ends = tuple(map(_range, st.columns(2, gap="medium"), boxes.RANGES, boxes.FIRST_BOX))
     own, rival = boxes.drawn(ends), boxes.found_by(_RIVAL)
-    rules = {"Yours": own, _RIVAL: rival}
-
-    def dragged() -> None:
-        for box in st.session_state[key].selection.box[-1:]:
-            url.write(**{
-                controls.PREFIX + name: "_".join(str(round(end)) for end in sorted(box[axis]))
-                for name, axis in zip(boxes.RANGES, "xy", strict=True)
-            })  # fmt: skip
-
-    key = f"drawn:{ends}"
-    _chart(rules, key=key, on_select=dragged, selection_mode="box")
+    _chart({"Yours": own, _RIVAL: rival}, is_draggable=True)
     figures = f"Precision {percent(own.precision)}, coverage {percent(own.coverage)}"
     if not boxes.holds_seedling(ends):
         status, sentence = "differs", "The starred seedling must be inside your box."
@@ -70,12 +62,15 @@ def _range(place: Any, name: str, default: tuple[float, float]) -> tuple[float, 
     return low, high
 
 
-def _chart(rules: Mapping[str, Rule], **more: Any) -> None:
-    subject = boxes.case().subject
-    chart = table_charts.scatter(subject.row, (0, 1), boxes.hits(), subject.target, rules)
-    chart.update_layout(height=410, dragmode="select" if more else False)
-    chart.update_layout(xaxis_range=boxes.RANGES["warmth"], yaxis_range=boxes.RANGES["water"])
-    chart.update_traces(name="“wilts”", selector={"name": "Another class"})
-    chart.update_traces(showlegend=False, selector={"name": "This row"})
-    chart.update_traces(hoverinfo="skip", hovertemplate=None)
-    show.chart(chart, "Seedlings by warmth and water, and the boxes around one of them", **more)
+def _chart(rules: Mapping[str, Rule], *, is_draggable: bool = False) -> None:
+    def dragged() -> None:
+        shares = (st.session_state["plane"].get("box") or {}).get("ends", [])
+        for (name, ends), pair in zip(boxes.RANGES.items(), shares, strict=False):
+            values = np.interp(sorted(pair), (0, 1), ends)
+            url.write(**{controls.PREFIX + name: "_".join(f"{value:.0f}" for value in values)})
+
+    alt = "Seedlings by warmth and water, and the boxes around one of them"
+    row = boxes.case().subject.row
+    svg = plane(row, boxes.RANGES, boxes.hits(), boxes.CLASSES, rules, alt)
+    data = {"svg": svg, "draggable": is_draggable}
+    show.component("plane")(key="plane", data=data, on_box_change=dragged)

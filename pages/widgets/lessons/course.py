@@ -7,7 +7,7 @@ import streamlit as st
 
 from explainers.core.errors import ExplainError
 from explainers.figures import glossary
-from explainers.lessons.facts import TOPICS, with_facts
+from explainers.lessons.facts import prepare, with_facts
 from explainers.lessons.script import Lesson, lesson_files, read_lesson
 from pages.widgets import show, url
 from pages.widgets.lessons import controls, step
@@ -23,7 +23,18 @@ class Place:
     following: str | None
 
 
-def choose() -> Place:
+@st.fragment
+def lesson() -> None:
+    """A fragment, so that a step does not make the browser draw the navigation again."""
+    place = _choose()
+    with st.container(key="lesson"):
+        under_prose = step.draw(place.lesson, place.position, place.step)
+    with under_prose:
+        _buttons(place)
+    _references(place.lesson)
+
+
+def _choose() -> Place:
     lessons: dict[str, Lesson | ExplainError] = {}
     for name, file in lesson_files().items():
         try:
@@ -59,7 +70,7 @@ def choose() -> Place:
     return Place(lesson, position, number, next(iter(names[position:]), None))
 
 
-def buttons(place: Place) -> None:
+def _buttons(place: Place) -> None:
     lesson, number = place.lesson, place.step
     row = st.container(horizontal=True, vertical_alignment="center")
     row.button("Back", on_click=url.on_click(step=number - 1), disabled=number == 1)
@@ -75,7 +86,7 @@ def buttons(place: Place) -> None:
         row.button("Next lesson", on_click=onwards, type="primary")
 
 
-def references(lesson: Lesson) -> None:
+def _references(lesson: Lesson) -> None:
     row = st.container(horizontal=True, horizontal_alignment="right")
     if (terms := row.popover("Glossary", key="glossary", on_change="rerun")).open:
         with terms, st.container(width=560):
@@ -90,4 +101,4 @@ def references(lesson: Lesson) -> None:
 @st.cache_resource(show_spinner=False)
 def warm_up() -> None:
     """While the first visitor reads, work out what the other lessons show."""
-    threading.Thread(target=lambda: [facts() for facts in TOPICS.values()], daemon=True).start()
+    threading.Thread(target=prepare, daemon=True).start()

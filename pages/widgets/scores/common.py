@@ -7,7 +7,6 @@ from typing import Any
 import streamlit as st
 
 from explainers.api.scoring import ScoreSettings
-from explainers.core.paths import asset
 from explainers.core.settings import describe
 from explainers.figures import markup
 from explainers.figures.scores import tables
@@ -15,10 +14,6 @@ from explainers.figures.scores.measures import AGREEMENTS
 from pages.widgets import show, url
 
 _MOST_RUNS = 10
-
-
-def styles() -> None:
-    st.html(f"<style>{asset('scores.css')}</style>")
 
 
 def controls(place: Any, runs_name: str, usual_runs: int) -> ScoreSettings:

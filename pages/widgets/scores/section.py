@@ -8,14 +8,13 @@ from explainers.core.results import Outcome
 from explainers.theory.base import budgets
 from pages.widgets import show, url
 from pages.widgets.card import Card
-from pages.widgets.scores import common, take_away, trust, versus
+from pages.widgets.scores import take_away, trust, versus
 from pages.widgets.source import Source
 
 
 def under_the_cards(
     source: Source[Any], cards: Mapping[str, Card], outcomes: Mapping[str, Outcome]
 ) -> None:
-    common.styles()
     subject = source.case.subject
     comparison = comparison_of(subject, outcomes)
     given = {name: dict(card.given) for name, card in cards.items()}
