@@ -15,6 +15,15 @@ from scripts.apt import apt_install
 _NAMES = ("chromium", "chromium-browser", "google-chrome")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
+# A skeleton stands for an element whose script is still loading, and moves the page when it goes.
+_SETTLED = """() =>
+    document.querySelector("[data-test-script-state=notRunning] [data-testid=stMain] button")
+    && !document.querySelector("[data-stale=true], [data-testid=stSkeleton]")
+    && [...document.querySelectorAll("[data-testid=stPlotlyChart]")]
+        .every((chart) => chart.querySelector(".main-svg"))
+    && document.fonts.status === "loaded"
+"""
+
 
 def find() -> str | None:
     """The browser that CHROMIUM names, one on the PATH, or Playwright's own."""
@@ -36,9 +45,11 @@ def chromium() -> Iterator[Browser]:
 
 
 def settle(page: Page) -> None:
-    """Wait until the page has been drawn and the server has nothing more to send."""
-    page.wait_for_selector("[data-testid=stSelectbox], [data-testid=stSlider]", timeout=120_000)
-    page.wait_for_selector("[data-test-script-state=notRunning]", timeout=120_000)
+    """Wait until the server has nothing more to send, and all that it sent has been drawn.
+
+    A run that has not begun cannot be seen. So after an action, first wait for some effect of it.
+    """
+    page.wait_for_function(_SETTLED, timeout=240_000, polling=50)
 
 
 def install() -> None:

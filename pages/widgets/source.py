@@ -1,17 +1,14 @@
 """Choosing the data set, the model, the instance and the class."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Generic, TypeVar
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from explainers.api.case import MAX_SEED, Case
-from explainers.api.picture_case import PictureCase
-from explainers.api.table_case import TableCase
-from explainers.api.text_case import TextCase
+from explainers.api.functions import case_of
 from explainers.core import limits
 from explainers.core.errors import DownloadError, ExplainError
 from explainers.core.results import ONE, InputKind
@@ -80,17 +77,17 @@ def choose(*, with_l2x: bool = False) -> Source[Any]:
 
 def _case(model: TrainedModel, instance: Any, class_place: DeltaGenerator) -> Case[Any]:
     """Of many classes, only the likeliest are on offer."""
-    make: Callable[..., Case[Any]] = TextCase if model.dataset.kind == "text" else TableCase
+    given: dict[str, object] = {}
     if model.dataset.kind == "image":
         count = url.whole_number("segments", 0, limits.MAX_SUPERPIXELS + 1) or ""
         segments = f"{url.choice('cut', list(ALGORITHMS), 'slic')}:{count}"
-        make = partial(PictureCase, segments=segments, fill=url.choice("fill", list(FILLS), "grey"))
+        given = {"segments": segments, "fill": url.choice("fill", list(FILLS), "grey")}
     target, classes = url.choice("class", model.classes, ""), list(model.classes)
-    case = make(model, instance, target=target or None)
+    case = case_of(model, instance, target=target or None, given=given)
     if len(classes) > _MOST_CLASSES:
         classes = [classes[index] for index in case.subject.likeliest()]
         if target and target not in classes:
-            target, case = "", make(model, instance)
+            target, case = "", case_of(model, instance, given=given)
     class_place.selectbox(
         "Class",
         ["", *classes],
