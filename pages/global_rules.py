@@ -15,13 +15,13 @@ name, _ = source.choose_dataset(dataset_column, ["table"])
 model = source.choose_model(model_column, name)
 n_rules = url.slider(sliders[0], "rules", "Rules", range(1, 21), 10)
 longest = url.slider(sliders[1], "K", "Conditions, K", range(1, 7), 3)
-threshold = url.slider(sliders[2], "P", "Precision", [0.8, 0.9, 0.95, 0.99], 0.95)
+threshold = url.slider(sliders[2], "P", "Precision asked", [0.8, 0.9, 0.95, 0.99], 0.95)
 n_rows = url.slider(sliders[3], "rows", "Rows explained", [20, 40, 100, 200], 40)
 study = Study(model, n_rows, threshold, longest)
 
 shown = url.choice("set", list(STRATEGIES), DEFAULT_STRATEGY)
 st.segmented_control(
-    "Rule set",
+    "How the rules are chosen",
     list(STRATEGIES),
     format_func=lambda name: STRATEGIES[name].title,
     required=True,

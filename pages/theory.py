@@ -31,7 +31,7 @@ if name == "maire":
 chosen = source.choose()
 subject = chosen.case.subject
 if subject.kind != "text":
-    st.info(
+    show.notice(
         f"This theory of {titles()[name]} is about texts. On Compare, {ONE[subject.kind]}'s cards "
         "have their own."
     )
@@ -39,7 +39,7 @@ if subject.kind != "text":
     st.button("Use a film review", on_click=url.on_click(dataset=DEFAULT_DATASET, **forget))
     st.stop()
 if subject.model.slow:
-    st.info("These plots repeat each method many times, which is too much for a slow model.")
+    show.notice("These plots repeat each method many times, which is too much for a slow model.")
     st.button("Use logistic regression", on_click=url.on_click(model="logistic"))
     st.stop()
 with st.container(border=True, gap="xsmall"):

@@ -228,6 +228,7 @@ def test_the_glossary_explains_a_term_once_and_only_in_our_own_words():
     explain = glossary.for_markdown()
     first = explain("`seed` $seed$ “seed” [seed](x) seedling Seeds, a seed")
     assert re.findall(r"<dfn[^>]*>(\w+)", first) == ["Seeds"]
+    assert re.findall(r"<dfn[^>]*>(\w+)", explain("Anchors finds anchors")) == ["anchors"]
     assert explain("the seed again") == "the seed again"
     users = marked_text("a precision seed", (), {})
     assert glossary.in_html(users) == users

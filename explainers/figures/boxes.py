@@ -1,6 +1,6 @@
 """A rule on a table: as a sentence, and as ranges over each column's histogram."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from html import escape
 from typing import Any
 
@@ -11,10 +11,15 @@ from explainers.figures.markup import div, small, table, tag
 from explainers.figures.rules import rule_figures
 
 
+def conjunction(conditions: Iterable[str]) -> str:
+    return " and ".join(tag("bdi", "held", escape(text)) for text in conditions)
+
+
 def sentence(found: Explanation) -> str:
     assert found.rule
-    conditions = (tag("bdi", "held", escape(text)) for text in found.rule.conditions)
-    start = f"If {' and '.join(conditions)} then" if found.rule.conditions else "For any row,"
+    start = (
+        f"If {conjunction(found.rule.conditions)} then" if found.rule.conditions else "For any row,"
+    )
     return tag("p", "sentence", f"{start} “{escape(str(found.target))}”.")
 
 

@@ -7,6 +7,7 @@ from html import escape
 
 from explainers.core.paths import asset
 from explainers.figures.markup import tag
+from explainers.methods import titles
 
 # Our own sentences and labels. Users' text stands in other elements, or inside quotation marks.
 _OUR_WORDING = re.compile(
@@ -39,7 +40,7 @@ def _first_appearances(skipped: str) -> Callable[[str], str]:
 
     def explain(match: re.Match[str]) -> str:
         definition = definitions.get((match["term"] or "").lower())
-        if definition is None or definition in seen:
+        if definition is None or definition in seen or match[0] in titles().values():
             return match[0]
         seen.add(definition)
         described = {"data-definition": definition, "aria-description": definition}

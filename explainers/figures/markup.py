@@ -30,6 +30,11 @@ def own(text: str) -> str:
     return escape(text).replace(THEORY_MARK, tag("i", "diamond", THEORY_MARK))
 
 
+def scrolling(*content: str) -> str:
+    """For what may be wider than the page. The keyboard can reach it, and so scroll it."""
+    return tag("div", "scroll", *content, tabindex="0")
+
+
 def small(text: str) -> str:
     return tag("p", "small", escape(text))
 
@@ -71,9 +76,15 @@ def figure(name: str, value: str, remark: str) -> str:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return html_table(header, (map(escape, row) for row in rows))
+
+
+def html_table(header: Sequence[str], rows: Iterable[Iterable[str]], classes: str = "") -> str:
+    """Its cells are HTML already."""
     head = tag("tr", "", *(tag("th", "", escape(cell), scope="col") for cell in header))
-    body = (tag("tr", "", *(tag("td", "", escape(cell)) for cell in row)) for row in rows)
-    return tag("table", "figures-table", tag("thead", "", head), tag("tbody", "", *body))
+    body = (tag("tr", "", *(tag("td", "", cell) for cell in row)) for row in rows)
+    content = tag("thead", "", head), tag("tbody", "", *body)
+    return tag("table", f"figures-table {classes}".strip(), *content)
 
 
 def marked_text(

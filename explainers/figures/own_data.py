@@ -10,7 +10,7 @@ from explainers.core.conditions import as_label, written
 from explainers.core.prose import count, percent
 from explainers.data.files.plan import ID_LIKE, Plan
 from explainers.evaluation.confusion import Confusion
-from explainers.figures.markup import div, figure, shade, small, tag, titled
+from explainers.figures.markup import div, figure, scrolling, shade, small, tag, titled
 from explainers.inputs.picture import data_uri, prepare
 
 _ROWS = 5
@@ -58,7 +58,7 @@ def preview(plan: Plan) -> str:
     )
     table = tag("table", "preview", tag("thead", "", head), tag("tbody", "", *rows))
     hidden = len(plan.columns) - len(names)
-    return div("scroll", table) + small(f"And {count(hidden, 'more column')}.") * bool(hidden)
+    return scrolling(table) + small(f"And {count(hidden, 'more column')}.") * bool(hidden)
 
 
 def _role(plan: Plan, name: str) -> tuple[str, str]:
@@ -125,7 +125,7 @@ def performance(accuracy: float, confusion: Confusion) -> str:
     )
     if len(confusion.predicted) > _MOST_CLASSES:
         return figures + small("There are too many classes to draw a confusion matrix.")
-    return figures + titled("Confusion matrix", div("scroll", _matrix(confusion)))
+    return figures + titled("Confusion matrix", scrolling(_matrix(confusion)))
 
 
 def _matrix(confusion: Confusion) -> str:

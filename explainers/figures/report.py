@@ -9,7 +9,7 @@ from explainers.core.paths import asset
 from explainers.core.results import Explanation, Instance, Outcome, Part, kind_of
 from explainers.figures.boxes import cells_table
 from explainers.figures.cards import card
-from explainers.figures.markup import div, marked_text, small, table, tag
+from explainers.figures.markup import div, marked_text, scrolling, small, table, tag, titled
 from explainers.figures.pictures import image, numbered_svg
 from explainers.figures.removal import output_text
 from explainers.figures.strip import strip
@@ -45,15 +45,15 @@ def comparison_html(
     answers = [outcome.explanation for outcome in outcomes.values() if outcome.explanation]
     found = next((each for each in answers if "scale" in each.provenance.settings), None)
     said = (
-        small(f"Class “{found.target}”, at {output_text(found, found.prediction)}.")
+        div("headline", escape(f"{found.target} · {output_text(found, found.prediction)}"))
         if found
         else ""
     )
     content = (
         _instance(instance, parts, answers),
-        said,
+        titled("Class explained", said) * bool(said),
         div("cards", *cards),
-        strip(parts, outcomes),
+        titled("Side by side", strip(parts, outcomes)) * bool(answers),
     )
     return f"<style>{asset('cards.css')}</style>{div('sl', *content)}"
 
@@ -80,7 +80,7 @@ def sections_html(sections: Sequence[Section]) -> str:
                 "sl",
                 tag("h2", "", escape(section.title)),
                 tag("p", "", escape(section.protocol)),
-                table(section.header, section.rows) * bool(section.rows),
+                scrolling(table(section.header, section.rows)) * bool(section.rows),
                 *(tag("p", "", escape(finding)) for finding in section.findings),
                 *(f.to_html(full_html=False, include_plotlyjs=False) for f in section.figures),
             )

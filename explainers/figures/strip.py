@@ -8,7 +8,7 @@ import numpy as np
 from explainers.core.arrays import Floats
 from explainers.core.prose import amount
 from explainers.core.results import Explanation, Outcome, Part
-from explainers.figures.markup import THEORY_MARK, div, legend, own, shade, small, tag
+from explainers.figures.markup import THEORY_MARK, div, legend, own, scrolling, shade, small, tag
 from explainers.methods import titles
 
 _MOST_COLUMNS = 30
@@ -22,14 +22,13 @@ def strip(parts: Sequence[Part], outcomes: Mapping[str, Outcome]) -> str:
     values, columns = layout(parts, outcomes)
     labels = (tag("th", "", tag("bdi", "", escape(parts[c].label)), scope="col") for c in columns)
     rows = (_row(name, outcomes[name], values[name], columns) for name in found)
-    head = tag("thead", "", tag("tr", "", tag("th", "", scope="col"), *labels))
+    head = tag("thead", "", tag("tr", "", tag("td", ""), *labels))
     table = tag("table", "strip", head, tag("tbody", "", *rows))
     target = next(iter(found.values())).target
-    key = legend(target, "▢ in the method's set", f"{THEORY_MARK} in theory's set")
+    has_theory = any(chosen_positions(outcome.expected) for outcome in outcomes.values())
+    key = legend(target, "▢ in the method's set", *[f"{THEORY_MARK} in theory's set"] * has_theory)
     cut = small(f"The {len(columns)} most telling of {len(parts):,} parts, in their order.")
-    return div(
-        "block", tag("div", "scroll", table, tabindex="0"), key, cut * (len(columns) < len(parts))
-    )
+    return div("block", scrolling(table), key, cut * (len(columns) < len(parts)))
 
 
 def layout(

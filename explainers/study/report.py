@@ -19,7 +19,7 @@ _AXES = {"share": (100, "%"), "change": (100, "percentage points"), "seconds": (
 
 
 def table_html(table: tables.Table) -> str:
-    return div("scroll results", markup.table(*table))
+    return markup.scrolling(div("results", markup.table(*table)))
 
 
 def simulated_notice() -> str:

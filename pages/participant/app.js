@@ -70,13 +70,14 @@ function show(screen) {
   const draw = { consent: consenting, step: asking }[screen.stage] ?? ending;
   const controls = element("fieldset", { disabled: true }, ...draw(screen));
   form.replaceChildren(controls);
-  setTimeout(() => (controls.disabled = false), DEAF_AT_FIRST);
   document.body.dataset.screen = screen.step ?? screen.stage;
   if (!isFirst) title.focus({ preventScroll: true });
   scrollTo(0, 0);
   wasHidden = document.hidden;
-  shownAt = performance.now();
-  requestAnimationFrame(() => (shownAt = performance.now()));
+  requestAnimationFrame(() => {
+    shownAt = performance.now();
+    setTimeout(() => (controls.disabled = false), DEAF_AT_FIRST);
+  });
 }
 
 function consenting() {

@@ -15,7 +15,6 @@ from explainers.inputs.boxes import Box, Face, own_value, quantile_cuts
 from explainers.inputs.table import LARGEST, Row
 from explainers.methods import titles
 from pages.widgets import instances, show, url
-from pages.widgets.row import plain
 from pages.widgets.source import Source
 
 _OPEN = "any"
@@ -96,7 +95,13 @@ def _own_box(row: Row) -> Box:
         url.write(box=json.dumps(chosen) if chosen else None)
 
     st.session_state["box columns"] = list(saved)
-    st.multiselect("Columns to limit", names, key="box columns", on_change=keep_columns)
+    st.multiselect(
+        "Columns to limit",
+        names,
+        key="box columns",
+        on_change=keep_columns,
+        placeholder="Choose a column",
+    )
     faces = (_face(row, names.index(name), ends) for name, ends in saved.items())
     return Box.of(face for face in faces if face)
 
@@ -123,7 +128,7 @@ def _face(row: Row, j: int, saved: Any) -> Face | None:
         return written(cuts[stop] if column.kind == "number" else column.label(cuts[stop]))
 
     st.select_slider(
-        plain(column.name),
+        show.plain(column.name),
         range(len(cuts)),
         (0, 1),
         name,

@@ -44,6 +44,8 @@ def fill_all(frames: Mapping[str, Card], source: Source[Any]) -> dict[str, Outco
         # While this stands, the page's style hides what is left of the last instance.
         marker.html(markup.div("waiting"))
     for card in slow:
+        card.status.caption("Waiting for the model …")
+    for card in slow:
         _sketch(card, source)
     outcomes = {name: _fill(card, source) for name, card in frames.items()}
     marker.empty()

@@ -78,6 +78,12 @@ def _upload(example: object) -> object:
     return example if picture is None else picture
 
 
+def _opening(text: str) -> str:
+    """Cut between words, since half of a number would be another number."""
+    line = " ".join(text[:_SNIPPET].split())
+    return line if len(text) <= _SNIPPET else f"{line.rpartition(' ')[0] or line} …"
+
+
 def _pick(model: TrainedModel, shelf: str, index: int, noun: str) -> int:
     texts = lines_of(model.dataset)
     search = url.read("search") or ""
@@ -99,7 +105,7 @@ def _pick(model: TrainedModel, shelf: str, index: int, noun: str) -> int:
     row.selectbox(
         f"Choose a {noun}",
         matches[start : start + _LISTED] or [index],
-        format_func=lambda i: f"{i} · {' '.join(texts[i][:_SNIPPET].split())}",
+        format_func=lambda i: f"{i} · {_opening(texts[i])}",
         label_visibility="collapsed",
         **url.bind("index", index, None, TIED_TO_INSTANCE),
     )

@@ -51,7 +51,7 @@ def _text_panel(source: Source[TextCase]) -> None:
             st.rerun()
         row.caption("The cards below still explain the whole text.")
     else:
-        row.caption("Click a word to knock it out.")
+        row.caption("Click a word to delete it.")
 
     model = subject.model
     now, before = (model.predict([shortened]), subject.outputs) if out else (subject.outputs, None)

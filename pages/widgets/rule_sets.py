@@ -7,16 +7,21 @@ import numpy as np
 import streamlit as st
 
 from explainers.core.arrays import Floats
-from explainers.core.prose import percent
-from explainers.core.rule_sets import ABSTAINS
 from explainers.experiments.global_rules.pools import Study
 from explainers.experiments.global_rules.selection import Result
 from explainers.experiments.global_rules.strategies import POOLS, STRATEGIES, tree_votes
-from explainers.figures import markup
+from explainers.figures import rule_sets as figures
 from explainers.figures.table_charts import curves_chart
 from pages.widgets import show, url, work
 
 _LENGTHS = range(1, 6)
+_HOW = {
+    "precise": "Each rule is the one that adds most rows while the whole set stays precise.",
+    "msd": "The MAIRE paper's choice: each rule is the one of MAIRE's that adds most rows.",
+    "random": "MAIRE's rules, picked at random, as a floor for the others.",
+    "anchors": "Each rule is the anchor that adds most rows.",
+    "lime": "LIME's best bins as rules, picked by their importance.",
+}
 
 
 def rule_set(study: Study, name: str, n_rules: int) -> None:
@@ -24,21 +29,13 @@ def rule_set(study: Study, name: str, n_rules: int) -> None:
     left, right = st.columns([3, 2])
     with (
         left,
-        st.card("The rules", caption="Each with its own figures, on unseen rows.", key="rules"),
+        st.card("A few rules in place of the model", caption=_HOW[name], key="rules"),
     ):
-        rows = [
-            [
-                str(n),
-                r.sentence,
-                str(r.label),
-                percent(r.coverage),
-                "no row" if r.precision is None else percent(r.precision),
-            ]
-            for n, r in enumerate(result.rules.rules, start=1)
-        ]
-        show.html(markup.table(["No.", "If", "Then", "Coverage", "Precision"], rows))
-        if len(rows) < n_rules:
-            show.remark("No further rule of the pool adds rows at the precision asked for.")
+        show.html(figures.listed(result.rules))
+        remark = "Each rule's figures are its own, on unseen rows."
+        if len(result.rules.rules) < n_rules:
+            remark += " No further rule adds rows at the precision asked for."
+        show.remark(remark)
     with (
         right,
         st.card(
@@ -47,23 +44,21 @@ def rule_set(study: Study, name: str, n_rules: int) -> None:
             key="classifier",
         ),
     ):
-        _classifier(study, result)
-        buttons = st.container(horizontal=True)
+        said = study.test_classes
+        show.html(
+            figures.overall(result.coverage[-1], result.precision[-1], study.threshold, len(said)),
+            figures.against_model(study.model.classes, said, result.votes),
+        )
+        row, rules = st.container(horizontal=True), result.rules
         # The mark at the start tells a spreadsheet that the file is UTF-8.
-        buttons.download_button(
-            "CSV",
-            result.rules.to_csv().encode("utf-8-sig"),
-            "rules.csv",
-            icon=":material/download:",
-        )
-        buttons.download_button(
-            "JSON", result.rules.to_json(indent=1), "rules.json", icon=":material/download:"
-        )
+        show.download(row, "CSV", "rules.csv", lambda: rules.to_csv().encode("utf-8-sig"))
+        show.download(row, "JSON", "rules.json", lambda: rules.to_json(indent=1).encode())
+        st.caption("To use the JSON file:")
         st.code("rules = ex.RuleSet.from_json(text)\nrules.predict(rows)")
 
 
 def against_number_of_rules(study: Study, n_rules: int) -> None:
-    with st.card("More rules", caption="Every way of choosing, on unseen rows."):
+    with st.card("More rules", caption="What each added rule brings, on unseen rows."):
         results = {STRATEGIES[name].title: _result(study, name, n_rules) for name in STRATEGIES}
         coverage = {title: result.coverage for title, result in results.items()}
         precision = {title: result.precision for title, result in results.items()}
@@ -123,26 +118,4 @@ def _charts(
     for place, (title, chart) in zip(st.columns(2), charts.items(), strict=True):
         with place:
             show.chart(chart, f"{title} against {x_title.lower()}")
-    show.remark("The tree is fitted to the same rows. It has up to 2^K rules and never abstains.")
-
-
-def _classifier(study: Study, result: Result) -> None:
-    classes, truth, precision = study.model.classes, study.test_classes, result.precision[-1]
-    missed = (
-        f"under the {percent(study.threshold)} asked for"
-        if precision < study.threshold
-        else "agree with the model"
-    )
-    figures = markup.div(
-        "figures",
-        markup.figure("Answers", percent(result.coverage[-1]), f"of {len(truth):,} unseen rows"),
-        markup.figure("Precision", "none" if np.isnan(precision) else percent(precision), missed),
-    )
-    answers = [*range(len(classes)), ABSTAINS]
-    rows = [
-        [label, *(f"{np.sum((truth == index) & (result.votes == a)):,}" for a in answers)]
-        for index, label in enumerate(classes)
-    ]
-    show.html(
-        figures, markup.div("scroll", markup.table(["Model \\ rules", *classes, "abstain"], rows))
-    )
+    show.remark("The tree is fitted to the same rows. It has up to 2ᴷ rules and never abstains.")

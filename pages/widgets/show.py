@@ -1,5 +1,7 @@
 """Putting the library's figures and messages on a page."""
 
+import mimetypes
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -42,6 +44,24 @@ def html(*pieces: str) -> None:
 def remark(text: str) -> None:
     """A caption that may hold users' text, which Markdown would rewrite."""
     html(markup.small(text))
+
+
+def notice(sentence: str) -> None:
+    """Why there is nothing to show here."""
+    html(cards.notice("unknown", sentence))
+
+
+def plain(text: str) -> str:
+    """A name as a widget's label, which is read as Markdown."""
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", text)
+
+
+def download(place: Any, label: str, file_name: str, make: Callable[[], bytes]) -> None:
+    """The file is made only when it is asked for."""
+    mime = mimetypes.guess_type(file_name)[0] or "application/octet-stream"
+    place.download_button(
+        label, make, file_name, mime, on_click="ignore", icon=":material/download:"
+    )
 
 
 def chart(figure: Chart, alt: str, **more: Any) -> None:

@@ -129,8 +129,13 @@ def choose_model(place: DeltaGenerator, dataset: str, *, stem: bool = False) -> 
     if own:
         data = own.dataset
     else:
-        with show.or_why_not(stop=True), st.spinner(f"Loading {DATASETS[dataset].title}"):
-            data = load_dataset(dataset)
+        try:
+            with st.spinner(f"Loading {DATASETS[dataset].title}"):
+                data = load_dataset(dataset)
+        except ExplainError as error:
+            show.problem(error)
+            st.button("Try again")
+            st.stop()
     titles = models_for(data)
     if own and own.model:
         titles = {OWN: titles.pop(own.model.name, own.model.name)} | titles

@@ -12,6 +12,7 @@ import streamlit as st
 
 from explainers.core.progress import Progress
 from explainers.data.dataset import Dataset
+from explainers.figures import markup
 from explainers.inputs import tokens
 from explainers.models import store
 from explainers.models.catalogue import TrainedModel, load_model
@@ -54,12 +55,13 @@ def model(dataset: Dataset, name: str, *, stem: bool) -> TrainedModel:
         _slot(_model_slot, (dataset.name, name, stem)),
         "Preparing the model, this once",
         lambda progress: load_model(dataset, name, stem=stem, progress=progress),
+        may_be_silent=True,
     )
 
 
 def now(title: str, work: Callable[[Progress], T]) -> T:
     """Work on an upload, whose result the caller keeps."""
-    with progress_bar(title) as progress, store.withheld():
+    with progress_bar(title, may_be_silent=True) as progress, store.withheld():
         return work(progress)
 
 
@@ -75,9 +77,14 @@ def warm_up() -> None:
     threading.Thread(target=tokens.warm_up, daemon=True).start()
 
 
-def _fill(slot: _Slot, title: str, work: Callable[[Progress], T]) -> T:
+def _fill(
+    slot: _Slot, title: str, work: Callable[[Progress], T], *, may_be_silent: bool = False
+) -> T:
     privately = store.withheld() if desk.in_view() else nullcontext()
-    with progress_bar(title) as progress, privately:
+    with (
+        progress_bar(title, may_be_silent=may_be_silent and not slot.content) as progress,
+        privately,
+    ):
         while not slot.lock.acquire(timeout=_QUIET_SECONDS):
             progress(0.0)
         try:
@@ -90,9 +97,14 @@ def _fill(slot: _Slot, title: str, work: Callable[[Progress], T]) -> T:
 
 
 @contextmanager
-def progress_bar(title: str) -> Iterator[Progress]:
-    """Shown only if the work lasts. Drawing is also where Streamlit ends an outdated run."""
+def progress_bar(title: str, *, may_be_silent: bool = False) -> Iterator[Progress]:
+    """Shown only if the work lasts. Drawing is also where Streamlit ends an outdated run.
+
+    Importing a large library reports nothing for seconds, so such work is announced beforehand.
+    """
     place = st.empty()
+    if may_be_silent:
+        place.html(markup.div("sl pending", markup.small(f"{title} …")))
     start = time.monotonic()
     due, latest = start + _QUIET_SECONDS, 0.0
 

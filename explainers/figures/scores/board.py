@@ -10,7 +10,7 @@ import numpy as np
 from explainers.core.prose import count
 from explainers.evaluation.leaderboard import Dispute, Estimate, Leaderboard, bootstrap
 from explainers.evaluation.scores import RANDOM
-from explainers.figures.markup import chips, div, small, tag
+from explainers.figures.markup import chips, div, scrolling, small, tag
 from explainers.figures.scores.measures import COSTS, MEASURES, Measure, share, title_of
 from explainers.figures.scores.tables import NOTHING, grid
 
@@ -89,7 +89,7 @@ def cited_table(board: Leaderboard) -> str:
         for label, row in counts.items()
     )
     content = tag("thead", "", tag("tr", "", tag("td", ""), *head)), tag("tbody", "", *rows)
-    return tag("div", "scroll", tag("table", "matrix", *content), tabindex="0")
+    return scrolling(tag("table", "matrix", *content))
 
 
 def disputes_table(
@@ -108,7 +108,7 @@ def disputes_table(
         rows.append(tag("tr", "", *cells))
     head = tag("tr", "", *(tag("th", "", escape(name), scope="col") for name in headings))
     table = tag("table", "disputes", tag("thead", "", head), tag("tbody", "", *rows))
-    return tag("div", "scroll", table, tabindex="0")
+    return scrolling(table)
 
 
 def failures_remark(board: Leaderboard) -> list[str]:

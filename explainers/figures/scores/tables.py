@@ -6,7 +6,7 @@ from html import escape
 from explainers.core.prose import count
 from explainers.evaluation.agreement import Agreement
 from explainers.evaluation.scores import RANDOM, Scores
-from explainers.figures.markup import div, small, tag, titled
+from explainers.figures.markup import div, scrolling, small, tag, titled
 from explainers.figures.scores.measures import AGREEMENTS, MEASURES, Measure, title_of
 
 Agreements = Mapping[str, Mapping[str, Agreement]]
@@ -59,9 +59,7 @@ def grid(measures: Iterable[Measure], rows: Mapping[str, Sequence[str]], unit: s
         for name, cells in rows.items()
     )
     head = tag("thead", "", tag("tr", "", tag("td", ""), *headings))
-    return tag(
-        "div", "scroll", tag("table", "scores", head, tag("tbody", "", *lines)), tabindex="0"
-    )
+    return scrolling(tag("table", "scores", head, tag("tbody", "", *lines)))
 
 
 def glossary(measures: Iterable[Measure], unit: str) -> str:
@@ -91,7 +89,7 @@ def agreement_matrix(table: Agreements, measure: str) -> str:
         for a, row in values.items()
     )
     matrix = tag("table", "matrix", tag("thead", "", head), tag("tbody", "", *rows))
-    return tag("div", "scroll", matrix, tabindex="0")
+    return scrolling(matrix)
 
 
 def all_agreements(table: Agreements, unit: str, top: int | None, runs: int) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from explainers.core.results import Instance, Outcome
 from explainers.evaluation.two_models import Contrast
 from explainers.figures import cards
-from explainers.figures.markup import chips, div, small, tag, titled
+from explainers.figures.markup import chips, div, scrolling, small, tag, titled
 from explainers.figures.scores.measures import AGREEMENTS, title_of
 from explainers.figures.scores.tables import NOTHING
 
@@ -36,7 +36,7 @@ def overview(sides: Sequence[Side], contrasts: Mapping[str, Contrast], unit: str
         f"The {unit}s that each method cites, and its agreement with itself across the models. "
         "Signs are compared only where both explain the same class."
     )
-    return div("pair", *said) + tag("div", "scroll", table, tabindex="0") + remark
+    return div("pair", *said) + scrolling(table) + remark
 
 
 def both_cards(sides: Sequence[Side], method: str) -> str:

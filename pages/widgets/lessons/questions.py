@@ -19,7 +19,7 @@ def four_methods() -> None:
         if found.rule or found.removal:
             answer = exhibits.chosen_words(questions.BREAD, found)
         else:
-            answer = exhibits.weights(found, (-0.05, 0.9), has_errors=False)
+            answer = exhibits.weights(found, (-0.3, 1.05), has_errors=False)
         panels.append(exhibits.panel(method.title, small(method.question), answer))
     show.html(div("cards", *panels))
 

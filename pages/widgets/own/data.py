@@ -18,7 +18,6 @@ from explainers.data.files.plan import ID_LIKE, IGNORED, Plan, make_plan
 from explainers.data.files.reading import read_content
 from pages.widgets import show, work
 from pages.widgets.own.desk import Desk, Upload
-from pages.widgets.row import plain
 
 _ABOUT_COLUMNS = ("label", "text_column", "types", "classes", "cuts")
 _ENCODINGS = "utf-8 utf-16 cp1252 mac-roman cp1250 cp1251 shift-jis gb18030 big5 euc-kr".split()
@@ -44,7 +43,7 @@ def upload(label: str, key: str, keep: Callable[[Upload], None]) -> None:
 
 def file_row(file: Upload, key: str, remove: Callable[[], None]) -> Any:
     row = st.container(horizontal=True, vertical_alignment="center")
-    row.markdown(f":material/draft: **{plain(file.name)}**", width="stretch")
+    row.markdown(f":material/draft: **{show.plain(file.name)}**", width="stretch")
     room = row.container(width="content")
     row.button("Remove", key=key, icon=":material/close:", on_click=remove, type="tertiary")
     return room
@@ -160,7 +159,7 @@ def column_types(desk: Desk, plan: Plan) -> None:
             is_out = plan.left_out.get(name) in (IGNORED, ID_LIKE)
             kinds: list[str] = [kind for kind in KINDS if kind != "ignore" or name != plan.label]
             st.selectbox(
-                plain(name),
+                show.plain(name),
                 kinds,
                 **_bind(
                     desk,

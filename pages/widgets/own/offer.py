@@ -10,7 +10,7 @@ from explainers.data.catalogue import DATASETS, PICTURE, ROW, Entry
 from explainers.data.dataset import Dataset
 from explainers.data.files.assembly import OwnDataset
 from explainers.models.catalogue import TrainedModel
-from pages.widgets import url
+from pages.widgets import show, url
 from pages.widgets.own import desk
 from pages.widgets.own.desk import OWN, Brought, Desk
 
@@ -34,7 +34,7 @@ def _entry(dataset: Dataset) -> Entry:
 def stop_if_absent() -> None:
     """A link to somebody's upload opens nothing for anybody else."""
     if url.read("dataset") == OWN and desk.brought() is None:
-        st.info(
+        show.notice(
             "This view is of an upload, which is not here. An upload is kept for a while, and "
             "only for the browser that sent it."
         )

@@ -145,7 +145,7 @@ def _downloads(job: Job, n: int, page: Callable[[], str]) -> None:
     }
     row = st.container(horizontal=True)
     for label, (name, make) in files.items():
-        common.download(row, label, name, make)
+        show.download(row, label, name, make)
     st.caption("This command goes on from that JSON Lines file, over the whole test set.")
     st.code(_command(job), language="sh", wrap_lines=True)
 

@@ -1,7 +1,5 @@
 """The controls and figures that one instance's scores and a benchmark share."""
 
-import mimetypes
-from collections.abc import Callable
 from typing import Any
 
 import streamlit as st
@@ -49,14 +47,6 @@ def agreement(table: tables.Agreements, unit: str, top: int | None, runs: int) -
     )
     remark = tables.agreement_remark(measure, unit, top, runs)
     show.html(tables.agreement_matrix(table, measure), markup.small(remark))
-
-
-def download(place: Any, label: str, file_name: str, make: Callable[[], bytes]) -> None:
-    """The file is made only when it is asked for."""
-    mime = mimetypes.guess_type(file_name)[0] or "application/octet-stream"
-    place.download_button(
-        label, make, file_name, mime, on_click="ignore", icon=":material/download:"
-    )
 
 
 def _or_automatic(value: int) -> str:

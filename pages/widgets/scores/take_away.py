@@ -14,8 +14,8 @@ from explainers.api.scoring import Scores, ScoreSettings
 from explainers.api.snippet import Snippet
 from explainers.figures.stills.gallery import FORMATS
 from explainers.methods import methods_for
-from pages.widgets import url
-from pages.widgets.scores import common, naming
+from pages.widgets import show, url
+from pages.widgets.scores import naming
 from pages.widgets.scores.versus import Second
 from pages.widgets.source import Source
 
@@ -39,12 +39,12 @@ def take_away(
         left, right = st.columns([2, 3], gap="large")
         with left:
             row = st.container(horizontal=True)
-            common.download(row, "Report", "report.html", exports.report)
-            common.download(row, "JSON", "comparison.json", exports.comparison_json)
-            common.download(row, "Weights, CSV", "weights.csv", exports.weights_csv)
-            common.download(row, "Scores, CSV", "scores.csv", exports.scores_csv)
-            common.download(row, "Scores, JSON", "scores.json", exports.scores_json)
-            common.download(row, "All figures", "figures.zip", exports.figures_zip)
+            show.download(row, "Report", "report.html", exports.report)
+            show.download(row, "JSON", "comparison.json", exports.comparison_json)
+            show.download(row, "Weights, CSV", "weights.csv", exports.weights_csv)
+            show.download(row, "Scores, CSV", "scores.csv", exports.scores_csv)
+            show.download(row, "Scores, JSON", "scores.json", exports.scores_json)
+            show.download(row, "All figures", "figures.zip", exports.figures_zip)
             _one_figure(exports)
         with right.container(key="python"):
             st.code(code, wrap_lines=True, height=300 if len(code) > 900 else "content")
@@ -56,7 +56,7 @@ def _one_figure(exports: Exports) -> None:
     row = st.container(horizontal=True, vertical_alignment="bottom")
     name = row.selectbox("One figure", list(stills), format_func=lambda name: stills[name].title)
     for kind in FORMATS:
-        common.download(row, kind.upper(), f"{name}.{kind}", partial(stills[name].file, kind))
+        show.download(row, kind.upper(), f"{name}.{kind}", partial(stills[name].file, kind))
 
 
 def _snippet(

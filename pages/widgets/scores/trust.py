@@ -21,8 +21,8 @@ from pages.widgets.source import Source
 # The server and the browser get this long to show the cards, before scoring competes with them.
 _PAINT_SECONDS = 0.25
 _CURVES = {
-    "deletion": "The sooner it falls, the better. A rule goes on at random.",
-    "insertion": "The sooner it rises, the better. A rule goes on at random.",
+    "deletion": "The sooner it falls, the better. Beyond a rule, the order is random.",
+    "insertion": "The sooner it rises, the better. Beyond a rule, the order is random.",
 }
 
 

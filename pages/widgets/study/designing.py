@@ -12,7 +12,6 @@ from explainers.study import design_file, page, source
 from explainers.study.plans import arm_names
 from explainers.study.study import Study
 from pages.widgets import show, work
-from pages.widgets.scores.common import download
 from pages.widgets.study.choice import PROTOCOLS
 from pages.widgets.study.fields import Draft
 from pages.widgets.study.form import show_form
@@ -31,7 +30,7 @@ def design(study: Study) -> None:
         if row.button("Save", type="primary", disabled=not is_changed):
             study.save(drafted)
             st.rerun()
-        download(row, "Study file", study.path.name, study.text.encode)
+        show.download(row, "Study file", study.path.name, study.text.encode)
         with row:
             if is_changed:
                 show.remark("There are changes that are not saved.")
@@ -50,13 +49,16 @@ def is_built(study: Study) -> bool:
         reason = str(error).partition(" Run: ")[0]
     else:
         return True
-    show.remark(f"{reason} Building explains every item once, and freezes the result.")
+    show.notice(f"{reason} Building explains every item once, and freezes the result.")
     if not source.is_in_catalogue(study.design.source):
         show.remark("This study reads files of its own, which only the command may open:")
         st.code(_command("build", study), language="sh", wrap_lines=True)
     elif st.button("Build the stimuli", type="primary"):
         load = partial(source.load, study.design.source, study.path.parent)
-        with show.or_why_not(), work.progress_bar("Preparing the model and the items") as progress:
+        with (
+            show.or_why_not(),
+            work.progress_bar("Preparing the model and the items", may_be_silent=True) as progress,
+        ):
             study.build(partial(load, progress), progress)
             st.rerun()
     return False

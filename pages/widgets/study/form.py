@@ -124,7 +124,7 @@ def _items(draft: Draft, kind: InputKind | None) -> None:
     if draft["protocol"] == "forward-simulation":
         numbers["items.examples"] = "Examples to learn from"
     if kind in ("text", None):
-        numbers["items.max_words"] = "Most words, or 0"
+        numbers["items.max_words"] = "Most words, 0 for any"
     with st.grid(2, min_column_width=120):
         for key, label in numbers.items():
             draft.edit(st.number_input, label, key, min_value=0)

@@ -25,7 +25,7 @@ def plan(design: Design) -> None:
         power = st.select_slider("Power", [70, 80, 90, 95], 80, format_func="{}%".format) / 100
         correlation = st.slider("Correlation of one person’s answers", 0.0, 0.5, 0.1, 0.01)
         row = st.container(horizontal=True)
-        trials = row.number_input("Trials a person", 1, 500, design.items.trials)
+        trials = row.number_input("Trials for each person", 1, 500, design.items.trials)
         conditions = row.number_input("Conditions", 2, 10, max(2, len(design.conditions.names)))
         is_within = st.toggle("Within subjects", design.conditions.assignment == "within")
     with right, show.or_why_not():
@@ -34,7 +34,7 @@ def plan(design: Design) -> None:
         needed = an_arm * conditions
         figures = (
             markup.figure("People in all", f"{needed:,}", f"in {conditions} arms"),
-            markup.figure("People an arm", f"{an_arm:,}", f"with {trials} trials each"),
+            markup.figure("People in each arm", f"{an_arm:,}", f"with {trials} trials each"),
             markup.figure(
                 "Independent answers", f"{asked.independent_answers(power):,}", "for each condition"
             ),

@@ -4,6 +4,7 @@ from typing import Any
 
 import streamlit as st
 
+from pages.widgets import show
 from pages.widgets.study.fields import Draft
 
 _KINDS = {"choice": "One of a list", "scale": "A scale", "number": "A number", "text": "Free text"}
@@ -19,8 +20,8 @@ def questions(draft: Draft) -> None:
     for number in numbers:
         is_new = number >= len(saved)
         start = {"name": f"question_{number + 1}"} if is_new else saved[number]
-        # A saved name is letters, digits and underscores, which a code span leaves alone.
-        with st.expander("New question" if is_new else f"`{start['name']}`", expanded=is_new):
+        title = "New question" if is_new else show.plain(" ".join(start["text"].split()))
+        with st.expander(title, expanded=is_new):
             edited.append(_question(draft, str(number), start))
             remove = draft.options("remove", str(number))
             st.button("Remove", on_click=numbers.remove, args=[number], **remove)

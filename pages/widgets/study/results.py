@@ -13,7 +13,6 @@ from explainers.study.errors import StudyError
 from explainers.study.storage.records import Collected
 from explainers.study.study import Study
 from pages.widgets import show, work
-from pages.widgets.scores.common import download
 from pages.widgets.study.designing import is_built
 
 _REFRESH_SECONDS = 10
@@ -54,7 +53,9 @@ def _collected(study: Study, who: str, simulated: bool) -> None:
     try:
         collected = study.collected(simulated=simulated)
     except ExplainError as error:
-        show.remark(str(error)) if isinstance(error, StudyError) else show.problem(error)
+        show.notice(str(error)) if isinstance(error, StudyError) else show.problem(error)
+        if not simulated:
+            show.remark("Preview has the command that goes live. For a pilot, simulate first.")
         return
     analysis, mark = analyse(collected, who), " (simulated)" * simulated
     if simulated:
@@ -93,10 +94,12 @@ def _downloads(study: Study, collected: Collected, analysis: Analysis) -> None:
         return file.getvalue()
 
     row = st.container(horizontal=True)
-    download(row, "Report", f"{stem}.html", lambda: report.report(collected, analysis).encode())
-    download(row, "LaTeX", f"{stem}.tex", report.latex(analysis, simulated=simulated).encode)
-    download(row, "Data and codebook", f"{stem}.zip", data)
-    download(
+    show.download(
+        row, "Report", f"{stem}.html", lambda: report.report(collected, analysis).encode()
+    )
+    show.download(row, "LaTeX", f"{stem}.tex", report.latex(analysis, simulated=simulated).encode)
+    show.download(row, "Data and codebook", f"{stem}.zip", data)
+    show.download(
         row,
         "Recruitment ids",
         f"{stem}{export.RECRUITMENT}.csv",
