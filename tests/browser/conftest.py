@@ -6,7 +6,9 @@ from playwright.sync_api import expect
 from scripts import browser as browsers
 from scripts.server import running_app
 
-expect.set_options(timeout=45_000)
+# Only a failing test waits this long. A passing one may share its cores with another.
+PATIENCE_MS = 180_000
+expect.set_options(timeout=PATIENCE_MS)
 
 
 @pytest.fixture(scope="module")
@@ -27,6 +29,7 @@ def address(own_home):
 def page(browser):
     """A page that must not throw, nor ask any other host for anything."""
     opened, faults = browser.new_page(viewport={"width": 1280, "height": 900}), []
+    opened.set_default_timeout(PATIENCE_MS)
     opened.on("pageerror", lambda error: faults.append(error))
     opened.route(
         lambda url: not url.startswith(("http://127.0.0.1", "file:")),

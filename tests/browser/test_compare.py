@@ -1,25 +1,11 @@
 import re
-from urllib.parse import urlencode
 
 from playwright.sync_api import expect
 
 import explainers as ex
 from explainers.core.prose import amount, percent
 from scripts.browser import settle
-
-
-def card(page, method):
-    return page.locator(f".st-key-card-{method}")
-
-
-def visit(page, address, **view):
-    page.goto(f"{address}/?{urlencode(view)}")
-    settle(page)
-
-
-def choose(page, box, option):
-    page.get_by_role("combobox", name=box).click()
-    page.get_by_role("option", name=option).click()
+from tests.browser.steps import button, card, choose, enter, reach, reload, visit
 
 
 def test_a_freshly_started_server_serves_no_file_of_pages_by_itself(page, address):
@@ -37,14 +23,15 @@ def test_open_change_the_review_click_a_word_and_reload_the_permalink(page, addr
     expect(card(page, "anchors").locator(".theory .chip")).to_have_text(["masterpiece", "best"])
     expect(card(page, "fred").locator("del").first).to_have_text("masterpiece")
 
-    page.get_by_placeholder("Search reviews").fill("glib bouncy")
-    page.keyboard.press("Enter")
+    enter(page.get_by_placeholder("Search reviews"), "glib bouncy")
+    reach(page, "index=2")
     text = films.dataset.test.instances[2]
     known = ex.compare(films, text)
     strongest = max(known.explanations["lime"].attribution.values, key=abs)
     without = films([text.replace("hero", "")])[0, 0]
     expect(card(page, "anchors").locator(".held")).to_have_text(["glib", "which", "hero"])
     page.locator(".words").get_by_role("button", name="hero").click()
+    reach(page, "out=12")
 
     for _ in ("before", "after reloading"):
         expect(page.locator(".st-key-prediction")).to_contain_text(
@@ -53,7 +40,7 @@ def test_open_change_the_review_click_a_word_and_reload_the_permalink(page, addr
         expect(page.locator(".words [aria-pressed=true]")).to_have_text(["hero"])
         expect(card(page, "lime").locator(".bars")).to_contain_text(amount(strongest, signed=True))
         expect(page).to_have_url(re.compile(r"index=2.*out=12"))
-        page.reload()
+        reload(page)
 
     page.get_by_role("button", name="Put them back").click()
     expect(page.locator(".words [aria-pressed=true]")).to_have_count(0)
@@ -64,7 +51,8 @@ def test_words_can_be_knocked_out_by_keyboard_and_the_rest_explained(page, addre
     page.locator(".words").get_by_role("button", name="not").focus()
     page.keyboard.press("ArrowRight")
     page.keyboard.press("Enter")
-    page.get_by_role("button", name="Explain this shorter text").click()
+    reach(page, "out=1")
+    button(page, "Explain this shorter text").click()
     expect(page.locator(".strip thead bdi")).to_have_text(["not", "at", "all"])
 
 
@@ -72,8 +60,9 @@ def test_ones_own_text_is_shown_as_typed_everywhere(page, address):
     typed = "<b>cheap</b> at $5 *or* $6 :red[x]"
     visit(page, address)
     page.get_by_text("Your own", exact=True).click()
-    page.get_by_role("textbox", name="Your own review").fill(typed)
-    page.keyboard.press("Control+Enter")
+    reach(page, "show=own")
+    enter(page.get_by_role("textbox", name="Your own review"), typed, "Control+Enter")
+    reach(page, "text=")
     for shown in (
         page.locator(".words"),
         *(card(page, m).locator(".text").first for m in ("anchors", "fred")),
@@ -86,10 +75,9 @@ def test_ones_own_text_is_shown_as_typed_everywhere(page, address):
 def test_a_long_text_of_ones_own_survives_its_permalink(page, address, films):
     typed = " ".join(films.dataset.test.instances[:40])
     visit(page, address, show="own")
-    page.get_by_role("textbox", name="Your own review").fill(typed)
-    page.keyboard.press("Control+Enter")
-    expect(page).to_have_url(re.compile(r"text\.z="))
-    page.reload()
+    enter(page.get_by_role("textbox", name="Your own review"), typed, "Control+Enter")
+    reach(page, r"text\.z=")
+    reload(page)
     expect(page.locator(".words")).to_have_text(typed)
 
 
@@ -102,10 +90,12 @@ def test_right_to_left_text_reads_from_the_right(page, address):
 def test_a_setting_reaches_its_card_and_the_url(page, address):
     visit(page, address)
     card(page, "lime").get_by_role("button", name="Settings").click()
+    expect(button(page, "Reset")).to_be_disabled()
+    settle(page)
     page.get_by_test_id("stPopoverBody").get_by_text("score", exact=True).click()
+    reach(page, r"lime\.scale=score")
     expect(card(page, "lime")).to_contain_text("Linear score")
-    expect(page).to_have_url(re.compile(r"lime\.scale=score"))
-    page.get_by_role("button", name="Reset").click()
+    button(page, "Reset").click()
     expect(card(page, "lime")).to_contain_text("in units of probability")
 
 
@@ -116,14 +106,15 @@ def test_an_anchor_of_ones_own(page, address):
         ("best hardly", "certified"),
         ("soup", "does not occur"),
     ):
-        page.get_by_role("textbox", name="Test an anchor").fill(typed)
-        page.keyboard.press("Enter")
+        enter(page.get_by_role("textbox", name="Test an anchor"), typed)
+        reach(page, f"anchor={typed.replace(' ', '(.|%20)')}(&|$)")
         expect(page.locator(".st-key-own-anchor")).to_contain_text(shown)
 
 
 def test_without_theory_a_card_offers_enumeration_or_a_long_run(page, address):
     visit(page, address)
     choose(page, "Model", "Neural network")
+    reach(page, "model=mlp")
     expect(card(page, "lime")).to_contain_text("No theory covers this model, because")
     expect(card(page, "anchors")).to_contain_text("Conjecture")
     card(page, "lime").get_by_role("button", name="Score all").click()
@@ -158,6 +149,7 @@ def test_bad_input_gets_a_message_and_the_controls_stay(page, address):
 def test_changing_the_data_set_opens_its_own_example(page, address):
     visit(page, address, index=5, out=1)
     choose(page, "Data set", "IMDB")
+    reach(page, "dataset=imdb")
     expect(card(page, "anchors").locator(".held")).to_contain_text(["superb"])
     expect(page.locator(".verdict.unknown")).to_have_count(0)
     expect(page).to_have_url(f"{address}/?dataset=imdb")

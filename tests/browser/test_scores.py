@@ -5,20 +5,13 @@ from playwright.sync_api import expect
 
 import explainers as ex
 from scripts.browser import settle
-from tests.browser.test_compare import visit
-
-
-def download(page, label):
-    # Buttons appear in any order, so "JSON" must not settle for "Scores, JSON".
-    button = page.get_by_role("button").filter(has=page.get_by_text(label, exact=True))
-    with page.expect_download() as waiting:
-        button.click()
-    return waiting.value
+from tests.browser.steps import download, visit
 
 
 def exported(page):
     """What the page's own Python gives, which must be what the page gives."""
     names = {}
+    expect(page.locator(".st-key-python code")).to_contain_text("ex.score(")
     exec(page.locator(".st-key-python code").text_content(), names)
     assert ex.Comparison.from_json(download(page, "JSON").path().read_text()) == names["comparison"]
     assert ex.Scores.from_json(download(page, "Scores, JSON").path().read_text()) == names["scores"]
@@ -51,14 +44,13 @@ def test_the_python_gives_the_view_and_the_report_opens_offline(page, browser, a
 
 
 def test_a_dispute_on_a_table_opens_the_same_numbers_on_compare(page, address):
-    page.goto(f"{address}/benchmark?dataset=penguins&limit=5&methods=lime.anchors")
-    settle(page)
+    visit(page, address, "benchmark", dataset="penguins", limit=5, methods="lime.anchors")
     expect(page.locator(".st-key-leaderboard tbody th")).to_have_count(3)
     rows = list(csv.DictReader(io.StringIO(download(page, "CSV").path().read_text("utf-8-sig"))))
     link = page.locator(".disputes a").first
     index = link.text_content().split()[0]
     page.goto(link.get_attribute("href"))
-    expect(page.locator(".st-key-python code")).to_be_visible()
+    settle(page)
     scores = exported(page)["scores"]
     drops = {
         row["method"]: float(row["comprehensiveness"]) for row in rows if row["index"] == index

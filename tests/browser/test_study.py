@@ -11,8 +11,10 @@ from playwright.sync_api import expect
 from explainers.study import listing
 from explainers.study.design import PROTOCOLS
 from explainers.study.study import Study
+from scripts.browser import settle
 from scripts.server import running_app, running_study
 from tests import studies
+from tests.browser.steps import button, enter, reach, visit
 
 SOURCES = {
     "forward-simulation": {"source": {"dataset": "abalone"}},
@@ -70,7 +72,7 @@ def test_from_consent_to_code_with_a_reload_a_double_click_and_a_withdrawal(
         page.reload()
         assert (int(shown(page)), page.inner_html("#content")) == (step, content)
         # Slow enough for its second click to land on the next screen.
-        go_on(page, lambda button: button.dblclick(delay=100))
+        go_on(page, lambda first: first.dblclick(delay=100))
         assert int(shown(page)) == study.collected().participants[1].step == step + 1
         until(page, "Thank you")
         expect(page.locator("#code")).to_have_text(study.design.codes.completed)
@@ -118,8 +120,10 @@ def test_the_server_holds_nothing_else_and_survives_a_restart_and_a_failed_write
         sql(
             "CREATE TRIGGER t BEFORE INSERT ON sidelight_answers BEGIN SELECT RAISE(FAIL, 'x'); END"
         )
+        first_offer = page.get_by_text("Try again", exact=True).element_handle()
         with page.expect_response(lambda response: response.status == 503):
-            page.get_by_text("Try again", exact=True).click()
+            first_offer.click()
+        first_offer.wait_for_element_state("hidden")
         expect(page.get_by_role("alert")).to_contain_text("could not be saved")
         expect(page.locator("#title")).to_have_text("Question 1 of 2")
         sql("DROP TRIGGER t")
@@ -140,27 +144,34 @@ def test_the_server_holds_nothing_else_and_survives_a_restart_and_a_failed_write
 
 
 def test_a_study_is_designed_built_previewed_and_piloted_on_the_page(page, address):
-    page.goto(f"{address}/studies")
+    visit(page, address, "studies")
     if listing.known():
         page.get_by_role("button", name="New study").click()
-    page.get_by_text("Assisted decision").click()
+    page.get_by_test_id("stForm").get_by_text("Assisted decision").click()
     page.get_by_label("Name", exact=True).fill("On the page")
     page.get_by_role("button", name="Start from the example").click()
+    reach(page, "study=On-the-page")
     expect(page.get_by_text("On-the-page.toml")).to_be_visible()
     expect(page.get_by_role("button", name="Save")).to_be_disabled()
     page.keyboard.press("Escape")
-    for label, value in (("Title", "*My* <b>study"), ("Trials", "4")):
-        page.get_by_label(label, exact=True).fill(value)
-        page.keyboard.press("Enter")
-        expect(page.get_by_text("changes that are not saved")).to_be_visible()
+    expect(page.get_by_test_id("stForm")).to_be_hidden()
+    enter(page.get_by_label("Title", exact=True), "*My* <b>study")
+    expect(page.get_by_text("changes that are not saved")).to_be_visible()
+    settle(page)
+    enter(page.get_by_label("Trials", exact=True), "4")
     page.get_by_role("button", name="Add a question").click()
     added = page.get_by_test_id("stExpander").filter(has_text="New question")
     expect(page.get_by_text("questions.4.text is empty")).to_be_visible()
-    added.get_by_label("Question", exact=True).fill("Tea?")
-    added.get_by_label("Options, one a line").fill("Green\nBlack")
-    page.keyboard.press("Control+Enter")
-    page.get_by_role("button", name="Save").click()
+    settle(page)
+    enter(added.get_by_label("Question", exact=True), "Tea?")
+    expect(page.get_by_text("questions.4.text is empty")).to_have_count(0)
+    settle(page)
+    enter(added.get_by_label("Options, one a line"), "Green\nBlack", "Control+Enter")
+    expect(button(page, "Save")).to_be_enabled()
+    settle(page)
+    button(page, "Save").click()
     expect(page.get_by_text("Saved as")).to_be_visible()
+    settle(page)
     study = Study.open(listing.folder() / "On-the-page.toml")
     assert (study.design.title, study.design.items.trials) == ("*My* <b>study", 4)
     first, *_, last = study.design.questions
@@ -170,7 +181,9 @@ def test_a_study_is_designed_built_previewed_and_piloted_on_the_page(page, addre
     page.get_by_role("button", name="Build the stimuli").click()
     frame = page.frame_locator("iframe")
     expect(frame.locator("#title")).to_have_text("*My* <b>study")
+    settle(page)
     frame.get_by_text("I agree to take part").click()
+    expect(frame.locator("body")).to_have_attribute("data-screen", "0")
     frame.get_by_label("Go to a screen").select_option("2")
     frame.get_by_role("button", name="Positive").click()
     expect(frame.locator(".verdicts")).to_contain_text("You said Positive")
@@ -178,8 +191,10 @@ def test_a_study_is_designed_built_previewed_and_piloted_on_the_page(page, addre
 
     page.get_by_role("tab", name="Power").click()
     expect(page.get_by_text("Independent answers")).to_be_visible()
+    settle(page)
     page.get_by_role("tab", name="Results").click()
     expect(page.get_by_text("Nobody has taken part")).to_be_visible()
+    settle(page)
     page.get_by_text("Simulated participants", exact=True).click()
     page.get_by_role("button", name="Simulate", exact=True).click()
     expect(page.get_by_text("120 trials by 30 simulated participants")).to_be_visible()

@@ -1,30 +1,28 @@
-import re
-
 import pytest
 from click.testing import CliRunner
 from playwright.sync_api import expect
 
 from explainers.cli import main
 from scripts.browser import settle
+from tests.browser.steps import button, in_view, reach, visit
 
 
 def test_the_view_follows_from_compare_and_the_sign_change_can_be_found(page, address):
-    page.goto(f"{address}/?index=2&lime.scale=score")
-    settle(page)
+    visit(page, address, index=2, **{"lime.scale": "score"})
     page.get_by_role("link", name="Theory").click()
     expect(page.locator(".st-key-route")).to_contain_text("Linear score (our own derivation")
-    expect(page).to_have_url(re.compile(r"theory\?.*index=2"))
+    reach(page, r"theory\?.*index=2")
     expect(page.locator(".boxlayer .box")).to_have_count(16)
     expect(page.get_by_text("Predicted: noise and ridge")).to_be_visible()
-    page.get_by_role("button", name="Show me one that does").click()
+    button(page, "Show me one that does").click()
     expect(page.get_by_text("changes sign near")).to_be_visible()
     expect(page.locator(".st-key-route")).to_contain_text("published result")
 
 
 def test_prefixes_bounds_and_what_the_searches_return(page, address):
-    page.goto(f"{address}/theory?index=2")
-    settle(page)
+    visit(page, address, "theory", index=2)
     page.get_by_text("Anchors", exact=True).click()
+    reach(page, "method=anchors")
     for shown in (
         "Berry-Esseen bound",
         "Gaussian precision",
@@ -32,7 +30,8 @@ def test_prefixes_bounds_and_what_the_searches_return(page, address):
         "Published search",
     ):
         expect(page.get_by_text(shown, exact=True)).to_be_visible()
-    page.get_by_role("button", name="Formula").nth(1).click()
+    plot = page.get_by_test_id("stCard").filter(has_text="Precision, word by word")
+    in_view(plot.get_by_role("button", name="Formula")).click()
     expect(page.locator(".katex-display").first).to_be_visible()
     expect(page.locator(".katex-error")).to_have_count(0)
 
@@ -52,8 +51,8 @@ def test_prefixes_bounds_and_what_the_searches_return(page, address):
 )
 def test_every_kind_of_model_gets_a_page(page, address, view, shown):
     page.goto(f"{address}/theory?{view}")
-    expect(page.get_by_text(shown)).to_be_visible()
     settle(page)
+    expect(page.get_by_text(shown)).to_be_visible()
     expect(page.get_by_test_id("stException")).to_have_count(0)
 
 

@@ -1,0 +1,97 @@
+"""axe finds no serious or critical fault, with nothing excluded."""
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from explainers.study import simulation
+from explainers.study.design import PROTOCOLS
+from scripts.browser import settle
+from scripts.server import running_study
+from tests import studies
+from tests.browser.steps import download, visit
+from tests.browser.test_study import PHONE, SHORT, SOURCES, go_on, shown
+
+VIEWS = [
+    ("", {"versus": "perceptron", "out": 1}, "Report"),
+    ("", {"dataset": "penguins", "model": "tree"}, None),
+    ("", {"dataset": "shapes"}, None),
+    *(("theory", {"method": name}, None) for name in ("lime", "anchors", "fred", "maire")),
+    ("global_rules", {"dataset": "penguins", "rows": 20, "rules": 4}, None),
+    ("benchmark", {"limit": 5}, "Report"),
+    ("lessons", {"lesson": "be-the-explainer", "step": 4}, None),
+    ("lessons", {"lesson": "precision-costs-coverage", "step": 2}, None),
+    ("lessons", {"lesson": "catch-the-cheat", "step": 2}, None),
+]
+
+
+def faults(page):
+    # A colour caught in the middle of a fade is not the one that is read.
+    page.add_style_tag(content="* { transition: none !important; }")
+    return [
+        f"{page.url} {violation['id']}: {node['html'][:200]}"
+        for violation in Axe().run(page).response["violations"]
+        if violation["impact"] in ("serious", "critical")
+        for node in violation["nodes"]
+    ]
+
+
+def faults_of_report(page, label, folder):
+    download(page, label).save_as(folder / "report.html")
+    page.goto((folder / "report.html").as_uri())
+    return faults(page)
+
+
+@pytest.fixture(scope="module")
+def piloted(tmp_path_factory, own_home):
+    study = studies.built(tmp_path_factory.mktemp("piloted"), name="piloted", **SHORT)
+    with study.desk(simulated=True) as desk:
+        simulation.simulate(desk, 6, {})
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_the_pages_and_their_reports(page, address, piloted, tmp_path, scheme):
+    page.emulate_media(color_scheme=scheme)
+    page.set_viewport_size({"width": 1280, "height": 4500})
+    found = []
+    for path, view, report in VIEWS:
+        visit(page, address, path, **view)
+        expect(page.locator(".verdict.failed")).to_have_count(0)
+        found += faults(page) + (faults_of_report(page, report, tmp_path) if report else [])
+
+    def after(effect):
+        expect(effect).to_be_visible()
+        settle(page)
+        return faults(page)
+
+    visit(page, address, "your_data")
+    found += faults(page)
+    rows = "".join(f"{n},{n % 7},{'ab'[n % 7 > 3]}\n" for n in range(60))
+    file = {"name": "a.csv", "mimeType": "text/csv", "buffer": f"id,x,label\n{rows}".encode()}
+    page.locator("input[type=file]").set_input_files(file)
+    found += after(page.locator(".confusion"))
+
+    visit(page, address, "studies", study="piloted")
+    found += faults(page)
+    for tab, effect in (
+        ("Preview", "Go live"),
+        ("Power", "People in each arm"),
+        ("Results", "Finished"),
+    ):
+        page.get_by_role("tab", name=tab).click()
+        found += after(page.get_by_text(effect, exact=True))
+    page.get_by_role("switch", name="Simulated participants").press("Space")
+    found += after(page.get_by_text("By condition (simulated)"))
+    assert found + faults_of_report(page, "Report", tmp_path) == []
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_every_screen_that_a_participant_sees(page, tmp_path, protocol):
+    study = studies.built(tmp_path, protocol, **SHORT, **SOURCES.get(protocol, {}))
+    page.set_viewport_size(PHONE)
+    with running_study(study.path) as server:
+        page.goto(server.address)
+        while shown(page) != "completed":
+            assert faults(page) == []
+            go_on(page)
+        assert faults(page) == []
