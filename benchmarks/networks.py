@@ -65,7 +65,7 @@ def library(indices: list[int]) -> None:
     photos = ex.load_dataset("photos").test.instances
     for index in indices:
         pixels = rgb_batch(photos[index : index + 1], ResNet.picture_size)
-        all_five(f"ResNet-18, photograph {index}", ResNet("resnet18"), pixels)
+        all_five(f"ResNet-18, photograph {index}", ResNet("resnet18"), list(pixels))
     distilbert = ex.load_model("rotten-tomatoes", "distilbert")
     all_five("DistilBERT, two reviews", as_model(distilbert), distilbert.dataset.test.instances[:2])
 

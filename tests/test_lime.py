@@ -5,8 +5,8 @@ from scipy.stats import chisquare
 
 import explainers as ex
 from explainers.core.subsets import every_mask
-from explainers.inputs.masks import coin_masks, deletion_masks, fingerprints
-from explainers.methods.lime.surrogate import fit_surrogate
+from explainers.inputs.masks import coin_masks, deletion_masks, distinct, fingerprints
+from explainers.methods.lime.surrogate import Samples, fit_surrogate
 from explainers.methods.lime.text import LimeSettings, kernel
 from tests.toys import Recording, on_words
 
@@ -32,9 +32,8 @@ def test_equal_masks_give_the_reference_packages_weights(films, selection, n_fea
     masks = np.array([[word in text.split() for word in words] for text in model.texts])
     settings = LimeSettings(bandwidth=bandwidth, selection=selection, n_features=n_features)
 
-    found = fit_surrogate(
-        (), masks, films(model.texts)[:, 1], kernel(masks, bandwidth), settings, "word"
-    )
+    samples = Samples(masks, films(model.texts)[:, 1], kernel(masks, bandwidth))
+    found = fit_surrogate((), samples, settings, "word")
     ours, details = found.attribution, found.details
 
     known = dict(theirs.as_list())
@@ -42,6 +41,22 @@ def test_equal_masks_give_the_reference_packages_weights(films, selection, n_fea
     assert ours.intercept == pytest.approx(theirs.intercept[1], abs=1e-8)
     assert details["r_squared"] == pytest.approx(theirs.score, abs=1e-8)
     assert details["local_prediction"] == pytest.approx(theirs.local_pred[0], abs=1e-8)
+
+
+def test_merging_equal_samples_changes_neither_weights_nor_errors():
+    masks = deletion_masks(0, "test", 600, 6)
+    outputs, weights = np.sin(masks @ np.arange(6.0)), kernel(masks, 0.25)
+    firsts, which = distinct(fingerprints(masks))
+    assert len(firsts) == len(np.unique(masks, axis=0))
+    assert (masks[firsts][which] == masks).all()
+    merged = Samples(masks[firsts], outputs[firsts], weights[firsts], np.bincount(which) * 1.0)
+    one, other = (
+        fit_surrogate((), samples, LimeSettings(), "word")
+        for samples in (Samples(masks, outputs, weights), merged)
+    )
+    assert one.attribution.values == pytest.approx(other.attribution.values, abs=1e-12)
+    assert one.attribution.errors == pytest.approx(other.attribution.errors, rel=1e-4)
+    assert one.details == pytest.approx(other.details)
 
 
 def test_deletions_follow_the_published_law():

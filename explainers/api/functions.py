@@ -63,6 +63,7 @@ def expected(
 
     `details["route"]` names the route and its assumptions. For LIME this is the limit of infinite
     samples without ridge, or, given `n_samples`, the mean at that size with the ridge.
+    `seconds` is accepted, as a method's setting, but only `max_calls` limits theory's work.
 
     >>> expected("weights: good 2", "good good food", "lime", scale="score").attribution.values
     (4.0, 0.0)

@@ -42,23 +42,28 @@ def ridge_inverse(gram: Floats, ridge: float) -> Floats:
     return np.linalg.pinv(penalised, hermitian=True)
 
 
-def fit(masks: Masks, outputs: Floats, weights: Floats, ridge: float) -> Fit:
+def fit(
+    masks: Masks, outputs: Floats, weights: Floats, ridge: float, copies: Floats | None = None
+) -> Fit:
     """Minimise the weighted squared error plus `ridge` times the squared slopes.
 
     The errors are the spread of the slopes over new samples. They are sandwich estimates, since
     the weights are no inverse variances, and each residual is enlarged for its row's leverage.
+    A row may stand for several equal samples, its `copies`.
     """
+    copies = np.ones(len(masks)) if copies is None else copies
     # Measuring from one of the outputs makes the slopes of a constant model exactly zero.
     origin = outputs[0]
     outputs = outputs - origin
     design = _with_ones(masks)
-    gram, moments = _normal_equations(design, outputs, weights)
+    gram, moments = _normal_equations(design, outputs, weights * copies)
     inverse = ridge_inverse(gram, ridge)
     solution = inverse @ moments
     misses = outputs - np.concatenate([design[rows] @ solution for rows in _blocks(design)])
     # Errors need three digits, which single precision gives unless the system is nearly singular.
     is_tame = np.abs(inverse).max() * gram[-1, -1] < _SINGLE_PRECISION_CONDITION
-    errors = _errors(design, inverse.astype(np.float32 if is_tame else float), weights, misses)
+    rough = inverse.astype(np.float32 if is_tame else float)
+    errors = _errors(design, rough, weights, misses, copies)
     return Fit(solution[:-1], errors[:-1], float(solution[-1] + origin), misses)
 
 
@@ -81,20 +86,23 @@ def _normal_equations(design: Design, outputs: Floats, weights: Floats) -> tuple
     return gram, moments
 
 
-def _errors(design: Design, inverse: NDArray[Any], weights: Floats, misses: Floats) -> Floats:
+def _errors(
+    design: Design, inverse: NDArray[Any], weights: Floats, misses: Floats, copies: Floats
+) -> Floats:
     """The sandwich estimates, in the precision of `inverse`."""
     forces = weights * misses
     unit = np.abs(forces).max() or 1.0
-    forces, weights = (forces / unit).astype(inverse.dtype), weights.astype(inverse.dtype)
+    forces, weights, counts = np.array([forces / unit, weights, copies], dtype=inverse.dtype)
     total, squares = np.zeros((2, len(inverse)))
     for rows in _blocks(design, 2):
         some = design[rows].astype(inverse.dtype)
         pull = some @ inverse
         leverage = weights[rows] * np.einsum("ij,ij->i", pull, some)
         enlarged = forces[rows] / np.sqrt(np.maximum(1 - leverage, 1e-3))
-        total += enlarged @ pull
-        squares += np.square(enlarged) @ np.square(pull, out=pull)
-    return np.asarray(unit * np.sqrt(np.maximum(squares - total**2 / len(design), 0)))
+        together = counts[rows] * enlarged
+        total += together @ pull
+        squares += (together * enlarged) @ np.square(pull, out=pull)
+    return np.asarray(unit * np.sqrt(np.maximum(squares - total**2 / copies.sum(), 0)))
 
 
 def _with_ones(masks: Masks) -> Design:

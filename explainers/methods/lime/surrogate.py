@@ -2,7 +2,7 @@
 
 import dataclasses
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -38,23 +38,29 @@ class FitSettings:
     )
 
 
-def fit_surrogate(
-    parts: tuple[Part, ...],
-    masks: Masks,
-    outputs: Floats,
-    weights: Floats,
-    settings: FitSettings,
-    noun: str,
-    noise: Floats | float = 0.0,
-) -> Finding:
-    """The linear model of these samples, with notes on how far to trust it.
+class Samples(NamedTuple):
+    """Each row stands for `copies` equal samples. `noise` is a control variate for the outputs."""
 
-    `noun` names a part. `noise` is a control variate, to be taken from the outputs.
-    """
-    attribution, details = _fit(masks, outputs, weights, settings, noise)
-    effective = details["effective_samples"] = float(weights.sum() ** 2 / (weights @ weights))
+    masks: Masks
+    outputs: Floats
+    weights: Floats
+    copies: Floats | None = None
+    noise: Floats | float = 0.0
+
+    @property
+    def total_weights(self) -> Floats:
+        return self.weights if self.copies is None else self.weights * self.copies
+
+
+def fit_surrogate(
+    parts: tuple[Part, ...], samples: Samples, settings: FitSettings, noun: str
+) -> Finding:
+    """The linear model of these samples, with notes on how far to trust it. `noun` names a part."""
+    attribution, details = _fit(samples, settings)
+    totals = samples.total_weights
+    effective = details["effective_samples"] = float(totals.sum() ** 2 / (totals @ samples.weights))
     n_fitted = len(details.get("selected", attribution.values))
-    notes = _if_constant(outputs, noun)
+    notes = _if_constant(samples.outputs, noun)
     if not notes and effective < _SAMPLES_A_PART * n_fitted:
         notes = (
             f"The samples count as about {effective:,.0f} for {count(n_fitted, noun)}, so "
@@ -64,26 +70,21 @@ def fit_surrogate(
 
 
 def fit_exactly(
-    parts: tuple[Part, ...],
-    masks: Masks,
-    outputs: Floats,
-    weights: Floats,
-    settings: FitSettings,
-    noun: str,
+    parts: tuple[Part, ...], samples: Samples, settings: FitSettings, noun: str
 ) -> Finding:
     """The linear model of every mask, each weighed by its chance as well as by the kernel."""
-    attribution, details = _fit(masks, outputs, weights, settings, 0.0)
+    attribution, details = _fit(samples, settings)
     exact = dataclasses.replace(attribution, errors=(0.0,) * len(parts))
-    return Finding(parts, "exact", exact, notes=_if_constant(outputs, noun), details=details)
+    notes = _if_constant(samples.outputs, noun)
+    return Finding(parts, "exact", exact, notes=notes, details=details)
 
 
-def _fit(
-    masks: Masks, outputs: Floats, weights: Floats, settings: FitSettings, noise: Floats | float
-) -> tuple[Attribution, dict[str, Any]]:
-    targets = outputs - noise
+def _fit(samples: Samples, settings: FitSettings) -> tuple[Attribution, dict[str, Any]]:
+    masks, outputs, noise = samples.masks, samples.outputs, samples.noise
+    targets, weights = outputs - noise, samples.total_weights
     chosen = select(masks, targets, weights, settings.selection, settings.n_features)
     design = masks if len(chosen) == masks.shape[1] else masks[:, chosen]
-    fit = regression.fit(design, targets, weights, settings.ridge)
+    fit = regression.fit(design, targets, samples.weights, settings.ridge, samples.copies)
     values, errors = np.zeros((2, masks.shape[1]))
     values[chosen], errors[chosen] = fit.values, fit.errors
     shifted = outputs - outputs[0]

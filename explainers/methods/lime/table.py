@@ -16,7 +16,7 @@ from explainers.inputs.bins import SHARES, bins_of
 from explainers.inputs.boxes import condition_of
 from explainers.inputs.masks import uniforms
 from explainers.methods.base import Method
-from explainers.methods.lime.surrogate import FitSettings, fit_surrogate
+from explainers.methods.lime.surrogate import FitSettings, Samples, fit_surrogate
 from explainers.methods.lime.text import LIME
 from explainers.models.table_scorer import TableScorer
 
@@ -44,7 +44,7 @@ def run(scorer: TableScorer, settings: TableLimeSettings, seed: int) -> Finding:
         same_bin[1:, j] = drawn == bins.own
     outputs = scorer.score(rows).on(settings.scale)
     weights = np.exp(-0.5 * (~same_bin).mean(axis=1) / settings.bandwidth**2)
-    finding = fit_surrogate(row.parts, same_bin, outputs, weights, settings, "column")
+    finding = fit_surrogate(row.parts, Samples(same_bin, outputs, weights), settings, "column")
     labels = [
         str(condition_of(row, bins.face)) if bins.shares[bins.own] < 1 else part.label
         for bins, part in zip(all_bins, row.parts, strict=True)

@@ -18,15 +18,17 @@ from explainers.core.errors import InputError, SettingsError
 from explainers.core.results import Attribution, Finding
 from explainers.core.settings import setting
 from explainers.core.subsets import every_mask
-from explainers.inputs.masks import deletion_masks, n_kept
+from explainers.inputs.masks import deletion_masks, distinct, fingerprints, n_kept
 from explainers.methods.base import Method
 from explainers.methods.lime import control
-from explainers.methods.lime.surrogate import FitSettings, fit_exactly, fit_surrogate
+from explainers.methods.lime.surrogate import FitSettings, Samples, fit_exactly, fit_surrogate
 from explainers.models.mask_scorer import MaskScorer
 
 STREAM = "deletions"
 
 _LEAST_WEIGHT = 1e-10
+# On so few parts, enough samples repeat for the fit to gain by merging them.
+_MANY_REPEATS = 20
 
 
 @dataclass(frozen=True)
@@ -81,9 +83,13 @@ def fit_on(scorer: MaskScorer, settings: LimeSettings, law: Law) -> Finding:
 def _published(scorer: MaskScorer, settings: LimeSettings, law: Law) -> Finding:
     view = scorer.deleting
     masks = with_instance(law.draw(settings.n_samples - 1, view.size))
+    copies = None
+    if view.size <= _MANY_REPEATS:
+        firsts, which = distinct(fingerprints(masks))
+        masks, copies = masks.take(firsts, axis=0), np.bincount(which) * 1.0
     outputs = scorer.score(view, masks).on(settings.scale)
-    weights = kernel(masks, settings.bandwidth)
-    return fit_surrogate(view.parts, masks, outputs, weights, settings, view.noun)
+    samples = Samples(masks, outputs, kernel(masks, settings.bandwidth), copies)
+    return fit_surrogate(view.parts, samples, settings, view.noun)
 
 
 def _controlled(scorer: MaskScorer, settings: LimeSettings, law: Law, by_size: Floats) -> Finding:
@@ -94,8 +100,9 @@ def _controlled(scorer: MaskScorer, settings: LimeSettings, law: Law, by_size: F
     weights = _relative(kernel(masks, settings.bandwidth), masks, settings.bandwidth)
     if control.is_possible(weights, view.size):
         noise = control.noise(masks, outputs, weights, by_size)
-        return fit_surrogate(view.parts, masks, outputs, weights, settings, view.noun, noise)
-    finding = fit_surrogate(view.parts, masks, outputs, weights, settings, view.noun)
+        samples = Samples(masks, outputs, weights, noise=noise)
+        return fit_surrogate(view.parts, samples, settings, view.noun)
+    finding = fit_surrogate(view.parts, Samples(masks, outputs, weights), settings, view.noun)
     note = "The samples are too few to fit a control variate, so this is the plain fit."
     return dataclasses.replace(finding, notes=(*finding.notes, note))
 
@@ -107,7 +114,7 @@ def _enumerated(scorer: MaskScorer, settings: LimeSettings, by_size: Floats) -> 
     each = by_size / [math.comb(d, kept) for kept in range(d + 1)]
     outputs = scorer.score(view, masks).on(settings.scale)
     weights = _relative(each.take(n_kept(masks)), masks, settings.bandwidth)
-    return fit_exactly(view.parts, masks, outputs, weights, settings, view.noun)
+    return fit_exactly(view.parts, Samples(masks, outputs, weights), settings, view.noun)
 
 
 def _relative(weights: Floats, masks: Masks, bandwidth: float) -> Floats:
