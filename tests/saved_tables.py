@@ -116,6 +116,9 @@ FORMS = {
     "JSON Lines in UTF-16": "\r\n\r\n".join(RECORDS).encode("utf-16"),
     "a JSON array": f"[{', '.join(RECORDS)}]",
     "a web service's answer": f'{{"count": 10, "results": [{", ".join(RECORDS)}]}}',
+    "columns without their gaps": json.dumps(
+        {n: cells.dropna().to_dict() for n, cells in pd.DataFrame(map(json.loads, RECORDS)).items()}
+    ),
     "an object of lists": json.dumps(pd.DataFrame(map(json.loads, RECORDS)).to_dict("list")),
     **{
         f"pandas' orient={orient}": pd.DataFrame(map(json.loads, RECORDS)).to_json(orient=orient)

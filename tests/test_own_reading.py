@@ -78,6 +78,7 @@ def test_a_missing_header_is_noticed_and_can_be_corrected():
         ),
         ("\n".join([*RECORDS[:2], "{'a': 1}"]), "a.jsonl", "line 3 of a.jsonl is not valid JSON"),
         ("\n".join([*RECORDS[:2], "17"]), "a.jsonl", "Line 3 of a.jsonl is not a record"),
+        ('{"a": [1, 2],\n"b": [3, 4]\n"c": [5, 6]}', "a.json", "not valid JSON: .* on line 3"),
         (FORMS["Excel"][:900], "a.xlsx", "damaged"),
         (FORMS["old Excel"][:900], "a.xls", "damaged"),
         (FORMS["Parquet"][:900], "a.parquet", "damaged"),

@@ -54,13 +54,15 @@ def _records(name: str, text: str) -> Iterator[tuple[int, dict[str, Any]]]:
                     f'Line {line} of {name} is not a record such as {{"text": "…", "label": "…"}}.'
                 )
             is_whole = may_be_whole and _next_record(text, end) == len(text)
-            for each in (is_whole and _rows_inside(record)) or [record]:
+            for each in (is_whole and _rows_inside(name, record)) or [record]:
                 yield line, dict(_flat(each))
             may_be_whole = False
         except (ValueError, RecursionError) as error:
             why = getattr(error, "msg", "it is nested too deeply, or a number is too long")
+            at = getattr(error, "lineno", line)
+            where = f", on line {at}" * (at != line)
             raise DataError(
-                f"The record on line {line} of {name} is not valid JSON: {why.lower()}."
+                f"The record on line {line} of {name} is not valid JSON: {why.lower()}{where}."
             ) from error
 
 
@@ -69,7 +71,7 @@ def _next_record(text: str, position: int) -> int:
     return gap.end() if gap else position
 
 
-def _rows_inside(whole: dict[str, Any]) -> list[dict[str, Any]]:
+def _rows_inside(name: str, whole: dict[str, Any]) -> list[dict[str, Any]]:
     """The records of an object that is a whole table, as pandas and web services write one."""
     values = list(whole.values())
     listed = [each for each in values if isinstance(each, list) and _all_are(dict, each)]
@@ -82,12 +84,14 @@ def _rows_inside(whole: dict[str, Any]) -> list[dict[str, Any]]:
         return [dict(zip(header, row, strict=True)) for row in rows] if is_even else []
     if _all_are(list, values) and len(set(map(len, values))) == 1:
         return [dict(zip(whole, row, strict=True)) for row in zip(*values, strict=True)]
-    if _all_are(dict, values) and all(each.keys() == values[0].keys() for each in values):
+    if _all_are(dict, values):
+        keys = dict.fromkeys(key for each in values for key in each)
         # Rows are numbered, or else they are the more numerous.
-        outer, inner = (all(map(str.isdecimal, keys)) for keys in (whole, values[0]))
-        if outer > inner or (outer == inner and len(whole) > len(values[0])):
+        outer, inner = (all(map(str.isdecimal, each)) for each in (whole, keys))
+        if outer > inner or (outer == inner and len(whole) > len(keys)):
             return values
-        return [{name: cells[key] for name, cells in whole.items()} for key in values[0]]
+        check_shape(name, len(keys), len(whole))
+        return [{column: cells.get(key) for column, cells in whole.items()} for key in keys]
     return []
 
 
