@@ -78,8 +78,14 @@ def test_a_picture_agrees_with_its_own_limit():
     assert found.verdicts["lime"].status == "agrees"
 
 
-def test_too_few_samples_and_too_narrow_a_kernel_are_said_aloud(films):
-    few = ex.explain(films, LONG, "lime", estimator="controlled", n_samples=100)
-    assert any("too few to fit a control variate" in note for note in few.notes)
-    with pytest.raises(ex.ExplainError, match="Widen the bandwidth"):
-        ex.explain(films, SHORT, "lime", estimator="controlled", bandwidth=0.005)
+@pytest.mark.parametrize(
+    ("text", "given"), [(LONG, {"n_samples": 100}), (SHORT, {"bandwidth": 0.005})]
+)
+def test_with_too_few_samples_that_count_it_gives_the_published_fit_and_says_so(films, text, given):
+    ours, published = (
+        ex.compare(films, text, "lime", settings={"lime": {**given, "estimator": estimator}})
+        for estimator in ("controlled", "published")
+    )
+    assert ours.explanations["lime"].attribution == published.explanations["lime"].attribution
+    assert ours.verdicts == published.verdicts
+    assert "this is the published fit" in ours.explanations["lime"].notes[-1]

@@ -130,7 +130,8 @@ class Case(ABC, Generic[S]):
         self, found: Explanation, progress: Progress = silent, max_calls: int | None = None
     ) -> Outcome:
         name, seed = found.method, found.provenance.seed or 0
-        used = found.provenance.settings
+        # A method that could not use a setting says what it used instead.
+        used = {**found.provenance.settings, **found.details.get("instead", {})}
         published = None
         try:
             if found.provenance.kind == "exact" and "search" in used:

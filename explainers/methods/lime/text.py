@@ -14,7 +14,7 @@ import numpy as np
 
 from explainers.core import limits
 from explainers.core.arrays import Floats, Masks
-from explainers.core.errors import InputError, SettingsError
+from explainers.core.errors import InputError
 from explainers.core.results import Attribution, Finding
 from explainers.core.settings import setting
 from explainers.core.subsets import every_mask
@@ -74,10 +74,15 @@ def fit_on(scorer: MaskScorer, settings: LimeSettings, law: Law) -> Finding:
     if settings.estimator == "published":
         return _published(scorer, settings, law)
     unpenalised = dataclasses.replace(settings, ridge=0.0)
-    by_size = law.sizes(view.size) * _kernel_by_size(view.size, settings.bandwidth)
-    if view.size < settings.n_samples.bit_length():
-        return _enumerated(scorer, unpenalised, by_size)
-    return _controlled(scorer, unpenalised, law, by_size)
+    can_enumerate = view.size < settings.n_samples.bit_length()
+    if found := (_enumerated if can_enumerate else _controlled)(scorer, unpenalised, law):
+        return found
+    found = _published(scorer, settings, law)
+    note = (
+        "Too few samples count at this bandwidth for our estimator, so this is the published fit."
+    )
+    details = {**found.details, "instead": {"estimator": "published"}}
+    return dataclasses.replace(found, notes=(*found.notes, note), details=details)
 
 
 def _published(scorer: MaskScorer, settings: LimeSettings, law: Law) -> Finding:
@@ -92,40 +97,37 @@ def _published(scorer: MaskScorer, settings: LimeSettings, law: Law) -> Finding:
     return fit_surrogate(view.parts, samples, settings, view.noun)
 
 
-def _controlled(scorer: MaskScorer, settings: LimeSettings, law: Law, by_size: Floats) -> Finding:
+def _controlled(scorer: MaskScorer, settings: LimeSettings, law: Law) -> Finding | None:
     """The published samples, without the instance itself, which has no weight in the limit."""
     view = scorer.deleting
     masks = law.draw(settings.n_samples - 1, view.size)
+    weights = _relative(kernel(masks, settings.bandwidth), masks)
+    if weights is None or not control.is_possible(weights, view.size):
+        return None
     outputs = scorer.score(view, masks).on(settings.scale)
-    weights = _relative(kernel(masks, settings.bandwidth), masks, settings.bandwidth)
-    if control.is_possible(weights, view.size):
-        noise = control.noise(masks, outputs, weights, by_size)
-        samples = Samples(masks, outputs, weights, noise=noise)
-        return fit_surrogate(view.parts, samples, settings, view.noun)
-    finding = fit_surrogate(view.parts, Samples(masks, outputs, weights), settings, view.noun)
-    note = "The samples are too few to fit a control variate, so this is the plain fit."
-    return dataclasses.replace(finding, notes=(*finding.notes, note))
+    by_size = law.sizes(view.size) * _kernel_by_size(view.size, settings.bandwidth)
+    samples = Samples(
+        masks, outputs, weights, noise=control.noise(masks, outputs, weights, by_size)
+    )
+    return fit_surrogate(view.parts, samples, settings, view.noun)
 
 
-def _enumerated(scorer: MaskScorer, settings: LimeSettings, by_size: Floats) -> Finding:
+def _enumerated(scorer: MaskScorer, settings: LimeSettings, law: Law) -> Finding | None:
     """The limit itself, where scoring every mask costs no more than the samples."""
     view, d = scorer.deleting, scorer.deleting.size
     masks = every_mask(d)
-    each = by_size / [math.comb(d, kept) for kept in range(d + 1)]
+    chances = law.sizes(d) / [math.comb(d, kept) for kept in range(d + 1)]
+    weights = _relative(chances.take(n_kept(masks)) * kernel(masks, settings.bandwidth), masks)
+    if weights is None:
+        return None
     outputs = scorer.score(view, masks).on(settings.scale)
-    weights = _relative(each.take(n_kept(masks)), masks, settings.bandwidth)
     return fit_exactly(view.parts, Samples(masks, outputs, weights), settings, view.noun)
 
 
-def _relative(weights: Floats, masks: Masks, bandwidth: float) -> Floats:
-    """Weights of at most 1. Without a ridge, they must fall on masks of two sizes at least."""
+def _relative(weights: Floats, masks: Masks) -> Floats | None:
+    """Weights of at most 1; or None if they all fall on one size, which leaves the fit open."""
     sizes = n_kept(masks)[weights > _LEAST_WEIGHT * weights.max()]
-    if not len(sizes) or sizes.min() == sizes.max():
-        raise SettingsError(
-            f"At a bandwidth of {bandwidth:g}, only samples of one size count, and they cannot fix "
-            'the fit. Widen the bandwidth, or use estimator="published", which has a ridge.'
-        )
-    return np.asarray(weights / weights.max())
+    return weights / weights.max() if len(sizes) and sizes.min() < sizes.max() else None
 
 
 def with_instance(masks: Masks) -> Masks:
