@@ -22,6 +22,7 @@ CELLS = (
     ("imdb", "logistic", "probability"),
     ("imdb", "logistic", "score"),
 )
+ESTIMATORS = ("published", "controlled")
 
 
 @dataclass(frozen=True)
@@ -40,16 +41,26 @@ def with_planted_error(found: ex.Explanation, factor: float) -> ex.Explanation:
     return dataclasses.replace(found, attribution=attribution)
 
 
-def rates(dataset: str, model_name: str, scale: str, n_texts: int, n_seeds: int) -> Rates:
+def rates(
+    dataset: str,
+    model_name: str,
+    scale: str,
+    n_texts: int,
+    n_seeds: int,
+    estimator: str = "published",
+) -> Rates:
+    given = {"scale": scale, "n_samples": 5000, "estimator": estimator}
     model = ex.load_model(dataset, model_name)
     rows = []
     for text in model.dataset.test.instances[:n_texts]:
         case = TextCase(model, text)
-        theory = case.expected("lime", {"scale": scale, "n_samples": 5000})
+        theory = case.expected("lime", given)
         for seed in range(n_seeds):
-            found = case.explain("lime", {"scale": scale}, seed)
+            found = case.explain("lime", given, seed)
             assert found.attribution
             gaps = np.abs(weights_of(found) - weights_of(theory))
+            if found.provenance.kind == "exact":
+                break
             covered = np.mean(gaps <= 1.96 * np.array(found.attribution.errors))
             verdicts = (judge(with_planted_error(found, f), theory) for f in (1, 1.1, -1))
             rows.append([covered, *(verdict.status == "differs" for verdict in verdicts)])
@@ -63,10 +74,13 @@ def main() -> None:
         "A tenth too much, caught",
         "Wrong sign, caught",
     ]
-    print_row(["Data", "Model", "Output", *columns], header=True)
+    print_row(["Data", "Model", "Output", "Estimator", *columns], header=True)
     for cell in CELLS:
-        found = rates(*cell, n_texts=25, n_seeds=20)
-        print_row([*cell, *(f"{rate:.1%}" for rate in dataclasses.astuple(found))])
+        # A linear score leaves our estimator no error at all, so there is nothing to cover.
+        is_linear = cell[1:] == ("logistic", "score")
+        for estimator in ESTIMATORS[: 1 if is_linear else None]:
+            found = rates(*cell, n_texts=25, n_seeds=20, estimator=estimator)
+            print_row([*cell, estimator, *(f"{rate:.1%}" for rate in dataclasses.astuple(found))])
 
 
 if __name__ == "__main__":

@@ -6,8 +6,8 @@ from scipy.stats import chisquare
 import explainers as ex
 from explainers.core.subsets import every_mask
 from explainers.inputs.masks import coin_masks, deletion_masks, distinct, fingerprints
+from explainers.methods.lime.estimators import LimeSettings, kernel
 from explainers.methods.lime.surrogate import Samples, fit_surrogate
-from explainers.methods.lime.text import LimeSettings, kernel
 from tests.toys import Recording, on_words
 
 TEXT = "a warm and witty film that never quite escapes its dull script or its flat ending"

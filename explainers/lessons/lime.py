@@ -11,7 +11,8 @@ from explainers.core.results import Explanation
 from explainers.experiments import sweeps
 from explainers.inputs.masks import deletion_masks
 from explainers.lessons.once import once
-from explainers.methods.lime.text import STREAM, kernel, with_instance
+from explainers.methods.lime.estimators import kernel, with_instance
+from explainers.methods.lime.text import STREAM
 
 REVIEW = "We came on Friday and the soup was wonderful"
 _FOND_OF_FRIDAYS = "weights: friday 3, wonderful 1.2, soup -0.4, (intercept) -1.8"

@@ -15,6 +15,7 @@ from explainers.inputs.masks import coin_masks
 from explainers.methods import fred, shap
 from explainers.methods.anchors import text as anchors
 from explainers.methods.base import Method
+from explainers.methods.lime import estimators
 from explainers.methods.lime import text as lime
 from explainers.methods.maire import text as maire
 from explainers.methods.thrift import POOL
@@ -22,7 +23,7 @@ from explainers.models.mask_scorer import MaskScorer
 
 
 @dataclass(frozen=True)
-class LimeSettings(lime.LimeSettings):
+class LimeSettings(estimators.LimeSettings):
     n_samples: int = samples_setting(lime.LIME.few_samples, "How many pictures are scored.")
 
 
@@ -63,7 +64,8 @@ class ShapSettings(shap.ShapSettings):
 
 def _lime(scorer: MaskScorer, settings: LimeSettings, seed: int) -> Finding:
     """Unlike words, superpixels are hidden by a fair coin each."""
-    return lime.fit_on(scorer, settings, lime.Law(partial(coin_masks, seed, POOL), _binomial))
+    law = estimators.Law(partial(coin_masks, seed, POOL), _binomial)
+    return estimators.fit_on(scorer, settings, law)
 
 
 def _binomial(n_parts: int) -> Floats:

@@ -9,7 +9,7 @@ from explainers.core.results import Explanation
 from explainers.experiments import sweeps
 from explainers.experiments.papers.lime import SIGN_CHANGE_EXAMPLE
 from explainers.figures import lime_charts
-from explainers.methods.lime.text import LimeSettings
+from explainers.methods.lime.estimators import LimeSettings
 from pages.widgets import instances, show, url
 from pages.widgets.source import Source
 from pages.widgets.theory.common import Settings, computed, plot, theory_of
