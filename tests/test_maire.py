@@ -154,11 +154,11 @@ def test_on_text_a_repeated_word_never_vanishes():
 def test_certified_anchors_on_a_table_truly_hold():
     model = ex.load_model("abalone", "mlp")
     rows = [model.dataset.test.instances[i : i + 1] for i in range(25)]
-    rules = [ex.explain(model, row, "anchors").rule for row in rows]
+    answers = [ex.explain(model, row, "anchors") for row in rows]
     truths = [
-        tables.true_precision(model, row, rule)
-        for row, rule in zip(rows, rules, strict=True)
-        if rule.certified
+        tables.true_precision(model, row, found)
+        for row, found in zip(rows, answers, strict=True)
+        if found.rule.certified
     ]
     assert len(truths) >= 23
     assert sum(truth < 0.95 for truth in truths) <= 1
