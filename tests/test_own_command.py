@@ -63,6 +63,12 @@ def test_a_batch_explains_unlabelled_texts_once(folder):
     assert len((folder / "b.jsonl").read_text().splitlines()) == 4
 
 
+@pytest.mark.filterwarnings("error::FutureWarning")
+@pytest.mark.parametrize("name", ["logistic", "logistic-l2"])
+def test_training_uses_nothing_that_scikit_learn_has_deprecated(name):
+    assert ex.load_model(load(reviews(60).to_csv(), "fresh.csv"), name).accuracy == 1
+
+
 def test_pictures_in_a_zip(folder):
     (folder / "colours.zip").write_bytes(zipped(swatches(4)))
     (folder / "red.png").write_bytes(swatches(5)["red/4.png"])

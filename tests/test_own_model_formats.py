@@ -10,7 +10,7 @@ import onnx
 import pytest
 import skops.io
 from onnx import helper
-from sklearn import ensemble, naive_bayes, svm
+from sklearn import ensemble, linear_model, naive_bayes, svm
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -42,6 +42,17 @@ from tests.own_models import (
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
 
+@pytest.fixture
+def to_onnx(monkeypatch):
+    """skl2onnx still imports two classes that scikit-learn 1.10 has dropped."""
+    for name in ("PassiveAggressiveClassifier", "PassiveAggressiveRegressor"):
+        if not hasattr(linear_model, name):
+            monkeypatch.setattr(linear_model, name, type(name, (), {}), raising=False)
+    from skl2onnx import to_onnx
+
+    return to_onnx
+
+
 @pytest.mark.parametrize(
     "classifier",
     [
@@ -68,9 +79,7 @@ def test_an_uploaded_skops_model_is_the_model_that_was_saved(classifier):
     assert model.accuracy == saved.score(on_test(model, FEATURES), on_test(model, DECISIONS))
 
 
-def test_each_kind_of_file_loads_and_only_pickles_need_trust(tmp_path, monkeypatch):
-    from skl2onnx import to_onnx
-
+def test_each_kind_of_file_loads_and_only_pickles_need_trust(to_onnx, tmp_path, monkeypatch):
     saved = make_pipeline(StandardScaler(), LogisticRegression()).fit(NUMBERS, DECISIONS)
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
@@ -136,8 +145,7 @@ def test_an_uploaded_text_pipeline_keeps_its_theory():
     assert ex.expected(model, "a superb old film", "anchors").rule.conditions == ("superb",)
 
 
-def test_onnx_with_named_columns_and_with_texts():
-    from skl2onnx import to_onnx
+def test_onnx_with_named_columns_and_with_texts(to_onnx):
     from skl2onnx.common.data_types import StringTensorType
 
     columns = make_column_transformer(

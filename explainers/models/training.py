@@ -64,7 +64,7 @@ def for_table(name: str, rows: "pd.DataFrame") -> Any:
 def for_texts(name: str, n_texts: int, *, stem: bool) -> Any:
     from sklearn.ensemble import RandomForestClassifier
     from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
-    from sklearn.linear_model import LogisticRegression, Perceptron
+    from sklearn.linear_model import Perceptron
     from sklearn.neural_network import MLPClassifier
     from sklearn.pipeline import make_pipeline
     from sklearn.tree import DecisionTreeClassifier
@@ -82,8 +82,8 @@ def for_texts(name: str, n_texts: int, *, stem: bool) -> Any:
     bag = CountVectorizer(binary=True, **words | {"max_features": _BAG_WORDS})
     steps = {
         # Raw TF-IDF has large values: a weak penalty would push most probabilities to 0 or 1.
-        "logistic": (raw, LogisticRegression(C=100 / n_texts, max_iter=1000)),
-        "logistic-l2": (normalised, LogisticRegression(C=4, max_iter=1000)),
+        "logistic": (raw, _logistic(100 / n_texts)),
+        "logistic-l2": (normalised, _logistic(4)),
         "perceptron": (raw, Perceptron(random_state=0)),
         "tree": (presence, DecisionTreeClassifier(min_samples_split=20, random_state=0)),
         "forest": (presence, RandomForestClassifier(100, random_state=0)),
@@ -103,12 +103,19 @@ def for_texts(name: str, n_texts: int, *, stem: bool) -> Any:
 
 
 def for_pictures() -> Any:
-    from sklearn.linear_model import LogisticRegression
     from sklearn.pipeline import make_pipeline
 
     from explainers.models.picture_features import PictureFeatures
 
-    return make_pipeline(PictureFeatures(), LogisticRegression(C=0.3, max_iter=1000))
+    return make_pipeline(PictureFeatures(), _logistic(0.3))
+
+
+def _logistic(c: float) -> Any:
+    """scikit-learn 1.10 warns of `C` and takes its inverse, `alpha`, which earlier ones lack."""
+    from sklearn.linear_model import LogisticRegression
+
+    model = LogisticRegression(max_iter=1000)
+    return model.set_params(**{"alpha": 1 / c} if "alpha" in model.get_params() else {"C": c})
 
 
 def fit(pipeline: Any, train: Split, progress: Progress) -> None:
