@@ -14,8 +14,8 @@ from tests.browser.test_study import PHONE, SHORT, SOURCES, go_on, shown
 
 VIEWS = [
     ("", {"versus": "perceptron", "out": 1}, "Report"),
-    ("", {"dataset": "penguins", "model": "tree"}, None),
-    ("", {"dataset": "shapes"}, None),
+    ("", {"dataset": "penguins", "model": "tree", "seeds": 0}, None),
+    ("", {"dataset": "shapes", "seeds": 0}, None),
     *(("theory", {"method": name}, None) for name in ("lime", "anchors", "fred", "maire")),
     ("global_rules", {"dataset": "penguins", "rows": 20, "rules": 4}, None),
     ("benchmark", {"limit": 5}, "Report"),
@@ -27,13 +27,25 @@ VIEWS = [
 
 def faults(page):
     # A colour caught in the middle of a fade is not the one that is read.
-    page.add_style_tag(content="* { transition: none !important; }")
+    page.wait_for_function(
+        "() => !document.getAnimations().some((a) => a instanceof CSSTransition)"
+    )
     return [
         f"{page.url} {violation['id']}: {node['html'][:200]}"
         for violation in Axe().run(page).response["violations"]
         if violation["impact"] in ("serious", "critical")
         for node in violation["nodes"]
     ]
+
+
+def faults_in_both_themes(page):
+    found = []
+    for scheme in ("dark", "light"):
+        page.emulate_media(color_scheme=scheme)
+        expect(page.get_by_test_id("stApp")).to_have_css("color-scheme", scheme)
+        settle(page)
+        found += [f"{scheme}: {fault}" for fault in faults(page)]
+    return found
 
 
 def faults_of_report(page, label, folder):
@@ -49,30 +61,30 @@ def piloted(tmp_path_factory, own_home):
         simulation.simulate(desk, 6, {})
 
 
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_the_pages_and_their_reports(page, address, piloted, tmp_path, scheme):
-    page.emulate_media(color_scheme=scheme)
+def test_the_pages_and_their_reports(page, address, piloted, tmp_path):
     page.set_viewport_size({"width": 1280, "height": 4500})
     found = []
     for path, view, report in VIEWS:
         visit(page, address, path, **view)
         expect(page.locator(".verdict.failed")).to_have_count(0)
-        found += faults(page) + (faults_of_report(page, report, tmp_path) if report else [])
+        found += faults_in_both_themes(page)
+        if report:
+            found += faults_of_report(page, report, tmp_path)
 
     def after(effect):
         expect(effect).to_be_visible()
         settle(page)
-        return faults(page)
+        return faults_in_both_themes(page)
 
     visit(page, address, "your_data")
-    found += faults(page)
+    found += faults_in_both_themes(page)
     rows = "".join(f"{n},{n % 7},{'ab'[n % 7 > 3]}\n" for n in range(60))
     file = {"name": "a.csv", "mimeType": "text/csv", "buffer": f"id,x,label\n{rows}".encode()}
     page.locator("input[type=file]").set_input_files(file)
     found += after(page.locator(".confusion"))
 
     visit(page, address, "studies", study="piloted")
-    found += faults(page)
+    found += faults_in_both_themes(page)
     for tab, effect in (
         ("Preview", "Go live"),
         ("Power", "People in each arm"),
