@@ -49,7 +49,7 @@ def settle(page: Page) -> None:
 
     A run that has not begun cannot be seen. So after an action, first wait for some effect of it.
     """
-    page.wait_for_function(_SETTLED, timeout=240_000, polling=50)
+    page.wait_for_function(_SETTLED, timeout=600_000, polling=50)
 
 
 def install() -> None:

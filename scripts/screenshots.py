@@ -1,27 +1,59 @@
 """Makes the pictures of the README and the manual."""
 
-from typing import Literal
+import io
+from typing import Literal, NamedTuple
+
+from PIL import Image
+from playwright.sync_api import Browser
 
 from explainers.core.paths import app_folder
 from scripts.browser import chromium, settle
 from scripts.server import running_app
 
-SHOTS: dict[str, tuple[str, Literal["light", "dark"], int]] = {
-    "compare": ("", "light", 1040),
-    "photo": ("?dataset=photos", "light", 1240),
-    "lesson": ("lessons?lesson=the-vanishing-word&step=3", "light", 620),
-    "theory": ("theory?method=anchors&index=2", "dark", 920),
+_WIDTH, _MARGIN = 1280, 12
+
+
+class Shot(NamedTuple):
+    """The page from its top to the foot of the element that `ends_with` selects."""
+
+    path: str
+    ends_with: str
+    scheme: Literal["light", "dark"] = "light"
+
+
+SHOTS = {
+    "compare": Shot("", ".st-key-card-lime"),
+    "lesson": Shot("lessons?lesson=the-vanishing-word&step=3", ".st-key-lesson"),
+    "theory": Shot(
+        "theory?method=anchors&index=2", "[data-testid=stCard]:has-text('The ranking')", "dark"
+    ),
+    "photo": Shot("?dataset=photos", ".st-key-card-lime"),
 }
+
+
+def take(browser: Browser, address: str, shot: Shot) -> Image.Image:
+    page = browser.new_page(viewport={"width": _WIDTH, "height": 1800}, color_scheme=shot.scheme)
+    page.goto(f"{address}/{shot.path}")
+    settle(page)
+    page.get_by_test_id("stStatusWidget").wait_for(state="hidden")
+    last = page.locator(shot.ends_with).bounding_box()
+    assert last
+    height = last["y"] + last["height"] + _MARGIN
+    picture = page.screenshot(
+        clip={"x": 0, "y": 0, "width": _WIDTH, "height": height}, animations="disabled"
+    )
+    page.close()
+    return Image.open(io.BytesIO(picture)).convert("RGB")
 
 
 def main() -> None:
     with running_app() as address, chromium() as browser:
-        for name, (path, scheme, height) in SHOTS.items():
-            page = browser.new_page(viewport={"width": 1280, "height": height}, color_scheme=scheme)
-            page.goto(f"{address}/{path}")
-            settle(page)
-            page.wait_for_timeout(3000)
-            page.screenshot(path=app_folder() / "assets" / "pictures" / f"{name}.png")
+        for name, shot in SHOTS.items():
+            # A palette makes the file a third of the size.
+            picture = take(browser, address, shot).quantize(
+                256, Image.Quantize.MAXCOVERAGE, kmeans=1
+            )
+            picture.save(app_folder() / "assets" / "pictures" / f"{name}.png", optimize=True)
 
 
 if __name__ == "__main__":
