@@ -3,6 +3,7 @@
 Name data sets as arguments to sweep only those. The exit status is 1 if anything crashed.
 """
 
+import re
 import sys
 import time
 import traceback
@@ -85,10 +86,18 @@ def main(datasets: Iterable[str]) -> int:
         everything += results
     print_row(["All", *_counts(everything), ""])
     print()
-    reasons = Counter((r.status, r.reason) for r in everything if r.reason)
+    reasons = Counter((r.status, _gist(r)) for r in everything if r.reason)
     for (status, reason), times in sorted(reasons.items()):
         print(f"- {status}, {times} ×: {reason}")
     return any(result.status == "crashed" for result in everything)
+
+
+def _gist(result: Result) -> str:
+    """Reasons that differ only in their names or their last sentence are listed as one."""
+    if result.status == "crashed":
+        return result.reason
+    first = result.reason.partition(". ")[0].rstrip(".")
+    return re.sub(r"^The model \S+ does not apply to \S+", "The model is for other data", first)
 
 
 def _counts(results: list[Result]) -> list[int]:
