@@ -75,7 +75,9 @@ def test_a_text_file_from_upload_to_explanation_and_for_nobody_else(page, browse
     )
     expect(stranger.get_by_text(re.compile("superb|awful"))).to_have_count(0)
     stranger.close()
-    assert not [path for path in home.rglob("*") if path.is_file()]
+    # The app prepares its first example as it starts. Nothing of a visitor's joins that.
+    stored = [path.name for path in home.rglob("*") if path.is_file()]
+    assert stored == ["rotten-tomatoes-logistic.model"]
 
 
 def test_a_table_is_previewed_corrected_explained_and_offered_elsewhere(page, address):
