@@ -66,7 +66,7 @@ def launch(browser: Browser, home: str) -> float:
     page, start = browser.new_page(), time.perf_counter()
     with running_app(environment=os.environ | {"SIDELIGHT_HOME": home}) as address:
         page.goto(address)
-        page.wait_for_selector(".verdict")
+        page.wait_for_function("document.querySelector('.verdict')")
         page.evaluate(_PAINTED)
         waited = time.perf_counter() - start
         page.close()

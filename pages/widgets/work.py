@@ -21,6 +21,7 @@ from pages.widgets.own import desk
 T = TypeVar("T")
 
 _QUIET_SECONDS = 0.5
+_FIRST_PAINT_SECONDS = 3
 
 
 @dataclass
@@ -73,8 +74,10 @@ def _slot(shared: Callable[[str], _Slot], key: object) -> _Slot:
 
 @st.cache_resource(show_spinner=False)
 def warm_up() -> None:
-    """After the first paint, load what a later text may need."""
-    threading.Thread(target=tokens.warm_up, daemon=True).start()
+    """Load what a later text may need, once the browser has had time to fetch its scripts."""
+    timer = threading.Timer(_FIRST_PAINT_SECONDS, tokens.warm_up)
+    timer.daemon = True
+    timer.start()
 
 
 def _fill(

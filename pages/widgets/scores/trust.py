@@ -20,6 +20,8 @@ from pages.widgets.source import Source
 
 # The server and the browser get this long to show the cards, before scoring competes with them.
 _PAINT_SECONDS = 0.25
+# A new visitor's browser is still fetching the cards' scripts, and Plotly's would hold it up.
+_FIRST_PAINT_SECONDS = 0.8
 _CURVES = {
     "deletion": "The sooner it falls, the better. Beyond a rule, the order is random.",
     "insertion": "The sooner it rises, the better. Beyond a rule, the order is random.",
@@ -54,7 +56,10 @@ def _measure(source: Source[Any], comparison: Comparison, chosen: ScoreSettings)
 
     origins = {name: found.provenance for name, found in comparison.explanations.items()}
     key = source.key, "scores", origins, list(comparison.expected), chosen
-    if not work.is_done(key):
+    if not st.session_state.get("has seen scores"):
+        time.sleep(_FIRST_PAINT_SECONDS)
+        st.session_state["has seen scores"] = True
+    elif not work.is_done(key):
         time.sleep(_PAINT_SECONDS)
     again = {
         name: work.result(
