@@ -71,13 +71,13 @@ def play(match: Match, instances: Sequence[Any]) -> list[str]:
     theirs, *ours = (np.median(times, axis=0) for times in rounds)
     ratios = [_rounded(median(theirs / each)) for each in ours]
     both = [(match.ours, answers[1]), (match.theirs, answers[0])]
-    quickest = instances[int(theirs.argmin())]
+    typical = instances[int(theirs.argsort()[(len(theirs) - 1) // 2])]
     return [
         match.peer,
         f"{1000 * median(theirs):,.0f} ms",
         *[*ratios, ""][:2],
         " / ".join(f"{median(a.calls for a in found):,.0f}" for _, found in both),
-        " / ".join(f"{_peak_bytes(side, quickest) / 1e6:.1f}" for side, _ in both),
+        " / ".join(f"{_peak_bytes(side, typical) / 1e6:.1f}" for side, _ in both),
         " / ".join(match.judge(instances, [a.content for a in found]) for _, found in both),
     ]
 

@@ -28,6 +28,10 @@ class ForestHead(Head):
         self._latest: tuple[Ints, Pruned, Votes] | None = None
         feature = np.concatenate([tree.feature for tree in trees])
         self._feature = np.where(feature < 0, n_features, feature)
+        self._by_feature = self._feature.argsort()
+        self._starts = self._feature[self._by_feature].searchsorted(np.arange(n_features + 1))
+        leaves = np.flatnonzero(feature < 0)
+        self._next_leaf = leaves.repeat(np.diff(leaves, prepend=-1))
         self._high = np.concatenate([t.children_right for t in trees]) + self.roots.repeat(sizes)
         # scikit-learn compares single-precision features with double-precision thresholds.
         exact = np.concatenate([tree.threshold for tree in trees])
@@ -52,16 +56,21 @@ class ForestHead(Head):
         return self._plan(layout)[0]
 
     def _prune(self, layout: Layout) -> Pruned:
-        local = np.full(self._n_features + 1, -1)
+        local = np.empty(self._n_features, dtype=np.intp)
         local[layout.columns] = np.arange(len(layout.columns))
-        is_stop = local >= 0
-        is_stop[-1] = True
-        stops = np.flatnonzero(is_stop.take(self._feature))
+        starts, ends = self._starts[layout.columns], self._starts[layout.columns + 1]
+        tested = (
+            self._by_feature[a:b] for a, b in zip(starts.tolist(), ends.tolist(), strict=True)
+        )
+        stops = np.sort(np.concatenate([*tested, [len(self._feature)]]))
         shapes, split_nodes, leaf_nodes = [], [], []
         nodes = self.roots
         while len(nodes):
-            nodes = stops[stops.searchsorted(nodes)]
-            is_leaf = self._feature[nodes] == self._n_features
+            next_test, next_leaf = (
+                stops.take(stops.searchsorted(nodes)),
+                self._next_leaf.take(nodes),
+            )
+            nodes, is_leaf = np.minimum(next_test, next_leaf), next_leaf < next_test
             splits, leaves = (~is_leaf).nonzero()[0], is_leaf.nonzero()[0]
             shapes.append((splits, leaves))
             leaf_nodes.append(nodes[leaves])

@@ -62,9 +62,7 @@ class Tests:
 
     def __call__(self, masks: Masks) -> tuple[Bits, Ints]:
         """A set for each test, and the samples' order in those sets."""
-        kept = as_columns(masks)
-        shared = self._layout.shared_features(kept)
-        lengths = self._layout.lengths(kept, shared)
+        shared, lengths = self._measured(masks)
         # Padding to whole words with copies of the last sample keeps every array rectangular.
         order = lengths.argsort()
         padded = order.take(np.arange(-(-len(order) // 64) * 64), mode="clip")
@@ -72,6 +70,8 @@ class Tests:
         by_part = np.packbits(np.ascontiguousarray(masks.take(padded, axis=0).T), axis=1)
         passed = _firsts(lengths.searchsorted(self._longest), by_part.shape[1]).view(np.uint64)
         passed &= by_part.view(np.uint64).take(self._parts, axis=0)
+        if not len(self._shared):
+            return passed, order
         features = (shared.take(padded, axis=1) / lengths).astype(np.float32)
         block = max(1, _BLOCK_CELLS // len(padded))
         for start in range(0, len(self._shared), block):
@@ -79,6 +79,15 @@ class Tests:
             exceeds = features.take(self._shared_rows[some], 0) > self._shared_thresholds[some]
             passed[self._shared[some]] = np.packbits(exceeds, axis=1).view(np.uint64)
         return passed, order
+
+    def _measured(self, masks: Masks) -> tuple[Floats, Floats]:
+        """The shared features and the lengths, worked out in blocks that stay in the cache."""
+        block, shared, lengths = max(64, _BLOCK_CELLS // (4 * masks.shape[1])), [], []
+        for start in range(0, len(masks), block):
+            kept = as_columns(masks[start : start + block])
+            shared.append(self._layout.shared_features(kept))
+            lengths.append(self._layout.lengths(kept, shared[-1]))
+        return np.concatenate(shared, axis=1), np.concatenate(lengths)
 
 
 def _firsts(counts: Ints, width: int) -> Octets:
@@ -120,16 +129,15 @@ class Votes:
             leaves = by_tree[number[by_tree] >> digit & 1 == 1]
             starts = _starts(tree_of[leaves])
             self._digits.append((leaves, tree_of[leaves[starts]], starts))
-        self._is_whole = bool((self._values == self._values.round()).all())
+        self._change = self._common_change()
 
     def add_up(self, at_leaves: Bits, n: int) -> Floats:
         """A row for each class, and a column for each of the first n samples."""
-        if len(self._digits) == 1 and self._is_whole:
-            # Trees that each choose between two whole votes add up exactly in single precision.
-            first = self._first[self._digits[0][1]]
-            changes = (self._values[first + 1] - self._values[first]).T.astype(np.float32)
-            moved = changes @ self._bits(0, at_leaves, n).astype(np.float32)
-            return np.asarray(self._values[self._first].sum(axis=0)[:, None] + moved)
+        if self._change is not None:
+            bits = self._bits(0, at_leaves, n)
+            changed = bits.sum(axis=0, dtype=np.min_scalar_type(len(bits)))
+            start = self._values[self._first].sum(axis=0)
+            return np.asarray(start[:, None] + self._change[:, None] * changed)
         kind = np.min_scalar_type(len(self._values))
         chosen = self._first.astype(kind)[:, None].repeat(n, axis=1)
         for digit, (_, trees, _) in enumerate(self._digits):
@@ -139,6 +147,14 @@ class Votes:
         for start in range(0, len(chosen), block):
             total += self._values.take(chosen[start : start + block], axis=0).sum(axis=0)
         return total.T
+
+    def _common_change(self) -> Floats | None:
+        """Between two classes, full-grown trees all move one whole vote, and need only counting."""
+        if len(self._digits) != 1:
+            return None
+        first = self._first[self._digits[0][1]]
+        changes: Floats = self._values[first + 1] - self._values[first]
+        return changes[0] if (changes == changes[0]).all() else None
 
     def _bits(self, digit: int, at_leaves: Bits, n: int) -> Octets:
         leaves, _, starts = self._digits[digit]
