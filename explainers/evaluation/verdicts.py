@@ -36,7 +36,7 @@ def judge(found: Explanation, theory: Explanation) -> Verdict:
 
 def without_theory(found: Explanation, reason: str) -> Verdict:
     if found.provenance.kind == "exact":
-        return Verdict("exact", _EXACTLY)
+        return Verdict("exact", "Computed exactly, with no sampling.")
     return Verdict("unknown", reason)
 
 
