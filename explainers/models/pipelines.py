@@ -55,14 +55,22 @@ def steps_of(estimator: Any) -> list[Any]:
     return [inner for step in steps for inner in steps_of(step)]
 
 
+def leaves_of(step: Any) -> list[Any]:
+    """The step, or all that a ColumnTransformer holds."""
+    if own_name(step) != "ColumnTransformer":
+        return [step]
+    inner = (each for _, each, _ in step.transformers_ if not isinstance(each, str))
+    return [leaf for each in inner for part in steps_of(each) for leaf in leaves_of(part)]
+
+
 def treats_columns_apart(step: Any) -> bool:
     """Whether a step only rescales, fills or encodes each column by itself."""
-    if own_name(step) == "ColumnTransformer":
-        inner = (each for _, each, _ in step.transformers_ if not isinstance(each, str))
-        return all(treats_columns_apart(leaf) for each in inner for leaf in steps_of(each))
-    if own_name(step) == "FunctionTransformer":
-        return step.func is None
-    return own_name(step) in _COLUMN_BY_COLUMN and not getattr(step, "clip", False)
+    return all(
+        leaf.func is None
+        if own_name(leaf) == "FunctionTransformer"
+        else own_name(leaf) in _COLUMN_BY_COLUMN and not getattr(leaf, "clip", False)
+        for leaf in leaves_of(step)
+    )
 
 
 def read_pipeline(

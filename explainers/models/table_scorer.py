@@ -1,6 +1,7 @@
 """A prediction on a row of a table, and scoring other rows."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from explainers.core.errors import SettingsError
 from explainers.core.progress import Progress, silent
 from explainers.inputs.masks import scramble
 from explainers.inputs.table import Row
+from explainers.models import table_features
 from explainers.models.base import Model
 from explainers.models.scorer import Scorer
 from explainers.models.subject import Scored, Subject
@@ -32,9 +34,14 @@ class TableSubject(Subject):
         block = _HURRIED_ROWS if self.is_hurried else _BATCH_ROWS
         for start in range(0, len(rows), block):
             progress(start / len(rows))
-            frame = self.row.frame(rows[start : start + block])
-            tables.append(self.reduce(self.model.predict(frame)))
+            some = rows[start : start + block]
+            quick = self._features.predict(some) if self._features else None
+            tables.append(self.reduce(quick or self.model.predict(self.row.frame(some))))
         return np.concatenate(tables, axis=1)
+
+    @cached_property
+    def _features(self) -> table_features.TableFeatures | None:
+        return table_features.read(self.model, self.row)
 
     def classes_of(self, indices: Ints, progress: Progress) -> Ints:
         """The model's classes for some of the table's rows."""

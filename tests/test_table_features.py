@@ -1,0 +1,86 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import (
+    MinMaxScaler,
+    OneHotEncoder,
+    OrdinalEncoder,
+    PolynomialFeatures,
+    StandardScaler,
+)
+
+import explainers as ex
+from explainers.api.table_case import TableCase
+from explainers.models import table_features
+
+
+def people(n=300):
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame(
+        {
+            "age": random.integers(0, 80, n),
+            "income": np.where(random.random(n) < 0.1, np.nan, random.normal(3e4, 9e3, n)),
+            "floor": random.choice([10, 20, 30], n),
+            "same": 1.5,
+            "city": random.choice(["Nice", "Oslo", "Lima", None], n),
+        }
+    )
+    return rows, (rows["age"] + 30 * (rows["city"] == "Nice") + random.normal(0, 20, n) > 45)
+
+
+def fitted(for_numbers, for_floor=None, classifier=None):
+    columns = make_column_transformer(
+        (make_pipeline(*for_numbers), ["age", "income", "same"]),
+        (for_floor or StandardScaler(), ["floor"]),
+        (OneHotEncoder(sparse_output=False), ["city"]),
+    )
+    return make_pipeline(columns, classifier or LogisticRegression()).fit(*people())
+
+
+def has_fast_path(model, row):
+    subject = TableCase(model, row, people()[0]).subject
+    return table_features.read(subject.model, subject.row) is not None
+
+
+@pytest.mark.parametrize("changes", [{}, {"age": 120, "income": np.nan}, {"same": 2, "city": None}])
+@pytest.mark.parametrize("method", ["lime", "shap", "anchors"])
+def test_the_fast_path_gives_the_pipelines_own_numbers(method, changes, monkeypatch):
+    model, rows = fitted([SimpleImputer(add_indicator=True), MinMaxScaler()]), people()[0]
+    row = rows.iloc[3].to_dict() | changes
+    assert has_fast_path(model, row)
+    fast = ex.explain(model, row, method, rows)
+    monkeypatch.setattr(table_features, "read", lambda model, row: None)
+    plain = ex.explain(model, row, method, rows)
+    if method == "anchors":
+        assert fast.rule == plain.rule
+    else:
+        assert fast.attribution.values == pytest.approx(plain.attribution.values, abs=1e-12)
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        {"for_numbers": [SimpleImputer(), PolynomialFeatures(), StandardScaler()]},
+        {"for_numbers": [SimpleImputer(), SimpleImputer(missing_values=40), StandardScaler()]},
+        {"for_floor": OrdinalEncoder()},
+        {"for_floor": OneHotEncoder(handle_unknown="ignore", sparse_output=False)},
+        {"classifier": HistGradientBoostingClassifier(max_iter=2)},
+    ],
+)
+def test_whatever_may_bend_or_jump_takes_the_plain_path(parts):
+    model = fitted(**{"for_numbers": [SimpleImputer(), StandardScaler()]} | parts)
+    assert not has_fast_path(model, people()[0].iloc[3])
+
+
+def test_a_value_that_was_not_tried_goes_to_the_pipeline_itself():
+    model, rows = fitted([SimpleImputer(), StandardScaler()]), people()[0].astype({"age": float})
+    case = TableCase(model, rows.iloc[3], rows, target=True)
+    unseen = case.subject.row.values[None].copy()
+    unseen[0, 0] = np.inf
+    known = model.predict_proba(rows.iloc[[3]].assign(age=np.nan))[0, 1]
+    assert case.scorer().score(unseen).probability == pytest.approx([known])
