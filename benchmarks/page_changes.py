@@ -1,10 +1,9 @@
-"""The server's memory over a thousand page changes, each to a view that it has not shown.
+"""The server's memory over a thousand page changes, most of them to a view that is new to it.
 
 The visitors speak Streamlit's own protocol, with no browser, and a new one comes every fifty.
 """
 
 import argparse
-import sys
 
 import psutil
 from streamlit.proto.BackMsg_pb2 import BackMsg
@@ -12,7 +11,7 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.sync.client import ClientConnection, connect
 
 from benchmarks.common import print_row
-from scripts.server import running
+from scripts.server import app_server
 
 _A_VISIT = 50
 _VIEWS = (
@@ -46,7 +45,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("changes", type=int, nargs="?", default=1000)
     print_row(["Page changes", "Resident memory"], header=True)
-    with running([sys.executable, "-m", "explainers.cli", "--no-browser"]) as server:
+    with app_server() as server:
         process, address = psutil.Process(server.process.pid), f"ws://127.0.0.1:{server.port}"
         for start in range(0, parser.parse_args().changes, _A_VISIT):
             with connect(f"{address}/_stcore/stream", max_size=None, proxy=None) as connection:

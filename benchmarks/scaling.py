@@ -1,6 +1,5 @@
 """What ten times the words, samples or rows cost, in time and in peak memory."""
 
-import tracemalloc
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
@@ -8,19 +7,14 @@ from itertools import pairwise
 from threadpoolctl import threadpool_limits
 
 import explainers as ex
-from benchmarks.common import hardware, print_row, seconds
+from benchmarks.common import hardware, peak_bytes, print_row, seconds
 from explainers.methods import methods_for
 
 Work = Callable[[], object]
 
 
 def cost(work: Work) -> tuple[float, int]:
-    elapsed = min(seconds(work) for _ in range(3))
-    tracemalloc.start()
-    work()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return elapsed, peak
+    return min(seconds(work) for _ in range(3)), peak_bytes(work)
 
 
 def row(title: str, steps: Sequence[Work]) -> None:

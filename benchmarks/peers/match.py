@@ -1,9 +1,9 @@
 """Timing, counting and judging two ways to one kind of explanation."""
 
 import time
-import tracemalloc
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from statistics import mean, median
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import explainers as ex
+from benchmarks.common import peak_bytes
 
 COLUMNS = [
     "Peer", "Its time", "× faster", "× as a function", "Model calls", "Peak MB", "Quality",
@@ -77,7 +78,7 @@ def play(match: Match, instances: Sequence[Any]) -> list[str]:
         f"{1000 * median(theirs):,.0f} ms",
         *[*ratios, ""][:2],
         " / ".join(f"{median(a.calls for a in found):,.0f}" for _, found in both),
-        " / ".join(f"{_peak_bytes(side, typical) / 1e6:.1f}" for side, _ in both),
+        " / ".join(f"{peak_bytes(partial(side, typical)) / 1e6:.1f}" for side, _ in both),
         " / ".join(match.judge(instances, [a.content for a in found]) for _, found in both),
     ]
 
@@ -115,14 +116,6 @@ def _timed(side: Side, instance: Any) -> tuple[Answer, float]:
     start = time.perf_counter()
     answer = side(instance)
     return answer, time.perf_counter() - start
-
-
-def _peak_bytes(side: Side, instance: Any) -> int:
-    tracemalloc.start()
-    side(instance)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak
 
 
 def _rounded(ratio: float) -> str:
