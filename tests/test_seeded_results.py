@@ -1,0 +1,26 @@
+"""A result depends on the inputs, the settings, the seed and the version, and on nothing else."""
+
+import gzip
+import json
+
+import pytest
+
+from tests.seeded_results import FILE, SEEDS, cases, result_of
+
+RECORDED = json.loads(gzip.decompress(FILE.read_bytes()))
+
+
+def leaves(value, path=""):
+    if not value or not isinstance(value, dict | list):
+        return {path: value if isinstance(value, float) else repr(value)}
+    children = value.items() if isinstance(value, dict) else enumerate(value)
+    return {
+        at: leaf for key, each in children for at, leaf in leaves(each, f"{path}/{key}").items()
+    }
+
+
+@pytest.mark.parametrize("name", RECORDED)
+def test_results_are_as_recorded(name):
+    found = [result_of(*cases()[name], seed) for seed in SEEDS]
+    # Standard errors are computed in single precision.
+    assert leaves(found) == pytest.approx(leaves(RECORDED[name]), rel=1e-4, abs=1e-8)
