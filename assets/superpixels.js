@@ -1,8 +1,8 @@
-// A picture whose superpixels can be hidden. Each outline is a path and a place for its number.
+// An image whose superpixels can be hidden. Each outline is a path and a place for its number.
 export default function (component) {
   const { parentElement, data } = component;
   const root = parentElement.querySelector(".superpixels");
-  const signature = JSON.stringify([data.picture, data.backdrop, data.outlines]);
+  const signature = JSON.stringify([data.image, data.backdrop, data.outlines]);
   if (root.signature !== signature) {
     root.signature = signature;
     root.pending = null;
@@ -14,14 +14,14 @@ export default function (component) {
   );
 }
 
-function drawing({ picture, backdrop, outlines, width, height }) {
+function drawing({ image, backdrop, outlines, width, height }) {
   const size = Math.max(width, height) / (outlines.length > 40 ? 34 : 24);
   const within = (value, end) => Math.min(Math.max(value, 0.7 * size), end - 0.7 * size);
   return element(
     "svg",
-    { viewBox: `0 0 ${width} ${height}`, role: "group", "aria-label": "The picture" },
+    { viewBox: `0 0 ${width} ${height}`, role: "group", "aria-label": "The image" },
     element("clipPath", { id: "hidden" }, element("path", { "clip-rule": "evenodd" })),
-    element("image", { href: picture, width, height }),
+    element("image", { href: image, width, height }),
     element("image", { href: backdrop, width, height, "clip-path": "url(#hidden)" }),
     ...outlines.map(([d], i) =>
       element("path", { d, role: "button", tabindex: i ? -1 : 0, "aria-label": `Hide #${i + 1}` }),

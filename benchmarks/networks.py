@@ -10,9 +10,9 @@ from typing import Any
 
 import explainers as ex
 from benchmarks.common import hardware, print_row
-from explainers.inputs.picture import rgb_batch
+from explainers.maskers.image import rgb_batch
 from explainers.models.catalogue import as_model
-from explainers.models.resnet import ResNet
+from explainers.models.neural.resnet import ResNet
 from scripts.browser import chromium
 from scripts.server import running_app
 
@@ -24,7 +24,7 @@ class Timed:
 
     def __init__(self, model: Any) -> None:
         self.calls, self.seconds, self._predict = 0, 0.0, model.predict
-        model.identity, model.predict = None, self._timed
+        model.model_id, model.predict = None, self._timed
 
     def _timed(self, batch: Any) -> Any:
         start = time.perf_counter()
@@ -35,7 +35,7 @@ class Timed:
 
 
 def app(indices: list[int]) -> None:
-    print_row(["Photograph", "First picture", "Five first estimates", "All five"], header=True)
+    print_row(["Photograph", "First image", "Five first estimates", "All five"], header=True)
     with tempfile.TemporaryDirectory() as home, chromium() as browser:
         with running_app(environment=os.environ | {"SIDELIGHT_HOME": home}) as address:
             for index in indices:
@@ -64,7 +64,7 @@ def library(indices: list[int]) -> None:
     print_row(["All five methods", *columns], header=True)
     photos = ex.load_dataset("photos").test.instances
     for index in indices:
-        pixels = rgb_batch(photos[index : index + 1], ResNet.picture_size)
+        pixels = rgb_batch(photos[index : index + 1], ResNet.image_size)
         all_five(f"ResNet-18, photograph {index}", ResNet("resnet18"), list(pixels))
     distilbert = ex.load_model("rotten-tomatoes", "distilbert")
     all_five("DistilBERT, two reviews", as_model(distilbert), distilbert.dataset.test.instances[:2])

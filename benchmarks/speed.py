@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 import explainers as ex
 from benchmarks.common import hardware, print_row, seconds
-from benchmarks.peers import pictures, tables, texts
+from benchmarks.peers import images, tables, texts
 from benchmarks.peers.match import COLUMNS, Match, play
 from explainers.models.catalogue import as_model
 
@@ -37,7 +37,7 @@ def contests(name: str, n: int) -> Iterator[tuple[str, Iterable[Match], Sequence
         yield "MLP", tables.matches(model), [rows[i : i + 1] for i in range(n)]
     else:
         model = ex.load_model(name)
-        yield model.name, pictures.matches(model), list(model.dataset.test.instances[: n // 3])
+        yield model.name, images.matches(model), list(model.dataset.test.instances[: n // 3])
 
 
 def main() -> None:

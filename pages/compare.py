@@ -4,7 +4,7 @@ import streamlit as st
 
 from explainers.figures.strip import strip
 from explainers.methods import methods_for
-from pages.widgets import boxes, card, knock_out, picture, row, show, source, url, work
+from pages.widgets import boxes, card, image, knock_out, row, show, source, url, work
 from pages.widgets.scores import section
 
 url.enter("compare")
@@ -16,7 +16,7 @@ if subject.kind == "text":
 elif subject.kind == "table":
     row.row_and_prediction(chosen)
 else:
-    picture.picture_and_prediction(chosen)
+    image.image_and_prediction(chosen)
 
 methods = list(methods_for(subject.kind, on_request=url.choice("l2x", [True], False)).values())
 first_row = -(-len(methods) // 2)
@@ -30,7 +30,7 @@ with st.container(key="under-the-cards"):
     if subject.kind == "table":
         boxes.rules_over_data(chosen, outcomes, frames["maire"].given)
     if subject.kind == "image":
-        picture.rule_checks(chosen, outcomes["maire"])
+        image.rule_checks(chosen, outcomes["maire"])
     with st.card(
         "Side by side", caption="Each method answers its own question about the same parts."
     ):

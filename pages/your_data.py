@@ -9,54 +9,56 @@ from explainers.data.files.assembly import OwnDataset, assemble
 from explainers.figures import markup, own_data
 from pages.widgets import show, url, work
 from pages.widgets.own import data, model, offer
-from pages.widgets.own.desk import mine
+from pages.widgets.own.session import mine
 
 url.enter("your data")
 show.styles("own")
-desk = mine()
+session = mine()
 left, right = st.columns([7, 4])
 data_card = left.card("Your data", caption="No other visitor can see it.", key="data")
 model_card = right.card("Your model", caption="Train one here, or bring your own.", key="model")
 
 plan = dataset = own = trained = None
 with data_card:
-    if file := desk.data:
-        beside_name = data.file_row(file, "remove-data", lambda: desk.start_over(None))
+    if file := session.data:
+        beside_name = data.file_row(file, "remove-data", lambda: session.start_over(None))
         controls, problems = st.container(), st.container()
         with problems, show.or_why_not(), st.spinner("Reading"):
             data.refused_choice()
-            plan = data.read(desk, file)
-        data.reading_options(desk, beside_name)
+            plan = data.read(session, file)
+        data.reading_options(session, beside_name)
     else:
-        data.upload("A table, or a zip of class folders", "data-file", desk.start_over)
+        data.upload("A table, or a zip of class folders", "data-file", session.start_over)
         show.html(own_data.formats())
 
 with model_card:
-    model.choose_source(desk)
+    model.choose_source(session)
     with show.or_why_not():
-        own = model.own_model(desk, plan)
+        own = model.own_model(session, plan)
 
 if own and isinstance(own.dataset, OwnDataset):
     dataset, plan = own.dataset, own.dataset.plan
 elif plan:
     with problems, show.or_why_not():
-        dataset = desk.step("dataset", plan, partial(assemble, plan))
+        dataset = session.step("dataset", plan, partial(assemble, plan))
     with problems:
-        data.settle_doubt(desk, plan)
+        data.settle_doubt(session, plan)
 
 if plan:
     if plan.sheet.unit != "file":
         with controls:
-            data.roles(desk, plan)
+            data.roles(session, plan)
     with data_card:
         show.html(own_data.preview(plan), markup.small(data.size_of(plan)))
         if plan.sheet.unit != "file":
-            data.column_types(desk, plan)
+            data.column_types(session, plan)
         show.html(own_data.notes("What was assumed", (dataset or plan.sheet).notes))
 
 with model_card:
-    name = model.choose_trained(desk, dataset) if dataset and desk.how == "train" else None
-    offer.put(desk, dataset if own or (dataset and len(dataset.classes) > 1) else None, own, name)
+    name = model.choose_trained(session, dataset) if dataset and session.how == "train" else None
+    offer.put(
+        session, dataset if own or (dataset and len(dataset.classes) > 1) else None, own, name
+    )
     if dataset and name:
         with show.or_why_not():
             trained = work.model(dataset, name, stem=False)

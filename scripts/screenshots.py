@@ -1,4 +1,4 @@
-"""Makes the pictures of the README and the manual."""
+"""Makes the images of the README and the manual."""
 
 import io
 from typing import Literal, NamedTuple
@@ -39,21 +39,19 @@ def take(browser: Browser, address: str, shot: Shot) -> Image.Image:
     last = page.locator(shot.ends_with).bounding_box()
     assert last
     height = last["y"] + last["height"] + _MARGIN
-    picture = page.screenshot(
+    image = page.screenshot(
         clip={"x": 0, "y": 0, "width": _WIDTH, "height": height}, animations="disabled"
     )
     page.close()
-    return Image.open(io.BytesIO(picture)).convert("RGB")
+    return Image.open(io.BytesIO(image)).convert("RGB")
 
 
 def main() -> None:
     with running_app() as address, chromium() as browser:
         for name, shot in SHOTS.items():
             # A palette makes the file a third of the size.
-            picture = take(browser, address, shot).quantize(
-                256, Image.Quantize.MAXCOVERAGE, kmeans=1
-            )
-            picture.save(app_folder() / "assets" / "pictures" / f"{name}.png", optimize=True)
+            image = take(browser, address, shot).quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1)
+            image.save(app_folder() / "assets" / "pictures" / f"{name}.png", optimize=True)
 
 
 if __name__ == "__main__":

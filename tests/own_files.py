@@ -8,14 +8,14 @@ import pandas as pd
 from PIL import Image
 
 from explainers.data.files.assembly import assemble
-from explainers.data.files.choices import Choices
-from explainers.data.files.plan import make_plan
+from explainers.data.files.options import ReadOptions
 from explainers.data.files.reading import read_content
+from explainers.data.files.roles import assign_roles
 
 
 def plan_of(content, name="file.csv", **choices):
     content = content.encode() if isinstance(content, str) else content
-    return make_plan(read_content(name, content, Choices(**choices)), Choices(**choices))
+    return assign_roles(read_content(name, content, ReadOptions(**choices)), ReadOptions(**choices))
 
 
 def load(content, name="file.csv", **choices):
@@ -53,7 +53,7 @@ def reviews(n=120):
 
 
 def swatches(n=12):
-    """Noisy red and blue pictures, by their paths."""
+    """Noisy red and blue images, by their paths."""
     random, files = np.random.default_rng(0), {}
     for name, colour in {"red": (200, 30, 30), "blue": (30, 30, 200)}.items():
         for number in range(n):

@@ -54,11 +54,11 @@ def first_options(screen):
 
 
 class Person:
-    def __init__(self, desk, **ids):
-        self.desk, self.me = desk, {"token": secrets.token_hex(16), "ids": ids}
+    def __init__(self, service, **ids):
+        self.service, self.me = service, {"token": secrets.token_hex(16), "ids": ids}
 
     def call(self, action, **more):
-        self.screen = self.desk.call({"action": action} | self.me | more)
+        self.screen = self.service.call({"action": action} | self.me | more)
         return self.screen
 
     def consent(self):
@@ -67,7 +67,7 @@ class Person:
 
     @property
     def record(self):
-        return self.desk.register.find(self.desk.visitor(self.me))
+        return self.service.register.find(self.service.visitor(self.me))
 
     @property
     def step(self):
@@ -88,7 +88,7 @@ class Person:
     def finish(self, choose=None):
         """`choose` gives the choice for a step and its item, as it is stored."""
         while self.screen["stage"] == "step":
-            step, screens, values = self.step, self.desk.screens, {}
+            step, screens, values = self.step, self.service.screens, {}
             if choose and step.kind in ("trial", "advice", "check"):
                 options = list(screens.fields(step)[0].options.values())
                 values["choice"] = options.index(

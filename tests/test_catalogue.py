@@ -11,7 +11,7 @@ import pytest
 import explainers as ex
 from explainers.data import downloads, texts
 from explainers.data.dataset import Split, split_texts
-from explainers.evaluation.shelves import shelf_of
+from explainers.evaluation.instance_filters import filter_instances
 from explainers.models.catalogue import MODELS
 from tests.toys import corpus
 
@@ -89,11 +89,11 @@ def test_stemming_joins_the_forms_of_a_word():
 
 def test_shelves_hold_the_wrong_the_borderline_and_what_is_searched_for(films):
     test = films.dataset.test
-    assert len(shelf_of(films, "wrong")) == round((1 - films.accuracy) * len(test))
-    assert films([test.instances[shelf_of(films, "borderline")[0]]])[0] == pytest.approx(
+    assert len(filter_instances(films, "wrong")) == round((1 - films.accuracy) * len(test))
+    assert films([test.instances[filter_instances(films, "borderline")[0]]])[0] == pytest.approx(
         0.5, abs=0.001
     )
-    assert shelf_of(films, "all", "Masterpiece hardly") == [844]
+    assert filter_instances(films, "all", "Masterpiece hardly") == [844]
 
 
 def test_a_model_is_trained_once_and_again_if_its_cache_is_damaged_or_stale(home, tiny):

@@ -6,7 +6,7 @@ from click.testing import CliRunner
 import explainers as ex
 from explainers.cli import main
 from explainers.experiments.papers import EXPERIMENTS
-from explainers.experiments.papers.protocol import Plan
+from explainers.experiments.papers.protocol import RunOptions
 
 MARKUP = "<b>cheap</b> at $5 *or* $6 :red[x] [bold]y[/bold]"
 
@@ -106,7 +106,7 @@ def test_reproduce_prints_ours_beside_theirs_and_writes_a_report(tmp_path):
 
 
 def test_the_breakpoint_table():
-    rows = EXPERIMENTS["breakpoint"](Plan(runs=5)).rows
+    rows = EXPERIMENTS["breakpoint"](RunOptions(runs=5)).rows
     assert [(row[2], row[3], row[5]) for row in rows] == [
         ("good, very", "not run", "0"),
         ("good, very", "28", "0"),
@@ -124,7 +124,7 @@ def test_the_breakpoint_table():
     ],
 )
 def test_experiments_on_real_data_run_in_small(downloaded_data, name, cell):
-    section = EXPERIMENTS[name](Plan(documents=2, runs=1))
+    section = EXPERIMENTS[name](RunOptions(documents=2, runs=1))
     assert all(len(row) == len(section.header) for row in section.rows)
     assert any(cell in row for row in section.rows)
 
@@ -141,6 +141,6 @@ def test_explain_prints_a_tables_rules():
     [("approximation", "0.0015"), ("tree", "Abalone"), ("curves", "0.51 / 0.68 / 0.82")],
 )
 def test_maires_experiments_run_in_small(downloaded_data, name, cell):
-    section = EXPERIMENTS[f"maire-{name}"](Plan(documents=1, runs=1, rows=2))
+    section = EXPERIMENTS[f"maire-{name}"](RunOptions(documents=1, runs=1, rows=2))
     assert all(len(row) == len(section.header) for row in section.rows)
     assert any(cell in row for row in section.rows)

@@ -78,8 +78,8 @@ def test_app_examples_load_their_model(line, folder, monkeypatch):
 def test_the_study_example_leads_to_results(folder, monkeypatch):
     """On toy texts, since its own model takes minutes. One person comes while it is served."""
 
-    def serve(desk):
-        studies.Person(desk).consent().finish()
+    def serve(service):
+        studies.Person(service).consent().finish()
 
     monkeypatch.setattr(server, "application", serve)
     monkeypatch.setattr(server, "run", lambda app, host, port: None)

@@ -15,7 +15,7 @@ from explainers.api.exports import Exports
 from explainers.api.text_case import TextCase
 from explainers.cli import main
 from explainers.evaluation.knockouts import knockouts
-from explainers.evaluation.two_models import contrasts
+from explainers.evaluation.model_comparison import contrasts
 from explainers.experiments.papers import fred
 from explainers.figures.chart import AGAINST, FOR
 
@@ -50,7 +50,7 @@ def test_a_long_text_keeps_the_surroundings_of_its_strongest_words():
     assert "good" in words_in(still["shap-text"].file("svg"))
 
 
-def test_every_figure_of_a_table_and_of_a_picture_can_be_drawn():
+def test_every_figure_of_a_table_and_of_an_image_can_be_drawn():
     for dataset, model in (("penguins", "tree"), ("shapes", "watermark")):
         trained = ex.load_model(dataset, model)
         instances = trained.dataset.test.instances

@@ -21,7 +21,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import explainers as ex
 from explainers.api.text_case import TextCase
-from explainers.inputs.masks import coin_masks
+from explainers.maskers.sampling import bernoulli_masks
 from explainers.models.stemming import WHOLE_WORDS, stemmed_words
 from explainers.models.text_scorer import TextScorer
 from tests.toys import WORDS, fitted
@@ -72,7 +72,7 @@ def pipeline(vectoriser, classifier, n_classes):
 def assert_same_numbers(model, text):
     subject = TextCase(model, text).subject
     for view in (subject.deleting, subject.masking):
-        masks = coin_masks(0, "test", 70, view.size)
+        masks = bernoulli_masks(0, "test", 70, view.size)
         scored, texts = TextScorer(subject).score(view, masks), view.render(masks)
         target = subject.target_index
         if hasattr(model, "predict_proba"):
@@ -113,7 +113,7 @@ def test_an_ordinary_text_takes_the_fast_path(vectoriser, classifier, monkeypatc
 
 @pytest.mark.parametrize("classifier", ["logistic", "mlp", "tree", "forest"])
 def test_the_usual_classifiers_are_run_by_us(classifier):
-    assert TextCase(pipeline("default", classifier, 3), "good").subject.model.workings.head
+    assert TextCase(pipeline("default", classifier, 3), "good").subject.model.structure.head
 
 
 class Doubling(TfidfVectorizer):
@@ -133,7 +133,7 @@ class Doubling(TfidfVectorizer):
 )
 def test_what_cannot_be_reproduced_takes_the_plain_path(vectoriser):
     model = fitted(vectoriser, LogisticRegression())
-    assert TextCase(model, "good").subject.model.workings is None
+    assert TextCase(model, "good").subject.model.structure is None
     assert_same_numbers(model, "not so very very good")
 
 

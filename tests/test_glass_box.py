@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 import explainers as ex
 from explainers.models import glass_box
-from explainers.models.weights import parse_weights
+from explainers.models.glass_box.weights import parse_weights
 from tests.toys import weights
 
 

@@ -9,13 +9,13 @@ import pytest
 from explainers.api.text_case import TextCase
 from explainers.core.errors import DataError
 from explainers.core.progress import silent
-from explainers.data.pictures import WATERMARK_BOX
+from explainers.data.images import WATERMARK_BOX
 from explainers.figures import glossary
 from explainers.figures.markup import marked_text, small
-from explainers.inputs.boxes import Box, Face
 from explainers.lessons import boxes, cheats, lime, questions, removal, self_test
 from explainers.lessons.facts import with_facts
 from explainers.lessons.script import Aside, Exhibit, Question, lesson_files, read_lesson
+from explainers.maskers.boxes import Box, Interval
 from explainers.methods import regression
 from pages.widgets.lessons.exhibits import EXHIBITS
 
@@ -107,18 +107,18 @@ def test_width_costs_precision_and_quartiles_cost_coverage():
 
 def test_maires_box_can_be_beaten_and_tuning_flatters_more_often_than_not():
     edges = itertools.product(range(9, 14), range(35, 40), range(14, 24, 2), range(74, 84, 2))
-    tried = [Box((Face(0, *ends[:2]), Face(1, *ends[2:]))) for ends in edges]
+    tried = [Box((Interval(0, *ends[:2]), Interval(1, *ends[2:]))) for ends in edges]
 
-    def figures(box, rows, hits):
+    def figures(box, rows, same_class):
         inside = box.holds(rows.T)
-        return hits[inside].mean() >= boxes.THRESHOLD, inside.mean()
+        return same_class[inside].mean() >= boxes.THRESHOLD, inside.mean()
 
     def seedlings(seed, n):
         rows = np.random.default_rng(seed).random((n, 2)) * [40, 100]
         subject = boxes.case().subject
         return rows, subject.evaluate(rows, silent)[0] == subject.predicted
 
-    shown = boxes.case().subject.row.table.unseen, boxes.hits()
+    shown = boxes.case().subject.row.table.unseen, boxes.same_class()
     assert max(figures(box, *shown) for box in tried) > (True, boxes.found_by("MAIRE").coverage)
     fresh, classes = seedlings(100, 100_000), [seedlings(seed, 800) for seed in range(20)]
     winners = [max(tried, key=lambda box: figures(box, *seen)) for seen in classes]

@@ -5,7 +5,7 @@ from scipy.stats import chisquare
 
 import explainers as ex
 from explainers.core.subsets import every_mask
-from explainers.inputs.masks import coin_masks, deletion_masks, distinct, fingerprints
+from explainers.maskers.sampling import bernoulli_masks, deletion_masks, distinct, fingerprints
 from explainers.methods.lime.estimators import LimeSettings, kernel
 from explainers.methods.lime.surrogate import Samples, fit_surrogate
 from tests.toys import Recording, on_words
@@ -71,8 +71,8 @@ def test_deletions_follow_the_published_law():
 def test_a_longer_stream_extends_a_shorter_one(size):
     for draw in (
         lambda n: deletion_masks(3, "test", n, size),
-        lambda n: coin_masks(3, "test", n, size),
-        lambda n: coin_masks(3, "test", n, size, keep=0.8),
+        lambda n: bernoulli_masks(3, "test", n, size),
+        lambda n: bernoulli_masks(3, "test", n, size, keep=0.8),
     ):
         assert (draw(3000)[:1300] == draw(1300)).all()
 

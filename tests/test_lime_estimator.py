@@ -70,11 +70,11 @@ def test_a_constant_model_has_no_weights():
     assert not weights(ex.explain("absent", LONG, "lime", estimator="controlled")).any()
 
 
-def test_a_picture_agrees_with_its_own_limit():
+def test_an_image_agrees_with_its_own_limit():
     model = ex.load_model("shapes")
     settings = {"lime": {"estimator": "controlled"}}
-    picture = model.dataset.test.instances[0]
-    found = ex.compare(model, picture, "lime", settings=settings, segments="grid:12")
+    image = model.dataset.test.instances[0]
+    found = ex.compare(model, image, "lime", settings=settings, segments="grid:12")
     assert found.verdicts["lime"].status == "agrees"
 
 

@@ -12,18 +12,18 @@ from PIL import Image
 
 import explainers as ex
 from explainers.core.errors import DownloadError
-from explainers.inputs.corpus import Corpus
-from explainers.inputs.fills import FillingView, Proposals
-from explainers.inputs.masks import coin_masks, row_draws
-from explainers.inputs.picture import rgb_batch
-from explainers.inputs.replacements import similar_pools
-from explainers.inputs.text import Text, TextView
+from explainers.maskers.corpus import Corpus
+from explainers.maskers.image import rgb_batch
+from explainers.maskers.language_model import LanguageModelMasker, Proposals
+from explainers.maskers.replacements import similar_pools
+from explainers.maskers.sampling import bernoulli_masks, row_draws
+from explainers.maskers.text import Text, TextMasker
 from explainers.methods.l2x import networks
 from explainers.models import hub
 from explainers.models.catalogue import as_model
+from explainers.models.catalogue.pretrained import ALIASES
 from explainers.models.neural import language, loading
-from explainers.models.pretrained import ALIASES
-from explainers.models.resnet import RESNETS, ResNet
+from explainers.models.neural.resnet import RESNETS, ResNet
 
 DISTILBERT = f"hf:{ALIASES['distilbert']}"
 
@@ -83,7 +83,7 @@ def test_a_photograph_is_explained_as_the_network_sees_it(pretrained):
     found = ex.explain(model, model.dataset.test.instances[1], "shap", segments=3)
     assert (model.name, model.accuracy, found.target) == ("resnet18", None, "espresso")
     assert np.shape(found.segments) == (224, 224)
-    assert "middle of the picture" in found.notes[-1]
+    assert "middle of the image" in found.notes[-1]
     total = found.attribution.intercept + sum(found.attribution.values)
     assert total == pytest.approx(found.prediction)
 
@@ -116,7 +116,7 @@ def test_distilbert_gives_what_its_pipeline_gives_in_any_batch(distilbert):
 
 
 def test_distilbert_is_explained_by_every_method(distilbert, monkeypatch):
-    monkeypatch.setattr("explainers.models.pretrained._MOST_TEXTS", 30)
+    monkeypatch.setattr("explainers.models.catalogue.pretrained._MOST_TEXTS", 30)
     model = ex.load_model("rotten-tomatoes", "distilbert")
     assert model.accuracy > 0.75
     comparison = ex.compare(model, "the plot is dreadful")
@@ -149,7 +149,7 @@ def test_a_folder_of_ones_own_and_its_faults(tmp_path):
     }.items():
         with pytest.raises(ex.ExplainError, match=cause):
             ex.explain(model, "good", "lime")
-    with pytest.raises(ex.ExplainError, match="takes a text, and was given a picture"):
+    with pytest.raises(ex.ExplainError, match="takes a text, and was given an image"):
         ex.explain(f"hf:{tmp_path / 'a'}", Image.new("RGB", (9, 9)), "lime")
     with pytest.raises(ex.ExplainError, match="no Hugging Face name"):
         loading.locate(str(tmp_path / "a"), hub_only=True)
@@ -171,8 +171,8 @@ def test_an_image_classifier_from_a_folder_gets_its_own_size_and_scale(tmp_path)
     processor = {"image_processor_type": "ViTImageProcessor", "size": 32, "image_std": [0.2] * 3}
     (tmp_path / "preprocessor_config.json").write_text(json.dumps(processor))
     model = ex.load_model("photos", str(tmp_path))
-    picture = rgb_batch(model.dataset.test.instances[:1], (32, 32))
-    scaled = torch.tensor((picture / 255 - 0.5) / 0.2).float().permute(0, 3, 1, 2)
+    image = rgb_batch(model.dataset.test.instances[:1], (32, 32))
+    scaled = torch.tensor((image / 255 - 0.5) / 0.2).float().permute(0, 3, 1, 2)
     found = ex.explain(model, model.dataset.test.instances[0], "lime", scale="score")
     assert np.shape(found.segments) == (32, 32)
     assert found.prediction == pytest.approx(network.eval()(scaled).logits.max().item(), abs=1e-5)
@@ -207,12 +207,16 @@ class Counting:
 
 def test_gaps_are_filled_in_order_with_the_proposed_chances():
     text = Text("one two, cat")
-    view, at_once = (FillingView(text, Counting(), at_once=flag) for flag in (False, True))
+    view, at_once = (LanguageModelMasker(text, Counting(), at_once=flag) for flag in (False, True))
     assert view.keep.tolist() == [0.25, 0.5, 0.01]
-    assert coin_masks(0, "x", 8000, 3, view.keep).mean(axis=0) == pytest.approx(view.keep, abs=0.02)
+    assert bernoulli_masks(0, "x", 8000, 3, view.keep).mean(axis=0) == pytest.approx(
+        view.keep, abs=0.02
+    )
     spaced = Text("one two cat")
     masks, draws = np.tile([True, False, False], (2000, 1)), row_draws(0, "x", 2000)
-    view, at_once = (FillingView(spaced, Counting(), at_once=flag) for flag in (False, True))
+    view, at_once = (
+        LanguageModelMasker(spaced, Counting(), at_once=flag) for flag in (False, True)
+    )
     filled = view.render(masks, draws)
     assert filled.count("one two three") / 2000 == pytest.approx(0.75**2, abs=0.04)
     assert at_once.render(masks, draws).count("one two three") == 0
@@ -243,7 +247,7 @@ def test_similar_words_share_the_tag_and_are_drawn_by_similarity(pretrained):
     text = Text("the big dog is")
     pools, weights = similar_pools(text, corpus, language.embedder())
     assert (set(pools[1][:2]), pools[2][0], pools[3]) == ({"huge", "large"}, "puppy", ["is"])
-    view = TextView(text, by_word=False, filler="UNK", pools=pools, weights=weights)
+    view = TextMasker(text, by_word=False, filler="UNK", pools=pools, weights=weights)
     drawn = view.render(np.tile([True, True, False, True], (4000, 1)), row_draws(0, "x", 4000))
     share = drawn.count("the big puppy is") / 4000
     assert share == pytest.approx(weights[2][0] / sum(weights[2]), abs=0.03)

@@ -69,7 +69,7 @@ def test_training_uses_nothing_that_scikit_learn_has_deprecated(name):
     assert ex.load_model(load(reviews(60).to_csv(), "fresh.csv"), name).accuracy == 1
 
 
-def test_pictures_in_a_zip(folder):
+def test_images_in_a_zip(folder):
     (folder / "colours.zip").write_bytes(zipped(swatches(4)))
     (folder / "red.png").write_bytes(swatches(5)["red/4.png"])
     found = run("explain --data colours.zip --image red.png --method lime --segments 4 --json")

@@ -38,7 +38,7 @@ def shared_texts():
         ),
         ("MAX_UNPACKED_BYTES", 10**5, shared_texts(), "when unpacked"),
         ("MAX_FILES", 3, zipped(swatches(2)), "more than 3 files"),
-        ("MAX_PICTURES", 3, zipped(swatches(2)), "more than 3 pictures"),
+        ("MAX_IMAGES", 3, zipped(swatches(2)), "more than 3 images"),
         ("MAX_PIXELS", 100, zipped(swatches(2)), "1 to 100 pixels"),
         ("MAX_CLASSES", 2, CLEAN, "2 classes at most"),
         *(
@@ -58,7 +58,7 @@ def test_past_a_limit_comes_a_refusal(monkeypatch, limit, value, content, messag
 def test_the_manual_has_the_limits_that_apply():
     manual = (Path(__file__).parents[1] / "docs/own-data.md").read_text().partition("## Limits")[2]
     written = set(re.findall(r"\d+(?:,\d+)*(?: MB)?", manual))
-    counts = "FILES ROWS COLUMNS CELLS ROW_CELLS CLASSES PICTURES PIXELS PICTURE_SIDE ONNX_SECONDS"
+    counts = "FILES ROWS COLUMNS CELLS ROW_CELLS CLASSES IMAGES PIXELS IMAGE_SIDE ONNX_SECONDS"
     applied = {f"{getattr(limits, f'MAX_{name}'):,}" for name in counts.split()}
     applied |= {f"{n // 10**6:,} MB" for name, n in vars(limits).items() if name.endswith("_BYTES")}
     assert written == applied

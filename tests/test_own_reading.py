@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import explainers as ex
 from explainers.core.errors import ExplainError
-from explainers.data.files.choices import Choices
+from explainers.data.files.options import ReadOptions
 from explainers.data.files.reading import read_content
 from tests.own_files import in_file_order, load, plan_of, swatches, zipped
 from tests.saved_tables import CLEAN, EXPECTED, FORMS, HEADER, LINES, RECORDS, ROWS, workbook
@@ -85,7 +85,7 @@ def test_a_missing_header_is_noticed_and_can_be_corrected():
         (FORMS["gzip"][:60], "a.csv.gz", "damaged"),
         (swatches(1)["red/0.png"], "a.png", "neither text nor a table"),
         (zipped({"a.csv": CLEAN, "b.csv": CLEAN}), "a.zip", "several tables"),
-        (zipped({"a/b.mp3": "x", "c/d.mp3": "y"}), "a.zip", "no texts .* and no pictures"),
+        (zipped({"a/b.mp3": "x", "c/d.mp3": "y"}), "a.zip", "no texts .* and no images"),
         (zipped({"content.xml": "x"}), "a.ods", "Save it as .xlsx"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 40 else "",
@@ -109,7 +109,7 @@ def test_a_plain_tsv_keeps_its_quotation_marks_and_its_rows():
 def test_any_text_reads_back_from_a_well_quoted_file(texts, separator, encoding):
     table = pd.DataFrame({"text": texts, "label": np.arange(len(texts)) % 2})
     content = table.to_csv(index=False, sep=separator).encode(encoding)
-    assert list(read_content("a.csv", content, Choices()).columns["text"]) == texts
+    assert list(read_content("a.csv", content, ReadOptions()).columns["text"]) == texts
 
 
 @given(st.sampled_from(list(FORMS)), st.integers(0, 10**6), st.binary(max_size=4))

@@ -15,9 +15,9 @@ import explainers as ex
 from explainers.evaluation.agreement import Agreement, agreement
 from explainers.evaluation.faithfulness import Faithfulness
 from explainers.evaluation.leaderboard import bootstrap
-from explainers.evaluation.rankings import Ranking, Units
-from explainers.evaluation.summing_up import Panel
-from explainers.inputs.text import Text
+from explainers.evaluation.rankings import PartIndex, Ranking
+from explainers.evaluation.summary import Panel
+from explainers.maskers.text import Text
 from tests.toys import on_words
 
 approx = pytest.approx
@@ -179,22 +179,22 @@ def test_a_rules_distance_is_from_the_nearest_of_the_best_rules():
 def test_the_summary_tells_noise_from_a_different_question(again, ending):
     rankings = {"lime": weights(3, 1, 2), "anchors": rule(2, 1)}
     drops = {name: Faithfulness(drop, 0, 0, 0) for name, drop in (("lime", 0.5), ("anchors", 0.2))}
-    panel = Panel(Units(Text("a b c").words, "word"), rankings, again, 2)
+    panel = Panel(PartIndex(Text("a b c").words, "word"), rankings, again, 2)
     agree, part, best = panel.sentences(drops, Faithfulness(0.1, 0, 0, 0), 1)
     assert agree == "LIME and Anchors agree on “c”."
     assert re.fullmatch(f"LIME and Anchors part most, with “a” against “b”.*{ending}.", part)
     assert "chosen by LIME lowers the output most, by 0.500, against 0.100 at random" in best
 
 
-def test_a_picture_is_scored_on_its_own_superpixels():
-    def model(pictures):
-        return 0.6 * (pictures[:, 0, 0, 0] > 200) + 0.3 * (pictures[:, -1, -1, 0] > 200)
+def test_an_image_is_scored_on_its_own_superpixels():
+    def model(images):
+        return 0.6 * (images[:, 0, 0, 0] > 200) + 0.3 * (images[:, -1, -1, 0] > 200)
 
-    picture, quarters = (
+    image, quarters = (
         np.full((8, 8, 3), 255, np.uint8),
         np.kron([[0, 1], [2, 3]], np.ones((4, 4), int)),
     )
-    comparison = ex.compare(model, picture, ["shap"], segments=quarters, fill="grey")
+    comparison = ex.compare(model, image, ["shap"], segments=quarters, fill="grey")
     scores = ex.score(model, ex.Comparison.from_json(comparison.to_json()), size=1)
     assert (scores.unit, scores.cited["shap"]) == ("superpixel", ("#1", "#4"))
     assert scores.curves["shap"].deletion == approx([0.9, 0.3, 0, 0, 0])

@@ -12,7 +12,7 @@ RECORDED = json.loads(gzip.decompress(FILE.read_bytes()))
 
 def leaves(value, path=""):
     if not value or not isinstance(value, dict | list):
-        return {path: value if isinstance(value, float) else repr(value)}
+        return {path: value}
     children = value.items() if isinstance(value, dict) else enumerate(value)
     return {
         at: leaf for key, each in children for at, leaf in leaves(each, f"{path}/{key}").items()
@@ -22,5 +22,9 @@ def leaves(value, path=""):
 @pytest.mark.parametrize("name", RECORDED)
 def test_results_are_as_recorded(name):
     found = [result_of(*cases()[name], seed) for seed in SEEDS]
-    # Standard errors are computed in single precision.
-    assert leaves(found) == pytest.approx(leaves(RECORDED[name]), rel=1e-4, abs=1e-8)
+    ours, recorded = leaves(found), leaves(RECORDED[name])
+    assert ours.keys() == recorded.keys()
+    for path, value in recorded.items():
+        # Standard errors are computed in single precision.
+        close = pytest.approx(value, rel=1e-4, abs=1e-8) if isinstance(value, float) else value
+        assert ours[path] == close, path

@@ -6,12 +6,12 @@ import pytest
 
 import explainers as ex
 from explainers.api import budget
-from explainers.api.picture_case import PictureCase
-from explainers.models import memory
+from explainers.api.image_case import ImageCase
+from explainers.models import prediction_cache
 from explainers.models.base import Model
-from explainers.models.outputs import Outputs, softmax_link
+from explainers.models.predictions import Predictions, softmax_link
 
-PICTURE = np.full((4, 6, 3), 255, np.uint8)
+IMAGE = np.full((4, 6, 3), 255, np.uint8)
 SEGMENTS = np.arange(24).reshape(4, 6)
 WEIGHTS = np.array([3.0, 2.5, 2, 1, 1] + [0.3, -0.2] * 9 + [0])
 
@@ -23,18 +23,18 @@ class Slow(Model):
     classes = tuple("abcdefgh")
 
     def __init__(self, identity=None):
-        self.identity, self.calls = identity, 0
+        self.model_id, self.calls = identity, 0
 
     def predict(self, batch):
         self.calls += len(batch)
         scores = -np.arange(8.0)[:, None] * np.ones(len(batch))
-        scores[0] = [WEIGHTS[picture[..., 0].ravel() == 255].sum() - 7 for picture in batch]
-        return Outputs.of(softmax_link(scores), scores)
+        scores[0] = [WEIGHTS[image[..., 0].ravel() == 255].sum() - 7 for image in batch]
+        return Predictions.of(softmax_link(scores), scores)
 
 
 @pytest.fixture
 def timed(monkeypatch):
-    """A model on whose clock each picture takes a hundredth of a second."""
+    """A model on whose clock each image takes a hundredth of a second."""
     model = Slow()
     monkeypatch.setattr(budget, "time", SimpleNamespace(monotonic=lambda: model.calls / 100))
     return model
@@ -47,15 +47,15 @@ def empty_home(tmp_path, monkeypatch):
 
 def test_methods_share_their_masks_and_none_changes_another():
     model = Slow()
-    together = ex.compare(model, PICTURE, segments=SEGMENTS).explanations
+    together = ex.compare(model, IMAGE, segments=SEGMENTS).explanations
     assert model.calls < 0.55 * sum(found.provenance.model_calls for found in together.values())
     for name, found in together.items():
-        assert ex.explain(Slow(), PICTURE, name, segments=SEGMENTS) == found
+        assert ex.explain(Slow(), IMAGE, name, segments=SEGMENTS) == found
 
 
 @pytest.mark.parametrize("method", ["anchors", "maire"])
 def test_a_thrifty_certificate_is_seldom_wrong(method):
-    case = PictureCase(Slow(), PICTURE, segments=SEGMENTS)
+    case = ImageCase(Slow(), IMAGE, segments=SEGMENTS)
     coins = np.random.default_rng(0).random((40_000, 24)) < 0.5
     rules = [case.explain(method, {}, seed).rule for seed in range(40)]
     certified = [rule for rule in rules if rule.certified]
@@ -71,7 +71,9 @@ def test_a_slow_model_of_texts_gets_few_samples_unless_more_are_asked_for():
 
         def predict(self, batch):
             self.seen += batch
-            return Outputs.of(softmax_link(np.array([[text.count("bad") for text in batch]]) - 0.5))
+            return Predictions.of(
+                softmax_link(np.array([[text.count("bad") for text in batch]]) - 0.5)
+            )
 
     assert ex.explain(Words(), "very bad", "lime").provenance.settings["n_samples"] == 600
     assert sorted(Words.seen) == [" ", " bad", "very ", "very bad"]
@@ -81,27 +83,25 @@ def test_a_slow_model_of_texts_gets_few_samples_unless_more_are_asked_for():
 
 @pytest.mark.parametrize("method", ["lime", "anchors", "fred", "maire", "shap"])
 def test_a_budget_gives_a_smaller_run_that_says_so_and_replays(timed, method):
-    found = ex.explain(timed, PICTURE, method, segments=SEGMENTS, seconds=3)
+    found = ex.explain(timed, IMAGE, method, segments=SEGMENTS, seconds=3)
     assert timed.calls <= 1 + 300 + 32  # the instance, the budget, and one batch
     assert found.details["out_of_time"]
     assert "budget of 3 s ran out" in found.notes[-1]
-    again = ex.explain(
-        Slow(), PICTURE, method, **found.provenance.settings | {"segments": SEGMENTS}
-    )
+    again = ex.explain(Slow(), IMAGE, method, **found.provenance.settings | {"segments": SEGMENTS})
     assert (again.attribution, again.rule) == (found.attribution, found.rule)
     if found.rule:
         assert found.rule.certified == (found.rule.precision_interval[0] >= 0.95)
 
 
 def test_an_ample_budget_changes_nothing(timed):
-    found = ex.explain(timed, PICTURE, "lime", segments=SEGMENTS, seconds=100)
+    found = ex.explain(timed, IMAGE, "lime", segments=SEGMENTS, seconds=100)
     assert timed.calls <= 600
     assert not found.details["out_of_time"]
-    assert found.attribution == ex.explain(Slow(), PICTURE, "lime", segments=SEGMENTS).attribution
+    assert found.attribution == ex.explain(Slow(), IMAGE, "lime", segments=SEGMENTS).attribution
 
 
 def test_methods_take_turns_in_one_budget(timed):
-    comparison = ex.compare(timed, PICTURE, segments=SEGMENTS, seconds=7)
+    comparison = ex.compare(timed, IMAGE, segments=SEGMENTS, seconds=7)
     assert timed.calls <= 700 + 32
     assert len(comparison.explanations) == 5
     assert all(found.details["out_of_time"] for found in comparison.explanations.values())
@@ -109,7 +109,7 @@ def test_methods_take_turns_in_one_budget(timed):
 
 def test_theory_keeps_to_the_budget_too(timed):
     timed.slow = False
-    comparison = ex.compare(timed, PICTURE, ["lime"], segments=SEGMENTS // 2, seconds=8)
+    comparison = ex.compare(timed, IMAGE, ["lime"], segments=SEGMENTS // 2, seconds=8)
     assert "ran out before theory" in comparison.no_theory["lime"]
     assert timed.calls <= 800 + 32
 
@@ -117,10 +117,10 @@ def test_theory_keeps_to_the_budget_too(timed):
 def test_a_hopeless_budget_is_an_error_and_not_a_long_wait(timed, monkeypatch):
     monkeypatch.setattr(budget, "time", SimpleNamespace(monotonic=lambda: timed.calls))
     with pytest.raises(ex.ExplainError, match="too short for even a first estimate"):
-        ex.explain(timed, PICTURE, "shap", segments=SEGMENTS, seconds=1)
+        ex.explain(timed, IMAGE, "shap", segments=SEGMENTS, seconds=1)
     assert timed.calls < 40
     with pytest.raises(ex.ExplainError, match="seconds must be a number"):
-        ex.explain(timed, PICTURE, "shap", seconds=-1)
+        ex.explain(timed, IMAGE, "shap", seconds=-1)
 
 
 def test_a_budget_applies_to_texts_and_tables(films):
@@ -132,13 +132,13 @@ def test_a_budget_applies_to_texts_and_tables(films):
 
 def test_progress_runs_once_through_a_slow_methods_whole_work():
     reports = []
-    PictureCase(Slow(), PICTURE, segments=SEGMENTS).explain("anchors", {}, 0, reports.append)
+    ImageCase(Slow(), IMAGE, segments=SEGMENTS).explain("anchors", {}, 0, reports.append)
     assert reports == sorted(reports)
     assert 0.6 < reports[-1] < 1
 
 
 def lime_of(model, **more):
-    return ex.explain(model, more.pop("picture", PICTURE), "lime", **{"segments": SEGMENTS} | more)
+    return ex.explain(model, more.pop("image", IMAGE), "lime", **{"segments": SEGMENTS} | more)
 
 
 def test_outputs_are_kept_on_disk_for_the_likeliest_classes():
@@ -154,7 +154,7 @@ def test_outputs_are_kept_on_disk_for_the_likeliest_classes():
     [
         {"fill": "mean"},
         {"segments": SEGMENTS[::-1]},
-        {"picture": np.tril(PICTURE)},
+        {"image": np.tril(IMAGE)},
         {"target": "h"},
     ],
 )
@@ -175,7 +175,7 @@ def test_a_damaged_or_unwritable_cache_only_costs_time(tmp_path, monkeypatch):
 
 
 def test_the_cache_forgets_its_oldest_batches(tmp_path, monkeypatch):
-    monkeypatch.setattr(memory, "MOST_BATCHES", 5)
+    monkeypatch.setattr(prediction_cache, "MOST_BATCHES", 5)
     lime_of(Slow("one"))
     database = sqlite3.connect(tmp_path / "outputs.sqlite")
     assert database.execute("SELECT count(*) FROM batches").fetchone() == (5,)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import explainers as ex
 from explainers.data.dataset import split_texts
 from explainers.figures.study.spotlight import spotlight
-from explainers.inputs.picture import data_uri, from_data_uri
+from explainers.maskers.image import data_uri, from_data_uri
 from explainers.study import building, design_file, plans
 from explainers.study.design import PROTOCOLS, Recipe
 from explainers.study.study import Study

@@ -17,10 +17,10 @@ from explainers.cli import main
 from explainers.study import inference, power, report, tables
 from explainers.study.analysis import analyse
 from explainers.study.design import PROTOCOLS
-from explainers.study.desk import Desk
 from explainers.study.inference import Sample
+from explainers.study.service import ParticipantService
 from explainers.study.storage.database import Database, file_address
-from explainers.study.storage.register import Register
+from explainers.study.storage.participants import ParticipantRepository
 from explainers.study.study import Study
 from tests import studies
 from tests.studies import Person
@@ -115,12 +115,12 @@ def other(name):
 
 def test_keywords_count_abstaining_as_wrong_and_checks_only_flag(tmp_path):
     study = studies.built(tmp_path, conditions__controls=[])
-    with study.desk() as desk:
-        Person(desk).consent().finish(
+    with study.service() as service:
+        Person(service).consent().finish(
             lambda s, item: s.expected or (item.predicted if item.predicted == item.label else None)
         )
-        Person(desk).consent().finish(lambda s, item: other(s.expected or item.predicted))
-        unfinished = Person(desk).consent().until("trial", "main")
+        Person(service).consent().finish(lambda s, item: other(s.expected or item.predicted))
+        unfinished = Person(service).consent().until("trial", "main")
         unfinished.call("open")
         unfinished.answer(choice=2, milliseconds=99_000)
     everyone = values(study)
@@ -142,9 +142,9 @@ def test_reliance_is_split_by_whether_the_advice_was_right(tmp_path):
             return item.predicted if step.conditions == ("lime",) else other(item.predicted)
         return step.expected or item.label
 
-    with study.desk() as desk:
-        Person(desk).consent().finish(follows_lime_only)
-        Person(desk).consent().until("advice", "main")
+    with study.service() as service:
+        Person(service).consent().finish(follows_lime_only)
+        Person(service).consent().until("advice", "main")
     found = values(study)
     assert found["Over-reliance"] == {"lime": 1, "random": 0}
     assert found["Under-reliance"] == {"lime": 0, "random": 1}
@@ -161,8 +161,8 @@ def test_forward_simulation_measures_the_change(tmp_path):
         is_taught = (step.phase, step.conditions) == ("after", ("lime",))
         return step.expected or (item.predicted if is_taught else None)
 
-    with study.desk() as desk:
-        Person(desk).consent().finish(learns_from_lime)
+    with study.service() as service:
+        Person(service).consent().finish(learns_from_lime)
     found = values(study)
     assert found["Change in accuracy"] == found["Answered"] == {"lime": 1, "random": 0}
     assert found["Accuracy when answered"] == {"lime": 1}
@@ -170,8 +170,8 @@ def test_forward_simulation_measures_the_change(tmp_path):
 
 def test_a_win_goes_to_the_method_whichever_side_it_stood_on(tmp_path):
     study = studies.built(tmp_path, "preference", attention_checks=0)
-    with study.desk() as desk:
-        for person in (Person(desk).consent() for _ in range(3)):
+    with study.service() as service:
+        for person in (Person(service).consent() for _ in range(3)):
             while person.screen["stage"] == "step":
                 side = person.step.conditions.index("lime") if person.step.conditions else 0
                 person.answer(choice=side, **{"AB"[side]: 4})
@@ -214,9 +214,9 @@ def test_users_text_stays_text_and_a_study_without_trials_still_reports(tmp_path
     study = studies.built(
         tmp_path, title=nasty, texts__consent=nasty, texts__classes={"negative": nasty}
     )
-    with study.desk() as desk:
-        assert "<img" not in Person(desk).call("open")["html"]
-        person = Person(desk).consent()
+    with study.service() as service:
+        assert "<img" not in Person(service).call("open")["html"]
+        person = Person(service).consent()
         assert "<img src=x" not in report.report(study.collected(), analyse(study.collected()))
         assert "<img" not in person.until("feedback").screen["html"]
         person.until("questions", "after").answer(comments=f'{nasty},"\n\0\ud800x', familiarity=4)
@@ -248,7 +248,9 @@ def test_a_study_saved_in_the_first_formats_opens_whole_and_goes_on(tmp_path):
     pd.testing.assert_frame_equal(now[then.columns], then, check_dtype=False)
     url = file_address(tmp_path / "study_format_1.simulated.sqlite")
     with contextlib.closing(Database(url)) as database:
-        desk = Desk(Register(database, collected.study, study.design.hosting))
-        person = Person(desk, PROLIFIC_PID="halfway")
+        service = ParticipantService(
+            ParticipantRepository(database, collected.study, study.design.hosting)
+        )
+        person = Person(service, PROLIFIC_PID="halfway")
         assert person.call("open")["step"] == collected.participants[-1].step > 0
         assert person.finish().screen["code"] == study.design.codes.completed

@@ -51,15 +51,15 @@ def make(request, tmp_path):
 
 
 def test_the_migrations_make_the_schema(make):
-    with make().desk() as desk, desk.register.database.reading() as connection:
+    with make().service() as service, service.register.database.reading() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
         assert compare_metadata(context, schema.METADATA) == []
 
 
 def test_nothing_is_stored_before_consent_or_after_declining(make):
     study = make()
-    with study.desk() as desk:
-        person = Person(desk, PROLIFIC_PID="abc")
+    with study.service() as service:
+        person = Person(service, PROLIFIC_PID="abc")
         assert person.call("open")["stage"] == "consent"
         assert person.call("answer", step=0, values={}, milliseconds=1)["stage"] == "consent"
         assert person.call("decline")["code"] == study.design.codes.declined
@@ -69,14 +69,14 @@ def test_nothing_is_stored_before_consent_or_after_declining(make):
 
 def test_an_answer_counts_once_and_a_new_server_resumes_and_flags_the_trial(make):
     study = make(attention_checks=0)
-    with study.desk() as desk:
-        person = Person(desk).consent().consent().until("trial", "main")
+    with study.service() as service:
+        person = Person(service).consent().consent().until("trial", "main")
         step, following = person.screen["step"], person.answer(milliseconds=2000, choice=1)
         assert (
             person.call("answer", step=step, values={"choice": 1}, milliseconds=2000) == following
         )
         following = person.answer(hidden=True)
-    with study.desk() as person.desk:
+    with study.service() as person.service:
         assert person.call("open") == following
         following = person.answer()
         assert person.call("answer", step=step, values={"choice": 0}, milliseconds=9) == following
@@ -88,14 +88,15 @@ def test_an_answer_counts_once_and_a_new_server_resumes_and_flags_the_trial(make
 
 def test_an_id_enrols_once_and_its_link_resumes_on_another_device(make):
     study = make(hosting__require_id=True)
-    with study.desk() as desk:
+    with study.service() as service:
         ids = {"PROLIFIC_PID": "abc", "STUDY_ID": "s", "SESSION_ID": "one"}
-        screen = Person(desk, **ids).consent().answer()
-        assert Person(desk, **ids).call("open") == screen
-        assert "already taken part" in Person(desk, PROLIFIC_PID="ABC").call("consent")["html"]
-        assert "no participant id" in Person(desk).call("consent")["html"]
+        screen = Person(service, **ids).consent().answer()
+        assert Person(service, **ids).call("open") == screen
+        assert "already taken part" in Person(service, PROLIFIC_PID="ABC").call("consent")["html"]
+        assert "no participant id" in Person(service).call("consent")["html"]
         assert (
-            "not valid" in Person(desk, PROLIFIC_PID="{{%PROLIFIC_PID%}}").call("consent")["html"]
+            "not valid"
+            in Person(service, PROLIFIC_PID="{{%PROLIFIC_PID%}}").call("consent")["html"]
         )
     (row,) = studies.sheet(study, ".recruitment")
     assert row.items() >= ids.items()
@@ -104,8 +105,11 @@ def test_an_id_enrols_once_and_its_link_resumes_on_another_device(make):
 
 def test_withdrawing_deletes_the_answers_and_the_id(make):
     study = make()
-    with study.desk() as desk:
-        stays, leaves = Person(desk).consent().finish(), Person(desk, PROLIFIC_PID="tell-tale")
+    with study.service() as service:
+        stays, leaves = (
+            Person(service).consent().finish(),
+            Person(service, PROLIFIC_PID="tell-tale"),
+        )
         leaves.consent().until("questions", "after").answer(comments="my secret")
         assert leaves.call("withdraw")["code"] == study.design.codes.withdrawn
         assert leaves.call("consent")["stage"] == "withdrawn"
@@ -119,22 +123,22 @@ def test_withdrawing_deletes_the_answers_and_the_id(make):
 
 def test_places_are_given_back_by_those_who_leave_are_screened_out_or_fall_silent(make):
     study = make(hosting__places=2)
-    with study.desk() as desk:
-        stays, person = Person(desk).consent().finish(), Person(desk).consent()
+    with study.service() as service:
+        stays, person = Person(service).consent().finish(), Person(service).consent()
         arm = person.record.arm
         assert arm != stays.record.arm
 
         def fall_silent(_):
-            with desk.register.database.writing() as connection:
-                mine = schema.participants.c.study == desk.register.study.id
+            with service.register.database.writing() as connection:
+                mine = schema.participants.c.study == service.register.study.id
                 connection.execute(
                     schema.participants.update().where(mine).values(seen_at=time.time() - 1801)
                 )
 
         for leave in (lambda p: p.call("withdraw"), lambda p: p.answer(english=1), fall_silent):
-            assert "is full" in Person(desk).call("consent")["html"]
+            assert "is full" in Person(service).call("consent")["html"]
             leave(person)
-            person = Person(desk).consent()
+            person = Person(service).consent()
             assert person.record.arm == arm
     statuses = [row["status"] for row in studies.sheet(study, ".participants")]
     assert statuses == ["completed", "withdrawn", "screened_out", "abandoned", "active"]
@@ -142,13 +146,13 @@ def test_places_are_given_back_by_those_who_leave_are_screened_out_or_fall_silen
 
 def test_a_study_with_participants_cannot_change_but_can_close(make):
     study = make()
-    with study.desk() as desk:
-        person = Person(desk).consent()
+    with study.service() as service:
+        person = Person(service).consent()
     for old, new in [("seed = 0", "seed = 1"), ("This study", "Our study")]:
         changed = studies.rewritten(study, old, new)
         with pytest.raises(StudyError, match=r"cannot change.*(seed|texts.consent)"):
             studies.build(changed)
-        with pytest.raises(StudyError, match="cannot change"), changed.desk():
+        with pytest.raises(StudyError, match="cannot change"), changed.service():
             pass
         with pytest.raises(StudyError, match="cannot change"):
             study.save(changed.design)
@@ -159,64 +163,64 @@ def test_a_study_with_participants_cannot_change_but_can_close(make):
         study.path.with_name(name).unlink()
     closed = studies.build(studies.rewritten(study, "open = true", "open = false"))
     assert study.stimuli_path.read_text() == frozen
-    with closed.desk() as person.desk:
-        assert "is closed" in Person(person.desk).call("consent")["html"]
+    with closed.service() as person.service:
+        assert "is closed" in Person(person.service).call("consent")["html"]
         assert person.finish().screen["stage"] == "completed"
 
 
 def test_a_server_of_an_older_design_enrols_nobody(make):
     study = make()
-    with study.desk() as desk:
+    with study.service() as service:
         studies.build(studies.rewritten(study, "seed = 0", "seed = 1"))
         with pytest.raises(StorageError, match="Restart"):
-            Person(desk).consent()
+            Person(service).consent()
 
 
 def test_simulated_participants_are_kept_apart_and_do_not_lock_the_study(make):
     study = make()
     for n in (3, 2):
-        with study.desk(simulated=True) as desk:
-            simulation.simulate(desk, n, {})
+        with study.service(simulated=True) as service:
+            simulation.simulate(service, n, {})
     study = studies.build(studies.rewritten(study, "seed = 0", "seed = 1"))
-    with study.desk() as desk:
-        Person(desk).consent()
+    with study.service() as service:
+        Person(service).consent()
     assert [row["simulated"] for row in studies.sheet(study, ".participants")] == ["0"]
     rows = studies.sheet(study, ".participants", simulated=True)
     assert [(row["simulated"], row["participant"][:9]) for row in rows] == [("1", "simulated")] * 2
 
 
 def test_a_write_that_fails_stores_nothing_and_can_be_repeated(make):
-    with make().desk() as desk:
-        person = Person(desk).consent()
+    with make().service() as service:
+        person = Person(service).consent()
 
         def refuse(connection):
             if person.is_failing:
                 raise sa.exc.OperationalError("COMMIT", None, OSError("disk full"))
 
-        @sa.event.listens_for(desk.register.database.engine, "after_execute")
+        @sa.event.listens_for(service.register.database.engine, "after_execute")
         def notice(connection, statement, *_):
             person.is_failing |= getattr(statement, "table", None) is schema.answers
 
         person.is_failing = False
-        sa.event.listen(desk.register.database.engine, "commit", refuse)
+        sa.event.listen(service.register.database.engine, "commit", refuse)
         with pytest.raises(StorageError, match="disk full"):
             person.answer()
-        sa.event.remove(desk.register.database.engine, "commit", refuse)
+        sa.event.remove(service.register.database.engine, "commit", refuse)
         assert (person.record.step, person.record.answers) == (0, {})
         assert person.answer()["step"] == 1
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_no_screen_names_a_method_or_gives_an_answer_away(tmp_path, protocol):
-    with studies.built(tmp_path, protocol).desk() as desk:
-        person = Person(desk).consent()
+    with studies.built(tmp_path, protocol).service() as service:
+        person = Person(service).consent()
         while person.screen["stage"] == "step":
             step, html = person.step, person.screen["html"]
             assert not re.search(
-                "lime|random|" + desk.design.codes.completed, json.dumps(person.screen), re.I
+                "lime|random|" + service.design.codes.completed, json.dumps(person.screen), re.I
             )
             if step.kind == "trial":
-                item = desk.screens.stimuli.by_index[step.item]
+                item = service.screens.stimuli.by_index[step.item]
                 assert (item.predicted in html) == (protocol == "preference")
                 assert ("chips" in html) == (protocol in ("keywords", "preference"))
                 assert ('class="text"' in html) == (protocol != "keywords")
@@ -230,15 +234,15 @@ def test_no_screen_names_a_method_or_gives_an_answer_away(tmp_path, protocol):
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 @pytest.mark.parametrize(("dataset", "mark"), [("abalone", "<table"), ("shapes", "<img")])
-def test_rows_and_pictures_serve_every_protocol(tmp_path, protocol, dataset, mark):
+def test_rows_and_images_serve_every_protocol(tmp_path, protocol, dataset, mark):
     items = {"trials": 2, "practice": 0, "examples": 1}
     conditions = {"methods": ["lime"], "controls": ["random"], "size": 2}
     conditions["settings"] = {"lime": {"n_samples": 60}}
     changes = {"source": {"dataset": dataset}, "items": items, "conditions": conditions}
-    with studies.built(tmp_path, protocol, **changes).desk(simulated=True) as desk:
-        person = Person(desk).consent().until("trial")
+    with studies.built(tmp_path, protocol, **changes).service(simulated=True) as service:
+        person = Person(service).consent().until("trial")
         if protocol == "keywords":
-            item = desk.screens.stimuli.by_index[person.step.item]
+            item = service.screens.stimuli.by_index[person.step.item]
             shown = item.evidence[person.step.conditions[0]]
             assert html.escape(shown.picture or shown.phrases[0]) in person.screen["html"]
             assert "<table" not in person.screen["html"]
@@ -261,8 +265,8 @@ def test_rows_and_pictures_serve_every_protocol(tmp_path, protocol, dataset, mar
     ],
 )
 def test_an_impossible_answer_is_refused(tmp_path, fault):
-    with studies.built(tmp_path).desk() as desk:
-        person = Person(desk).consent()
+    with studies.built(tmp_path).service() as service:
+        person = Person(service).consent()
         sound = {"action": "answer", "step": 0, "values": {"english": 0}, "milliseconds": 1}
         with pytest.raises(StudyError):
             person.call(**sound | fault)
@@ -280,7 +284,7 @@ def test_a_database_that_cannot_be_used_is_named_without_its_password(tmp_path, 
         assert "hunter2" not in str(caught.value)
     study = studies.built(tmp_path)
     with (
-        study.desk(),
+        study.service(),
         contextlib.closing(sqlite3.connect(tmp_path / "trial.sqlite")) as connection,
         connection,
     ):

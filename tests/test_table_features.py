@@ -16,7 +16,7 @@ from sklearn.preprocessing import (
 
 import explainers as ex
 from explainers.api.table_case import TableCase
-from explainers.models import table_features
+from explainers.models.structure import table_features
 
 
 def people(n=300):

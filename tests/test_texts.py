@@ -11,8 +11,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
 import explainers as ex
-from explainers.inputs.corpus import Corpus
-from explainers.inputs.text import Text, TextView
+from explainers.maskers.corpus import Corpus
+from explainers.maskers.text import Text, TextMasker
 from tests.toys import METHODS, Recording, fitted, linear_pipeline, on_words, run_all, weights
 
 LIKES_GREAT = on_words(lambda words: 0.2 + 0.2 * min(3, words.count("great")))
@@ -78,13 +78,13 @@ def test_composed_and_decomposed_spellings_are_one_word():
 
 @given(st.text().map(lambda text: f"word {text}"), st.booleans())
 def test_the_full_mask_gives_back_any_text(string, by_word):
-    view = TextView(Text(string), by_word=by_word, filler="")
+    view = TextMasker(Text(string), by_word=by_word, filler="")
     assert view.render(np.ones((1, view.size), dtype=bool)) == [string]
 
 
 def test_a_stand_in_never_fuses_with_its_neighbours():
     text, mask = Text("good👎bad"), np.array([[True, False, True]])
-    assert TextView(text, by_word=False, filler="UNK").render(mask) == ["good UNK bad"]
+    assert TextMasker(text, by_word=False, filler="UNK").render(mask) == ["good UNK bad"]
     assert text.without([1]) == "good bad"
 
 

@@ -27,7 +27,7 @@ from benchmarks.peers.match import (
     failures_among,
     weights_from,
 )
-from explainers.inputs.text import Text, TextView
+from explainers.maskers.text import Text, TextMasker
 
 CLASSIFIERS: dict[str, Callable[[], Any]] = {
     "logistic": LogisticRegression,
@@ -154,7 +154,7 @@ def _partition_shap(function: Any, text: str) -> Answer:
 
 
 def _kernel_shap(function: Any, text: str) -> Answer:
-    view = TextView(Text(text), by_word=True, filler="")
+    view = TextMasker(Text(text), by_word=True, filler="")
     return kernel_shap(lambda masks: function(view.render(masks))[:, 1], view.size, 2048)
 
 

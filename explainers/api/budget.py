@@ -15,7 +15,7 @@ from explainers.core.errors import BudgetError, ExplainError
 from explainers.core.progress import Progress
 from explainers.core.results import Explanation
 from explainers.core.settings import Setting
-from explainers.models.adapters import Misread
+from explainers.models.adapters import OutputTypeChanged
 
 Run: TypeAlias = Callable[[Progress], Explanation]
 
@@ -71,7 +71,7 @@ def best_within(
         except OutOfTime:
             problem = f"A budget of {clock.seconds:g} s is too short for even a first estimate."
             best.setdefault(name, BudgetError(problem))
-        except Misread:
+        except OutputTypeChanged:
             raise
         except ExplainError as error:
             best[name], left[name] = error, []

@@ -19,7 +19,7 @@ from explainers.evaluation.verdicts import judge, without_theory
 from explainers.methods import method_named
 from explainers.methods.anchors.samplers import SLOW_SAMPLERS
 from explainers.methods.base import Method
-from explainers.models.adapters import Misread
+from explainers.models.adapters import OutputTypeChanged
 from explainers.models.scorer import Scorer
 from explainers.models.subject import Subject
 from explainers.theory import THEORIES
@@ -59,8 +59,8 @@ class Case(ABC, Generic[S]):
         method, chosen = self._prepare(name, given)
         seed = checked_seed(seed)
         scorer = self.scorer(progress)
-        if self.is_slow(vars(chosen)) and method.few_samples:
-            scorer.planned_calls = method.calls_a_sample * chosen.n_samples
+        if self.is_slow(vars(chosen)) and method.low_budget_samples:
+            scorer.planned_calls = method.calls_per_sample * chosen.n_samples
         finding = method.run(scorer, chosen, seed)
         return self._sign(method, finding, settings.record(chosen), seed, scorer)
 
@@ -86,7 +86,7 @@ class Case(ABC, Generic[S]):
         used = settings.record(chosen)
         if "n_samples" not in used or method.on_request:
             return [used]
-        fewest = max(_FEWEST_SAMPLES, (method.few_samples or used["n_samples"]) // 16)
+        fewest = max(_FEWEST_SAMPLES, (method.low_budget_samples or used["n_samples"]) // 16)
         return [used | {"n_samples": n} for n in budget.sample_sizes(used["n_samples"], fewest)]
 
     def is_slow(self, given: Given) -> bool:
@@ -120,7 +120,7 @@ class Case(ABC, Generic[S]):
         """All that a card shows. A failure is recorded, so that it leaves other cards standing."""
         try:
             found = self.explain(name, given, seed, progress)
-        except Misread:
+        except OutputTypeChanged:
             raise
         except ExplainError as error:
             return Outcome(failure=str(error))
@@ -137,7 +137,7 @@ class Case(ABC, Generic[S]):
             if found.provenance.kind == "exact" and "search" in used:
                 published = self.explain(name, {**used, "search": "published"}, seed, progress)
             theory = self.expected(name, {**used, "max_calls": max_calls}, progress)
-        except Misread:
+        except OutputTypeChanged:
             raise
         except ExplainError as error:
             verdict = without_theory(found, str(error))
@@ -159,8 +159,8 @@ class Case(ABC, Generic[S]):
     def _prepare(self, name: str, given: Given) -> tuple[Method[Any], Any]:
         method, subject = method_named(name, self.subject.kind), self.subject
         own = {k: v for k, v in given.items() if k != "seconds" and k not in self.shared}
-        if own.get("n_samples") is None and method.few_samples and self.is_slow(own):
-            own["n_samples"] = method.few_samples
+        if own.get("n_samples") is None and method.low_budget_samples and self.is_slow(own):
+            own["n_samples"] = method.low_budget_samples
         chosen = settings.parse(method.settings, own, method.title)
         if method.predicted_class_only and subject.target_index != subject.predicted:
             raise InputError(

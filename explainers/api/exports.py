@@ -12,7 +12,7 @@ from explainers.api.scoring import Scores
 from explainers.core.version import __version__
 from explainers.figures.markup import div, small, tag
 from explainers.figures.report import document
-from explainers.figures.stills.gallery import FORMATS, Still, gallery
+from explainers.figures.static.gallery import FORMATS, Still, gallery
 from explainers.models.catalogue import TrainedModel
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from explainers.api.budget import Clock, OutOfTime
 from explainers.api.case import Case, Given, checked_seed
 from explainers.api.comparison import Comparison, comparison_of
-from explainers.api.picture_case import SHARED, PictureCase
+from explainers.api.image_case import SHARED, ImageCase
 from explainers.api.table_case import TableCase
 from explainers.api.text_case import TextCase
 from explainers.core.errors import ExplainError, InputError, SettingsError
@@ -17,10 +17,10 @@ from explainers.core.progress import Progress, silent
 from explainers.core.results import ONE, Explanation, InputKind, Outcome
 from explainers.core.settings import parse
 from explainers.evaluation.verdicts import without_theory
-from explainers.inputs.picture import is_picture
+from explainers.maskers.image import is_image
 from explainers.methods import method_named, methods_for
 from explainers.methods.base import Method
-from explainers.models.adapters import FunctionModel, Misread
+from explainers.models.adapters import FunctionModel, OutputTypeChanged
 from explainers.models.catalogue import TrainedModel, as_model
 from explainers.theory.base import Options
 
@@ -40,7 +40,7 @@ def explain(
 
     `model` is a scikit-learn pipeline, a function from a batch to class scores, a model from
     `load_model`, or a glass-box model as a string. `instance` is a text, a row as a Series or a
-    one-row DataFrame, or a picture as a PIL image, an array or a Path. `data` is the reference
+    one-row DataFrame, or an image as a PIL image, an array or a Path. `data` is the reference
     corpus or rows. `target` is the class to explain: the predicted one by default.
 
     >>> explain("good and not bad", "good food", "anchors").rule.conditions
@@ -90,7 +90,7 @@ def compare(
     """Run several methods (all but L2X by default) and their theories on one prediction.
 
     `settings` holds each method's own, by its name, and may hold its theory's `max_calls`.
-    `seconds` is a time budget for all together. `segments` and `fill` are for a picture.
+    `seconds` is a time budget for all together. `segments` and `fill` are for an image.
     `progress` is told the share that is done. A method that fails leaves the others standing.
 
     >>> compare("good and not bad", "good food").verdicts["anchors"].status
@@ -99,7 +99,7 @@ def compare(
     kind = kind_of_instance(instance, model, data)
     shared = {"segments": segments, "fill": fill}
     if kind != "image" and any(value is not None for value in shared.values()):
-        raise SettingsError(f"segments and fill apply to a picture, and not to {ONE[kind]}.")
+        raise SettingsError(f"segments and fill apply to an image, and not to {ONE[kind]}.")
     methods = [methods] if isinstance(methods, str) else methods
     listed = methods_for(kind) if methods is None else methods
     names = list(dict.fromkeys(method_named(name, kind).name for name in listed))
@@ -148,20 +148,20 @@ def _in_time(
 
 
 def kind_of_instance(instance: object, model: object, data: object) -> InputKind:
-    """A matrix is a grey picture unless it is one row, or comes with reference rows."""
+    """A matrix is a grey image unless it is one row, or comes with reference rows."""
     home = model.dataset.kind if isinstance(model, TrainedModel) else None
     is_matrix = isinstance(instance, np.ndarray) and instance.ndim == 2 and len(instance) > 1
     kind: InputKind
     if isinstance(instance, str):
         kind = "text"
-    elif is_picture(instance) or (is_matrix and data is None and home != "table"):
+    elif is_image(instance) or (is_matrix and data is None and home != "table"):
         kind = "image"
     elif isinstance(instance, Mapping) or getattr(instance, "ndim", 0) in (1, 2):
         kind = "table"
     else:
         raise InputError(
             "The instance must be one text, as a string; one row, as a Series or a DataFrame; or "
-            f"one picture, as a PIL image, an array or a Path. This is a {type(instance).__name__}."
+            f"one image, as a PIL image, an array or a Path. This is a {type(instance).__name__}."
         )
     if home and "image" in (home, kind) and home != kind:
         hint = " Pass a file's name as a Path." * (kind == "text")
@@ -179,7 +179,7 @@ def with_case(
 ) -> T:
     """Do the work, and again if it turns out that a function's outputs were misread.
 
-    Of the settings in `given`, the scale and those that fix a picture's parts count here.
+    Of the settings in `given`, the scale and those that fix an image's parts count here.
     """
     given = given or {}
     # A model of the catalogue stays as it is, because it brings its data set.
@@ -188,7 +188,7 @@ def with_case(
         model.expects_scores = given.get("scale") == "score"
     while True:
         # A function's reading only ever widens, so this ends.
-        with contextlib.suppress(Misread):
+        with contextlib.suppress(OutputTypeChanged):
             return work(case_of(model, instance, data, target, given))
 
 
@@ -199,9 +199,9 @@ def case_of(
     target: object = None,
     given: Given | None = None,
 ) -> Case[Any]:
-    """The case for this kind of instance. `given` may fix a picture's segments and fill."""
+    """The case for this kind of instance. `given` may fix an image's segments and fill."""
     kind = kind_of_instance(instance, model, data)
     if kind == "image":
         shared = {name: (given or {}).get(name) for name in SHARED}
-        return PictureCase(model, instance, data, target, **shared)
+        return ImageCase(model, instance, data, target, **shared)
     return (TextCase if kind == "text" else TableCase)(model, instance, data, target)

@@ -14,14 +14,14 @@ from explainers.core.progress import Progress, silent
 from explainers.data import catalogue
 from explainers.data.dataset import Dataset
 from explainers.data.files.assembly import assemble
-from explainers.data.files.choices import Choices
-from explainers.data.files.plan import Plan, make_plan
+from explainers.data.files.options import ReadOptions
 from explainers.data.files.reading import read_path
+from explainers.data.files.roles import ColumnRoles, assign_roles
 from explainers.models import catalogue as models
 from explainers.models import glass_box
 from explainers.models.catalogue import TrainedModel
 from explainers.models.files import loading
-from explainers.models.files.arrival import adopt
+from explainers.models.files.validation import attach
 from explainers.models.files.versions import load_noting_version
 from explainers.models.neural import classifiers
 from explainers.models.neural.loading import is_named
@@ -43,16 +43,16 @@ def load_dataset(name: str | os.PathLike[str], **choices: Any) -> Dataset:
         if choices and name in catalogue.DATASETS:
             raise SettingsError(f"{name} is in the catalogue, so it takes no {', '.join(choices)}.")
         return catalogue.load_dataset(os.fspath(name))
-    known = [field.name for field in dataclasses.fields(Choices)]
+    known = [field.name for field in dataclasses.fields(ReadOptions)]
     for choice in choices.keys() - known:
         raise SettingsError(unknown("choice", choice, known))
-    return assemble(plan_for(Path(name), Choices(**choices)))
+    return assemble(roles_for(Path(name), ReadOptions(**choices)))
 
 
-def plan_for(path: Path, choices: Choices, progress: Progress = silent) -> Plan:
+def roles_for(path: Path, choices: ReadOptions, progress: Progress = silent) -> ColumnRoles:
     if not path.expanduser().exists():
         raise DataError(f"There is no file or folder {path}.")
-    return make_plan(read_path(path.expanduser(), choices, progress), choices)
+    return assign_roles(read_path(path.expanduser(), choices, progress), choices)
 
 
 def load_model(
@@ -74,20 +74,20 @@ def load_model(
 
 
 def model_for(
-    data: Dataset | Plan, name: object, *, stem: bool, progress: Progress, trust: bool
+    data: Dataset | ColumnRoles, name: object, *, stem: bool, progress: Progress, trust: bool
 ) -> TrainedModel:
     name = os.fspath(name) if isinstance(name, os.PathLike) else name
     if name is None or (isinstance(name, str) and not _is_own_model(name, data)):
-        dataset = assemble(data) if isinstance(data, Plan) else data
+        dataset = assemble(data) if isinstance(data, ColumnRoles) else data
         return models.load_model(dataset, name, stem=stem, progress=progress)
     if stem:
         raise ModelError("Your model comes trained, so it cannot be trained on stems.")
     if not isinstance(name, str):
-        return adopt(getattr(name, "__name__", type(name).__name__), name, data, progress)
+        return attach(getattr(name, "__name__", type(name).__name__), name, data, progress)
     if loading.is_file_or_code(name) and not name.startswith("hf:"):
         loaded, notes = load_noting_version(partial(loading.open_model, name, trust=trust))
-        return adopt(Path(name).name, loaded, data, progress, notes)
-    return adopt(name, classifiers.load_classifier(name, progress), data, progress)
+        return attach(Path(name).name, loaded, data, progress, notes)
+    return attach(name, classifiers.load_classifier(name, progress), data, progress)
 
 
 def _is_path(name: object) -> bool:
@@ -96,7 +96,7 @@ def _is_path(name: object) -> bool:
     return bool(name) and (any(mark in name for mark in "./\\") or os.path.exists(name))  # noqa: PTH110
 
 
-def _is_own_model(name: str, data: Dataset | Plan) -> bool:
+def _is_own_model(name: str, data: Dataset | ColumnRoles) -> bool:
     if name in models.MODEL_NAMES or glass_box.has_prefix(name):
         return False
     return loading.is_file_or_code(name) or is_named(name)

@@ -7,7 +7,7 @@ from typing import Any
 from explainers.api.case import MAX_SEED, Case, Given
 from explainers.api.comparison import Comparison
 from explainers.api.functions import with_case
-from explainers.api.picture_case import SHARED
+from explainers.api.image_case import SHARED
 from explainers.core import limits
 from explainers.core.errors import InputError
 from explainers.core.progress import Progress, silent
@@ -16,8 +16,8 @@ from explainers.core.settings import parse, setting
 from explainers.evaluation import scores
 from explainers.evaluation.knockouts import knockouts
 from explainers.evaluation.scores import Evidence
-from explainers.inputs.picture import from_data_uri
-from explainers.inputs.superpixels import GIVEN
+from explainers.maskers.image import from_data_uri
+from explainers.maskers.superpixels import GIVEN
 from explainers.methods import method_named
 
 USUAL_RUNS = 3
@@ -72,7 +72,7 @@ def score(
 
     `model` and `data` are those that made it. Faithfulness is measured on the best `size` parts,
     and agreement on the `top` strongest. Each method is run again under `runs` other seeds: by
-    default three, and none for a slow model. A comparison stores a picture as RGB bytes, so an
+    default three, and none for a slow model. A comparison stores an image as RGB bytes, so an
     array of any other kind must be passed again as `instance`.
 
     >>> from explainers import compare
@@ -90,7 +90,7 @@ def score(
             raise InputError(
                 f"This is not the model that was explained: it gives {output:.6g} for the "
                 f"instance, and the comparison has {comparison.prediction:.6g}."
-                + " If the picture was not RGB bytes, pass it as `instance`."
+                + " If the image was not RGB bytes, pass it as `instance`."
                 * bool(shared)
             )
         n = usual_runs(case, comparison) if runs is None else chosen.runs
@@ -103,7 +103,7 @@ def score(
 
 
 def _rebuilt(comparison: Comparison) -> tuple[object, Given]:
-    """The instance as `compare` takes it, and the settings that fix a picture's parts."""
+    """The instance as `compare` takes it, and the settings that fix an image's parts."""
     if kind_of(comparison.instance, comparison.parts) != "image":
         return comparison.instance, {}
     found = next(iter(comparison.explanations.values()), None)

@@ -11,8 +11,8 @@ from explainers.core.errors import InputError
 from explainers.core.progress import Progress, silent
 from explainers.core.results import Explanation
 from explainers.data.dataset import Dataset, reference_of
-from explainers.inputs.boxes import Box
-from explainers.inputs.table import Row, Table
+from explainers.maskers.boxes import Box
+from explainers.maskers.table import Row, Table
 from explainers.methods.box_rules import maire_finding
 from explainers.models.catalogue import TrainedModel, as_model, classes_on_reference
 from explainers.models.table_scorer import TableScorer, TableSubject

@@ -8,9 +8,9 @@ from explainers.core.errors import InputError
 from explainers.core.progress import Progress, silent
 from explainers.core.results import Explanation
 from explainers.data.dataset import Dataset, reference_of
-from explainers.inputs.corpus import Corpus
-from explainers.inputs.text import Text
-from explainers.inputs.word_rules import positions_named
+from explainers.maskers.corpus import Corpus
+from explainers.maskers.text import Text
+from explainers.maskers.word_rules import positions_named
 from explainers.methods.anchors.text import try_anchor
 from explainers.models.catalogue import TrainedModel, as_model
 from explainers.models.text_scorer import TextScorer

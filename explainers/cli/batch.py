@@ -114,7 +114,7 @@ def batch(
 def _how_many(data: Dataset, limit: int | None, *, include_training: bool) -> int:
     total = len(data.test) + len(data.train)
     if isinstance(data, OwnDataset):
-        # Texts and pictures without a label are in both splits, and count once.
+        # Texts and images without a label are in both splits, and count once.
         total = len(set(data.rows))
     most = total if include_training else len(data.test)
     if limit and limit > most:

@@ -24,7 +24,7 @@ from explainers.data.files.assembly import OwnDataset
 @click.option("--index", type=int, help="Which test instance to explain, from 0.")
 @click.option("--line", type=int, help="Explain this line or row of your own file.")
 @click.option("--text", help="A text of your own to explain.")
-@click.option("--image", type=click.Path(path_type=Path), help="A picture of your own to explain.")
+@click.option("--image", type=click.Path(path_type=Path), help="An image of your own to explain.")
 @options.segments
 @options.fill
 @click.option("--seconds", type=float, help="A time budget: give the best answer by then.")

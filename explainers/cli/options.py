@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from explainers.core.errors import SettingsError
-from explainers.inputs.superpixels import ALGORITHMS, FILLS
+from explainers.maskers.superpixels import ALGORITHMS, FILLS
 from explainers.methods import REGISTRY, titles
 
 FILE = click.Path(dir_okay=False, path_type=Path)
@@ -34,12 +34,12 @@ jobs = click.option(
 segments = click.option(
     "--segments",
     metavar="[ALGORITHM:]N",
-    help=f"For a picture: the most superpixels, and one of {', '.join(ALGORITHMS)}.",
+    help=f"For an image: the most superpixels, and one of {', '.join(ALGORITHMS)}.",
 )
 fill = click.option(
     "--fill",
     metavar="NAME",
-    help=f"For a picture: what hides a superpixel, one of {', '.join(FILLS)}; grey by default.",
+    help=f"For an image: what hides a superpixel, one of {', '.join(FILLS)}; grey by default.",
 )
 
 

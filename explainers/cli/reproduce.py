@@ -8,7 +8,7 @@ from explainers.cli import options
 from explainers.cli.terminal import check_folder, progress_bar, write_file
 from explainers.core.errors import SettingsError, unknown
 from explainers.experiments.papers import EXPERIMENTS
-from explainers.experiments.papers.protocol import Plan
+from explainers.experiments.papers.protocol import RunOptions
 from explainers.figures.report import Section, document, sections_html
 
 
@@ -17,12 +17,15 @@ from explainers.figures.report import Section, document, sections_html
 @click.option(
     "--documents",
     type=click.IntRange(1),
-    default=Plan.documents,
+    default=RunOptions.documents,
     help="The most documents for one cell of a table.",
 )
 @click.option("--runs", type=click.IntRange(1), help="Runs a document; each paper's by default.")
 @click.option(
-    "--rows", type=click.IntRange(1), default=Plan.rows, help="Rows explained for a pool of rules."
+    "--rows",
+    type=click.IntRange(1),
+    default=RunOptions.rows,
+    help="Rows explained for a pool of rules.",
 )
 @options.jobs
 @click.option(
@@ -43,7 +46,9 @@ def reproduce(
     sections: list[Section] = []
     for each in [name] if name else EXPERIMENTS:
         with progress_bar(each) as progress:
-            sections.append(EXPERIMENTS[each](Plan(documents, runs, jobs or -1, progress, rows)))
+            sections.append(
+                EXPERIMENTS[each](RunOptions(documents, runs, jobs or -1, progress, rows))
+            )
         print_section(sections[-1])
         # Written after every experiment, so that stopping a long one loses no other.
         write_file(html, document("The papers' experiments, reproduced", sections_html(sections)))

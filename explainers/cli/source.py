@@ -9,17 +9,17 @@ from typing import Any
 
 import click
 
-from explainers.api.loading import model_for, plan_for
+from explainers.api.loading import model_for, roles_for
 from explainers.cli.terminal import printable, progress_bar
 from explainers.core.errors import SettingsError
 from explainers.data.catalogue import DATASETS, DEFAULT_DATASET, load_dataset
 from explainers.data.dataset import Dataset, Split
 from explainers.data.files.assembly import OwnDataset
-from explainers.data.files.choices import DATE_ORDERS, DECIMALS, KINDS, SEPARATORS, Choices
-from explainers.data.files.plan import Plan
+from explainers.data.files.options import DATE_ORDERS, DECIMALS, KINDS, SEPARATORS, ReadOptions
+from explainers.data.files.roles import ColumnRoles
 from explainers.models.catalogue import MODEL_NAMES, TrainedModel
-from explainers.models.files.arrival import notes_of
 from explainers.models.files.loading import is_file_or_code
+from explainers.models.files.validation import notes_of
 
 _OPTIONS = [
     click.option("--dataset", help=f"One of {', '.join(DATASETS)}; by default the first."),
@@ -60,18 +60,18 @@ _OPTIONS = [
 class Source:
     dataset: str | None = None
     data: Path | None = None
-    choices: Choices = dataclasses.field(default_factory=Choices)
+    choices: ReadOptions = dataclasses.field(default_factory=ReadOptions)
     model: str | None = None
     trust: bool = False
     stem: bool = False
 
-    def read(self) -> Dataset | Plan:
+    def read(self) -> Dataset | ColumnRoles:
         if self.data is None:
             return load_dataset(self.dataset or DEFAULT_DATASET)
         with progress_bar("Reading the data") as progress:
-            return plan_for(self.data, self.choices, progress)
+            return roles_for(self.data, self.choices, progress)
 
-    def load(self, data: Dataset | Plan | None = None) -> TrainedModel:
+    def load(self, data: Dataset | ColumnRoles | None = None) -> TrainedModel:
         """The model with its data set. What was assumed goes to standard error."""
         data = data or self.read()
         if isinstance(data, Dataset) and not self.dataset and is_file_or_code(self.model or ""):
@@ -103,16 +103,16 @@ def source_options(command: Callable[..., None]) -> Callable[..., None]:
         source = Source(choices=choices, **{name: given.pop(name) for name in names})
         if source.dataset and source.data:
             raise SettingsError("Give either --dataset or --data, not both.")
-        if source.data is None and choices != Choices():
+        if source.data is None and choices != ReadOptions():
             raise SettingsError("--label, --type and the like describe your own file: add --data.")
         command(*args, source=source, **given)
 
     return functools.reduce(lambda inner, option: option(inner), reversed(_OPTIONS), with_source)
 
 
-def _choices(given: dict[str, Any]) -> Choices:
+def _choices(given: dict[str, Any]) -> ReadOptions:
     """Takes its options out of `given`."""
-    values = {field.name: given.pop(field.name) for field in dataclasses.fields(Choices)}
+    values = {field.name: given.pop(field.name) for field in dataclasses.fields(ReadOptions)}
     if given.pop("no_label"):
         if values["label"]:
             raise SettingsError("Give either --label or --no-label, not both.")
@@ -124,7 +124,7 @@ def _choices(given: dict[str, Any]) -> Choices:
             raise SettingsError(f"--type takes COLUMN=TYPE, not {assignment!r}.")
         types[column] = kind.strip().lower()
     values["types"] = types
-    return Choices(**values)
+    return ReadOptions(**values)
 
 
 def arguments_for(dataset: Dataset) -> list[str]:

@@ -86,9 +86,9 @@ def serve(file: Path, host: str, port: int | None, preview: bool) -> None:
             app = server.previewing(opened.screens())
             _say(f"A preview that stores nothing is at {link} (add ?arm=2 for the next arm).")
         else:
-            desk = stack.enter_context(opened.desk())
-            app = server.application(desk)
-            _say(f"Participants go to {link}\nAnswers go to {desk.register.database.name}.")
+            service = stack.enter_context(opened.service())
+            app = server.application(service)
+            _say(f"Participants go to {link}\nAnswers go to {service.register.database.name}.")
         server.run(app, host, port)
 
 
@@ -109,8 +109,8 @@ def simulate(file: Path, participants: int, planted: tuple[str, ...], seed: int)
 
     opened, accuracies = _open(file), dict(map(_accuracy, planted))
     simulation.check_accuracies(accuracies, opened.design.conditions.names)
-    with opened.desk(simulated=True) as desk, progress_bar("Simulating") as progress:
-        simulation.simulate(desk, participants, accuracies, seed, progress)
+    with opened.service(simulated=True) as service, progress_bar("Simulating") as progress:
+        simulation.simulate(service, participants, accuracies, seed, progress)
     _say(
         f"Stored {count(participants, 'simulated participant')}, apart from people. See them with: "
         f"sidelight study report {file} --simulated --out pilot.html"

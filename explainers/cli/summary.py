@@ -10,14 +10,14 @@ from explainers.api.comparison import Comparison, outcomes_of
 from explainers.cli.printing import table_of, text_of
 from explainers.core.conditions import written
 from explainers.core.prose import amount, count, in_terms_of, percent, quoted
-from explainers.core.results import Explanation, Outcome, noun_of
+from explainers.core.results import Explanation, Outcome, unit_of
 from explainers.data.files.assembly import OwnDataset
 from explainers.evaluation.confusion import Confusion, confusion_of
 from explainers.figures import bars, cards, removal
 from explainers.figures.markup import THEORY_MARK
 from explainers.figures.report import Section
 from explainers.methods import methods_for
-from explainers.models.catalogue import TrainedModel, accuracy_remark, outputs_on_test
+from explainers.models.catalogue import TrainedModel, accuracy_remark, predictions_on_test
 
 _BAR_WIDTH = 16
 _MOST_CLASSES = 12
@@ -27,10 +27,10 @@ _MOST_WORDS = 20
 def print_comparison(comparison: Comparison, model: TrainedModel) -> None:
     console = Console(highlight=False)
     accuracy = "" if model.accuracy is None else f", {accuracy_remark(model)}"
-    output = amount if outputs_on_test(model).probabilities is None else percent
+    output = amount if predictions_on_test(model).probabilities is None else percent
     instance, methods = comparison.instance, methods_for(model.dataset.kind, on_request=True)
     if model.dataset.kind == "image":
-        instance = f"A picture in {count(len(comparison.parts), 'superpixel')}; --html shows them."
+        instance = f"An image in {count(len(comparison.parts), 'superpixel')}; --html shows them."
     elif not isinstance(instance, str):
         instance = ", ".join(f"{name} = {written(value)}" for name, value in instance.items())
     console.print(text_of(instance, "bold"))
@@ -111,5 +111,5 @@ def _weights(found: Explanation, theory: Explanation | None) -> Table:
             cells.append(amount(theory.attribution.values[part], signed=True))
         bar = text_of("█" * length, "blue") if value > 0 else text_of("░" * length, "dark_orange")
         rows.append([*map(text_of, cells), bar])
-    header = [noun_of(found).title(), "Drop" if found.removal else "Weight", "± 95%"]
+    header = [unit_of(found).title(), "Drop" if found.removal else "Weight", "± 95%"]
     return table_of([*header, *[f"{THEORY_MARK} Theory"] * bool(theory), ""], rows)

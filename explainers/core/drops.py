@@ -43,30 +43,30 @@ class Goal:
         subset_drop: float,
         *,
         is_constant: bool,
-        noun: str,
+        unit: str,
     ) -> Finding:
         offset = self.baseline - self.mean
         needed, drop = self.epsilon * self.baseline, subset_drop + offset
         removal = Removal(subset, drop, drop >= needed - NOISE)
         if is_constant or not self.is_meaningful or not subset or drop <= NOISE:
             removal = Removal((), 0.0, met=False)
-        whole = "text" if noun == "word" else "picture"
+        whole = "text" if unit == "word" else "image"
         source = f"the mean output over perturbed {whole}s"
         if self.baseline_name == "original":
             source = f"the output for the {whole} itself"
         notes = [f"Drops are measured from {source}, {amount(self.baseline)}."]
         if is_constant:
             notes.append(
-                f"There is no subset: the model gives the same output whichever {noun}s are "
-                f"replaced. It is constant, or knows none of these {noun}s."
+                f"There is no subset: the model gives the same output whichever {unit}s are "
+                f"replaced. It is constant, or knows none of these {unit}s."
             )
         elif not self.is_meaningful:
             notes.append("There is no subset: a drop relative to the baseline needs it positive.")
         elif not removal.parts:
-            notes.append(f"There is no subset: removing {noun}s does not lower the output.")
+            notes.append(f"There is no subset: removing {unit}s does not lower the output.")
         elif not removal.met:
             notes.append(
-                f"The threshold was missed: the best subset, of {count(len(subset), noun)}, "
+                f"The threshold was missed: the best subset, of {count(len(subset), unit)}, "
                 f"lowers the output by {amount(drop)}, and {amount(needed)} was asked for."
             )
         attribution = Attribution(

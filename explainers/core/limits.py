@@ -12,7 +12,7 @@ MAX_FILE_BYTES = 200_000_000
 MAX_UNPACKED_BYTES = 1_000_000_000
 MAX_DOWNLOAD_BYTES = 2_000_000_000  # a model that a visitor names on Hugging Face
 MAX_FILES = 200_000
-MAX_PICTURES = 20_000
+MAX_IMAGES = 20_000
 
 MAX_ROWS = 2_000_000
 MAX_COLUMNS = 1_000
@@ -26,9 +26,9 @@ MAX_ONNX_BYTES = 4_000_000_000
 # Samples times columns: the size of one matrix of drawn rows.
 MAX_ROW_CELLS = 100_000_000
 
-# A picture's file may hold this many pixels. It is then scaled down to this longer side.
+# An image's file may hold this many pixels. It is then scaled down to this longer side.
 MAX_PIXELS = 120_000_000
-MAX_PICTURE_SIDE = 640
+MAX_IMAGE_SIDE = 640
 MAX_SUPERPIXELS = 300
 
 # LIME solves a dense system with one unknown for each distinct word.
@@ -36,7 +36,7 @@ MAX_REGRESSION_PARTS = 6_000
 
 # Theory scores every mask unasked within the first budget, and on request within the second.
 ENUMERATION_CALLS = 2**16
-PICTURE_ENUMERATION_CALLS = 2**12
+IMAGE_ENUMERATION_CALLS = 2**12
 SLOW_ENUMERATION_CALLS = 2**8
 MAX_ENUMERATION_CALLS = 2**22
 

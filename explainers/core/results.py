@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 from explainers.core.arrays import Masks
 from explainers.core.conditions import Condition, all_hold
 from explainers.core.conditions import Label as Label
+from explainers.core.diagnostics import Diagnostics
 from explainers.core.errors import InputError
 from explainers.core.stored import Stored
 
@@ -14,8 +15,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 InputKind: TypeAlias = Literal["text", "table", "image"]
-ONE: dict[InputKind, str] = {"text": "a text", "table": "a table", "image": "a picture"}
-# A text, a row's cells by name, or a picture as the data URI of a PNG file.
+ONE: dict[InputKind, str] = {"text": "a text", "table": "a table", "image": "an image"}
+# A text, a row's cells by name, or an image as the data URI of a PNG file.
 Instance: TypeAlias = str | Mapping[str, Label | None]
 Kind: TypeAlias = Literal["exact", "approximate", "estimated"]
 
@@ -117,6 +118,16 @@ class Explanation(Stored):
     details: Mapping[str, Any] = field(default_factory=dict)
     segments: tuple[tuple[int, ...], ...] | None = field(default=None, repr=False)
 
+    @property
+    def diagnostics(self) -> Diagnostics:
+        """`details`, typed."""
+        return Diagnostics.from_details(self.details)
+
+    @property
+    def is_reference(self) -> bool:
+        """Whether this is what a method should have found, and not what it did find."""
+        return "route" in self.details
+
 
 def kind_of(instance: Instance, parts: Sequence[Part]) -> InputKind:
     if not isinstance(instance, str):
@@ -124,11 +135,16 @@ def kind_of(instance: Instance, parts: Sequence[Part]) -> InputKind:
     return "text" if parts[0].spans else "image"
 
 
-def noun_of(explanation: Explanation) -> str:
-    """What a sentence calls one of the explanation's parts."""
+def unit_of(explanation: Explanation) -> str:
+    """What one of the explanation's parts is called."""
     if explanation.segments:
         return "superpixel"
     return "word" if explanation.parts[0].spans else "column"
+
+
+def rule_noun(method: str) -> str:
+    """What the method calls its rule."""
+    return "anchor" if method == "anchors" else "rule"
 
 
 @dataclass(frozen=True)

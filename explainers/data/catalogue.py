@@ -8,7 +8,7 @@ from pathlib import Path
 from explainers.core import paths
 from explainers.core.errors import DataError, unknown
 from explainers.core.results import InputKind
-from explainers.data import pictures, tables, texts
+from explainers.data import images, tables, texts
 from explainers.data.dataset import Dataset, Split, split_table, split_texts
 
 
@@ -39,8 +39,8 @@ class Entry:
         return _KINDS.get(self.noun, "text")
 
 
-ROW, PICTURE = "row", "picture"
-_KINDS: dict[str, InputKind] = {ROW: "table", PICTURE: "image"}
+ROW, IMAGE = "row", "image"
+_KINDS: dict[str, InputKind] = {ROW: "table", IMAGE: "image"}
 DEFAULT_DATASET = "rotten-tomatoes"
 DATASETS = {
     "rotten-tomatoes": Entry(
@@ -137,19 +137,19 @@ DATASETS = {
     ),
     "photos": Entry(
         "Photographs",
-        PICTURE,
+        IMAGE,
         "The photographs that come with scikit-image, whose manual credits each.",
-        pictures.photos,
+        images.photos,
         example=0,
     ),
     "shapes": Entry(
         "Shapes",
-        PICTURE,
-        "Generated pictures. A watermark on half of them says nothing about the shape.",
-        pictures.shapes,
+        IMAGE,
+        "Generated images. A watermark on half of them says nothing about the shape.",
+        images.shapes,
         example=6,
         models={
-            "watermark": SpecialModel("Learned the watermark", pictures.confounded),
+            "watermark": SpecialModel("Learned the watermark", images.confounded),
             "honest": SpecialModel("Learned the shapes"),
         },
     ),

@@ -10,16 +10,16 @@ import numpy as np
 
 from explainers.core.errors import InputError
 from explainers.core.results import InputKind
-from explainers.inputs.corpus import Corpus
-from explainers.inputs.masks import scramble
-from explainers.inputs.picture import Pixels
-from explainers.inputs.table import Table
+from explainers.maskers.corpus import Corpus
+from explainers.maskers.image import Pixels
+from explainers.maskers.sampling import scramble
+from explainers.maskers.table import Table
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class Pictures(Sequence[Pixels]):
+class Images(Sequence[Pixels]):
     """Arrays of RGB bytes, of any sizes, each with a name to list it by."""
 
     def __init__(self, arrays: Iterable[Pixels], names: Iterable[str]) -> None:
@@ -31,19 +31,19 @@ class Pictures(Sequence[Pixels]):
     @overload
     def __getitem__(self, index: int) -> Pixels: ...
     @overload
-    def __getitem__(self, index: slice) -> "Pictures": ...
-    def __getitem__(self, index: int | slice) -> "Pixels | Pictures":
+    def __getitem__(self, index: slice) -> "Images": ...
+    def __getitem__(self, index: int | slice) -> "Pixels | Images":
         if isinstance(index, slice):
             return self.take(range(len(self))[index])
         return self._arrays[index]
 
-    def take(self, rows: Sequence[int]) -> "Pictures":
-        return Pictures((self._arrays[row] for row in rows), (self.names[row] for row in rows))
+    def take(self, rows: Sequence[int]) -> "Images":
+        return Images((self._arrays[row] for row in rows), (self.names[row] for row in rows))
 
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """`instances` is a tuple of texts, a DataFrame, or a sequence of pictures as arrays."""
+    """`instances` is a tuple of texts, a DataFrame, or a sequence of images as arrays."""
 
     instances: Any
     labels: tuple[str, ...]
@@ -63,13 +63,13 @@ class Dataset:
 
     @property
     def kind(self) -> InputKind:
-        if isinstance(self.train.instances, Pictures):
+        if isinstance(self.train.instances, Images):
             return "image"
         return "text" if isinstance(self.train.instances, tuple) else "table"
 
     @cached_property
-    def _reference(self) -> Corpus | Table | Pictures:
-        if isinstance(self.train.instances, Pictures):
+    def _reference(self) -> Corpus | Table | Images:
+        if isinstance(self.train.instances, Images):
             return self.train.instances
         if self.kind == "text":
             return Corpus(self.train.instances)
@@ -78,7 +78,7 @@ class Dataset:
         return Table(pd.concat([self.train.instances, self.test.instances]), len(self.train))
 
 
-def reference_of(dataset: Dataset) -> Corpus | Table | Pictures:
+def reference_of(dataset: Dataset) -> Corpus | Table | Images:
     """The training split; or all rows, of which the test rows stay unseen by any search."""
     return dataset._reference
 
@@ -103,9 +103,9 @@ def digest_of(dataset: Dataset) -> str:
     for split in (dataset.train, dataset.test):
         lines = [split.instances.to_csv()] if dataset.kind == "table" else split.instances
         if dataset.kind == "image":
-            for picture in split.instances:
-                digest.update(picture.tobytes())
-            lines = [str(picture.shape) for picture in split.instances]
+            for image in split.instances:
+                digest.update(image.tobytes())
+            lines = [str(image.shape) for image in split.instances]
         digest.update("\0".join([*lines, *split.labels]).encode(errors="replace"))
     return digest.hexdigest()
 

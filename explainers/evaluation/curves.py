@@ -12,7 +12,7 @@ from explainers.core.arrays import Ints
 from explainers.evaluation.faithfulness import MORF_STEPS, Faithfulness, auc_morf
 from explainers.evaluation.knockouts import Knockouts
 from explainers.evaluation.rankings import Ranking
-from explainers.inputs.masks import uniforms
+from explainers.maskers.sampling import uniforms
 
 _LATER_STEPS = 8
 

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Sequence
 import numpy as np
 
 from explainers.core.results import Explanation
-from explainers.evaluation.rankings import Ranking, Units
+from explainers.evaluation.rankings import PartIndex, Ranking
 
 _ZERO = 1e-12
 
@@ -20,7 +20,7 @@ def stability(found: Ranking, reruns: Sequence[Ranking], top: int) -> float:
     return float(np.mean([jaccard(found.cited(top), other.cited(top)) for other in reruns]))
 
 
-def theory_distance(units: Units, found: Explanation, theory: Explanation) -> float | None:
+def theory_distance(units: PartIndex, found: Explanation, theory: Explanation) -> float | None:
     """For weights, the relative error. For a rule, the Jaccard distance to the nearest best one.
 
     There is none from weights that are all zero, nor from a rule that is only there to be beaten.

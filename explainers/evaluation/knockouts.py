@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from explainers.core.arrays import Floats, Masks
-from explainers.evaluation.rankings import Units
-from explainers.inputs.masks import fingerprints, uniforms
+from explainers.evaluation.rankings import PartIndex
+from explainers.maskers.sampling import fingerprints, uniforms
 from explainers.models.mask_scorer import MaskScorer
 from explainers.models.scorer import Scorer
 from explainers.models.table_scorer import TableScorer
@@ -20,7 +20,7 @@ _CELLS_AT_ONCE = 1 << 22
 class Knockouts:
     """`output` takes one row of kept units for each input, and gives the explained class's."""
 
-    units: Units
+    units: PartIndex
     output: Callable[[Masks], Floats]
 
 
@@ -33,7 +33,7 @@ def knockouts(scorer: Scorer) -> Knockouts:
 
 def _of_masks(scorer: MaskScorer) -> Knockouts:
     """All copies of a word are masked together."""
-    units = Units(scorer.deleting.parts, scorer.deleting.noun)
+    units = PartIndex(scorer.deleting.parts, scorer.deleting.unit)
 
     def output(kept: Masks) -> Floats:
         return np.asarray(scorer.score(scorer.masking, kept[:, units.of_position]).probability)
@@ -56,4 +56,4 @@ def _of_table(scorer: TableScorer) -> Knockouts:
         blocks = [means(kept[first[at : at + block]]) for at in range(0, len(first), block)]
         return np.concatenate(blocks)[copy]
 
-    return Knockouts(Units(row.parts, "column"), output)
+    return Knockouts(PartIndex(row.parts, "column"), output)

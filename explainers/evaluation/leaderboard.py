@@ -13,7 +13,7 @@ from explainers.core.arrays import Floats
 from explainers.core.prose import amount, count
 from explainers.evaluation.agreement import Agreement, mean_of_known
 from explainers.evaluation.scores import RANDOM, Scores
-from explainers.evaluation.summing_up import listed
+from explainers.evaluation.summary import listed
 
 _RESAMPLES = 1000
 _CELLS_AT_ONCE = 1 << 18

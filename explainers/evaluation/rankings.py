@@ -45,12 +45,12 @@ class Ranking:
         return list((self.named if self.weights is None else self.named[:top]).tolist())
 
 
-class Units:
-    def __init__(self, parts: Sequence[Part], noun: str) -> None:
-        self.parts, self.noun, self.size = parts, noun, len(parts)
+class PartIndex:
+    def __init__(self, parts: Sequence[Part], unit: str) -> None:
+        self.parts, self.unit, self.size = parts, unit, len(parts)
         self.of_position: Ints = np.zeros(sum(len(p.positions) for p in parts), dtype=np.intp)
-        for unit, part in enumerate(parts):
-            self.of_position[list(part.positions)] = unit
+        for index, part in enumerate(parts):
+            self.of_position[list(part.positions)] = index
 
     def labels(self, units: Sequence[int]) -> tuple[str, ...]:
         return tuple(self.parts[unit].label for unit in units)

@@ -1,4 +1,4 @@
-"""The MAIRE paper's checks of a rule on a picture: hide its superpixels, or show only them."""
+"""The MAIRE paper's checks of a rule on an image: hide its superpixels, or show only them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from explainers.core.arrays import Floats, Ints, Masks
-from explainers.inputs.masks import uniforms
+from explainers.maskers.sampling import uniforms
 from explainers.models.mask_scorer import MaskScorer
 
 ORDERS = 8
@@ -56,8 +56,8 @@ def removal_checks(
     scorer: MaskScorer, ranking: Sequence[int], rule_size: int, seed: int, orders: int = ORDERS
 ) -> RemovalChecks:
     """`ranking` has every part, the most important first. The rule, not empty, is its start."""
-    view = scorer.masking
-    spread = np.linspace(0, max(rule_size, _SHARE_HIDDEN * view.size), _MOST_STEPS + 1)
+    masker = scorer.masking
+    spread = np.linspace(0, max(rule_size, _SHARE_HIDDEN * masker.size), _MOST_STEPS + 1)
     steps = np.union1d(spread.round().astype(np.intp), [rule_size])
     rule_end = int(steps.searchsorted(rule_size))
 
@@ -65,14 +65,14 @@ def removal_checks(
         return np.asarray(sequences.argsort()[:, None] >= counts[:, None])
 
     def outputs(masks: Masks) -> Floats:
-        return scorer.score(view, masks.reshape(-1, view.size)).probability.reshape(
+        return scorer.score(masker, masks.reshape(-1, masker.size)).probability.reshape(
             masks.shape[:-1]
         )
 
     ranked, shuffles = np.array([ranking]), np.tile(ranking, (orders, 1))
     turns = uniforms(seed, "orders of the rule", orders, rule_size).argsort()
     shuffles[:, :rule_size] = ranked[0, turns]
-    random = uniforms(seed, "orders of all", orders, view.size).argsort()
+    random = uniforms(seed, "orders of all", orders, masker.size).argsort()
     return RemovalChecks(
         steps,
         rule_end,

@@ -12,7 +12,7 @@ from explainers.evaluation.distances import stability, theory_distance
 from explainers.evaluation.faithfulness import Faithfulness
 from explainers.evaluation.knockouts import Knockouts
 from explainers.evaluation.rankings import Ranking
-from explainers.evaluation.summing_up import Panel
+from explainers.evaluation.summary import Panel
 
 RANDOM = "random"
 
@@ -84,7 +84,7 @@ def score(game: Knockouts, evidence: Evidence, size: int | None, top: int | None
     }
     panel = Panel(units, rankings, reruns, top)
     return Scores(
-        units.noun,
+        units.unit,
         size,
         top,
         max(map(len, reruns.values()), default=0),

@@ -7,8 +7,8 @@ import numpy as np
 
 from explainers.core.arrays import Floats
 from explainers.core.prose import amount, count, in_terms_of, percent, quoted
-from explainers.core.results import Explanation, Verdict, noun_of
-from explainers.inputs.tokens import word_key
+from explainers.core.results import Explanation, Verdict, unit_of
+from explainers.maskers.tokens import word_key
 
 # The chance of calling a correct run different, were the errors Gaussian. It is kept well under
 # 5% because a confident model's errors have heavy tails.
@@ -54,7 +54,7 @@ def allowed_gaps(found: Explanation, theory: Explanation) -> Floats:
     return np.asarray(z * spread + np.array(theory.attribution.errors) + negligible)
 
 
-def _judge_weights(found: Explanation, theory: Explanation, noun: str) -> Verdict:
+def _judge_weights(found: Explanation, theory: Explanation, unit: str) -> Verdict:
     assert found.attribution
     assert theory.attribution
     ours, theirs = np.array(found.attribution.values), np.array(theory.attribution.values)
@@ -69,7 +69,7 @@ def _judge_weights(found: Explanation, theory: Explanation, noun: str) -> Verdic
         )
     if found.provenance.kind == "exact":
         return Verdict("exact", _EXACTLY)
-    return Verdict("agrees", f"All {count(len(ours), noun)} are within sampling error of theory.")
+    return Verdict("agrees", f"All {count(len(ours), unit)} are within sampling error of theory.")
 
 
 def _judge_removal(found: Explanation, theory: Explanation, drops: Verdict) -> Verdict:
@@ -147,7 +147,7 @@ def _judge_rule(found: Explanation, theory: Explanation) -> Verdict:
         return Verdict("agrees", "Its length is within theory's range for the shortest anchor.")
     if extra <= 0:
         return Verdict(
-            "agrees", f"As short as the shortest anchor, though with other {noun_of(found)}s."
+            "agrees", f"As short as the shortest anchor, though with other {unit_of(found)}s."
         )
     if not theirs.parts:
         return Verdict("close", "By theory, the empty anchor is enough already.")
@@ -195,4 +195,4 @@ def _keys(found: Explanation, parts: Sequence[int]) -> Counter[str]:
 
 def _some(found: Explanation, number: int) -> str:
     written = _NUMBERS[number] if number < len(_NUMBERS) else str(number)
-    return f"{written} {noun_of(found)}{'' if number == 1 else 's'}"
+    return f"{written} {unit_of(found)}{'' if number == 1 else 's'}"

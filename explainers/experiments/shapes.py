@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from explainers.core.arrays import Floats, Masks
-from explainers.inputs.masks import uniforms
+from explainers.maskers.sampling import uniforms
 from explainers.methods.maire import smooth
 from explainers.theory import maire
 
@@ -37,7 +37,7 @@ class Trace:
 @dataclass(frozen=True)
 class Ascent:
     rows: Floats
-    hits: Masks
+    same_class: Masks
     query: Floats
     run: smooth.Run
     trace: Trace
@@ -51,18 +51,28 @@ def ascend(
     if shape == "levels":
         points[0] = (np.minimum(np.floor(5 * points[0]), 4) + 1) / 6
     classes = SHAPES[shape](*points)
-    at, rows, hits = points[:, 0], points[:, 1:], classes[1:] == classes[0]
+    at, rows, same_class = points[:, 0], points[:, 1:], classes[1:] == classes[0]
     chosen = CONSTANTS[constants]
-    run = smooth.optimise(at, rows, hits, threshold, steps=STEPS, lambda2=lambda2, constants=chosen)
-    return Ascent(rows, hits, at, run, _trace(run.measures, chosen, 2, float(hits.mean())))
+    run = smooth.optimise(
+        at, rows, same_class, threshold, steps=STEPS, lambda2=lambda2, constants=chosen
+    )
+    return Ascent(
+        rows, same_class, at, run, _trace(run.measures, chosen, 2, float(same_class.mean()))
+    )
 
 
 def widening(constants: str) -> tuple[Floats, Trace]:
     """One attribute, the class [0.3, 0.7], and a box that grows around 0.5."""
     rows = (np.arange(_POINTS)[None] + 0.5) / _POINTS
-    hits, widths, chosen = abs(rows[0] - 0.5) <= 0.2, np.linspace(0.02, 1, 50), CONSTANTS[constants]
-    measures = [smooth.measure(0.5 + np.array([[-w], [w]]) / 2, rows, hits, chosen) for w in widths]
-    return widths, _trace(measures, chosen, 1, float(hits.mean()))
+    same_class, widths, chosen = (
+        abs(rows[0] - 0.5) <= 0.2,
+        np.linspace(0.02, 1, 50),
+        CONSTANTS[constants],
+    )
+    measures = [
+        smooth.measure(0.5 + np.array([[-w], [w]]) / 2, rows, same_class, chosen) for w in widths
+    ]
+    return widths, _trace(measures, chosen, 1, float(same_class.mean()))
 
 
 def _trace(

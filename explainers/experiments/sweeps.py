@@ -15,7 +15,7 @@ from explainers.core.arrays import Floats
 from explainers.core.errors import NoTheory
 from explainers.core.progress import Progress, silent
 from explainers.core.results import Explanation
-from explainers.inputs.masks import coin_masks
+from explainers.maskers.sampling import bernoulli_masks
 from explainers.models.text_scorer import TextScorer
 from explainers.theory import lime
 from explainers.theory.base import Options, Request
@@ -157,7 +157,7 @@ def sampled_prefixes(
     scorer = TextScorer(case.subject)
     precisions = []
     for length in range(len(order) + 1):
-        masks = coin_masks(seed, f"prefix {length}", n_samples, scorer.masking.size)
+        masks = bernoulli_masks(seed, f"prefix {length}", n_samples, scorer.masking.size)
         masks[:, list(order[:length])] = True
         kept = scorer.score(scorer.masking, masks).predicted == scorer.predicted
         precisions.append(float(kept.mean()))

@@ -5,7 +5,7 @@ from html import escape
 import numpy as np
 
 from explainers.core.prose import amount, count
-from explainers.core.results import Explanation, noun_of
+from explainers.core.results import Explanation, unit_of
 from explainers.figures.markup import THEORY_MARK, div, legend, own, side, small, tag
 
 Z_95 = 1.96
@@ -62,6 +62,6 @@ def weight_bars(found: Explanation, theory: Explanation | None, most: int = TOP_
     keys = ["⊢⊣ 95% interval"] * bool(margins.any()) + [f"{THEORY_MARK} theory"] * bool(theory)
     scale = found.details.get("units") or found.provenance.settings.get("scale", "output")
     among = f"The {len(shown)} strongest of " if len(shown) < len(found.parts) else ""
-    caption = small(f"{among}{count(len(found.parts), noun_of(found))}, in units of {scale}.")
+    caption = small(f"{among}{count(len(found.parts), unit_of(found))}, in units of {scale}.")
     key = legend(found.target, *keys) * ("units" not in found.details)
     return div("bars with-theory" if heads else "bars", *cells) + div("block", key, caption)

@@ -5,7 +5,7 @@ from html import escape
 
 from explainers.core.prose import count, percent, quoted
 from explainers.core.results import Explanation, Instance, Outcome
-from explainers.figures import bars, boxes, picture_cards, removal, rules
+from explainers.figures import bars, boxes, image_cards, removal, rules
 from explainers.figures.markup import THEORY_MARK, div, frame_of, own, small, tag, titled
 
 _MOST_QUOTED = 20
@@ -70,23 +70,23 @@ def card_body(instance: Instance, outcome: Outcome, said: Sequence[str] = ()) ->
         return ""
     title = f"{THEORY_MARK} {theory_title(theory)}" if theory else ""
     others = [(title, theory), ("The published, sampled search", published)]
-    picture = str(instance) if found.segments else None
+    image = str(instance) if found.segments else None
     if found.rule:
         pieces = [_rule(instance, found)]
         pieces += [rules.other_anchor(name, other) for name, other in others if other]
     elif found.removal:
         pieces = [
-            picture_cards.saliency(picture, found)
-            if picture
+            image_cards.saliency(image, found)
+            if image
             else removal.saliency(str(instance), found, theory),
             removal.subset("Subset to remove", found),
             *(removal.subset(name, other, frame_of(other)) for name, other in others if other),
-            picture_cards.counterfactuals(found)
-            if picture
+            image_cards.counterfactuals(found)
+            if image
             else removal.counterfactuals(str(instance), found),
         ]
-    elif picture:
-        pieces = [picture_cards.weights(picture, found, theory)]
+    elif image:
+        pieces = [image_cards.weights(image, found, theory)]
     else:
         pieces = [bars.weight_bars(found, theory)]
     every = dict.fromkeys([*found.notes, *(theory.notes if theory and theory.rule else ())])
@@ -97,7 +97,7 @@ def card_body(instance: Instance, outcome: Outcome, said: Sequence[str] = ()) ->
 def _rule(instance: Instance, found: Explanation) -> str:
     if not isinstance(instance, str):
         return boxes.box_rule(found)
-    return (picture_cards.rule if found.segments else rules.anchor)(instance, found)
+    return (image_cards.rule if found.segments else rules.anchor)(instance, found)
 
 
 def estimate(long_run: Explanation) -> str:

@@ -8,15 +8,15 @@ from string import ascii_uppercase
 
 from explainers.core.conditions import as_label, written
 from explainers.core.prose import count, percent
-from explainers.data.files.plan import ID_LIKE, Plan
+from explainers.data.files.roles import ID_LIKE, ColumnRoles
 from explainers.evaluation.confusion import Confusion
 from explainers.figures.markup import div, figure, scrolling, shade, small, tag, titled
-from explainers.inputs.picture import data_uri, prepare
+from explainers.maskers.image import data_uri, prepare
 
 _ROWS = 5
 _COLUMNS = 60
 _CHARACTERS = 160
-_PICTURES, _CLASSES = 6, 8
+_IMAGES, _CLASSES = 6, 8
 _THUMBNAIL = (96, 96)
 _MOST_CLASSES = 25
 _WIDEST = 24
@@ -32,7 +32,7 @@ def formats() -> str:
         "Tables": "CSV, TSV, Excel, Parquet or JSON Lines, just as they were saved.",
         "Texts": "One of those with a column of texts, or a zip with a folder of .txt files for "
         "each class.",
-        "Pictures": "A zip with a folder for each class.",
+        "Images": "A zip with a folder for each class.",
     }
     return div("formats", *(titled(kind, tag("p", "", words)) for kind, words in kinds.items()))
 
@@ -42,13 +42,13 @@ def notes(title: str, sentences: Iterable[str]) -> str:
     return titled(title, tag("ul", "notes", *items)) if items else ""
 
 
-def preview(plan: Plan) -> str:
+def preview(plan: ColumnRoles) -> str:
     """The first rows with the values that they were given, under what each column is for.
 
     The label comes first, so that it is in view however wide the table is.
     """
     if plan.kind == "image":
-        return _pictures(plan)
+        return _images(plan)
     names = sorted(plan.columns, key=lambda name: name != plan.label)[:_COLUMNS]
     unit = plan.sheet.unit
     head = tag("tr", "", tag("th", "place", unit), *(_heading(plan, name) for name in names))
@@ -61,7 +61,7 @@ def preview(plan: Plan) -> str:
     return scrolling(table) + small(f"And {count(hidden, 'more column')}.") * bool(hidden)
 
 
-def _role(plan: Plan, name: str) -> tuple[str, str]:
+def _role(plan: ColumnRoles, name: str) -> tuple[str, str]:
     """A style and its words."""
     if name == plan.label:
         return "target", "label"
@@ -72,12 +72,12 @@ def _role(plan: Plan, name: str) -> tuple[str, str]:
     return "unused", "left out: an id" if plan.left_out.get(name) == ID_LIKE else "left out"
 
 
-def _heading(plan: Plan, name: str) -> str:
+def _heading(plan: ColumnRoles, name: str) -> str:
     style, words = _role(plan, name)
     return tag("th", style, tag("bdi", "", escape(name)), tag("span", "role", words), scope="col")
 
 
-def _cell(plan: Plan, name: str, row: int) -> str:
+def _cell(plan: ColumnRoles, name: str, row: int) -> str:
     import pandas as pd
 
     column, style = plan.columns[name], _role(plan, name)[0]
@@ -93,7 +93,7 @@ def _cell(plan: Plan, name: str, row: int) -> str:
     )
 
 
-def _pictures(plan: Plan) -> str:
+def _images(plan: ColumnRoles) -> str:
     labels = plan.labels[0]
     rows: dict[str, list[int]] = {}
     for row in range(len(plan.sheet.places)):
@@ -101,8 +101,8 @@ def _pictures(plan: Plan) -> str:
     shelves = (
         div(
             "block",
-            small(f"{label}: {count(len(some), 'picture')}"),
-            div("thumbnails", *(_thumbnail(plan, row) for row in some[:_PICTURES])),
+            small(f"{label}: {count(len(some), 'image')}"),
+            div("thumbnails", *(_thumbnail(plan, row) for row in some[:_IMAGES])),
         )
         for label, some in list(rows.items())[:_CLASSES]
     )
@@ -110,8 +110,8 @@ def _pictures(plan: Plan) -> str:
     return div("shelves", *shelves) + more
 
 
-def _thumbnail(plan: Plan, row: int) -> str:
-    source = data_uri(prepare(plan.sheet.pictures[row], _THUMBNAIL).values, "jpeg")
+def _thumbnail(plan: ColumnRoles, row: int) -> str:
+    source = data_uri(prepare(plan.sheet.images[row], _THUMBNAIL).values, "jpeg")
     return f'<img src="{source}" alt="{escape(str(plan.sheet.places[row]))}">'
 
 

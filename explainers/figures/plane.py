@@ -12,7 +12,7 @@ from explainers.core.arrays import Floats, Masks
 from explainers.core.results import Rule
 from explainers.figures.chart import AGAINST, BOX_COLOURS, FOR, STAR
 from explainers.figures.markup import tag
-from explainers.inputs.table import Row
+from explainers.maskers.table import Row
 
 Range = tuple[float, float]
 
@@ -26,7 +26,7 @@ _STAR = "m0-13l3 9h9.4l-7.6 5.5 2.9 9-7.7-5.5-7.7 5.5 2.9-9-7.6-5.5h9.4z"
 def plane(
     row: Row,
     ranges: Mapping[str, Range],
-    hits: Masks,
+    same_class: Masks,
     classes: tuple[str, str],
     rules: Mapping[str, Rule],
     alt: str,
@@ -41,7 +41,7 @@ def plane(
         return np.interp(values, y_range, (_BOTTOM, _TOP))
 
     marks, key, at = [], [], _LEFT + 6
-    for chosen, name, shape in zip((hits, ~hits), classes, (_DOT, _CROSS), strict=True):
+    for chosen, name, shape in zip((same_class, ~same_class), classes, (_DOT, _CROSS), strict=True):
         rows = row.table.unseen[chosen]
         marks.append(_points(x(rows[:, 0]), y(rows[:, 1]), shape))
         key += [_points([at], [14], shape), _text(at + 10, 19, f"“{name}”", "start")]

@@ -5,10 +5,12 @@ from html import escape
 
 from explainers.core.prose import amount, percent
 from explainers.figures.markup import div, small, tag
-from explainers.models.outputs import Outputs
+from explainers.models.predictions import Predictions
 
 
-def prediction(classes: Sequence[object], target: int, now: Outputs, before: Outputs | None) -> str:
+def prediction(
+    classes: Sequence[object], target: int, now: Predictions, before: Predictions | None
+) -> str:
     predicted = int(now.predicted[0])
     headline = div("headline", escape(f"{classes[predicted]} · {_value(now, predicted)}"))
     pieces = [div("label", "Prediction"), headline]
@@ -25,12 +27,12 @@ def prediction(classes: Sequence[object], target: int, now: Outputs, before: Out
     return div("sl", div("block", *pieces))
 
 
-def likeliest(classes: Sequence[object], listed: Sequence[int], now: Outputs) -> str:
+def likeliest(classes: Sequence[object], listed: Sequence[int], now: Predictions) -> str:
     cells = (div("", escape(str(cell))) for i in listed for cell in (classes[i], _value(now, i)))
     return div("classes", *cells)
 
 
-def _value(outputs: Outputs, index: int) -> str:
+def _value(outputs: Predictions, index: int) -> str:
     if outputs.probabilities is not None:
         return percent(float(outputs.probabilities[index, 0]))
     assert outputs.scores is not None

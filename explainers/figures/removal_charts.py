@@ -1,4 +1,4 @@
-"""The removal checks of a rule on a picture, as curves and in words."""
+"""The removal checks of a rule on an image, as curves and in words."""
 
 from collections.abc import Callable
 

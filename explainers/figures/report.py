@@ -9,8 +9,8 @@ from explainers.core.paths import asset
 from explainers.core.results import Explanation, Instance, Outcome, Part, kind_of
 from explainers.figures.boxes import cells_table
 from explainers.figures.cards import card
+from explainers.figures.images import img, numbered_svg
 from explainers.figures.markup import div, marked_text, scrolling, small, table, tag, titled
-from explainers.figures.pictures import image, numbered_svg
 from explainers.figures.removal import output_text
 from explainers.figures.strip import strip
 from explainers.methods import methods_for
@@ -64,7 +64,7 @@ def _instance(instance: Instance, parts: Sequence[Part], answers: Sequence[Expla
     if kind_of(instance, parts) == "text":
         return marked_text(instance, parts, {})
     segments = next((found.segments for found in answers if found.segments), None)
-    return image(numbered_svg(instance, segments) if segments else instance, "The picture")
+    return img(numbered_svg(instance, segments) if segments else instance, "The image")
 
 
 def sections_html(sections: Sequence[Section]) -> str:

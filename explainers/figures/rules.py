@@ -42,7 +42,7 @@ def coverage_remark(explanation: Explanation) -> str:
         return f"{round(explanation.rule.coverage * unseen):,} of {count(unseen, 'unseen row')}"
     size = explanation.details.get("corpus_size")
     if not size:
-        return f"of the perturbed {'pictures' if explanation.segments else 'texts'}"
+        return f"of the perturbed {'images' if explanation.segments else 'texts'}"
     return f"{round(explanation.rule.coverage * size):,} of {count(size, 'text')}"
 
 

@@ -22,8 +22,8 @@ from explainers.figures.chart import (
     new_chart,
     safe,
 )
-from explainers.inputs.masks import uniforms
-from explainers.inputs.table import MISSING, Row
+from explainers.maskers.sampling import uniforms
+from explainers.maskers.table import MISSING, Row
 
 _MOST_POINTS = 1200
 _LINE_COLOURS = (FOR, AGAINST, "#1a9e77", "#c9457f", NEUTRAL, "#a6851c")
@@ -31,7 +31,7 @@ _SYMBOLS = ("circle", "square", "triangle-up", "x", "star", "cross")
 
 
 def scatter(
-    row: Row, axes: tuple[int, int], hits: Masks, label: object, rules: Mapping[str, Rule]
+    row: Row, axes: tuple[int, int], same_class: Masks, label: object, rules: Mapping[str, Rule]
 ) -> Chart:
     """Unseen rows in two columns. Each point carries its index, and a rule is an outline."""
     across, up = (safe(row.columns[j].name) for j in axes)
@@ -41,7 +41,7 @@ def scatter(
         _places(chart.layout[axis], row, j, rows[:, j])
         for axis, j in zip(("xaxis", "yaxis"), axes, strict=True)
     ]
-    _add_points(chart, places[0][1:], places[1][1:], hits[:_MOST_POINTS], safe(f"“{label}”"))
+    _add_points(chart, places[0][1:], places[1][1:], same_class[:_MOST_POINTS], safe(f"“{label}”"))
     for (title, rule), dash in zip(rules.items(), DASHES, strict=False):
         x, y = (_extent(row, j, rule, at) for j, at in zip(axes, places, strict=True))
         _add_box(chart, x, y, title, dash)
@@ -50,10 +50,10 @@ def scatter(
 
 
 def shape_chart(
-    rows: Floats, hits: Masks, query: Floats, now: Floats, best: Floats | None
+    rows: Floats, same_class: Masks, query: Floats, now: Floats, best: Floats | None
 ) -> Chart:
     chart = new_chart("", "", height=500)
-    _add_points(chart, rows[0], rows[1], hits, "The query's class")
+    _add_points(chart, rows[0], rows[1], same_class, "The query's class")
     if best is not None:
         _add_box(chart, best[:, 0], best[:, 1], "Best precise box", "dash")
     _add_box(chart, now[:, 0], now[:, 1], "At this step", "solid")
@@ -103,10 +103,10 @@ def curves_chart(
     return chart.update_xaxes(dtick=1).update_yaxes(tickformat=".0%").update_layout(showlegend=True)
 
 
-def _add_points(chart: Chart, x: Floats, y: Floats, hits: Masks, name: str) -> None:
+def _add_points(chart: Chart, x: Floats, y: Floats, same_class: Masks, name: str) -> None:
     for chosen, title, colour, symbol in (
-        (hits, name, FOR, "circle"),
-        (~hits, "Another class", AGAINST, "x"),
+        (same_class, name, FOR, "circle"),
+        (~same_class, "Another class", AGAINST, "x"),
     ):
         look = {"marker": {"opacity": 0.6}}
         chart.add_scatter(

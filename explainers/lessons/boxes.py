@@ -9,9 +9,9 @@ from explainers.api.table_case import TableCase
 from explainers.core.arrays import Masks
 from explainers.core.prose import percent
 from explainers.core.results import Explanation, Rule
-from explainers.inputs.boxes import Box, Face
-from explainers.inputs.masks import uniforms
 from explainers.lessons.once import once
+from explainers.maskers.boxes import Box, Interval
+from explainers.maskers.sampling import uniforms
 
 RANGES = {"warmth": (0, 40), "water": (0, 100)}
 SEEDLING = {"warmth": 25.0, "water": 44.0}
@@ -45,7 +45,7 @@ def case() -> TableCase:
 
 
 @once
-def hits() -> Masks:
+def same_class() -> Masks:
     """Which of the unseen rows the model puts in the seedling's class."""
     subject = case().subject
     return np.asarray(
@@ -59,7 +59,7 @@ def found_by(search: str) -> Rule:
 
 
 def drawn(ends: Ends) -> Rule:
-    box = Box.of(Face(column, *pair) for column, pair in enumerate(ends))
+    box = Box.of(Interval(column, *pair) for column, pair in enumerate(ends))
     return _on_unseen_rows(case().try_box(box, {}))
 
 
@@ -68,7 +68,7 @@ def holds_seedling(ends: Ends) -> bool:
 
 
 def _on_unseen_rows(found: Explanation) -> Rule:
-    """With the precision that can be counted in the picture, whichever one the search went by."""
+    """With the precision that can be counted in the image, whichever one the search went by."""
     assert found.rule
     precision = found.details["precision_on"]["unseen rows"]["precision"]
     return dataclasses.replace(found.rule, precision=precision, met=precision >= THRESHOLD)

@@ -4,19 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from explainers.api.picture_case import PictureCase
+from explainers.api.image_case import ImageCase
 from explainers.core.progress import silent
 from explainers.core.prose import percent
 from explainers.core.results import Explanation
 from explainers.data.catalogue import load_dataset
 from explainers.data.dataset import Split
-from explainers.data.pictures import confounded
-from explainers.inputs.picture import data_uri
+from explainers.data.images import confounded
 from explainers.lessons.once import once
 from explainers.lessons.removal import shapes_model
-from explainers.models import training
+from explainers.maskers.image import data_uri
 from explainers.models.base import Model
-from explainers.models.catalogue import as_model
+from explainers.models.catalogue import as_model, training
 
 NAMES = ("A", "B", "C")
 CHEAT = "C"
@@ -28,7 +27,7 @@ _SMALLER_TRAINING_SET = 300
 
 @dataclass(frozen=True)
 class Probe:
-    picture: str
+    image: str
     said: dict[str, tuple[str, float]]
 
 
@@ -38,7 +37,7 @@ def model(name: str) -> Model:
         return as_model(shapes_model("watermark" if name == CHEAT else "honest"))
     train, pipeline, n = (
         load_dataset("shapes").train,
-        training.for_pictures(),
+        training.for_images(),
         _SMALLER_TRAINING_SET,
     )
     training.fit(pipeline, Split(train.instances[:n], train.labels[:n]), silent)
@@ -47,7 +46,7 @@ def model(name: str) -> Model:
 
 @once
 def accuracy(name: str, *, is_fair: bool) -> float:
-    """On test pictures in which the watermark is anywhere, or else on the triangles alone."""
+    """On test images in which the watermark is anywhere, or else on the triangles alone."""
     test = load_dataset("shapes").test
     test = test if is_fair else confounded(test)
     predicted = model(name).predict(list(test.instances)).predicted
@@ -56,14 +55,14 @@ def accuracy(name: str, *, is_fair: bool) -> float:
 
 @once
 def examples() -> list[tuple[str, str]]:
-    """A few of the collector's pictures, with their labels."""
+    """A few of the collector's images, with their labels."""
     test = confounded(load_dataset("shapes").test)
     return [(data_uri(test.instances[row]), test.labels[row]) for row in range(8)]
 
 
 @once
 def explained(name: str) -> tuple[str, Explanation]:
-    case = PictureCase(model(name), load_dataset("shapes").test.instances[_MARKED_TRIANGLE])
+    case = ImageCase(model(name), load_dataset("shapes").test.instances[_MARKED_TRIANGLE])
     return str(case.subject.instance), case.explain("lime", {})
 
 

@@ -9,8 +9,8 @@ from explainers.core.arrays import Floats, Masks
 from explainers.core.prose import amount, percent
 from explainers.core.results import Explanation
 from explainers.experiments import sweeps
-from explainers.inputs.masks import deletion_masks
 from explainers.lessons.once import once
+from explainers.maskers.sampling import deletion_masks
 from explainers.methods.lime.estimators import kernel, with_instance
 from explainers.methods.lime.text import STREAM
 

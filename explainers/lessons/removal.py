@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from explainers.api.picture_case import PictureCase
+from explainers.api.image_case import ImageCase
 from explainers.api.text_case import TextCase
 from explainers.core.prose import amount, percent
 from explainers.core.results import Explanation
 from explainers.experiments.sweeps import weights_of
-from explainers.inputs.masks import row_draws
 from explainers.lessons.once import once
-from explainers.methods.anchors.samplers import view_of
+from explainers.maskers.sampling import row_draws
+from explainers.methods.anchors.samplers import masker_of
 from explainers.models.catalogue import TrainedModel, load_model
 
 SOUP = "the soup is good"
@@ -29,9 +29,9 @@ _SQUARE = 3
 
 @dataclass(frozen=True)
 class Filled:
-    """LIME on the picture, and the picture with the shape hidden, with the output for that."""
+    """LIME on the image, and the image with the shape hidden, with the output for that."""
 
-    picture: str
+    image: str
     found: Explanation
     shape_weight: float
     hidden: str
@@ -47,7 +47,7 @@ def shapes_model(name: str) -> TrainedModel:
 def filled(fill: str) -> Filled:
     model = shapes_model("honest")
     pixels = model.dataset.test.instances[_SQUARE]
-    case = PictureCase(model, pixels, fill=fill)
+    case = ImageCase(model, pixels, fill=fill)
     view, found = case.subject.masking, case.explain("lime", {})
     is_coloured = np.ptp(pixels, axis=2) > 40
     is_shape = np.array(
@@ -69,7 +69,7 @@ def replaced(stand_in: str) -> tuple[Explanation, list[str]]:
     corpus = adjectives and [f"the soup is {word}" for word in adjectives]
     case, sampler = TextCase(_LIKES_PRAISE, SOUP, corpus), "pos" if adjectives else "mask"
     masks = np.tile([True, True, True, False], (30, 1))
-    texts = view_of(case.scorer(), sampler).render(masks, row_draws(0, "examples", len(masks)))
+    texts = masker_of(case.scorer(), sampler).render(masks, row_draws(0, "examples", len(masks)))
     return case.explain("anchors", {"sampler": sampler}), list(dict.fromkeys(texts))[:4]
 
 

@@ -8,18 +8,18 @@ from explainers.methods.anchors.table import TABLE_ANCHORS
 from explainers.methods.anchors.text import ANCHORS
 from explainers.methods.base import Method
 from explainers.methods.fred import FRED
+from explainers.methods.images import IMAGE_METHODS
 from explainers.methods.l2x import L2X, TABLE_L2X
 from explainers.methods.lime.table import TABLE_LIME
 from explainers.methods.lime.text import LIME
 from explainers.methods.maire.table import TABLE_MAIRE
 from explainers.methods.maire.text import MAIRE
-from explainers.methods.pictures import PICTURE_METHODS
 from explainers.methods.shap import SHAP, TABLE_SHAP
 
 REGISTRY: list[Method[Any]] = [
     *(LIME, ANCHORS, FRED, MAIRE, SHAP, L2X),
     *(TABLE_MAIRE, TABLE_ANCHORS, TABLE_LIME, TABLE_SHAP, TABLE_L2X),
-    *PICTURE_METHODS,
+    *IMAGE_METHODS,
 ]
 
 

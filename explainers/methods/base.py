@@ -13,8 +13,8 @@ S = TypeVar("S")
 class Method(Generic[S]):
     """A method for one kind of input. `run` takes that kind's scorer, settings and a seed.
 
-    `formula` is LaTeX, and `summary` explains it. A slow model gets `few_samples` by default, and
-    each of those costs about `calls_a_sample`. A method that is `on_request` runs only if named.
+    `formula` is LaTeX, and `summary` explains it. A slow model gets `low_budget_samples`, and
+    each costs about `calls_per_sample`. A method that is `on_request` runs only if named.
     """
 
     name: str
@@ -27,6 +27,6 @@ class Method(Generic[S]):
     run: Callable[[Any, S, int], Finding]
     takes: InputKind = "text"
     predicted_class_only: bool = False
-    few_samples: int = 0
-    calls_a_sample: float = 1.0
+    low_budget_samples: int = 0
+    calls_per_sample: float = 1.0
     on_request: bool = False

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from explainers.core.results import Finding, Rule
-from explainers.inputs.boxes import Box, perturbed_rows
-from explainers.inputs.histograms import histogram
-from explainers.inputs.masks import row_draws
+from explainers.maskers.boxes import Box, perturbed_rows
+from explainers.maskers.histograms import histogram
+from explainers.maskers.sampling import row_draws
 from explainers.methods.anchors.certificate import Certificate
 from explainers.models.table_scorer import TableScorer
 
@@ -32,14 +32,14 @@ def on_perturbed_rows(scorer: TableScorer, box: Box, seed: int) -> Certificate:
 def anchors_finding(
     scorer: TableScorer, box: Box, found: Certificate, threshold: float, notes: Sequence[str] = ()
 ) -> Finding:
-    said = [*found.notes(threshold, len(box.faces), "condition"), *notes]
+    said = [*found.notes(threshold, len(box.intervals), "condition"), *notes]
     real = on_unseen_rows(scorer, box, _CROSS_CHECK_SAMPLES)
     return _finding(scorer, box, threshold, found, real, found, said)
 
 
 def maire_finding(scorer: TableScorer, box: Box, threshold: float, seed: int) -> Finding:
     real = on_unseen_rows(scorer, box)
-    said = real.notes(threshold, len(box.faces), "condition")
+    said = real.notes(threshold, len(box.intervals), "condition")
     if not real.samples:
         said = ["No unseen row falls inside this rule, so nothing is known of its precision."]
     elif real.samples < _FEW_ROWS and not real.proves(threshold):
@@ -72,7 +72,7 @@ def _finding(
     details = {
         "samples": own.samples,
         "unseen_rows": len(unseen),
-        "histograms": [histogram(row, face) for face in box.faces],
+        "histograms": [histogram(row, interval) for interval in box.intervals],
         "precision_on": {
             law: {"precision": c.precision, "interval": list(c.interval), "samples": c.samples}
             for law, c in laws.items()

@@ -13,23 +13,23 @@ from explainers.core.conditions import as_label
 from explainers.core.errors import ModelError
 from explainers.core.results import Label
 from explainers.models.base import Model
-from explainers.models.outputs import Outputs, both_scores
-from explainers.models.pipelines import (
+from explainers.models.predictions import Predictions, both_scores
+from explainers.models.structure.bag_of_words import BagOfWords
+from explainers.models.structure.pipelines import (
     PREDICT_THE_HIGHEST,
     Unreadable,
     own_name,
     read_pipeline,
     steps_of,
 )
-from explainers.models.word_model import WordModel
 
 _LARGEST_SCORE = 1e30
 
-Reading = Literal["labels", "probabilities", "scores"]
-_WIDENING: tuple[Reading, ...] = ("labels", "probabilities", "scores")
+OutputType = Literal["labels", "probabilities", "scores"]
+_WIDENING: tuple[OutputType, ...] = ("labels", "probabilities", "scores")
 
 
-class Misread(ModelError):
+class OutputTypeChanged(ModelError):
     """A function's first outputs looked like labels or probabilities, and later ones do not.
 
     The model has corrected its reading by the time this is raised, so the work can start again.
@@ -42,24 +42,24 @@ class FunctionModel(Model):
     def __init__(self, function: Callable[[Any], Any]) -> None:
         self.classes: list[Label] = []
         self._function = function
-        self._reading: Reading | None = None
+        self._output_type: OutputType | None = None
         self._is_single = False
         self.expects_scores = False
 
-    def predict(self, batch: Any) -> Outputs:
+    def predict(self, batch: Any) -> Predictions:
         answer = _checked(self._function, batch)
-        seen, self._is_single = _reading_of(answer), len(answer) == 1
+        seen, self._is_single = _output_type_of(answer), len(answer) == 1
         if self.expects_scores and seen == "probabilities":
             seen = "scores"
-        if self._reading is None:
-            self._reading = seen
-        elif _WIDENING.index(seen) > _WIDENING.index(self._reading):
-            before, self._reading, self.classes = self._reading, seen, []
-            raise Misread(f"The model returned {before} at first, and then {seen}.")
-        if self._reading == "labels":
+        if self._output_type is None:
+            self._output_type = seen
+        elif _WIDENING.index(seen) > _WIDENING.index(self._output_type):
+            before, self._output_type, self.classes = self._output_type, seen, []
+            raise OutputTypeChanged(f"The model returned {before} at first, and then {seen}.")
+        if self._output_type == "labels":
             return self._name_classes(answer[0])
         values = _finite(answer)
-        if len(values) == 1 and self._reading == "probabilities":
+        if len(values) == 1 and self._output_type == "probabilities":
             values = np.concatenate([1 - values, values])
         values = both_scores(values)
         if self.classes and len(values) != len(self.classes):
@@ -68,27 +68,31 @@ class FunctionModel(Model):
                 f"and then {len(values)}."
             )
         self.classes = list(range(len(values)))
-        return Outputs.of(scores=values) if self._reading == "scores" else Outputs.of(values)
+        return (
+            Predictions.of(scores=values)
+            if self._output_type == "scores"
+            else Predictions.of(values)
+        )
 
     def class_index(self, label: object) -> int | None:
         index, label = super().class_index(label), as_label(label)
-        if index is None and self._reading == "labels":
+        if index is None and self._output_type == "labels":
             # Classes become known only as the function names them.
             self.classes.append(label)
             return len(self.classes) - 1
         return index
 
-    def _name_classes(self, labels: NDArray[Any]) -> Outputs:
+    def _name_classes(self, labels: NDArray[Any]) -> Predictions:
         names, which = np.unique(labels, return_inverse=True)
-        return Outputs(np.array([self.class_index(name) for name in names.tolist()])[which])
+        return Predictions(np.array([self.class_index(name) for name in names.tolist()])[which])
 
     def caveat(self, target: int, predicted: int) -> str | None:
-        if self._reading == "labels" and target != predicted:
+        if self._output_type == "labels" and target != predicted:
             return (
                 "A function's classes cannot be listed. If it never returns "
                 f"“{self.classes[target]}”, spelled just so, every weight is zero."
             )
-        if self._reading == "probabilities" and self._is_single:
+        if self._output_type == "probabilities" and self._is_single:
             return (
                 "The function's one output is read as the probability of class 1. "
                 'If it is a score, pass scale="score".'
@@ -102,10 +106,10 @@ class EstimatorModel(Model):
     def __init__(self, estimator: Any) -> None:
         self.steps = steps_of(estimator)
         self.classes = _classes_of(estimator)
-        self.workings, self.opaque_because = _workings_of(estimator, self.predict)
-        self.picture_size = getattr(self.steps[0], "picture_size", None)
+        self.structure, self.opaque_reason = _structure_of(estimator, self.predict)
+        self.image_size = getattr(self.steps[0], "image_size", None)
 
-    def predict(self, batch: Any) -> Outputs:
+    def predict(self, batch: Any) -> Predictions:
         outputs = classify(self.steps[-1], self.features(batch), len(batch))
         for table in (outputs.probabilities, outputs.scores):
             if table is not None and len(table) != len(self.classes):
@@ -135,7 +139,7 @@ def _as_fitted(step: Any, rows: Any) -> Any:
     return rows[names] if names != list(rows.columns) and set(names) <= set(rows.columns) else rows
 
 
-def classify(classifier: Any, features: Any, n: int) -> Outputs:
+def classify(classifier: Any, features: Any, n: int) -> Predictions:
     """Everything that a scikit-learn classifier can say about these features."""
     probabilities = scores = None
     if hasattr(classifier, "predict_proba"):
@@ -143,11 +147,13 @@ def classify(classifier: Any, features: Any, n: int) -> Outputs:
     if hasattr(classifier, "decision_function"):
         scores = both_scores(_finite(_checked(classifier.decision_function, features, n)))
     if own_name(classifier) in PREDICT_THE_HIGHEST or not hasattr(classifier, "predict"):
-        return Outputs.of(probabilities, scores)
+        return Predictions.of(probabilities, scores)
     # Any other may decide in its own way, as one with a tuned threshold does.
     names, which = np.unique(_checked(classifier.predict, features, n)[0], return_inverse=True)
     known = list(classifier.classes_)
-    return Outputs(np.array([known.index(name) for name in names])[which], probabilities, scores)
+    return Predictions(
+        np.array([known.index(name) for name in names])[which], probabilities, scores
+    )
 
 
 def _classes_of(estimator: Any) -> list[Label]:
@@ -164,14 +170,14 @@ def _classes_of(estimator: Any) -> list[Label]:
     raise ModelError(f"The model ({name}) has no classes: a fitted classifier is expected.")
 
 
-_prepared: "weakref.WeakKeyDictionary[Any, tuple[list[Any], WordModel | None, str]]" = (
+_prepared: "weakref.WeakKeyDictionary[Any, tuple[list[Any], BagOfWords | None, str]]" = (
     weakref.WeakKeyDictionary()
 )
 
 
-def _workings_of(
-    estimator: Any, predict: Callable[[list[str]], Outputs]
-) -> tuple[WordModel | None, str]:
+def _structure_of(
+    estimator: Any, predict: Callable[[list[str]], Predictions]
+) -> tuple[BagOfWords | None, str]:
     """The pipeline's fast path, prepared and checked once, and again whenever it is refitted."""
     if len(steps_of(estimator)) < 2:
         return None, "it is not a pipeline that starts with a word vectoriser"
@@ -179,13 +185,13 @@ def _workings_of(
     state = _state_of(estimator)
     if known and len(known[0]) == len(state) and all(map(operator.is_, known[0], state)):
         return known[1], known[2]
-    workings: WordModel | None
+    structure: BagOfWords | None
     try:
-        workings, reason = read_pipeline(estimator, classify, predict), ""
+        structure, reason = read_pipeline(estimator, classify, predict), ""
     except Unreadable as error:
-        workings, reason = None, str(error)
-    _prepared[estimator] = (_state_of(estimator), workings, reason)
-    return workings, reason
+        structure, reason = None, str(error)
+    _prepared[estimator] = (_state_of(estimator), structure, reason)
+    return structure, reason
 
 
 def _state_of(estimator: Any) -> list[Any]:
@@ -203,7 +209,7 @@ def _guarded(function: Callable[[Any], Any], batch: Any) -> Any:
     except Exception as error:
         given = "a list of texts" if isinstance(batch, list) else "a batch of rows"
         if isinstance(batch, np.ndarray) and batch.ndim > 2:
-            given = f"pictures ({batch.dtype} of shape {batch.shape})"
+            given = f"images ({batch.dtype} of shape {batch.shape})"
         raise ModelError(
             f"The model failed on {given} with {type(error).__name__}: {error}"
         ) from error
@@ -241,7 +247,7 @@ def _finite(answer: NDArray[Any]) -> Floats:
     return numbers
 
 
-def _reading_of(answer: NDArray[Any]) -> Reading:
+def _output_type_of(answer: NDArray[Any]) -> OutputType:
     if len(answer) == 1 and answer.dtype.kind != "f":
         return "labels"
     values = _finite(answer)

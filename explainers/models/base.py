@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from explainers.core.results import Label
-from explainers.models.outputs import Outputs
+from explainers.models.predictions import Predictions
 
 if TYPE_CHECKING:
-    from explainers.models.word_model import WordModel
+    from explainers.models.structure.bag_of_words import BagOfWords
 
 # "UNK" is in some vocabularies, so a model whose vocabulary we cannot see gets a rarer word.
 RARE_MASK = "UNKWORD"
@@ -26,24 +26,24 @@ class Model(ABC):
     classes: Sequence[Label]
 
     # The model's workings where we can read them, and otherwise why not, to follow "because".
-    workings: "WordModel | None" = None
-    opaque_because = "it is a function whose workings cannot be read"
+    structure: "BagOfWords | None" = None
+    opaque_reason = "it is a function whose workings cannot be read"
 
-    # What Anchors and FRED write in place of a word, unless `workings` know better.
+    # What Anchors and FRED write in place of a word, unless `structure` know better.
     mask = RARE_MASK
 
     # A slow model gets fewer samples by default, and little enumeration unasked.
     slow = False
 
     # Names these very weights on every run, so that what is learned about them can be stored.
-    identity: str | None = None
+    model_id: str | None = None
 
-    # The width and height that a model of pictures insists on.
-    picture_size: tuple[int, int] | None = None
+    # The width and height that a model of images insists on.
+    image_size: tuple[int, int] | None = None
 
     @abstractmethod
-    def predict(self, batch: Any) -> Outputs:
-        """The model's own answer, by no shortcut, for texts, a DataFrame or pictures."""
+    def predict(self, batch: Any) -> Predictions:
+        """The model's own answer, by no shortcut, for texts, a DataFrame or images."""
 
     def notes_on(self, instance: Any) -> tuple[str, ...]:
         """What a reader should know about how the model takes this instance."""

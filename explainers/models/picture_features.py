@@ -1,4 +1,4 @@
-"""A small description of a picture, for classifiers that train in seconds with no download."""
+"""A small description of an image, for classifiers that train in seconds with no download."""
 
 from typing import Any, Self
 
@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from explainers.core.arrays import Floats
-from explainers.inputs.picture import Pixels, rgb_batch
+from explainers.maskers.image import Pixels, rgb_batch
 
 SIZE = (96, 96)
 
@@ -16,16 +16,16 @@ _AT_ONCE = 64
 
 
 class PictureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Which way a picture's coloured outlines run, where it is bright, and its mean colour."""
+    """Which way an image's coloured outlines run, where it is bright, and its mean colour."""
 
-    picture_size = SIZE
+    image_size = SIZE
 
-    def fit(self, pictures: Any, labels: Any = None) -> Self:
+    def fit(self, images: Any, labels: Any = None) -> Self:
         return self
 
-    def transform(self, pictures: Any) -> Floats:
-        starts = range(0, len(pictures), _AT_ONCE)
-        return np.vstack([_of(rgb_batch(pictures[at : at + _AT_ONCE], SIZE)) for at in starts])
+    def transform(self, images: Any) -> Floats:
+        starts = range(0, len(images), _AT_ONCE)
+        return np.vstack([_of(rgb_batch(images[at : at + _AT_ONCE], SIZE)) for at in starts])
 
 
 def _of(pixels: Pixels) -> Floats:

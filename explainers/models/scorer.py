@@ -10,9 +10,9 @@ from explainers.core.arrays import Bits, Floats, Ints
 from explainers.core.errors import BudgetError
 from explainers.core.progress import Progress
 from explainers.core.results import Label
-from explainers.inputs.masks import distinct
-from explainers.models.outputs import Outputs
-from explainers.models.subject import Scored, Subject
+from explainers.maskers.sampling import distinct
+from explainers.models.predictions import Predictions
+from explainers.models.subject import Subject, Values
 
 _BLOCK, _SLOW_BLOCK = 2000, 16
 
@@ -29,7 +29,7 @@ class Scorer:
         self.target = subject.target_index
         self.predicted = subject.predicted
         self.planned_calls: float | None = None
-        self.identity = subject.model.identity
+        self.model_id = subject.model.model_id
         self._model = subject.model
         self._charged = 0
         self._progress = progress
@@ -64,7 +64,7 @@ class Scorer:
         for start in range(0, len(instances), block):
             self.report(start / len(instances))
             blocks.append(self._model.predict(instances[start : start + block]))
-        outputs = Outputs.joined(blocks)
+        outputs = Predictions.joined(blocks)
         if outputs.probabilities is None:
             return np.eye(len(self._model.classes))[outputs.predicted]
         shares = outputs.probabilities.T.clip(1e-12)
@@ -83,7 +83,7 @@ class Scorer:
 
     def _distinct(
         self, family: object, keys: Bits, changed: Ints, evaluate: Callable[[Ints], Floats]
-    ) -> Scored:
+    ) -> Values:
         """Evaluate one row for each key among `changed`. All other rows are the instance."""
         if self._rows_left is not None:
             self._rows_left -= len(keys)
@@ -96,4 +96,4 @@ class Scorer:
             column[changed], rows = which + 1, changed.take(firsts)
             self._keys.setdefault(family, []).append(keys[rows])
             table = np.concatenate([table, evaluate(rows)], axis=1)
-        return Scored(*table.take(column, axis=1))
+        return Values(*table.take(column, axis=1))

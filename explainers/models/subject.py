@@ -8,14 +8,14 @@ from explainers.core.arrays import Floats
 from explainers.core.errors import InputError, unknown
 from explainers.core.results import InputKind, Instance, Label, Part
 from explainers.models.base import Model
-from explainers.models.outputs import Outputs
+from explainers.models.predictions import Predictions
 
 Scale = Literal["probability", "score"]
 
 TOP_CLASSES = 5
 
 
-class Scored(NamedTuple):
+class Values(NamedTuple):
     """The model's outputs for the explained class, one entry for each input.
 
     `margin` is its lead over the best other class, on a scale that does not saturate. A model
@@ -43,7 +43,7 @@ class Subject:
     # Under a time budget, batches are small so that the work can stop between them.
     is_hurried = False
 
-    def __init__(self, model: Model, outputs: Outputs, target: object) -> None:
+    def __init__(self, model: Model, outputs: Predictions, target: object) -> None:
         self.model = model
         self.predicted = int(outputs.predicted[0])
         index = self.predicted if target is None else model.class_index(target)
@@ -51,7 +51,7 @@ class Subject:
             raise InputError(unknown("class", target, model.classes))
         self.target_index = index
         self.outputs = outputs
-        self.original = Scored(*self.reduce(outputs))
+        self.original = Values(*self.reduce(outputs))
 
     @property
     def target(self) -> Label:
@@ -84,8 +84,8 @@ class Subject:
             return [self.predicted]
         return list(np.argsort(-table[:, 0], kind="stable")[:TOP_CLASSES].tolist())
 
-    def reduce(self, outputs: Outputs, target: int | None = None) -> Floats:
-        """The outputs as the four rows of a `Scored`, by default for the explained class."""
+    def reduce(self, outputs: Predictions, target: int | None = None) -> Floats:
+        """The outputs as the four rows of a `Values`, by default for the explained class."""
         target = self.target_index if target is None else target
         probabilities, scores = outputs.probabilities, outputs.scores
         if scores is not None:

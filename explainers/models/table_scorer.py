@@ -9,12 +9,12 @@ from explainers.core import limits
 from explainers.core.arrays import Bits, Floats, Ints, Masks
 from explainers.core.errors import SettingsError
 from explainers.core.progress import Progress, silent
-from explainers.inputs.masks import scramble
-from explainers.inputs.table import Row
-from explainers.models import table_features
+from explainers.maskers.sampling import scramble
+from explainers.maskers.table import Row
 from explainers.models.base import Model
 from explainers.models.scorer import Scorer
-from explainers.models.subject import Scored, Subject
+from explainers.models.structure import table_features
+from explainers.models.subject import Subject, Values
 
 _BATCH_ROWS = 16_384
 _HURRIED_ROWS = 512
@@ -47,7 +47,7 @@ class TableSubject(Subject):
         """The model's classes for some of the table's rows."""
         if self._classes is not None:
             return self._classes[indices]
-        return Scored(*self.evaluate(self.row.table.values[indices], progress)).predicted.astype(
+        return Values(*self.evaluate(self.row.table.values[indices], progress)).predicted.astype(
             np.intp
         )
 
@@ -72,7 +72,7 @@ class TableScorer(Scorer):
                 f"{n_rows:,} samples are too many: at most {most:,} fit this table."
             )
 
-    def score(self, rows: Floats) -> Scored:
+    def score(self, rows: Floats) -> Values:
         """The model's outputs for encoded rows."""
         return self._rows(rows, lambda some: self._subject.evaluate(rows[some], self._progress))
 
@@ -94,7 +94,7 @@ class TableScorer(Scorer):
             self._rows(self.table.values[indices], classes).predicted == self.predicted
         )
 
-    def _rows(self, rows: Floats, evaluate: Callable[[Ints], Floats]) -> Scored:
+    def _rows(self, rows: Floats, evaluate: Callable[[Ints], Floats]) -> Values:
         keys = _keys(rows)
         return self._distinct("rows", keys, np.flatnonzero(keys != self._own_key), evaluate)
 

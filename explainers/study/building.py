@@ -11,8 +11,8 @@ from explainers.core.progress import Progress, silent
 from explainers.core.prose import count
 from explainers.core.version import __version__
 from explainers.data.dataset import instance_at
-from explainers.models.adapters import Misread
-from explainers.models.catalogue import TrainedModel, outputs_on_test
+from explainers.models.adapters import OutputTypeChanged
+from explainers.models.catalogue import TrainedModel, predictions_on_test
 from explainers.models.neural import loading
 from explainers.study.design import Recipe, title_of
 from explainers.study.errors import StudyError
@@ -89,7 +89,7 @@ class _Pool:
         self.replaced: Counter[str] = Counter()
         self.cells: dict[Cell, list[int]] = {}
         test, most = model.dataset.test, recipe.items.max_words
-        predicted = outputs_on_test(model).predicted
+        predicted = predictions_on_test(model).predicted
         for index in shuffled(range(len(predicted)), recipe.seed, "items"):
             if most and model.dataset.kind == "text" and len(test.instances[index].split()) > most:
                 continue
@@ -132,7 +132,7 @@ class _Pool:
             for name in sorted(names, key=lambda name: -self.replaced[name]):
                 try:
                     found = evidence_of(case, name, self.recipe, index)
-                except (Misread, SettingsError):
+                except (OutputTypeChanged, SettingsError):
                     raise
                 except ExplainError as error:
                     raise _Empty(name, f"{title_of(name)} failed: {error}") from error

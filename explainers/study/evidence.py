@@ -7,7 +7,7 @@ from explainers.api.case import Case
 from explainers.core import settings
 from explainers.core.conditions import written
 from explainers.core.results import Explanation, InputKind
-from explainers.evaluation.rankings import Units
+from explainers.evaluation.rankings import PartIndex
 from explainers.figures.study.spotlight import spotlight
 from explainers.methods import method_named
 from explainers.study.design import Recipe
@@ -38,7 +38,7 @@ def content_of(case: Case[Any]) -> str | tuple[tuple[str, str], ...]:
 def evidence_of(case: Case[Any], condition: str, recipe: Recipe, index: int) -> Evidence | None:
     """None if the method points to nothing."""
     subject = case.subject
-    units = Units(subject.deleting.parts if subject.kind == "text" else subject.parts, "part")
+    units = PartIndex(subject.deleting.parts if subject.kind == "text" else subject.parts, "part")
     found = None
     if condition == "random":
         ranked = shuffled(range(units.size), recipe.seed, "random", index)
@@ -58,7 +58,7 @@ def evidence_of(case: Case[Any], condition: str, recipe: Recipe, index: int) -> 
     return Evidence(tuple(label.lower() for label in units.labels(chosen)), tuple(spans))
 
 
-def _ranked(found: Explanation, units: Units) -> list[int]:
+def _ranked(found: Explanation, units: PartIndex) -> list[int]:
     """The parts that speak for the model's class, strongest first."""
     if subset := found.rule or found.removal:
         return units.among(found, subset.parts)

@@ -138,14 +138,14 @@ class Screens:
         if not isinstance(item.content, str):
             return draw.row(item.content, evidence.columns)
         if self.stimuli.kind == "image":
-            return draw.picture(evidence.picture or item.content, "The picture")
+            return draw.image(evidence.picture or item.content, "The image")
         return draw.text(item.content, evidence.spans)
 
     def _evidence(self, evidence: Evidence | None) -> str:
         if evidence is None:
             return draw.caption("Nothing is shown this time.")
         if evidence.picture:
-            return draw.picture(evidence.picture, "Some regions of a picture")
+            return draw.image(evidence.picture, "Some regions of an image")
         return draw.chips(evidence.phrases)
 
     def _feedback(self, item: Item, choice: str | None) -> str:

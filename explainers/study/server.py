@@ -11,10 +11,10 @@ from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
 from explainers.study import page
-from explainers.study.desk import Desk
 from explainers.study.errors import StorageError, StudyError
 from explainers.study.plans import arm_names
 from explainers.study.screens import Screens
+from explainers.study.service import ParticipantService
 
 _LARGEST_REQUEST = 500_000
 _HEADERS = {
@@ -27,8 +27,8 @@ _HEADERS = {
 _LOG = logging.getLogger(__name__)
 
 
-def application(desk: Desk) -> Starlette:
-    study = desk.register.study
+def application(service: ParticipantService) -> Starlette:
+    study = service.register.study
     html, policy = page.live(study.design.title, _key(study.salt))
 
     async def home(_: Request) -> Response:
@@ -36,7 +36,7 @@ def application(desk: Desk) -> Starlette:
 
     async def call(request: Request) -> Response:
         try:
-            return _json(await run_in_threadpool(desk.call, await _body(request)), 200)
+            return _json(await run_in_threadpool(service.call, await _body(request)), 200)
         except StudyError as error:
             return _json({"problem": str(error)}, 400)
         except StorageError as error:

@@ -8,11 +8,11 @@ from typing import Any
 
 from explainers.core.errors import unknown
 from explainers.core.progress import Progress, silent
-from explainers.study.desk import Desk
 from explainers.study.errors import StudyError
 from explainers.study.forms import Field
 from explainers.study.plans import Step
 from explainers.study.screens import SIDES, Screen, right_answer
+from explainers.study.service import ParticipantService
 
 USUAL_ACCURACY = 0.7
 
@@ -39,13 +39,17 @@ def take_part(
 
 
 def simulate(
-    desk: Desk, n: int, accuracies: Mapping[str, float], seed: int = 0, progress: Progress = silent
+    service: ParticipantService,
+    n: int,
+    accuracies: Mapping[str, float],
+    seed: int = 0,
+    progress: Progress = silent,
 ) -> None:
     """All conditions do equally well, except where `accuracies` plants a difference."""
-    assert desk.register.study.simulated
+    assert service.register.study.simulated
     for number in range(n):
-        person = _Simulated(desk, accuracies, seed, number)
-        take_part(desk.call, person.token, person.respond)
+        person = _Simulated(service, accuracies, seed, number)
+        take_part(service.call, person.token, person.respond)
         progress((number + 1) / n)
 
 
@@ -60,8 +64,10 @@ def check_accuracies(accuracies: Mapping[str, float], conditions: tuple[str, ...
 class _Simulated:
     """It reads no stimulus. It is told the right answer, and gives it with a set chance."""
 
-    def __init__(self, desk: Desk, accuracies: Mapping[str, float], seed: int, number: int) -> None:
-        self.desk, self.accuracies, self.seed = desk, accuracies, seed
+    def __init__(
+        self, service: ParticipantService, accuracies: Mapping[str, float], seed: int, number: int
+    ) -> None:
+        self.service, self.accuracies, self.seed = service, accuracies, seed
         self.dice = random.Random(f"{seed}/{number}")
         self.token = f"{self.dice.getrandbits(128):032x}"
         self.skill, self.pace = self.dice.gauss(0, _SPREAD), self.dice.gauss(0, 0.3)
@@ -69,11 +75,13 @@ class _Simulated:
 
     def respond(self, screen: Screen) -> Values:
         if not self.steps:
-            person = self.desk.register.find(self.desk.visitor({"token": self.token}))
+            person = self.service.register.find(self.service.visitor({"token": self.token}))
             assert person
             self.steps = person.steps
         step = self.steps[screen["step"]]
-        values = {field.name: self._value(step, field) for field in self.desk.screens.fields(step)}
+        values = {
+            field.name: self._value(step, field) for field in self.service.screens.fields(step)
+        }
         return {"values": values, "milliseconds": 4000 * self.dice.lognormvariate(self.pace, 0.4)}
 
     def _value(self, step: Step, field: Field) -> object:
@@ -81,7 +89,7 @@ class _Simulated:
         if not options:
             return "simulated" if field.kind == "text" else self.dice.randint(1, 100)
         if step.kind == "questions":
-            question = next(q for q in self.desk.design.questions if q.name == field.name)
+            question = next(q for q in self.service.design.questions if q.name == field.name)
             allowed = question.accept or tuple(filter(None, [question.expect])) or question.options
             return question.options.index(self.dice.choice(allowed))
         if field.name == "choice":
@@ -91,12 +99,12 @@ class _Simulated:
     def _choice(self, step: Step, options: list[Any]) -> Any:
         if step.item is None:
             right, is_right = step.expected, self.dice.random() > _INATTENTIVE
-        elif self.desk.design.protocol == "preference":
+        elif self.service.design.protocol == "preference":
             one, other = (self.accuracies.get(name, USUAL_ACCURACY) for name in step.conditions)
             right, is_right = SIDES[0], self.dice.random() < 0.5 + one - other
         else:
-            item = self.desk.screens.stimuli.by_index[step.item]
-            right, is_right = right_answer(self.desk.design.protocol, item), self._succeeds(step)
+            item = self.service.screens.stimuli.by_index[step.item]
+            right, is_right = right_answer(self.service.design.protocol, item), self._succeeds(step)
         if is_right:
             return right
         if None in options and self.dice.random() < _ABSTAINING:
@@ -105,7 +113,7 @@ class _Simulated:
 
     def _succeeds(self, step: Step) -> bool:
         is_unaided = step.phase == "before" or (
-            step.kind == "trial" and self.desk.design.protocol == "assisted-decision"
+            step.kind == "trial" and self.service.design.protocol == "assisted-decision"
         )
         share = self.accuracies.get("" if is_unaided else step.conditions[0], USUAL_ACCURACY)
         ease = random.Random(f"{self.seed}/item/{step.item}").gauss(0, _SPREAD)

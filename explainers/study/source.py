@@ -4,11 +4,11 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from explainers.api.loading import model_for, plan_for
+from explainers.api.loading import model_for, roles_for
 from explainers.core.errors import unknown
 from explainers.core.progress import Progress, silent
 from explainers.data.catalogue import DATASETS, load_dataset
-from explainers.data.files.choices import Choices
+from explainers.data.files.options import ReadOptions
 from explainers.models import glass_box
 from explainers.models.catalogue import MODEL_NAMES, TrainedModel
 from explainers.models.files import code
@@ -37,7 +37,7 @@ def load(
     if source.dataset:
         dataset = load_dataset(source.dataset)
         return model_for(dataset, model, stem=source.stem, progress=progress, trust=trust)
-    plan = plan_for(folder / Path(source.data).expanduser(), _choices(source), progress)
+    plan = roles_for(folder / Path(source.data).expanduser(), _choices(source), progress)
     return model_for(plan, model, stem=source.stem, progress=progress, trust=trust)
 
 
@@ -45,11 +45,11 @@ def _is_ours(model: str) -> bool:
     return not model or model in MODEL_NAMES or glass_box.has_prefix(model)
 
 
-def _choices(source: Source) -> Choices:
-    for key in source.reading.keys() - vars(Choices()):
-        raise StudyError(unknown("source.reading key", key, vars(Choices())))
+def _choices(source: Source) -> ReadOptions:
+    for key in source.reading.keys() - vars(ReadOptions()):
+        raise StudyError(unknown("source.reading key", key, vars(ReadOptions())))
     try:
-        return TypeAdapter(Choices).validate_python(source.reading)
+        return TypeAdapter(ReadOptions).validate_python(source.reading)
     except ValidationError as error:
         problem = error.errors()[0]
         raise StudyError(f"In source.reading.{problem['loc'][0]}: {problem['msg']}.") from error

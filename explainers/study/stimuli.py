@@ -23,7 +23,7 @@ class Evidence:
     """One explanation, in the form that all conditions share: the parts that it points to.
 
     `phrases` are words or conditions. They stand at `spans` of a text, or in `columns` of a row.
-    A picture is drawn ready, so that what it hides never reaches a browser.
+    An image is drawn ready, so that what it hides never reaches a browser.
     """
 
     phrases: tuple[str, ...] = ()

@@ -14,14 +14,14 @@ from explainers.core.progress import Progress, silent
 from explainers.models.catalogue import TrainedModel
 from explainers.study import building, design_file, listing, stimuli
 from explainers.study.design import Design, Recipe, changes
-from explainers.study.desk import Desk
 from explainers.study.errors import StudyError
 from explainers.study.screens import Screens
+from explainers.study.service import ParticipantService
 from explainers.study.stimuli import Sealed
 from explainers.study.storage.database import Database, address_of, file_address
+from explainers.study.storage.participants import ParticipantRepository
 from explainers.study.storage.records import Collected
-from explainers.study.storage.register import Register
-from explainers.study.storage.shelf import Shelf, locked
+from explainers.study.storage.studies import StudyRepository, locked
 
 DATABASE_VARIABLE = "SIDELIGHT_DATABASE_URL"
 
@@ -100,7 +100,7 @@ class Study:
         return Screens(self.design, self.sealed().stimuli)
 
     @contextmanager
-    def desk(self, *, simulated: bool = False) -> Iterator[Desk]:
+    def service(self, *, simulated: bool = False) -> Iterator[ParticipantService]:
         """Open the study to participants. A pilot starts afresh, and is never closed or full."""
         sealed, hosting = self.sealed(), self.design.hosting
         if simulated:
@@ -109,7 +109,7 @@ class Study:
             assert shelf
             frozen = shelf.freeze(self.design, sealed, afresh=simulated)
             listing.remember(self.path)
-            yield Desk(Register(shelf.database, frozen, hosting))
+            yield ParticipantService(ParticipantRepository(shelf.database, frozen, hosting))
 
     def collected(self, *, simulated: bool = False) -> Collected:
         """The answers, with the study as it was when they were given, whatever the file says."""
@@ -128,7 +128,7 @@ class Study:
             raise locked(n_enrolled, changed)
 
     @contextmanager
-    def _shelf(self, *, simulated: bool, create: bool = False) -> Iterator[Shelf | None]:
+    def _shelf(self, *, simulated: bool, create: bool = False) -> Iterator[StudyRepository | None]:
         """None if the database is a file that nothing has needed yet."""
         given = self.design.hosting.database or os.environ.get(DATABASE_VARIABLE)
         own = self.path.with_suffix(".simulated.sqlite" if simulated else ".sqlite")
@@ -138,7 +138,7 @@ class Study:
             return
         with contextlib.closing(Database(url, is_durable=bool(given) or not simulated)) as database:
             # A study with a file of its own can be renamed along with it.
-            yield Shelf(database, self.path.stem if given else "", simulated)
+            yield StudyRepository(database, self.path.stem if given else "", simulated)
 
 
 def _write(path: Path, text: str) -> None:

@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 from typing import Any
 
 from explainers.study.design import Design, Question
-from explainers.study.desk import RECRUITMENT_IDS
 from explainers.study.plans import Step, arm_names
 from explainers.study.screens import SIDES, right_answer
+from explainers.study.service import RECRUITMENT_IDS
 from explainers.study.storage.records import Answer, Collected, Frozen, Participant
 
 Row = dict[str, Any]

@@ -7,7 +7,7 @@ from typing import Any
 from explainers.core.results import Finding, InputKind
 from explainers.theory import anchors, fred, lime, shap, tables
 from explainers.theory.base import Options
-from explainers.theory.lime import pictures
+from explainers.theory.lime import images
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ THEORIES: dict[InputKind, dict[str, Theory]] = {
         "shap": Theory(tables.shapley_values),
     },
     "image": {
-        "lime": Theory(pictures.expected),
+        "lime": Theory(images.expected),
         "anchors": Theory(anchors.expected_of_words, anchors.AnchorOptions),
         "fred": Theory(fred.expected_under_mask),
         "maire": Theory(anchors.expected_of_words, anchors.AnchorOptions),

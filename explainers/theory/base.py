@@ -43,9 +43,9 @@ class Request(Generic[S, C]):
 def budgets(subject: Subject) -> tuple[int, int]:
     """How many calls enumeration may take unasked, and how many are worth offering."""
     if subject.model.slow:
-        return limits.SLOW_ENUMERATION_CALLS, limits.PICTURE_ENUMERATION_CALLS
+        return limits.SLOW_ENUMERATION_CALLS, limits.IMAGE_ENUMERATION_CALLS
     if subject.kind == "image":
-        return limits.PICTURE_ENUMERATION_CALLS, limits.ENUMERATION_CALLS
+        return limits.IMAGE_ENUMERATION_CALLS, limits.ENUMERATION_CALLS
     return limits.ENUMERATION_CALLS, limits.MAX_ENUMERATION_CALLS
 
 

@@ -6,13 +6,13 @@ import numpy as np
 
 from explainers.core.arrays import Floats, Ints
 from explainers.core.subsets import contract, every_mask
-from explainers.inputs.text import TextView
-from explainers.inputs.view import View
-from explainers.models.forest import ForestHead
-from explainers.models.heads import LinearHead
+from explainers.maskers.base import Masker
+from explainers.maskers.text import TextMasker
 from explainers.models.mask_scorer import MaskScorer
-from explainers.models.subject import Scored
-from explainers.theory.reading import Reading
+from explainers.models.structure.forest import ForestHead
+from explainers.models.structure.heads import LinearHead
+from explainers.models.subject import Values
+from explainers.theory.structure import TextStructure
 
 Groups = list[list[int]]
 
@@ -20,25 +20,25 @@ _BLOCK_CELLS = 1 << 22
 MOST_TIES = 20
 
 
-def relevant_groups(view: View, reading: Reading | None) -> Groups:
+def relevant_groups(masker: Masker, structure: TextStructure | None) -> Groups:
     """The parts that can change the output, grouped where only "is any of them there?" counts.
 
     With no reading, every part stands alone. Word views are never grouped.
     """
-    if reading is None:
-        return [[part] for part in range(view.size)]
-    head, layout = reading.head, reading.layout
-    used = np.ones(len(layout.columns), dtype=bool)
-    if layout.vectoriser.norm is None and isinstance(head, ForestHead):
-        used = np.isin(np.arange(len(used)), head.pruned(layout).test_feature)
-    elif layout.vectoriser.norm is None and isinstance(head, LinearHead):
-        used = np.asarray(head.weights[:, layout.columns].any(axis=0))
+    if structure is None:
+        return [[part] for part in range(masker.size)]
+    head, feature_map = structure.head, structure.feature_map
+    used = np.ones(len(feature_map.columns), dtype=bool)
+    if feature_map.vectoriser.norm is None and isinstance(head, ForestHead):
+        used = np.isin(np.arange(len(used)), head.pruned(feature_map).test_feature)
+    elif feature_map.vectoriser.norm is None and isinstance(head, LinearHead):
+        used = np.asarray(head.weights[:, feature_map.columns].any(axis=0))
     fed: dict[int, list[int]] = {}
-    cells = layout.counts.tocoo()
+    cells = feature_map.counts.tocoo()
     for feature, part in zip(cells.row.tolist(), cells.col.tolist(), strict=True):
         if used[feature]:
             fed.setdefault(part, []).append(feature)
-    merges = layout.vectoriser.binary and isinstance(view, TextView) and not view.by_word
+    merges = feature_map.vectoriser.binary and isinstance(masker, TextMasker) and not masker.by_word
     groups: dict[object, list[int]] = {}
     for part in sorted(fed):
         groups.setdefault(tuple(fed[part]) if merges else part, []).append(part)
@@ -49,19 +49,19 @@ def fits(groups: Groups, budget: int) -> bool:
     return len(groups) < budget.bit_length()
 
 
-def score_every_pattern(scorer: MaskScorer, view: View, groups: Groups) -> Scored:
+def score_every_pattern(scorer: MaskScorer, masker: Masker, groups: Groups) -> Values:
     """The output for each subset of the groups being present. All other parts stay intact."""
     patterns = every_mask(len(groups))
     parts = [part for group in groups for part in group]
     owners = [owner for owner, group in enumerate(groups) for _ in group]
-    block = max(1, _BLOCK_CELLS // view.size)
+    block = max(1, _BLOCK_CELLS // masker.size)
     tables = []
     for start in range(0, len(patterns), block):
         some = patterns[start : start + block]
-        masks = np.ones((len(some), view.size), dtype=bool)
+        masks = np.ones((len(some), masker.size), dtype=bool)
         masks[:, parts] = some[:, owners]
-        tables.append(np.array(scorer.score(view, masks)))
-    return Scored(*np.concatenate(tables, axis=1))
+        tables.append(np.array(scorer.score(masker, masks)))
+    return Values(*np.concatenate(tables, axis=1))
 
 
 @dataclass(frozen=True)

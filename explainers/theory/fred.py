@@ -18,7 +18,14 @@ from explainers.models.glass_box import RuleHead
 from explainers.theory import enumeration, fourier, shortcuts
 from explainers.theory.base import MaskRequest, Options, Route
 from explainers.theory.enumeration import MOST_TIES, Choices, Groups
-from explainers.theory.reading import Linear, decline, is_score, linear_score, only_masking, read
+from explainers.theory.structure import (
+    Linear,
+    decline,
+    is_score,
+    linear_score,
+    only_masking,
+    structure_of,
+)
 
 _FREQUENCIES_AT_ONCE = 64
 _CONFIDENCE = 0.99
@@ -106,7 +113,7 @@ def expected_under_mask(request: MaskRequest, settings: Settings, options: Optio
         tuple(sorted(ties[0], key=lambda position: -drops.singles[position])) if ties else (),
         float(values[best[0]]) if ties else 0.0,
         is_constant=not np.any(values) and not np.any(drops.singles),
-        noun=subject.masking.noun,
+        unit=subject.masking.unit,
     )
     sizes = np.unique(lengths[allowed])
     details = {
@@ -131,24 +138,24 @@ def _candidates(drops: _Drops) -> tuple[Floats, np.ndarray, Callable[[int], list
 
 def _drops(request: MaskRequest, settings: Settings, options: Options) -> _Drops:
     subject = request.subject
-    view, keep = subject.masking, 1 - settings.perturb_probability
-    reading = read(subject, view)
-    linear = linear_score(subject, reading)
+    masker, keep = subject.masking, 1 - settings.perturb_probability
+    structure = structure_of(subject, masker)
+    linear = linear_score(subject, structure)
     affine = linear.affine() if linear else None
     if affine and is_score(subject, settings.scale):
         return _of_score(*affine, keep, settings.max_size)
-    groups = enumeration.relevant_groups(view, reading)
+    groups = enumeration.relevant_groups(masker, structure)
     n_choices = math.prod(min(len(group), settings.max_size) + 1 for group in groups)
     if enumeration.fits(groups, request.budget(options)) and (
         n_choices <= limits.MAX_ENUMERATION_CALLS
     ):
-        is_rule = reading is not None and isinstance(reading.head, RuleHead)
+        is_rule = structure is not None and isinstance(structure.head, RuleHead)
         return _of_table(request, settings, groups, SHORTCUT if is_rule else ENUMERATION)
-    if required := shortcuts.rarest_first(reading, groups, subject.target_index):
-        return _of_shortcut(required, view.size, settings.perturb_probability)
+    if required := shortcuts.rarest_first(structure, groups, subject.target_index):
+        return _of_shortcut(required, masker.size, settings.perturb_probability)
     if linear and affine and linear.is_binary:
         return _of_logistic(*affine, keep, settings.max_size)
-    raise decline(subject, reading, _why_not(linear, "score" in subject.scales), len(groups))
+    raise decline(subject, structure, _why_not(linear, "score" in subject.scales), len(groups))
 
 
 def _why_not(linear: Linear | None, has_score: bool) -> str:
@@ -163,14 +170,14 @@ def _why_not(linear: Linear | None, has_score: bool) -> str:
 
 
 def _of_table(request: MaskRequest, settings: Settings, groups: Groups, route: Route) -> _Drops:
-    view, p = request.subject.masking, settings.perturb_probability
-    outputs = enumeration.score_every_pattern(request.scorer, view, groups).on(settings.scale)
+    masker, p = request.subject.masking, settings.perturb_probability
+    outputs = enumeration.score_every_pattern(request.scorer, masker, groups).on(settings.scale)
     chances = [
         [1 - p ** (len(group) - gone) for gone in range(min(len(group), settings.max_size) + 1)]
         for group in groups
     ]
     choices = Choices.of(groups, outputs, chances)
-    singles = np.zeros(view.size)
+    singles = np.zeros(masker.size)
     for group in groups:
         singles[group] = choices.means[0] - choices.means[choices.index(group[:1])]
     return _Drops(route, float(choices.means[0]), singles, choices)

@@ -18,8 +18,8 @@ class Settings(Protocol):
 
 
 def expected(request: MaskRequest, settings: Settings, options: Options) -> Finding:
-    view, d = request.subject.deleting, request.subject.deleting.size
-    empty = float(request.scorer.score(view, np.zeros((1, d), dtype=bool)).on(settings.scale)[0])
+    masker, d = request.subject.deleting, request.subject.deleting.size
+    empty = float(request.scorer.score(masker, np.zeros((1, d), dtype=bool)).on(settings.scale)[0])
     values = np.full(d, (request.subject.prediction(settings.scale) - empty) / d)
     route, error, is_exact = routes.ENUMERATION, 0.0, True
     if d > 1:
@@ -37,5 +37,5 @@ def expected(request: MaskRequest, settings: Settings, options: Options) -> Find
     )
     attribution = Attribution(tuple(values.tolist()), (error,) * d, empty)
     return Finding(
-        view.parts, "exact" if is_exact else "approximate", attribution, details=route.details()
+        masker.parts, "exact" if is_exact else "approximate", attribution, details=route.details()
     )

@@ -1,16 +1,16 @@
 """Shortcut models, which need every word of a set: closed forms for sets of any size."""
 
 from explainers.models.glass_box import RuleHead
-from explainers.models.rules import Clause, Expression
+from explainers.models.glass_box.rules import Clause, Expression
 from explainers.theory.enumeration import Groups
-from explainers.theory.reading import Reading
+from explainers.theory.structure import TextStructure
 
 
-def rarest_first(reading: Reading | None, groups: Groups, target: int) -> Groups | None:
+def rarest_first(structure: TextStructure | None, groups: Groups, target: int) -> Groups | None:
     """The copies of each required word, if the model is a shortcut that the text meets."""
-    if reading is None or not isinstance(head := reading.head, RuleHead) or target != 1:
+    if structure is None or not isinstance(head := structure.head, RuleHead) or target != 1:
         return None
-    is_met = len(groups) == len(head.words) == reading.layout.counts.shape[0]
+    is_met = len(groups) == len(head.words) == structure.feature_map.counts.shape[0]
     return sorted(groups, key=len) if is_met and _is_conjunction(head.expression) else None
 
 

@@ -9,11 +9,11 @@ from explainers.core.arrays import Floats
 from explainers.core.conditions import Condition, all_hold
 from explainers.core.errors import SCORE_HAS_THEORY, NoTheory
 from explainers.core.results import Attribution, Finding, Rule
-from explainers.inputs.bins import bins_of
-from explainers.inputs.boxes import simplest_between
-from explainers.inputs.table import MISSING, Row
+from explainers.maskers.bins import bins_of
+from explainers.maskers.boxes import simplest_between
+from explainers.maskers.table import MISSING, Row
 from explainers.models.adapters import EstimatorModel
-from explainers.models.pipelines import (
+from explainers.models.structure.pipelines import (
     LINEAR,
     TREES,
     coefficients_of,
@@ -22,7 +22,7 @@ from explainers.models.pipelines import (
 )
 from explainers.models.table_scorer import TableSubject
 from explainers.theory.base import Options, Route, TableRequest
-from explainers.theory.reading import is_score
+from explainers.theory.structure import is_score
 
 _MOST_PROBES = 200
 _ASSUMES = "The score is a sum of one term for each column."
@@ -184,7 +184,7 @@ def _varying(row: Row, j: int, codes: Floats) -> Floats:
 def _readable(subject: TableSubject, classifiers: set[str], otherwise: str) -> EstimatorModel:
     model = subject.model
     if not isinstance(model, EstimatorModel):
-        why = model.opaque_because
+        why = model.opaque_reason
     elif own_name(model.steps[-1]) not in classifiers:
         why = otherwise
     elif not all(map(treats_columns_apart, model.steps[:-1])):

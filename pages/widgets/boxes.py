@@ -11,8 +11,8 @@ from explainers.api.table_case import TableCase
 from explainers.core.conditions import written
 from explainers.core.results import Explanation, Outcome
 from explainers.figures import boxes, table_charts
-from explainers.inputs.boxes import Box, Face, own_value, quantile_cuts
-from explainers.inputs.table import LARGEST, Row
+from explainers.maskers.boxes import Box, Interval, own_value, quantile_cuts
+from explainers.maskers.table import LARGEST, Row
 from explainers.methods import titles
 from pages.widgets import instances, show, url
 from pages.widgets.source import Source
@@ -33,7 +33,7 @@ def rules_over_data(
     left, right = st.columns([3, 2])
     with right, st.card("A box of your own", caption="Can you beat MAIRE's?", key="own-box"):
         box = _own_box(source.case.subject.row)
-        if box.faces:
+        if box.intervals:
             with show.or_why_not():
                 found["Yours"] = source.case.try_box(box, given, source.seed)
                 show.html(boxes.sentence(found["Yours"]))
@@ -65,7 +65,7 @@ def _scatter(source: Source[TableCase], found: Mapping[str, Explanation]) -> Non
     ):
         chosen.append(url.choice(axis, names, names[default]))
         place.selectbox(title, names, **url.bind(axis, chosen[-1], None))
-    hits = subject.reference_classes()[row.table.n_search :] == subject.target_index
+    same_class = subject.reference_classes()[row.table.n_search :] == subject.target_index
     x, y = map(names.index, chosen)
     key = f"scatter:{hash(repr(source.key))}"
 
@@ -75,7 +75,7 @@ def _scatter(source: Source[TableCase], found: Mapping[str, Explanation]) -> Non
             forget = dict.fromkeys(("show", "search", *instances.TIED_TO_INSTANCE))
             url.write(index=points[0]["customdata"][0], x=chosen[0], y=chosen[1], **forget)
 
-    chart = table_charts.scatter(row, (x, y), hits, subject.target, rules)
+    chart = table_charts.scatter(row, (x, y), same_class, subject.target, rules)
     show.chart(
         chart,
         "Rows and rule boxes in two columns",
@@ -102,11 +102,11 @@ def _own_box(row: Row) -> Box:
         on_change=keep_columns,
         placeholder="Choose a column",
     )
-    faces = (_face(row, names.index(name), ends) for name, ends in saved.items())
-    return Box.of(face for face in faces if face)
+    intervals = (_interval(row, names.index(name), ends) for name, ends in saved.items())
+    return Box.of(interval for interval in intervals if interval)
 
 
-def _face(row: Row, j: int, saved: Any) -> Face | None:
+def _interval(row: Row, j: int, saved: Any) -> Interval | None:
     """A range starts as the twentieths around the row. A category is held at the row's own."""
     column, own = row.columns[j], row.values[j]
     if not row.has_range(j):
@@ -136,4 +136,4 @@ def _face(row: Row, j: int, saved: Any) -> Face | None:
     )
     if low == high:
         show.remark("This range is empty, so it is left out.")
-    return Face(j, cuts[low], cuts[high]) if low < high else None
+    return Interval(j, cuts[low], cuts[high]) if low < high else None

@@ -7,8 +7,8 @@ from streamlit.delta_generator import DeltaGenerator
 
 from explainers.core import limits
 from explainers.data.dataset import instance_at
-from explainers.evaluation.shelves import SHELVES, lines_of, shelf_of
-from explainers.inputs.picture import ENDINGS
+from explainers.evaluation.instance_filters import FILTERS, filter_instances, lines_of
+from explainers.maskers.image import ENDINGS
 from explainers.models.catalogue import TrainedModel
 from pages.widgets import url
 from pages.widgets.own import offer
@@ -22,9 +22,9 @@ _SNIPPET = 140
 
 
 def choose(model: TrainedModel, shelf_place: DeltaGenerator) -> tuple[Any, str | None]:
-    """The text, row or picture, and its true label if it is just as in the data set."""
+    """The text, row or image, and its true label if it is just as in the data set."""
     entry, test = offer.entry_of(model.dataset), model.dataset.test
-    shelves = [name for name in SHELVES if name != "wrong" or model.dataset.classes]
+    shelves = [name for name in FILTERS if name != "wrong" or model.dataset.classes]
     titles = {name: name.capitalize() for name in shelves}
     if entry.kind != "table":
         titles[_OWN] = "Your own"
@@ -64,18 +64,18 @@ def _own_text(example: str, noun: str) -> str:
 
 
 def _upload(example: object) -> object:
-    """The visitor's own picture, which is kept for them alone as they move between pages."""
+    """The visitor's own image, which is kept for them alone as they move between pages."""
 
     def uploaded() -> None:
-        file = st.session_state["picture file"]
-        st.session_state["picture"] = file.getvalue() if file else None
+        file = st.session_state["image file"]
+        st.session_state["image"] = file.getvalue() if file else None
         url.write(**dict.fromkeys(TIED_TO_INSTANCE))
 
-    st.file_uploader("Your own picture", list(ENDINGS), key="picture file", on_change=uploaded)
-    picture = st.session_state.get("picture")
-    if picture is None:
-        st.caption("Until you upload one, the last picture stays.")
-    return example if picture is None else picture
+    st.file_uploader("Your own image", list(ENDINGS), key="image file", on_change=uploaded)
+    image = st.session_state.get("image")
+    if image is None:
+        st.caption("Until you upload one, the last image stays.")
+    return example if image is None else image
 
 
 def _opening(text: str) -> str:
@@ -87,7 +87,7 @@ def _opening(text: str) -> str:
 def _pick(model: TrainedModel, shelf: str, index: int, noun: str) -> int:
     texts = lines_of(model.dataset)
     search = url.read("search") or ""
-    matches = shelf_of(model, shelf, search)
+    matches = filter_instances(model, shelf, search)
     if matches and index not in matches:
         index = matches[0]
         url.write(index=index)

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from explainers.api.text_case import TextCase
-from explainers.inputs.text import Text
+from explainers.maskers.text import Text
 from pages.widgets import instances, show, url
 from pages.widgets.prediction import show_prediction
 from pages.widgets.source import Source

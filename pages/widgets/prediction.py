@@ -6,13 +6,13 @@ from typing import Any
 import streamlit as st
 
 from explainers.figures.prediction import likeliest, prediction
-from explainers.models.outputs import Outputs
+from explainers.models.predictions import Predictions
 from pages.widgets import show
 from pages.widgets.source import Source
 
 
 def show_prediction(
-    source: Source[Any], now: Outputs, before: Outputs | None, listed: Sequence[int] = ()
+    source: Source[Any], now: Predictions, before: Predictions | None, listed: Sequence[int] = ()
 ) -> None:
     """`listed` are classes whose outputs are shown as well."""
     subject = source.case.subject

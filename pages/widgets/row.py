@@ -7,7 +7,7 @@ from explainers.core.conditions import written
 from explainers.core.prose import count
 from explainers.core.results import Label
 from explainers.data.dataset import instance_at
-from explainers.inputs.table import Column
+from explainers.maskers.table import Column
 from pages.widgets import show, url
 from pages.widgets.own import offer
 from pages.widgets.prediction import show_prediction

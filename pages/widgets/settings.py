@@ -27,8 +27,8 @@ _NAMES = {
 def popover(method: Method[Any], case: Case[Any], place: Any) -> dict[str, object]:
     """The settings that differ from their defaults. They are drawn only while it is open."""
     described, subject = describe(method.settings), case.subject
-    if method.few_samples and case.is_slow({"sampler": url.read(f"{method.name}.sampler")}):
-        few = method.few_samples
+    if method.low_budget_samples and case.is_slow({"sampler": url.read(f"{method.name}.sampler")}):
+        few = method.low_budget_samples
         described["n_samples"] = dataclasses.replace(described["n_samples"], default=few)
     usual = {name: setting.default for name, setting in described.items()}
     if subject.kind == "table" and "scale" in described and "score" in subject.scales:

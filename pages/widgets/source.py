@@ -13,13 +13,13 @@ from explainers.core import limits
 from explainers.core.errors import DownloadError, ExplainError
 from explainers.core.results import ONE, InputKind
 from explainers.data.catalogue import DATASETS, Entry, load_dataset
-from explainers.inputs.superpixels import ALGORITHMS, FILLS
+from explainers.maskers.superpixels import ALGORITHMS, FILLS
 from explainers.models.catalogue import TrainedModel, accuracy_remark, models_for
+from explainers.models.catalogue.pretrained import ALIASES
 from explainers.models.mask_subject import MaskSubject
-from explainers.models.pretrained import ALIASES
 from pages.widgets import instances, show, url, work
-from pages.widgets.own import desk, offer
-from pages.widgets.own.desk import OWN
+from pages.widgets.own import offer, session
+from pages.widgets.own.session import OWN
 
 C = TypeVar("C", bound=Case[Any])
 
@@ -102,13 +102,13 @@ def choose_dataset(
 ) -> tuple[str, Entry]:
     """A link that names no data set means the catalogue's first, whatever the visitor brought."""
     offer.stop_if_absent()
-    own = desk.brought()
+    own = session.brought()
     entries = offer.entries(kinds, own)
     default = next(name for name in entries if name != OWN)
     if OWN in entries and not st.query_params:
         url.write(dataset=OWN)
     name = url.choice("dataset", list(entries), default)
-    desk.work_on(own if name == OWN else None)
+    session.work_on(own if name == OWN else None)
     place.selectbox(
         "Data set",
         list(entries),
@@ -125,7 +125,7 @@ def choose_dataset(
 
 
 def choose_model(place: DeltaGenerator, dataset: str, *, stem: bool = False) -> TrainedModel:
-    own = desk.in_view()
+    own = session.in_view()
     if own:
         data = own.dataset
     else:

@@ -13,10 +13,10 @@ import streamlit as st
 from explainers.core.progress import Progress
 from explainers.data.dataset import Dataset
 from explainers.figures import markup
-from explainers.inputs import tokens
-from explainers.models import store
+from explainers.maskers import tokens
+from explainers.models import model_cache
 from explainers.models.catalogue import TrainedModel, load_model
-from pages.widgets.own import desk
+from pages.widgets.own import session
 
 T = TypeVar("T")
 
@@ -62,13 +62,13 @@ def model(dataset: Dataset, name: str, *, stem: bool) -> TrainedModel:
 
 def now(title: str, work: Callable[[Progress], T]) -> T:
     """Work on an upload, whose result the caller keeps."""
-    with progress_bar(title, may_be_silent=True) as progress, store.withheld():
+    with progress_bar(title, may_be_silent=True) as progress, model_cache.disabled():
         return work(progress)
 
 
 def _slot(shared: Callable[[str], _Slot], key: object) -> _Slot:
     """What is worked out from a visitor's own data stays with that data."""
-    own = desk.in_view()
+    own = session.in_view()
     return own.kept(repr(key), _Slot) if own else shared(repr(key))
 
 
@@ -83,7 +83,7 @@ def warm_up() -> None:
 def _fill(
     slot: _Slot, title: str, work: Callable[[Progress], T], *, may_be_silent: bool = False
 ) -> T:
-    privately = store.withheld() if desk.in_view() else nullcontext()
+    privately = model_cache.disabled() if session.in_view() else nullcontext()
     with (
         progress_bar(title, may_be_silent=may_be_silent and not slot.content) as progress,
         privately,

@@ -57,8 +57,8 @@ def faults_of_report(page, label, folder):
 @pytest.fixture(scope="module")
 def piloted(tmp_path_factory, own_home):
     study = studies.built(tmp_path_factory.mktemp("piloted"), name="piloted", **SHORT)
-    with study.desk(simulated=True) as desk:
-        simulation.simulate(desk, 6, {})
+    with study.service(simulated=True) as service:
+        simulation.simulate(service, 6, {})
 
 
 def test_the_pages_and_their_reports(page, address, piloted, tmp_path):

@@ -106,7 +106,7 @@ def test_a_table_is_previewed_corrected_explained_and_offered_elsewhere(page, ad
     expect(page.locator(".st-key-rules")).to_contain_text("Oslo")
 
 
-def test_a_zip_of_pictures_from_upload_to_explanation(page, address):
+def test_a_zip_of_images_from_upload_to_explanation(page, address):
     bring(page, address, "colours.zip", zipped(swatches()))
     expect(page.locator(".thumbnails img")).to_have_count(12)
     expect(page.locator(".confusion td.shade")).to_have_text(["3", "0", "0", "3"])

@@ -9,11 +9,11 @@ from explainers.core import limits
 from explainers.core.arrays import Ints, Masks
 from explainers.core.errors import DataError, InputError
 from explainers.core.prose import count, quoted
-from explainers.data.dataset import Dataset, Pictures, Split, instance_at
+from explainers.data.dataset import Dataset, Images, Split, instance_at
 from explainers.data.files.columns import notes_on
-from explainers.data.files.plan import EMPTY, FREE_TEXT, ID_LIKE, Plan
+from explainers.data.files.roles import EMPTY, FREE_TEXT, ID_LIKE, ColumnRoles
 from explainers.data.files.spelling import MISSING, cited, fold, places
-from explainers.inputs.masks import scramble
+from explainers.maskers.sampling import scramble
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,7 +35,7 @@ class OwnDataset(Dataset):
     """
 
     notes: tuple[str, ...]
-    plan: Plan = field(repr=False)
+    plan: ColumnRoles = field(repr=False)
     rows: Ints = field(repr=False)
 
     def place_of(self, index: int) -> str:
@@ -54,7 +54,7 @@ class OwnDataset(Dataset):
         return instance_at(replace(self, test=self.train), at - len(self.test))
 
 
-def assemble(plan: Plan, table: "pd.DataFrame | None" = None) -> OwnDataset:
+def assemble(plan: ColumnRoles, table: "pd.DataFrame | None" = None) -> OwnDataset:
     """`table` holds the plan's features as a user's model wants them."""
     used = [plan.columns[name] for name in (*plan.features, plan.label) if name]
     for column in used:
@@ -98,7 +98,7 @@ def assemble(plan: Plan, table: "pd.DataFrame | None" = None) -> OwnDataset:
     return OwnDataset(plan.sheet.name, classes, splits[0], splits[1], tuple(notes), plan, order)
 
 
-def _roles(plan: Plan) -> list[str]:
+def _roles(plan: ColumnRoles) -> list[str]:
     if plan.sheet.unit == "file":
         return []
     notes = []
@@ -119,11 +119,11 @@ def _roles(plan: Plan) -> list[str]:
     return notes
 
 
-def _instances(plan: Plan) -> Any:
+def _instances(plan: ColumnRoles) -> Any:
     import pandas as pd
 
     if plan.kind == "image":
-        return Pictures(plan.sheet.pictures, map(str, plan.sheet.places))
+        return Images(plan.sheet.images, map(str, plan.sheet.places))
     if plan.text_column:
         return tuple(
             str(cell).replace("\xa0", " ") for cell in plan.sheet.columns[plan.text_column]
@@ -163,6 +163,6 @@ def _split(rows: Ints, labels: Any) -> tuple[Ints, Ints]:
 def _take(instances: Any, rows: Ints) -> Any:
     if isinstance(instances, tuple):
         return tuple(instances[row] for row in rows)
-    if isinstance(instances, Pictures):
+    if isinstance(instances, Images):
         return instances.take(rows.tolist())
     return instances.iloc[rows].reset_index(drop=True)

@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from explainers.core.arrays import Masks
-from explainers.data.files.choices import Kind
 from explainers.data.files.dates import looks_like_date
 from explainers.data.files.grid import Cell, Sheet
 from explainers.data.files.numbers import looks_like_number
+from explainers.data.files.options import Kind
 from explainers.data.files.spelling import NOT_A_QUANTITY, cited, fold, places
 
 FEW_VALUES = 20

@@ -10,9 +10,9 @@ from explainers.core.arrays import Floats
 from explainers.core.prose import quoted
 from explainers.data.files.categories import read_categories
 from explainers.data.files.cells import Assumed, Cells, as_missing
-from explainers.data.files.choices import Choices, Kind
 from explainers.data.files.grid import Sheet
-from explainers.data.files.habits import DATE_ORDER, DECIMAL_MARK, Evidence
+from explainers.data.files.locale_formats import DATE_ORDER, DECIMAL_MARK, Evidence
+from explainers.data.files.options import Kind, ReadOptions
 from explainers.data.files.spelling import MISSING, NOT_A_QUANTITY, cited, find_name, fold
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ class Column:
         return self.cells.name
 
 
-def read_columns(sheet: Sheet, choices: Choices) -> dict[str, Column]:
+def read_columns(sheet: Sheet, choices: ReadOptions) -> dict[str, Column]:
     """Every column, even one to be ignored, since a user's model may still need it."""
     names = list(sheet.columns)
     given = {find_name("column", name, names): kind for name, kind in choices.types.items()}

@@ -9,8 +9,8 @@ from datetime import UTC, datetime, time, timedelta
 import numpy as np
 
 from explainers.core.arrays import Floats
-from explainers.data.files.choices import DateOrder
 from explainers.data.files.grid import Cell
+from explainers.data.files.options import DateOrder
 
 _TIME = r"(?:[ T,]+\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[ap]m)? ?(?:Z|UTC|[-+]\d\d:?\d\d)?)?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"

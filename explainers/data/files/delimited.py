@@ -11,10 +11,10 @@ from typing import Any
 
 from explainers.core import limits
 from explainers.core.errors import DataError
-from explainers.data.files.choices import SEPARATORS, Choices
 from explainers.data.files.decoding import decode
 from explainers.data.files.grid import ABOVE_THE_TABLE, Rows, Sheet, check_shape
 from explainers.data.files.layout import lay_out
+from explainers.data.files.options import SEPARATORS, ReadOptions
 
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*$', re.I | re.M)
 _FENCE = re.compile(r"\A\s*```\w*$|^```\s*\Z", re.M)
@@ -24,7 +24,7 @@ _STEADY = 0.6
 _NO_SEPARATOR = "\0"
 
 
-def read_delimited(name: str, content: bytes, choices: Choices) -> Sheet:
+def read_delimited(name: str, content: bytes, choices: ReadOptions) -> Sheet:
     text, notes = decode(name, content, choices.encoding)
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_FILE_BYTES))
     if '"' not in text:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from explainers.data.files.columns import Column
-from explainers.inputs.masks import scramble
+from explainers.maskers.sampling import scramble
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -1,4 +1,4 @@
-"""A folder or a zip with one folder for each class, of texts or of pictures."""
+"""A folder or a zip with one folder for each class, of texts or of images."""
 
 import math
 import os
@@ -19,7 +19,7 @@ from explainers.data.files import packing
 from explainers.data.files.decoding import decode
 from explainers.data.files.grid import Cell, Sheet, as_cell
 from explainers.data.files.spelling import places
-from explainers.inputs.picture import ENDINGS, Pixels, read_picture
+from explainers.maskers.image import ENDINGS, Pixels, read_image
 
 LABEL, TEXT, FILE = "label", "text", "file"
 
@@ -94,22 +94,22 @@ def _tidy(members: list[Member]) -> list[Member]:
 def read_members(
     name: str, members: Sequence[Member], encoding: str | None, progress: Progress
 ) -> Sheet:
-    pictures = [member for member in members if member.ending in ENDINGS]
+    images = [member for member in members if member.ending in ENDINGS]
     texts = [member for member in members if member.ending in _TEXT_ENDINGS]
-    are_pictures = len(pictures) >= len(texts)
-    classes = _classes(pictures if are_pictures else texts)
+    are_images = len(images) >= len(texts)
+    classes = _classes(images if are_images else texts)
     if not classes:
         raise DataError(
-            f"{name} holds no texts (.txt) and no pictures ({', '.join(ENDINGS)}). "
+            f"{name} holds no texts (.txt) and no images ({', '.join(ENDINGS)}). "
             "Put them in one folder for each class."
         )
     notes = []
     if others := [member.path for member in members if member not in classes]:
-        what = "pictures" if are_pictures else "texts"
+        what = "images" if are_images else "texts"
         notes.append(f"Left out {places('file', others)}: not among the {what} of a class.")
-    if are_pictures:
+    if are_images:
         side = _side(name, len(classes), notes)
-        found = _each(list(classes), lambda m: _picture(m, side), notes, progress)
+        found = _each(list(classes), lambda m: _image(m, side), notes, progress)
         columns: dict[str, list[Cell]] = {FILE: [member.path.name for member in found]}
     else:
         packing.check_unpacked(name, sum(member.size for member in classes))
@@ -124,8 +124,8 @@ def read_members(
     if any(classes.values()):
         columns[LABEL] = [classes[member] for member in found]
     paths = [str(member.path) for member in found]
-    arrays = list(found.values()) if are_pictures else ()
-    return Sheet(name, columns, paths, "file", tuple(notes), pictures=arrays)
+    arrays = list(found.values()) if are_images else ()
+    return Sheet(name, columns, paths, "file", tuple(notes), images=arrays)
 
 
 def _classes(members: Sequence[Member]) -> dict[Member, str]:
@@ -165,21 +165,19 @@ def _text(member: Member, encoding: str | None, guessed: list[PurePosixPath]) ->
     return text
 
 
-def _side(name: str, n_pictures: int, notes: list[str]) -> int:
-    """The longer side at which all the pictures fit in memory."""
-    if n_pictures > limits.MAX_PICTURES:
-        raise DataError(
-            f"{name} holds more than {limits.MAX_PICTURES:,} pictures, which is the limit."
-        )
-    side = math.isqrt(limits.MAX_UNPACKED_BYTES // (3 * n_pictures))
-    if side < limits.MAX_PICTURE_SIDE:
-        notes.append(f"There are so many pictures that they are kept at {side} pixels at most.")
+def _side(name: str, n_images: int, notes: list[str]) -> int:
+    """The longer side at which all the images fit in memory."""
+    if n_images > limits.MAX_IMAGES:
+        raise DataError(f"{name} holds more than {limits.MAX_IMAGES:,} images, which is the limit.")
+    side = math.isqrt(limits.MAX_UNPACKED_BYTES // (3 * n_images))
+    if side < limits.MAX_IMAGE_SIDE:
+        notes.append(f"There are so many images that they are kept at {side} pixels at most.")
     return side
 
 
-def _picture(member: Member, side: int) -> Pixels:
+def _image(member: Member, side: int) -> Pixels:
     from PIL import Image
 
-    image = Image.fromarray(read_picture(member.read()))
+    image = Image.fromarray(read_image(member.read()))
     image.thumbnail((side, side))
     return np.array(image)

@@ -30,7 +30,7 @@ class Sheet:
     notes: tuple[str, ...] = ()
     separator: str | None = None
     sheets: tuple[str, ...] = ()
-    pictures: Sequence[Any] = field(default=(), repr=False)
+    images: Sequence[Any] = field(default=(), repr=False)
 
 
 @dataclass

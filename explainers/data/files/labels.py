@@ -10,8 +10,8 @@ from explainers.core import limits
 from explainers.core.conditions import Condition, as_label, written
 from explainers.core.errors import DataError
 from explainers.data.files.cells import FEW_VALUES
-from explainers.data.files.choices import Choices
 from explainers.data.files.columns import Column
+from explainers.data.files.options import ReadOptions
 from explainers.data.files.spelling import cited, name_key
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ def must_be_cut(column: Column) -> bool:
     return column.values.nunique() > most
 
 
-def read_labels(column: Column, choices: Choices) -> tuple["pd.Series[Any]", list[str]]:
+def read_labels(column: Column, choices: ReadOptions) -> tuple["pd.Series[Any]", list[str]]:
     """Each row's class as text, where it has one."""
     values, name = column.values, cited(column.name)
     n_values, is_number = values.nunique(), column.kind in ("number", "date")

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from explainers.core.arrays import Floats
-from explainers.data.files.choices import Decimal
 from explainers.data.files.grid import Cell
+from explainers.data.files.options import Decimal
 
 _CURRENCY = "$€£¥₹"
 _DRESSED = re.compile(

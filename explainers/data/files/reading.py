@@ -6,12 +6,12 @@ from pathlib import Path, PurePosixPath
 from explainers.core.errors import DataError
 from explainers.core.progress import Progress, silent
 from explainers.data.files import folders, packing
-from explainers.data.files.choices import Choices
 from explainers.data.files.delimited import read_delimited
 from explainers.data.files.grid import Sheet, check_shape
+from explainers.data.files.options import ReadOptions
 from explainers.data.files.records import read_json, read_parquet
 from explainers.data.files.workbooks import OLD_EXCEL, read_workbook
-from explainers.inputs.picture import ENDINGS as PICTURE_ENDINGS
+from explainers.maskers.image import ENDINGS as IMAGE_ENDINGS
 
 _TABLE_ENDINGS = "csv tsv tab xlsx xlsm xls parquet jsonl ndjson json".split()
 _JSON_ENDINGS = (".jsonl", ".ndjson", ".json")
@@ -19,14 +19,16 @@ _JSON_START = re.compile(rb'(\xef\xbb\xbf)?[\s\[]*\{\s*"')
 _OTHER_BOOKS = {"content.xml": "an OpenDocument file", "xl/workbook.bin": "a binary workbook"}
 
 
-def read_path(path: Path, choices: Choices, progress: Progress = silent) -> Sheet:
+def read_path(path: Path, choices: ReadOptions, progress: Progress = silent) -> Sheet:
     if path.is_dir():
         members = folders.members_of_folder(path)
         return _read_members(path.resolve().name, members, choices, progress)
     return read_content(path.name, packing.read_bytes(path), choices, progress)
 
 
-def read_content(name: str, content: bytes, choices: Choices, progress: Progress = silent) -> Sheet:
+def read_content(
+    name: str, content: bytes, choices: ReadOptions, progress: Progress = silent
+) -> Sheet:
     """This touches no disk: `name` only goes into messages and hints at the format."""
     packing.check_size(name, len(content))
     if content.startswith(b"\x1f\x8b"):
@@ -46,10 +48,10 @@ def _is_workbook(name: str, inside: list[str]) -> bool:
 
 
 def _read_members(
-    name: str, members: list[folders.Member], choices: Choices, progress: Progress
+    name: str, members: list[folders.Member], choices: ReadOptions, progress: Progress
 ) -> Sheet:
     tables = [member for member in members if member.ending in _TABLE_ENDINGS]
-    if len(members) == 1 and members[0].ending not in PICTURE_ENDINGS:
+    if len(members) == 1 and members[0].ending not in IMAGE_ENDINGS:
         tables = members
     if len(members) > len(tables) + 2 or not tables:
         return folders.read_members(name, members, choices.encoding, progress)
@@ -59,7 +61,7 @@ def _read_members(
     return _read_table(tables[0].path.name, tables[0].read(), choices)
 
 
-def _read_table(name: str, content: bytes, choices: Choices) -> Sheet:
+def _read_table(name: str, content: bytes, choices: ReadOptions) -> Sheet:
     endings = PurePosixPath(name.lower()).suffixes
     if packing.is_zip(content):
         packing.open_zip(name, content)

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from explainers.core.errors import DataError
-from explainers.data.files.choices import Choices
 from explainers.data.files.decoding import decode
 from explainers.data.files.grid import Cell, Sheet, as_cell, check_shape, column_names
+from explainers.data.files.options import ReadOptions
 from explainers.data.files.packing import check_unpacked
 from explainers.data.files.spelling import fold
 
@@ -18,7 +18,7 @@ _BETWEEN = re.compile(r"(?:[\s,\]]+|\[(?=\s*[{\]])|(?://|#|```).*)*")
 _BATCH_ROWS = 1024
 
 
-def read_json(name: str, content: bytes, choices: Choices) -> Sheet:
+def read_json(name: str, content: bytes, choices: ReadOptions) -> Sheet:
     text, notes = decode(name, content, choices.encoding)
     columns: dict[str, list[Cell]] = {}
     spellings: dict[str, str] = {}

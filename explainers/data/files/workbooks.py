@@ -9,9 +9,9 @@ from typing import Any
 from explainers.core import limits
 from explainers.core.errors import DataError, ExplainError
 from explainers.core.prose import quoted
-from explainers.data.files.choices import Choices
 from explainers.data.files.grid import Rows, Sheet, as_cell, check_shape
 from explainers.data.files.layout import lay_out
+from explainers.data.files.options import ReadOptions
 from explainers.data.files.packing import check_unpacked
 from explainers.data.files.spelling import cited, find_name
 
@@ -23,7 +23,7 @@ Book = dict[str, tuple[bool, Callable[[], Iterable[Iterable[object]]]]]
 _GLANCE = 2000
 
 
-def read_workbook(name: str, content: bytes, choices: Choices) -> Sheet:
+def read_workbook(name: str, content: bytes, choices: ReadOptions) -> Sheet:
     try:
         with warnings.catch_warnings(action="ignore"):
             book = _old_book(content) if content.startswith(OLD_EXCEL) else _book(content)

@@ -13,7 +13,7 @@ import numpy as np
 from explainers.api.case import Case, checked_seed
 from explainers.api.comparison import comparison_of
 from explainers.api.functions import with_case
-from explainers.api.picture_case import PictureCase
+from explainers.api.image_case import ImageCase
 from explainers.api.scoring import ScoreSettings, reruns, scores_of
 from explainers.core.errors import ExplainError, SettingsError
 from explainers.core.results import ONE, Outcome
@@ -23,9 +23,9 @@ from explainers.data.dataset import Dataset, digest_of, instance_at
 from explainers.evaluation.verdicts import without_theory
 from explainers.experiments.batch.record import Record
 from explainers.methods import method_named, methods_for
-from explainers.models.adapters import Misread
-from explainers.models.catalogue import TrainedModel, as_model, outputs_on_test
-from explainers.models.outputs import Outputs
+from explainers.models.adapters import OutputTypeChanged
+from explainers.models.catalogue import TrainedModel, as_model, predictions_on_test
+from explainers.models.predictions import Predictions
 from explainers.theory.base import Options
 
 T = TypeVar("T")
@@ -63,7 +63,7 @@ class Job:
     def _fill(self, blank: Record, instance: object, case: Case[Any]) -> Record:
         # A method that found another's answers cached would seem quick. The fast path caches
         # nothing, and with a slow model the sharing is worth more than fair times.
-        may_share = case.subject.model.workings or case.subject.model.slow
+        may_share = case.subject.model.structure or case.subject.model.slow
         outcomes, seconds = {}, {}
         for name in self.methods:
             run = partial(self._timed, name)
@@ -82,7 +82,7 @@ class Job:
         start = time.perf_counter()
         try:
             found = case.explain(name, given, self.recipe["seed"])
-        except Misread:
+        except OutputTypeChanged:
             raise
         except ExplainError as error:
             return Outcome(failure=str(error)), 0.0
@@ -127,11 +127,11 @@ def plan(
         **record(parse(ScoreSettings, scoring or {}, "score")),
     }
     if kind == "image":
-        # Trying the first picture refuses a bad value before anything is written.
-        PictureCase(model, instance_at(model.dataset, 0), segments=segments, fill=fill)
+        # Trying the first image refuses a bad value before anything is written.
+        ImageCase(model, instance_at(model.dataset, 0), segments=segments, fill=fill)
         recipe["pictures"] = {"segments": segments, "fill": fill}
     elif segments or fill:
-        raise SettingsError(f"segments and fill apply to a picture, and not to {ONE[kind]}.")
+        raise SettingsError(f"segments and fill apply to an image, and not to {ONE[kind]}.")
     return Job(model, recipe)
 
 
@@ -151,14 +151,14 @@ def _changed(settings: type, given: Mapping[str, object], owner: str) -> dict[st
 def _digest_of_model(model: TrainedModel) -> str:
     """A model is known by its name and its answers, so one that was retrained counts as another."""
     digest = hashlib.sha256(repr((model.name, model.classes)).encode(errors="replace"))
-    for outputs in filter(None, (outputs_on_test(model), _on_mixtures(model))):
+    for outputs in filter(None, (predictions_on_test(model), _on_mixtures(model))):
         for table in vars(outputs).values():
             if table is not None:
                 digest.update((np.round(np.asarray(table, dtype=float), 4) + 0.0).tobytes())
     return digest.hexdigest()[:_DIGEST_LENGTH]
 
 
-def _on_mixtures(model: TrainedModel) -> Outputs | None:
+def _on_mixtures(model: TrainedModel) -> Predictions | None:
     """Two models may agree on every real instance, and still differ where methods look."""
     adapted, some = as_model(model), model.dataset.test.instances[:_MIXTURES]
     if adapted.slow or model.dataset.kind == "image":

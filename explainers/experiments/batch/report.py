@@ -41,8 +41,8 @@ def view_of(job: Job, dispute: Dispute) -> dict[str, object]:
     view: dict[str, object] = {"index": dispute.index, "size": dispute.size}
     view |= {key: job.recipe[key] for key in ("seed", "top") if job.recipe[key]}
     kind = job.model.dataset.kind
-    if pictures := job.recipe.get("pictures"):
-        view |= _picture_view(pictures["segments"] or "", pictures["fill"])
+    if images := job.recipe.get("pictures"):
+        view |= _image_view(images["segments"] or "", images["fill"])
     if "l2x" in job.methods:
         view["l2x"] = True
     for name in job.methods:
@@ -53,7 +53,7 @@ def view_of(job: Job, dispute: Dispute) -> dict[str, object]:
     return view
 
 
-def _picture_view(segments: str, fill: str | None) -> dict[str, str]:
+def _image_view(segments: str, fill: str | None) -> dict[str, str]:
     words = [word.strip() for word in segments.split(":") if word.strip()]
     view = {"segments" if word.isdecimal() else "cut": word for word in words}
     return view | ({"fill": fill} if fill else {})

@@ -12,10 +12,10 @@ from explainers.core.conditions import Condition, all_hold
 from explainers.core.progress import Progress, silent
 from explainers.data.dataset import reference_of
 from explainers.experiments.sweeps import reporting, weights_of
-from explainers.inputs.bins import bins_of
-from explainers.inputs.boxes import Box
-from explainers.inputs.masks import uniforms
-from explainers.inputs.table import Row, Table
+from explainers.maskers.bins import bins_of
+from explainers.maskers.boxes import Box
+from explainers.maskers.sampling import uniforms
+from explainers.maskers.table import Row, Table
 from explainers.methods.maire import beam, polish
 from explainers.methods.maire.goal import Goal
 from explainers.models.catalogue import TrainedModel, classes_on_reference
@@ -118,7 +118,7 @@ def lime_pool(study: Study, progress: Progress = silent) -> list[Candidate]:
             for j in np.argsort(-weights, kind="stable")[: study.longest].tolist()
             if weights[j] > 0
         ]
-        box = Box.of(bins_of(row, j, "quartiles").face for j in top)
+        box = Box.of(bins_of(row, j, "quartiles").interval for j in top)
         importance = np.where(np.isin(np.arange(row.size), top), weights, 0)
         pool.append(Candidate(box.conditions(row), case.subject.predicted, importance))
     return pool

@@ -8,7 +8,7 @@ import numpy as np
 from explainers.core.arrays import Floats, Ints, Masks
 from explainers.core.rule_sets import ABSTAINS, LabelledRule, RuleSet, vote
 from explainers.experiments.global_rules.pools import Candidate, Study
-from explainers.inputs.masks import uniforms
+from explainers.maskers.sampling import uniforms
 from explainers.methods.maire.goal import hits_needed
 
 Selection = Callable[[Study, list[Candidate], int], list[Candidate]]

@@ -9,7 +9,7 @@ from explainers.core.arrays import Ints
 from explainers.core.progress import Progress
 from explainers.experiments.global_rules import pools, selection
 from explainers.experiments.global_rules.pools import Candidate, Study
-from explainers.models import training
+from explainers.models.catalogue import training
 
 POOLS: dict[str, Callable[[Study, Progress], list[Candidate]]] = {
     "mixed": pools.mixed_pool,

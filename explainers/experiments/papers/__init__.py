@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from explainers.experiments.papers import anchors, fred, lime, maire, pictures
-from explainers.experiments.papers.protocol import Plan
+from explainers.experiments.papers import anchors, fred, images, lime, maire
+from explainers.experiments.papers.protocol import RunOptions
 from explainers.figures.report import Section
 
-EXPERIMENTS: dict[str, Callable[[Plan], Section]] = {
+EXPERIMENTS: dict[str, Callable[[RunOptions], Section]] = {
     "lime-tree": lime.tree,
     "lime-linear": lime.linear,
     "lime-bandwidth": lime.bandwidth,
@@ -18,5 +18,5 @@ EXPERIMENTS: dict[str, Callable[[Plan], Section]] = {
     "maire-approximation": maire.approximation,
     "maire-tree": maire.tree_comparison,
     "maire-curves": maire.curves,
-    "maire-images": pictures.checks,
+    "maire-images": images.checks,
 }

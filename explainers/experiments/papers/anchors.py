@@ -12,7 +12,7 @@ from explainers.core.errors import ModelError
 from explainers.core.prose import count, percent
 from explainers.data.catalogue import DATASETS
 from explainers.experiments.papers import protocol
-from explainers.experiments.papers.protocol import Plan, jaccard, mean_and_spread
+from explainers.experiments.papers.protocol import RunOptions, jaccard, mean_and_spread
 from explainers.experiments.sweeps import anchor_tally, anchor_words, reporting, weights_of
 from explainers.figures.report import Section
 
@@ -44,7 +44,7 @@ class _Agreement:
     runs_cut_short: int
 
 
-def jaccard_table(plan: Plan) -> Section:
+def jaccard_table(plan: RunOptions) -> Section:
     runs = plan.runs or 10
     datasets, findings = protocol.available(_PUBLISHED_JACCARD)
     rows = []
@@ -78,7 +78,7 @@ def jaccard_table(plan: Plan) -> Section:
     )
 
 
-def jaccard_under_a_language_model(plan: Plan) -> Section:
+def jaccard_under_a_language_model(plan: RunOptions) -> Section:
     runs = plan.runs or 1
     datasets, findings = protocol.available(["restaurants"])
     rows = []
@@ -119,7 +119,7 @@ def _ranked(pipeline: Any, tokens: list[str]) -> list[str]:
     return [tokens[i] for i in np.argsort(-_terms(pipeline, tokens), kind="stable")]
 
 
-def breakpoint_counts(plan: Plan) -> Section:
+def breakpoint_counts(plan: RunOptions) -> Section:
     runs = plan.runs or 100
     rows = []
     for copies, published in reporting(list(_PUBLISHED_BREAKPOINT.items()), plan.progress):
@@ -152,7 +152,7 @@ def breakpoint_counts(plan: Plan) -> Section:
     )
 
 
-def l_index(plan: Plan) -> Section:
+def l_index(plan: RunOptions) -> Section:
     datasets, findings = protocol.available(("restaurants", "yelp"))
     rows = []
     for dataset in datasets:

@@ -16,11 +16,11 @@ from explainers.data.catalogue import DATASETS
 from explainers.evaluation.distances import jaccard
 from explainers.evaluation.faithfulness import faithfulness
 from explainers.experiments.papers import protocol
-from explainers.experiments.papers.protocol import Plan, mean_and_spread
+from explainers.experiments.papers.protocol import RunOptions, mean_and_spread
 from explainers.figures.report import Section
-from explainers.inputs.corpus import Corpus
-from explainers.inputs.tokens import word_spans
-from explainers.models.catalogue import TrainedModel, load_model, outputs_on_test
+from explainers.maskers.corpus import Corpus
+from explainers.maskers.tokens import word_spans
+from explainers.models.catalogue import TrainedModel, load_model, predictions_on_test
 
 _DATA = ("restaurants", "yelp", "tweets", "imdb")
 _MODELS = ("logistic-l2", "tree", "forest")
@@ -48,7 +48,7 @@ _TIE = 1e-9
 Figures = Mapping[str, Mapping[str, float | None]]
 
 
-def benchmark(plan: Plan) -> Section:
+def benchmark(plan: RunOptions) -> Section:
     runs = plan.runs or 10
     datasets, findings = protocol.available(_DATA)
     rows, winners = [], []
@@ -85,7 +85,7 @@ def benchmark(plan: Plan) -> Section:
 
 
 def shortest_positives(model: TrainedModel, most: int) -> list[str]:
-    positive = outputs_on_test(model).predicted == model.classes.index("positive")
+    positive = predictions_on_test(model).predicted == model.classes.index("positive")
     texts = (text for text, p in zip(model.dataset.test.instances, positive, strict=True) if p)
     lengths = {text: len(word_spans(text)) for text in texts}
     return sorted((t for t in lengths if lengths[t] >= _LEAST_TOKENS), key=lengths.__getitem__)[

@@ -11,7 +11,7 @@ from explainers.api.text_case import TextCase
 from explainers.core.prose import amount, count, percent, quoted
 from explainers.experiments import sweeps
 from explainers.experiments.papers import protocol
-from explainers.experiments.papers.protocol import Plan
+from explainers.experiments.papers.protocol import RunOptions
 from explainers.figures.bars import strongest
 from explainers.figures.lime_charts import bandwidth_chart, runs_chart
 from explainers.figures.report import Section
@@ -28,7 +28,7 @@ SIGN_CHANGE_EXAMPLE = (
 _BANDWIDTHS = (0.05, 0.25, math.inf)
 
 
-def tree(plan: Plan) -> Section:
+def tree(plan: RunOptions) -> Section:
     case, n_runs = TextCase(*TREE_EXAMPLE, target=1), plan.runs or 100
     theory = case.expected("lime", {})
     runs = sweeps.lime_runs(case, {}, n_runs, plan.progress)
@@ -49,7 +49,7 @@ def tree(plan: Plan) -> Section:
     )
 
 
-def linear(plan: Plan) -> Section:
+def linear(plan: RunOptions) -> Section:
     datasets, findings = protocol.available(("yelp", "rotten-tomatoes"))
     dataset, n_runs = datasets[0], plan.runs or 100
     pipeline = protocol.logistic(dataset, norm="l2")
@@ -93,7 +93,7 @@ def linear(plan: Plan) -> Section:
     )
 
 
-def bandwidth(plan: Plan) -> Section:
+def bandwidth(plan: RunOptions) -> Section:
     from sklearn.ensemble import RandomForestClassifier
     from sklearn.feature_extraction.text import CountVectorizer
     from sklearn.pipeline import make_pipeline

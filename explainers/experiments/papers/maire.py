@@ -15,7 +15,7 @@ from explainers.data.dataset import Dataset, Split
 from explainers.experiments.global_rules.pools import Candidate, Study
 from explainers.experiments.global_rules.strategies import POOLS, STRATEGIES, tree_votes
 from explainers.experiments.papers import protocol
-from explainers.experiments.papers.protocol import Plan
+from explainers.experiments.papers.protocol import RunOptions
 from explainers.figures.report import Section
 from explainers.figures.table_charts import curves_chart
 from explainers.methods.maire import gradient, polish
@@ -37,7 +37,7 @@ _N_RULES = 10
 _LENGTHS = range(1, 6)
 
 
-def approximation(plan: Plan) -> Section:
+def approximation(plan: RunOptions) -> Section:
     datasets, findings = protocol.available(_PUBLISHED_GAPS)
     rows = []
     for dataset in datasets:
@@ -71,7 +71,7 @@ def approximation(plan: Plan) -> Section:
     )
 
 
-def tree_comparison(plan: Plan) -> Section:
+def tree_comparison(plan: RunOptions) -> Section:
     datasets, findings = protocol.available(_PUBLISHED_GAPS)
     rows = []
     for dataset in datasets:
@@ -97,7 +97,7 @@ def tree_comparison(plan: Plan) -> Section:
     )
 
 
-def curves(plan: Plan) -> Section:
+def curves(plan: RunOptions) -> Section:
     (dataset, *_), findings = protocol.available(("adult", "abalone"))
     trials = range(plan.runs or 5)
     lines: dict[tuple[str, str], Floats] = {}

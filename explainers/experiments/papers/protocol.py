@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Plan:
+class RunOptions:
     """`documents` is the most for one cell of a table. `runs` overrides each paper's own number.
 
     `rows` are explained to make a pool of rules.
@@ -57,7 +57,7 @@ def positives(pipeline: Any, dataset: Dataset) -> dict[str, float]:
 
 
 def in_parallel(
-    work: Callable[[Any, Any], T], shared: Any, items: Sequence[Any], plan: Plan
+    work: Callable[[Any, Any], T], shared: Any, items: Sequence[Any], plan: RunOptions
 ) -> list[T]:
     from joblib import Parallel, delayed
 

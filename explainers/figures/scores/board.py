@@ -64,7 +64,7 @@ def leaderboard(table: Standings) -> str:
 
 
 def has_names(board: Leaderboard) -> bool:
-    """A superpixel's number means nothing on another picture."""
+    """A superpixel's number means nothing on another image."""
     return board.unit != "superpixel"
 
 

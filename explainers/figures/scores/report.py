@@ -9,8 +9,8 @@ from explainers.figures.markup import div, tag
 from explainers.figures.scores import tables
 from explainers.figures.scores.charts import CURVES
 from explainers.figures.scores.measures import MEASURES
-from explainers.figures.stills import scores as stills
-from explainers.figures.stills.sheet import render
+from explainers.figures.static import scores as stills
+from explainers.figures.static.sheet import render
 
 
 def scores_html(scores: Scores) -> str:
@@ -28,6 +28,6 @@ def scores_html(scores: Scores) -> str:
 
 
 def _curves(scores: Scores, which: str) -> str:
-    picture = base64.b64encode(render(partial(stills.curves, scores, which), "svg")).decode()
-    source = f"data:image/svg+xml;base64,{picture}"
+    image = base64.b64encode(render(partial(stills.curves, scores, which), "svg")).decode()
+    source = f"data:image/svg+xml;base64,{image}"
     return f'<img class="still" alt="Each method’s {which} curve" src="{source}">'

@@ -1,11 +1,11 @@
-"""A picture with some regions lit. It is pixels only, so nothing lies under what is hidden."""
+"""An image with some regions lit. It is pixels only, so nothing lies under what is hidden."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from explainers.figures.outlines import Segments
-from explainers.inputs.picture import data_uri, from_data_uri
+from explainers.maskers.image import data_uri, from_data_uri
 
 _SHOWN_SIDE = 320
 _DARK = 40
@@ -14,14 +14,14 @@ _LARGEST_PNG = 40_000
 
 
 def spotlight(
-    picture: str, segments: Segments | None = None, lit: Sequence[int] = (), is_alone: bool = False
+    image: str, segments: Segments | None = None, lit: Sequence[int] = (), is_alone: bool = False
 ) -> str:
     """The rest is dimmed, or gone if the regions are to stand alone."""
     from skimage.segmentation import find_boundaries
 
-    pixels = from_data_uri(picture)
+    pixels = from_data_uri(image)
     if segments is not None:
-        # Small pictures grow first, so that the outline stays thin.
+        # Small images grow first, so that the outline stays thin.
         zoom = max(1, _SHOWN_SIDE // max(pixels.shape[:2]))
         pixels = pixels.repeat(zoom, 0).repeat(zoom, 1)
         is_lit = np.isin(segments, lit).repeat(zoom, 0).repeat(zoom, 1)

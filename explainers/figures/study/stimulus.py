@@ -9,7 +9,7 @@ from explainers.figures.markup import div, tag
 
 @lru_cache(maxsize=64)
 def prose(markdown: str) -> str:
-    """The researcher's own Markdown. HTML in it stays text, and pictures are not fetched."""
+    """The researcher's own Markdown. HTML in it stays text, and images are not fetched."""
     from markdown_it import MarkdownIt
 
     html = MarkdownIt("commonmark", {"html": False}).disable("image").render(markdown)
@@ -65,5 +65,5 @@ def row(cells: Sequence[tuple[str, str]], marked: Collection[int]) -> str:
     return tag("table", "row", *lines)
 
 
-def picture(uri: str, alt: str) -> str:
+def image(uri: str, alt: str) -> str:
     return f'<img src="{escape(uri)}" alt="{escape(alt)}">'

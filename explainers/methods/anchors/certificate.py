@@ -9,12 +9,12 @@ import numpy as np
 from explainers.core.arrays import Masks
 from explainers.core.bounds import clopper_pearson
 from explainers.core.prose import at_least, count, percent
-from explainers.methods.anchors.trials import Anchor, Trials
+from explainers.methods.anchors.precision import Anchor, PrecisionEstimator
 
 # The chance, over a whole search, of certifying an anchor that is under its threshold.
 ERROR = 0.05
 
-_FIRST_LOOK = 150
+_FIRST_CHECK = 150
 _GROWTH = 4
 
 
@@ -31,9 +31,9 @@ class Certificate:
         return Certificate(precision, (precision, precision), 0)
 
     @staticmethod
-    def of(hits: Masks) -> "Certificate":
+    def of(same_class: Masks) -> "Certificate":
         """From one look at samples. With none, nothing is known."""
-        n, successes = len(hits), int(hits.sum())
+        n, successes = len(same_class), int(same_class.sum())
         return Certificate(successes / max(n, 1), clopper_pearson(successes, n, ERROR), n)
 
     def proves(self, threshold: float) -> bool:
@@ -44,11 +44,11 @@ class Certificate:
         is_provable = threshold**n <= _error(attempt, n)
         return self.proves(threshold) or (self.precision >= threshold and not is_provable)
 
-    def notes(self, threshold: float, n_conditions: int, noun: str) -> list[str]:
+    def notes(self, threshold: float, n_conditions: int, unit: str) -> list[str]:
         if self.precision < threshold:
             return [
                 f"The threshold was missed: precision is {percent(self.precision)} with "
-                f"{count(n_conditions, noun)}, and {percent(threshold)} was asked for."
+                f"{count(n_conditions, unit)}, and {percent(threshold)} was asked for."
             ]
         notes = []
         if not self.proves(threshold):
@@ -59,47 +59,55 @@ class Certificate:
         if not n_conditions:
             notes.append(
                 f"The empty anchor is enough: the model gives this class {percent(self.precision)} "
-                f"of the time with no {noun} held fixed."
+                f"of the time with no {unit} held fixed."
             )
         return notes
 
 
-def measure(trials: Trials, anchor: Anchor, n: int) -> Certificate:
+def measure(estimator: PrecisionEstimator, anchor: Anchor, n: int) -> Certificate:
     """One look, at an anchor that is already chosen."""
-    if (exact := trials.exact_precision(anchor, n)) is not None:
+    if (exact := estimator.exact_precision(anchor, n)) is not None:
         return Certificate.exact(exact)
     # If Anchors certified the same set, its samples are scored already.
-    purpose = "certificate 1" if trials.is_thrifty else "measurement"
-    return Certificate.of(trials.sample(anchor, purpose, n).hits)
+    purpose = "certificate 1" if estimator.is_low_budget else "measurement"
+    return Certificate.of(estimator.sample(anchor, purpose, n).same_class)
 
 
-def is_hopeless(trials: Trials, anchor: Anchor, threshold: float, attempt: int, n: int) -> bool:
+def is_hopeless(
+    estimator: PrecisionEstimator, anchor: Anchor, threshold: float, attempt: int, n: int
+) -> bool:
     """Whether the first samples of a certificate already rule it out, which spares the rest."""
-    if len(_looks(n)) > 1 or trials.exact_precision(anchor, n) is not None:
+    if len(_interim_checks(n)) > 1 or estimator.exact_precision(anchor, n) is not None:
         return False
     error = _error(attempt, n)
     too_many = bisect_left(
         range(n), True, key=lambda misses: clopper_pearson(n - misses, n, error)[0] < threshold
     )
     most_misses = too_many - 1 if too_many else (1 - threshold) * n
-    hits = trials.hits_until(anchor, f"certificate {attempt}", n, most_misses)
-    return bool(np.count_nonzero(~hits) > most_misses)
+    same_class = estimator.hits_until(anchor, f"certificate {attempt}", n, most_misses)
+    return bool(np.count_nonzero(~same_class) > most_misses)
 
 
-def certify(trials: Trials, anchor: Anchor, threshold: float, attempt: int, n: int) -> Certificate:
+def certify(
+    estimator: PrecisionEstimator, anchor: Anchor, threshold: float, attempt: int, n: int
+) -> Certificate:
     """Sample until the threshold is proved, or looks out of reach within `n` samples.
 
     Attempt k (from 1) may err with chance ERROR / (k (k + 1)), which sums to ERROR however many
     attempts a search makes. It divides that evenly among its looks.
     """
     error = _error(attempt, n)
-    hits = seen = 0
-    for look in [look for look in _looks(n) if look >= min(trials.fewest_samples, n)]:
-        if (exact := trials.exact_precision(anchor, look)) is not None:
+    same_class = seen = 0
+    for check in [
+        check for check in _interim_checks(n) if check >= min(estimator.fewest_samples, n)
+    ]:
+        if (exact := estimator.exact_precision(anchor, check)) is not None:
             return Certificate.exact(exact)
-        hits += int(trials.sample(anchor, f"certificate {attempt}", look, seen).hits.sum())
-        seen, rate = look, hits / look
-        certificate = Certificate(rate, clopper_pearson(hits, seen, error), seen)
+        same_class += int(
+            estimator.sample(anchor, f"certificate {attempt}", check, seen).same_class.sum()
+        )
+        seen, rate = check, same_class / check
+        certificate = Certificate(rate, clopper_pearson(same_class, seen, error), seen)
         hopeless = rate + math.sqrt(threshold * (1 - threshold) / seen) < threshold
         if certificate.proves(threshold) or hopeless:
             break
@@ -107,11 +115,11 @@ def certify(trials: Trials, anchor: Anchor, threshold: float, attempt: int, n: i
 
 
 def _error(attempt: int, n: int) -> float:
-    return ERROR / (attempt * (attempt + 1) * len(_looks(n)))
+    return ERROR / (attempt * (attempt + 1) * len(_interim_checks(n)))
 
 
-def _looks(n: int) -> list[int]:
-    looks = [n]
-    while looks[0] // _GROWTH >= _FIRST_LOOK:
-        looks.insert(0, looks[0] // _GROWTH)
-    return looks
+def _interim_checks(n: int) -> list[int]:
+    checks = [n]
+    while checks[0] // _GROWTH >= _FIRST_CHECK:
+        checks.insert(0, checks[0] // _GROWTH)
+    return checks

@@ -8,8 +8,8 @@ import numpy as np
 from explainers.core.arrays import Floats
 from explainers.core.subsets import best_smallest, contract, index_of, members, sizes
 from explainers.methods.anchors.certificate import Certificate, certify, is_hopeless
+from explainers.methods.anchors.precision import Batch, MaskPrecision
 from explainers.methods.anchors.ranking import Ranking
-from explainers.methods.anchors.trials import Batch, MaskTrials
 
 # Up to here, scoring every mask costs no more than a sampled search and its certificate.
 _EXHAUSTIVE_CALLS = 2**11
@@ -20,9 +20,9 @@ _BENEFIT_OF_DOUBT = 0.01
 _PRUNE_UP_TO = 12
 
 
-def can_exhaust(trials: MaskTrials, n_samples: int) -> bool:
-    calls = min(4 * n_samples, _EXHAUSTIVE_CALLS) if trials.is_thrifty else _EXHAUSTIVE_CALLS
-    return trials.can_enumerate([], calls)
+def can_exhaust(estimator: MaskPrecision, n_samples: int) -> bool:
+    calls = min(4 * n_samples, _EXHAUSTIVE_CALLS) if estimator.is_low_budget else _EXHAUSTIVE_CALLS
+    return estimator.can_enumerate([], calls)
 
 
 def pool_samples(n_samples: int) -> int:
@@ -31,12 +31,12 @@ def pool_samples(n_samples: int) -> int:
 
 
 def search_exhaustively(
-    trials: MaskTrials, threshold: float, longest: int
+    estimator: MaskPrecision, threshold: float, longest: int
 ) -> tuple[list[int], Certificate]:
     """The shortest anchor that passes; of those the most precise; of those the widest margin."""
-    every, free_or_held = trials.enumerate([]), [(0.5, 1.0)] * trials.size
-    precisions = contract(every.hits * 1.0, free_or_held)
-    lengths = sizes(trials.size)
+    every, free_or_held = estimator.enumerate([]), [(0.5, 1.0)] * estimator.size
+    precisions = contract(every.same_class * 1.0, free_or_held)
+    lengths = sizes(estimator.size)
     allowed = lengths <= longest
     reachable = min(threshold, float(precisions[allowed].max()))
     ties = best_smallest(precisions, lengths, allowed & (precisions >= reachable))
@@ -45,38 +45,42 @@ def search_exhaustively(
     anchor: list[int] = []
     left = list(members(best))
     while left:
-        trials.estimates[frozenset(anchor)] = float(precisions[index_of(anchor)])
+        estimator.estimates[frozenset(anchor)] = float(precisions[index_of(anchor)])
         anchor.append(max(left, key=lambda position: precisions[index_of([*anchor, position])]))
         left.remove(anchor[-1])
     return anchor, Certificate.exact(float(precisions[best]))
 
 
 def search_greedily(
-    trials: MaskTrials, threshold: float, longest: int, n_samples: int
+    estimator: MaskPrecision, threshold: float, longest: int, n_samples: int
 ) -> tuple[list[int], Certificate]:
     """Grow an anchor along the ranking until samples of its own prove it."""
-    ranking = Ranking(trials)
+    ranking = Ranking(estimator)
     anchor: list[int] = []
     added: list[int] = []
     attempt = 0
     # Few samples can prove only a precision well over the threshold.
-    promising = (1 + threshold) / 2 if trials.is_thrifty else threshold - _BENEFIT_OF_DOUBT
+    promising = (1 + threshold) / 2 if estimator.is_low_budget else threshold - _BENEFIT_OF_DOUBT
     for step in count():
-        n = pool_samples(n_samples) if trials.is_thrifty and not step else trials.estimate_samples
-        if trials.can_enumerate(anchor, 2 * trials.estimate_samples):
-            batch = trials.enumerate(anchor)
+        n = (
+            pool_samples(n_samples)
+            if estimator.is_low_budget and not step
+            else estimator.estimate_samples
+        )
+        if estimator.can_enumerate(anchor, 2 * estimator.estimate_samples):
+            batch = estimator.enumerate(anchor)
         else:
-            batch = trials.sample(anchor, trials.stream(f"search {step}"), n)
+            batch = estimator.sample(anchor, estimator.stream(f"search {step}"), n)
         ranking.add(batch)
-        rate = trials.estimates[frozenset(anchor)] = float(batch.hits.mean())
+        rate = estimator.estimates[frozenset(anchor)] = float(batch.same_class.mean())
         is_last = len(anchor) >= longest
         if is_last or rate >= promising:
-            for candidate in _candidates(trials, anchor, len(added), threshold):
+            for candidate in _candidates(estimator, anchor, len(added), threshold):
                 attempt += 1
-                may_skip = trials.is_thrifty and not is_last
-                if may_skip and is_hopeless(trials, candidate, threshold, attempt, n_samples):
+                may_skip = estimator.is_low_budget and not is_last
+                if may_skip and is_hopeless(estimator, candidate, threshold, attempt, n_samples):
                     continue
-                found = certify(trials, candidate, threshold, attempt, n_samples)
+                found = certify(estimator, candidate, threshold, attempt, n_samples)
                 if found.settles(threshold, attempt, n_samples):
                     return candidate, found
             if is_last:
@@ -93,7 +97,7 @@ def _next_positions(
     effects[anchor] = -np.inf
     order = np.argsort(-effects, kind="stable")[: len(effects) - len(anchor)]
     helpful = order[effects[order] > 0]
-    missed = ~batch.hits
+    missed = ~batch.same_class
     lifted = batch.margins[missed, None] + np.cumsum(
         ~batch.masks[missed][:, helpful] * effects[helpful], axis=1
     )
@@ -104,17 +108,17 @@ def _next_positions(
 
 
 def _candidates(
-    trials: MaskTrials, anchor: list[int], n_added: int, threshold: float
+    estimator: MaskPrecision, anchor: list[int], n_added: int, threshold: float
 ) -> list[list[int]]:
     """The anchor, after a shorter one if the last step overshot or made earlier words needless."""
     clearly = min(1.0, threshold + _BENEFIT_OF_DOUBT)
     lengths = range(len(anchor) - n_added + 1, len(anchor))
-    first = bisect_left(lengths, clearly, key=lambda n: trials.estimate([anchor[:n]])[0])
+    first = bisect_left(lengths, clearly, key=lambda n: estimator.estimate([anchor[:n]])[0])
     shorter = anchor[: lengths[first]] if first < len(lengths) else anchor
-    while 2 <= len(shorter) <= _PRUNE_UP_TO and not trials.is_thrifty:
+    while 2 <= len(shorter) <= _PRUNE_UP_TO and not estimator.is_low_budget:
         # Dropping the last word would only return to an anchor that has already failed.
         options = [[p for p in shorter if p != dropped] for dropped in shorter[:-1]]
-        rates = trials.estimate(options)
+        rates = estimator.estimate(options)
         if max(rates) < clearly:
             break
         shorter = options[int(np.argmax(rates))]

@@ -13,7 +13,7 @@ import numpy as np
 from explainers.core.arrays import Masks
 from explainers.core.bounds import kl_bound, kl_bounds
 from explainers.core.errors import BudgetError
-from explainers.methods.anchors.trials import Anchor, Trials
+from explainers.methods.anchors.precision import Anchor, PrecisionEstimator
 
 _DELTA = 0.1
 _TAU = 0.15
@@ -32,13 +32,13 @@ class _Arm:
     anchor: list[int]
     parent: "_Arm | None" = None
     samples: int = 0
-    hits: int = 0
+    same_class: int = 0
     scored: list[tuple[Masks, Masks]] = field(default_factory=list)
     ahead: list[bool] = field(default_factory=list)
 
     @property
     def rate(self) -> float:
-        return self.hits / self.samples
+        return self.same_class / self.samples
 
     def bounds(self, beta: float) -> tuple[float, float]:
         return kl_bounds(self.rate, beta / self.samples)
@@ -47,22 +47,22 @@ class _Arm:
         """All the samples that it has counted."""
         inherited = []
         if self.parent:
-            masks, hits = self.parent.history()
+            masks, same_class = self.parent.history()
             fits = masks[:, self.anchor[-1]]
-            inherited, self.parent = [(masks[fits], hits[fits])], None
-        masks, hits = map(np.concatenate, zip(*inherited, *self.scored, strict=True))
-        self.scored = [(masks, hits)]
-        return masks[: self.samples], hits[: self.samples]
+            inherited, self.parent = [(masks[fits], same_class[fits])], None
+        masks, same_class = map(np.concatenate, zip(*inherited, *self.scored, strict=True))
+        self.scored = [(masks, same_class)]
+        return masks[: self.samples], same_class[: self.samples]
 
 
 class _Sampler:
     """Scores a busy candidate's samples a little ahead: ten at a time is slow for any model."""
 
-    def __init__(self, trials: Trials, batch: int) -> None:
+    def __init__(self, estimator: PrecisionEstimator, batch: int) -> None:
         self.batch = batch
-        self._trials = trials
+        self._estimator = estimator
         self._blocks = 0
-        self._coins = np.empty((0, trials.size), dtype=bool)
+        self._masks = np.empty((0, estimator.size), dtype=bool)
         self._used = 0
 
     def draw(self, arms: list[_Arm], n: int) -> None:
@@ -70,25 +70,25 @@ class _Sampler:
             self._score(short, [max(n, arm.samples // 4) for arm in short])
         for arm in arms:
             arm.samples += n
-            arm.hits += sum(arm.ahead[:n])
+            arm.same_class += sum(arm.ahead[:n])
             del arm.ahead[:n]
 
     def _score(self, arms: list[_Arm], counts: list[int]) -> None:
         total = sum(counts)
-        if self._used + total > len(self._coins):
+        if self._used + total > len(self._masks):
             self._blocks += 1
-            self._coins = self._trials.coins(self._purpose, max(total, _COINS_AT_ONCE))
+            self._masks = self._estimator.random_masks(self._purpose, max(total, _COINS_AT_ONCE))
             self._used = 0
-        masks = self._coins[self._used : self._used + total]
+        masks = self._masks[self._used : self._used + total]
         ends = np.cumsum(counts).tolist()
         slices = [slice(end - n, end) for end, n in zip(ends, counts, strict=True)]
         for arm, rows in zip(arms, slices, strict=True):
             masks[rows, arm.anchor] = True
-        batch = self._trials.run(masks, self._purpose, self._used)
+        batch = self._estimator.run(masks, self._purpose, self._used)
         self._used += total
         for arm, rows in zip(arms, slices, strict=True):
-            arm.scored.append((batch.masks[rows], batch.hits[rows]))
-            arm.ahead += batch.hits[rows].tolist()
+            arm.scored.append((batch.masks[rows], batch.same_class[rows]))
+            arm.ahead += batch.same_class[rows].tolist()
 
     @property
     def _purpose(self) -> str:
@@ -96,7 +96,7 @@ class _Sampler:
 
 
 def search(
-    trials: Trials,
+    estimator: PrecisionEstimator,
     threshold: float,
     longest: int,
     width: int,
@@ -107,7 +107,7 @@ def search(
 
     With `coverage`, it goes on past the first anchor while a wider one is still possible.
     """
-    sampler = _Sampler(trials, batch)
+    sampler = _Sampler(estimator, batch)
     empty = _Arm([])
     sampler.draw([empty], 1)
     beta = math.log(1 / _DELTA)
@@ -116,14 +116,14 @@ def search(
     if empty.bounds(beta)[0] > threshold:
         return [], "accepted"
 
-    beta = math.log((1 + (width - 1) * trials.size) / _DELTA)
+    beta = math.log((1 + (width - 1) * estimator.size) / _DELTA)
     beam = [empty]
     arms = beam
     past: list[_Arm] = []
     best, widest = None, -1.0
     try:
         for _ in range(longest):
-            arms = _extensions(beam, trials.size)
+            arms = _extensions(beam, estimator.size)
             if best:
                 arms = [arm for arm in arms if coverage and coverage(arm.anchor) > widest]
             if not arms:
@@ -138,7 +138,9 @@ def search(
             return _best_arms(sampler, past, 1)[0].anchor, "exhausted"
     except BudgetError:
         if not best:
-            return max(arms, key=lambda a: (a.hits + 1) / (a.samples + 2)).anchor, "out of budget"
+            return max(
+                arms, key=lambda a: (a.same_class + 1) / (a.samples + 2)
+            ).anchor, "out of budget"
     return best.anchor, "accepted"
 
 
@@ -153,8 +155,8 @@ def notes_on(ending: str, budget: int, *, met: bool) -> list[str]:
 def _extensions(beam: list[_Arm], n_positions: int) -> list[_Arm]:
     arms: dict[frozenset[int], _Arm] = {}
     for parent in beam:
-        masks, hits = parent.history()
-        samples, successes = masks.sum(axis=0).tolist(), masks[hits].sum(axis=0).tolist()
+        masks, same_class = parent.history()
+        samples, successes = masks.sum(axis=0).tolist(), masks[same_class].sum(axis=0).tolist()
         for position in sorted(set(range(n_positions)) - set(parent.anchor)):
             arm = _Arm([*parent.anchor, position], parent, samples[position], successes[position])
             arms.setdefault(frozenset(arm.anchor), arm)

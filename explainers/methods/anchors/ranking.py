@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from explainers.core.arrays import Floats
-from explainers.methods.anchors.trials import Batch, MaskTrials
+from explainers.methods.anchors.precision import Batch, MaskPrecision
 
 _RIDGE = 1.0
 _KNOCK_OUT_BLOCK = 1024
@@ -21,8 +21,8 @@ class Ranking:
     long text, which has more positions than the search has samples.
     """
 
-    def __init__(self, trials: MaskTrials) -> None:
-        self._trials = trials
+    def __init__(self, estimator: MaskPrecision) -> None:
+        self._estimator = estimator
         self._batches: list[Batch] = []
         self._knock_outs: Floats | None = None
 
@@ -45,12 +45,12 @@ class Ranking:
         return np.asarray(scale * prior + _ridge(design, margins - scale * guess))
 
     def _knock_out_each(self) -> Floats:
-        size = self._trials.size
+        size = self._estimator.size
         margins = []
         for start in range(0, size, _KNOCK_OUT_BLOCK):
             masks = ~np.eye(min(_KNOCK_OUT_BLOCK, size - start), size, start, dtype=bool)
-            margins.append(self._trials.run(masks, "knock-outs", start).margins)
-        return np.asarray(self._trials.scorer.original.margin[0] - np.concatenate(margins))
+            margins.append(self._estimator.run(masks, "knock-outs", start).margins)
+        return np.asarray(self._estimator.scorer.original.margin[0] - np.concatenate(margins))
 
 
 def _centred(rows: NDArray[Any]) -> Floats:

@@ -1,8 +1,8 @@
 """What Anchors may write in place of a word."""
 
-from explainers.inputs.fills import FillingView
-from explainers.inputs.replacements import same_tag_pools, similar_pools
-from explainers.inputs.view import View
+from explainers.maskers.base import Masker
+from explainers.maskers.language_model import LanguageModelMasker
+from explainers.maskers.replacements import same_tag_pools, similar_pools
 from explainers.models.neural import language
 from explainers.models.text_scorer import TextScorer
 
@@ -11,13 +11,15 @@ SLOW_SAMPLERS = ("mlm", "mlm-one-pass")
 SAMPLERS = ("mask", "pos", "embedding", *SLOW_SAMPLERS)
 
 
-def view_of(scorer: TextScorer, sampler: str) -> View:
-    def build() -> View:
+def masker_of(scorer: TextScorer, sampler: str) -> Masker:
+    def build() -> Masker:
         if sampler in SLOW_SAMPLERS:
-            return FillingView(scorer.text, language.masked_model(), at_once=sampler != "mlm")
+            return LanguageModelMasker(
+                scorer.text, language.masked_model(), at_once=sampler != "mlm"
+            )
         corpus = scorer.need_corpus("Part-of-speech replacement")
         if sampler == "pos":
             return scorer.replacing(same_tag_pools(scorer.text, corpus))
         return scorer.replacing(*similar_pools(scorer.text, corpus, language.embedder()))
 
-    return scorer.view(sampler, build)
+    return scorer.masker(sampler, build)

@@ -5,13 +5,13 @@ from typing import Any
 
 from explainers.core import limits
 from explainers.core.results import Finding
-from explainers.inputs.bins import SHARES
-from explainers.inputs.boxes import faces_around, quantile_cuts
+from explainers.maskers.bins import SHARES
+from explainers.maskers.boxes import intervals_around, quantile_cuts
 from explainers.methods.anchors import published, table_search
 from explainers.methods.anchors.certificate import measure
-from explainers.methods.anchors.table_trials import TableTrials
+from explainers.methods.anchors.precision import Anchor
+from explainers.methods.anchors.table_precision import TablePrecision
 from explainers.methods.anchors.text import ANCHORS, SearchSettings
-from explainers.methods.anchors.trials import Anchor
 from explainers.methods.base import Method
 from explainers.methods.box_rules import anchors_finding
 from explainers.models.table_scorer import TableScorer
@@ -32,28 +32,28 @@ def run(scorer: TableScorer, settings: SearchSettings, seed: int) -> Finding:
 
 def _published(scorer: TableScorer, settings: SearchSettings, seed: int) -> Finding:
     row, table, threshold = scorer.row, scorer.table, settings.threshold
-    faces = [
-        face
+    intervals = [
+        interval
         for j in range(row.size)
-        for face in faces_around(row, j, quantile_cuts(table, j, SHARES["quartiles"]))
+        for interval in intervals_around(row, j, quantile_cuts(table, j, SHARES["quartiles"]))
     ]
-    trials = TableTrials(scorer, faces, seed)
+    estimator = TablePrecision(scorer, intervals, seed)
 
     def coverage(anchor: Anchor) -> float:
-        return float(trials.box(anchor).holds(table.by_column[:, :_COVERAGE_ROWS]).mean())
+        return float(estimator.box(anchor).holds(table.by_column[:, :_COVERAGE_ROWS]).mean())
 
-    longest = min(settings.max_conditions or len(faces), len(faces))
+    longest = min(settings.max_conditions or len(intervals), len(intervals))
     budget = min(limits.PUBLISHED_SEARCH_CALLS, limits.MAX_ROW_CELLS // row.size)
     anchor: list[int] = []
     ending = "exhausted"
-    if faces:
+    if intervals:
         with scorer.limited_to(budget):
             anchor, ending = published.search(
-                trials, threshold, longest, settings.beam, _PUBLISHED_BATCH, coverage
+                estimator, threshold, longest, settings.beam, _PUBLISHED_BATCH, coverage
             )
-    found = measure(trials, anchor, min(settings.n_samples, _PUBLISHED_CHECK_SAMPLES))
+    found = measure(estimator, anchor, min(settings.n_samples, _PUBLISHED_CHECK_SAMPLES))
     notes = published.notes_on(ending, budget, met=found.precision >= threshold)
-    return anchors_finding(scorer, trials.box(anchor), found, threshold, notes)
+    return anchors_finding(scorer, estimator.box(anchor), found, threshold, notes)
 
 
 TABLE_ANCHORS: Method[Any] = dataclasses.replace(

@@ -15,12 +15,12 @@ from explainers.core.settings import (
     setting,
     threshold_setting,
 )
-from explainers.inputs.view import View
-from explainers.inputs.word_rules import coverage_details, word_rule
+from explainers.maskers.base import Masker
+from explainers.maskers.word_rules import coverage_details, word_rule
 from explainers.methods.anchors import certified, published
 from explainers.methods.anchors.certificate import Certificate, measure
-from explainers.methods.anchors.samplers import SAMPLERS, view_of
-from explainers.methods.anchors.trials import MaskTrials
+from explainers.methods.anchors.precision import MaskPrecision
+from explainers.methods.anchors.samplers import SAMPLERS, masker_of
 from explainers.methods.base import Method
 from explainers.models.mask_scorer import MaskScorer
 from explainers.models.text_scorer import TextScorer
@@ -58,48 +58,50 @@ class AnchorsSettings(SearchSettings):
 
 
 def run(scorer: TextScorer, settings: AnchorsSettings, seed: int) -> Finding:
-    return search(scorer, view_of(scorer, settings.sampler), settings, seed)
+    return search(scorer, masker_of(scorer, settings.sampler), settings, seed)
 
 
-def search(scorer: MaskScorer, view: View, settings: SearchSettings, seed: int) -> Finding:
-    trials = MaskTrials(scorer, view, seed, settings.n_samples)
+def search(scorer: MaskScorer, masker: Masker, settings: SearchSettings, seed: int) -> Finding:
+    estimator = MaskPrecision(scorer, masker, seed, settings.n_samples)
     threshold = settings.threshold
-    longest = min(settings.max_conditions or trials.size, trials.size)
+    longest = min(settings.max_conditions or estimator.size, estimator.size)
     if settings.search == "published":
-        return _published(trials, settings, longest)
-    if certified.can_exhaust(trials, settings.n_samples):
-        anchor, certificate = certified.search_exhaustively(trials, threshold, longest)
-        return _finding(trials, anchor, certificate, threshold, is_optimal=True)
-    anchor, certificate = certified.search_greedily(trials, threshold, longest, settings.n_samples)
-    return _finding(trials, anchor, certificate, threshold)
+        return _published(estimator, settings, longest)
+    if certified.can_exhaust(estimator, settings.n_samples):
+        anchor, certificate = certified.search_exhaustively(estimator, threshold, longest)
+        return _finding(estimator, anchor, certificate, threshold, is_optimal=True)
+    anchor, certificate = certified.search_greedily(
+        estimator, threshold, longest, settings.n_samples
+    )
+    return _finding(estimator, anchor, certificate, threshold)
 
 
 def try_anchor(
     scorer: TextScorer, settings: AnchorsSettings, seed: int, anchor: Sequence[int]
 ) -> Finding:
     """The figures of an anchor that somebody proposes."""
-    trials = MaskTrials(scorer, view_of(scorer, settings.sampler), seed, settings.n_samples)
-    certificate = measure(trials, anchor, settings.n_samples)
-    return _finding(trials, list(anchor), certificate, settings.threshold)
+    estimator = MaskPrecision(scorer, masker_of(scorer, settings.sampler), seed, settings.n_samples)
+    certificate = measure(estimator, anchor, settings.n_samples)
+    return _finding(estimator, list(anchor), certificate, settings.threshold)
 
 
-def _published(trials: MaskTrials, settings: SearchSettings, longest: int) -> Finding:
+def _published(estimator: MaskPrecision, settings: SearchSettings, longest: int) -> Finding:
     threshold = settings.threshold
-    budget = min(limits.PUBLISHED_SEARCH_CALLS, 2 * limits.MAX_MASK_CELLS // trials.size)
-    if trials.is_thrifty:
+    budget = min(limits.PUBLISHED_SEARCH_CALLS, 2 * limits.MAX_MASK_CELLS // estimator.size)
+    if estimator.is_low_budget:
         budget = min(budget, _PUBLISHED_CALLS_A_SAMPLE * settings.n_samples)
-    with trials.scorer.limited_to(budget):
-        anchor, ending = published.search(trials, threshold, longest, settings.beam, batch=10)
-    certificate = measure(trials, anchor, min(settings.n_samples, _PUBLISHED_CHECK_SAMPLES))
+    with estimator.scorer.limited_to(budget):
+        anchor, ending = published.search(estimator, threshold, longest, settings.beam, batch=10)
+    certificate = measure(estimator, anchor, min(settings.n_samples, _PUBLISHED_CHECK_SAMPLES))
     notes = published.notes_on(ending, budget, met=certificate.precision >= threshold)
-    if anchor and trials.estimate([[]])[0] >= threshold:
+    if anchor and estimator.estimate([[]])[0] >= threshold:
         notes.append("The empty anchor seems to be enough already, so this one explains little.")
-    finding = _finding(trials, anchor, certificate, threshold, notes=notes)
+    finding = _finding(estimator, anchor, certificate, threshold, notes=notes)
     return dataclasses.replace(finding, details={**finding.details, "ending": ending})
 
 
 def _finding(
-    trials: MaskTrials,
+    estimator: MaskPrecision,
     anchor: list[int],
     certificate: Certificate,
     threshold: float,
@@ -107,19 +109,19 @@ def _finding(
     is_optimal: bool = False,
     notes: Sequence[str] = (),
 ) -> Finding:
-    parts, corpus = trials.view.parts, trials.scorer.corpus
+    parts, corpus = estimator.masker.parts, estimator.scorer.corpus
     rule = word_rule(parts, corpus, anchor, certificate.precision, certificate.interval, threshold)
     lengths = np.unique(np.linspace(0, len(anchor), _MOST_STEPS_SHOWN).round().astype(int)).tolist()
-    if trials.is_thrifty:
-        lengths = [n for n in lengths[:-1] if frozenset(anchor[:n]) in trials.estimates]
+    if estimator.is_low_budget:
+        lengths = [n for n in lengths[:-1] if frozenset(anchor[:n]) in estimator.estimates]
         lengths.append(len(anchor))
-    precisions = [*trials.estimate([anchor[:n] for n in lengths[:-1]]), certificate.precision]
+    precisions = [*estimator.estimate([anchor[:n] for n in lengths[:-1]]), certificate.precision]
     details = {
         "steps": [{"length": n, "precision": p} for n, p in zip(lengths, precisions, strict=True)],
         "samples": certificate.samples,
         **coverage_details(corpus),
     }
-    said = certificate.notes(threshold, len(anchor), trials.view.noun)
+    said = certificate.notes(threshold, len(anchor), estimator.masker.unit)
     kind: Kind = "exact" if is_optimal else "estimated"
     return Finding(parts, kind, rule=rule, notes=(*said, *notes), details=details)
 
@@ -139,6 +141,6 @@ ANCHORS: Method[Any] = Method(
     settings=AnchorsSettings,
     run=run,
     predicted_class_only=True,
-    few_samples=200,
-    calls_a_sample=6,
+    low_budget_samples=200,
+    calls_per_sample=6,
 )

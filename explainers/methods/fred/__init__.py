@@ -11,12 +11,19 @@ from explainers.core.drops import Goal
 from explainers.core.results import Finding
 from explainers.core.settings import samples_setting, scale_setting, setting
 from explainers.core.subsets import contract, every_mask
-from explainers.inputs.replacements import sentiment_pools
-from explainers.inputs.view import View
+from explainers.maskers.base import Masker
+from explainers.maskers.replacements import sentiment_pools
 from explainers.methods.base import Method
 from explainers.methods.fred import counterfactuals, subsets
-from explainers.methods.fred.sample import NO_SUBSET, Drops, Law, Sample, fitted_drops, mean_drops
-from explainers.methods.thrift import POOL, is_thrifty
+from explainers.methods.fred.sample import (
+    NO_SUBSET,
+    Drops,
+    Sample,
+    Sampler,
+    fitted_drops,
+    mean_drops,
+)
+from explainers.methods.low_budget import SHARED_STREAM, is_low_budget
 from explainers.models.mask_scorer import MaskScorer
 from explainers.models.text_scorer import TextScorer
 
@@ -81,35 +88,35 @@ class FredSettings(SearchSettings):
 
 
 def run(scorer: TextScorer, settings: FredSettings, seed: int) -> Finding:
-    def replacing() -> View:
+    def replacing() -> Masker:
         corpus = scorer.need_corpus("Part-of-speech replacement")
         return scorer.replacing(sentiment_pools(scorer.text, corpus, settings.sentiment))
 
     is_masked = settings.sampler == "mask"
-    view = scorer.masking if is_masked else scorer.view(f"pos {settings.sentiment}", replacing)
-    return search(scorer, view, settings, seed)
+    masker = scorer.masking if is_masked else scorer.masker(f"pos {settings.sentiment}", replacing)
+    return search(scorer, masker, settings, seed)
 
 
-def search(scorer: MaskScorer, view: View, settings: SearchSettings, seed: int) -> Finding:
+def search(scorer: MaskScorer, masker: Masker, settings: SearchSettings, seed: int) -> Finding:
     keep = 1 - settings.perturb_probability
-    law = Law(scorer, view, keep, settings.scale, seed, is_thrifty(settings.n_samples))
+    sampler = Sampler(scorer, masker, keep, settings.scale, seed, is_low_budget(settings.n_samples))
     is_exact = (
         settings.search != "published"
-        and not law.view.is_random
-        and law.view.size < settings.n_samples.bit_length()
+        and not sampler.masker.is_random
+        and sampler.masker.size < settings.n_samples.bit_length()
     )
     if is_exact:
-        masks = every_mask(law.view.size)
-        sample = law.score(masks, np.zeros(len(masks), dtype=np.uint64))
-        singles, all_drops = _exact_drops(sample, law.keep)
+        masks = every_mask(sampler.masker.size)
+        sample = sampler.score(masks, np.zeros(len(masks), dtype=np.uint64))
+        singles, all_drops = _exact_drops(sample, sampler.keep)
     else:
-        sample = law.sample(POOL, settings.n_samples)
+        sample = sampler.sample(SHARED_STREAM, settings.n_samples)
         is_published = settings.search == "published"
-        singles = mean_drops(sample) if is_published else fitted_drops(sample, law.keep)
+        singles = mean_drops(sample) if is_published else fitted_drops(sample, sampler.keep)
 
     prediction = float(scorer.original.on(settings.scale)[0])
     goal = Goal(settings.baseline, settings.epsilon, prediction, singles.mean)
-    blank = law.score(np.zeros((1, law.view.size), dtype=bool), sample.draws[:1]).values
+    blank = sampler.score(np.zeros((1, sampler.masker.size), dtype=bool), sample.draws[:1]).values
     reach = float(np.ptp([*blank, prediction, sample.values.min(), sample.values.max()]))
     is_constant = not reach
     if is_constant or not goal.is_meaningful:
@@ -119,7 +126,9 @@ def search(scorer: MaskScorer, view: View, settings: SearchSettings, seed: int) 
     elif is_published:
         subset = subsets.published(sample, singles, goal.needed_from_mean, settings.max_size)
     else:
-        subset = subsets.confirmed(law, sample, singles, goal.needed_from_mean, settings.max_size)
+        subset = subsets.confirmed(
+            sampler, sample, singles, goal.needed_from_mean, settings.max_size
+        )
 
     # From the original output, the noise of the mean adds to every drop.
     baseline_error = singles.mean_error if settings.baseline == "original" else 0.0
@@ -128,16 +137,16 @@ def search(scorer: MaskScorer, view: View, settings: SearchSettings, seed: int) 
         # An output that hardly ever moves shows too few events for its spread to be trusted.
         errors = np.maximum(errors, reach / len(sample.values))
     finding = goal.finding(
-        law.view.parts,
+        sampler.masker.parts,
         "exact" if is_exact else "estimated",
         singles.values,
         errors,
         subset.positions,
         subset.drop,
         is_constant=is_constant,
-        noun=view.noun,
+        unit=masker.unit,
     )
-    found = counterfactuals.find(law, sample, singles.values, settings.n_counterfactuals)
+    found = counterfactuals.find(sampler, sample, singles.values, settings.n_counterfactuals)
     notes = finding.notes
     if settings.n_counterfactuals and not found:
         notes += ("No counterfactual was found: no sample that was tried changes the class.",)
@@ -145,7 +154,7 @@ def search(scorer: MaskScorer, view: View, settings: SearchSettings, seed: int) 
         **finding.details,
         "drop_error": float(np.hypot(subset.error, singles.mean_error)),
         "support": subset.support,
-        "degrees_of_freedom": max(2, len(sample.values) * min(law.keep, 1 - law.keep) / 2),
+        "degrees_of_freedom": max(2, len(sample.values) * min(sampler.keep, 1 - sampler.keep) / 2),
     }
     return dataclasses.replace(finding, counterfactuals=found, notes=notes, details=details)
 
@@ -173,6 +182,6 @@ FRED: Method[Any] = Method(
     "for Textual Predictions”",
     settings=FredSettings,
     run=run,
-    few_samples=600,
-    calls_a_sample=1.5,
+    low_budget_samples=600,
+    calls_per_sample=1.5,
 )

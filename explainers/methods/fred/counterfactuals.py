@@ -6,8 +6,8 @@ import numpy as np
 
 from explainers.core.arrays import Floats, Ints, Masks
 from explainers.core.results import Counterfactual
-from explainers.methods.fred.sample import Law, Sample
-from explainers.models.subject import Scored
+from explainers.methods.fred.sample import Sample, Sampler
+from explainers.models.subject import Values
 
 _CUTS = 48
 _STARTS_FOR_EACH = 2
@@ -15,60 +15,68 @@ _STARTS_FOR_EACH = 2
 _THRIFTY_UNDOING = 12
 
 
-def find(law: Law, sample: Sample, drops: Floats, wanted: int) -> tuple[Counterfactual, ...]:
+def find(
+    sampler: Sampler, sample: Sample, drops: Floats, wanted: int
+) -> tuple[Counterfactual, ...]:
     """Up to `wanted` distinct counterfactuals, fewest changes first.
 
     When a class other than the predicted one is explained, they are texts that get that class.
     """
     if not wanted:
         return ()
-    scorer = law.scorer
+    scorer = sampler.scorer
     support = drops if scorer.target == scorer.predicted else -drops
-    starts = wanted * (1 if law.is_thrifty else _STARTS_FOR_EACH)
-    found = _search(law, sample, np.argsort(-support, kind="stable"), starts)
+    starts = wanted * (1 if sampler.is_low_budget else _STARTS_FOR_EACH)
+    found = _search(sampler, sample, np.argsort(-support, kind="stable"), starts)
     texts = sorted(found, key=lambda text: len(found[text][0]))[:wanted]
     if not texts:
         return ()
     changes, draws = zip(*(found[text] for text in texts), strict=True)
-    confirmed = scorer.confirm(law.view, _rows(law, changes), np.array(draws, dtype=np.uint64))
+    confirmed = scorer.confirm(
+        sampler.masker, _rows(sampler, changes), np.array(draws, dtype=np.uint64)
+    )
     counterfactuals = []
-    for row in np.flatnonzero(_flipped(law, confirmed)):
+    for row in np.flatnonzero(_flipped(sampler, confirmed)):
         changed, draw = found[texts[row]]
         counterfactuals.append(
             Counterfactual(
                 texts[row],
-                float(confirmed.on(law.scale)[row]),
+                float(confirmed.on(sampler.scale)[row]),
                 scorer.label(confirmed.predicted[row]),
                 tuple(changed.tolist()),
-                tuple(law.view.replacement(position, draw) for position in changed),
+                tuple(sampler.masker.replacement(position, draw) for position in changed),
             )
         )
     return tuple(counterfactuals)
 
 
-def _flipped(law: Law, scored: Scored) -> Masks:
-    scorer = law.scorer
+def _flipped(sampler: Sampler, scored: Values) -> Masks:
+    scorer = sampler.scorer
     return np.asarray((scored.predicted == scorer.target) != (scorer.predicted == scorer.target))
 
 
-def _search(law: Law, sample: Sample, ranking: Ints, starts: int) -> dict[str, tuple[Ints, int]]:
+def _search(
+    sampler: Sampler, sample: Sample, ranking: Ints, starts: int
+) -> dict[str, tuple[Ints, int]]:
     """Shrunk counterfactuals by their text, each with its changed positions and its row's draw."""
     found: dict[str, tuple[Ints, int]] = {}
-    rows = np.flatnonzero(_flipped(law, sample.scored))
+    rows = np.flatnonzero(_flipped(sampler, sample.scored))
     rows = rows[np.argsort(-sample.masks[rows].sum(axis=1), kind="stable")]
 
     def add(changed: Ints, draw: int) -> Ints:
-        changed = np.sort(_shrink(law, changed, draw))
-        (rendered,) = law.view.render(_rows(law, [changed]), np.array([draw], dtype=np.uint64))
-        found.setdefault(law.view.written(rendered), (changed, draw))
+        changed = np.sort(_shrink(sampler, changed, draw))
+        (rendered,) = sampler.masker.render(
+            _rows(sampler, [changed]), np.array([draw], dtype=np.uint64)
+        )
+        found.setdefault(sampler.masker.written(rendered), (changed, draw))
         return changed
 
     draw = int(sample.draws[0])
-    latest = along_ranking(law, ranking, draw)
+    latest = along_ranking(sampler, ranking, draw)
     if len(latest):
         add(latest, draw)
     for _ in range(starts):
-        if len(latest) and not law.view.is_random:
+        if len(latest) and not sampler.masker.is_random:
             # A sample that makes all of these changes could shrink to the same text again.
             rows = rows[sample.masks[np.ix_(rows, latest)].any(axis=1)]
         if not len(rows):
@@ -78,26 +86,26 @@ def _search(law: Law, sample: Sample, ranking: Ints, starts: int) -> dict[str, t
     return found
 
 
-def along_ranking(law: Law, ranking: Ints, draw: int) -> Ints:
+def along_ranking(sampler: Sampler, ranking: Ints, draw: int) -> Ints:
     """The shortest prefix that flips the class, shrunk; empty if none does.
 
     This can flip a confident long text that no sample does.
     """
     prefixes = [ranking[:length] for length in _cuts(len(ranking))]
-    flips = _flipped(law, _score(law, prefixes, draw))
-    return _shrink(law, prefixes[flips.argmax()], draw) if flips.any() else ranking[:0]
+    flips = _flipped(sampler, _score(sampler, prefixes, draw))
+    return _shrink(sampler, prefixes[flips.argmax()], draw) if flips.any() else ranking[:0]
 
 
-def _shrink(law: Law, changed: Ints, draw: int) -> Ints:
+def _shrink(sampler: Sampler, changed: Ints, draw: int) -> Ints:
     """Undo changes, from the end of the list, until no single one can be undone."""
-    toward_flip = 1 if law.scorer.target == law.scorer.predicted else -1
+    toward_flip = 1 if sampler.scorer.target == sampler.scorer.predicted else -1
     while len(changed) > 1:
         prefixes = [changed[:length] for length in _cuts(len(changed))]
-        changed = prefixes[_flipped(law, _score(law, prefixes, draw)).argmax()]
-        if law.is_thrifty and len(changed) > _THRIFTY_UNDOING:
+        changed = prefixes[_flipped(sampler, _score(sampler, prefixes, draw)).argmax()]
+        if sampler.is_low_budget and len(changed) > _THRIFTY_UNDOING:
             break
-        scored = _score(law, [np.delete(changed, i) for i in range(len(changed))], draw)
-        can_undo = _flipped(law, scored)
+        scored = _score(sampler, [np.delete(changed, i) for i in range(len(changed))], draw)
+        can_undo = _flipped(sampler, scored)
         if not can_undo.any():
             break
         changed = changed[np.lexsort((-toward_flip * scored.margin, can_undo))][:-1]
@@ -111,12 +119,14 @@ def _cuts(length: int) -> Ints:
     return np.unique(np.geomspace(1, length, _CUTS).round().astype(np.intp))
 
 
-def _rows(law: Law, changes: Sequence[Ints]) -> Masks:
-    masks = np.ones((len(changes), law.view.size), dtype=bool)
+def _rows(sampler: Sampler, changes: Sequence[Ints]) -> Masks:
+    masks = np.ones((len(changes), sampler.masker.size), dtype=bool)
     for row, changed in zip(masks, changes, strict=True):
         row[changed] = False
     return masks
 
 
-def _score(law: Law, changes: list[Ints], draw: int) -> Scored:
-    return law.score(_rows(law, changes), np.full(len(changes), draw, dtype=np.uint64)).scored
+def _score(sampler: Sampler, changes: list[Ints], draw: int) -> Values:
+    return sampler.score(
+        _rows(sampler, changes), np.full(len(changes), draw, dtype=np.uint64)
+    ).scored

@@ -5,33 +5,33 @@ from dataclasses import dataclass
 import numpy as np
 
 from explainers.core.arrays import Bits, Floats, Masks
-from explainers.inputs.masks import coin_masks, row_draws
-from explainers.inputs.view import View
+from explainers.maskers.base import Masker
+from explainers.maskers.sampling import bernoulli_masks, row_draws
 from explainers.methods import regression
 from explainers.models.mask_scorer import MaskScorer
-from explainers.models.subject import Scored
+from explainers.models.subject import Values
 
 # A regression needs several samples a position to beat plain means.
 _SAMPLES_A_POSITION = 4
 
 
 @dataclass(frozen=True)
-class Law:
+class Sampler:
     """How instances are perturbed, and which output is watched."""
 
     scorer: MaskScorer
-    view: View
+    masker: Masker
     keep: float
     scale: str
     seed: int
-    is_thrifty: bool = False
+    is_low_budget: bool = False
 
     def sample(self, purpose: str, n: int) -> "Sample":
-        masks = coin_masks(self.seed, purpose, n, self.view.size, self.keep)
+        masks = bernoulli_masks(self.seed, purpose, n, self.masker.size, self.keep)
         return self.score(masks, row_draws(self.seed, purpose, n))
 
     def score(self, masks: Masks, draws: Bits) -> "Sample":
-        scored = self.scorer.score(self.view, masks, draws)
+        scored = self.scorer.score(self.masker, masks, draws)
         return Sample(masks, draws, scored, scored.on(self.scale))
 
 
@@ -39,7 +39,7 @@ class Law:
 class Sample:
     masks: Masks
     draws: Bits
-    scored: Scored
+    scored: Values
     values: Floats
 
 

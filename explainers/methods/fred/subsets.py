@@ -9,7 +9,7 @@ from explainers.core.arrays import Floats, Ints
 from explainers.core.drops import NOISE
 from explainers.core.subsets import best_smallest, members, sizes
 from explainers.methods.fred.counterfactuals import along_ranking
-from explainers.methods.fred.sample import NO_SUBSET, Drops, Law, Sample, Subset
+from explainers.methods.fred.sample import NO_SUBSET, Drops, Sample, Sampler, Subset
 
 _BEAM = 4
 _EXTENSIONS = 10
@@ -37,18 +37,22 @@ def published(sample: Sample, singles: Drops, needed: float, largest: int) -> Su
     return best or NO_SUBSET
 
 
-def confirmed(law: Law, sample: Sample, singles: Drops, needed: float, largest: int) -> Subset:
+def confirmed(
+    sampler: Sampler, sample: Sample, singles: Drops, needed: float, largest: int
+) -> Subset:
     """At each size, measure a few proposals on fresh samples, all of which perturb them.
 
     One adds the best position left to the last winner. One is the beam's, while it has support.
     One is part of a counterfactual, which finds words that matter only when nearly all are gone.
     """
-    fresh = law.sample("confirmation", max(10, len(sample.values) // (8 if law.is_thrifty else 2)))
+    fresh = sampler.sample(
+        "confirmation", max(10, len(sample.values) // (8 if sampler.is_low_budget else 2))
+    )
     order = np.argsort(-singles.values, kind="stable")
     ranking, beam = order.tolist(), _beam(sample, singles)
     rank = np.argsort(order).tolist()
-    is_supported = law.scorer.target == law.scorer.predicted
-    flipping = along_ranking(law, order, int(sample.draws[0])).tolist() if is_supported else []
+    is_supported = sampler.scorer.target == sampler.scorer.predicted
+    flipping = along_ranking(sampler, order, int(sample.draws[0])).tolist() if is_supported else []
     flipping.sort(key=rank.__getitem__)
     best = winner = NO_SUBSET
     for size in range(1, min(largest, len(ranking)) + 1):
@@ -56,7 +60,7 @@ def confirmed(law: Law, sample: Sample, singles: Drops, needed: float, largest: 
         found = next(beam, NO_SUBSET)
         proposals = [grown, found.positions * (found.support >= _TRUSTED_SUPPORT), flipping[:size]]
         ordered = {tuple(sorted(p, key=rank.__getitem__)) for p in proposals if len(p) == size}
-        measured = (_measure(law, fresh, singles, positions) for positions in sorted(ordered))
+        measured = (_measure(sampler, fresh, singles, positions) for positions in sorted(ordered))
         winner = max(measured, key=lambda subset: subset.drop)
         if winner.drop >= needed - NOISE:
             return winner
@@ -65,14 +69,14 @@ def confirmed(law: Law, sample: Sample, singles: Drops, needed: float, largest: 
     return best
 
 
-def _measure(law: Law, fresh: Sample, singles: Drops, positions: tuple[int, ...]) -> Subset:
+def _measure(sampler: Sampler, fresh: Sample, singles: Drops, positions: tuple[int, ...]) -> Subset:
     """Each fresh text against itself with the subset perturbed."""
     columns = list(positions)
     masks = fresh.masks.copy()
     masks[:, columns] = False
-    gaps = fresh.values - law.score(masks, fresh.draws).values
+    gaps = fresh.values - sampler.score(masks, fresh.draws).values
     # A control variate: the subset's own coins have a known mean, so their luck can be taken out.
-    gaps -= (fresh.masks[:, columns] - law.keep) @ singles.values[columns] / law.keep
+    gaps -= (fresh.masks[:, columns] - sampler.keep) @ singles.values[columns] / sampler.keep
     return Subset(positions, float(gaps.mean()), float(gaps.std() / np.sqrt(len(gaps))), len(gaps))
 
 

@@ -14,12 +14,12 @@ from explainers.core.prose import count, percent
 from explainers.core.results import Attribution, Finding, Part
 from explainers.core.settings import samples_setting, setting
 from explainers.core.version import __version__
-from explainers.inputs.tokens import word_key
+from explainers.maskers.tokens import word_key
 from explainers.methods.base import Method
 from explainers.methods.l2x import networks, tokens
-from explainers.models import store
+from explainers.models import model_cache
 from explainers.models.neural import loading
-from explainers.models.outputs import softmax_link
+from explainers.models.predictions import softmax_link
 from explainers.models.scorer import Scorer
 from explainers.models.table_scorer import TableScorer
 from explainers.models.text_scorer import TextScorer
@@ -79,13 +79,13 @@ def _stored(
     if len(instances) < _FEWEST_INSTANCES:
         raise InputError(f"L2X needs at least {_FEWEST_INSTANCES} reference instances in `data`.")
     scorer.charge(len(instances))
-    outputs = None if scorer.identity else scorer.distributions(instances)
-    model = repr(scorer.identity).encode() if outputs is None else outputs.tobytes()
+    outputs = None if scorer.model_id else scorer.distributions(instances)
+    model = repr(scorer.model_id).encode() if outputs is None else outputs.tobytes()
     recipe = hashlib.sha256(repr((__version__, how)).encode() + model + contents).hexdigest()
     name = f"l2x-{recipe[:16]}"
-    if (learned := store.read(name, recipe)) is None:
+    if (learned := model_cache.read(name, recipe)) is None:
         learned = learn(scorer.distributions(instances) if outputs is None else outputs)
-        store.write(name, recipe, learned)
+        model_cache.write(name, recipe, learned)
     return learned
 
 
@@ -96,12 +96,12 @@ def _train(
 
 
 def _finding(
-    parts: tuple[Part, ...], selector: networks.Selector, own: Ints, k: int, noun: str
+    parts: tuple[Part, ...], selector: networks.Selector, own: Ints, k: int, unit: str
 ) -> Finding:
     scores = selector.scores(own)
     chances = softmax_link(scores) if len(scores) > 1 else np.ones(1)
     notes = (
-        f"From {count(k, f'selected {noun}')}, L2X's own reader gives the model's class for "
+        f"From {count(k, f'selected {unit}')}, L2X's own reader gives the model's class for "
         f"{percent(selector.fidelity)} of {selector.held_out:,} held-out instances.",
         "A weight says how surely a part is selected, not which class it speaks for. The choice "
         "itself can signal the class to the reader, so a selected part need not move the model.",
@@ -129,7 +129,7 @@ L2X: Method[Any] = Method(
     settings=TextSettings,
     run=run_on_text,
     predicted_class_only=True,
-    few_samples=1000,
+    low_budget_samples=1000,
     on_request=True,
 )
 TABLE_L2X: Method[Any] = dataclasses.replace(

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from explainers.core.arrays import Floats, Ints
-from explainers.inputs.table import MISSING, Table
-from explainers.inputs.tokens import WORD, word_key
+from explainers.maskers.table import MISSING, Table
+from explainers.maskers.tokens import WORD, word_key
 
 PADDING = -1
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from explainers.core.arrays import Floats, Masks
-from explainers.inputs.masks import n_kept
+from explainers.maskers.sampling import n_kept
 from explainers.methods.lime import subset_moments
 from explainers.methods.regression import normal_equations, ridge_inverse
 

@@ -14,7 +14,7 @@ from explainers.core.errors import InputError
 from explainers.core.results import Attribution, Finding
 from explainers.core.settings import setting
 from explainers.core.subsets import every_mask
-from explainers.inputs.masks import distinct, fingerprints, n_kept
+from explainers.maskers.sampling import distinct, fingerprints, n_kept
 from explainers.methods.lime import control
 from explainers.methods.lime.surrogate import FitSettings, Samples, fit_exactly, fit_surrogate
 from explainers.models.mask_scorer import MaskScorer
@@ -43,29 +43,29 @@ class LimeSettings(FitSettings):
     )
 
 
-class Law(NamedTuple):
+class Sampler(NamedTuple):
     """`draw` gives so many masks of so many parts. `sizes` is the chance of keeping each number."""
 
     draw: Callable[[int, int], Masks]
     sizes: Callable[[int], Floats]
 
 
-def fit_on(scorer: MaskScorer, settings: LimeSettings, law: Law) -> Finding:
-    view = scorer.deleting
-    if view.size == 1:
+def fit_on(scorer: MaskScorer, settings: LimeSettings, sampler: Sampler) -> Finding:
+    masker = scorer.deleting
+    if masker.size == 1:
         return _single_part(scorer, settings)
-    if view.size > limits.MAX_REGRESSION_PARTS:
+    if masker.size > limits.MAX_REGRESSION_PARTS:
         raise InputError(
             f"LIME takes up to {limits.MAX_REGRESSION_PARTS:,} distinct words, "
-            f"and this text has {view.size:,}."
+            f"and this text has {masker.size:,}."
         )
     if settings.estimator == "published":
-        return _published(scorer, settings, law)
+        return _published(scorer, settings, sampler)
     unpenalised = dataclasses.replace(settings, ridge=0.0)
-    can_enumerate = view.size < settings.n_samples.bit_length()
-    if found := (_enumerated if can_enumerate else _controlled)(scorer, unpenalised, law):
+    can_enumerate = masker.size < settings.n_samples.bit_length()
+    if found := (_enumerated if can_enumerate else _controlled)(scorer, unpenalised, sampler):
         return found
-    found = _published(scorer, settings, law)
+    found = _published(scorer, settings, sampler)
     note = (
         "Too few samples count at this bandwidth for our estimator, so this is the published fit."
     )
@@ -73,43 +73,43 @@ def fit_on(scorer: MaskScorer, settings: LimeSettings, law: Law) -> Finding:
     return dataclasses.replace(found, notes=(*found.notes, note), details=details)
 
 
-def _published(scorer: MaskScorer, settings: LimeSettings, law: Law) -> Finding:
-    view = scorer.deleting
-    masks = with_instance(law.draw(settings.n_samples - 1, view.size))
+def _published(scorer: MaskScorer, settings: LimeSettings, sampler: Sampler) -> Finding:
+    masker = scorer.deleting
+    masks = with_instance(sampler.draw(settings.n_samples - 1, masker.size))
     copies = None
-    if view.size <= _MANY_REPEATS:
+    if masker.size <= _MANY_REPEATS:
         firsts, which = distinct(fingerprints(masks))
         masks, copies = masks.take(firsts, axis=0), np.bincount(which) * 1.0
-    outputs = scorer.score(view, masks).on(settings.scale)
+    outputs = scorer.score(masker, masks).on(settings.scale)
     samples = Samples(masks, outputs, kernel(masks, settings.bandwidth), copies)
-    return fit_surrogate(view.parts, samples, settings, view.noun)
+    return fit_surrogate(masker.parts, samples, settings, masker.unit)
 
 
-def _controlled(scorer: MaskScorer, settings: LimeSettings, law: Law) -> Finding | None:
+def _controlled(scorer: MaskScorer, settings: LimeSettings, sampler: Sampler) -> Finding | None:
     """The published samples, without the instance itself, which has no weight in the limit."""
-    view = scorer.deleting
-    masks = law.draw(settings.n_samples - 1, view.size)
+    masker = scorer.deleting
+    masks = sampler.draw(settings.n_samples - 1, masker.size)
     weights = _relative(kernel(masks, settings.bandwidth), masks)
-    if weights is None or not control.is_possible(weights, view.size):
+    if weights is None or not control.is_possible(weights, masker.size):
         return None
-    outputs = scorer.score(view, masks).on(settings.scale)
-    by_size = law.sizes(view.size) * _kernel_by_size(view.size, settings.bandwidth)
+    outputs = scorer.score(masker, masks).on(settings.scale)
+    by_size = sampler.sizes(masker.size) * _kernel_by_size(masker.size, settings.bandwidth)
     samples = Samples(
         masks, outputs, weights, noise=control.noise(masks, outputs, weights, by_size)
     )
-    return fit_surrogate(view.parts, samples, settings, view.noun)
+    return fit_surrogate(masker.parts, samples, settings, masker.unit)
 
 
-def _enumerated(scorer: MaskScorer, settings: LimeSettings, law: Law) -> Finding | None:
+def _enumerated(scorer: MaskScorer, settings: LimeSettings, sampler: Sampler) -> Finding | None:
     """The limit itself, where scoring every mask costs no more than the samples."""
-    view, d = scorer.deleting, scorer.deleting.size
+    masker, d = scorer.deleting, scorer.deleting.size
     masks = every_mask(d)
-    chances = law.sizes(d) / [math.comb(d, kept) for kept in range(d + 1)]
+    chances = sampler.sizes(d) / [math.comb(d, kept) for kept in range(d + 1)]
     weights = _relative(chances.take(n_kept(masks)) * kernel(masks, settings.bandwidth), masks)
     if weights is None:
         return None
-    outputs = scorer.score(view, masks).on(settings.scale)
-    return fit_exactly(view.parts, Samples(masks, outputs, weights), settings, view.noun)
+    outputs = scorer.score(masker, masks).on(settings.scale)
+    return fit_exactly(masker.parts, Samples(masks, outputs, weights), settings, masker.unit)
 
 
 def _relative(weights: Floats, masks: Masks) -> Floats | None:
@@ -134,10 +134,10 @@ def _kernel_by_size(n_parts: int, bandwidth: float) -> Floats:
 
 def _single_part(scorer: MaskScorer, settings: LimeSettings) -> Finding:
     """Only two inputs exist, so there is nothing to sample."""
-    both, noun = np.array([[True], [False]]), scorer.deleting.noun
+    both, unit = np.array([[True], [False]]), scorer.deleting.unit
     whole, empty = scorer.score(scorer.deleting, both).on(settings.scale).tolist()
-    note = f"With one distinct {noun}, its weight is exactly the output with it less that without."
+    note = f"With one distinct {unit}, its weight is exactly the output with it less that without."
     if whole == empty:
-        note = f"The weight is zero: the model gives the same output with and without this {noun}."
+        note = f"The weight is zero: the model gives the same output with and without this {unit}."
     attribution = Attribution((whole - empty,), (0.0,), empty)
     return Finding(scorer.deleting.parts, "exact", attribution, notes=(note,))

@@ -53,29 +53,29 @@ class Samples(NamedTuple):
 
 
 def fit_surrogate(
-    parts: tuple[Part, ...], samples: Samples, settings: FitSettings, noun: str
+    parts: tuple[Part, ...], samples: Samples, settings: FitSettings, unit: str
 ) -> Finding:
-    """The linear model of these samples, with notes on how far to trust it. `noun` names a part."""
+    """The linear model of these samples, with notes on how far to trust it. `unit` names a part."""
     attribution, details = _fit(samples, settings)
     totals = samples.total_weights
     effective = details["effective_samples"] = float(totals.sum() ** 2 / (totals @ samples.weights))
     n_fitted = len(details.get("selected", attribution.values))
-    notes = _if_constant(samples.outputs, noun)
+    notes = _if_constant(samples.outputs, unit)
     if not notes and effective < _SAMPLES_A_PART * n_fitted:
         notes = (
-            f"The samples count as about {effective:,.0f} for {count(n_fitted, noun)}, so "
+            f"The samples count as about {effective:,.0f} for {count(n_fitted, unit)}, so "
             "the weights and their errors are rough. Use more samples or a wider bandwidth.",
         )
     return Finding(parts, "estimated", attribution, notes=notes, details=details)
 
 
 def fit_exactly(
-    parts: tuple[Part, ...], samples: Samples, settings: FitSettings, noun: str
+    parts: tuple[Part, ...], samples: Samples, settings: FitSettings, unit: str
 ) -> Finding:
     """The linear model of every mask, each weighed by its chance as well as by the kernel."""
     attribution, details = _fit(samples, settings)
     exact = dataclasses.replace(attribution, errors=(0.0,) * len(parts))
-    notes = _if_constant(samples.outputs, noun)
+    notes = _if_constant(samples.outputs, unit)
     return Finding(parts, "exact", exact, notes=notes, details=details)
 
 
@@ -98,10 +98,10 @@ def _fit(samples: Samples, settings: FitSettings) -> tuple[Attribution, dict[str
     return Attribution(tuple(values.tolist()), tuple(errors.tolist()), fit.intercept), details
 
 
-def _if_constant(outputs: Floats, noun: str) -> tuple[str, ...]:
+def _if_constant(outputs: Floats, unit: str) -> tuple[str, ...]:
     if outputs.min() < outputs.max():
         return ()
     return (
-        f"Every weight is zero: the model gave the same output whichever {noun}s were changed. "
-        f"It may be constant, or know none of these {noun}s.",
+        f"Every weight is zero: the model gave the same output whichever {unit}s were changed. "
+        f"It may be constant, or know none of these {unit}s.",
     )

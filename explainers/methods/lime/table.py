@@ -12,9 +12,9 @@ import numpy as np
 
 from explainers.core.results import Finding
 from explainers.core.settings import setting
-from explainers.inputs.bins import SHARES, bins_of
-from explainers.inputs.boxes import condition_of
-from explainers.inputs.masks import uniforms
+from explainers.maskers.bins import SHARES, bins_of
+from explainers.maskers.boxes import condition_of
+from explainers.maskers.sampling import uniforms
 from explainers.methods.base import Method
 from explainers.methods.lime.surrogate import FitSettings, Samples, fit_surrogate
 from explainers.methods.lime.text import LIME
@@ -46,7 +46,7 @@ def run(scorer: TableScorer, settings: TableLimeSettings, seed: int) -> Finding:
     weights = np.exp(-0.5 * (~same_bin).mean(axis=1) / settings.bandwidth**2)
     finding = fit_surrogate(row.parts, Samples(same_bin, outputs, weights), settings, "column")
     labels = [
-        str(condition_of(row, bins.face)) if bins.shares[bins.own] < 1 else part.label
+        str(condition_of(row, bins.interval)) if bins.shares[bins.own] < 1 else part.label
         for bins, part in zip(all_bins, row.parts, strict=True)
     ]
     details = {**finding.details, "labels": labels}

@@ -9,17 +9,19 @@ from typing import Any
 import numpy as np
 
 from explainers.core.results import Finding
-from explainers.inputs.masks import deletion_masks
+from explainers.maskers.sampling import deletion_masks
 from explainers.methods.base import Method
-from explainers.methods.lime.estimators import Law, LimeSettings, fit_on
+from explainers.methods.lime.estimators import LimeSettings, Sampler, fit_on
 from explainers.models.mask_scorer import MaskScorer
 
 STREAM = "deletions"
 
 
 def run(scorer: MaskScorer, settings: LimeSettings, seed: int) -> Finding:
-    law = Law(partial(deletion_masks, seed, STREAM), lambda d: np.append(np.full(d, 1 / d), 0))
-    return fit_on(scorer, settings, law)
+    sampler = Sampler(
+        partial(deletion_masks, seed, STREAM), lambda d: np.append(np.full(d, 1 / d), 0)
+    )
+    return fit_on(scorer, settings, sampler)
 
 
 LIME: Method[Any] = Method(
@@ -38,5 +40,5 @@ LIME: Method[Any] = Method(
     citation="Ribeiro, Singh and Guestrin (2016), “Why Should I Trust You?”",
     settings=LimeSettings,
     run=run,
-    few_samples=600,
+    low_budget_samples=600,
 )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from explainers.core.arrays import Bits, Floats, Masks
-from explainers.inputs.boxes import Box, Face, faces_around, fine_cuts
+from explainers.maskers.boxes import Box, Interval, fine_cuts, intervals_around
 from explainers.methods.maire.goal import Goal
 
 _CUTS = 24
@@ -26,15 +26,17 @@ class _Node(NamedTuple):
 class _Bitsets:
     """The rows that each face holds. Hits come first and misses after, so one pass counts both."""
 
-    def __init__(self, goal: Goal, faces: list[Face]) -> None:
-        self.faces = faces
-        rows, hits = goal.row.table.by_column[:, :_MOST_ROWS], goal.hits[:_MOST_ROWS]
-        groups = rows[:, hits], rows[:, ~hits]
-        packed = [np.array([_pack(f.holds(group[f.column])) for f in faces]) for group in groups]
+    def __init__(self, goal: Goal, intervals: list[Interval]) -> None:
+        self.intervals = intervals
+        rows, same_class = goal.row.table.by_column[:, :_MOST_ROWS], goal.same_class[:_MOST_ROWS]
+        groups = rows[:, same_class], rows[:, ~same_class]
+        packed = [
+            np.array([_pack(f.holds(group[f.column])) for f in intervals]) for group in groups
+        ]
         self.sets = np.hstack(packed)
         self.root = _Node(Box(), np.hstack([_pack(np.ones(g.shape[1], bool)) for g in groups]))
         self._split = packed[0].shape[1]
-        self._weight = len(goal.hits) / len(hits)
+        self._weight = len(goal.same_class) / len(same_class)
 
     def count(self, sets: Bits) -> Floats:
         """The hits and the misses of each set, scaled up to all the search rows."""
@@ -43,41 +45,49 @@ class _Bitsets:
 
     def child(self, beam: list[_Node], index: int) -> _Node:
         """`index` runs over the beam's nodes, and for each over the faces."""
-        parent, face = divmod(index, len(self.faces))
+        parent, interval = divmod(index, len(self.intervals))
         box, inside = beam[parent]
-        return _Node(Box.of([*box.faces, self.faces[face]]), inside & self.sets[face])
+        return _Node(
+            Box.of([*box.intervals, self.intervals[interval]]), inside & self.sets[interval]
+        )
 
 
 def search(goal: Goal) -> list[Box]:
     """The few best boxes that it meets."""
     row = goal.row
-    faces = [f for j in range(row.size) for f in faces_around(row, j, fine_cuts(row, j, _CUTS))]
-    if not faces:
+    intervals = [
+        f for j in range(row.size) for f in intervals_around(row, j, fine_cuts(row, j, _CUTS))
+    ]
+    if not intervals:
         return [Box()]
-    bitsets, columns = _Bitsets(goal, faces), [face.column for face in faces]
+    bitsets, columns = _Bitsets(goal, intervals), [interval.column for interval in intervals]
     beam, found = [bitsets.root], {Box(): goal.merit_of(Box())}
     for _ in range(min(goal.longest + 2, _DEEPEST)):
-        hits, misses = np.hstack([bitsets.count(bitsets.sets & node.inside) for node in beam])
+        same_class, misses = np.hstack([bitsets.count(bitsets.sets & node.inside) for node in beam])
         misses_before = bitsets.count(np.array([node.inside for node in beam]))[1]
-        fits = [np.isin(columns, box.columns) | (len(box.faces) < goal.longest) for box, _ in beam]
-        is_useful = np.concatenate(fits) & (misses < misses_before.repeat(len(faces)))
-        merit = np.where(is_useful, goal.merit(hits + misses, hits), -1)
+        fits = [
+            np.isin(columns, box.columns) | (len(box.intervals) < goal.longest) for box, _ in beam
+        ]
+        is_useful = np.concatenate(fits) & (misses < misses_before.repeat(len(intervals)))
+        merit = np.where(is_useful, goal.merit(same_class + misses, same_class), -1)
         for index in _top(merit, _FINALISTS):
             if is_useful[index]:
                 found[bitsets.child(beam, index).box] = float(merit[index])
-        is_hopeful = is_useful & (merit < 1) & (hits > goal.threshold * max(found.values()))
-        beam = [bitsets.child(beam, index) for index in _next_beam(hits, misses, is_hopeful)]
+        is_hopeful = is_useful & (merit < 1) & (same_class > goal.threshold * max(found.values()))
+        beam = [bitsets.child(beam, index) for index in _next_beam(same_class, misses, is_hopeful)]
         if not beam:
             break
     return sorted(found, key=lambda box: -found[box])[:_FINALISTS]
 
 
-def _next_beam(hits: Floats, misses: Floats, is_hopeful: Masks) -> list[int]:
+def _next_beam(same_class: Floats, misses: Floats, is_hopeful: Masks) -> list[int]:
     # Boxes with equal counts are nearly always the same rows, reached in another order.
     chosen: dict[tuple[float, float], int] = {}
     for price in _PRICES:
-        best = _top(np.where(is_hopeful, hits - price * misses, -np.inf), 8 * _KEPT_AT_EACH_PRICE)
-        by_counts = {(hits[i], misses[i]): i for i in best if is_hopeful[i]}
+        best = _top(
+            np.where(is_hopeful, same_class - price * misses, -np.inf), 8 * _KEPT_AT_EACH_PRICE
+        )
+        by_counts = {(same_class[i], misses[i]): i for i in best if is_hopeful[i]}
         new = [(counts, index) for counts, index in by_counts.items() if counts not in chosen]
         chosen.update(new[:_KEPT_AT_EACH_PRICE])
     return list(chosen.values())

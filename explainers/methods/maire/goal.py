@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from explainers.core.arrays import Floats, Masks
-from explainers.inputs.boxes import Box
-from explainers.inputs.table import Row, Table
+from explainers.maskers.boxes import Box
+from explainers.maskers.table import Row, Table
 
 
 def hits_needed(n_inside: ArrayLike, threshold: float, margin: float, table: Table) -> Floats:
@@ -19,14 +19,14 @@ def hits_needed(n_inside: ArrayLike, threshold: float, margin: float, table: Tab
 
 @dataclass(frozen=True)
 class Goal:
-    """`hits` says which search rows have the instance's class.
+    """`same_class` says which search rows have the instance's class.
 
     The precision must pass the threshold by `margin` standard errors of its gap to the precision
     on the unseen rows. A box that is tuned to the threshold itself falls short there half the time.
     """
 
     row: Row
-    hits: Masks
+    same_class: Masks
     threshold: float
     margin: float
     longest: int
@@ -39,4 +39,6 @@ class Goal:
 
     def merit_of(self, box: Box) -> float:
         inside = box.holds(self.row.table.by_column)
-        return float(self.merit(np.count_nonzero(inside), np.count_nonzero(inside & self.hits)))
+        return float(
+            self.merit(np.count_nonzero(inside), np.count_nonzero(inside & self.same_class))
+        )

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from explainers.core.arrays import Floats
-from explainers.inputs.boxes import Box, Face, above, cuts_after, own_value, up_to
-from explainers.inputs.table import MISSING, Row
+from explainers.maskers.boxes import Box, Interval, above, cuts_after, own_value, up_to
+from explainers.maskers.table import MISSING, Row
 from explainers.methods.maire import smooth
 from explainers.methods.maire.goal import Goal
 
@@ -28,7 +28,7 @@ def run_adam(goal: Goal, effort: Effort, lambda1: float, lambda2: float) -> smoo
     return smooth.optimise(
         scaled[:, 0].astype(float),
         np.ascontiguousarray(scaled[:, 1:]),
-        goal.hits[:n_rows],
+        goal.same_class[:n_rows],
         goal.threshold,
         steps=steps,
         rate=rate,
@@ -40,23 +40,23 @@ def run_adam(goal: Goal, effort: Effort, lambda1: float, lambda2: float) -> smoo
 def box_of(row: Row, run: smooth.Run) -> Box:
     """The best iterate, or the first if none was precise. Ends move in to values that occur."""
     lower, upper = run.boxes[run.best or 0]
-    faces: list[Face] = []
+    intervals: list[Interval] = []
     for j in range(row.size):
         if not row.has_range(j):
-            faces += [own_value(row, j)] * bool(lower[j] >= NO)
+            intervals += [own_value(row, j)] * bool(lower[j] >= NO)
             continue
         values, own = row.table.present(j), row.values[j]
         scaled = _scaled(row, j, values)
         below = values[(scaled <= lower[j]) & (values < own)][-1:]
         kept = values[(scaled <= upper[j]) | (values <= own)][-1:]
-        faces += [
+        intervals += [
             above(j, cut if cut < own else float(below[0]))
             for cut in cuts_after(row.table, j, below)
         ]
-        faces += [up_to(j, max(cut, float(own))) for cut in cuts_after(row.table, j, kept)]
+        intervals += [up_to(j, max(cut, float(own))) for cut in cuts_after(row.table, j, kept)]
         if len(values) < row.table.n_search:
-            faces.append(above(j, -np.inf))
-    return Box.of(faces)
+            intervals.append(above(j, -np.inf))
+    return Box.of(intervals)
 
 
 def _scaled(row: Row, j: int, values: Floats) -> Floats:

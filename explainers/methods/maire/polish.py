@@ -4,8 +4,8 @@ import dataclasses
 
 import numpy as np
 
-from explainers.inputs.boxes import Box, Face, roundings
-from explainers.inputs.table import LARGEST, MISSING
+from explainers.maskers.boxes import Box, Interval, roundings
+from explainers.maskers.table import LARGEST, MISSING
 from explainers.methods.maire.goal import Goal
 
 _SWEEPS = 4
@@ -18,11 +18,13 @@ _ROUNDING_SLACK = 0.1
 def eliminate(goal: Goal, box: Box) -> Box:
     """The paper's greedy elimination: drop what is not needed, and then what costs least."""
     rows = goal.row.table.by_column
-    breaks = {face.column: ~face.holds(rows[face.column]) for face in box.faces}
+    breaks = {interval.column: ~interval.holds(rows[interval.column]) for interval in box.intervals}
     broken = sum(breaks.values(), np.zeros(rows.shape[1], dtype=np.int16))
     while breaks:
         widened = [broken == flags for flags in breaks.values()]
-        n, k = np.array([(np.count_nonzero(w), np.count_nonzero(w & goal.hits)) for w in widened]).T
+        n, k = np.array(
+            [(np.count_nonzero(w), np.count_nonzero(w & goal.same_class)) for w in widened]
+        ).T
         merit = goal.merit(n, k)
         is_free = n == np.count_nonzero(broken == 0)
         if merit.max() < 1 and len(breaks) <= goal.longest and not is_free.any():
@@ -34,16 +36,16 @@ def eliminate(goal: Goal, box: Box) -> Box:
     return box
 
 
-def move_faces(goal: Goal, box: Box) -> Box:
+def move_ends(goal: Goal, box: Box) -> Box:
     """Move each face in turn to its best place, and add one if there is room, while that helps."""
     row, merit = goal.row, goal.merit_of(box)
     for _ in range(_SWEEPS):
         before = merit
         for j in range(row.size):
-            if row.has_range(j) and (j in box.columns or len(box.faces) < goal.longest):
-                face, reached = _best_interval(goal, box, j)
+            if row.has_range(j) and (j in box.columns or len(box.intervals) < goal.longest):
+                interval, reached = _best_interval(goal, box, j)
                 if reached > merit:
-                    box, merit = box.replacing(face), reached
+                    box, merit = box.replacing(interval), reached
         if merit <= before * 1.001:
             break
     return box
@@ -56,41 +58,41 @@ def round_ends(goal: Goal, box: Box) -> Box:
         if goal.row.columns[j].kind != "number":
             continue
         for side in ("low", "high"):
-            face = box.faces[box.columns.index(j)]
-            if abs(getattr(face, side)) < LARGEST:
-                box = _rounded(goal, box, face, side)
+            interval = box.intervals[box.columns.index(j)]
+            if abs(getattr(interval, side)) < LARGEST:
+                box = _rounded(goal, box, interval, side)
     return box
 
 
-def _rounded(goal: Goal, box: Box, face: Face, side: str) -> Box:
-    merit, own = goal.merit_of(box), goal.row.values[face.column]
+def _rounded(goal: Goal, box: Box, interval: Interval, side: str) -> Box:
+    merit, own = goal.merit_of(box), goal.row.values[interval.column]
     enough = max(merit * (1 - _ROUNDING_COST), min(merit, 1))
-    for ends in roundings(getattr(face, side)):
-        faces = (face._replace(**{side: end}) for end in ends)  # type: ignore[arg-type]
-        boxes = [box.replacing(moved) for moved in faces if moved.low < own <= moved.high]
+    for ends in roundings(getattr(interval, side)):
+        intervals = (interval._replace(**{side: end}) for end in ends)  # type: ignore[arg-type]
+        boxes = [box.replacing(moved) for moved in intervals if moved.low < own <= moved.high]
         best = max(boxes, key=goal.merit_of, default=None)
         if best is not None and goal.merit_of(best) >= enough:
             return best
     return box
 
 
-def _best_interval(goal: Goal, box: Box, j: int) -> tuple[Face, float]:
+def _best_interval(goal: Goal, box: Box, j: int) -> tuple[Interval, float]:
     """Holding the other columns, the best lower end, and then the best upper end for it."""
     table, own = goal.row.table, goal.row.values[j]
     chosen = box.without(j).holds(table.by_column)[table.order[j]] & (table.ascending[j] != MISSING)
     values = table.ascending[j][chosen]
-    hits = np.concatenate([[0], goal.hits[table.order[j][chosen]].cumsum()])
+    same_class = np.concatenate([[0], goal.same_class[table.order[j][chosen]].cumsum()])
     # An interval is a run of the sorted values. It may end only between two different ones.
     edges = np.concatenate([[0], np.flatnonzero(values[1:] != values[:-1]) + 1, [len(values)]])
     starts, stops = (
         edges[edges <= values.searchsorted(own)],
         edges[edges >= values.searchsorted(own, "right")],
     )
-    high = next((face.high for face in box.faces if face.column == j), LARGEST)
+    high = next((interval.high for interval in box.intervals if interval.column == j), LARGEST)
     stop = int(values.searchsorted(high, side="right"))
-    start = starts[goal.merit(stop - starts, hits[stop] - hits[starts]).argmax()]
-    merits = goal.merit(stops - start, hits[stops] - hits[start])
+    start = starts[goal.merit(stop - starts, same_class[stop] - same_class[starts]).argmax()]
+    merits = goal.merit(stops - start, same_class[stops] - same_class[start])
     stop = stops[merits.argmax()]
     low = float(values[start - 1]) if start else -np.inf
     high = float(max(values[stop - 1] if stop else own, own)) if stop < len(values) else LARGEST
-    return Face(j, low, high), float(merits.max())
+    return Interval(j, low, high), float(merits.max())

@@ -42,7 +42,7 @@ class Measures:
     precision_gradient: Floats
 
 
-def measure(box: Floats, rows: Floats, hits: Masks, constants: Constants = PAPER) -> Measures:
+def measure(box: Floats, rows: Floats, same_class: Masks, constants: Constants = PAPER) -> Measures:
     """An empty box has precision 0."""
     lower, upper = box.astype(rows.dtype)[:, :, None]
     over, under = rows - lower, upper - rows
@@ -52,12 +52,12 @@ def measure(box: Floats, rows: Floats, hits: Masks, constants: Constants = PAPER
     )
     soft, slope = constants.step((low_step + high_step).mean(axis=0) / 2 - constants.c_h)
     total, n_inside = float(soft.sum()), int(inside.sum())
-    smooth_precision = float(soft[hits].sum()) / total
+    smooth_precision = float(soft[same_class].sum()) / total
     pulls = np.array(
-        [slope / len(soft), slope * (hits - smooth_precision) / total], dtype=rows.dtype
+        [slope / len(soft), slope * (same_class - smooth_precision) / total], dtype=rows.dtype
     )
     gradients = np.stack([-pulls @ low_slope.T, pulls @ high_slope.T], axis=1) / (2 * len(rows))
-    precision = int(hits[inside].sum()) / max(n_inside, 1)
+    precision = int(same_class[inside].sum()) / max(n_inside, 1)
     return Measures(
         n_inside / len(soft), precision, total / len(soft), smooth_precision, *gradients
     )
@@ -75,7 +75,7 @@ class Run:
 def optimise(
     query: Floats,
     rows: Floats,
-    hits: Masks,
+    same_class: Masks,
     threshold: float,
     *,
     steps: int = 2500,
@@ -93,7 +93,7 @@ def optimise(
     measures = []
     best, widest = None, 0.0
     for step in range(1, steps + 1):
-        now = measure(box, rows, hits, constants)
+        now = measure(box, rows, same_class, constants)
         outside = np.array([box[0] >= query, box[1] < query])
         is_allowed = now.precision >= threshold and not (lambda2 and outside.any())
         if is_allowed and now.coverage > widest:

@@ -6,7 +6,7 @@ from typing import Any
 
 from explainers.core.results import Finding
 from explainers.core.settings import conditions_setting, setting, threshold_setting
-from explainers.inputs.boxes import Box
+from explainers.maskers.boxes import Box
 from explainers.methods.base import Method
 from explainers.methods.box_rules import maire_finding
 from explainers.methods.maire import beam, gradient, polish
@@ -66,8 +66,8 @@ def run(scorer: TableScorer, settings: MaireSettings, seed: int) -> Finding:
 
 def best_box(goal: Goal, *starts: Box) -> Box:
     """The widest precise box among these and the exact search's, once each is polished."""
-    boxes = (polish.move_faces(goal, box) for box in (*beam.search(goal), *starts))
-    best = max(boxes, key=lambda box: (goal.merit_of(box), -len(box.faces)))
+    boxes = (polish.move_ends(goal, box) for box in (*beam.search(goal), *starts))
+    best = max(boxes, key=lambda box: (goal.merit_of(box), -len(box.intervals)))
     return polish.round_ends(goal, polish.eliminate(goal, best))
 
 

@@ -12,11 +12,11 @@ import numpy as np
 
 from explainers.core.results import Finding
 from explainers.core.settings import conditions_setting, samples_setting, setting, threshold_setting
-from explainers.inputs.word_rules import coverage_details, word_rule
+from explainers.maskers.word_rules import coverage_details, word_rule
 from explainers.methods.anchors.certificate import measure
 from explainers.methods.anchors.certified import pool_samples
+from explainers.methods.anchors.precision import MaskPrecision
 from explainers.methods.anchors.ranking import Ranking
-from explainers.methods.anchors.trials import MaskTrials
 from explainers.methods.base import Method
 from explainers.methods.maire import gradient, smooth
 from explainers.methods.maire.table import TABLE_MAIRE
@@ -46,55 +46,57 @@ class TextMaireSettings:
 
 
 def run(scorer: MaskScorer, settings: TextMaireSettings, seed: int) -> Finding:
-    trials = MaskTrials(scorer, scorer.deleting, seed, settings.n_samples)
+    estimator = MaskPrecision(scorer, scorer.deleting, seed, settings.n_samples)
     is_published = settings.search == "published"
     aim = settings.threshold + (not is_published) * _HEADROOM * (1 - settings.threshold)
     n_pool = pool_samples(settings.n_samples)
-    n_search = trials.estimate_samples if trials.is_thrifty else _SEARCH_SAMPLES
+    n_search = estimator.estimate_samples if estimator.is_low_budget else _SEARCH_SAMPLES
     if is_published:
-        ranking = _by_ascent(trials, settings.threshold, n_pool)
+        ranking = _by_ascent(estimator, settings.threshold, n_pool)
     else:
-        ranking = _by_regression(trials, n_pool)
+        ranking = _by_regression(estimator, n_pool)
 
     def passes(length: int) -> bool:
         words = ranking[:length]
-        exact = trials.exact_precision(words, n_search)
+        exact = estimator.exact_precision(words, n_search)
         if exact is not None:
             return exact >= settings.threshold
-        hits = trials.hits_until(
-            words, trials.stream("elimination"), n_search, (1 - aim) * n_search
+        same_class = estimator.hits_until(
+            words, estimator.stream("elimination"), n_search, (1 - aim) * n_search
         )
-        return bool(len(hits) == n_search and hits.mean() >= aim)
+        return bool(len(same_class) == n_search and same_class.mean() >= aim)
 
     def shortest() -> int:
-        return bisect_left(range(trials.size), True, key=passes)
+        return bisect_left(range(estimator.size), True, key=passes)
 
     # Words far down the ranking go in bulk. The last few go one by one, each time the cheapest.
-    head = min(shortest() + 2, trials.size)
+    head = min(shortest() + 2, estimator.size)
     if head <= _ONE_BY_ONE and not is_published:
-        ranking[:head] = _eliminate(trials, ranking[:head])
-    rule_words = ranking[: min(shortest(), settings.max_conditions or trials.size)]
-    found = measure(trials, rule_words, settings.n_samples)
-    parts, corpus = trials.view.parts, scorer.corpus
+        ranking[:head] = _eliminate(estimator, ranking[:head])
+    rule_words = ranking[: min(shortest(), settings.max_conditions or estimator.size)]
+    found = measure(estimator, rule_words, settings.n_samples)
+    parts, corpus = estimator.masker.parts, scorer.corpus
     rule = word_rule(parts, corpus, rule_words, found.precision, found.interval, settings.threshold)
-    notes = found.notes(settings.threshold, len(rule_words), trials.view.noun)
+    notes = found.notes(settings.threshold, len(rule_words), estimator.masker.unit)
     details = {"ranking": ranking, "samples": found.samples, **coverage_details(corpus)}
     return Finding(parts, "estimated", rule=rule, notes=tuple(notes), details=details)
 
 
-def _eliminate(trials: MaskTrials, words: list[int]) -> list[int]:
+def _eliminate(estimator: MaskPrecision, words: list[int]) -> list[int]:
     """The words, last removed first. Every removal doubles coverage, so precision decides."""
     removed: list[int] = []
-    most = max(2, trials.estimate_samples // 8) if trials.is_thrifty else _STEP_SAMPLES
+    most = max(2, estimator.estimate_samples // 8) if estimator.is_low_budget else _STEP_SAMPLES
     while len(words) > 1:
-        n = int(np.clip(_STEP_CELLS // (len(words) * trials.size), 1, most))
-        held = np.zeros((len(words), 1, trials.size), dtype=bool)
+        n = int(np.clip(_STEP_CELLS // (len(words) * estimator.size), 1, most))
+        held = np.zeros((len(words), 1, estimator.size), dtype=bool)
         held[:, 0, words] = ~np.eye(len(words), dtype=bool)
-        coins = trials.coins(trials.stream("one by one"), n)
+        random_masks = estimator.random_masks(estimator.stream("one by one"), n)
         # Only the samples that lose the word say anything about it.
-        masks = (coins | held) & (np.arange(trials.size) != np.array(words)[:, None, None])
-        batch = trials.run(masks.reshape(-1, trials.size), "one by one")
-        rates, margins = (a.reshape(-1, n).mean(axis=1) for a in (batch.hits, batch.margins))
+        masks = (random_masks | held) & (
+            np.arange(estimator.size) != np.array(words)[:, None, None]
+        )
+        batch = estimator.run(masks.reshape(-1, estimator.size), "one by one")
+        rates, margins = (a.reshape(-1, n).mean(axis=1) for a in (batch.same_class, batch.margins))
         # A difference of a sample or two is noise, so the margin settles it.
         order = np.lexsort((-margins, rates < rates.max() - 2 / most))
         removed += [words[index] for index in order[: max(1, len(words) // (2 * _ONE_BY_ONE))]]
@@ -102,23 +104,23 @@ def _eliminate(trials: MaskTrials, words: list[int]) -> list[int]:
     return words + removed[::-1]
 
 
-def _by_regression(trials: MaskTrials, n: int) -> list[int]:
-    ranking = Ranking(trials)
-    ranking.add(trials.sample([], trials.stream("ranking"), n))
+def _by_regression(estimator: MaskPrecision, n: int) -> list[int]:
+    ranking = Ranking(estimator)
+    ranking.add(estimator.sample([], estimator.stream("ranking"), n))
     return list(np.argsort(-ranking.effects(), kind="stable").tolist())
 
 
-def _by_ascent(trials: MaskTrials, threshold: float, n: int) -> list[int]:
+def _by_ascent(estimator: MaskPrecision, threshold: float, n: int) -> list[int]:
     """Eliminate from the words that the ascent's box keeps; from all, if it is not precise."""
-    n = max(50, min(n, _ASCENT_CELLS // trials.size))
-    batch = trials.sample([], trials.stream("ascent"), n)
+    n = max(50, min(n, _ASCENT_CELLS // estimator.size))
+    batch = estimator.sample([], estimator.stream("ascent"), n)
     rows = np.where(batch.masks.T, gradient.YES, gradient.NO).astype(np.float32)
-    query = np.full(trials.size, gradient.YES)
-    found = smooth.optimise(query, rows, batch.hits, threshold, steps=500)
+    query = np.full(estimator.size, gradient.YES)
+    found = smooth.optimise(query, rows, batch.same_class, threshold, steps=500)
     kept = np.flatnonzero(found.boxes[found.best or 0][0] >= gradient.NO).tolist()
-    if trials.estimate([kept])[0] < threshold:
-        kept = list(range(trials.size))
-    return _eliminate(trials, kept) + sorted(set(range(trials.size)).difference(kept))
+    if estimator.estimate([kept])[0] < threshold:
+        kept = list(range(estimator.size))
+    return _eliminate(estimator, kept) + sorted(set(range(estimator.size)).difference(kept))
 
 
 MAIRE: Method[Any] = dataclasses.replace(
@@ -132,6 +134,6 @@ MAIRE: Method[Any] = dataclasses.replace(
     settings=TextMaireSettings,
     run=run,
     takes="text",
-    few_samples=200,
-    calls_a_sample=6,
+    low_budget_samples=200,
+    calls_per_sample=6,
 )

@@ -17,10 +17,10 @@ from explainers.core.errors import InputError
 from explainers.core.results import Finding
 from explainers.core.settings import samples_setting, scale_setting
 from explainers.core.subsets import every_mask
-from explainers.inputs.masks import uniforms
+from explainers.maskers.sampling import uniforms
 from explainers.methods.base import Method
 from explainers.methods.shap import coalitions
-from explainers.methods.shap.shares import by_enumeration, by_regression
+from explainers.methods.shap.estimators import by_enumeration, by_regression
 from explainers.models.mask_scorer import MaskScorer
 from explainers.models.table_scorer import TableScorer
 
@@ -45,25 +45,27 @@ class TableShapSettings(ShapSettings):
 
 
 def run_on_masks(scorer: MaskScorer, settings: ShapSettings, seed: int) -> Finding:
-    view, d = scorer.deleting, scorer.deleting.size
+    masker, d = scorer.deleting, scorer.deleting.size
     if d > limits.MAX_REGRESSION_PARTS:
         raise InputError(f"SHAP takes up to {limits.MAX_REGRESSION_PARTS:,} distinct words.")
 
     def game(masks: Masks) -> Floats:
-        return scorer.score(view, masks).on(settings.scale)
+        return scorer.score(masker, masks).on(settings.scale)
 
     if is_exact := d <= settings.n_samples.bit_length():
-        shares = by_enumeration(game(every_mask(d)), d)
+        attribution = by_enumeration(game(every_mask(d)), d)
     else:
         pairs = coalitions.smallest_listed(d, settings.n_samples, seed)
         ends = np.repeat([[False], [True]], d, axis=1)
         values = game(np.concatenate([ends, pairs.masks, ~pairs.masks]))
-        worth, others = values[2:].reshape(2, -1)
-        shares = by_regression(pairs, worth, others, np.full(len(worth), values[0]), values[1])
+        coalition_values, others = values[2:].reshape(2, -1)
+        attribution = by_regression(
+            pairs, coalition_values, others, np.full(len(coalition_values), values[0]), values[1]
+        )
     notes = ("Every value is zero: no deletion that was tried changes the output.",) * (
-        not any(shares.values)
+        not any(attribution.values)
     )
-    return Finding(view.parts, "exact" if is_exact else "estimated", shares, notes=notes)
+    return Finding(masker.parts, "exact" if is_exact else "estimated", attribution, notes=notes)
 
 
 def run_on_table(scorer: TableScorer, settings: TableShapSettings, seed: int) -> Finding:
@@ -76,11 +78,11 @@ def run_on_table(scorer: TableScorer, settings: TableShapSettings, seed: int) ->
 
     if len(data) << d <= 10 * settings.n_samples:
         masks, block = every_mask(d)[:, None], max(1, _CALLS_AT_ONCE // len(data))
-        worth = [
+        coalition_values = [
             mixed(masks[at : at + block], data).mean(axis=1) for at in range(0, len(masks), block)
         ]
         return Finding(
-            row.parts, "exact", by_enumeration(np.concatenate(worth), d), notes=row.notes
+            row.parts, "exact", by_enumeration(np.concatenate(coalition_values), d), notes=row.notes
         )
     # A new row for each pair reaches the data's rare extremes, which a small background would miss.
     pairs = coalitions.by_kernel(d, settings.n_samples, seed)
@@ -88,10 +90,10 @@ def run_on_table(scorer: TableScorer, settings: TableShapSettings, seed: int) ->
     others = data[np.resize(order, len(pairs.masks))]
     empty = scorer.score(others).on(settings.scale)
     whole = float(scorer.original.on(settings.scale)[0])
-    shares = by_regression(
+    attribution = by_regression(
         pairs, mixed(pairs.masks, others), mixed(~pairs.masks, others), empty, whole
     )
-    return Finding(row.parts, "estimated", shares, notes=row.notes)
+    return Finding(row.parts, "estimated", attribution, notes=row.notes)
 
 
 SHAP: Method[Any] = Method(
@@ -107,7 +109,7 @@ SHAP: Method[Any] = Method(
     citation="Lundberg and Lee (2017), “A Unified Approach to Interpreting Model Predictions”",
     settings=ShapSettings,
     run=run_on_masks,
-    few_samples=400,
+    low_budget_samples=400,
 )
 TABLE_SHAP: Method[Any] = dataclasses.replace(
     SHAP,
@@ -119,5 +121,5 @@ TABLE_SHAP: Method[Any] = dataclasses.replace(
     settings=TableShapSettings,
     run=run_on_table,
     takes="table",
-    few_samples=0,
+    low_budget_samples=0,
 )

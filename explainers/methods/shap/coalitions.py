@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from explainers.core.arrays import Floats, Ints, Masks
-from explainers.inputs.masks import integers
+from explainers.maskers.sampling import integers
 
 _PAIRS_A_PART = 3
 # A size is listed whole if that takes at most so many times the draws that it would get.

@@ -13,7 +13,7 @@ from explainers.data.dataset import Dataset, Split
 from explainers.data.files.spelling import cited, fold
 from explainers.models.adapters import FunctionModel
 from explainers.models.base import Model
-from explainers.models.outputs import Outputs
+from explainers.models.predictions import Predictions
 
 _SAME = {"false": "0", "true": "1"}
 
@@ -28,13 +28,13 @@ class NamedFunction(Model):
         self._function, self._names = function, list(names)
         self.classes = list(names)
 
-    def predict(self, batch: Any) -> Outputs:
+    def predict(self, batch: Any) -> Predictions:
         return self.complete(self._function.predict(batch))
 
-    def complete(self, outputs: Outputs) -> Outputs:
+    def complete(self, outputs: Predictions) -> Predictions:
         self.classes = self._names + list(map(written, self._function.classes[len(self._names) :]))
         if outputs.probabilities is None and outputs.scores is None:
-            return Outputs(outputs.predicted, np.eye(len(self.classes))[:, outputs.predicted])
+            return Predictions(outputs.predicted, np.eye(len(self.classes))[:, outputs.predicted])
         return outputs
 
     def caveat(self, target: int, predicted: int) -> str | None:

@@ -23,7 +23,7 @@ def read_hub_name(name: str, progress: Progress) -> Model:
         _check_files(name)
     model = load_classifier(name, progress, hub_only=True)
     # Without one, nothing about a visitor's instances is stored on disk.
-    model.identity = None
+    model.model_id = None
     return model
 
 

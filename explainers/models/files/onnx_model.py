@@ -1,4 +1,4 @@
-"""An ONNX graph as a model of rows, of texts or of pictures."""
+"""An ONNX graph as a model of rows, of texts or of images."""
 
 from typing import Any
 
@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 
 from explainers.core.errors import ModelError
 from explainers.core.results import InputKind, Label
-from explainers.inputs.picture import rgb_batch
+from explainers.maskers.image import rgb_batch
 from explainers.models.base import Model
 from explainers.models.files.onnx_file import Graph
-from explainers.models.outputs import Outputs, both_scores
+from explainers.models.predictions import Predictions, both_scores
 
 # A graph does not say how it wants pixels scaled. Each way is an offset and a divisor.
 SCALINGS: dict[str, tuple[Any, Any]] = {
@@ -21,18 +21,18 @@ SCALINGS: dict[str, tuple[Any, Any]] = {
 }
 _TYPES = {"float": "float32", "double": "float64", "string": "object"}
 _USUAL_SIDE = 224
-_PICTURES_A_BATCH = 32
+_IMAGES_A_BATCH = 32
 
 
 class OnnxModel(Model):
-    opaque_because = "it is an ONNX graph, whose workings are not read"
+    opaque_reason = "it is an ONNX graph, whose workings are not read"
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self.classes: list[Label] = list(graph.classes)
         self.inputs = {each.name: (_dtype(each), each.shape) for each in graph.session.get_inputs()}
         if not self.inputs or any(not shape for _, shape in self.inputs.values()):
-            raise ModelError(f"{graph.name} takes no batch of rows, texts or pictures.")
+            raise ModelError(f"{graph.name} takes no batch of rows, texts or images.")
         if "input_ids" in self.inputs:
             raise ModelError(
                 f"{graph.name} takes token numbers, and has no tokeniser. Use the Hugging Face "
@@ -47,7 +47,7 @@ class OnnxModel(Model):
             self._channels_first = self._shape[1] in (1, 3)
             sides = self._shape[2:] if self._channels_first else self._shape[1:3]
             height, width = (side if isinstance(side, int) else _USUAL_SIDE for side in sides)
-            self.picture_size = width, height
+            self.image_size = width, height
         elif len(self.inputs) == 1 and dtype == "object" and self._shape[1:] in ([], [1]):
             self.kind = "text"
 
@@ -60,9 +60,9 @@ class OnnxModel(Model):
         """How many columns its one input takes."""
         return self._shape[-1] if isinstance(self._shape[-1], int) else None
 
-    def predict(self, batch: Any) -> Outputs:
+    def predict(self, batch: Any) -> Predictions:
         is_fixed = isinstance(self._shape[0], int)
-        step = self._shape[0] if is_fixed else _PICTURES_A_BATCH if self.slow else len(batch)
+        step = self._shape[0] if is_fixed else _IMAGES_A_BATCH if self.slow else len(batch)
         tables, named = [], []
         for start in range(0, len(batch), step):
             feeds = self._feeds(batch[start : start + step])
@@ -76,14 +76,14 @@ class OnnxModel(Model):
         known = {label: index for index, label in enumerate(self.graph.classes)}
         if named and all(label in known for label in named):
             predicted = np.array([known[label] for label in named])
-            return Outputs(predicted, outputs.probabilities, outputs.scores)
+            return Predictions(predicted, outputs.probabilities, outputs.scores)
         return outputs
 
     def _feeds(self, batch: Any) -> dict[str, NDArray[Any]]:
         feeds = {}
         for name, (dtype, shape) in self.inputs.items():
-            if self.picture_size:
-                values = self._pixels(rgb_batch(batch, self.picture_size))
+            if self.image_size:
+                values = self._pixels(rgb_batch(batch, self.image_size))
             elif self.kind == "text":
                 values = np.array(batch, dtype=object)
             else:
@@ -95,7 +95,7 @@ class OnnxModel(Model):
             except (ValueError, TypeError) as error:
                 raise ModelError(f"The model's input {name!r} takes {dtype}: {error}.") from error
             feeds[name] = (
-                typed if self.picture_size else typed.reshape(len(typed), *[-1][: len(shape) - 1])
+                typed if self.image_size else typed.reshape(len(typed), *[-1][: len(shape) - 1])
             )
         return feeds
 
@@ -126,16 +126,16 @@ class OnnxModel(Model):
             raise ModelError("The model returned NaN for some inputs.")
         return table, labels
 
-    def _outputs(self, table: NDArray[Any]) -> Outputs:
+    def _outputs(self, table: NDArray[Any]) -> Predictions:
         if self._gives_probabilities is None:
             sums_to_one = len(table) == 1 or np.allclose(table.sum(axis=0), 1, atol=1e-3)
             self._gives_probabilities = bool(sums_to_one and np.abs(table - 0.5).max() < 0.501)
         if self._gives_probabilities:
             table = np.concatenate([1 - table, table]) if len(table) == 1 else table
-            outputs = Outputs.of(table.clip(0, 1))
+            outputs = Predictions.of(table.clip(0, 1))
         else:
             table = both_scores(table)
-            outputs = Outputs.of(scores=table)
+            outputs = Predictions.of(scores=table)
         self.classes = self.classes or list(range(len(table)))
         if len(table) != len(self.classes):
             raise ModelError(

@@ -13,19 +13,19 @@ from explainers.core.arrays import Floats
 from explainers.core.errors import ModelError
 from explainers.core.progress import Progress, silent
 from explainers.core.results import ONE, InputKind
-from explainers.inputs.picture import rgb_batch
+from explainers.maskers.image import rgb_batch
 from explainers.models.base import RARE_MASK, Model, distinct_names
 from explainers.models.neural import loading
 from explainers.models.neural.batches import by_length
-from explainers.models.outputs import Outputs, softmax_link
+from explainers.models.predictions import Predictions, softmax_link
 
-_PICTURES_A_BATCH = 8
+_IMAGES_A_BATCH = 8
 _USUAL_SIDE = 224
 
 
 class Classifier(Model):
     slow = True
-    opaque_because = "a neural network has no formula"
+    opaque_reason = "a neural network has no formula"
     kind: ClassVar[InputKind]
 
     def __init__(self, network: Any, folder: Path | None) -> None:
@@ -33,7 +33,7 @@ class Classifier(Model):
         if config.num_labels < 2 or config.problem_type == "regression":
             raise ModelError("This model is a regressor, and classifiers are expected.")
         self.classes = distinct_names([str(config.id2label[i]) for i in range(config.num_labels)])
-        self.identity = loading.identity_of(folder) if folder else None
+        self.model_id = loading.identity_of(folder) if folder else None
         self._network, self._folder = network, folder
         # A tokeniser may serve one thread at a time, and the network uses every core anyway.
         self._lock = threading.Lock()
@@ -53,7 +53,7 @@ class Classifier(Model):
     def logits(self, batch: Any) -> Floats:
         """A row for each input."""
 
-    def predict(self, batch: Any) -> Outputs:
+    def predict(self, batch: Any) -> Predictions:
         import torch
 
         if isinstance(batch, list) and any(isinstance(each, str) for each in batch[:1]):
@@ -68,8 +68,8 @@ class Classifier(Model):
         except (RuntimeError, ValueError, IndexError, TypeError) as error:
             raise ModelError(f"The model failed with {type(error).__name__}: {error}") from error
         if self._network.config.problem_type == "multi_label_classification":
-            return Outputs.of(np.array([softmax_link(row[None])[1] for row in scores]), scores)
-        return Outputs.of(softmax_link(scores), scores)
+            return Predictions.of(np.array([softmax_link(row[None])[1] for row in scores]), scores)
+        return Predictions.of(softmax_link(scores), scores)
 
 
 class TextClassifier(Classifier):
@@ -106,7 +106,7 @@ class TextClassifier(Classifier):
 
 class ImageClassifier(Classifier):
     kind = "image"
-    picture_size: tuple[int, int]
+    image_size: tuple[int, int]
 
     def __init__(self, network: Any, processor: Any, folder: Path | None = None) -> None:
         super().__init__(network, folder)
@@ -114,14 +114,14 @@ class ImageClassifier(Classifier):
         crops = getattr(processor, "do_center_crop", False)
         size = dict((processor.crop_size if crops else getattr(processor, "size", None)) or {})
         side = size.get("shortest_edge") or _USUAL_SIDE
-        self.picture_size = (size.get("width") or side, size.get("height") or side)
+        self.image_size = (size.get("width") or side, size.get("height") or side)
 
     def logits(self, batch: Any) -> Floats:
-        # The picture has its size already, so that the overlays line up with what is seen.
+        # The image has its size already, so that the overlays line up with what is seen.
         as_it_is = {"do_resize": False, "do_center_crop": False, "return_tensors": "pt"}
         blocks = []
-        for start in range(0, len(batch), _PICTURES_A_BATCH):
-            pixels = rgb_batch(batch[start : start + _PICTURES_A_BATCH], self.picture_size)
+        for start in range(0, len(batch), _IMAGES_A_BATCH):
+            pixels = rgb_batch(batch[start : start + _IMAGES_A_BATCH], self.image_size)
             values = self._processor(list(pixels), **as_it_is)["pixel_values"]
             values = values.to(self._network.device, self._network.dtype)
             blocks.append(self._network(pixel_values=values).logits.float().cpu().numpy())
@@ -155,8 +155,8 @@ def _shared(folder: Path) -> Classifier:
 
 
 @lru_cache(maxsize=3)
-def _load(folder: Path, identity: str) -> Classifier:
-    """`identity` is part of the cache's key, so that changed files are read again."""
+def _load(folder: Path, model_id: str) -> Classifier:
+    """`model_id` is part of the cache's key, so that changed files are read again."""
     if (folder / "preprocessor_config.json").is_file():
         network = loading.load_network("AutoModelForImageClassification", folder)
         return ImageClassifier(network, loading.load("AutoImageProcessor", folder), folder)

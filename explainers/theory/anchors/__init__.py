@@ -10,15 +10,15 @@ import numpy as np
 from explainers.core.errors import NoTheory
 from explainers.core.results import Finding
 from explainers.core.settings import setting
-from explainers.inputs.text import TextView
-from explainers.inputs.view import View
-from explainers.inputs.word_rules import coverage_details, word_rule
+from explainers.maskers.base import Masker
+from explainers.maskers.text import TextMasker
+from explainers.maskers.word_rules import coverage_details, word_rule
 from explainers.models.glass_box import RuleHead
 from explainers.theory import enumeration, shortcuts
 from explainers.theory.anchors import answer, exhaustive, gaussian, gradient, linear
 from explainers.theory.anchors.answer import Answer
 from explainers.theory.base import MaskRequest, Options
-from explainers.theory.reading import decline, linear_score, only_masking, read
+from explainers.theory.structure import decline, linear_score, only_masking, structure_of
 
 
 class RuleSettings(Protocol):
@@ -56,55 +56,55 @@ def expected_of_words(
 
 
 def _finding(
-    request: MaskRequest, view: View, settings: RuleSettings, options: AnchorOptions
+    request: MaskRequest, masker: Masker, settings: RuleSettings, options: AnchorOptions
 ) -> Finding:
     corpus = request.subject.corpus
-    found = _answer(request, view, settings, options)
+    found = _answer(request, masker, settings, options)
     interval = found.interval or (0.0, 1.0)
     rule = word_rule(
-        view.parts, corpus, found.anchor, found.precision, interval, settings.threshold
+        masker.parts, corpus, found.anchor, found.precision, interval, settings.threshold
     )
     notes = found.notes
     if rule.met and not found.anchor:
         notes += ("The empty anchor is enough.",)
     details = {**found.route.details(), **found.details, **coverage_details(corpus)}
-    return Finding(view.parts, found.kind, rule=rule, notes=notes, details=details)
+    return Finding(masker.parts, found.kind, rule=rule, notes=notes, details=details)
 
 
 def _answer(
-    request: MaskRequest, view: View, settings: RuleSettings, options: AnchorOptions
+    request: MaskRequest, masker: Masker, settings: RuleSettings, options: AnchorOptions
 ) -> Answer:
     subject = request.subject
     threshold = settings.threshold
-    longest = min(settings.max_conditions or view.size, view.size)
-    reading = read(subject, view)
-    score = linear_score(subject, reading)
+    longest = min(settings.max_conditions or masker.size, masker.size)
+    structure = structure_of(subject, masker)
+    score = linear_score(subject, structure)
     ranked = linear.ranked_of(score, subject.target_index)
-    if ranked and isinstance(view, TextView) and options.evaluation != "empirical":
-        return _of_linear(ranked, view, threshold, longest, options.evaluation)
+    if ranked and isinstance(masker, TextMasker) and options.evaluation != "empirical":
+        return _of_linear(ranked, masker, threshold, longest, options.evaluation)
 
-    groups = enumeration.relevant_groups(view, reading)
+    groups = enumeration.relevant_groups(masker, structure)
     if options.evaluation != "gaussian" and enumeration.fits(groups, request.budget(options)):
-        scored = enumeration.score_every_pattern(request.scorer, view, groups)
-        hits = (scored.predicted == subject.target_index) * 1.0
-        choices = exhaustive.precisions_of(groups, hits)
+        scored = enumeration.score_every_pattern(request.scorer, masker, groups)
+        same_class = (scored.predicted == subject.target_index) * 1.0
+        choices = exhaustive.precisions_of(groups, same_class)
         if options.evaluation == "empirical":
             return exhaustive.empirical(
                 choices, threshold, longest, settings.n_samples, options.seed
             )
-        is_rule = reading is not None and isinstance(reading.head, RuleHead)
+        is_rule = structure is not None and isinstance(structure.head, RuleHead)
         found = exhaustive.exact(
             choices, threshold, longest, answer.RULE if is_rule else answer.EXHAUSTIVE
         )
         return dataclasses.replace(
             found,
             details={**found.details, "breakpoint": exhaustive.breakpoint_of(threshold)},
-            notes=exhaustive.vanished_words(view.parts, groups, hits, found.anchor),
+            notes=exhaustive.vanished_words(masker.parts, groups, same_class, found.anchor),
         )
     if options.evaluation == "empirical":
         raise NoTheory(f"An empirical search would have to try 2^{len(groups)} anchors.")
 
-    required = shortcuts.rarest_first(reading, groups, subject.target_index)
+    required = shortcuts.rarest_first(structure, groups, subject.target_index)
     if required and options.evaluation == "exact":
         precisions = [shortcuts.survival(required[n:], 0.5) for n in range(len(required) + 1)]
         length = min(bisect_left(precisions, threshold), longest)
@@ -114,18 +114,18 @@ def _answer(
         return approximate
     if options.evaluation == "gaussian":
         raise NoTheory("The Gaussian approximation needs a binary linear model on word counts.")
-    weights = gradient.position_weights(reading, subject.target_index) if reading else None
+    weights = gradient.position_weights(structure, subject.target_index) if structure else None
     if weights is not None:
-        return gradient.by_gradient(request, view, weights, threshold, longest)
+        return gradient.by_gradient(request, masker, weights, threshold, longest)
     raise decline(
-        subject, reading, "its branches allow no formula for the shortest rule", len(groups)
+        subject, structure, "its branches allow no formula for the shortest rule", len(groups)
     )
 
 
 def _of_linear(
-    ranked: linear.Ranked, view: TextView, threshold: float, longest: int, evaluation: str
+    ranked: linear.Ranked, masker: TextMasker, threshold: float, longest: int, evaluation: str
 ) -> Answer:
-    words = np.arange(view.size) if view.by_word else view.text.word_of
+    words = np.arange(masker.size) if masker.by_word else masker.text.word_of
     if evaluation == "exact":
         found = linear.by_prefix(ranked, threshold, longest)
     else:

@@ -17,9 +17,9 @@ from explainers.theory.enumeration import MOST_TIES, Choices, Groups, total_of
 MAX_GAUSSIAN_CANDIDATES = 2**18
 
 
-def precisions_of(groups: Groups, hits: Floats) -> Choices:
+def precisions_of(groups: Groups, same_class: Floats) -> Choices:
     """Every anchor's exact precision. One copy holds a whole group, so a second adds nothing."""
-    return Choices.of(groups, hits, [[1 - 0.5 ** len(group), 1.0] for group in groups])
+    return Choices.of(groups, same_class, [[1 - 0.5 ** len(group), 1.0] for group in groups])
 
 
 def exact(choices: Choices, threshold: float, longest: int, route: Route) -> Answer:
@@ -61,13 +61,13 @@ def breakpoint_of(threshold: float) -> int | None:
 
 
 def vanished_words(
-    parts: Sequence[Part], groups: Groups, hits: Floats, anchor: list[int]
+    parts: Sequence[Part], groups: Groups, same_class: Floats, anchor: list[int]
 ) -> tuple[str, ...]:
     """A note on the words that the model cannot do without and that the anchor leaves out."""
     vanished = [
         parts[group[0]].label
         for bit, group in enumerate(groups)
-        if set(group).isdisjoint(anchor) and not hits.reshape(-1, 2, 1 << bit)[:, 0].any()
+        if set(group).isdisjoint(anchor) and not same_class.reshape(-1, 2, 1 << bit)[:, 0].any()
     ]
     if not vanished:
         return ()

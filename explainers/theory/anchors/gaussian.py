@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from explainers.core.arrays import Floats, Ints
-from explainers.models.layout import Layout
+from explainers.models.structure.feature_map import FeatureMap
 
 _PUBLISHED_CONSTANT = 7.15
 _SHEVTSOVA_CONSTANT = 0.56
@@ -54,11 +54,13 @@ def figures(
     }
 
 
-def mean_lengths(layout: Layout, order: Ints) -> Floats:
+def mean_lengths(feature_map: FeatureMap, order: Ints) -> Floats:
     """For each prefix of `order`, the root mean square length of the features before scaling."""
-    scale = layout.vectoriser.weigh(np.ones(len(layout.columns)), layout.columns) ** 2
-    by_part = layout.counts.tocsc()
-    means = layout.fixed + by_part.sum(axis=1) / 2
+    scale = (
+        feature_map.vectoriser.weigh(np.ones(len(feature_map.columns)), feature_map.columns) ** 2
+    )
+    by_part = feature_map.counts.tocsc()
+    means = feature_map.fixed + by_part.sum(axis=1) / 2
     squares = [scale @ (means**2 + by_part.power(2).sum(axis=1) / 4)]
     for part in order.tolist():
         cells = slice(*by_part.indptr[part : part + 2])

@@ -7,47 +7,47 @@ import numpy as np
 
 from explainers.core.arrays import Floats
 from explainers.core.bounds import clopper_pearson
-from explainers.inputs.masks import coin_masks
-from explainers.inputs.view import View
-from explainers.models.heads import ACTIVATIONS, LinearHead, NetworkHead
+from explainers.maskers.base import Masker
+from explainers.maskers.sampling import bernoulli_masks
+from explainers.models.structure.heads import ACTIVATIONS, LinearHead, NetworkHead
 from explainers.theory.anchors import answer
 from explainers.theory.anchors.answer import Answer
 from explainers.theory.base import MaskRequest
-from explainers.theory.reading import Reading
+from explainers.theory.structure import TextStructure
 
 _SAMPLES = 2000
 _SHOWN_BEYOND_ANCHOR = 8
 
 
-def position_weights(reading: Reading, target: int) -> Floats | None:
+def position_weights(structure: TextStructure, target: int) -> Floats | None:
     """For each position, IDF times the slope of the class's lead over its nearest rival."""
-    head, layout = reading.head, reading.layout
-    features = layout.features(np.ones((1, layout.n_parts), dtype=bool))
+    head, feature_map = structure.head, structure.feature_map
+    features = feature_map.features(np.ones((1, feature_map.n_parts), dtype=bool))
     if isinstance(head, NetworkHead):
-        first = head.weights[0][layout.columns]
+        first = head.weights[0][feature_map.columns]
         *hidden, logits = head.layers(first.T @ features + head.biases[0][:, None])
         slope = _lead(logits[:, 0], target)
         for weights, output in zip(head.weights[:0:-1], hidden[::-1], strict=True):
             slope = weights @ slope * ACTIVATIONS[head.activation][1](output[:, 0])
         gradient = first @ slope
     elif isinstance(head, LinearHead):
-        weights = head.weights[:, layout.columns]
+        weights = head.weights[:, feature_map.columns]
         gradient = _lead(weights @ features[:, 0] + head.intercepts, target) @ weights
     else:
         return None
-    return np.asarray(layout.linear_map(gradient[None])[0][0])
+    return np.asarray(feature_map.linear_map(gradient[None])[0][0])
 
 
 def by_gradient(
-    request: MaskRequest, view: View, weights: Floats, threshold: float, longest: int
+    request: MaskRequest, masker: Masker, weights: Floats, threshold: float, longest: int
 ) -> Answer:
     order = np.argsort(-weights, kind="stable")
 
     @cache
     def successes(length: int, purpose: str = "conjecture") -> int:
-        masks = coin_masks(0, purpose, _SAMPLES, view.size)
+        masks = bernoulli_masks(0, purpose, _SAMPLES, masker.size)
         masks[:, order[:length]] = True
-        return int((request.scorer.score(view, masks).predicted == request.scorer.target).sum())
+        return int((request.scorer.score(masker, masks).predicted == request.scorer.target).sum())
 
     def passes(length: int) -> bool:
         return successes(length) >= threshold * _SAMPLES
@@ -56,12 +56,12 @@ def by_gradient(
     while most < longest and not passes(most):
         most = min(2 * most + 1, longest)
     length = bisect_left(range(most), True, lo=(most + 1) // 2, key=passes)
-    hits = successes(length, "conjecture, afresh")
+    same_class = successes(length, "conjecture, afresh")
     shown = order[: length + _SHOWN_BEYOND_ANCHOR]
     return Answer(
         order[:length].tolist(),
-        hits / _SAMPLES,
-        clopper_pearson(hits, _SAMPLES, 0.05),
+        same_class / _SAMPLES,
+        clopper_pearson(same_class, _SAMPLES, 0.05),
         "estimated",
         answer.GRADIENT,
         {"prefixes": {"positions": shown.tolist(), "weights": weights[shown].tolist()}},

@@ -10,7 +10,7 @@ from explainers.core.prose import percent
 from explainers.theory.anchors import answer, gaussian
 from explainers.theory.anchors.answer import Answer
 from explainers.theory.anchors.prefixes import prefix_precisions
-from explainers.theory.reading import Linear
+from explainers.theory.structure import Linear
 
 _CURVE_BEYOND_ANCHOR = 8
 _TIE = 1e-11
@@ -85,11 +85,13 @@ def by_gaussian_prefix(ranked: Ranked, threshold: float, longest: int) -> Answer
 
 def by_mean_length(linear: Linear, threshold: float, longest: int) -> Answer | None:
     """The normalised approximation; None where it does not apply or finds no anchor."""
-    vectoriser, weights = linear.layout.vectoriser, linear.part_weights()
+    vectoriser, weights = linear.feature_map.vectoriser, linear.part_weights()
     if not (linear.is_binary and vectoriser.norm == "l2" and vectoriser.is_additive and weights):
         return None
     ranked = Ranked(*weights, wins_ties=False)
-    intercepts = weights[1] + linear.intercept * gaussian.mean_lengths(linear.layout, ranked.order)
+    intercepts = weights[1] + linear.intercept * gaussian.mean_lengths(
+        linear.feature_map, ranked.order
+    )
     anchor, value, details = _first_passing(ranked, intercepts, threshold, longest)
     return Answer(anchor, value, None, "approximate", answer.NORMALISED, details)
 

@@ -8,13 +8,13 @@ from explainers.core.arrays import Floats
 from explainers.core.errors import NoTheory
 from explainers.core.results import Attribution, Finding
 from explainers.core.subsets import every_mask
-from explainers.inputs.masks import deletion_masks
+from explainers.maskers.sampling import deletion_masks
 from explainers.theory.base import MaskRequest, Options, TextRequest
 from explainers.theory.lime import routes, solving
 from explainers.theory.lime.constants import check_bandwidth, constants, kappa
 from explainers.theory.lime.moments import Affine
 from explainers.theory.lime.solving import FiniteSystem, Solution
-from explainers.theory.reading import Linear, part_weights
+from explainers.theory.structure import Linear, part_weights
 
 PUBLISHED_FACTOR = 1.36
 
@@ -33,12 +33,12 @@ class Settings(Protocol):
 
 def expected(request: TextRequest, settings: Settings, options: Options) -> Finding:
     """The limit without ridge; or, if `n_samples` was given, the mean fit at that size."""
-    view = request.subject.deleting
-    if view.size == 1:
+    masker = request.subject.deleting
+    if masker.size == 1:
         return single_part(request, settings)
-    check_selection(settings, view.noun)
+    check_selection(settings, masker.unit)
     source = routes.source_of(request, settings.scale, request.budget(options))
-    d, bandwidth = view.size, settings.bandwidth
+    d, bandwidth = masker.size, settings.bandwidth
     answer = limit = limit_of(source, d, bandwidth)
     known = constants(d, bandwidth)
     details: dict[str, object] = {
@@ -63,7 +63,7 @@ def expected(request: TextRequest, settings: Settings, options: Options) -> Find
     if source.kind == "approximate":
         notes.append(f"It is computed numerically, to within {answer.error:.0e}.")
     attribution = Attribution(tuple(answer.values.tolist()), (answer.error,) * d, answer.intercept)
-    return Finding(view.parts, kind, attribution, notes=tuple(notes), details=details)
+    return Finding(masker.parts, kind, attribution, notes=tuple(notes), details=details)
 
 
 def is_finite(request: MaskRequest, settings: Settings) -> bool:
@@ -78,19 +78,19 @@ def limit_of(source: routes.Source, d: int, bandwidth: float) -> Solution:
     return solving.limit_system(d, bandwidth).solve(source.moments)
 
 
-def check_selection(settings: Settings, noun: str) -> None:
+def check_selection(settings: Settings, unit: str) -> None:
     if settings.selection != "none":
         raise NoTheory(
-            f"No theory covers LIME with feature selection, because refitting on fewer {noun}s "
+            f"No theory covers LIME with feature selection, because refitting on fewer {unit}s "
             "shifts their weights. Turn selection off to compare."
         )
 
 
 def single_part(request: MaskRequest, settings: Settings) -> Finding:
-    view = request.subject.deleting
-    empty, whole = request.scorer.score(view, every_mask(1)).on(settings.scale).tolist()
+    masker = request.subject.deleting
+    empty, whole = request.scorer.score(masker, every_mask(1)).on(settings.scale).tolist()
     attribution = Attribution((whole - empty,), (0.0,), empty)
-    return Finding(view.parts, "exact", attribution, details=routes.ENUMERATION.details())
+    return Finding(masker.parts, "exact", attribution, details=routes.ENUMERATION.details())
 
 
 def _spread(
@@ -99,8 +99,8 @@ def _spread(
     """The predicted sampling error. Its inner mean is exact on short texts, and sampled else."""
     from scipy.special import comb
 
-    view = request.subject.deleting
-    d = view.size
+    masker = request.subject.deleting
+    d = masker.size
     is_exact = d < _SPREAD_SAMPLES.bit_length()
     if is_exact:
         masks = every_mask(d)[:-1]
@@ -108,19 +108,19 @@ def _spread(
     else:
         masks = deletion_masks(0, "spread", min(_SPREAD_SAMPLES, _SPREAD_CELLS // d), d)
         shares = np.full(len(masks), 1 / len(masks))
-    outputs = request.scorer.score(view, masks).on(settings.scale)
+    outputs = request.scorer.score(masker, masks).on(settings.scale)
     errors = solving.sampling_errors(system, mean, masks, shares, outputs)
     return {"sampling_errors": errors.tolist(), "sampling_errors_estimated": not is_exact}
 
 
 def _rules_of_thumb(linear: Linear, bandwidth: float) -> dict[str, object]:
     """The paper's 1.36 rule, and our correction of it, for a score on normalised TF-IDF."""
-    layout = linear.layout
-    counts = layout.fixed + layout.counts.sum(axis=1)
-    features = layout.vectoriser.weigh(counts, layout.columns)
+    feature_map = linear.feature_map
+    counts = feature_map.fixed + feature_map.counts.sum(axis=1)
+    features = feature_map.vectoriser.weigh(counts, feature_map.columns)
     length = float(np.linalg.norm(features)) or 1.0
-    products = part_weights(layout, linear.coefficients / length)
-    squares = part_weights(layout, features / length**2)
+    products = part_weights(feature_map, linear.coefficients / length)
+    squares = part_weights(feature_map, features / length**2)
     if products is None or squares is None:
         return {}
     factor = kappa(bandwidth)

@@ -33,10 +33,10 @@ def is_well_conditioned(d: int, bandwidth: float) -> bool:
     return bool(two > _LEAST_WEIGHT_RATIO * one)
 
 
-def check_bandwidth(d: int, bandwidth: float, noun: str) -> None:
+def check_bandwidth(d: int, bandwidth: float, unit: str) -> None:
     if not is_well_conditioned(d, bandwidth):
         raise NoTheory(
-            f"No theory covers a bandwidth of {bandwidth:g} on {d} {noun}s, because nearly all the "
+            f"No theory covers a bandwidth of {bandwidth:g} on {d} {unit}s, because nearly all the "
             "weight falls on single deletions, which cannot fix the fit. Widen the bandwidth."
         )
 

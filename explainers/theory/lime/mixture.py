@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from explainers.core.arrays import Floats, Ints
 from explainers.core.subsets import every_mask
 from explainers.theory import fourier
-from explainers.theory.reading import Linear
+from explainers.theory.structure import Linear
 
 _LARGEST_BLOCK = 12
 _NEGLIGIBLE_EXPONENT = 35
@@ -86,7 +86,7 @@ def normalised_score(linear: Linear, whole: float) -> Mixture:
     weights = 2 / math.sqrt(math.pi) * _STEP * np.exp(nodes) / length
     # Further left the integrand is exp(t) alone, so the first node stands for all of those.
     weights[0] /= -math.expm1(-_STEP)
-    table = np.zeros((len(rates), linear.layout.n_parts + 1))
+    table = np.zeros((len(rates), linear.feature_map.n_parts + 1))
     for weight, decay in zip(weights, np.exp(2 * nodes) / length**2, strict=True):
         table += weight * _means(blocks, rates, _fading(decay), with_numerator=True)
     table += linear.intercept * _of_one(rates, table)
@@ -97,7 +97,7 @@ def normalised_score(linear: Linear, whole: float) -> Mixture:
 def logistic_probability(linear: Linear, whole: float) -> Mixture:
     blocks, rates = _blocks(linear), _rates(linear)
     alone = np.concatenate([[], *(b.products[1] for b in blocks if len(b.words) == 1)])
-    table = np.zeros((len(rates), linear.layout.n_parts + 1))
+    table = np.zeros((len(rates), linear.feature_map.n_parts + 1))
     series = fourier.logistic_series(_reach(blocks, linear.intercept))
     for frequency, amplitude in zip(*series, strict=True):
         # The characteristic function is below exp(-exponent), which spares most of the work.
@@ -160,7 +160,7 @@ def _of_one(rates: Floats, like: Floats) -> Floats:
 
 def _rates(linear: Linear) -> Floats:
     """Chebyshev nodes, on which every binomial law is about equally wide."""
-    d = linear.layout.n_parts
+    d = linear.feature_map.n_parts
     n = min(d, int(5 * math.sqrt(d)) + 8)
     return np.asarray(np.sin(math.pi / 2 * np.arange(n) / n) ** 2)
 
@@ -173,13 +173,13 @@ def _reach(blocks: list[_Blocks], intercept: float) -> float:
 def _blocks(linear: Linear) -> list[_Blocks]:
     from scipy.sparse.csgraph import connected_components
 
-    layout = linear.layout
-    n_words = layout.n_parts
+    feature_map = linear.feature_map
+    n_words = feature_map.n_parts
     if not linear.is_normalised and (weights := linear.part_weights()):
         products = np.array([np.zeros(n_words), weights[0]])
         products[:, 0] += weights[1]
         return [_Blocks(np.arange(n_words)[None], products, products * 0)]
-    _, labels = connected_components(layout.counts.T @ layout.counts, directed=False)
+    _, labels = connected_components(feature_map.counts.T @ feature_map.counts, directed=False)
     sizes = np.bincount(labels)[labels]
     if sizes.max() > _LARGEST_BLOCK:
         raise TooEntangled
@@ -190,16 +190,16 @@ def _blocks(linear: Linear) -> list[_Blocks]:
         # No two blocks share a feature, so one mask can try a subset in all of them at once.
         masks = np.zeros((1 << k, len(labels)))
         masks[:, words] = every_mask(k)[:, :, None]
-        features = layout.vectoriser.weigh(
-            layout.counts @ masks.T + layout.fixed[:, None], layout.columns[:, None]
+        features = feature_map.vectoriser.weigh(
+            feature_map.counts @ masks.T + feature_map.fixed[:, None], feature_map.columns[:, None]
         )
-        feeds: Any = sum(layout.counts[:, row] for row in words)
+        feeds: Any = sum(feature_map.counts[:, row] for row in words)
         owns = feeds.T.astype(bool).astype(float)
         products, squares = owns @ (linear.coefficients[:, None] * features), owns @ features**2
         blocks.append(_Blocks(words, products.T, squares.T))
     # Features outside every word, such as a lone "_", count alike under all of one block's subsets.
-    constant = layout.vectoriser.weigh(
-        layout.fixed * (np.diff(layout.counts.indptr) == 0), layout.columns
+    constant = feature_map.vectoriser.weigh(
+        feature_map.fixed * (np.diff(feature_map.counts.indptr) == 0), feature_map.columns
     )
     blocks[0].products[:, 0] += linear.coefficients @ constant
     blocks[0].squares[:, 0] += constant @ constant

@@ -5,13 +5,20 @@ from dataclasses import dataclass
 
 from explainers.core.errors import SCORE_HAS_THEORY
 from explainers.core.results import Kind
-from explainers.models.forest import ForestHead
 from explainers.models.glass_box import RuleHead
+from explainers.models.structure.forest import ForestHead
 from explainers.theory import enumeration
 from explainers.theory.base import LIME_PAPER, MaskRequest, Route
 from explainers.theory.lime import mixture, trees
 from explainers.theory.lime.moments import Affine, Moments, from_table
-from explainers.theory.reading import Linear, Reading, decline, is_score, linear_score, read
+from explainers.theory.structure import (
+    Linear,
+    TextStructure,
+    decline,
+    is_score,
+    linear_score,
+    structure_of,
+)
 
 _LIMIT = r"\beta = \Sigma^{-1} G, \quad \Sigma = E[\pi Z Z^\top], \quad G = E[\pi Z f]"
 _LEAVES = (
@@ -76,27 +83,31 @@ class Source:
 
 def source_of(request: MaskRequest, scale: str, budget: int) -> Source:
     subject = request.subject
-    view = subject.deleting
-    reading = read(subject, view)
-    linear = linear_score(subject, reading)
+    masker = subject.deleting
+    structure = structure_of(subject, masker)
+    linear = linear_score(subject, structure)
     on_score = is_score(subject, scale)
     if linear and on_score and (affine := linear.affine()):
         return Source(Affine(*affine), RAW_LINEAR)
-    if reading and reading.layout.vectoriser.norm is None:
+    if structure and structure.feature_map.vectoriser.norm is None:
         with contextlib.suppress(trees.TooManyLeaves):
-            if isinstance(reading.head, ForestHead):
-                leaves = trees.forest_leaves(reading.head, reading.layout, subject.target_index)
+            if isinstance(structure.head, ForestHead):
+                leaves = trees.forest_leaves(
+                    structure.head, structure.feature_map, subject.target_index
+                )
                 return Source(leaves, TREES)
-            if isinstance(reading.head, RuleHead):
-                leaves = trees.rule_leaves(reading.head, reading.layout, subject.target_index)
+            if isinstance(structure.head, RuleHead):
+                leaves = trees.rule_leaves(
+                    structure.head, structure.feature_map, subject.target_index
+                )
                 return Source(leaves, INDICATORS)
 
-    is_l2 = linear is not None and linear.layout.vectoriser.norm == "l2"
+    is_l2 = linear is not None and linear.feature_map.vectoriser.norm == "l2"
     normalised = linear if is_l2 and on_score else None
-    groups = enumeration.relevant_groups(view, reading)
+    groups = enumeration.relevant_groups(masker, structure)
     if enumeration.fits(groups, budget):
-        outputs = enumeration.score_every_pattern(request.scorer, view, groups).on(scale)
-        table = from_table(view.size, [word for (word,) in groups], outputs)
+        outputs = enumeration.score_every_pattern(request.scorer, masker, groups).on(scale)
+        table = from_table(masker.size, [word for (word,) in groups], outputs)
         return Source(table, ENUMERATION, normalised=normalised)
 
     whole = subject.prediction(scale)
@@ -111,19 +122,19 @@ def source_of(request: MaskRequest, scale: str, budget: int) -> Source:
     except mixture.TooEntangled:
         why = "too many of this text's words share its features"
     else:
-        why = _why_not(reading, linear, has_score="score" in subject.scales)
-    raise decline(subject, reading, why, len(groups))
+        why = _why_not(structure, linear, has_score="score" in subject.scales)
+    raise decline(subject, structure, why, len(groups))
 
 
-def _why_not(reading: Reading | None, linear: Linear | None, *, has_score: bool) -> str:
-    if linear and linear.layout.vectoriser.norm == "l1":
+def _why_not(structure: TextStructure | None, linear: Linear | None, *, has_score: bool) -> str:
+    if linear and linear.feature_map.vectoriser.norm == "l1":
         return "its features are scaled to a sum of 1"
     if linear:
         cause = "its features are normalised" if linear.is_binary else "it has several classes"
         hint = SCORE_HAS_THEORY if has_score else ""
         return f"{cause}, so its probability has no formula{hint}"
-    if reading and isinstance(reading.head, ForestHead | RuleHead):
-        if reading.layout.vectoriser.norm:
+    if structure and isinstance(structure.head, ForestHead | RuleHead):
+        if structure.feature_map.vectoriser.norm:
             return "a split on normalised TF-IDF depends on every word"
         return "it has too many paths through this text"
     return "a neural network has no formula"

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from explainers.core.arrays import Floats, Ints, Masks
-from explainers.models.forest import ForestHead
-from explainers.models.forest_bits import Pruned
 from explainers.models.glass_box import RuleHead
-from explainers.models.layout import Layout
-from explainers.models.rules import Expression
+from explainers.models.glass_box.rules import Expression
+from explainers.models.structure.feature_map import FeatureMap
+from explainers.models.structure.forest import ForestHead
+from explainers.models.structure.forest_bits import Pruned
 from explainers.theory.lime.moments import Leaves
 
 States = NDArray[np.int8]
@@ -26,22 +26,22 @@ class TooManyLeaves(Exception):
     """The model's paths through this text do not fit in memory."""
 
 
-def forest_leaves(head: ForestHead, layout: Layout, target: int) -> Leaves:
-    pruned = head.pruned(layout)
+def forest_leaves(head: ForestHead, feature_map: FeatureMap, target: int) -> Leaves:
+    pruned = head.pruned(feature_map)
     values = head.leaf_values(pruned.leaf_nodes)[:, target]
     n_trees = len(head.roots)
     batches = (
         np.arange(n_trees)[i : i + _TREES_AT_ONCE] for i in range(0, n_trees, _TREES_AT_ONCE)
     )
-    paths = (found for roots in batches for found in _walk(pruned, layout, roots))
-    return _gather(layout.n_parts, ((states, values[leaves]) for states, leaves in paths))
+    paths = (found for roots in batches for found in _walk(pruned, feature_map, roots))
+    return _gather(feature_map.n_parts, ((states, values[leaves]) for states, leaves in paths))
 
 
-def rule_leaves(head: RuleHead, layout: Layout, target: int) -> Leaves:
+def rule_leaves(head: RuleHead, feature_map: FeatureMap, target: int) -> Leaves:
     """Split on one word after another until the rule's truth is settled."""
-    feeders, _ = _feeders(layout)
-    row_of = {head.words[column]: row for row, column in enumerate(layout.columns)}
-    d = layout.n_parts
+    feeders, _ = _feeders(feature_map)
+    row_of = {head.words[column]: row for row, column in enumerate(feature_map.columns)}
+    d = feature_map.n_parts
 
     def settled(expression: Expression, states: States) -> tuple[Masks, Masks]:
         """Where the expression surely holds, and where it surely fails."""
@@ -49,7 +49,7 @@ def rule_leaves(head: RuleHead, layout: Layout, target: int) -> Leaves:
             if expression not in row_of:
                 return np.zeros(len(states), bool), np.ones(len(states), bool)
             row = row_of[expression]
-            holds = (states[:, feeders[row]] > 0).any(axis=1) | (layout.fixed[row] > 0)
+            holds = (states[:, feeders[row]] > 0).any(axis=1) | (feature_map.fixed[row] > 0)
             return holds, (states[:, feeders[row]] < 0).all(axis=1) & ~holds
         true, false = np.array([settled(e, states) for e in expression.operands]).swapaxes(0, 1)
         if expression.operator == "not":
@@ -60,7 +60,7 @@ def rule_leaves(head: RuleHead, layout: Layout, target: int) -> Leaves:
 
     def paths() -> Iterator[tuple[States, Floats]]:
         states = _root_states(1, d)
-        words = iter(dict.fromkeys(feeders[np.argsort(layout.columns)].ravel().tolist()))
+        words = iter(dict.fromkeys(feeders[np.argsort(feature_map.columns)].ravel().tolist()))
         while len(states):
             true, false = settled(head.expression, states)
             reached = states[true if target else false]
@@ -73,14 +73,14 @@ def rule_leaves(head: RuleHead, layout: Layout, target: int) -> Leaves:
     return _gather(d, paths())
 
 
-def _walk(pruned: Pruned, layout: Layout, roots: Ints) -> Iterator[tuple[States, Ints]]:
+def _walk(pruned: Pruned, feature_map: FeatureMap, roots: Ints) -> Iterator[tuple[States, Ints]]:
     """The states that reach each leaf, level by level.
 
     A test on a feature that several words feed splits on those words until its outcome is sure.
     That also merges repeated tests and drops contradictory paths.
     """
-    feeders, amounts = _feeders(layout)
-    nodes, states = roots, _root_states(len(roots), layout.n_parts)
+    feeders, amounts = _feeders(feature_map)
+    nodes, states = roots, _root_states(len(roots), feature_map.n_parts)
     first_leaf = 0
     for level in pruned.levels:
         rank = np.empty(len(level.splits) + len(level.leaves), dtype=np.intp)
@@ -96,9 +96,9 @@ def _walk(pruned: Pruned, layout: Layout, roots: Ints) -> Iterator[tuple[States,
             features = pruned.test_feature[tests]
             known = np.take_along_axis(states, feeders[features], axis=1)
             least, most = (
-                layout.vectoriser.weigh(
-                    layout.fixed[features] + (amounts[features] * there).sum(axis=1),
-                    layout.columns[features],
+                feature_map.vectoriser.weigh(
+                    feature_map.fixed[features] + (amounts[features] * there).sum(axis=1),
+                    feature_map.columns[features],
                 ).astype(np.float32)
                 > pruned.test_threshold[tests]
                 for there in (known > 0, known >= 0)
@@ -128,9 +128,9 @@ def _split(states: States, words: Ints) -> States:
     return both
 
 
-def _feeders(layout: Layout) -> tuple[Ints, Floats]:
+def _feeders(feature_map: FeatureMap) -> tuple[Ints, Floats]:
     """For each feature, the words that feed it and their counts, padded to one width."""
-    counts = layout.counts
+    counts = feature_map.counts
     lengths = np.diff(counts.indptr)
     filled = np.arange(lengths.max(initial=1)) < lengths[:, None]
     words, amounts = np.full(filled.shape, counts.shape[1]), np.zeros(filled.shape)

@@ -71,6 +71,6 @@ def _chart(rules: Mapping[str, Rule], *, is_draggable: bool = False) -> None:
 
     alt = "Seedlings by warmth and water, and the boxes around one of them"
     row = boxes.case().subject.row
-    svg = plane(row, boxes.RANGES, boxes.hits(), boxes.CLASSES, rules, alt)
+    svg = plane(row, boxes.RANGES, boxes.same_class(), boxes.CLASSES, rules, alt)
     data = {"svg": svg, "draggable": is_draggable}
     show.component("plane")(key="plane", data=data, on_box_change=dragged)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from pages.widgets.lessons import boxes, lime, pictures, questions, self_test
+from pages.widgets.lessons import boxes, images, lime, questions, self_test
 
 EXHIBITS: dict[str, Callable[[], None]] = {
     "delete-words": lime.delete_words,
@@ -19,11 +19,11 @@ EXHIBITS: dict[str, Callable[[], None]] = {
     "seedlings": boxes.seedlings,
     "draw-a-box": boxes.draw_a_box,
     "binning": boxes.binning,
-    "a-square": pictures.a_square,
-    "fills": pictures.fills,
-    "collection": pictures.collection,
-    "suspects": pictures.suspects,
-    "probes": pictures.probes,
+    "a-square": images.a_square,
+    "fills": images.fills,
+    "collection": images.collection,
+    "suspects": images.suspects,
+    "probes": images.probes,
     "examples": partial(self_test.examples, is_explained=False),
     "explained-examples": partial(self_test.examples, is_explained=True),
     "first-round": partial(self_test.predict, "before"),

@@ -3,8 +3,8 @@
 from explainers.core.prose import amount, percent
 from explainers.figures import exhibits
 from explainers.figures.markup import div, figure, small, titled
-from explainers.inputs.text import Text
 from explainers.lessons import lime
+from explainers.maskers.text import Text
 from pages.widgets import knock_out, show
 from pages.widgets.lessons import controls
 

@@ -12,12 +12,12 @@ from explainers.core import limits
 from explainers.core.conditions import written
 from explainers.core.errors import SettingsError
 from explainers.core.prose import count
-from explainers.data.files.choices import DATE_ORDERS, DECIMALS, KINDS, SEPARATORS, Choices
 from explainers.data.files.labels import must_be_cut
-from explainers.data.files.plan import ID_LIKE, IGNORED, Plan, make_plan
+from explainers.data.files.options import DATE_ORDERS, DECIMALS, KINDS, SEPARATORS, ReadOptions
 from explainers.data.files.reading import read_content
+from explainers.data.files.roles import ID_LIKE, IGNORED, ColumnRoles, assign_roles
 from pages.widgets import show, work
-from pages.widgets.own.desk import Desk, Upload
+from pages.widgets.own.session import Upload, UploadSession
 
 _ABOUT_COLUMNS = ("label", "text_column", "types", "classes", "cuts")
 _ENCODINGS = "utf-8 utf-16 cp1252 mac-roman cp1250 cp1251 shift-jis gb18030 big5 euc-kr".split()
@@ -49,45 +49,45 @@ def file_row(file: Upload, key: str, remove: Callable[[], None]) -> Any:
     return room
 
 
-def read(desk: Desk, file: Upload) -> Plan:
-    choices = desk.choices
+def read(session: UploadSession, file: Upload) -> ColumnRoles:
+    choices = session.choices
     reading = (file, choices.sheet, choices.header_line, choices.separator, choices.encoding)
-    sheet = desk.step(
+    sheet = session.step(
         "sheet",
         reading,
         lambda: work.now("Reading", lambda p: read_content(file.name, file.content, choices, p)),
     )
-    desk.sheets = sheet.sheets
-    return desk.step("plan", (sheet, choices), lambda: make_plan(sheet, choices))
+    session.sheets = sheet.sheets
+    return session.step("plan", (sheet, choices), lambda: assign_roles(sheet, choices))
 
 
-def size_of(plan: Plan) -> str:
+def size_of(plan: ColumnRoles) -> str:
     n = len(plan.sheet.places)
     if plan.sheet.unit == "file":
-        return count(n, "picture" if plan.kind == "image" else "text")
+        return count(n, "image" if plan.kind == "image" else "text")
     return f"{count(n, 'row')}, {count(len(plan.columns), 'column')}"
 
 
-def reading_options(desk: Desk, place: Any) -> None:
+def reading_options(session: UploadSession, place: Any) -> None:
     """They stay within reach when the file cannot be read, since they may be the cure."""
-    choices, afresh = desk.choices, {n: getattr(Choices(), n) for n in _ABOUT_COLUMNS}
+    choices, afresh = session.choices, {n: getattr(ReadOptions(), n) for n in _ABOUT_COLUMNS}
 
     def menu(label: str, name: str, options: Sequence[str], resets: dict[str, Any]) -> None:
         bound = _bind(
-            desk, name, getattr(choices, name) or "", lambda v: resets | {name: v or None}
+            session, name, getattr(choices, name) or "", lambda v: resets | {name: v or None}
         )
         st.selectbox(label, ["", *options], format_func=lambda o: o or "as detected", **bound)
 
     with place.popover("How to read it"), st.container(width=280):
-        if len(desk.sheets) > 1:
-            menu("Sheet", "sheet", desk.sheets, afresh | {"header_line": None})
+        if len(session.sheets) > 1:
+            menu("Sheet", "sheet", session.sheets, afresh | {"header_line": None})
         st.number_input(
             "Line of the header",
             0,
             value=None,
             placeholder="as detected",
             help="0 says that there is no header.",
-            **_bind(desk, "header", choices.header_line, lambda v: afresh | {"header_line": v}),
+            **_bind(session, "header", choices.header_line, lambda v: afresh | {"header_line": v}),
         )
         menu("Separator", "separator", list(SEPARATORS), afresh)
         menu("Encoding", "encoding", _ENCODINGS, afresh)
@@ -95,7 +95,7 @@ def reading_options(desk: Desk, place: Any) -> None:
         menu("Dates", "dates", DATE_ORDERS, {})
 
 
-def roles(desk: Desk, plan: Plan) -> None:
+def roles(session: UploadSession, plan: ColumnRoles) -> None:
     def choose_label(name: str) -> dict[str, Any]:
         return {"label": name, "classes": None, "cuts": ()}
 
@@ -105,21 +105,21 @@ def roles(desk: Desk, plan: Plan) -> None:
         [*(name for name in plan.columns if name != plan.text_column), ""],
         format_func=lambda name: name or "No label",
         help="The column to predict. A model of your own needs none.",
-        **_bind(desk, "label", plan.label or "", choose_label),
+        **_bind(session, "label", plan.label or "", choose_label),
     )
     row.selectbox(
         "Text column",
         ["", *(name for name in plan.columns if name != plan.label)],
         format_func=lambda name: name or "None: it is a table",
-        **_bind(desk, "text", plan.text_column or "", lambda name: {"text_column": name}),
+        **_bind(session, "text", plan.text_column or "", lambda name: {"text_column": name}),
     )
     label = plan.columns.get(plan.label or "")
     if label and label.kind in ("number", "date") and label.values.nunique() > 2:
-        _cutting(desk, row, can_keep=not must_be_cut(label))
+        _cutting(session, row, can_keep=not must_be_cut(label))
 
 
-def _cutting(desk: Desk, row: Any, *, can_keep: bool) -> None:
-    choices = desk.choices
+def _cutting(session: UploadSession, row: Any, *, can_keep: bool) -> None:
+    choices = session.choices
     titles = {0: "One for each value"} if can_keep else {}
     titles |= {n: f"{n} of equal size" for n in range(2, 11)} | {-1: "Cut where I say"}
     chosen = -1 if choices.cuts else choices.classes or next(iter(titles))
@@ -129,11 +129,11 @@ def _cutting(desk: Desk, row: Any, *, can_keep: bool) -> None:
         "Classes",
         list(titles),
         format_func=titles.__getitem__,
-        **_bind(desk, "classes", chosen, lambda n: {"classes": max(n, 0) or None, "cuts": ()}),
+        **_bind(session, "classes", chosen, lambda n: {"classes": max(n, 0) or None, "cuts": ()}),
     )
     if chosen == -1:
         typed = "; ".join(map(written, choices.cuts))
-        bound = _bind(desk, "cuts", typed, lambda text: {"classes": None, "cuts": _cuts(text)})
+        bound = _bind(session, "cuts", typed, lambda text: {"classes": None, "cuts": _cuts(text)})
         row.text_input("Cut at", placeholder="10; 25.5", **bound)
 
 
@@ -144,9 +144,9 @@ def _cuts(typed: str) -> tuple[float, ...]:
         raise SettingsError("Write the cuts with a decimal point, such as 10; 25.5.") from None
 
 
-def column_types(desk: Desk, plan: Plan) -> None:
+def column_types(session: UploadSession, plan: ColumnRoles) -> None:
     def retype(name: str, kind: str) -> dict[str, Any]:
-        return {"types": {**desk.choices.types, name: kind}}
+        return {"types": {**session.choices.types, name: kind}}
 
     names = [name for name in plan.columns if name != plan.text_column]
     expander = st.expander("Column types", key="column-types")
@@ -162,7 +162,7 @@ def column_types(desk: Desk, plan: Plan) -> None:
                 show.plain(name),
                 kinds,
                 **_bind(
-                    desk,
+                    session,
                     f"type:{name}",
                     "ignore" if is_out else plan.columns[name].kind,
                     partial(retype, name),
@@ -170,7 +170,7 @@ def column_types(desk: Desk, plan: Plan) -> None:
             )
 
 
-def settle_doubt(desk: Desk, plan: Plan) -> None:
+def settle_doubt(session: UploadSession, plan: ColumnRoles) -> None:
     """The two answers to an ambiguous number or date, right under the question."""
     used = (plan.columns[name] for name in (*plan.features, plan.label) if name)
     if column := next((column for column in used if column.doubt), None):
@@ -178,8 +178,8 @@ def settle_doubt(desk: Desk, plan: Plan) -> None:
         row = st.container(horizontal=True)
         for way in ways:
             answer: dict[str, Any] = {choice: way}
-            chosen = dataclasses.replace(desk.choices, **answer)
-            row.button(_ANSWERS[way], on_click=setattr, args=(desk, "choices", chosen))
+            chosen = dataclasses.replace(session.choices, **answer)
+            row.button(_ANSWERS[way], on_click=setattr, args=(session, "choices", chosen))
 
 
 def refused_choice() -> None:
@@ -188,14 +188,14 @@ def refused_choice() -> None:
 
 
 def _bind(
-    desk: Desk, name: str, value: object, changes: Callable[[Any], dict[str, Any]]
+    session: UploadSession, name: str, value: object, changes: Callable[[Any], dict[str, Any]]
 ) -> dict[str, Any]:
     """The arguments that make a widget show `value` and write its changes to the choices."""
     key = f"own:{name}"
 
     def changed() -> None:
         try:
-            desk.choices = dataclasses.replace(desk.choices, **changes(st.session_state[key]))
+            session.choices = dataclasses.replace(session.choices, **changes(st.session_state[key]))
         except SettingsError as error:
             st.session_state["own:refused"] = error
 

@@ -6,22 +6,22 @@ from typing import Any
 import streamlit as st
 
 from explainers.data.dataset import Dataset
-from explainers.data.files.plan import Plan
+from explainers.data.files.roles import ColumnRoles
 from explainers.evaluation.confusion import confusion_of
 from explainers.figures import markup, own_data
 from explainers.models.catalogue import TrainedModel, models_for
-from explainers.models.files.arrival import OwnModel, adopt
 from explainers.models.files.hub_names import read_hub_name
 from explainers.models.files.loading import read_upload
+from explainers.models.files.validation import OwnModel, attach
 from explainers.models.files.versions import load_noting_version
 from pages.widgets import show, work
 from pages.widgets.own import data
-from pages.widgets.own.desk import Desk
+from pages.widgets.own.session import UploadSession
 
 _WAYS = {"train": "Train one", "file": "Upload yours", "hub": "Hugging Face"}
 
 
-def choose_source(desk: Desk) -> None:
+def choose_source(session: UploadSession) -> None:
     st.segmented_control(
         "Where the model comes from",
         list(_WAYS),
@@ -29,54 +29,58 @@ def choose_source(desk: Desk) -> None:
         required=True,
         width="stretch",
         label_visibility="collapsed",
-        **_bind(desk, "how", desk.how),
+        **_bind(session, "how", session.how),
     )
-    if desk.how == "file" and desk.model:
-        data.file_row(desk.model, "remove-model", lambda: desk.change_model(None, desk.hub_name))
-    elif desk.how == "file":
-        data.upload("A skops or ONNX file", "model-file", lambda f: desk.change_model(f, ""))
+    if session.how == "file" and session.model:
+        data.file_row(
+            session.model, "remove-model", lambda: session.change_model(None, session.hub_name)
+        )
+    elif session.how == "file":
+        data.upload("A skops or ONNX file", "model-file", lambda f: session.change_model(f, ""))
         st.caption("To save a scikit-learn pipeline:")
         st.code('skops.io.dump(pipeline, "model.skops")')
         st.caption("A pickle can run any code, so it loads only from your own terminal:")
         st.code("sidelight --data FILE --model FILE --trust", language="sh", wrap_lines=True)
-    elif desk.how == "hub":
-        st.session_state["own:hub"] = desk.hub_name
+    elif session.how == "hub":
+        st.session_state["own:hub"] = session.hub_name
         st.text_input(
-            "A classifier of texts or pictures",
+            "A classifier of texts or images",
             placeholder="owner/model",
             max_chars=200,
             key="own:hub",
-            on_change=lambda: desk.change_model(None, st.session_state["own:hub"].strip()),
+            on_change=lambda: session.change_model(None, st.session_state["own:hub"].strip()),
         )
 
 
-def own_model(desk: Desk, plan: Plan | None) -> OwnModel | None:
+def own_model(session: UploadSession, plan: ColumnRoles | None) -> OwnModel | None:
     """A model is checked as soon as it is given, and tried as soon as there is data."""
-    file, name = desk.model, desk.hub_name
-    if desk.how == "file" and file:
+    file, name = session.model, session.hub_name
+    if session.how == "file" and file:
         name = file.name
         load = partial(read_upload, file.name, file.content)
-    elif desk.how == "hub" and name:
+    elif session.how == "hub" and name:
         load = partial(work.now, "Downloading", partial(read_hub_name, name))
     else:
         return None
-    loaded, notes = desk.step("loaded", (desk.how, file, name), lambda: load_noting_version(load))
+    loaded, notes = session.step(
+        "loaded", (session.how, file, name), lambda: load_noting_version(load)
+    )
     if plan is None:
         return None
-    return desk.step(
+    return session.step(
         "adopted",
-        (plan, desk.how, file, name),
-        lambda: work.now("Trying the model", lambda p: adopt(name, loaded, plan, p, notes)),
+        (plan, session.how, file, name),
+        lambda: work.now("Trying the model", lambda p: attach(name, loaded, plan, p, notes)),
     )
 
 
-def choose_trained(desk: Desk, dataset: Dataset) -> str | None:
+def choose_trained(session: UploadSession, dataset: Dataset) -> str | None:
     titles = models_for(dataset)
     if len(dataset.classes) < 2:
         show.remark("Training needs a label with two classes or more. Or bring a trained model.")
         return None
-    name = desk.trained if desk.trained in titles else next(iter(titles))
-    bound = _bind(desk, "trained", name)
+    name = session.trained if session.trained in titles else next(iter(titles))
+    bound = _bind(session, "trained", name)
     st.selectbox("Model", list(titles), format_func=titles.__getitem__, **bound)
     return name
 
@@ -93,7 +97,7 @@ def performance(model: TrainedModel) -> None:
     show.html(*pieces, own_data.notes("About this model", notes))
 
 
-def _bind(desk: Desk, name: str, value: object) -> dict[str, Any]:
+def _bind(session: UploadSession, name: str, value: object) -> dict[str, Any]:
     key = f"own:{name}"
     st.session_state[key] = value
-    return {"key": key, "on_change": lambda: setattr(desk, name, st.session_state[key])}
+    return {"key": key, "on_change": lambda: setattr(session, name, st.session_state[key])}

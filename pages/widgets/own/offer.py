@@ -6,15 +6,15 @@ import streamlit as st
 
 from explainers.core.paths import app_folder
 from explainers.core.results import InputKind
-from explainers.data.catalogue import DATASETS, PICTURE, ROW, Entry
+from explainers.data.catalogue import DATASETS, IMAGE, ROW, Entry
 from explainers.data.dataset import Dataset
 from explainers.data.files.assembly import OwnDataset
 from explainers.models.catalogue import TrainedModel
 from pages.widgets import show, url
-from pages.widgets.own import desk
-from pages.widgets.own.desk import OWN, Brought, Desk
+from pages.widgets.own import session
+from pages.widgets.own.session import OWN, Brought, UploadSession
 
-_NOUNS = {"text": "text", "table": ROW, "image": PICTURE}
+_NOUNS = {"text": "text", "table": ROW, "image": IMAGE}
 
 
 def entries(kinds: Sequence[InputKind], own: Brought | None) -> dict[str, Entry]:
@@ -33,7 +33,7 @@ def _entry(dataset: Dataset) -> Entry:
 
 def stop_if_absent() -> None:
     """A link to somebody's upload opens nothing for anybody else."""
-    if url.read("dataset") == OWN and desk.brought() is None:
+    if url.read("dataset") == OWN and session.brought() is None:
         show.notice(
             "This view is of an upload, which is not here. An upload is kept for a while, and "
             "only for the browser that sent it."
@@ -46,15 +46,17 @@ def stop_if_absent() -> None:
         st.stop()
 
 
-def put(mine: Desk, dataset: Dataset | None, model: TrainedModel | None, name: str | None) -> None:
+def put(
+    mine: UploadSession, dataset: Dataset | None, model: TrainedModel | None, name: str | None
+) -> None:
     """From now on the other pages open on this, or on the catalogue if there is nothing."""
     before, view = mine.brought, {"dataset": OWN, "model": name or OWN}
     if dataset is None:
         mine.brought, view = None, {}
     elif before is None or (before.dataset, before.model) != (dataset, model):
         mine.brought = Brought(dataset, model)
-    desk.work_on(mine.brought)
-    is_lost = url.read("dataset") == OWN and desk.brought() is None
+    session.work_on(mine.brought)
+    is_lost = url.read("dataset") == OWN and session.brought() is None
     if mine.brought is not before or is_lost or any(url.read(k) != v for k, v in view.items()):
         _look_at(view)
 

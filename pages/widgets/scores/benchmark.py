@@ -23,7 +23,7 @@ from explainers.figures.scores import tables
 from explainers.figures.scores.charts import distribution_chart
 from explainers.methods import methods_for
 from pages.widgets import show, url, work
-from pages.widgets.own import desk
+from pages.widgets.own import session
 from pages.widgets.scores import common, naming
 
 # The URL parameters that name the data and the model.
@@ -95,7 +95,7 @@ def results(job: Job, n: int) -> None:
 
 
 def _lines(job: Job, n: int) -> Callable[[], Iterator[str]]:
-    own, key = desk.in_view(), repr(job.recipe)
+    own, key = session.in_view(), repr(job.recipe)
     kept = own.kept(key, _Lines) if own else _lines_of(key)
     return lambda: (kept.at(job, index) for index in range(n))
 

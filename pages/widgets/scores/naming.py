@@ -5,7 +5,7 @@ from typing import Any
 from explainers.api.snippet import call
 from explainers.cli.source import arguments_for
 from explainers.data.files.assembly import OwnDataset
-from explainers.data.files.choices import Choices
+from explainers.data.files.options import ReadOptions
 from explainers.models.catalogue import TrainedModel
 from pages.widgets import url
 from pages.widgets.own import offer
@@ -21,7 +21,7 @@ def model_in_python(model: TrainedModel, *, stem: bool = False) -> str:
     """An upload is named as the file that it came from."""
     dataset, data = model.dataset, repr(model.dataset.name)
     if isinstance(dataset, OwnDataset):
-        usual, made = vars(Choices()), vars(dataset.plan.choices)
+        usual, made = vars(ReadOptions()), vars(dataset.plan.choices)
         if choices := {name: value for name, value in made.items() if value != usual[name]}:
             data = call("ex.load_dataset", data, **choices)
     return call("ex.load_model", data, repr(model.name), stem=stem or None)
@@ -37,5 +37,5 @@ def instance_in_python(source: Source[Any]) -> str:
         index = url.whole_number("index", offer.entry_of(dataset).example, len(dataset.test))
         return f"model.dataset.test.instances{'.iloc' * (dataset.kind == 'table')}[{index}]"
     if dataset.kind == "image":
-        return 'Path("picture.png")  # the file that you uploaded'
+        return 'Path("image.png")  # the file that you uploaded'
     return repr(source.case.subject.instance)

@@ -8,7 +8,7 @@ from explainers.core.results import Outcome
 from explainers.theory.base import budgets
 from pages.widgets import show, url
 from pages.widgets.card import Card
-from pages.widgets.scores import take_away, trust, versus
+from pages.widgets.scores import downloads, model_comparison, trust
 from pages.widgets.source import Source
 
 
@@ -22,5 +22,5 @@ def under_the_cards(
         given[name]["max_calls"] = budgets(subject)[1]
     with show.or_why_not():
         scores, chosen = trust.scores(source, comparison)
-        second = versus.second_model(source, outcomes, given, scores.top)
-        take_away.take_away(source, comparison, given, (scores, chosen), second)
+        second = model_comparison.second_model(source, outcomes, given, scores.top)
+        downloads.downloads(source, comparison, given, (scores, chosen), second)

@@ -119,7 +119,7 @@ def _settings(draft: Draft, method: str, kind: InputKind, saved: dict[str, Any])
 
 
 def _items(draft: Draft, kind: InputKind | None) -> None:
-    numbers = {"items.trials": "Trials", "items.practice": "Practice trials"}
+    numbers = {"items.trials": "PrecisionEstimator", "items.practice": "Practice trials"}
     numbers |= {"attention_checks": "Attention checks", "seed": "Seed"}
     if draft["protocol"] == "forward-simulation":
         numbers["items.examples"] = "Examples to learn from"

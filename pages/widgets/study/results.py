@@ -44,9 +44,9 @@ def _pilot(study: Study) -> None:
         with (
             show.or_why_not(),
             work.progress_bar("Simulating") as progress,
-            study.desk(simulated=True) as desk,
+            study.service(simulated=True) as service,
         ):
-            simulation.simulate(desk, n, {}, progress=progress)
+            simulation.simulate(service, n, {}, progress=progress)
 
 
 def _collected(study: Study, who: str, simulated: bool) -> None:

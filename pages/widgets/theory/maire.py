@@ -78,7 +78,7 @@ def _growth(ascent: shapes.Ascent) -> None:
         st.slider("Step", 0, shapes.STEPS - 1, **url.bind("step", step, shapes.STEPS - 1))
         best = None if run.best is None else run.boxes[run.best]
         chart = table_charts.shape_chart(
-            ascent.rows, ascent.hits, ascent.query, run.boxes[step], best
+            ascent.rows, ascent.same_class, ascent.query, run.boxes[step], best
         )
         show.chart(chart, "The box over the unit square")
         now = run.measures[step]

@@ -1,0 +1,155 @@
+"""The figures that a method or a reference reports beside its answer.
+
+They are saved as `Explanation.details`, with the same keys.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NotRequired, Self, TypeAlias, TypedDict, dataclass_transform
+
+# How the published Anchors search ended.
+Ending: TypeAlias = Literal["accepted", "exhausted", "out of budget"]
+
+
+@dataclass(frozen=True)
+class Route:
+    """How a reference was obtained. `source` tells the papers' results from our own."""
+
+    name: str
+    source: Literal["published", "derived", "conjecture", "enumeration"]
+    assumptions: str
+    formula: str
+    credit: str = ""
+
+
+class Step(TypedDict):
+    """The precision of a rule's first `length` conditions."""
+
+    length: int
+    precision: float
+
+
+class MeasuredPrecision(TypedDict):
+    precision: float
+    interval: list[float]
+    samples: int
+
+
+class Histogram(TypedDict):
+    """A column's rows in each bar, and how many of them meet the rule's condition on it.
+
+    `own` is the bar of the explained row, and `ends` are the labels of the axis.
+    """
+
+    counts: list[int]
+    inside: list[int]
+    own: int
+    ends: list[str]
+
+
+class Prefixes(TypedDict):
+    """Words in order of weight, and the precision of each prefix, starting with the empty one."""
+
+    positions: list[int]
+    weights: list[float]
+    gaussian: NotRequired[list[float]]
+    exact: NotRequired[list[float]]
+    bound: NotRequired[list[float]]
+
+
+@dataclass_transform(kw_only_default=True)
+class _SparseRecord:
+    """Like a dataclass, but it holds only the fields that were given, so only those are saved."""
+
+    def __init__(self, **given: Any) -> None:
+        vars(self).update(given)
+
+    def __or__(self, other: Self) -> Self:
+        return type(self)(**vars(self) | vars(other))
+
+
+class Diagnostics(_SparseRecord):
+    """A field that does not apply keeps its default. Combine two with `|`."""
+
+    # Any method: its time budget, and the settings it used in place of ones that could not work.
+    seconds: float | None = None
+    out_of_time: bool = False
+    instead: Mapping[str, str] = {}
+
+    # LIME's surrogate. On a table, `labels` are the row's bins.
+    r_squared: float | None = None
+    local_prediction: float | None = None
+    effective_samples: float | None = None
+    labels: Sequence[str] = ()
+    # The parts that LIME's feature selection or L2X kept.
+    selected: Sequence[int] | None = None
+    # L2X. `units` names what weights measure, if that is not the model's output.
+    fidelity: float | None = None
+    units: str | None = None
+
+    # Rules. Precision was measured on `samples` (0 if it is exact), and coverage on the corpus or
+    # the unseen rows.
+    samples: int | None = None
+    corpus_size: int | None = None
+    unseen_rows: int | None = None
+    steps: Sequence[Step] = ()
+    ending: Ending | None = None
+    # MAIRE on masks: every part, from the last eliminated to the first.
+    ranking: Sequence[int] = ()
+    # Rules on tables. `ascent` has the exact and smooth measures of MAIRE's gradient ascent.
+    histograms: Sequence[Histogram] = ()
+    precision_on: Mapping[str, MeasuredPrecision] = {}
+    ascent: Mapping[str, float] = {}
+
+    # FRED. The subset's drop must reach `needed`, and was measured on `support` samples.
+    baseline: float = 0.0
+    sample_mean: float = 0.0
+    needed: float = 0.0
+    drop_error: float = 0.0
+    support: int = 0
+    degrees_of_freedom: float | None = None
+
+    # Every reference has a route, and no method has one.
+    route: Route | None = None
+    # Equally good rules or subsets.
+    ties: Sequence[Sequence[int]] = ()
+
+    # LIME's theory: the limit, and its bias and standard deviation at the run's sample size.
+    limit: Sequence[float] = ()
+    limit_kind: str | None = None
+    ridge_bias: Sequence[float] = ()
+    sampling_errors: Sequence[float] = ()
+    sampling_errors_estimated: bool = False
+    # The constants of Mardaoui and Garreau (2021), their 1.36 rule, and our correction of it.
+    alpha: Sequence[float] = ()
+    sigma: Sequence[float] = ()
+    c_d: float | None = None
+    published_rule: Sequence[float] = ()
+    derived_rule: Sequence[float] = ()
+    kappa: float | None = None
+
+    # Theory of rules. With `is_floor`, the rule is only a baseline that a search should match.
+    is_floor: bool = False
+    shortest_possible: int | None = None
+    exact_precision: float | None = None
+    prefixes: Prefixes | None = None
+    # The number of copies from which a required word can be left out of an anchor.
+    breakpoint: int | None = None
+    # The Gaussian approximation of precision, and two bounds on its error.
+    L: float | None = None
+    gaussian_precision: float | None = None
+    classical_bound: float | None = None
+    published_bound: float | None = None
+    published_bound_fails: str | None = None
+
+    # FRED's theory: the best drop at each size, and the samples that the paper's search needs.
+    best_drops: Sequence[float] = ()
+    sample_size: int | None = None
+
+    def to_details(self) -> dict[str, Any]:
+        return vars(self) | ({"route": dict(vars(self.route))} if self.route else {})
+
+    @classmethod
+    def from_details(cls, details: Mapping[str, Any]) -> Self:
+        route = {"route": Route(**details["route"])} if "route" in details else {}
+        return cls(**{**details, **route})

@@ -1,0 +1,61 @@
+"""What a user may say about their file. Whatever they leave as None is worked out."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, get_args
+
+from explainers.core import limits
+from explainers.core.errors import SettingsError, unknown
+
+Kind = Literal["number", "category", "verbatim", "date", "text", "ignore"]
+Decimal = Literal["point", "comma"]
+DateOrder = Literal["day-first", "month-first"]
+
+KINDS: tuple[Kind, ...] = get_args(Kind)
+DECIMALS: tuple[Decimal, ...] = get_args(Decimal)
+DATE_ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)
+SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """An empty `label` or `text_column` says that there is none, as does a `header_line` of 0.
+
+    A numeric label is cut at `cuts`, or into `classes` of equal size.
+    """
+
+    label: str | None = None
+    text_column: str | None = None
+    types: Mapping[str, Kind] = field(default_factory=dict)
+    classes: int | None = None
+    cuts: tuple[float, ...] = ()
+    sheet: str | None = None
+    header_line: int | None = None
+    separator: str | None = None
+    encoding: str | None = None
+    decimal: Decimal | None = None
+    dates: DateOrder | None = None
+
+    def __post_init__(self) -> None:
+        named = [
+            ("decimal mark", self.decimal, DECIMALS),
+            ("order of dates", self.dates, DATE_ORDERS),
+            *(("column type", kind, KINDS) for kind in self.types.values()),
+        ]
+        for what, value, known in named:
+            if value is not None and value not in known:
+                raise SettingsError(unknown(what, value, known))
+        if (
+            self.separator
+            and self.separator not in SEPARATORS
+            and (len(self.separator) > 1 or self.separator in '"\r\n')
+        ):
+            raise SettingsError(unknown("separator", self.separator, SEPARATORS))
+        if not all(map(math.isfinite, self.cuts)):
+            raise SettingsError("A label is cut at finite numbers.")
+        if self.classes is not None and self.cuts:
+            raise SettingsError("Give either a number of classes or where to cut, not both.")
+        n_classes = len(self.cuts) + 1 if self.cuts else self.classes
+        if n_classes is not None and not 2 <= n_classes <= limits.MAX_CLASSES:
+            raise SettingsError(f"A label is cut into 2 to {limits.MAX_CLASSES} classes.")

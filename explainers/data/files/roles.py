@@ -1,0 +1,129 @@
+"""Deciding what each column is for: the label, the text, a feature, or nothing."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from explainers.core.errors import DataError
+from explainers.core.results import InputKind
+from explainers.data.files.columns import Column, read_columns
+from explainers.data.files.flags import gives_away, is_id_like
+from explainers.data.files.folders import LABEL, TEXT
+from explainers.data.files.grid import Sheet
+from explainers.data.files.labels import guess_label, read_labels
+from explainers.data.files.options import ReadOptions
+from explainers.data.files.spelling import find_name, name_key
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+IGNORED = "is ignored"
+ID_LIKE = "looks like an id"
+EMPTY = "is empty"
+FREE_TEXT = "is free text"
+UNUSED = "is not used by the model"
+
+_TEXT_NAMES = "text review sentence tweet message content body comment document post".split()
+_SENTENCE_WORDS = 6
+_PARAGRAPH_WORDS = 20
+_OTHER_COLUMNS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnRoles:
+    """It can always be made and shown, so that a user can correct what keeps it from working.
+
+    `left_out` has the reason for each column that a table's model would not get.
+    """
+
+    sheet: Sheet
+    choices: ReadOptions
+    columns: Mapping[str, Column] = field(repr=False)
+    label: str | None
+    text_column: str | None
+    left_out: Mapping[str, str]
+
+    @property
+    def kind(self) -> InputKind:
+        if self.sheet.images:
+            return "image"
+        return "text" if self.text_column else "table"
+
+    @property
+    def features(self) -> list[str]:
+        if self.kind != "table":
+            return [self.text_column] if self.text_column else []
+        return [name for name in self.columns if name != self.label and name not in self.left_out]
+
+    @cached_property
+    def labels(self) -> tuple["pd.Series[Any] | None", list[str]]:
+        return read_labels(self.columns[self.label], self.choices) if self.label else (None, [])
+
+    @cached_property
+    def leaks(self) -> list[str]:
+        """The features that give the label away."""
+        try:
+            labels = self.labels[0]
+        except DataError:
+            return []
+        return [
+            n for n in self.features if labels is not None and gives_away(self.columns[n], labels)
+        ]
+
+
+def assign_roles(
+    sheet: Sheet, choices: ReadOptions, columns: Mapping[str, Column] | None = None
+) -> ColumnRoles:
+    columns = columns or read_columns(sheet, choices)
+    names = list(columns)
+    given = {find_name("column", name, names): kind for name, kind in choices.types.items()}
+    text = choices.text_column and find_name("column", choices.text_column, names)
+    label = choices.label and find_name("column", choices.label, names)
+    if label and label == text:
+        raise DataError("The label and the text must be two different columns.")
+    if sheet.unit == "file":
+        text = TEXT if TEXT in columns else ""
+        label = LABEL if label is None and LABEL in columns else label or ""
+    if label is None:
+        label = guess_label({n: c for n, c in columns.items() if given.get(n) != "ignore"}, text)
+    left_out = {
+        name: reason
+        for name, column in columns.items()
+        if name != label and (reason := _why_left_out(column, given.get(name)))
+    }
+    if text is None:
+        free = [c for n, c in columns.items() if n != label and given.get(n, "text") == "text"]
+        text = _guess_text(free, n_features=len(names) - len(left_out) - bool(label))
+    return ColumnRoles(sheet, choices, columns, label or None, text or None, left_out)
+
+
+def _why_left_out(column: Column, given: str | None) -> str | None:
+    if given == "ignore":
+        return IGNORED
+    if column.values.isna().all():
+        return EMPTY
+    if column.kind == "text":
+        return FREE_TEXT
+    return ID_LIKE if given is None and is_id_like(column) else None
+
+
+def _guess_text(columns: list[Column], n_features: int) -> str | None:
+    """A table with a column of names or remarks is still a table."""
+    words = [column for column in columns if column.kind in ("text", "category")]
+    for column in sorted(words, key=lambda c: (not _is_named_text(c), -c.cells.words)):
+        if name_key(column.name) == TEXT:
+            return column.name
+        if column.kind != "text" and not is_id_like(column):
+            continue
+        if n_features > _OTHER_COLUMNS:
+            is_main = column.cells.words >= _PARAGRAPH_WORDS
+        else:
+            is_main = _is_named_text(column) or column.cells.words >= _SENTENCE_WORDS
+        if is_main or not n_features:
+            return column.name
+    return None
+
+
+def _is_named_text(column: Column) -> bool:
+    return any(word.removesuffix("s") in _TEXT_NAMES for word in name_key(column.name).split())

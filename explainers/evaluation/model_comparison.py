@@ -1,0 +1,32 @@
+"""Whether two models decide one instance for the same reasons."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from explainers.core.results import Explanation
+from explainers.evaluation.agreement import Agreement, agreement
+from explainers.evaluation.rankings import PartIndex
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """What one method cites for each model, and how far the two agree."""
+
+    cited: tuple[tuple[str, ...], tuple[str, ...]]
+    agreement: Agreement
+
+
+def contrasts(
+    units: PartIndex, first: Mapping[str, Explanation], second: Mapping[str, Explanation], top: int
+) -> dict[str, Contrast]:
+    """Images that were cut differently have no parts in common, and give no contrast."""
+    found = {}
+    for name, ours in first.items():
+        if (theirs := second.get(name)) and theirs.segments == ours.segments:
+            a, b = units.ranking(ours), units.ranking(theirs)
+            measures = agreement(a, b, top)
+            if str(ours.target) != str(theirs.target):
+                measures = replace(measures, sign=None, signed_rank=None)
+            cited = units.labels(a.cited(top)), units.labels(b.cited(top))
+            found[name] = Contrast(cited, measures)
+    return found

@@ -1,0 +1,170 @@
+"""Rules over a table as boxes, `low < value <= high` in every column, and cuts worth printing."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from explainers.core.arrays import Bits, Floats, Masks
+from explainers.core.conditions import Condition
+from explainers.maskers.sampling import scramble
+from explainers.maskers.table import LARGEST, MISSING, Row, Table
+
+
+class Interval(NamedTuple):
+    """One interval of one column."""
+
+    column: int
+    low: float
+    high: float
+
+    def holds(self, values: Floats) -> Masks:
+        """For the column's own values."""
+        return (values > self.low) & (values <= self.high)
+
+
+def above(column: int, cut: float) -> Interval:
+    return Interval(column, cut, LARGEST)
+
+
+def up_to(column: int, cut: float) -> Interval:
+    return Interval(column, -math.inf, cut)
+
+
+def own_value(row: Row, column: int) -> Interval:
+    """The column equals the row's category, or is missing as it is in the row."""
+    value = float(row.values[column])
+    return (
+        Interval(column, LARGEST, MISSING)
+        if value == MISSING
+        else Interval(column, value - 1, value)
+    )
+
+
+def intervals_around(row: Row, column: int, cuts: Iterable[float]) -> list[Interval]:
+    """The one-sided conditions at these cuts that the row meets."""
+    if not row.has_range(column):
+        return [own_value(row, column)]
+    value = row.values[column]
+    intervals = [above(column, cut) if value > cut else up_to(column, cut) for cut in cuts]
+    has_missing = row.table.ascending[column, -1] == MISSING
+    return intervals + [above(column, -math.inf)] * bool(has_missing)
+
+
+@dataclass(frozen=True)
+class Box:
+    """At most one face for each column, in the order in which they are to be read."""
+
+    intervals: tuple[Interval, ...] = ()
+
+    @staticmethod
+    def of(intervals: Iterable[Interval]) -> "Box":
+        merged: dict[int, Interval] = {}
+        for interval in intervals:
+            _, low, high = merged.get(interval.column, interval)
+            merged[interval.column] = Interval(
+                interval.column, max(low, interval.low), min(high, interval.high)
+            )
+        return Box(tuple(merged.values()))
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        return tuple(interval.column for interval in self.intervals)
+
+    def without(self, column: int) -> "Box":
+        return Box(tuple(interval for interval in self.intervals if interval.column != column))
+
+    def replacing(self, new: Interval) -> "Box":
+        if new.column not in self.columns:
+            return Box((*self.intervals, new))
+        return Box(
+            tuple(new if interval.column == new.column else interval for interval in self.intervals)
+        )
+
+    def holds(self, by_column: Floats) -> Masks:
+        """For rows that are given column by column."""
+        inside = np.ones(by_column.shape[1], dtype=bool)
+        for interval in self.intervals:
+            inside &= interval.holds(by_column[interval.column])
+        return inside
+
+    def conditions(self, row: Row) -> tuple[Condition, ...]:
+        return tuple(condition_of(row, interval) for interval in self.intervals)
+
+
+def condition_of(row: Row, interval: Interval) -> Condition:
+    column = row.columns[interval.column]
+    if interval.low == LARGEST:
+        return Condition(column.name, values=(), missing=True)
+    if column.kind == "number":
+        low, high = (None if abs(end) >= LARGEST else float(end) for end in interval[1:])
+        return Condition(column.name, low, high)
+    codes = np.flatnonzero(interval.holds(np.arange(len(column.levels), dtype=float)))
+    labels = (column.label(float(code)) for code in codes)
+    return Condition(column.name, values=tuple(label for label in labels if label is not None))
+
+
+def perturbed_rows(row: Row, box: Box, draws: Bits) -> Floats:
+    """Anchors' law: search rows, with each value that breaks the rule drawn again inside it."""
+    table = row.table
+    rows = table.search[(draws % np.uint64(table.n_search)).astype(np.intp)]
+    for interval in box.intervals:
+        breaking = np.flatnonzero(~interval.holds(rows[:, interval.column]))
+        start, stop = table.ascending[interval.column].searchsorted(interval[1:], side="right")
+        allowed = (
+            table.ascending[interval.column, start:stop]
+            if stop > start
+            else row.values[[interval.column]]
+        )
+        picks = scramble(draws[breaking] + np.uint64(interval.column + 1)) % np.uint64(len(allowed))
+        rows[breaking, interval.column] = allowed[picks.astype(np.intp)]
+    return rows
+
+
+def roundings(value: float) -> Iterator[tuple[float, float]]:
+    """The round numbers just below and above a value, from one digit to ever more."""
+    first = -math.floor(math.log10(abs(value))) if value else 0
+    for decimals in range(first, first + 15):
+        nearest, step = round(value, decimals), 10.0**-decimals
+        below = nearest if nearest <= value else round(nearest - step, decimals)
+        yield below, below if below == value else round(below + step, decimals)
+
+
+def simplest_between(low: float, high: float) -> float:
+    """The number with the fewest digits that is at least `low` and under `high`."""
+    if low <= 0 < high:
+        return 0.0
+    return next((up for _, up in roundings(low) if up < high), low)
+
+
+def quantile_cuts(table: Table, column: int, shares: ArrayLike) -> list[float]:
+    """Cuts that part the search rows as their quantiles do, each with as few digits as can be."""
+    values = table.present(column)
+    if not len(values):
+        return []
+    at = values[(np.asarray(shares) * (len(values) - 1)).astype(np.intp)]
+    return cuts_after(table, column, np.unique(at))
+
+
+def cuts_after(table: Table, column: int, kept: Floats) -> list[float]:
+    """For each of these values, a cut between it and the next larger one, if there is one."""
+    values = table.present(column)
+    following = values.searchsorted(kept, side="right")
+    pairs = zip(kept.tolist(), following.tolist(), strict=True)
+    return [simplest_between(low, float(values[at])) for low, at in pairs if at < len(values)]
+
+
+def fine_cuts(row: Row, column: int, n: int) -> list[float]:
+    """Evenly spread quantiles, and more at growing distances from the row's own value."""
+    values = row.table.present(column)
+    if not row.has_range(column) or not len(values):
+        return []
+    steps = 4 ** np.arange(max(1, int(math.log(len(values), 4))))
+    below, after = (values.searchsorted(row.values[column], side) for side in ("left", "right"))
+    ranks = np.concatenate([below - steps, after + steps - 2, np.arange(1, n) * len(values) // n])
+    return cuts_after(
+        row.table, column, np.unique(values[ranks[(ranks >= 0) & (ranks < len(values))]])
+    )

@@ -1,0 +1,182 @@
+"""A text as parts, and the texts that masks make of it."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from explainers.core import limits
+from explainers.core.arrays import Bits, Ints, Masks
+from explainers.core.errors import InputError
+from explainers.core.results import Part
+from explainers.maskers.base import Masker
+from explainers.maskers.sampling import position_draws
+from explainers.maskers.tokens import UNSPACED, word_key, word_spans
+
+Pools = Sequence[Sequence[str]]
+
+_BATCH_TEXTS = 5000
+_BATCH_CHARACTERS = 8_000_000
+
+# The 256 versions of a long run repay their making only over many rows.
+_SHORT_RUN, _LONG_RUN, _MANY_ROWS = 4, 8, 1000
+_PLACES = np.array([128, 64, 32, 16, 8, 4, 2, 1], dtype=np.uint8)
+
+
+class Text:
+    """An instance, cut into token positions and the gaps around them."""
+
+    def __init__(self, string: str) -> None:
+        if len(string) > limits.MAX_CHARACTERS:
+            raise InputError(
+                f"The text has {len(string):,} characters; the limit is {limits.MAX_CHARACTERS:,}."
+            )
+        self.string = string
+        self.spans = word_spans(string)
+        if not self.spans:
+            raise InputError("There are no words to explain in this text.")
+        if len(self.spans) > limits.MAX_WORDS:
+            raise InputError(
+                f"The text has {len(self.spans):,} words; the limit is {limits.MAX_WORDS:,}."
+            )
+        self.tokens = [string[start:end] for start, end in self.spans]
+        ends = [0, *(end for _, end in self.spans)]
+        starts = [*(start for start, _ in self.spans), len(string)]
+        self.gaps = [string[end:start] for end, start in zip(ends, starts, strict=True)]
+        self.keys = [word_key(token) for token in self.tokens]
+        numbers: dict[str, int] = {}
+        self.word_of: Ints = np.array([numbers.setdefault(key, len(numbers)) for key in self.keys])
+
+    @cached_property
+    def positions(self) -> tuple[Part, ...]:
+        """One part for each token, labelled as it is written."""
+        return tuple(
+            Part(token, (position,), (self.spans[position],))
+            for position, token in enumerate(self.tokens)
+        )
+
+    @cached_property
+    def words(self) -> tuple[Part, ...]:
+        """One part for each distinct word, in order of first appearance."""
+        groups: dict[str, list[int]] = {}
+        for position, key in enumerate(self.keys):
+            groups.setdefault(key, []).append(position)
+        return tuple(
+            Part(self.tokens[group[0]].lower(), tuple(group), tuple(self.spans[p] for p in group))
+            for group in groups.values()
+        )
+
+    def without(self, positions: Iterable[int]) -> str:
+        """The text with these positions cut out."""
+        kept = np.ones((1, len(self.tokens)), dtype=bool)
+        kept[0, list(positions)] = False
+        return TextMasker(self, by_word=False, filler="").render(kept)[0]
+
+
+class TextMasker(Masker):
+    """One way to perturb a text: which parts a mask addresses, and what takes their place.
+
+    An empty `filler` deletes. With `pools`, a perturbed position gets a word of its own pool
+    instead, in proportion to `weights` if there are any. The word depends on the row's entry in
+    `draws`, so that a row can be replayed.
+    """
+
+    unit = "word"
+
+    def __init__(
+        self,
+        text: Text,
+        *,
+        by_word: bool,
+        filler: str,
+        pools: Pools | None = None,
+        weights: Sequence[Sequence[float]] | None = None,
+    ) -> None:
+        self.text = text
+        self.by_word = by_word
+        self.filler = filler
+        self.pools = pools
+        self.weights = weights
+        self.name = None if pools else f"{by_word} {filler}"
+        self.batch_size = max(1, min(_BATCH_TEXTS, _BATCH_CHARACTERS // len(text.string)))
+        self.part_of: Ints = text.word_of if by_word else np.arange(len(text.tokens))
+        self.size = int(self.part_of.max()) + 1
+        self._versions: dict[int, tuple[NDArray[np.object_], Ints]] = {}
+
+    @property
+    def parts(self) -> tuple[Part, ...]:
+        return self.text.words if self.by_word else self.text.positions
+
+    @property
+    def is_random(self) -> bool:
+        return self.pools is not None
+
+    def render(self, masks: Masks, draws: Bits | None = None) -> list[str]:
+        if self.pools is None:
+            run = _LONG_RUN if len(masks) >= _MANY_ROWS else _SHORT_RUN
+            pieces, first = self._runs(run)
+            kept = np.zeros((len(masks), run * len(first)), dtype=np.uint8)
+            kept[:, : len(self.part_of)] = masks.take(self.part_of, axis=1)
+            choices = np.einsum("ijk,k->ij", kept.reshape(-1, len(first), run), _PLACES[-run:])
+        else:
+            assert draws is not None
+            pieces, first = self._pieces
+            choices = np.where(masks[:, self.part_of], 0, 1 + self._picks(draws))
+        return list(map("".join, pieces.take(first + choices).tolist()))
+
+    def replacement(self, position: int, draw: int) -> str | None:
+        if not self.pools or not self.pools[position]:
+            return None
+        return self.pools[position][
+            int(self._picks(np.array([draw], dtype=np.uint64))[0, position])
+        ]
+
+    def _picks(self, draws: Bits) -> Ints:
+        """For each row and position, an index into the position's pool."""
+        numbers = position_draws(draws, self.size)
+        if self.weights is not None:
+            totals = (np.cumsum(each or [1.0]) for each in self.weights)
+            columns = zip(totals, numbers.T / 2.0**64, strict=True)
+            return np.array([total.searchsorted(total[-1] * u) for total, u in columns]).T
+        sizes = np.array([max(len(pool), 1) for pool in self.pools or ()], dtype=np.uint64)
+        return (numbers % sizes).astype(np.intp)
+
+    def _options(self, position: int) -> list[str]:
+        """The position's token and then its stand-ins, each with the next gap attached."""
+        gap = self.text.gaps[position + 1]
+        before, after = self._padding(position)
+        lead = "" if position else self.text.gaps[0]
+        stand_ins = (self.pools[position] if self.pools else None) or [self.filler]
+        words = [self.text.tokens[position], *(before + word + after for word in stand_ins)]
+        return [lead + word + gap for word in words]
+
+    @cached_property
+    def _pieces(self) -> tuple[NDArray[np.object_], Ints]:
+        return _flatten([self._options(position) for position in range(len(self.part_of))])
+
+    def _runs(self, length: int) -> tuple[NDArray[np.object_], Ints]:
+        """All the versions of each run of so many positions, so that a row has fewer to join."""
+        if length not in self._versions:
+            options = [self._options(position)[::-1] for position in range(len(self.part_of))]
+            options += [["", ""]] * (-len(options) % length)
+            while len(options[0]) < 2**length:
+                halves = zip(options[::2], options[1::2], strict=True)
+                options = [[a + b for a in left for b in right] for left, right in halves]
+            self._versions[length] = _flatten(options)
+        return self._versions[length]
+
+    def _padding(self, position: int) -> tuple[str, str]:
+        """Spaces that stop a stand-in from fusing with a neighbour, as in "good👎bad"."""
+        text = self.text
+        before = position > 0 and not text.gaps[position]
+        after = position + 1 < len(text.tokens) and not text.gaps[position + 1]
+        if self.filler:
+            return " " * before, " " * after
+        return " " * (before and after and not UNSPACED.match(text.tokens[position])), ""
+
+
+def _flatten(lists: list[list[str]]) -> tuple[NDArray[np.object_], Ints]:
+    """All the strings in one array, and where each list starts in it."""
+    starts = np.cumsum([0, *map(len, lists[:-1])])
+    return np.array([string for strings in lists for string in strings], dtype=object), starts

@@ -1,0 +1,127 @@
+"""Experiments on an anchor: perturb everything else, and see whether the class survives."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from explainers.core.arrays import Floats, Masks
+from explainers.core.subsets import every_mask
+from explainers.maskers.base import Masker
+from explainers.maskers.sampling import bernoulli_masks, row_draws
+from explainers.methods.low_budget import SHARED_STREAM, is_low_budget
+from explainers.models.mask_scorer import MaskScorer
+
+Anchor = Sequence[int]
+
+_ESTIMATE_SAMPLES = 200
+_THRIFTY_STEP = 16
+
+
+@dataclass(frozen=True)
+class Batch:
+    masks: Masks
+    same_class: Masks
+    margins: Floats
+
+
+class PrecisionEstimator(ABC):
+    """An anchor is a list of indices among `size` conditions: words, or ranges of columns."""
+
+    # Smaller batches are not worth a call to the model.
+    fewest_samples = 0
+    is_low_budget = False
+
+    def __init__(self, size: int, seed: int) -> None:
+        self.size = size
+        self.seed = seed
+
+    @abstractmethod
+    def random_masks(self, purpose: str, n: int) -> Masks:
+        """Rows in which to mark the conditions that are forced."""
+
+    @abstractmethod
+    def run(self, masks: Masks, purpose: str, start: int = 0) -> Batch:
+        """Score masks that stand at rows `start` onwards of the stream for `purpose`.
+
+        The batch's masks say which conditions each sample meets, whether forced or by chance.
+        """
+
+    def sample(self, anchor: Anchor, purpose: str, stop: int, start: int = 0) -> Batch:
+        masks = self.random_masks(purpose, stop)[start:]
+        masks[:, anchor] = True
+        return self.run(masks, purpose, start)
+
+    def hits_until(self, anchor: Anchor, purpose: str, n: int, most_misses: float) -> Masks:
+        """The hits of n samples. A thrifty run stops once they hold too many misses."""
+        step = _THRIFTY_STEP if self.is_low_budget else n
+        same_class = np.empty(0, dtype=bool)
+        while len(same_class) < n and np.count_nonzero(~same_class) <= most_misses:
+            batch = self.sample(anchor, purpose, min(n, len(same_class) + step), len(same_class))
+            same_class = np.concatenate([same_class, batch.same_class])
+        return same_class
+
+    def exact_precision(self, anchor: Anchor, calls: int) -> float | None:
+        """The precision, if it can be known exactly within this many calls."""
+        return None
+
+
+class MaskPrecision(PrecisionEstimator):
+    """On words or superpixels. With few `n_samples`, searches read the pool and take less of it."""
+
+    def __init__(self, scorer: MaskScorer, masker: Masker, seed: int, n_samples: int) -> None:
+        super().__init__(masker.size, seed)
+        self.scorer = scorer
+        self.masker = masker
+        self.is_low_budget = is_low_budget(n_samples)
+        self.estimate_samples = max(8, n_samples // 4) if self.is_low_budget else _ESTIMATE_SAMPLES
+        self.estimates: dict[frozenset[int], float] = {}
+
+    def random_masks(self, purpose: str, n: int) -> Masks:
+        return bernoulli_masks(self.seed, purpose, n, self.size, self.masker.keep)
+
+    def stream(self, purpose: str) -> str:
+        """The stream for one step of a search. No certificate may come from it."""
+        return SHARED_STREAM if self.is_low_budget else purpose
+
+    def run(self, masks: Masks, purpose: str, start: int = 0) -> Batch:
+        draws = None
+        if self.masker.is_random:
+            draws = row_draws(self.seed, purpose, start + len(masks))[start:]
+        scored = self.scorer.score(self.masker, masks, draws)
+        intact = self.masker.intact(masks, draws)
+        return Batch(intact, scored.predicted == self.scorer.predicted, scored.margin)
+
+    def exact_precision(self, anchor: Anchor, calls: int) -> float | None:
+        return (
+            float(self.enumerate(anchor).same_class.mean())
+            if self.can_enumerate(anchor, calls)
+            else None
+        )
+
+    def can_enumerate(self, anchor: Anchor, calls: int) -> bool:
+        free = self.size - len(anchor)
+        return free == 0 or (not self.masker.is_random and free < calls.bit_length())
+
+    def enumerate(self, anchor: Anchor) -> Batch:
+        """Every mask that keeps the anchor, once each."""
+        free = np.ones(self.size, dtype=bool)
+        free[list(anchor)] = False
+        patterns = every_mask(int(free.sum()))
+        masks = np.ones((len(patterns), self.size), dtype=bool)
+        masks[:, free] = patterns
+        return self.run(masks, "enumeration")
+
+    def estimate(self, anchors: Sequence[Anchor]) -> list[float]:
+        """Rough precisions. New ones share their coins, so that differences are less noisy."""
+        new = [anchor for anchor in anchors if frozenset(anchor) not in self.estimates]
+        if new:
+            random_masks = self.random_masks(self.stream("estimates"), self.estimate_samples)
+            masks = np.repeat(random_masks[None], len(new), axis=0)
+            for some, anchor in zip(masks, new, strict=True):
+                some[:, anchor] = True
+            same_class = self.run(masks.reshape(-1, self.size), "estimates").same_class
+            rates = same_class.reshape(len(new), -1).mean(axis=1).tolist()
+            self.estimates.update(zip(map(frozenset, new), rates, strict=True))
+        return [self.estimates[frozenset(anchor)] for anchor in anchors]

@@ -1,0 +1,57 @@
+"""Experiments on a table's anchors: rows of the data, made to meet the rule."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from explainers.core.arrays import Floats, Masks
+from explainers.maskers.boxes import Box, Interval, perturbed_rows
+from explainers.maskers.sampling import row_draws
+from explainers.methods.anchors.precision import Anchor, Batch, PrecisionEstimator
+from explainers.models.table_scorer import TableScorer
+
+
+class TablePrecision(PrecisionEstimator):
+    """An anchor is a list of indices into `intervals`."""
+
+    fewest_samples = 500
+
+    def __init__(self, scorer: TableScorer, intervals: Sequence[Interval], seed: int) -> None:
+        super().__init__(len(intervals), seed)
+        self.scorer = scorer
+        self.intervals = intervals
+
+    def box(self, anchor: Anchor) -> Box:
+        return Box.of(self.intervals[index] for index in anchor)
+
+    def random_masks(self, purpose: str, n: int) -> Masks:
+        return np.zeros((n, self.size), dtype=bool)
+
+    def run(self, masks: Masks, purpose: str, start: int = 0) -> Batch:
+        draws = row_draws(self.seed, purpose, start + len(masks))[start:]
+        starts = [0, *(np.flatnonzero((masks[1:] != masks[:-1]).any(axis=1)) + 1).tolist()]
+        rows = np.concatenate(
+            [
+                perturbed_rows(self.scorer.row, self.box(np.flatnonzero(masks[at]).tolist()), some)
+                for at, some in zip(starts, np.split(draws, starts[1:]), strict=True)
+            ]
+        )
+        scored = self.scorer.score(rows)
+        met = np.array(
+            [interval.holds(rows[:, interval.column]) for interval in self.intervals], dtype=bool
+        )
+        return Batch(
+            met.reshape(self.size, len(rows)).T,
+            scored.predicted == self.scorer.predicted,
+            scored.margin,
+        )
+
+
+def try_boxes(
+    scorer: TableScorer, boxes: Sequence[Box], seed: int, purpose: str, n: int
+) -> tuple[Floats, Floats]:
+    """Each box's rough precision and mean margin. They share their rows, and so their luck."""
+    draws = row_draws(seed, purpose, n)
+    scored = scorer.score(np.concatenate([perturbed_rows(scorer.row, box, draws) for box in boxes]))
+    same_class = scored.predicted == scorer.predicted
+    return same_class.reshape(-1, n).mean(axis=1), scored.margin.reshape(-1, n).mean(axis=1)

@@ -1,0 +1,255 @@
+"""The models that Sidelight trains or fetches by name."""
+
+import importlib.metadata
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from explainers.core.arrays import Floats, Ints
+from explainers.core.errors import ModelError, unknown
+from explainers.core.progress import Progress, silent
+from explainers.core.prose import percent
+from explainers.core.results import ONE, InputKind
+from explainers.data.catalogue import DATASETS, entry_of, load_dataset, special_models
+from explainers.data.dataset import Dataset, batch_of, digest_of
+from explainers.models import glass_box, model_cache
+from explainers.models.adapters import EstimatorModel, FunctionModel
+from explainers.models.base import Model
+from explainers.models.catalogue import pretrained, training, transfer
+from explainers.models.neural import classifiers, loading
+from explainers.models.neural.resnet import RESNETS
+from explainers.models.predictions import Predictions
+
+DEFAULT_MODEL = "logistic"
+MODELS: dict[InputKind, dict[str, str]] = {
+    "text": {
+        "logistic": "Logistic regression",
+        "logistic-l2": "Logistic, normalised",
+        "perceptron": "Perceptron",
+        "tree": "Decision tree",
+        "forest": "Random forest",
+        "mlp": "Neural network",
+        "forest-500": "Forest of 500 trees",
+        "mlp-512": "Network of 2 × 512",
+        "distilbert": "DistilBERT",
+    },
+    "table": {
+        "logistic": "Logistic regression",
+        "tree": "Decision tree",
+        "forest": "Random forest",
+        "boosting": "Gradient boosting",
+        "mlp": "Neural network",
+    },
+    "image": {"logistic": "Logistic, on outlines", transfer.NAME: "ResNet-18, retrained"}
+    | {n: r.title for n, r in RESNETS.items()},
+}
+MODEL_NAMES = (
+    *(MODELS["text"] | MODELS["table"] | MODELS["image"]),
+    *(name for entry in DATASETS.values() for name in entry.models),
+)
+
+
+def models_for(dataset: Dataset) -> dict[str, str]:
+    """The titles of the models that suit the data set, by name. The first is the default."""
+    if special := special_models(dataset):
+        return {name: model.title for name, model in special.items()}
+    titles = MODELS[dataset.kind]
+    can_train = len(dataset.train) and len(dataset.classes) > 1
+    return {name: titles[name] for name in titles if can_train or _is_pretrained(name)}
+
+
+@dataclass(frozen=True, eq=False)
+class TrainedModel:
+    """A model with its data set, which is the default `data` when it is explained.
+
+    `pipeline` is the scikit-learn pipeline; a glass-box or pretrained model has none. `accuracy`
+    is measured on the test split, or its start for a slow model. It is None when the model's
+    classes are none of the data set's.
+    """
+
+    name: str
+    dataset: Dataset
+    classes: tuple[str, ...]
+    accuracy: float | None
+    pipeline: Any = field(repr=False)
+    _test_predictions: Predictions = field(repr=False)
+    _ready: Model | None = field(default=None, repr=False)
+    _model_id: str | None = field(default=None, repr=False)
+
+    def __call__(self, instances: Any) -> Floats:
+        """A row of class probabilities for each instance, or of scores if there are only those."""
+        outputs = as_model(self).predict(batch_of(instances))
+        table = outputs.scores if outputs.probabilities is None else outputs.probabilities
+        assert table is not None
+        return table.T
+
+    @cached_property
+    def _reference_classes(self) -> Ints:
+        on_train = as_model(self).predict(self.dataset.train.instances).predicted
+        return np.concatenate([on_train, self._test_predictions.predicted])
+
+
+def classes_on_reference(model: TrainedModel) -> Ints:
+    """The model's class for every row of its table, worked out once."""
+    return model._reference_classes
+
+
+def predictions_on_test(model: TrainedModel) -> Predictions:
+    """For every test instance, or only the first ones if the model is slow."""
+    return model._test_predictions
+
+
+def accuracy_remark(model: TrainedModel) -> str:
+    assert model.accuracy is not None
+    tested = len(model._test_predictions.predicted)
+    if tested < len(model.dataset.test):
+        return f"accuracy {model.accuracy:.0%} on {tested} tested"
+    return f"test accuracy {percent(model.accuracy)}"
+
+
+def load_model(
+    dataset: str | Dataset,
+    name: str | None = None,
+    *,
+    stem: bool = False,
+    progress: Progress = silent,
+) -> TrainedModel:
+    """A model of the catalogue, trained or downloaded on first use and then cached.
+
+    `name` may also be a Hugging Face name or folder, or a glass-box model. `stem` reduces words
+    to their stems first. `progress` is told the share of the work that is done.
+    """
+    dataset = dataset if isinstance(dataset, Dataset) else load_dataset(dataset)
+    offered = models_for(dataset)
+    name = next(iter(offered), DEFAULT_MODEL) if name is None else name
+    if stem and dataset.kind != "text":
+        raise ModelError(f"Stemming applies to texts, and not to {ONE[dataset.kind]}.")
+    if name in offered and not _is_network(name):
+        return _trained(name, dataset, progress, stem=stem)
+    if name in offered or (not glass_box.has_prefix(name) and loading.is_named(name)):
+        if stem:
+            raise ModelError(f"{name} comes trained, so it cannot be trained on stems.")
+        return _network(name, dataset, progress)
+    if dataset.kind == "text" and glass_box.is_written(name):
+        return _written(name, dataset)
+    raise ModelError(_why_not(name, dataset))
+
+
+def with_accuracy(name: str, dataset: Dataset, model: Model, outputs: Predictions) -> TrainedModel:
+    """A ready model with its data set. `outputs` are its own for the first test instances."""
+    classes = tuple(map(str, model.classes))
+    accuracy = _accuracy(dataset, classes, outputs)
+    return TrainedModel(name, dataset, classes, accuracy, None, outputs, model)
+
+
+def _is_pretrained(name: str) -> bool:
+    return name in RESNETS or name in pretrained.ALIASES
+
+
+def _is_network(name: str) -> bool:
+    return _is_pretrained(name) or name == transfer.NAME
+
+
+def _why_not(name: str, dataset: Dataset) -> str:
+    offered = models_for(dataset)
+    if name in MODELS[dataset.kind] and len(dataset.classes) < 2 and entry_of(dataset) is None:
+        return (
+            f"Training needs a label with at least two classes, and {dataset.name} has none. "
+            "Choose the label (--label), or bring a trained model (--model)."
+        )
+    if name in MODEL_NAMES:
+        return (
+            f"The model {name} does not apply to {dataset.name}. Choose from: {', '.join(offered)}."
+        )
+    hint = " Or write one, such as 'rule: good and not bad'." * (dataset.kind == "text")
+    return unknown("model", name, offered) + hint
+
+
+def _network(name: str, dataset: Dataset, progress: Progress) -> TrainedModel:
+    if name == transfer.NAME:
+        model: Model = transfer.Retrained(dataset.train, progress)
+    else:
+        model = pretrained.load(name, dataset, progress)
+    if model_cache.is_disabled():
+        # Without an identity, nothing that the model says is kept on disk.
+        model.model_id = None
+    return with_accuracy(
+        name, dataset, model, pretrained.first_predictions(model, dataset, progress)
+    )
+
+
+def _written(text: str, dataset: Dataset) -> TrainedModel:
+    model = glass_box.parse(text, dataset.classes if len(dataset.classes) == 2 else ("no", "yes"))
+    return with_accuracy(text, dataset, model, model.predict(batch_of(dataset.test.instances)))
+
+
+def _trained(name: str, dataset: Dataset, progress: Progress, *, stem: bool) -> TrainedModel:
+    special = special_models(dataset).get(name)
+    train = special.select(dataset.train) if special else dataset.train
+    if dataset.kind == "text":
+        pipeline = training.for_texts(name, len(train), stem=stem)
+    elif dataset.kind == "table":
+        pipeline = training.for_table(name, train.instances)
+    else:
+        pipeline = training.for_images()
+    file, recipe = f"{dataset.name}-{name}{'-stem' * stem}", _recipe(pipeline, dataset)
+    stored = model_cache.read(file, recipe)
+    if stored is None:
+        try:
+            training.fit(pipeline, train, progress)
+        except ValueError as error:
+            cause = str(error).partition("\n")[0]
+            raise ModelError(f"This model cannot be trained on {dataset.name}: {cause}") from error
+        stored = pipeline, vars(EstimatorModel(pipeline).predict(batch_of(dataset.test.instances)))
+        model_cache.write(file, recipe, stored)
+    pipeline, outputs, classes = stored[0], Predictions(**stored[1]), dataset.classes
+    accuracy = _accuracy(dataset, classes, outputs)
+    return TrainedModel(name, dataset, classes, accuracy, pipeline, outputs, None, file + recipe)
+
+
+def _accuracy(dataset: Dataset, classes: tuple[str, ...], outputs: Predictions) -> float | None:
+    if set(classes).isdisjoint(dataset.classes):
+        return None
+    labels = dataset.test.labels[: len(outputs.predicted)]
+    return float((np.array(classes)[outputs.predicted] == np.array(labels)).mean())
+
+
+def as_model(model: object) -> Model:
+    """Whatever a user may pass as a model, behind one interface."""
+    if isinstance(model, Model):
+        return model
+    if isinstance(model, TrainedModel):
+        if model._ready:
+            return model._ready
+        adapted = EstimatorModel(model.pipeline)
+        adapted.model_id = model._model_id
+        return adapted
+    if isinstance(model, str) and model.startswith(loading.PREFIX):
+        return classifiers.load_classifier(model)
+    if type(model).__module__.startswith("transformers.pipelines."):
+        return classifiers.of_pipeline(model)
+    if isinstance(model, str):
+        if model in MODEL_NAMES:
+            raise ModelError(f"Load the model first: ex.load_model(dataset, {model!r}).")
+        return glass_box.parse(model, (0, 1))
+    if hasattr(model, "fit") or hasattr(model, "classes_"):
+        return EstimatorModel(model)
+    if callable(function := getattr(model, "predict_proba", model)):
+        return FunctionModel(function)
+    raise ModelError(
+        "The model must be a scikit-learn classifier, a function from a batch to class "
+        f"scores, or a glass-box model; this is a {type(model).__name__}."
+    )
+
+
+def _recipe(pipeline: Any, dataset: Dataset) -> str:
+    """Everything that decides what training gives."""
+    settings = [
+        (key, getattr(value, "__name__", None) or repr(value))
+        for _, step in pipeline.steps
+        for key, value in step.get_params().items()
+    ]
+    versions = [importlib.metadata.version(name) for name in ("scikit-learn", "numpy", "nltk")]
+    return repr((settings, versions, digest_of(dataset)))

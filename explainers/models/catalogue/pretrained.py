@@ -1,0 +1,51 @@
+"""The catalogue's models that come trained, and how they fare on a data set."""
+
+import hashlib
+from itertools import accumulate
+
+from explainers.core.errors import ModelError
+from explainers.core.progress import Progress
+from explainers.core.results import ONE
+from explainers.data.dataset import Dataset, batch_of, digest_of
+from explainers.models import model_cache
+from explainers.models.base import Model
+from explainers.models.neural.classifiers import load_classifier
+from explainers.models.neural.resnet import RESNETS, ResNet
+from explainers.models.predictions import Predictions
+
+ALIASES = {"distilbert": "distilbert/distilbert-base-uncased-finetuned-sst-2-english"}
+
+# A slow model meets only the first test instances: about ten seconds' worth.
+_MOST_TEXTS, _MOST_CHARACTERS, _FEWEST_TEXTS = 300, 40_000, 30
+_MOST_IMAGES = 100
+_BATCH = 10
+
+
+def load(name: str, dataset: Dataset, progress: Progress) -> Model:
+    """Classes that differ from the data set's only in letter case get the data set's spelling."""
+    if name in RESNETS:
+        return ResNet(name, progress)
+    model = load_classifier(ALIASES.get(name, name), progress, hub_only=name in ALIASES)
+    if model.kind != dataset.kind:
+        raise ModelError(f"{name} takes {ONE[model.kind]}, and not {ONE[dataset.kind]}.")
+    spellings = {label.casefold(): label for label in dataset.classes}
+    model.classes = [spellings.get(str(label).casefold(), label) for label in model.classes]
+    return model
+
+
+def first_predictions(model: Model, dataset: Dataset, progress: Progress) -> Predictions:
+    """The model's outputs for the first test instances, worked out once."""
+    instances, n = batch_of(dataset.test.instances), _MOST_IMAGES
+    if dataset.kind == "text":
+        lengths = accumulate(map(len, instances[:_MOST_TEXTS]))
+        n = max(_FEWEST_TEXTS, sum(total <= _MOST_CHARACTERS for total in lengths))
+    instances = instances[:n]
+    recipe = repr((model.model_id, digest_of(dataset), n))
+    file = f"outputs-{hashlib.sha256(recipe.encode()).hexdigest()[:16]}"
+    if (stored := model_cache.read(file, recipe)) is None:
+        blocks = []
+        for start in range(0, len(instances), _BATCH):
+            progress(start / len(instances))
+            blocks.append(model.predict(instances[start : start + _BATCH]))
+        model_cache.write(file, recipe, stored := vars(Predictions.joined(blocks)))
+    return Predictions(**stored)

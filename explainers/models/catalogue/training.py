@@ -1,0 +1,148 @@
+"""The catalogue's recipes, and fitting them with progress."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from explainers.core import limits
+from explainers.core.errors import ModelError
+from explainers.core.progress import Progress
+from explainers.data.dataset import Split
+from explainers.models.stemming import WHOLE_WORDS, stemmed_words
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_VECTORISING = 0.3
+_TREES_A_STEP = 10
+# A column's rarest categories share a feature, or its encoding could fill the memory.
+_MOST_CATEGORIES = 100
+_SMALL_CORPUS = 2000
+_BAG_WORDS = 5000
+# A network sees about this many rows in all, since more only fits the noise.
+_NETWORK_ROWS = 120_000
+
+
+def for_table(name: str, rows: "pd.DataFrame") -> Any:
+    from sklearn.compose import ColumnTransformer
+    from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+    from sklearn.impute import SimpleImputer
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.neural_network import MLPClassifier
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import OneHotEncoder, StandardScaler
+    from sklearn.tree import DecisionTreeClassifier
+
+    numbers = list(rows.select_dtypes("number").columns)
+    others = [name for name in rows.columns if name not in numbers]
+    width = len(numbers) + sum(min(rows[name].nunique(), _MOST_CATEGORIES) for name in others)
+    if width * len(rows) > limits.MAX_ROW_CELLS:
+        raise ModelError(
+            f"With its categories encoded, the table has more than {limits.MAX_ROW_CELLS:,} cells, "
+            "too many to train on. Use fewer rows, or ignore some columns (--ignore)."
+        )
+    encoder = OneHotEncoder(
+        handle_unknown="ignore", sparse_output=False, max_categories=_MOST_CATEGORIES
+    )
+    columns = ColumnTransformer(
+        [
+            ("numbers", make_pipeline(SimpleImputer(strategy="median"), StandardScaler()), numbers),
+            ("others", encoder, others),
+        ]
+    )
+    epochs = min(200, _NETWORK_ROWS // len(rows))
+    classifiers = {
+        "logistic": LogisticRegression(max_iter=1000),
+        "tree": DecisionTreeClassifier(max_depth=6, min_samples_leaf=5, random_state=0),
+        "forest": RandomForestClassifier(100, min_samples_leaf=3, random_state=0),
+        "boosting": HistGradientBoostingClassifier(early_stopping=False, random_state=0),
+        # The MAIRE paper's network.
+        "mlp": MLPClassifier((150, 100, 50), max_iter=max(epochs, 1), random_state=0),
+    }
+    return make_pipeline(columns, classifiers[name])
+
+
+def for_texts(name: str, n_texts: int, *, stem: bool) -> Any:
+    from sklearn.ensemble import RandomForestClassifier
+    from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+    from sklearn.linear_model import Perceptron
+    from sklearn.neural_network import MLPClassifier
+    from sklearn.pipeline import make_pipeline
+    from sklearn.tree import DecisionTreeClassifier
+
+    small = n_texts < _SMALL_CORPUS
+    words = {
+        "tokenizer": stemmed_words if stem else None,
+        "token_pattern": None if stem else WHOLE_WORDS,
+        "min_df": 1 if small else 2,
+        "max_features": 30_000,
+    }
+    raw = TfidfVectorizer(norm=None, **words)
+    normalised = TfidfVectorizer(**words)
+    presence = CountVectorizer(binary=True, **words)
+    bag = CountVectorizer(binary=True, **words | {"max_features": _BAG_WORDS})
+    steps = {
+        # Raw TF-IDF has large values: a weak penalty would push most probabilities to 0 or 1.
+        "logistic": (raw, _logistic(100 / n_texts)),
+        "logistic-l2": (normalised, _logistic(4)),
+        "perceptron": (raw, Perceptron(random_state=0)),
+        "tree": (presence, DecisionTreeClassifier(min_samples_split=20, random_state=0)),
+        "forest": (presence, RandomForestClassifier(100, random_state=0)),
+        "mlp": (
+            normalised,
+            MLPClassifier((32,), batch_size=64, max_iter=20 if small else 3, random_state=0),
+        ),
+        # The models of the MAIRE paper's study with people.
+        # With scikit-learn's defaults, this forest takes many minutes on IMDB.
+        "forest-500": (
+            bag,
+            RandomForestClassifier(500, max_features="log2", min_samples_leaf=3, random_state=0),
+        ),
+        "mlp-512": (bag, MLPClassifier((512, 512), max_iter=8 if small else 3, random_state=0)),
+    }
+    return make_pipeline(*steps[name])
+
+
+def for_images() -> Any:
+    from sklearn.pipeline import make_pipeline
+
+    from explainers.models.picture_features import PictureFeatures
+
+    return make_pipeline(PictureFeatures(), _logistic(0.3))
+
+
+def _logistic(c: float) -> Any:
+    """scikit-learn 1.10 warns of `C` and takes its inverse, `alpha`, which earlier ones lack."""
+    from sklearn.linear_model import LogisticRegression
+
+    model = LogisticRegression(max_iter=1000)
+    return model.set_params(**{"alpha": 1 / c} if "alpha" in model.get_params() else {"C": c})
+
+
+def fit(pipeline: Any, train: Split, progress: Progress) -> None:
+    """Fit in place. Forests and networks go in steps, so that there is progress to report."""
+    vectoriser, classifier = pipeline[0], pipeline[-1]
+    is_text = isinstance(train.instances, tuple)
+    instances = _reporting(train.instances, progress) if is_text else train.instances
+    features = vectoriser.fit_transform(instances)
+    labels = list(train.labels)
+    if hasattr(classifier, "n_estimators"):
+        total = classifier.n_estimators
+        for grown in range(_TREES_A_STEP, total + 1, _TREES_A_STEP):
+            classifier.set_params(n_estimators=grown, warm_start=True, n_jobs=-1)
+            classifier.fit(features, labels)
+            progress(_VECTORISING + (1 - _VECTORISING) * grown / total)
+        classifier.set_params(warm_start=False, n_jobs=None)
+    elif hasattr(classifier, "hidden_layer_sizes"):
+        for epoch in range(1, classifier.max_iter + 1):
+            classifier.partial_fit(features, labels, classes=sorted(set(labels)))
+            progress(_VECTORISING + (1 - _VECTORISING) * epoch / classifier.max_iter)
+    else:
+        classifier.fit(features, labels)
+    progress(1.0)
+
+
+def _reporting(texts: tuple[str, ...], progress: Progress) -> Iterator[str]:
+    for number, text in enumerate(texts):
+        if number % 1000 == 0:
+            progress(_VECTORISING * number / len(texts))
+        yield text

@@ -1,0 +1,124 @@
+"""A user's model meets their data: it is tried once, and any mismatch is explained."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from explainers.core.errors import ModelError
+from explainers.core.progress import Progress, silent
+from explainers.core.prose import quoted
+from explainers.data.dataset import Dataset, batch_of
+from explainers.data.files.assembly import OwnDataset
+from explainers.data.files.roles import ColumnRoles
+from explainers.models.adapters import FunctionModel, OutputTypeChanged
+from explainers.models.base import Model
+from explainers.models.catalogue import TrainedModel, as_model, pretrained, with_accuracy
+from explainers.models.files.align_data import tailor
+from explainers.models.files.classes import NamedFunction, match_classes
+from explainers.models.files.input_schema import schema_of
+from explainers.models.files.onnx_model import SCALINGS, OnnxModel
+from explainers.models.predictions import Predictions
+
+_TRIAL_IMAGES = 40
+# A function of texts may well hide a slow network.
+_TRIAL_TEXTS = 500
+
+
+@dataclass(frozen=True, eq=False)
+class OwnModel(TrainedModel):
+    """`notes` says what was assumed in fitting the model and its data set to each other."""
+
+    notes: tuple[str, ...] = ()
+
+
+def attach(
+    name: str,
+    given: object,
+    data: Dataset | ColumnRoles,
+    progress: Progress = silent,
+    notes: Sequence[str] = (),
+) -> OwnModel:
+    """`given` is anything that `ex.explain` takes as a model. It is not changed."""
+    try:
+        model, needs = copy.copy(as_model(given)), schema_of(given)
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise ModelError(
+            f"{name} is not a whole, fitted classifier, or is from another version of its "
+            f"library ({type(error).__name__}: {error})."
+        ) from error
+    model.classes = list(model.classes)
+    dataset, assumed = tailor(data, needs, model.classes)
+    if isinstance(model, OnnxModel) and model.scales_pixels:
+        assumed.append(_choose_scaling(model, dataset, progress))
+    try:
+        outputs = _trial(model, dataset, progress)
+    except ModelError as error:
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        raise ModelError(f"{cause}.{_hint(dataset)}") from error
+    names, dataset, remarks = match_classes(model.classes, dataset)
+    if isinstance(model, FunctionModel):
+        model = NamedFunction(model, names)
+        outputs = model.complete(outputs)
+    if len(names) < 2:
+        raise ModelError(
+            f"The model says {quoted(names)} for all the data, and knows no other class. "
+            "Let it return class scores."
+        )
+    model.classes = list(names)
+    trained = with_accuracy(name, dataset, model, outputs)
+    return OwnModel(**vars(trained), notes=(*notes, *assumed, *remarks))
+
+
+def _trial(model: Model, dataset: Dataset, progress: Progress) -> Predictions:
+    if model.slow or dataset.kind == "image":
+        return pretrained.first_predictions(model, dataset, progress)
+    try:
+        if isinstance(model, FunctionModel) and dataset.kind == "table":
+            # So that every class which it names for the table is known from the start.
+            model.predict(dataset.train.instances)
+        most = _TRIAL_TEXTS if isinstance(model, FunctionModel) and dataset.kind == "text" else None
+        return model.predict(batch_of(dataset.test.instances[:most]))
+    except OutputTypeChanged:
+        return _trial(model, dataset, progress)
+
+
+def _hint(dataset: Dataset) -> str:
+    if dataset.kind != "table":
+        return ""
+    table = dataset.test.instances
+    words = table.select_dtypes(exclude=["number", "bool"]).columns
+    gaps = table.columns[table.isna().any()]
+    facts = [f"categories in {quoted(words)}"] * bool(len(words))
+    facts += [f"missing values in {quoted(gaps)}"] * bool(len(gaps))
+    advice = (
+        f" The data has {', and '.join(facts)}. If that was dealt with before training, "
+        "save the model as a pipeline that includes those steps."
+    )
+    return advice * bool(facts)
+
+
+def _choose_scaling(model: OnnxModel, dataset: Dataset, progress: Progress) -> str:
+    """Labels can tell what the graph does not: the scaling under which it is most often right."""
+    images = list(dataset.train.instances[:_TRIAL_IMAGES])
+    right = {}
+    for number, model.scaling in enumerate(SCALINGS if dataset.classes else ()):
+        progress(number / len(SCALINGS))
+        predicted = model.predict(images).predicted
+        names, labelled, _ = match_classes(model.classes, dataset)
+        right[model.scaling] = sum(
+            np.array(names)[predicted] == labelled.train.labels[: len(images)]
+        )
+    model.scaling = max(right, key=right.__getitem__, default=next(iter(SCALINGS)))
+    why = "which fits the labels best" if len(set(right.values())) > 1 else "which is a guess"
+    return (
+        f"The graph does not say how to scale pixels. They are scaled {model.scaling}, {why}. "
+        "To be sure, let it take bytes and scale them itself."
+    )
+
+
+def notes_of(model: TrainedModel) -> tuple[str, ...]:
+    """All that was assumed about a user's data and their model."""
+    about_data = model.dataset.notes if isinstance(model.dataset, OwnDataset) else ()
+    return about_data + (model.notes if isinstance(model, OwnModel) else ())

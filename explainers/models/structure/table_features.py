@@ -1,0 +1,127 @@
+"""Going from encoded rows straight to a pipeline's features, with no DataFrames in between.
+
+Where a pipeline only rescales, fills and encodes each column by itself, one trial batch shows what
+every value becomes. The same batch holds whole rows, on which the result is checked.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from explainers.core.arrays import Floats, Ints
+from explainers.core.errors import ModelError
+from explainers.maskers.table import MISSING, Row
+from explainers.models.adapters import EstimatorModel, classify
+from explainers.models.base import Model
+from explainers.models.predictions import Predictions
+from explainers.models.structure.pipelines import LINEAR, leaves_of, own_name, treats_columns_apart
+
+# A tree's split may sit exactly on a value, where the last digit of a feature would decide.
+_SMOOTH = LINEAR | {"MLPClassifier"}
+_MOST_TRIALS = 1000
+_CHECKED_ROWS = 64
+
+
+class _Column(NamedTuple):
+    """`table` has a row for each of the column's `features`, and a column for each of `codes`."""
+
+    is_number: bool
+    codes: Floats
+    features: Ints
+    table: Floats
+
+    def encode(self, values: Floats) -> Floats | None:
+        """None if a category, or a missing value, was not among the trials."""
+        places = self.codes.searchsorted(values).clip(max=len(self.codes) - 1)
+        is_new = self.codes[places] != values
+        encoded = self.table.take(places, axis=1)
+        if not is_new.any():
+            return encoded
+        last = int(np.count_nonzero(self.codes != MISSING)) - 1
+        if not self.is_number or last < 1 or (values[is_new] == MISSING).any():
+            return None
+        return np.where(is_new, self._on_line(np.where(is_new, values, 0), last), encoded)
+
+    @property
+    def is_readable(self) -> bool:
+        """Whether a number's trials lie on one line."""
+        n = int(np.count_nonzero(self.codes != MISSING))
+        is_line = self.is_number and n > 2
+        return not is_line or _close(self._on_line(self.codes[:n], n - 1), self.table[:, :n])
+
+    def _on_line(self, values: Floats, last: int) -> Floats:
+        shares = (values - self.codes[0]) / (self.codes[last] - self.codes[0])
+        return np.asarray(
+            self.table[:, :1] + (self.table[:, last, None] - self.table[:, :1]) * shares
+        )
+
+
+class TableFeatures:
+    def __init__(self, model: EstimatorModel, own: Floats, columns: list[_Column]) -> None:
+        self._classifier, self._own, self._columns = model.steps[-1], own, columns
+
+    def of(self, rows: Floats) -> Floats | None:
+        features = np.repeat(self._own[:, None], len(rows), axis=1)
+        for column, values in zip(self._columns, np.ascontiguousarray(rows.T), strict=True):
+            if (encoded := column.encode(values)) is None:
+                return None
+            features[column.features] = encoded
+        return features.T
+
+    def predict(self, rows: Floats) -> Predictions | None:
+        features = self.of(rows)
+        return None if features is None else classify(self._classifier, features, len(rows))
+
+
+def read(model: Model, row: Row) -> TableFeatures | None:
+    """A faster way to the model's very numbers around this row, or None where there is none."""
+    if not (isinstance(model, EstimatorModel) and _is_plain(model)):
+        return None
+    codes = [_trial_codes(row, j) for j in range(row.size)]
+    if sum(map(len, codes)) > _MOST_TRIALS:
+        return None
+    trials = [
+        np.where(np.arange(row.size) == j, c[:, None], row.values) for j, c in enumerate(codes)
+    ]
+    checked = row.table.values[:_CHECKED_ROWS]
+    try:
+        seen = model.features(row.frame(np.vstack([row.values, *trials, checked])))
+    except ModelError:
+        return None
+    if not (isinstance(seen, np.ndarray) and seen.dtype == float and np.isfinite(seen).all()):
+        return None
+    *tables, real = np.split(seen[1:], np.cumsum([len(each) for each in codes]))
+    columns = []
+    for column, own_codes, table in zip(row.columns, codes, tables, strict=True):
+        moved = np.flatnonzero((table != seen[0]).any(axis=0))
+        columns.append(_Column(column.kind == "number", own_codes, moved, table.T[moved]))
+    found = TableFeatures(model, seen[0], columns)
+    ours = found.of(checked) if all(column.is_readable for column in columns) else None
+    return found if ours is not None and _close(ours, real) else None
+
+
+def _is_plain(model: EstimatorModel) -> bool:
+    *steps, classifier = model.steps
+    if not (steps and own_name(classifier) in _SMOOTH and all(map(treats_columns_apart, steps))):
+        return False
+    # An imputer that takes some number for missing would bend the line at that one number.
+    marks = (getattr(leaf, "missing_values", None) for step in steps for leaf in leaves_of(step))
+    return not any(isinstance(mark, int | float | np.number) and mark == mark for mark in marks)
+
+
+def _trial_codes(row: Row, j: int) -> Floats:
+    """Every category. Of a number: both ends, the row's own, and one that no encoder would know."""
+    values = np.append(row.table.values[:, j], row.values[j])
+    is_missing = values == MISSING
+    known, column = values[~is_missing], row.columns[j]
+    if column.kind != "number":
+        known = np.bincount(known.astype(np.intp)).nonzero()[0]
+    elif len(known):
+        low, high = known.min(), known.max()
+        between = min(low + 1, high) if column.is_whole else low + (high - low) / np.e
+        known = np.unique([low, between, high, known[-1]])
+    return np.append(known, [MISSING] * bool(is_missing.any()))
+
+
+def _close(ours: Floats, real: Floats) -> bool:
+    return bool(np.allclose(ours, real, rtol=1e-11, atol=1e-12))

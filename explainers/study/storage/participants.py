@@ -1,0 +1,155 @@
+"""Participants' reads and writes. Each is one transaction, and is harmless to repeat."""
+
+import secrets
+import time
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
+from typing import Any
+
+import sqlalchemy as sa
+
+from explainers.study.design import Hosting
+from explainers.study.errors import StorageError
+from explainers.study.plans import Step, plan
+from explainers.study.seeded import shuffled
+from explainers.study.storage.database import Database
+from explainers.study.storage.records import Answer, Frozen, Participant, Status, abandoned_before
+from explainers.study.storage.schema import answers, participants, studies
+
+
+class Refused(Exception):
+    """An enrolment that cannot be. Its message is for the visitor."""
+
+
+@dataclass(frozen=True)
+class Visitor:
+    """Hashes of what proves who they are and of their recruitment id, and the ids themselves."""
+
+    credential: str
+    recruit: str | None
+    recruitment: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class ParticipantRepository:
+    database: Database
+    study: Frozen
+    hosting: Hosting
+
+    def find(self, visitor: Visitor) -> Participant | None:
+        """With the latest answer only."""
+        with self.database.reading() as connection:
+            return self._find(connection, visitor)
+
+    def check_welcome(self, visitor: Visitor) -> None:
+        with self.database.reading() as connection:
+            self._places_held(connection, visitor)
+
+    def enrol(self, visitor: Visitor) -> Participant:
+        study, now = self.study, time.time()
+        is_mine = (studies.c.id == study.id) & (studies.c.edition == study.edition)
+        with self.database.writing() as connection:
+            # The study's row is the lock under which enrolments go one at a time.
+            latest = sa.select(studies.c.enrolments).where(is_mine).with_for_update(key_share=True)
+            if (earlier := connection.scalar(latest)) is None:
+                raise StorageError("The study was changed after this server started. Restart it.")
+            if known := self._find(connection, visitor):
+                return known
+            held, number = self._places_held(connection, visitor), earlier + 1
+            arms = shuffled(range(len(held)), study.design.seed, "arms", number)
+            arm = min(arms, key=held.__getitem__)
+            connection.execute(studies.update().where(is_mine).values(enrolments=number))
+            row = {
+                "study": study.id,
+                "number": number,
+                "pseudonym": f"{'simulated' if study.simulated else 'p'}-{secrets.token_hex(6)}",
+                "arm": arm,
+                "steps": list(map(vars, plan(study.design, study.sealed.stimuli, arm, number))),
+                "step": 0,
+                "reloaded": False,
+                "status": "active",
+                "enrolled_at": now,
+                "seen_at": now,
+            }
+            connection.execute(participants.insert(), row | asdict(visitor))
+            enrolled = self._find(connection, visitor)
+        assert enrolled
+        return enrolled
+
+    def note_reload(self, person: Participant) -> None:
+        """The step that is due is being shown again, so its time will not be a clean one."""
+        with self.database.writing() as connection:
+            connection.execute(_at_step(person).values(reloaded=True, seen_at=time.time()))
+
+    def save(self, person: Participant, answer: Answer, status: Status) -> bool:
+        """Store the answer to the step that is due. False if another request got there first."""
+        with self.database.writing() as connection:
+            claim = _at_step(person).values(status=status, seen_at=answer.saved_at)
+            was_reloaded = connection.scalar(claim.returning(participants.c.reloaded))
+            if was_reloaded is None:
+                return False
+            own = {"participant": person.id, "step": person.step, "reloaded": was_reloaded}
+            connection.execute(answers.insert(), asdict(answer) | own)
+            connection.execute(_row_of(person).values(step=person.step + 1, reloaded=False))
+        return True
+
+    def withdraw(self, person: Participant) -> None:
+        erased = {"recruitment": {}, "steps": [], "step": 0, "enrolled_at": 0, "seen_at": 0}
+        with self.database.writing() as connection:
+            connection.execute(_row_of(person).values(status="withdrawn", **erased))
+            connection.execute(answers.delete().where(answers.c.participant == person.id))
+
+    def _find(self, connection: sa.Connection, visitor: Visitor) -> Participant | None:
+        own = {"study": self.study.id, "credential": visitor.credential}
+        if (row := connection.execute(_PARTICIPANT, own).first()) is None:
+            return None
+        latest = connection.execute(_ANSWER, {"participant": row.id, "step": row.step - 1})
+        return participant_from(row, {each.step: answer_from(each) for each in latest})
+
+    def _places_held(self, connection: sa.Connection, visitor: Visitor) -> list[int]:
+        """For each arm, those who finished or are still at it. Refuses if there is no room."""
+        columns, hosting = participants.c, self.hosting
+        in_study = columns.study == self.study.id
+        same_id = sa.select(columns.id).where(in_study, columns.recruit == visitor.recruit)
+        if visitor.recruit and connection.scalar(same_id) is not None:
+            raise Refused("This id has already taken part. To go on, use your first link.")
+        if not hosting.open:
+            raise Refused("This study is closed. Thank you for your interest.")
+        is_here = (columns.status == "active") & (columns.seen_at >= abandoned_before(hosting))
+        holding = sa.select(columns.arm, sa.func.count()).group_by(columns.arm)
+        rows = connection.execute(
+            holding.where(in_study, is_here | (columns.status == "completed"))
+        )
+        held = {arm: number for arm, number in rows}  # noqa: C416
+        if 0 < hosting.places <= sum(held.values()):
+            raise Refused("This study is full. Thank you for your interest.")
+        return [held.get(arm, 0) for arm in range(len(self.study.design.treatments))]
+
+
+_PARTICIPANT = participants.select().where(
+    participants.c.study == sa.bindparam("study"),
+    participants.c.credential == sa.bindparam("credential"),
+)
+_ANSWER = answers.select().where(
+    answers.c.participant == sa.bindparam("participant"), answers.c.step == sa.bindparam("step")
+)
+
+
+def participant_from(row: Any, given: Mapping[int, Answer]) -> Participant:
+    steps = tuple(Step(**step | {"conditions": tuple(step["conditions"])}) for step in row.steps)
+    values = row._asdict() | {"steps": steps, "answers": given}
+    return Participant(**{field.name: values[field.name] for field in fields(Participant)})
+
+
+def answer_from(row: Any) -> Answer:
+    return Answer(row.content, row.milliseconds, row.reloaded, row.hidden, row.saved_at)
+
+
+def _row_of(person: Participant) -> sa.Update:
+    return participants.update().where(participants.c.id == person.id)
+
+
+def _at_step(person: Participant) -> sa.Update:
+    return _row_of(person).where(
+        participants.c.step == person.step, participants.c.status == "active"
+    )

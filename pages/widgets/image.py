@@ -1,0 +1,100 @@
+"""The image with its superpixels, and the checks of MAIRE's rule on it."""
+
+from functools import partial
+
+import numpy as np
+import streamlit as st
+
+from explainers.api.image_case import ImageCase
+from explainers.core.prose import amount, percent
+from explainers.core.results import Outcome
+from explainers.evaluation.removal_checks import removal_checks
+from explainers.figures import images, removal_charts
+from explainers.figures.outlines import outlines
+from explainers.maskers.superpixels import ALGORITHMS, COUNT, FILLS, ImageMasker
+from pages.widgets import instances, knock_out, show, url, work
+from pages.widgets.prediction import show_prediction
+from pages.widgets.source import Source
+
+
+def image_and_prediction(source: Source[ImageCase]) -> None:
+    subject = source.case.subject
+    view = subject.masking
+    left, middle, right = st.container(border=True).columns([1.3, 1.5, 1.1], gap="large")
+    height, width = view.labels.shape
+    data = {
+        "image": images.compact(str(subject.instance)),
+        "backdrop": images.compact(view.written(view.backdrop)),
+        "outlines": outlines(subject.segments or ()),
+        "width": width,
+        "height": height,
+    }
+    with left:
+        out = knock_out.clickable("superpixels", view.size, data)
+    with middle:
+        _controls(view)
+        row = st.container(horizontal=True, vertical_alignment="center")
+    now, before = subject.outputs, None
+    if out:
+        row.button("Put them back", on_click=url.on_click(out=None), size="small")
+        row.caption("The cards below still explain the whole image.")
+        mask = ~np.isin(np.arange(view.size), out)
+        now, before = subject.model.predict(view.render(mask[None])), now
+    else:
+        row.caption("Click a superpixel to hide it.")
+    with right:
+        show_prediction(source, now, before, listed=subject.likeliest())
+
+
+def _controls(view: ImageMasker) -> None:
+    assert view.cut
+    bind = partial(url.bind, clears=instances.TIED_TO_INSTANCE)
+    st.segmented_control(
+        "Segmentation",
+        list(ALGORITHMS),
+        format_func=ALGORITHMS.__getitem__,
+        required=True,
+        **bind("cut", view.cut.algorithm, "slic"),
+    )
+    st.select_slider(
+        COUNT.label,
+        sorted({*COUNT.options, view.cut.count}),
+        help=COUNT.help,
+        **bind("segments", view.cut.count, None),
+    )
+    st.segmented_control(
+        "A hidden superpixel becomes",
+        list(FILLS),
+        format_func=FILLS.__getitem__,
+        required=True,
+        help="Its mean colour keeps a superpixel's outline, and so often hides nothing.",
+        **url.bind("fill", view.fill, "grey"),
+    )
+
+
+def rule_checks(source: Source[ImageCase], outcome: Outcome) -> None:
+    found = outcome.explanation
+    if found is None or found.rule is None:
+        return
+    chosen, output = found.rule.parts, source.case.subject.scales[0]
+    ranking = found.details["ranking"]
+    caption = "The paper's checks: hide the rule's superpixels, or show only them."
+    with st.card("Does MAIRE's rule matter?", caption=caption, key="checks"), show.or_why_not():
+        if not chosen:
+            show.remark("The rule is empty, so there is nothing to hide.")
+            return
+        checks = work.result(
+            (source.key, "removal checks", ranking, chosen, source.seed),
+            "Hiding superpixels",
+            lambda progress: removal_checks(
+                source.case.scorer(progress), ranking, len(chosen), source.seed
+            ),
+        )
+        left, right = st.columns(2, gap="large")
+        with left:
+            alt = "The output as the rule's superpixels are hidden, and as random ones are"
+            show.chart(removal_charts.hiding_chart(checks, output), alt)
+        with right:
+            alt = "The output with only the rule's superpixels visible"
+            show.chart(removal_charts.showing_chart(checks, output), alt)
+        show.remark(removal_charts.summary(checks, percent if output == "probability" else amount))

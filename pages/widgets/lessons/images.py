@@ -1,0 +1,67 @@
+"""The exhibits on images."""
+
+from explainers.core.prose import amount, percent
+from explainers.figures import exhibits, images
+from explainers.figures.markup import div, figure, legend, table, titled
+from explainers.lessons import cheats, removal
+from explainers.maskers.superpixels import FILLS
+from pages.widgets import show
+from pages.widgets.lessons import controls
+
+
+def a_square() -> None:
+    filled = removal.filled("grey")
+    assert filled.found.segments
+    svg = images.numbered_svg(filled.image, filled.found.segments)
+    said = f"The model says “{filled.found.target}”, at {percent(filled.found.prediction)}."
+    show.html(images.img(svg, "A coloured square, cut into superpixels", said))
+
+
+def fills() -> None:
+    fill = controls.choice(
+        "fill", "A hidden superpixel becomes", ("mean", "grey", "blur"), FILLS.__getitem__
+    )
+    filled = removal.filled(fill)
+    heat = images.weights_svg(filled.image, filled.found, largest=1.0)
+    show.html(
+        div(
+            "images",
+            images.img(filled.hidden, "The image with the square hidden", "“Hidden”"),
+            images.img(heat, "The image, tinted by LIME's weights", "LIME's weights"),
+        ),
+        div(
+            "figures",
+            figure("With the square hidden", percent(filled.output), "belief in “square”"),
+            figure("The square's weight", amount(filled.shape_weight, signed=True), "by LIME"),
+        ),
+    )
+
+
+def collection() -> None:
+    shown = (images.img(uri, f"Labelled {label}", label) for uri, label in cheats.examples())
+    shares = {f"Model {name}": cheats.accuracy(name, is_fair=False) for name in cheats.NAMES}
+    show.html(div("gallery", *shown), titled("Test accuracy", exhibits.meters(shares)))
+
+
+def suspects() -> None:
+    name = controls.choice("suspect", "Explain", cheats.NAMES, "Model {}".format)
+    image, found = cheats.explained(name)
+    show.html(
+        div(
+            "images",
+            images.img(image, "A triangle", f"“{found.target}”, {percent(found.prediction)}"),
+            images.img(images.weights_svg(image, found), "LIME's weights", "LIME's weights"),
+        ),
+        legend(found.target),
+    )
+
+
+def probes() -> None:
+    title = controls.choice("probe", "Show the models", list(cheats.PROBES))
+    probe = cheats.probe(title)
+    rows = (
+        [name, f"{label}, {percent(belief)}", percent(cheats.accuracy(name, is_fair=True))]
+        for name, (label, belief) in probe.said.items()
+    )
+    answers = table(["Model", "Says", "Fair test"], rows)
+    show.html(div("beside", images.img(probe.image, title), answers))

@@ -1,0 +1,90 @@
+"""The Compare page's view as files, and as Python."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from explainers.api import scoring
+from explainers.api.case import Given
+from explainers.api.comparison import Comparison
+from explainers.api.exports import Exports, about
+from explainers.api.scoring import Scores, ScoreSettings
+from explainers.api.snippet import Snippet
+from explainers.figures.static.gallery import FORMATS
+from explainers.methods import methods_for
+from pages.widgets import show, url
+from pages.widgets.scores import naming
+from pages.widgets.scores.model_comparison import Second
+from pages.widgets.source import Source
+
+
+def downloads(
+    source: Source[Any],
+    comparison: Comparison,
+    given: Mapping[str, Given],
+    scored: tuple[Scores, ScoreSettings],
+    second: Second | None,
+) -> None:
+    code = str(_snippet(source, comparison, given, scored[1], second))
+    exports = Exports(
+        comparison,
+        scored[0],
+        about(source.model, source.seed),
+        code,
+        {"Two models": second.html} if second else {},
+    )
+    with st.card("Take it away", key="take-away"):
+        left, right = st.columns([2, 3], gap="large")
+        with left:
+            row = st.container(horizontal=True)
+            show.download(row, "Report", "report.html", exports.report)
+            show.download(row, "JSON", "comparison.json", exports.comparison_json)
+            show.download(row, "Weights, CSV", "weights.csv", exports.weights_csv)
+            show.download(row, "Scores, CSV", "scores.csv", exports.scores_csv)
+            show.download(row, "Scores, JSON", "scores.json", exports.scores_json)
+            show.download(row, "All figures", "figures.zip", exports.figures_zip)
+            _one_figure(exports)
+        with right.container(key="python"):
+            st.code(code, wrap_lines=True, height=300 if len(code) > 900 else "content")
+
+
+@st.fragment
+def _one_figure(exports: Exports) -> None:
+    stills = exports.stills()
+    row = st.container(horizontal=True, vertical_alignment="bottom")
+    name = row.selectbox("One figure", list(stills), format_func=lambda name: stills[name].title)
+    for kind in FORMATS:
+        show.download(row, kind.upper(), f"{name}.{kind}", partial(stills[name].file, kind))
+
+
+def _snippet(
+    source: Source[Any],
+    comparison: Comparison,
+    given: Mapping[str, Given],
+    chosen: ScoreSettings,
+    second: Second | None,
+) -> Snippet:
+    case = source.case
+    comparing = {
+        "methods": list(given) if list(given) != list(methods_for(case.subject.kind)) else None,
+        "target": url.choice("class", source.model.classes, "") or None,
+        "seed": source.seed or None,
+        # A bandwidth may be infinite, which has no literal but is also read from text.
+        "settings": {
+            name: {key: "inf" if value == float("inf") else value for key, value in own.items()}
+            for name, own in given.items()
+            if own
+        }
+        or None,
+        **case.shared,
+    }
+    measuring = {
+        "size": chosen.size or None,
+        "top": chosen.top or None,
+        "runs": None if chosen.runs == scoring.usual_runs(case, comparison) else chosen.runs,
+    }
+    model = naming.model_in_python(source.model, stem=naming.is_stemmed(source.model))
+    other = naming.model_in_python(second.model) if second else None
+    return Snippet(model, naming.instance_in_python(source), comparing, measuring, other)

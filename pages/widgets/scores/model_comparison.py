@@ -1,0 +1,115 @@
+"""A second model on the instance of the Compare page."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import streamlit as st
+
+from explainers.api.case import Case, Given
+from explainers.api.functions import with_case
+from explainers.core.prose import amount, percent
+from explainers.core.results import Explanation, Outcome
+from explainers.evaluation.knockouts import knockouts
+from explainers.evaluation.model_comparison import contrasts
+from explainers.figures.scores import model_comparison
+from explainers.figures.scores.measures import title_of
+from explainers.maskers.image import from_data_uri
+from explainers.models.catalogue import TrainedModel, models_for
+from pages.widgets import show, url, work
+from pages.widgets.own import session
+from pages.widgets.own.session import OWN
+from pages.widgets.source import Source
+
+
+class Second(NamedTuple):
+    """`html` is the whole section, for the report."""
+
+    model: TrainedModel
+    html: str
+
+
+def second_model(
+    source: Source[Any], outcomes: Mapping[str, Outcome], given: Mapping[str, Given], top: int
+) -> Second | None:
+    titles = models_for(source.model.dataset)
+    own = brought.model if (brought := session.in_view()) else None
+    if own and own is not source.model:
+        titles = {OWN: titles.pop(own.name, own.name)} | titles
+    others = [name for name in titles if name != source.model.name]
+    if not others:
+        return None
+    caption = "Does another model decide this for the same reasons?"
+    with st.card("Two models", caption=caption, key="versus"):
+        name = url.choice("versus", others, "")
+        st.selectbox(
+            "Compare with",
+            ["", *others],
+            format_func=lambda option: titles.get(option, "Choose a second model"),
+            label_visibility="collapsed",
+            width=320,
+            **url.bind("versus", name, ""),
+        )
+        if not name:
+            return None
+        with show.or_why_not():
+            model = (
+                own if own and name == OWN else work.model(source.model.dataset, name, stem=False)
+            )
+            first = _side(titles.get(source.model.name, "Your model"), source.case, outcomes)
+            sides = [first, _explain(source, model, titles[name], given)]
+            units = knockouts(source.case.scorer()).units
+            found = contrasts(units, _answers(sides[0]), _answers(sides[1]), top)
+            overview = model_comparison.overview(sides, found, units.unit)
+            show.html(overview)
+            _cards(sides)
+            every = "".join(model_comparison.both_cards(sides, method) for method in outcomes)
+            return Second(model, overview + every)
+    return None
+
+
+def _explain(
+    source: Source[Any], model: TrainedModel, title: str, given: Mapping[str, Given]
+) -> model_comparison.Side:
+    target = url.choice("class", source.model.classes, "") or None
+
+    def explain(case: Case[Any]) -> model_comparison.Side:
+        def outcome(name: str) -> Outcome:
+            own = dict(given[name])
+            max_calls: Any = own.pop("max_calls", None)
+            return work.result(
+                (source.key, "versus", model.name, target, name, given[name], source.seed),
+                f"{title_of(name)} on the second model",
+                lambda progress: case.outcome(name, own, source.seed, progress, max_calls),
+            )
+
+        return _side(title, case, {name: outcome(name) for name in given})
+
+    subject = source.case.subject
+    instance = from_data_uri(subject.instance) if subject.kind == "image" else subject.instance
+    return with_case(model, instance, None, target, explain, source.case.shared)
+
+
+def _side(title: str, case: Case[Any], outcomes: Mapping[str, Outcome]) -> model_comparison.Side:
+    subject = case.subject
+    output = subject.prediction("probability")
+    said = percent(output) if "probability" in subject.scales else f"score {amount(output)}"
+    return model_comparison.Side(title, f"{subject.target} · {said}", subject.instance, outcomes)
+
+
+def _answers(side: model_comparison.Side) -> dict[str, Explanation]:
+    return {name: each.explanation for name, each in side.outcomes.items() if each.explanation}
+
+
+@st.fragment
+def _cards(sides: list[model_comparison.Side]) -> None:
+    methods = list(sides[0].outcomes)
+    method = url.choice("versus.method", methods, methods[0])
+    st.segmented_control(
+        "The method to show for both",
+        methods,
+        format_func=title_of,
+        required=True,
+        label_visibility="collapsed",
+        **url.bind("versus.method", method, methods[0]),
+    )
+    show.html(model_comparison.both_cards(sides, method))
