@@ -55,6 +55,32 @@ def test_other_alphabets_are_detected_or_can_be_named():
         assert list(load(content, **choices).test.instances) == texts
 
 
+@pytest.mark.parametrize("word", ["São", "Genève", "Århus", "Übergröße", "5°C", "it’s", "£5"])
+def test_one_western_accent_is_not_taken_for_another_alphabet(word):
+    content = CLEAN.replace("São", "Sao").replace("Oslo", word, 1).encode("cp1252")
+    assert word in read_content("a.csv", content, ReadOptions()).columns["city"]
+
+
+def test_a_file_in_two_encodings_is_never_read_in_silence():
+    content = CLEAN.encode() + "Genève,1,1,,,no".encode("cp1252")
+    assert "so line 3 has “SÃ£o”. If that looks wrong" in load(content).notes[0]
+    with pytest.raises(ExplainError, match=r"Line 12 .* not valid UTF-8"):
+        load(content, encoding="utf-8")
+
+
+@pytest.mark.parametrize("first", ["BMI", "MZ", "ID3"])
+def test_a_header_is_not_taken_for_the_signature_of_a_binary_format(first):
+    assert first in load(CLEAN.replace("city", first).encode("cp1252")).test.instances
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_without_a_byte_order_mark_is_read_once_it_is_named(encoding):
+    with pytest.raises(ExplainError, match="name its encoding"):
+        load(CLEAN.encode(encoding))
+    dataset = load(CLEAN.encode(encoding), encoding=encoding)
+    pd.testing.assert_frame_equal(in_file_order(dataset), EXPECTED)
+
+
 def test_a_missing_header_is_noticed_and_can_be_corrected():
     headless = "".join(LINES[1:])
     assert len(load(headless).rows) == 10
@@ -71,11 +97,6 @@ def test_a_missing_header_is_noticed_and_can_be_corrected():
         ("".join(LINES[:4]), "a.csv", "has 3 usable rows, and needs 8"),
         (CLEAN.replace("12.5", "12,5"), "a.csv", "Line 6 of a.csv has 7 fields where 6"),
         (CLEAN.replace("Oslo", '"Oslo, East', 1), "a.csv", "Line 6 .* not closed"),
-        (
-            CLEAN.encode() + "Genève,1,1,,,no".encode("cp1252"),
-            "a.csv",
-            "Line 12 .* not valid UTF-8",
-        ),
         ("\n".join([*RECORDS[:2], "{'a': 1}"]), "a.jsonl", "line 3 of a.jsonl is not valid JSON"),
         ("\n".join([*RECORDS[:2], "17"]), "a.jsonl", "Line 3 of a.jsonl is not a record"),
         ('{"a": [1, 2],\n"b": [3, 4]\n"c": [5, 6]}', "a.json", "not valid JSON: .* on line 3"),

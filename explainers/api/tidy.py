@@ -1,14 +1,12 @@
 """A comparison as rows of a tidy table, with the same columns for every kind of input."""
 
-import csv
 import dataclasses
-import io
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from explainers.api.comparison import Comparison, outcomes_of
+from explainers.core import sheets
 from explainers.core.results import Explanation, Outcome
-from explainers.core.sheets import inert
 from explainers.evaluation.agreement import mean_of_known
 from explainers.evaluation.faithfulness import Faithfulness
 from explainers.evaluation.scores import RANDOM, Scores
@@ -87,16 +85,8 @@ def part_rows(comparison: Comparison) -> Iterator[Row]:
 
 
 def csv_text(columns: Columns, rows: Iterable[Row], *, header: bool = True) -> str:
-    """With the header comes the mark that tells a spreadsheet that this is UTF-8."""
-    out = io.StringIO()
-    writer = csv.writer(out)
-    if header:
-        out.write("\ufeff")
-        writer.writerow(columns)
-    for row in rows:
-        cells = map(row.get, columns)
-        writer.writerow(inert(cell) if isinstance(cell, str) else cell for cell in cells)
-    return out.getvalue()
+    """The header starts with a byte order mark, so that Excel reads the file as UTF-8."""
+    return (sheets.BOM if header else "") + sheets.csv_text(columns, rows, header=header)
 
 
 def _heading(comparison: Comparison, name: str, outcome: Outcome) -> Row:

@@ -1,7 +1,5 @@
 """A few rules that together stand in for a model, and abstain where none applies."""
 
-import csv
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -10,7 +8,7 @@ import numpy as np
 
 from explainers.core.arrays import Ints, Masks
 from explainers.core.conditions import Condition, Label, all_hold
-from explainers.core.sheets import inert
+from explainers.core.sheets import csv_text
 from explainers.core.stored import Stored
 
 if TYPE_CHECKING:
@@ -20,7 +18,7 @@ ABSTAINS = -1
 
 
 def vote(holds: Masks, classes: Sequence[int], n_rows: int) -> Ints:
-    """The class that most of the rules holding a row give. A tie goes to the earliest rule."""
+    """Each row's class, by a majority of the rules it matches. The earliest rule wins a tie."""
     if not len(classes):
         return np.full(n_rows, ABSTAINS)
     weights = 1 + 0.5 ** np.arange(2, len(classes) + 2)
@@ -30,7 +28,7 @@ def vote(holds: Masks, classes: Sequence[int], n_rows: int) -> Ints:
 
 @dataclass(frozen=True)
 class LabelledRule:
-    """`coverage` and `precision` are the rule's own, on unseen rows; no row, no precision."""
+    """`coverage` and `precision` are measured on unseen rows. `precision` is None if none match."""
 
     box: tuple[Condition, ...]
     label: Label
@@ -55,17 +53,14 @@ class RuleSet(Stored):
 
     def to_csv(self) -> str:
         """For reading in a spreadsheet. `to_json` is the form that loads again."""
-        out = io.StringIO()
-        writer = csv.writer(out)
-        writer.writerow(["rule", "if", "then", "coverage", "precision"])
-        for number, rule in enumerate(self.rules, start=1):
-            writer.writerow(
-                [
-                    number,
-                    inert(rule.sentence),
-                    inert(str(rule.label)),
-                    rule.coverage,
-                    rule.precision,
-                ]
-            )
-        return out.getvalue()
+        rows = (
+            {
+                "rule": number,
+                "if": rule.sentence,
+                "then": str(rule.label),
+                "coverage": rule.coverage,
+                "precision": rule.precision,
+            }
+            for number, rule in enumerate(self.rules, start=1)
+        )
+        return csv_text(["rule", "if", "then", "coverage", "precision"], rows)
