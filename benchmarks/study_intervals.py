@@ -9,22 +9,23 @@ from benchmarks.common import print_row
 from explainers.study import inference
 
 ACCURACY = 0.7
-# Beside a trial's own noise of 1: the spread of people, of items, and of each with a method.
+# Standard deviations of the participant, item, participant × method and item × method effects.
+# Trial noise has 1.
 _SPREADS = (0.5, 0.5, 0.2, 0.3)
 
 
 def samples(
     random: np.random.Generator, people: int, items: int, methods: int, is_within: bool
-) -> list[inference.Sample]:
+) -> list[inference.Observations]:
     person, item = np.indices((people, items)).reshape(2, -1)
     method = (person + item * is_within) % methods
     ids = (person, item, person * methods + method, item * methods + method)
-    luck = random.normal(size=len(person))
+    latent = random.normal(size=len(person))
     for spread, group in zip(_SPREADS, ids, strict=True):
-        luck += random.normal(0, spread, group.max() + 1)[group]
-    is_right = luck < NormalDist(0, float(np.hypot.reduce([1, *_SPREADS]))).inv_cdf(ACCURACY)
+        latent += random.normal(0, spread, group.max() + 1)[group]
+    is_right = latent < NormalDist(0, float(np.hypot.reduce([1, *_SPREADS]))).inv_cdf(ACCURACY)
     return [
-        inference.Sample(is_right[method == m] * 1.0, person[method == m], item[method == m])
+        inference.Observations(is_right[method == m] * 1.0, person[method == m], item[method == m])
         for m in range(methods)
     ]
 
@@ -36,7 +37,7 @@ def rates(people: int, items: int, methods: int, is_within: bool, runs: int) -> 
     for _ in range(runs):
         drawn = samples(random, people, items, methods, is_within)
         pairs = [inference.difference(*pair) for pair in combinations(drawn, 2)]
-        own, between = inference.share(drawn[0]).interval, pairs[0].interval
+        own, between = inference.proportion(drawn[0]).interval, pairs[0].interval
         assert own
         assert between
         naive = np.sqrt(sum(each.values.var() / len(each.values) for each in drawn[:2]))

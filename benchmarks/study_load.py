@@ -1,6 +1,6 @@
 """Thirty browsers take the keywords study at once. How long does each wait for the next trial?
 
-The simulated people click in the page itself, so that driving them costs the cores little.
+The simulated participants run as a script inside each page, so driving them uses little CPU.
 """
 
 import argparse

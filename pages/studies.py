@@ -1,4 +1,4 @@
-"""Studies: design one, try it, plan its size and read its results."""
+"""The Studies page: design a study, preview it, plan its size and read its results."""
 
 import streamlit as st
 

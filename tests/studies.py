@@ -1,4 +1,4 @@
-"""Small studies that build in a moment, and a participant whom a test steers."""
+"""Small studies that build quickly, and a simulated participant that a test controls."""
 
 import csv
 import io
@@ -45,7 +45,7 @@ def rewritten(study, old, new):
 
 
 def sheet(study, part="", simulated=False):
-    text = export.sheets(study.collected(simulated=simulated))[part]
+    text = export.csv_files(study.collected(simulated=simulated))[part]
     return list(csv.DictReader(io.StringIO(text.removeprefix("\ufeff"))))
 
 
@@ -67,7 +67,7 @@ class Person:
 
     @property
     def record(self):
-        return self.service.register.find(self.service.visitor(self.me))
+        return self.service.repository.find(self.service.visitor(self.me))
 
     @property
     def step(self):

@@ -65,7 +65,7 @@ def test_the_papers_models_have_its_sizes_and_serve_its_example():
     ],
     ids=["windows", "old mac", "utf-16", "capitals", "quoted number"],
 )
-def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, content):
+def test_encodings_line_endings_and_letter_case_do_not_change_the_design(tmp_path, content):
     (tmp_path / "s.toml").write_bytes(content)
     assert Study.open(tmp_path / "s.toml").design == DESIGN
 
@@ -79,7 +79,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, content):
         ('"lime"', '"lyme"', "Did you mean 'lime'"),
         ('"shap"', '"lime"', "'lime' is given twice"),
         ("trials = 20", "trials = 0", "items.trials is 0: it should be greater"),
-        ("trials = 20", "trials = 3", "within subjects, items.trials must be at least 5"),
+        ("trials = 20", "trials = 3", "within-subjects study, items.trials must be at least 5"),
         ('dataset = "imdb"', "", "either dataset"),
         ('dataset = "imdb"', "dataset = “imdb”", "straight quotation marks"),
         ('dataset = "imdb"', 'data = "C:\\Users\\a.csv"', "/ in place of"),
@@ -110,7 +110,7 @@ def test_what_the_page_writes_reads_back_and_keeps_the_comments(text, n_question
     design = design_file.validated(content, "it")
     written = design_file.edited(EXAMPLE, design)
     assert design_file.parse(written, "it") == design
-    assert "# the most words in an explanation" in written
+    assert "# the maximum number of words in an explanation" in written
 
 
 @pytest.fixture(scope="module")
@@ -126,7 +126,7 @@ def within(tmp_path_factory):
 
 
 def test_items_are_balanced_over_the_four_cells_and_show_what_the_method_chose(within, films):
-    stimuli = within.sealed().stimuli
+    stimuli = within.frozen_stimuli().stimuli
     trials = stimuli.with_role("trial")
     assert list(Counter((item.predicted, item.label) for item in trials).values()) == [3] * 4
     assert len({item.index for item in stimuli.items}) == 14
@@ -144,7 +144,7 @@ def test_items_are_balanced_over_the_four_cells_and_show_what_the_method_chose(w
 def test_an_item_with_an_empty_explanation_is_replaced_and_counted(tmp_path):
     # Without "good" the rule says negative whatever is deleted, so there the anchor is empty.
     changes = {"source__model": "rule: good", "conditions__methods": ["anchors"]}
-    stimuli = studies.built(tmp_path, **changes).sealed().stimuli
+    stimuli = studies.built(tmp_path, **changes).frozen_stimuli().stimuli
     assert {item.evidence["anchors"].phrases for item in stimuli.items} == {("good",)}
     assert stimuli.replaced["anchors"] > 0
     assert f"empty explanation: {stimuli.replaced['anchors']} (Anchors" in stimuli.notes[0]
@@ -171,20 +171,20 @@ def test_a_study_that_cannot_be_built_says_why(tmp_path, changes, message):
 
 def test_stimuli_are_the_same_each_time_and_an_edit_is_noticed(tmp_path):
     study = studies.built(tmp_path)
-    first = study.sealed().sha256
-    assert studies.build(study).sealed().sha256 == first
-    assert studies.rewritten(study, "This study", "Our study").sealed().sha256 == first
+    first = study.frozen_stimuli().sha256
+    assert studies.build(study).frozen_stimuli().sha256 == first
+    assert studies.rewritten(study, "This study", "Our study").frozen_stimuli().sha256 == first
     with pytest.raises(ex.ExplainError, match="seed changed after the study was built"):
-        studies.rewritten(study, "seed = 0", "seed = 1").sealed()
+        studies.rewritten(study, "seed = 0", "seed = 1").frozen_stimuli()
     saved = json.loads(study.stimuli_path.read_text())
     saved["stimuli"]["items"][0]["predicted"] += "!"
     study.stimuli_path.write_text(json.dumps(saved))
     with pytest.raises(ex.ExplainError, match="damaged or edited"):
-        study.sealed()
+        study.frozen_stimuli()
 
 
 def test_within_subjects_is_a_latin_square_in_a_seeded_order(within):
-    design, stimuli = within.design, within.sealed().stimuli
+    design, stimuli = within.design, within.frozen_stimuli().stimuli
 
     def trials(arm, number):
         steps = plans.plan(design, stimuli, arm, number)
@@ -206,21 +206,25 @@ def test_within_subjects_is_a_latin_square_in_a_seeded_order(within):
 def test_nobody_sees_one_item_under_two_treatments(tmp_path, protocol, assignment):
     study = studies.built(tmp_path, protocol, conditions__assignment=assignment)
     for arm in range(len(plans.arm_names(study.design))):
-        steps = plans.plan(study.design, study.sealed().stimuli, arm, 1)
+        steps = plans.plan(study.design, study.frozen_stimuli().stimuli, arm, 1)
         seen = {(step.item, frozenset(step.conditions)) for step in steps if step.conditions}
-        assert len(seen) == len({item for item, _ in seen}) == len(study.sealed().stimuli.items)
+        assert (
+            len(seen)
+            == len({item for item, _ in seen})
+            == len(study.frozen_stimuli().stimuli.items)
+        )
 
 
 def test_a_preference_shuffles_its_sides(tmp_path):
     study = studies.built(tmp_path, "preference")
-    stimuli = study.sealed().stimuli
+    stimuli = study.frozen_stimuli().stimuli
     steps = [step for n in range(40) for step in plans.plan(study.design, stimuli, 0, n)]
     assert 80 < sum(step.conditions == ("lime", "random") for step in steps) < 120
 
 
 def test_a_table_shows_a_rules_own_conditions(tmp_path):
     changes = {"source": {"dataset": "abalone"}, "conditions__methods": ["anchors", "shap"]}
-    item = studies.built(tmp_path, items__trials=1, **changes).sealed().stimuli.items[0]
+    item = studies.built(tmp_path, items__trials=1, **changes).frozen_stimuli().stimuli.items[0]
     model = ex.load_model("abalone")
     row = model.dataset.test.instances.iloc[[item.index]]
     rule = ex.explain(model, row, "anchors", max_conditions=2).rule
@@ -229,7 +233,7 @@ def test_a_table_shows_a_rules_own_conditions(tmp_path):
     assert shap.phrases == tuple(" = ".join(item.content[column]) for column in shap.columns)
 
 
-def test_regions_that_stand_alone_carry_nothing_of_the_rest():
+def test_blanked_regions_leave_no_trace_in_the_image():
     segments = np.tile(np.arange(8) // 4, (8, 1))
     one, other = np.random.default_rng(0).integers(0, 255, (2, 8, 8, 3), dtype=np.uint8)
     other[:, :4] = one[:, :4]

@@ -17,9 +17,9 @@ from explainers.cli import main
 from explainers.study import inference, power, report, tables
 from explainers.study.analysis import analyse
 from explainers.study.design import PROTOCOLS
-from explainers.study.inference import Sample
+from explainers.study.inference import Observations
 from explainers.study.service import ParticipantService
-from explainers.study.storage.database import Database, file_address
+from explainers.study.storage.database import Database, sqlite_url
 from explainers.study.storage.participants import ParticipantRepository
 from explainers.study.study import Study
 from tests import studies
@@ -39,9 +39,12 @@ def values(study, who="all", simulated=False):
     return {r.measure.title: {name: e.value for name, e in r.estimates.items()} for r in results}
 
 
-def test_without_clusters_the_interval_is_students():
+def test_without_clusters_the_interval_is_the_t_interval():
     x = np.random.default_rng(0).normal(size=15)
-    found, known = inference.mean(Sample(x, np.arange(15), np.arange(15))), stats.ttest_1samp(x, 0)
+    found, known = (
+        inference.mean(Observations(x, np.arange(15), np.arange(15))),
+        stats.ttest_1samp(x, 0),
+    )
     assert found.interval == pytest.approx(tuple(known.confidence_interval()))
     assert found.p == pytest.approx(known.pvalue)
 
@@ -72,27 +75,30 @@ def test_intervals_have_about_their_stated_coverage_when_no_method_differs(desig
     assert false_findings < 0.07
 
 
-def test_holm_steps_down_and_perfect_or_lone_answers_claim_nothing():
+def test_holm_steps_down_and_degenerate_samples_get_wide_intervals_or_none():
     assert inference.holm([0.01, 0.04, 0.03, 0.005]) == pytest.approx([0.03, 0.06, 0.06, 0.02])
     assert inference.holm([None, 0.02]) == [None, 0.04]
     person, item = np.indices((5, 8)).reshape(2, -1)
-    low, high = inference.share(Sample(np.ones(40), person, item)).interval
+    low, high = inference.proportion(Observations(np.ones(40), person, item)).interval
     assert (low < 0.5, high) == (True, 1)
     assert (
-        inference.share(Sample(np.arange(8) % 2, np.zeros(8, int), np.arange(8))).interval is None
+        inference.proportion(
+            Observations(np.arange(8) % 2, np.zeros(8, int), np.arange(8))
+        ).interval
+        is None
     )
 
 
 def test_the_planner_gives_the_textbook_sizes_and_they_have_their_power():
-    asked = power.Question(0.70, 0.75, trials=20, correlation=0.1)
-    assert (asked.independent_answers(0.8), asked.people_an_arm(0.8)) == (1248, 181)
+    asked = power.PowerAnalysis(0.70, 0.75, trials=20, correlation=0.1)
+    assert (asked.independent_answers(0.8), asked.participants_per_arm(0.8)) == (1248, 181)
     assert asked.power(362) == pytest.approx(0.8, abs=0.001)
     # Beta(9p, 9(1 - p)) skills give a correlation of 0.1.
     random = np.random.default_rng(0)
     arms = (random.binomial(20, random.beta(9 * p, 9 - 9 * p, (2000, 181))) for p in (0.70, 0.75))
     assert (stats.ttest_ind(*arms, axis=1).pvalue < 0.05).mean() == pytest.approx(0.8, abs=0.03)
     # Within subjects, people of such skills answer ten trials under each condition.
-    n = 2 * power.Question(is_within=True).people_an_arm(0.8)
+    n = 2 * power.PowerAnalysis(is_within=True).participants_per_arm(0.8)
     skill = random.beta(9 * 0.725, 9 * 0.275, (2000, n))
     pair = (random.binomial(10, np.clip(skill + shift, 0, 1)) for shift in (-0.025, 0.025))
     assert (stats.ttest_rel(*pair, axis=1).pvalue < 0.05).mean() == pytest.approx(0.8, abs=0.04)
@@ -102,7 +108,7 @@ def test_a_planted_effect_is_recovered_and_no_other(tmp_path):
     conditions = {"methods": ["lime"], "controls": ["none", "random"], "assignment": "within"}
     study = studies.built(tmp_path, conditions=conditions, items__trials=24, questions=[])
     run("simulate", study.path, "--participants", 36, "--accuracy", "lime=0.9")
-    planted, _, absent = analyse(study.collected(simulated=True)).results[0].contrasts
+    planted, _, absent = analyse(study.collected(simulated=True)).results[0].comparisons
     assert (planted.one, absent.one, absent.other) == ("lime", "none", "random")
     assert 0 < planted.estimate.interval[0] < 0.2 < planted.estimate.interval[1]
     assert planted.corrected_p < 0.01
@@ -129,7 +135,7 @@ def test_keywords_count_abstaining_as_wrong_and_checks_only_flag(tmp_path):
     )
     assert values(study, "finished")["Accuracy"] == {"lime": 2 / 8}
     assert values(study, "attentive")["Accuracy"] == {"lime": 2 / 4}
-    assert "leaves out 2" in tables.who_counts(
+    assert "Participants excluded: 2." in tables.describe_sample(
         analyse(study.collected(), "attentive"), simulated=False
     )
 
@@ -184,7 +190,7 @@ def test_a_win_goes_to_the_method_whichever_side_it_stood_on(tmp_path):
 def test_the_commands_lead_from_a_new_file_to_a_report(tmp_path, protocol):
     file, sheet, page = (tmp_path / name for name in ("s.toml", "out.csv", "out.html"))
     run("new", file, "--protocol", protocol)
-    assert "exists already" in run("new", file, status=2)
+    assert "already exists" in run("new", file, status=2)
     assert "has not been built" in run("simulate", file, status=2)
     if protocol == "keywords":
         # Its own model takes a minute to prepare. test_study_design has the same on toy texts.
@@ -233,20 +239,25 @@ def test_an_export_never_overwrites_the_studys_data(tmp_path):
 
 
 def test_latex_escapes_its_cells():
-    lines = tables.latex(tables.Table(["A", "B"], [["LIME", "5% [−1, 2]"]]), "95%").splitlines()
+    lines = tables.latex(
+        tables.ResultTable(["A", "B"], [["LIME", "5% [−1, 2]"]]), "95%"
+    ).splitlines()
     assert {r"LIME & 5\% [$-$1, 2] \\", r"\caption{95\%}", r"\begin{tabular}{lr}"} <= set(lines)
 
 
-def test_a_study_saved_in_the_first_formats_opens_whole_and_goes_on(tmp_path):
+def test_a_study_saved_in_the_first_formats_opens_whole_and_resumes(tmp_path):
     for path in REFERENCE.glob("study_format_1.*"):
         shutil.copy(path, tmp_path)
     study = Study.open(tmp_path / "study_format_1.toml")
     collected = study.collected(simulated=True)
-    assert (collected.study.design, collected.study.sealed) == (study.design, study.sealed())
+    assert (collected.study.design, collected.study.frozen) == (
+        study.design,
+        study.frozen_stimuli(),
+    )
     then = pd.read_csv(tmp_path / "study_format_1.csv", dtype=str, keep_default_na=False)
     now = pd.DataFrame(studies.sheet(study, simulated=True))
     pd.testing.assert_frame_equal(now[then.columns], then, check_dtype=False)
-    url = file_address(tmp_path / "study_format_1.simulated.sqlite")
+    url = sqlite_url(tmp_path / "study_format_1.simulated.sqlite")
     with contextlib.closing(Database(url)) as database:
         service = ParticipantService(
             ParticipantRepository(database, collected.study, study.design.hosting)

@@ -51,7 +51,7 @@ def make(request, tmp_path):
 
 
 def test_the_migrations_make_the_schema(make):
-    with make().service() as service, service.register.database.reading() as connection:
+    with make().service() as service, service.repository.database.reading() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
         assert compare_metadata(context, schema.METADATA) == []
 
@@ -121,21 +121,21 @@ def test_withdrawing_deletes_the_answers_and_the_id(make):
     )
 
 
-def test_places_are_given_back_by_those_who_leave_are_screened_out_or_fall_silent(make):
+def test_places_are_freed_by_those_who_leave_are_screened_out_or_go_inactive(make):
     study = make(hosting__places=2)
     with study.service() as service:
         stays, person = Person(service).consent().finish(), Person(service).consent()
         arm = person.record.arm
         assert arm != stays.record.arm
 
-        def fall_silent(_):
-            with service.register.database.writing() as connection:
-                mine = schema.participants.c.study == service.register.study.id
+        def go_inactive(_):
+            with service.repository.database.writing() as connection:
+                mine = schema.participants.c.study == service.repository.study.id
                 connection.execute(
                     schema.participants.update().where(mine).values(seen_at=time.time() - 1801)
                 )
 
-        for leave in (lambda p: p.call("withdraw"), lambda p: p.answer(english=1), fall_silent):
+        for leave in (lambda p: p.call("withdraw"), lambda p: p.answer(english=1), go_inactive):
             assert "is full" in Person(service).call("consent")["html"]
             leave(person)
             person = Person(service).consent()
@@ -197,15 +197,15 @@ def test_a_write_that_fails_stores_nothing_and_can_be_repeated(make):
             if person.is_failing:
                 raise sa.exc.OperationalError("COMMIT", None, OSError("disk full"))
 
-        @sa.event.listens_for(service.register.database.engine, "after_execute")
+        @sa.event.listens_for(service.repository.database.engine, "after_execute")
         def notice(connection, statement, *_):
             person.is_failing |= getattr(statement, "table", None) is schema.answers
 
         person.is_failing = False
-        sa.event.listen(service.register.database.engine, "commit", refuse)
+        sa.event.listen(service.repository.database.engine, "commit", refuse)
         with pytest.raises(StorageError, match="disk full"):
             person.answer()
-        sa.event.remove(service.register.database.engine, "commit", refuse)
+        sa.event.remove(service.repository.database.engine, "commit", refuse)
         assert (person.record.step, person.record.answers) == (0, {})
         assert person.answer()["step"] == 1
 

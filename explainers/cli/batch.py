@@ -22,23 +22,27 @@ _INTERRUPTED = 130
 @source_options
 @click.option("--out", type=options.FILE, required=True, help="A .jsonl, .csv or .parquet file.")
 @options.methods
-@click.option("--limit", type=click.IntRange(1), help="Only the first so many test instances.")
-@click.option("--include-training", is_flag=True, help="Go on into the training instances.")
+@click.option("--limit", type=click.IntRange(1), help="Explain only this many test instances.")
+@click.option(
+    "--include-training", is_flag=True, help="Explain training instances after the test ones."
+)
 @options.jobs
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster instead.")
 @click.option("--no-theory", is_flag=True, help="Leave out theory and its verdicts.")
-@click.option("--stability-runs", type=int, default=0, help="Other seeds for each explanation.")
+@click.option(
+    "--stability-runs", type=int, default=0, help="Extra seeds per explanation, for stability."
+)
 @click.option(
     "--size",
     type=int,
-    help="Parts tested for faithfulness; by default as many as the shortest rule has.",
+    help="Parts tested for faithfulness; by default the length of the shortest rule.",
 )
 @click.option("--top", type=int, help="Parts compared for agreement; up to 5 by default.")
 @options.seed
 @options.assignments
 @options.segments
 @options.fill
-@click.option("--per-part", is_flag=True, help="In a .csv or .parquet file, a row for each part.")
+@click.option("--per-part", is_flag=True, help="Write a row per part (.csv or .parquet only).")
 @click.option("--html", type=options.FILE, help="Also write the leaderboard as a web page.")
 def batch(
     source: Source,
@@ -71,9 +75,11 @@ def batch(
         check_folder(path)
     journal = journal_of(out)
     if per_part and journal == out:
-        raise SettingsError("--per-part shapes a .csv or .parquet file. JSON Lines has every part.")
+        raise SettingsError(
+            "--per-part applies only to .csv and .parquet. A .jsonl file always has every part."
+        )
     if html and html.resolve() in (out.resolve(), journal.resolve()):
-        raise SettingsError("--html would overwrite the batch's own file.")
+        raise SettingsError("--html would overwrite the batch's output file.")
     settings = options.parse_settings(assignments)
     trained = source.load()
     scoring = {"size": size, "top": top, "runs": stability_runs}
@@ -97,7 +103,9 @@ def batch(
         with counting(n) as counter:
             board = run(job, n, out, work, counter, per_part=per_part)
     except KeyboardInterrupt:
-        click.echo(f"Stopped. {journal} keeps what is done; the same command resumes.", err=True)
+        click.echo(
+            f"Stopped. Progress is saved in {journal}; run the same command to resume.", err=True
+        )
         sys.exit(_INTERRUPTED)
     elapsed = time.monotonic() - start
     if not board.ranked():
@@ -118,7 +126,7 @@ def _how_many(data: Dataset, limit: int | None, *, include_training: bool) -> in
         total = len(set(data.rows))
     most = total if include_training else len(data.test)
     if limit and limit > most:
-        more = " --include-training goes on into the rest." * (most < total)
+        more = " Add --include-training to explain the rest too." if most < total else ""
         kind = "instance" if include_training else "test instance"
         click.echo(f"There are only {count(most, kind)}.{more}", err=True)
     return min(limit or most, most)

@@ -35,7 +35,7 @@ def app(host: str, port: int | None, model: TrainedModel | None, *, open_browser
         f"--server.headless={not open_browser}",
     ]
     if host in _LOOPBACK:
-        # Otherwise a web page could reach the app by pointing a name of its own at this machine.
+        # Prevents DNS rebinding, where another site points its own host name at this machine.
         options += [f"--server.allowedHosts={name}" for name in _LOOPBACK]
     cli.main(["run", str(app_folder() / "app.py"), *options], prog_name="sidelight")
 
@@ -49,23 +49,23 @@ async def preloading(app: object) -> AsyncIterator[None]:
 
 
 def wait_for_preloading() -> None:
-    """Two threads that import one library at once can each be handed half of it."""
+    """Wait for the preload. Two threads importing one library can see it half initialised."""
     with _preloading:
         pass
 
 
 def _preload() -> None:
     try:
-        # The page meets any such failure again, and shows it.
+        # The page will hit the same error and show it.
         with contextlib.suppress(ExplainError):
             compare(load_model(DEFAULT_DATASET), "a first text to explain")
     finally:
         _preloading.release()
 
 
-def free_port(host: str, wanted: int | None, usual: range = _PORTS) -> int:
+def free_port(host: str, wanted: int | None, candidates: range = _PORTS) -> int:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    for port in [wanted] if wanted else usual:
+    for port in [wanted] if wanted else candidates:
         try:
             socket.create_server((host, port), family=family).close()
         except OSError as error:
@@ -73,6 +73,6 @@ def free_port(host: str, wanted: int | None, usual: range = _PORTS) -> int:
         else:
             return port
     raise SettingsError(
-        f"The app cannot listen on {host}, port {wanted or usual[0]}: {problem.strerror}. "
+        f"The app cannot listen on {host}, port {wanted or candidates[0]}: {problem.strerror}. "
         "Choose another with --host or --port."
     )

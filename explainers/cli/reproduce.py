@@ -18,14 +18,16 @@ from explainers.figures.report import Section, document, sections_html
     "--documents",
     type=click.IntRange(1),
     default=RunOptions.documents,
-    help="The most documents for one cell of a table.",
+    help="Maximum number of documents per table cell.",
 )
-@click.option("--runs", type=click.IntRange(1), help="Runs a document; each paper's by default.")
+@click.option(
+    "--runs", type=click.IntRange(1), help="Runs per document. Default: as in each paper."
+)
 @click.option(
     "--rows",
     type=click.IntRange(1),
     default=RunOptions.rows,
-    help="Rows explained for a pool of rules.",
+    help="Rows to explain when collecting candidate rules.",
 )
 @options.jobs
 @click.option(

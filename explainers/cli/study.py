@@ -1,4 +1,4 @@
-"""`sidelight study`. The library's layer is imported late, since it brings SQLAlchemy."""
+"""`sidelight study`. The study package is imported lazily, because it loads SQLAlchemy."""
 
 import socket
 from collections.abc import Callable
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _STUDY_FILE: Callable[[Any], Any] = click.argument("file", type=options.FILE)
 _SIMULATED: Callable[[Any], Any] = click.option(
-    "--simulated", is_flag=True, help="The simulated participants instead of the people."
+    "--simulated", is_flag=True, help="Use the simulated participants instead of the real ones."
 )
 _PORTS = range(8601, 8701)
 
@@ -38,18 +38,20 @@ def study() -> None:
     help="keywords, forward-simulation, assisted-decision or preference.",
 )
 def new(file: Path, protocol: str) -> None:
-    """Write a study file that works as it is."""
+    """Create a study file from a working example."""
     from explainers.study.study import Study
 
     check_folder(file)
     Study.create(file, protocol)
-    _say(f"Wrote {file}. Make its texts your own, then run: sidelight study build {file}")
+    _say(f"Wrote {file}. Edit its texts, then run: sidelight study build {file}")
 
 
 @study.command()
 @_STUDY_FILE
-@click.option("--trust", is_flag=True, help="Let the file's model run code, as a pickle does.")
-@click.option("--restore", is_flag=True, help="Undo changes made since people began to take part.")
+@click.option("--trust", is_flag=True, help="Allow a model that runs code, such as a pickle.")
+@click.option(
+    "--restore", is_flag=True, help="Undo edits made to the file since participants enrolled."
+)
 def build(file: Path, trust: bool, restore: bool) -> None:
     """Compute the stimuli and freeze them."""
     from explainers.study import source
@@ -63,16 +65,18 @@ def build(file: Path, trust: bool, restore: bool) -> None:
         return loaded
 
     with progress_bar("Explaining the items") as progress:
-        sealed = opened.build(model, progress)
-    _say(f"{opened.stimuli_path} holds {count(len(sealed.stimuli.items), 'item')}.")
-    _say("\n".join([*sealed.stimuli.notes, f"SHA-256 {sealed.sha256}"]))
+        frozen = opened.build(model, progress)
+    _say(f"{opened.stimuli_path} holds {count(len(frozen.stimuli.items), 'item')}.")
+    _say("\n".join([*frozen.stimuli.notes, f"SHA-256 {frozen.sha256}"]))
 
 
 @study.command()
 @_STUDY_FILE
 @click.option("--host", default="127.0.0.1", help="The address to listen on.")
-@click.option("--port", type=click.IntRange(1, 65535), help="By default, the first free from 8601.")
-@click.option("--preview", is_flag=True, help="Show the study, and store nothing.")
+@click.option(
+    "--port", type=click.IntRange(1, 65535), help="Default: the first free port from 8601."
+)
+@click.option("--preview", is_flag=True, help="Show the study without storing answers.")
 def serve(file: Path, host: str, port: int | None, preview: bool) -> None:
     """Start the participants' server."""
     from explainers.study import server
@@ -83,24 +87,27 @@ def serve(file: Path, host: str, port: int | None, preview: bool) -> None:
     link = f"http://{f'[{name}]' if ':' in name else name}:{port}/"
     with ExitStack() as stack:
         if preview:
-            app = server.previewing(opened.screens())
-            _say(f"A preview that stores nothing is at {link} (add ?arm=2 for the next arm).")
+            app = server.preview_application(opened.screens())
+            _say(f"Preview at {link} (add ?arm=2 for the second arm). Nothing is stored.")
         else:
             service = stack.enter_context(opened.service())
             app = server.application(service)
-            _say(f"Participants go to {link}\nAnswers go to {service.register.database.name}.")
+            _say(f"Link for participants: {link}")
+            _say(f"Answers are stored in {service.repository.database.name}.")
         server.run(app, host, port)
 
 
 @study.command()
 @_STUDY_FILE
-@click.option("--participants", type=click.IntRange(1, 10_000), default=30, help="How many.")
+@click.option(
+    "--participants", type=click.IntRange(1, 10_000), default=30, help="How many to simulate."
+)
 @click.option(
     "--accuracy",
     "planted",
     multiple=True,
     metavar="CONDITION=SHARE",
-    help="Plant an effect, such as lime=0.8. Other conditions get 0.7.",
+    help="Set a condition's accuracy, such as lime=0.8. Other conditions get 0.7.",
 )
 @options.seed
 def simulate(file: Path, participants: int, planted: tuple[str, ...], seed: int) -> None:
@@ -112,8 +119,8 @@ def simulate(file: Path, participants: int, planted: tuple[str, ...], seed: int)
     with opened.service(simulated=True) as service, progress_bar("Simulating") as progress:
         simulation.simulate(service, participants, accuracies, seed, progress)
     _say(
-        f"Stored {count(participants, 'simulated participant')}, apart from people. See them with: "
-        f"sidelight study report {file} --simulated --out pilot.html"
+        f"Stored {count(participants, 'simulated participant')}, separately from real ones. "
+        f"See their results with: sidelight study report {file} --simulated --out pilot.html"
     )
 
 
@@ -122,21 +129,21 @@ def simulate(file: Path, participants: int, planted: tuple[str, ...], seed: int)
 @click.option("--out", type=options.FILE, required=True, help="A .csv file.")
 @_SIMULATED
 def export(file: Path, out: Path, simulated: bool) -> None:
-    """Write a row for each trial; and beside it participants, codebook and recruitment ids."""
-    from explainers.study.export import sheets
+    """Export CSV files of the trials, participants, codebook and recruitment ids."""
+    from explainers.study.export import csv_files
 
     _check_out(out, ".csv")
     opened = _open(file)
     files = {
         out.with_name(f"{out.stem}{part}{out.suffix}"): text
-        for part, text in sheets(opened.collected(simulated=simulated)).items()
+        for part, text in csv_files(opened.collected(simulated=simulated)).items()
     }
     data = file.parent / Path(opened.design.source.data).expanduser()
     if data.resolve() in map(Path.resolve, files):
         raise SettingsError(f"--out would overwrite {data}, which holds the study's data.")
     for path, text in files.items():
         write_file(path, text)
-        _say(f"Wrote {path}" + " (simulated participants)" * simulated)
+        _say(f"Wrote {path} (simulated participants)" if simulated else f"Wrote {path}")
 
 
 @study.command()
@@ -162,7 +169,7 @@ def report(file: Path, out: Path, who: str, simulated: bool) -> None:
     write_file(out, page.report(collected, analysis))
     header, rows = tables.by_condition(analysis, simulated=simulated)
     wide_console().print(table_of(header, [list(map(text_of, row)) for row in rows]))
-    _say(f"{tables.who_counts(analysis, simulated=simulated)}\nWrote {out}")
+    _say(f"{tables.describe_sample(analysis, simulated=simulated)}\nWrote {out}")
 
 
 def _open(file: Path) -> "Study":
@@ -184,7 +191,7 @@ def _accuracy(assignment: str) -> tuple[str, float]:
 
 
 def _check_out(out: Path, *endings: str) -> None:
-    """This also keeps a slip from overwriting the study or its answers."""
+    """Check the file extension, which also stops a typo overwriting the study or its answers."""
     if out.suffix.lower() not in endings:
         raise SettingsError(f"--out must end in {endings[0]}, and {out.name} does not.")
     check_folder(out)

@@ -12,13 +12,13 @@ _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
-    """Users' text, without the characters that a terminal would take for commands."""
+    """Users' text, with terminal control characters replaced."""
     return _UNPRINTABLE.sub("\ufffd", text.replace("\r\n", "\n"))
 
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Progress]:
-    """A bar on standard error. It appears with the first report, and leaves nothing behind."""
+    """A progress bar on standard error. It appears at the first update and is erased at the end."""
     from rich import console, progress
 
     errors = console.Console(stderr=True)
@@ -37,7 +37,7 @@ def progress_bar(title: str) -> Iterator[Progress]:
 
 
 def check_folder(path: Path) -> None:
-    """Refuse a path that cannot be written before the work is done, not after."""
+    """Check that an output file's folder exists, so that a long run does not fail at the end."""
     if not path.parent.is_dir():
         raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
 

@@ -1,1 +1,1 @@
-"""Studies with people: design, stimuli, taking part, storage and analysis."""
+"""User studies: design, stimuli, the participants' server, storage and analysis."""

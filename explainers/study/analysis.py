@@ -7,12 +7,12 @@ from itertools import combinations
 import pandas as pd
 
 from explainers.study import inference, tidy
-from explainers.study.inference import Estimate, Sample
-from explainers.study.measures import MEASURES, WIN_RATE, Measure
-from explainers.study.storage.records import Collected
+from explainers.study.inference import ClusteredEstimate, Observations
+from explainers.study.measures import MEASURES, WIN_RATE, OutcomeMeasure
+from explainers.study.storage.records import StudyData
 
 WHO = {
-    "all": "everyone who answered a trial",
+    "all": "everyone who answered at least one trial",
     "finished": "those who finished",
     "attentive": "those who finished and passed every attention check",
 }
@@ -23,28 +23,38 @@ _NUMBERS = """correct abstained first_correct advice_correct followed_advice sec
 
 
 @dataclass(frozen=True)
-class Contrast:
-    """`one` less `other`; for times their ratio; for wins, how often `one` beat `other`."""
+class PairwiseComparison:
+    """Two conditions compared on one measure.
+
+    The estimate is `one` minus `other`. For times it is their ratio, and for the win rate it is how
+    often `one` was preferred to `other`. `corrected_p` is adjusted by Holm's method.
+    """
 
     one: str
     other: str
-    estimate: Estimate
+    estimate: ClusteredEstimate
     corrected_p: float | None
 
 
 @dataclass(frozen=True)
-class Result:
-    measure: Measure
-    estimates: dict[str, Estimate]
-    contrasts: list[Contrast]
+class MeasureResult:
+    """One measure's estimate under each condition, and the comparison of every pair."""
+
+    measure: OutcomeMeasure
+    estimates: dict[str, ClusteredEstimate]
+    comparisons: list[PairwiseComparison]
 
 
 @dataclass(frozen=True)
 class Analysis:
-    """`people` counts by condition. `n_left_out` answered a trial, but are not among `who`."""
+    """The results for the participants that `who` selects.
+
+    `people` counts them by condition. `n_left_out` counts those who answered a trial but were not
+    selected, and `n_flagged_trials` the trials that were reloaded or in a hidden tab.
+    """
 
     who: str
-    results: list[Result]
+    results: list[MeasureResult]
     people: dict[str, int]
     n_people: int
     n_left_out: int
@@ -52,7 +62,7 @@ class Analysis:
     n_flagged_trials: int
 
 
-def analyse(collected: Collected, who: str = "all") -> Analysis:
+def analyse(collected: StudyData, who: str = "all") -> Analysis:
     design = collected.study.design
     everyone = pd.DataFrame(tidy.trial_rows(collected), columns=list(tidy.trial_columns(design)))
     everyone = everyone[
@@ -76,10 +86,10 @@ def analyse(collected: Collected, who: str = "all") -> Analysis:
     )
 
 
-def _result(measure: Measure, trials: pd.DataFrame, names: tuple[str, ...]) -> Result:
+def _result(measure: OutcomeMeasure, trials: pd.DataFrame, names: tuple[str, ...]) -> MeasureResult:
     observed = measure.observe(trials)
     groups = {name: rows for name in names if len(rows := observed[observed["condition"] == name])}
-    summarise = inference.share if measure.scale == "share" else inference.mean
+    summarise = inference.proportion if measure.scale == "share" else inference.mean
     estimates = {name: _scaled(summarise(_sample(rows)), measure) for name, rows in groups.items()}
     if bounds := _BOUNDS.get(measure.scale):
         estimates = {name: _clipped(found, *bounds) for name, found in estimates.items()}
@@ -89,26 +99,28 @@ def _result(measure: Measure, trials: pd.DataFrame, names: tuple[str, ...]) -> R
             found = inference.difference(_sample(groups[one]), _sample(groups[other]))
             pairs[one, other] = _scaled(found, measure)
         elif len(meetings := groups[one][groups[one]["rival"] == other]):
-            pairs[one, other] = inference.share(_sample(meetings))
+            pairs[one, other] = inference.proportion(_sample(meetings))
     corrected = inference.holm([found.p for found in pairs.values()])
-    contrasts = [Contrast(*pair, pairs[pair], p) for pair, p in zip(pairs, corrected, strict=True)]
-    return Result(measure, estimates, contrasts)
+    comparisons = [
+        PairwiseComparison(*pair, pairs[pair], p) for pair, p in zip(pairs, corrected, strict=True)
+    ]
+    return MeasureResult(measure, estimates, comparisons)
 
 
-def _sample(rows: pd.DataFrame) -> Sample:
-    return Sample(
+def _sample(rows: pd.DataFrame) -> Observations:
+    return Observations(
         rows["value"].to_numpy(float), rows["participant"].to_numpy(int), rows["item"].to_numpy(int)
     )
 
 
-def _scaled(found: Estimate, measure: Measure) -> Estimate:
-    """Times are averaged as logarithms."""
+def _scaled(found: ClusteredEstimate, measure: OutcomeMeasure) -> ClusteredEstimate:
+    """Convert a time back to seconds, since times are averaged as logarithms."""
     if measure.scale != "seconds":
         return found
     interval = found.interval and (math.exp(found.interval[0]), math.exp(found.interval[1]))
     return replace(found, value=math.exp(found.value), interval=interval)
 
 
-def _clipped(found: Estimate, low: float, high: float) -> Estimate:
+def _clipped(found: ClusteredEstimate, low: float, high: float) -> ClusteredEstimate:
     interval = found.interval and (max(found.interval[0], low), min(found.interval[1], high))
     return replace(found, interval=interval)

@@ -1,4 +1,4 @@
-"""What a study file says. Its keys are these attributes' names."""
+"""The schema of a study file. Each attribute is a key of the TOML file."""
 
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal, Self, get_args
@@ -18,7 +18,7 @@ ENDINGS: tuple[Ending, ...] = get_args(Ending)
 CONTROLS = {"none": "No explanation", "random": "Random"}
 
 
-def _folded(value: object) -> object:
+def _normalised_name(value: object) -> object:
     return "-".join(value.lower().replace("_", " ").split()) if isinstance(value, str) else value
 
 
@@ -26,21 +26,23 @@ def _listed(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
-_ANY_CASE = BeforeValidator(_folded)
+_ANY_CASE = BeforeValidator(_normalised_name)
 _Names = Annotated[tuple[Annotated[str, _ANY_CASE], ...], BeforeValidator(_listed)]
 _Options = Annotated[tuple[Annotated[str, Field(min_length=1)], ...], BeforeValidator(_listed)]
-_Written = Annotated[str, Field(min_length=1)]
+_NonEmpty = Annotated[str, Field(min_length=1)]
 _Link = Annotated[str, Field(pattern=r"^(https?://\S+)?$")]
 
 
-class Table(BaseModel):
+class DesignSection(BaseModel):
+    """A table of the TOML file. Unknown keys are refused."""
+
     model_config = ConfigDict(
         extra="forbid", frozen=True, str_strip_whitespace=True, coerce_numbers_to_str=True
     )
 
 
-class Source(Table):
-    """`data` is a file of the researcher's own, and `reading` says how to read it."""
+class StudySource(DesignSection):
+    """The data and the model. `data` is the path of a data file, and `reading` its read options."""
 
     dataset: Annotated[str, _ANY_CASE] = ""
     data: str = ""
@@ -51,13 +53,13 @@ class Source(Table):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if bool(self.dataset) == bool(self.data):
-            raise ValueError("give either dataset, from the catalogue, or data, a file of yours")
+            raise ValueError("set either dataset (a name from the catalogue) or data (a file path)")
         if self.reading and not self.data:
-            raise ValueError("reading describes a file of yours, so it needs data")
+            raise ValueError("reading holds the options for a data file, so data must be set too")
         return self
 
 
-class Conditions(Table):
+class Conditions(DesignSection):
     methods: _Names
     controls: _Names = ()
     assignment: Annotated[Literal["between", "within"], _ANY_CASE] = "between"
@@ -83,7 +85,7 @@ class Conditions(Table):
         return self
 
 
-class Items(Table):
+class Items(DesignSection):
     trials: int = Field(default=20, ge=1, le=500)
     practice: int = Field(default=2, ge=0, le=20)
     examples: int = Field(default=8, ge=1, le=100)
@@ -91,19 +93,23 @@ class Items(Table):
     max_words: int = Field(default=0, ge=0)
 
 
-class Texts(Table):
-    consent: _Written
-    instructions: _Written
-    question: _Written
-    debrief: _Written
-    classes: dict[str, _Written] = {}
+class Texts(DesignSection):
+    consent: _NonEmpty
+    instructions: _NonEmpty
+    question: _NonEmpty
+    debrief: _NonEmpty
+    classes: dict[str, _NonEmpty] = {}
 
 
-class Question(Table):
-    """An answer outside `accept` screens a person out. One other than `expect` flags them."""
+class SurveyQuestion(DesignSection):
+    """A question of the questionnaire.
+
+    An answer that is not in `accept` screens the participant out. An answer other than `expect`
+    counts as a failed attention check.
+    """
 
     name: str = Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")
-    text: _Written
+    text: _NonEmpty
     kind: Annotated[Literal["choice", "scale", "number", "text"], _ANY_CASE] = "choice"
     options: _Options = ()
     when: Annotated[Literal["before", "after"], _ANY_CASE] = "after"
@@ -112,7 +118,7 @@ class Question(Table):
     expect: str = ""
 
     def option_for(self, answers: Mapping[str, Any]) -> str | None:
-        """The chosen option as it is written. A scale is stored as its point, from 1."""
+        """The text of the chosen option. A scale's answer is stored as a number, from 1."""
         given = answers.get(self.name)
         return self.options[given - 1] if given and self.kind == "scale" else given
 
@@ -128,12 +134,12 @@ class Question(Table):
             if option not in self.options:
                 raise ValueError(unknown("option", option, self.options))
         if self.accept and not (self.when == "before" and self.required):
-            raise ValueError('a question that screens must be required, with when = "before"')
+            raise ValueError('a screening question must be required, with when = "before"')
         return self
 
 
-class Codes(Table):
-    completed: _Written
+class Codes(DesignSection):
+    completed: _NonEmpty
     declined: str = ""
     screened_out: str = ""
     withdrawn: str = ""
@@ -144,15 +150,15 @@ class Codes(Table):
         return self
 
 
-class Links(Table):
+class Links(DesignSection):
     completed: _Link = ""
     declined: _Link = ""
     screened_out: _Link = ""
     withdrawn: _Link = ""
 
 
-class Hosting(Table):
-    """The only part that may change once people have taken part."""
+class Hosting(DesignSection):
+    """The only section that may change once participants have enrolled."""
 
     open: bool = True
     places: int = Field(default=0, ge=0)
@@ -161,17 +167,17 @@ class Hosting(Table):
     database: str = Field(default="", repr=False)
 
 
-class Design(Table):
+class Design(DesignSection):
     format: int = Field(default=FORMAT, ge=1)
-    title: _Written
+    title: _NonEmpty
     protocol: Annotated[Protocol, _ANY_CASE]
     seed: int = Field(default=0, ge=0, le=MAX_SEED)
     attention_checks: int = Field(default=0, ge=0, le=20)
-    source: Source
+    source: StudySource
     conditions: Conditions
     items: Items = Items()
     texts: Texts
-    questions: tuple[Question, ...] = ()
+    questions: tuple[SurveyQuestion, ...] = ()
     codes: Codes
     links: Links = Links()
     hosting: Hosting = Hosting()
@@ -182,8 +188,8 @@ class Design(Table):
         names, items = self.conditions.names, self.items
         if self.protocol == "preference" and (len(names) < 2 or "none" in names):
             raise ValueError(
-                "the preference protocol compares explanations, so it needs two conditions or "
-                'more, and cannot take the control "none"'
+                "the preference protocol compares explanations, so it needs at least two "
+                'conditions and cannot use the control "none"'
             )
         if self.protocol == "assisted-decision" and not round(items.wrong_share * items.trials):
             raise ValueError("some advice must be wrong: raise items.wrong_share")
@@ -194,24 +200,24 @@ class Design(Table):
         if self.protocol == "forward-simulation":
             counts["examples"] = items.examples
         for key in (key for key, number in counts.items() if number < needed):
-            raise ValueError(f"within subjects, items.{key} must be at least {needed}")
+            raise ValueError(f"in a within-subjects study, items.{key} must be at least {needed}")
         return self
 
     @property
     def treatments(self) -> list[tuple[str, ...]]:
-        """What a trial can be run under: one condition, or for a preference a pair of them."""
+        """What a trial can show: one condition, or in the preference protocol a pair of them."""
         names = self.conditions.names
         if self.protocol != "preference":
             return [(name,) for name in names]
         return [(one, other) for at, one in enumerate(names) for other in names[at + 1 :]]
 
 
-class Recipe(Table):
-    """The part of a design that decides its stimuli."""
+class Recipe(DesignSection):
+    """The part of a design that determines its stimuli."""
 
     protocol: Protocol
     seed: int
-    source: Source
+    source: StudySource
     conditions: Conditions
     items: Items
 
@@ -224,7 +230,7 @@ def title_of(condition: str) -> str:
     return (titles() | CONTROLS).get(condition, condition)
 
 
-def changes(old: Table, new: Table) -> list[str]:
+def changes(old: DesignSection, new: DesignSection) -> list[str]:
     """The keys whose values differ, apart from hosting."""
     return list(_differing(*(each.model_dump(exclude={"hosting"}) for each in (old, new))))
 

@@ -1,4 +1,4 @@
-"""Study files: reading them as people save them, and writing them with their comments kept."""
+"""Reading study files, and writing them without losing their comments."""
 
 import codecs
 import re
@@ -19,9 +19,9 @@ from explainers.models.neural.loading import is_installed
 from explainers.study.design import ENDINGS, FORMAT, PROTOCOLS, Design
 from explainers.study.errors import StudyError
 
-# Without the characters that are mistaken for each other.
+# Leaves out characters that are easy to confuse, such as O and 0.
 _CODE_LETTERS = "ACDEFHJKLMNPRTUVWXY34679"
-_MOST_PROBLEMS = 5
+_MAX_PROBLEMS = 5
 _PATTERNS: dict[str, str] = {
     "name": "use letters, digits and _, and start with a letter",
     **dict.fromkeys(map(str, ENDINGS), "a link starts with https:// and has no spaces"),
@@ -60,14 +60,14 @@ def validated(content: Mapping[str, Any], name: str) -> Design:
     try:
         return Design.model_validate(content)
     except ValidationError as error:
-        # A misspelt key is also a missing one, and the spelling is the news.
+        # A misspelt key is reported as both unknown and missing. The first is more helpful.
         problems = sorted(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-        told = " ".join(map(_sentence, problems[:_MOST_PROBLEMS]))
+        told = " ".join(map(_sentence, problems[:_MAX_PROBLEMS]))
         raise StudyError(f"In {name}: {told}") from error
 
 
 def example(protocol: str) -> str:
-    """A study that works as it is, with completion codes of its own."""
+    """The text of the protocol's example study, with new random completion codes."""
     if protocol not in PROTOCOLS:
         raise StudyError(unknown("protocol", protocol, PROTOCOLS))
     text = asset(f"studies/{protocol}.toml")
@@ -81,7 +81,7 @@ def example(protocol: str) -> str:
 
 
 def edited(text: str, design: Design) -> str:
-    """The file's text, changed to say `design`. Comments and all that stays keep their places."""
+    """The file's text, updated to match `design`. Comments and unchanged keys stay in place."""
     document = tomlkit.parse(text)
     old, new = parse(text, "the file").model_dump(), design.model_dump()
     if old.pop("questions") != new.pop("questions"):
@@ -126,7 +126,7 @@ def _sentence(problem: ErrorDetails) -> str:
         for step in (step for step in steps[:-1] if isinstance(step, str)):
             annotation = table.model_fields[step].annotation
             table = next(iter(get_args(annotation)), annotation)
-        place = f"{where.rpartition('.')[0]} " * (len(steps) > 1)
+        place = f"{where.rpartition('.')[0]} " if len(steps) > 1 else ""
         return unknown(f"{place}key", steps[-1], table.model_fields)
     if kind == "missing":
         return f"{where} is missing."

@@ -6,13 +6,13 @@ from collections.abc import Collection, Iterable
 
 from explainers.core.sheets import inert
 from explainers.study import tidy
-from explainers.study.storage.records import Collected
+from explainers.study.storage.records import StudyData
 
 RECRUITMENT = ".recruitment"
 
 
-def sheets(collected: Collected) -> dict[str, str]:
-    """Each file's text, by what goes between the name and ".csv". The trials have nothing there."""
+def csv_files(collected: StudyData) -> dict[str, str]:
+    """The text of each CSV file, keyed by its name's suffix before ".csv" ("" for the trials)."""
     design, people = collected.study.design, tidy.participant_rows(collected)
     of_trials, of_people = tidy.trial_columns(design), tidy.participant_columns(design)
     codebook = (
@@ -25,7 +25,7 @@ def sheets(collected: Collected) -> dict[str, str]:
         ".participants": _csv(of_people, people),
         ".codebook": _csv(("file", "column", "meaning"), codebook),
     }
-    # Written even when nobody has an id, or an earlier export would keep a withdrawn person's.
+    # Written even if empty, so that it replaces an earlier export with a withdrawn person's id.
     recruited = [row for row in people if "PROLIFIC_PID" in row]
     return files | {RECRUITMENT: _csv(tidy.RECRUITMENT_COLUMNS, recruited)}
 

@@ -1,4 +1,4 @@
-"""What a screen asks, and reading what a browser sends back."""
+"""The form fields of a screen, and validation of the values that a browser sends back."""
 
 import math
 import re
@@ -14,8 +14,12 @@ _UNSTORABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
-class Field:
-    """`options` maps what is read to what is stored. "buttons" answer with a single click."""
+class FormField:
+    """One input on a screen.
+
+    `options` maps each label shown to the value stored. A field of the kind "buttons" is submitted
+    with a single click.
+    """
 
     name: str
     text: str
@@ -27,7 +31,7 @@ class Field:
         return {**vars(self), "options": list(self.options), "longest": LONGEST_TEXT}
 
     def read(self, sent: object) -> Any:
-        """An option comes as its number."""
+        """The value to store for what the browser sent. An option is sent as its index."""
         if isinstance(sent, str):
             sent = _UNSTORABLE.sub("", sent).strip()
         if sent in (None, ""):
@@ -43,7 +47,7 @@ class Field:
         raise StudyError(f"This is not a possible answer to: {self.text}")
 
 
-def read_all(fields: Sequence[Field], sent: Mapping[str, object]) -> dict[str, Any]:
+def read_all(fields: Sequence[FormField], sent: Mapping[str, object]) -> dict[str, Any]:
     return {each.name: each.read(sent.get(each.name)) for each in fields}
 
 

@@ -1,8 +1,8 @@
 """Means and differences, with intervals that are clustered by participant and by item.
 
-The variance is the two-way cluster jackknife (MacKinnon, Nielsen and Webb 2024): that of leaving
-out a participant, plus that of leaving out an item, less that of leaving out one of their
-crossings, and never under either of the first two.
+The variance is the two-way cluster jackknife (MacKinnon, Nielsen and Webb 2024): the jackknife
+variance over participants, plus that over items, minus that over participant-item pairs. It is
+never allowed to fall below either of the first two.
 """
 
 import math
@@ -19,8 +19,8 @@ LEVEL = 0.95
 _NO_VARIANCE = 1e-20
 
 
-class Sample(NamedTuple):
-    """For each observation, its value and the numbers of its participant and its item."""
+class Observations(NamedTuple):
+    """Each observation's value, participant number and item number."""
 
     values: Floats
     participants: Ints
@@ -28,8 +28,12 @@ class Sample(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Estimate:
-    """There is no interval without two participants and two items, and some variation."""
+class ClusteredEstimate:
+    """A point estimate from `n` observations.
+
+    The interval and the p-value need at least two participants and two items. Except for a
+    proportion, they also need values that vary.
+    """
 
     value: float
     n: int
@@ -37,35 +41,38 @@ class Estimate:
     p: float | None = None
 
 
-def mean(sample: Sample, null: float = 0) -> Estimate:
+def mean(sample: Observations, null: float = 0) -> ClusteredEstimate:
     value = float(sample.values.mean())
     return _wald(value, len(sample.values), *variance([sample]), null)
 
 
-def difference(one: Sample, other: Sample) -> Estimate:
-    """The two may share participants and items."""
+def difference(one: Observations, other: Observations) -> ClusteredEstimate:
+    """The mean of `one` minus the mean of `other`. They may share participants and items."""
     value = float(one.values.mean() - other.values.mean())
     return _wald(value, len(one.values) + len(other.values), *variance([one, other]), null=0)
 
 
-def share(sample: Sample) -> Estimate:
-    """Wilson's interval, for as many independent answers as the clustered ones are worth."""
+def proportion(sample: Observations) -> ClusteredEstimate:
+    """A proportion, with Wilson's interval at the effective sample size of the clustered data."""
     found, n = mean(sample, null=0.5), len(sample.values)
-    spread, freedom = variance([sample])
-    if not freedom:
+    var, df = variance([sample])
+    if not df:
         return found
     p = found.value
-    # Answers that are all alike say nothing of their correlation, so a cluster counts as one.
-    worth = min(n, p * (1 - p) / spread) if spread > _NO_VARIANCE else freedom + 1
-    k = _critical(freedom) ** 2 / worth
+    # Identical answers give no estimate of their correlation, so each cluster counts as one answer.
+    effective_n = min(n, p * (1 - p) / var) if var > _NO_VARIANCE else df + 1
+    k = _critical(df) ** 2 / effective_n
     centre, half = (p + k / 2) / (1 + k), math.sqrt(k * p * (1 - p) + k**2 / 4) / (1 + k)
     interval = (centre - half if p else 0.0, centre + half if p < 1 else 1.0)
-    # The score test that the interval inverts, against one half.
-    return Estimate(p, n, interval, _two_sided((2 * p - 1) * math.sqrt(worth), freedom))
+    # The p-value is from the score test against 0.5, which matches Wilson's interval.
+    return ClusteredEstimate(p, n, interval, _two_sided((2 * p - 1) * math.sqrt(effective_n), df))
 
 
-def variance(samples: Sequence[Sample]) -> tuple[float, int]:
-    """Of one mean, or of the first less the second; and the degrees of freedom, or else 0."""
+def variance(samples: Sequence[Observations]) -> tuple[float, int]:
+    """The variance of one mean or of a difference of two, and its degrees of freedom.
+
+    With fewer than two participants or two items, the result is (nan, 0).
+    """
     if any(len(np.unique(ids)) < 2 for sample in samples for ids in sample[1:]):
         return math.nan, 0
     values, participants, items = map(np.concatenate, zip(*samples, strict=True))
@@ -78,7 +85,7 @@ def variance(samples: Sequence[Sample]) -> tuple[float, int]:
 
 
 def holm(ps: Sequence[float | None]) -> list[float | None]:
-    """Adjusted p-values. A test that could not be made still counts towards the family."""
+    """Holm-adjusted p-values. A test that could not be run (None) still counts in the family."""
     adjusted: list[float | None] = [None] * len(ps)
     highest = 0.0
     for rank, (p, at) in enumerate(sorted((p, at) for at, p in enumerate(ps) if p is not None)):
@@ -97,22 +104,22 @@ def _jackknife(values: Floats, group: Ints, ids: Ints) -> tuple[float, int]:
     return float((n - 1) / n * (shifts**2).sum()), n
 
 
-def _wald(value: float, n: int, spread: float, freedom: int, null: float) -> Estimate:
-    if not freedom or spread <= _NO_VARIANCE:
-        return Estimate(value, n)
-    error = math.sqrt(spread)
-    half = _critical(freedom) * error
-    p = _two_sided((value - null) / error, freedom)
-    return Estimate(value, n, (value - half, value + half), p)
+def _wald(value: float, n: int, var: float, df: int, null: float) -> ClusteredEstimate:
+    if not df or var <= _NO_VARIANCE:
+        return ClusteredEstimate(value, n)
+    error = math.sqrt(var)
+    half = _critical(df) * error
+    p = _two_sided((value - null) / error, df)
+    return ClusteredEstimate(value, n, (value - half, value + half), p)
 
 
-def _critical(freedom: int) -> float:
+def _critical(df: int) -> float:
     from scipy.special import stdtrit
 
-    return float(stdtrit(freedom, (1 + LEVEL) / 2))
+    return float(stdtrit(df, (1 + LEVEL) / 2))
 
 
-def _two_sided(t: float, freedom: int) -> float:
+def _two_sided(t: float, df: int) -> float:
     from scipy.special import stdtr
 
-    return float(2 * stdtr(freedom, -abs(t)))
+    return float(2 * stdtr(df, -abs(t)))

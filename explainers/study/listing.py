@@ -1,4 +1,4 @@
-"""The studies that the Studies page offers: those in its folder, and those that commands used."""
+"""The studies on the Studies page: those in its folder, and those that a command has used."""
 
 import contextlib
 from pathlib import Path
@@ -11,13 +11,13 @@ def folder() -> Path:
 
 
 def known() -> list[Path]:
-    """The one that changed last comes first."""
+    """The study files, most recently changed first."""
     found = {*(path.resolve() for path in folder().glob("*.toml")), *_remembered()}
     return sorted(filter(Path.is_file, found), key=lambda path: -path.stat().st_mtime)
 
 
 def remember(path: Path) -> None:
-    """A study works without being listed, so a home that cannot be written is no error."""
+    """Add a study to the list. It works unlisted too, so a failure to write is ignored."""
     with contextlib.suppress(OSError):
         if path.resolve() not in _remembered():
             folder().mkdir(parents=True, exist_ok=True)

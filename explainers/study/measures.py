@@ -1,4 +1,4 @@
-"""What each protocol measures. Its first measure is the main one."""
+"""The outcome measures of each protocol. The first is the primary one."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,8 +13,8 @@ Scale = Literal["share", "change", "seconds", "rating"]
 
 
 @dataclass(frozen=True)
-class Measure:
-    """`observe` takes the trials, and returns those that count with a column `value`."""
+class OutcomeMeasure:
+    """`observe` takes all trials and returns those that count, with a new column `value`."""
 
     title: str
     meaning: str
@@ -22,23 +22,23 @@ class Measure:
     observe: Callable[[pd.DataFrame], pd.DataFrame]
 
 
-def _share(
+def _proportion(
     title: str, meaning: str, column: str, among: str = "", *, flip: bool = False
-) -> Measure:
+) -> OutcomeMeasure:
     def observe(trials: pd.DataFrame) -> pd.DataFrame:
         kept = trials.query(among) if among else trials
         return kept.assign(value=1 - kept[column] if flip else kept[column])
 
-    return Measure(title, meaning, "share", observe)
+    return OutcomeMeasure(title, meaning, "share", observe)
 
 
-def _time(meaning: str, among: str = "") -> Measure:
+def _time(meaning: str, among: str = "") -> OutcomeMeasure:
     def observe(trials: pd.DataFrame) -> pd.DataFrame:
-        clean = trials.query(" and ".join(filter(None, [_CLEAN, among])))
+        clean = trials.query(" and ".join(filter(None, [_RELIABLY_TIMED, among])))
         return clean.assign(value=np.log(clean["seconds"]))
 
-    meaning += " A geometric mean, without the trials that were reloaded or hidden."
-    return Measure("Time", meaning, "seconds", observe)
+    meaning += " Geometric mean, excluding trials that were reloaded or in a hidden tab."
+    return OutcomeMeasure("Time", meaning, "seconds", observe)
 
 
 def _change(trials: pd.DataFrame) -> pd.DataFrame:
@@ -59,64 +59,85 @@ def _by_side(trials: pd.DataFrame) -> pd.DataFrame:
     return both.assign(value=(both["preferred"] == both["condition"]) * 1.0)
 
 
-_CLEAN = "reloaded == 0 and hidden == 0 and seconds > 0"
+_RELIABLY_TIMED = "reloaded == 0 and hidden == 0 and seconds > 0"
 _AFTER = "phase == 'after'"
-_WHEN_ANSWERED = "Agreement with the model where a class was named."
-_PAIR_TIME = _time("For the trials in which it was one of the two.")
-WIN_RATE = Measure("Win rate", "How often it was chosen when it was shown.", "share", _by_side)
+_WHEN_ANSWERED = "Agreement with the model, on the trials where a class was chosen."
+_PAIR_TIME = _time("Time per trial in which this condition was one of the two shown.")
+WIN_RATE = OutcomeMeasure(
+    "Win rate", "How often this condition was preferred when it was shown.", "share", _by_side
+)
 
-MEASURES: dict[Protocol, tuple[Measure, ...]] = {
+MEASURES: dict[Protocol, tuple[OutcomeMeasure, ...]] = {
     "keywords": (
-        _share("Accuracy", "Agreement with the model. “Cannot infer” counts as wrong.", "correct"),
-        _share("Cannot infer", "How often no class was named.", "abstained"),
-        _share("Accuracy when answered", _WHEN_ANSWERED, "correct", "abstained == 0"),
-        _time("For one answer."),
+        _proportion(
+            "Accuracy", "Agreement with the model. “Cannot infer” counts as wrong.", "correct"
+        ),
+        _proportion("Cannot infer", "How often participants chose no class.", "abstained"),
+        _proportion("Accuracy when answered", _WHEN_ANSWERED, "correct", "abstained == 0"),
+        _time("Time per answer."),
     ),
     "forward-simulation": (
-        Measure(
+        OutcomeMeasure(
             "Change in accuracy",
-            "After the explanations less before them, for the same person and item.",
+            "Accuracy after the explanations minus accuracy before, for the same person and item.",
             "change",
             _change,
         ),
-        _share(
+        _proportion(
             "Accuracy before",
             "Agreement with the model. “I don’t know” counts as wrong.",
             "correct",
             "phase == 'before'",
         ),
-        _share("Accuracy after", "The same, after the explanations.", "correct", _AFTER),
-        _share("Answered", "How often a class was named, after.", "abstained", _AFTER, flip=True),
-        _share("Accuracy when answered", _WHEN_ANSWERED, "correct", f"{_AFTER} and abstained == 0"),
-        _time("For one answer, after the explanations.", _AFTER),
+        _proportion(
+            "Accuracy after",
+            "Agreement with the model after seeing the explanations.",
+            "correct",
+            _AFTER,
+        ),
+        _proportion(
+            "Answered",
+            "How often a class was chosen after seeing the explanations.",
+            "abstained",
+            _AFTER,
+            flip=True,
+        ),
+        _proportion(
+            "Accuracy when answered", _WHEN_ANSWERED, "correct", f"{_AFTER} and abstained == 0"
+        ),
+        _time("Time per answer, after the explanations.", _AFTER),
     ),
     "assisted-decision": (
-        _share("Team accuracy", "How often the final answer was the true class.", "correct"),
-        _share("Accuracy alone", "The same for the answer before the advice.", "first_correct"),
-        _share(
+        _proportion("Team accuracy", "How often the final answer was the true class.", "correct"),
+        _proportion(
+            "Accuracy alone",
+            "How often the answer given before the advice was the true class.",
+            "first_correct",
+        ),
+        _proportion(
             "Over-reliance",
-            "How often the final answer was the model's, when that was wrong.",
+            "How often the final answer followed the model when the model was wrong.",
             "followed_advice",
             "advice_correct == 0",
         ),
-        _share(
+        _proportion(
             "Under-reliance",
-            "How often the final answer was not the model's, when that was right.",
+            "How often the final answer went against the model when the model was right.",
             "followed_advice",
             "advice_correct == 1",
             flip=True,
         ),
-        _time("For the final answer."),
+        _time("Time for the final answer."),
     ),
     "preference": (
         WIN_RATE,
-        Measure(
+        OutcomeMeasure(
             "Helpfulness",
             "The mean rating, from 1 (not at all) to 5 (extremely).",
             "rating",
             lambda trials: _by_side(trials).assign(value=lambda sides: sides["rating"]),
         ),
-        Measure(
+        OutcomeMeasure(
             "Time",
             _PAIR_TIME.meaning,
             "seconds",

@@ -13,9 +13,9 @@ from explainers.study.screens import Screen, Screens
 
 
 def live(title: str, key: str) -> tuple[str, str]:
-    """The page, and the policy that lets it run its own script and reach its own server only.
+    """The page, and a Content-Security-Policy that allows only its own script and server.
 
-    `key` keeps this study's participants apart from others' in a browser's storage.
+    `key` separates this study from other studies in a browser's local storage.
     """
     script, style = _file("server.js") + _file("app.js"), _file("style.css")
     policy = (
@@ -27,7 +27,7 @@ def live(title: str, key: str) -> tuple[str, str]:
 
 
 def preview(screens: Screens, arm: int) -> str:
-    """Every screen of one arm, with each reply that depends on an answer worked out beforehand."""
+    """A page with every screen of one arm, including the feedback for each possible answer."""
     steps = plan(screens.design, screens.stimuli, arm, number=1)
 
     def variants(at: int) -> list[Screen]:

@@ -1,4 +1,4 @@
-"""Arms, and the steps that one participant goes through."""
+"""The arms of a study, and the sequence of steps that each participant goes through."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,21 +8,24 @@ from explainers.study.design import Design, title_of
 from explainers.study.seeded import shuffled
 from explainers.study.stimuli import Item, Stimuli
 
-Kind = Literal[
+StepKind = Literal[
     "questions", "instructions", "notice", "learn", "trial", "advice", "feedback", "check"
 ]
 
 
 @dataclass(frozen=True)
-class Step:
-    """One screen. The database keeps each participant's steps, under these attributes' names.
+class PlanStep:
+    """One screen. Steps are stored in the database under these attribute names.
 
-    `phase` is "practice" or "main", or "before" or "after": the explanations for a forward
-    simulation, and the task for questions. A notice's is that of what it announces, or "learn-"
-    and that. `conditions` has two, left and right, for a preference. A check asks for `expected`.
+    `phase` is "practice" or "main" for most steps. In a forward simulation it is "before" or
+    "after" the explanations, and for questions "before" or "after" the task. A notice has the phase
+    that it announces, prefixed with "learn-" if it announces examples.
+
+    In the preference protocol, `conditions` holds the left and the right condition. `expected` is
+    the answer that an attention check asks for.
     """
 
-    kind: Kind
+    kind: StepKind
     phase: str = ""
     item: int | None = None
     conditions: tuple[str, ...] = ()
@@ -35,8 +38,8 @@ def arm_names(design: Design) -> list[str]:
     return [" vs ".join(map(title_of, treatment)) for treatment in design.treatments]
 
 
-def plan(design: Design, stimuli: Stimuli, arm: int, number: int) -> list[Step]:
-    """The steps of the participant who enrolled as this `number`."""
+def plan(design: Design, stimuli: Stimuli, arm: int, number: int) -> list[PlanStep]:
+    """The steps of one participant. `number` is their position in the order of enrolment."""
     key = design.seed, number
     own = _groups(design, arm)
     practice = [
@@ -44,12 +47,12 @@ def plan(design: Design, stimuli: Stimuli, arm: int, number: int) -> list[Step]:
         for at, item in enumerate(stimuli.with_role("practice"))
         for step in (
             *_trial(design, "practice", item, own[at % len(own)], key),
-            Step("feedback", "practice", item.index),
+            PlanStep("feedback", "practice", item.index),
         )
     ]
-    trials = _dealt(stimuli.with_role("trial"), len(own))
+    trials = _balanced_groups(stimuli.with_role("trial"), len(own))
     if design.protocol == "forward-simulation":
-        examples = _dealt(stimuli.with_role("example"), len(own))
+        examples = _balanced_groups(stimuli.with_role("example"), len(own))
         task = [
             step
             for block in zip(own, examples, trials, strict=True)
@@ -57,37 +60,39 @@ def plan(design: Design, stimuli: Stimuli, arm: int, number: int) -> list[Step]:
         ]
     else:
         pairs = [(item, shown) for shown, items in zip(own, trials, strict=True) for item in items]
-        task = [Step("notice", "main")] * bool(practice)
+        task = [PlanStep("notice", "main")] if practice else []
         for item, treatment in shuffled(pairs, *key, "order"):
             task += _trial(design, "main", item, treatment, key)
     asked = {question.when for question in design.questions}
     return [
-        *[Step("questions", "before")] * ("before" in asked),
-        Step("instructions"),
+        *([PlanStep("questions", "before")] if "before" in asked else []),
+        PlanStep("instructions"),
         *practice,
         *_with_checks(task, design.attention_checks, stimuli.classes, key),
-        *[Step("questions", "after")] * ("after" in asked),
+        *([PlanStep("questions", "after")] if "after" in asked else []),
     ]
 
 
 def _groups(design: Design, arm: int) -> list[tuple[str, ...]]:
-    """The treatment of each group of items: within subjects, the arm's row of a Latin square."""
+    """The treatment of each group of items. Within subjects, it is a row of a Latin square."""
     treatments = design.treatments
     if design.conditions.assignment == "between":
         return [treatments[arm]]
     return treatments[arm:] + treatments[:arm]
 
 
-def _dealt(items: Sequence[Item], n_groups: int) -> list[list[Item]]:
-    """Dealt like cards from a sorted pack, so that each group gets its share of every cell."""
-    pack = sorted(items, key=lambda item: (item.predicted != item.label, item.predicted))
-    return [pack[group::n_groups] for group in range(n_groups)]
+def _balanced_groups(items: Sequence[Item], n_groups: int) -> list[list[Item]]:
+    """Split the items into groups that are balanced by predicted class and by correctness."""
+    ordered = sorted(items, key=lambda item: (item.predicted != item.label, item.predicted))
+    return [ordered[group::n_groups] for group in range(n_groups)]
 
 
 def _trial(
     design: Design, phase: str, item: Item, treatment: tuple[str, ...], key: tuple[int, int]
-) -> list[Step]:
-    step = Step("trial", phase, item.index, tuple(shuffled(treatment, *key, "sides", item.index)))
+) -> list[PlanStep]:
+    step = PlanStep(
+        "trial", phase, item.index, tuple(shuffled(treatment, *key, "sides", item.index))
+    )
     return (
         [step, replace(step, kind="advice")] if design.protocol == "assisted-decision" else [step]
     )
@@ -95,24 +100,24 @@ def _trial(
 
 def _block(
     treatment: tuple[str, ...], examples: list[Item], tests: list[Item], key: tuple[int, int]
-) -> Iterator[Step]:
-    """Learn and be tested, then learn the same examples with explanations and be tested again."""
+) -> Iterator[PlanStep]:
+    """A forward simulation: examples and a test, then both again with the examples explained."""
     for phase in ("before", "after"):
-        yield Step("notice", f"learn-{phase}")
+        yield PlanStep("notice", f"learn-{phase}")
         for item in shuffled(examples, *key, "learn", phase):
-            yield Step("learn", phase, item.index, treatment)
-        yield Step("notice", phase)
+            yield PlanStep("learn", phase, item.index, treatment)
+        yield PlanStep("notice", phase)
         for item in shuffled(tests, *key, "test", phase):
-            yield Step("trial", phase, item.index, treatment)
+            yield PlanStep("trial", phase, item.index, treatment)
 
 
 def _with_checks(
-    task: list[Step], n_checks: int, classes: Sequence[str], key: tuple[int, int]
-) -> Iterator[Step]:
-    """The checks stand evenly among the trials."""
+    task: list[PlanStep], n_checks: int, classes: Sequence[str], key: tuple[int, int]
+) -> Iterator[PlanStep]:
+    """Insert the attention checks, evenly spaced among the trials."""
     starts = [at for at, step in enumerate(task) if step.kind == "trial"]
     due = {starts[(2 * n + 1) * len(starts) // (2 * n_checks)] for n in range(n_checks)}
     for at, step in enumerate(task):
         if at in due:
-            yield Step("check", step.phase, expected=shuffled(classes, *key, "check", at)[0])
+            yield PlanStep("check", step.phase, expected=shuffled(classes, *key, "check", at)[0])
         yield step

@@ -1,4 +1,4 @@
-"""A study's results as one page, and the pieces that the Studies page shares with it."""
+"""A study's results as an HTML report. The Studies page reuses its tables and charts."""
 
 from html import escape
 
@@ -11,22 +11,26 @@ from explainers.figures.markup import div, small, tag
 from explainers.figures.report import document
 from explainers.figures.study.charts import Point, estimates_chart
 from explainers.study import tables
-from explainers.study.analysis import Analysis, Result
+from explainers.study.analysis import Analysis, MeasureResult
 from explainers.study.design import title_of
-from explainers.study.storage.records import Collected
+from explainers.study.storage.records import StudyData
 
 _AXES = {"share": (100, "%"), "change": (100, "percentage points"), "seconds": (1, "seconds")}
 
 
-def table_html(table: tables.Table) -> str:
+def table_html(table: tables.ResultTable) -> str:
     return markup.scrolling(div("results", markup.table(*table)))
+
+
+def comparisons_html(result: MeasureResult) -> str:
+    return table_html(tables.comparisons(result)) if result.comparisons else ""
 
 
 def simulated_notice() -> str:
     return div("verdict differs", tag("b", "", "!"), escape(tables.SIMULATED))
 
 
-def chart(result: Result, *, simulated: bool) -> Chart:
+def chart(result: MeasureResult, *, simulated: bool) -> Chart:
     factor, unit = _AXES.get(result.measure.scale, (1, "points"))
     points = [
         Point(
@@ -36,57 +40,58 @@ def chart(result: Result, *, simulated: bool) -> Chart:
         )
         for name, found in result.estimates.items()
     ]
-    title = f"{result.measure.title} ({unit})" + ", simulated" * simulated
+    title = f"{result.measure.title} ({unit}){', simulated' if simulated else ''}"
     return estimates_chart(points, title, mark_zero=result.measure.scale == "change")
 
 
 def latex(analysis: Analysis, *, simulated: bool) -> str:
-    caption = f"{tables.who_counts(analysis, simulated=simulated)} {tables.METHOD.split('. ')[0]}."
+    caption = f"{tables.describe_sample(analysis, simulated=simulated)} {tables.INTERVALS}"
     return tables.latex(tables.by_condition(analysis, simulated=simulated), caption)
 
 
-def report(collected: Collected, analysis: Analysis) -> str:
+def report(collected: StudyData, analysis: Analysis) -> str:
     from plotly.offline import get_plotlyjs
 
     study, simulated = collected.study, collected.study.simulated
     sections = {
         "Results": [
-            small(tables.who_counts(analysis, simulated=simulated)),
+            small(tables.describe_sample(analysis, simulated=simulated)),
             table_html(tables.by_condition(analysis, simulated=simulated)),
             small(tables.METHOD),
             _folded("This table in LaTeX", latex(analysis, simulated=simulated)),
         ]
     }
     if study.design.protocol == "keywords":
-        beside = tables.beside_the_paper(analysis, simulated=simulated)
-        sections["Beside the MAIRE paper"] = [table_html(beside), small(tables.PAPER_REMARK)]
+        beside = tables.paper_comparison(analysis, simulated=simulated)
+        sections[tables.PAPER_TITLE] = [table_html(beside), small(tables.PAPER_REMARK)]
     for result in (result for result in analysis.results if result.estimates):
         drawn = chart(result, simulated=simulated).to_html(
             full_html=False,
             include_plotlyjs=False,
             config={"displaylogo": False, "toImageButtonOptions": {"format": "svg"}},
         )
-        pairs = table_html(tables.comparisons(result)) * bool(result.contrasts)
+        pairs = comparisons_html(result)
         sections[result.measure.title] = [
             small(result.measure.meaning),
             div("halves", drawn, pairs),
         ]
     sections["Participants"] = [table_html(tables.balance(collected))]
-    # Without the codes and the database, since a report is passed around.
+    # Reports get shared, so leave out the completion codes and the database URL.
     as_run = tomlkit.dumps(study.design.model_dump(exclude={"hosting", "codes", "links"}))
     sections["Design"] = [
         *map(small, tables.design_remarks(study)),
-        _folded("The study as it ran", as_run),
+        _folded("The design that participants were given", as_run),
     ]
     body = [
         f"<style>{asset('cards.css')}{asset('study.css')}</style><script>{get_plotlyjs()}</script>",
-        div("sl", simulated_notice()) * simulated,
+        div("sl", simulated_notice()) if simulated else "",
         *(
-            tag("section", "sl", tag("h2", "", title + " (simulated)" * simulated), *content)
+            tag("section", "sl", tag("h2", "", tables.marked(title, simulated)), *content)
             for title, content in sections.items()
         ),
     ]
-    return document("Simulated: " * simulated + study.design.title, "".join(body))
+    prefix = "Simulated: " if simulated else ""
+    return document(prefix + study.design.title, "".join(body))
 
 
 def _folded(summary: str, text: str) -> str:

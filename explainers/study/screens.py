@@ -1,19 +1,20 @@
-"""What each step shows. A screen holds no method's name, and no answer that is still to come."""
+"""What each step shows. A screen never contains a method's name or reveals an answer early."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from explainers.figures.study import stimulus as draw
-from explainers.study.design import Design, Ending, Question
-from explainers.study.forms import Field
-from explainers.study.plans import Step
+from explainers.study.design import Design, Ending, SurveyQuestion
+from explainers.study.forms import FormField
+from explainers.study.plans import PlanStep
 from explainers.study.stimuli import Evidence, Item, Stimuli
 
 Screen = dict[str, Any]
 
 SIDES = ("A", "B")
 
+# Participants read these texts. Rewording them would change studies that are already running.
 _ABSTAINING = {"keywords": "Cannot infer", "forward-simulation": "I don’t know"}
 _HELPFULNESS = ("Not at all", "Slightly", "Moderately", "Very", "Extremely")
 _NOTICES = {
@@ -55,16 +56,17 @@ class Screens:
     def end(self, ending: Ending) -> Screen:
         title, said = _ENDINGS[ending]
         is_debriefed = ending in ("completed", "withdrawn")
+        debrief = draw.prose(self.design.texts.debrief) if is_debriefed else ""
         return {
             "stage": ending,
             "title": title,
-            "html": draw.sentence(said) + draw.prose(self.design.texts.debrief) * is_debriefed,
+            "html": draw.sentence(said) + debrief,
             "code": getattr(self.design.codes, ending),
             "link": getattr(self.design.links, ending),
         }
 
-    def at(self, steps: Sequence[Step], at: int, previous: Mapping[str, Any]) -> Screen:
-        """`previous` is the answer to the step before, which advice and feedback speak of."""
+    def at(self, steps: Sequence[PlanStep], at: int, previous: Mapping[str, Any]) -> Screen:
+        """The screen of step `at`. Advice and feedback quote `previous`, the preceding answer."""
         return {
             "stage": "step",
             "step": at,
@@ -74,27 +76,29 @@ class Screens:
             "fields": [field.public() for field in self.fields(steps[at])],
         }
 
-    def fields(self, step: Step) -> list[Field]:
+    def fields(self, step: PlanStep) -> list[FormField]:
         design, question = self.design, self.design.texts.question
         classes: dict[str, str | None] = {self._named(name): name for name in self.stimuli.classes}
         if step.kind == "questions":
             return [_field(each) for each in design.questions if each.when == step.phase]
         if step.kind == "check":
-            return [Field("choice", "Which answer were you asked for?", "buttons", classes)]
+            return [FormField("choice", "Which answer were you asked for?", "buttons", classes)]
         if step.kind == "advice":
-            return [Field("choice", "What is your final answer?", "buttons", classes)]
+            return [FormField("choice", "What is your final answer?", "buttons", classes)]
         if step.kind != "trial":
             return []
         if design.protocol == "preference":
             points = {word: point for point, word in enumerate(_HELPFULNESS, start=1)}
             sides = {f"Explanation {side}": side for side in SIDES}
-            ratings = (Field(side, f"How helpful is {side}?", "scale", points) for side in SIDES)
-            return [Field("choice", question, "scale", sides), *ratings]
+            ratings = (
+                FormField(side, f"How helpful is {side}?", "scale", points) for side in SIDES
+            )
+            return [FormField("choice", question, "scale", sides), *ratings]
         if design.protocol in _ABSTAINING:
             classes[_ABSTAINING[design.protocol]] = None
-        return [Field("choice", question, "buttons", classes)]
+        return [FormField("choice", question, "buttons", classes)]
 
-    def _content(self, step: Step, previous: Mapping[str, Any]) -> str:
+    def _content(self, step: PlanStep, previous: Mapping[str, Any]) -> str:
         protocol = self.design.protocol
         if step.kind == "instructions":
             return draw.prose(self.design.texts.instructions)
@@ -164,17 +168,17 @@ class Screens:
 
 
 def right_answer(protocol: str, item: Item) -> str | None:
-    """People predict the model, except where it advises them about the truth."""
+    """The true class in an assisted decision, and the model's prediction in other protocols."""
     return item.label if protocol == "assisted-decision" else item.predicted
 
 
-def _field(question: Question) -> Field:
+def _field(question: SurveyQuestion) -> FormField:
     is_scale = question.kind == "scale"
     options = {text: at if is_scale else text for at, text in enumerate(question.options, start=1)}
-    return Field(question.name, question.text, question.kind, options, question.required)
+    return FormField(question.name, question.text, question.kind, options, question.required)
 
 
-def _title(steps: Sequence[Step], at: int) -> str:
+def _title(steps: Sequence[PlanStep], at: int) -> str:
     step = steps[at]
     if step.kind == "questions":
         return "Before you start" if step.phase == "before" else "A few last questions"
@@ -182,7 +186,7 @@ def _title(steps: Sequence[Step], at: int) -> str:
         return "What to do"
     if step.kind == "notice":
         return _NOTICES[step.phase][0]
-    # Counted within the run of steps that no notice interrupts. A check passes for a question.
+    # Numbering restarts after each notice. An attention check is numbered like any other question.
     breaks = [n for n, each in enumerate(steps) if each.kind in ("notice", "instructions")]
     start = max(n for n in breaks if n < at)
     stop = min((n for n in breaks if n > at), default=len(steps))

@@ -1,4 +1,4 @@
-"""Orders that depend on their key alone, on any machine and in any release."""
+"""Shuffling that depends only on a key, so it is the same on every machine and in every release."""
 
 import hashlib
 from collections.abc import Iterable

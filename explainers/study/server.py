@@ -1,4 +1,4 @@
-"""The participants' server: one page and its calls, and nothing else."""
+"""The participants' server. It serves only the study page and that page's API."""
 
 import hashlib
 import json
@@ -19,7 +19,7 @@ from explainers.study.service import ParticipantService
 _LARGEST_REQUEST = 500_000
 _HEADERS = {
     "Cache-Control": "no-store",
-    # The address holds the participant's id.
+    # The URL contains the participant's id.
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
     "X-Robots-Tag": "noindex",
@@ -28,7 +28,7 @@ _LOG = logging.getLogger(__name__)
 
 
 def application(service: ParticipantService) -> Starlette:
-    study = service.register.study
+    study = service.repository.study
     html, policy = page.live(study.design.title, _key(study.salt))
 
     async def home(_: Request) -> Response:
@@ -48,8 +48,8 @@ def application(service: ParticipantService) -> Starlette:
     return app
 
 
-def previewing(screens: Screens) -> Starlette:
-    """`?arm=2` shows the second arm."""
+def preview_application(screens: Screens) -> Starlette:
+    """A server for the preview, which stores nothing. `?arm=2` shows the second arm."""
     arms = {str(arm + 1): arm for arm in range(len(arm_names(screens.design)))}
 
     async def home(request: Request) -> Response:
@@ -79,9 +79,9 @@ def _key(salt: str) -> str:
 
 
 async def _body(request: Request) -> object:
-    # Another site's page cannot send this type without asking first, and is not given leave.
+    # Blocks cross-site requests: this content type needs a CORS preflight, which is never granted.
     if request.headers.get("content-type", "").partition(";")[0] != "application/json":
-        raise StudyError("A call is sent as application/json.")
+        raise StudyError("The request must be sent as application/json.")
     body = b""
     try:
         async for chunk in request.stream():
@@ -89,7 +89,7 @@ async def _body(request: Request) -> object:
                 raise StudyError("This answer is too long.")
         return json.loads(body)
     except (ValueError, RecursionError, ClientDisconnect) as error:
-        raise StudyError("The call is not whole JSON.") from error
+        raise StudyError("The request is not valid JSON.") from error
 
 
 def _json(content: object, status: int) -> Response:

@@ -1,4 +1,4 @@
-"""The calls that the participant's page makes. Each returns the screen to show next."""
+"""The API behind the participant's page. Each call returns the screen to show next."""
 
 import hashlib
 import re
@@ -9,8 +9,8 @@ from typing import Any
 from explainers.study import forms
 from explainers.study.errors import StudyError
 from explainers.study.screens import Screen, Screens
-from explainers.study.storage.participants import ParticipantRepository, Refused, Visitor
-from explainers.study.storage.records import Answer, Participant, Status
+from explainers.study.storage.participants import EnrolmentRefused, ParticipantRepository, Visitor
+from explainers.study.storage.records import Participant, ParticipantAnswer, Status
 
 RECRUITMENT_IDS = ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID")
 
@@ -20,27 +20,29 @@ _TOKEN = re.compile(r"[0-9a-f]{32}")
 
 
 class ParticipantService:
-    """It keeps nothing between calls, so any number of servers can share one database."""
+    """Keeps no state between calls, so any number of servers can share one database."""
 
-    def __init__(self, register: ParticipantRepository) -> None:
-        self.register = register
-        self.design = register.study.design
-        self.screens = Screens(self.design, register.study.sealed.stimuli)
+    def __init__(self, repository: ParticipantRepository) -> None:
+        self.repository = repository
+        self.design = repository.study.design
+        self.screens = Screens(self.design, repository.study.frozen.stimuli)
 
     def call(self, request: object) -> Screen:
         if not isinstance(request, dict) or request.get("action") not in _ACTIONS:
-            raise StudyError("This request is not one that the study's page makes.")
+            raise StudyError("The request must be a JSON object with a known action.")
         try:
             return self._serve(request["action"], self.visitor(request), request)
-        except Refused as refusal:
+        except EnrolmentRefused as refusal:
             return self.screens.refusal(str(refusal))
 
     def visitor(self, request: Mapping[str, Any]) -> Visitor:
-        """Whoever has a recruitment id is known by their link, and others by a browser's token."""
+        """Identify a visitor by the recruitment id in their link, or else by a browser token."""
         sent = request.get("ids")
         ids = {n: sent[n] for n in RECRUITMENT_IDS if isinstance(sent, dict) and sent.get(n)}
         if not all(isinstance(value, str) and _ID.fullmatch(value) for value in ids.values()):
-            raise Refused("The id in your link is not valid. Please open the link you were given.")
+            raise EnrolmentRefused(
+                "The id in your link is not valid. Please open the link you were given."
+            )
         if recruit := ids.get("PROLIFIC_PID"):
             proof = self._hashed("link", recruit.lower(), ids.get("SESSION_ID", ""))
             return Visitor(proof, self._hashed("id", recruit.lower()), ids)
@@ -49,45 +51,48 @@ class ParticipantService:
         return Visitor(self._hashed("token", token) if is_token else "", None, {})
 
     def _serve(self, action: str, visitor: Visitor, request: Mapping[str, Any]) -> Screen:
-        person = self.register.find(visitor)
+        person = self.repository.find(visitor)
         if person is None:
-            return self._receive(action, visitor)
+            return self._serve_new_visitor(action, visitor)
         if action == "withdraw":
-            self.register.withdraw(person)
+            self.repository.withdraw(person)
             return self.screens.end("withdrawn")
         if action == "answer" and person.status == "active":
             return self._answer(visitor, person, request)
         if action == "open" and person.status == "active":
-            self.register.note_reload(person)
+            self.repository.note_reload(person)
         return self._screen(person)
 
-    def _receive(self, action: str, visitor: Visitor) -> Screen:
+    def _serve_new_visitor(self, action: str, visitor: Visitor) -> Screen:
         if action == "decline":
             return self.screens.end("declined")
-        if self.register.hosting.require_id and not visitor.recruit:
-            raise Refused("Your link has no participant id. Please open the link you were given.")
+        if self.repository.hosting.require_id and not visitor.recruit:
+            raise EnrolmentRefused(
+                "Your link has no participant id. Please open the link you were given."
+            )
         if action != "consent":
-            self.register.check_welcome(visitor)
+            self.repository.check_can_enrol(visitor)
             return self.screens.consent()
         if not visitor.credential:
             raise StudyError("Consent must come with a token.")
-        return self._screen(self.register.enrol(visitor))
+        return self._screen(self.repository.enrol(visitor))
 
     def _answer(self, visitor: Visitor, person: Participant, request: Mapping[str, Any]) -> Screen:
         sent, milliseconds = request.get("values"), request.get("milliseconds", -1)
         if not (isinstance(sent, dict) and forms.is_number(milliseconds) and milliseconds >= 0):
-            raise StudyError("An answer needs its values and its time.")
+            raise StudyError("An answer must include its values and its response time.")
         if request.get("step") != person.step:
             latest = person.answers.get(person.step - 1)
             if not latest or latest.milliseconds != milliseconds:
-                # Not a retry but an outdated tab, so another has shown the step that is due.
-                self.register.note_reload(person)
+                # This is an outdated tab, not a retry, so another tab has shown the current step.
+                self.repository.note_reload(person)
             return self._screen(person)
         content = forms.read_all(self.screens.fields(person.steps[person.step]), sent)
-        answer = Answer(content, milliseconds, hidden=request.get("hidden") is True)
+        answer = ParticipantAnswer(content, milliseconds, hidden=request.get("hidden") is True)
         status = self._status_after(person, content)
-        if not self.register.save(person, answer, status):
-            return self._serve("catch up", visitor, request)
+        if not self.repository.save(person, answer, status):
+            # Another request answered this step first, so show whatever is current now.
+            return self._serve("refresh", visitor, request)
         answers = {person.step: answer}
         return self._screen(replace(person, step=person.step + 1, status=status, answers=answers))
 
@@ -107,5 +112,5 @@ class ParticipantService:
 
     def _hashed(self, *parts: object) -> str:
         return hashlib.sha256(
-            "/".join([self.register.study.salt, *map(str, parts)]).encode()
+            "/".join([self.repository.study.salt, *map(str, parts)]).encode()
         ).hexdigest()

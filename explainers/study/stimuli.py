@@ -1,4 +1,4 @@
-"""All that participants will see of the data, computed once and sealed by a hash."""
+"""The items and explanations that participants see, computed once and frozen with a checksum."""
 
 import hashlib
 import json
@@ -20,10 +20,10 @@ Role = Literal["trial", "practice", "example"]
 
 @dataclass(frozen=True)
 class Evidence:
-    """One explanation, in the form that all conditions share: the parts that it points to.
+    """An explanation in the form that all conditions share: the parts that it selects.
 
-    `phrases` are words or conditions. They stand at `spans` of a text, or in `columns` of a row.
-    An image is drawn ready, so that what it hides never reaches a browser.
+    `phrases` are words or rule conditions, found at `spans` of a text or in `columns` of a row.
+    `picture` is an image rendered in advance, so that hidden regions never reach a browser.
     """
 
     phrases: tuple[str, ...] = ()
@@ -34,7 +34,7 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Item:
-    """`index` numbers the test instance. `content` is a text, a row's cells or a data URI."""
+    """One test instance. `content` is its text, its row's cells or its image as a data URI."""
 
     index: int
     role: Role
@@ -46,7 +46,7 @@ class Item:
 
 @dataclass(frozen=True)
 class Stimuli:
-    """`replaced` counts, for each method, the items that gave way because it had nothing to say."""
+    """`replaced` counts, for each method, the items dropped because its explanation was empty."""
 
     recipe: Recipe
     version: str
@@ -67,8 +67,8 @@ class Stimuli:
 
 
 @dataclass(frozen=True)
-class Sealed:
-    """Stimuli with the very text that was saved, and its hash."""
+class FrozenStimuli:
+    """Stimuli together with the exact JSON text that was saved, and their checksum."""
 
     stimuli: Stimuli
     text: str = field(repr=False)
@@ -78,20 +78,20 @@ class Sealed:
 _SCHEMA = TypeAdapter(Stimuli)
 
 
-def seal(stimuli: Stimuli) -> Sealed:
+def freeze(stimuli: Stimuli) -> FrozenStimuli:
     content = json.loads(json.dumps(_SCHEMA.dump_python(stimuli)))
     saved = {"format": FORMAT, "sha256": _digest(content), "stimuli": content}
-    return unseal(json.dumps(saved, indent=1), "The stimuli")
+    return read_frozen(json.dumps(saved, indent=1), "The stimuli")
 
 
-def unseal(text: str, name: str) -> Sealed:
+def read_frozen(text: str, name: str) -> FrozenStimuli:
     try:
         saved = json.loads(text)
         if saved["format"] > FORMAT:
             raise StudyError(f"{name} is from a newer Sidelight. Upgrade to open it.")
         if saved["sha256"] != _digest(saved["stimuli"]):
             raise ValueError
-        return Sealed(_SCHEMA.validate_python(saved["stimuli"]), text, saved["sha256"])
+        return FrozenStimuli(_SCHEMA.validate_python(saved["stimuli"]), text, saved["sha256"])
     except (ValueError, KeyError, TypeError) as error:
         raise StudyError(
             f"{name} was damaged or edited after it was frozen. Build the study again."

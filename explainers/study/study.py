@@ -1,4 +1,4 @@
-"""A study file, and what lives beside it: the frozen stimuli and the answers."""
+"""A study file, and the files kept next to it: the frozen stimuli and the answers."""
 
 import contextlib
 import dataclasses
@@ -14,14 +14,14 @@ from explainers.core.progress import Progress, silent
 from explainers.models.catalogue import TrainedModel
 from explainers.study import building, design_file, listing, stimuli
 from explainers.study.design import Design, Recipe, changes
-from explainers.study.errors import StudyError
+from explainers.study.errors import NotBuilt, StudyError
 from explainers.study.screens import Screens
 from explainers.study.service import ParticipantService
-from explainers.study.stimuli import Sealed
-from explainers.study.storage.database import Database, address_of, file_address
+from explainers.study.stimuli import FrozenStimuli
+from explainers.study.storage.database import Database, database_url, sqlite_url
 from explainers.study.storage.participants import ParticipantRepository
-from explainers.study.storage.records import Collected
-from explainers.study.storage.studies import StudyRepository, locked
+from explainers.study.storage.records import StudyData
+from explainers.study.storage.studies import StudyRepository, locked_error
 
 DATABASE_VARIABLE = "SIDELIGHT_DATABASE_URL"
 
@@ -40,9 +40,9 @@ class Study:
     @classmethod
     def create(cls, path: Path, protocol: str) -> Self:
         if path.suffix != ".toml":
-            raise StudyError(f"A study's file ends in .toml, and {path.name} does not.")
+            raise StudyError(f"A study file's name must end in .toml, and {path.name} does not.")
         if path.exists():
-            raise StudyError(f"{path} exists already. Choose another name.")
+            raise StudyError(f"{path} already exists. Choose another name.")
         _write(path, design_file.example(protocol))
         listing.remember(path)
         return cls.open(path)
@@ -53,91 +53,96 @@ class Study:
 
     def save(self, design: Design) -> Self:
         if changed := changes(self.design, design):
-            self._refuse_if_begun(changed)
+            self._refuse_if_enrolled(changed)
         _write(self.path, design_file.edited(self.text, design))
         return self.open(self.path)
 
     def restored(self) -> Self:
-        """The file put back as its participants got it, with its present hosting."""
+        """Rewrite the file with the design that participants were given, keeping [hosting]."""
         _write(self.path, design_file.edited(self.text, self.collected().study.design))
         return self.open(self.path)
 
     def n_enrolled(self) -> int:
-        with self._shelf(simulated=False) as shelf:
-            return shelf.n_enrolled() if shelf else 0
+        with self._repository(simulated=False) as repository:
+            return repository.n_enrolled() if repository else 0
 
-    def build(self, model: Callable[[], TrainedModel], progress: Progress = silent) -> Sealed:
-        """Compute and freeze the stimuli. Once people have enrolled, they are only restored."""
-        with self._shelf(simulated=False) as shelf:
-            frozen = shelf.frozen() if shelf and shelf.n_enrolled() else None
-        if frozen:
-            if changed := changes(frozen.design, self.design):
-                self._refuse_if_begun(changed)
-            sealed = frozen.sealed
+    def build(
+        self, model: Callable[[], TrainedModel], progress: Progress = silent
+    ) -> FrozenStimuli:
+        """Compute and freeze the stimuli. If anyone has enrolled, restore the stored ones."""
+        with self._repository(simulated=False) as repository:
+            stored = repository.stored() if repository and repository.n_enrolled() else None
+        if stored:
+            if changed := changes(stored.design, self.design):
+                self._refuse_if_enrolled(changed)
+            frozen = stored.frozen
         else:
-            sealed = stimuli.seal(building.build(Recipe.of(self.design), model(), progress))
-            with self._shelf(simulated=False) as shelf:
-                if shelf and shelf.frozen():
-                    # A server that is still up must not enrol anyone into the old design.
-                    shelf.freeze(self.design, sealed)
-        _write(self.stimuli_path, sealed.text)
+            frozen = stimuli.freeze(building.build(Recipe.of(self.design), model(), progress))
+            with self._repository(simulated=False) as repository:
+                if repository and repository.stored():
+                    # A server that is still running must not enrol anyone into the old design.
+                    repository.store(self.design, frozen)
+        _write(self.stimuli_path, frozen.text)
         listing.remember(self.path)
-        return self.sealed()
+        return self.frozen_stimuli()
 
-    def sealed(self) -> Sealed:
-        """The frozen stimuli, if they are those that the file now asks for."""
-        advice = f"Run: sidelight study build {self.path}"
+    def frozen_stimuli(self) -> FrozenStimuli:
+        """The frozen stimuli. Raises `NotBuilt` if they are missing or do not match the file."""
         if not self.stimuli_path.exists():
-            raise StudyError(f"{self.path.name} has not been built. {advice}")
-        sealed = stimuli.unseal(design_file.read_text(self.stimuli_path), self.stimuli_path.name)
-        if changed := changes(sealed.stimuli.recipe, Recipe.of(self.design)):
-            self._refuse_if_begun(changed)
-            raise StudyError(f"{', '.join(changed)} changed after the study was built. {advice}")
-        building.check_class_names(self.design.texts.classes, sealed.stimuli)
-        return sealed
+            raise NotBuilt(f"{self.path.name} has not been built.", self.path)
+        frozen = stimuli.read_frozen(
+            design_file.read_text(self.stimuli_path), self.stimuli_path.name
+        )
+        if changed := changes(frozen.stimuli.recipe, Recipe.of(self.design)):
+            self._refuse_if_enrolled(changed)
+            raise NotBuilt(f"{', '.join(changed)} changed after the study was built.", self.path)
+        building.check_class_names(self.design.texts.classes, frozen.stimuli)
+        return frozen
 
     def screens(self) -> Screens:
-        return Screens(self.design, self.sealed().stimuli)
+        return Screens(self.design, self.frozen_stimuli().stimuli)
 
     @contextmanager
     def service(self, *, simulated: bool = False) -> Iterator[ParticipantService]:
-        """Open the study to participants. A pilot starts afresh, and is never closed or full."""
-        sealed, hosting = self.sealed(), self.design.hosting
+        """Open the study to participants. A simulation starts empty and is never closed or full."""
+        frozen, hosting = self.frozen_stimuli(), self.design.hosting
         if simulated:
             hosting = hosting.model_copy(update={"open": True, "places": 0, "require_id": False})
-        with self._shelf(simulated=simulated, create=True) as shelf:
-            assert shelf
-            frozen = shelf.freeze(self.design, sealed, afresh=simulated)
+        with self._repository(simulated=simulated, create=True) as repository:
+            assert repository
+            stored = repository.store(self.design, frozen, afresh=simulated)
             listing.remember(self.path)
-            yield ParticipantService(ParticipantRepository(shelf.database, frozen, hosting))
+            yield ParticipantService(ParticipantRepository(repository.database, stored, hosting))
 
-    def collected(self, *, simulated: bool = False) -> Collected:
-        """The answers, with the study as it was when they were given, whatever the file says."""
-        with self._shelf(simulated=simulated) as shelf:
-            frozen = shelf.frozen() if shelf else None
-            people = shelf.participants() if shelf else []
-        if frozen is None or not people:
+    def collected(self, *, simulated: bool = False) -> StudyData:
+        """The answers, with the design stored in the database, even if the file has changed."""
+        with self._repository(simulated=simulated) as repository:
+            stored = repository.stored() if repository else None
+            people = repository.participants() if repository else []
+        if stored is None or not people:
             if simulated:
                 raise StudyError("There are no simulated participants. Simulate some first.")
-            raise StudyError("Nobody has taken part yet. Simulated participants are kept apart.")
-        design = frozen.design.model_copy(update={"hosting": self.design.hosting})
-        return Collected(dataclasses.replace(frozen, design=design), people)
+            raise StudyError("Nobody has taken part yet. Simulated participants are not counted.")
+        design = stored.design.model_copy(update={"hosting": self.design.hosting})
+        return StudyData(dataclasses.replace(stored, design=design), people)
 
-    def _refuse_if_begun(self, changed: list[str]) -> None:
+    def _refuse_if_enrolled(self, changed: list[str]) -> None:
         if n_enrolled := self.n_enrolled():
-            raise locked(n_enrolled, changed)
+            raise locked_error(n_enrolled, changed)
 
     @contextmanager
-    def _shelf(self, *, simulated: bool, create: bool = False) -> Iterator[StudyRepository | None]:
-        """None if the database is a file that nothing has needed yet."""
+    def _repository(
+        self, *, simulated: bool, create: bool = False
+    ) -> Iterator[StudyRepository | None]:
+        """Yields None if the SQLite file does not exist yet and `create` is false."""
         given = self.design.hosting.database or os.environ.get(DATABASE_VARIABLE)
         own = self.path.with_suffix(".simulated.sqlite" if simulated else ".sqlite")
-        url = address_of(given, self.path.parent) if given else file_address(own)
+        url = database_url(given, self.path.parent) if given else sqlite_url(own)
         if url.drivername == "sqlite" and not create and not Path(url.database or "").exists():
             yield None
             return
         with contextlib.closing(Database(url, is_durable=bool(given) or not simulated)) as database:
-            # A study with a file of its own can be renamed along with it.
+            # In its own SQLite file a study has no name, so that the files can be renamed together.
             yield StudyRepository(database, self.path.stem if given else "", simulated)
 
 

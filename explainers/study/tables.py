@@ -1,30 +1,34 @@
-"""Results as a paper would print them: tables of text, and the sentences that go with them."""
+"""Results formatted for a paper: tables of text, and their captions."""
 
 from collections import Counter
 from typing import NamedTuple
 
 from explainers.core.prose import count, percent
 from explainers.study import tidy
-from explainers.study.analysis import WHO, Analysis, Result
+from explainers.study.analysis import WHO, Analysis, MeasureResult
 from explainers.study.design import title_of
-from explainers.study.inference import Estimate
+from explainers.study.inference import ClusteredEstimate
 from explainers.study.measures import WIN_RATE
 from explainers.study.plans import arm_names
-from explainers.study.storage.records import Collected, Frozen
+from explainers.study.storage.records import StoredStudy, StudyData
 
 SIMULATED = (
-    "Simulated participants. No person gave these answers, and they say nothing of any method."
+    "Simulated participants. No person gave these answers, so they say nothing about any method."
+)
+INTERVALS = (
+    "Brackets show 95% confidence intervals, clustered by participant and by item (two-way "
+    "cluster jackknife; Wilson intervals for proportions)."
 )
 METHOD = (
-    "Brackets hold 95% intervals, clustered by participant and by item (two-way cluster "
-    "jackknife; Wilson's form for shares). An interval needs two participants and two items. "
-    "Within each measure, p-values are corrected for all pairs by Holm's method; the intervals "
-    "of differences are not."
+    f"{INTERVALS} An interval needs at least two participants and two items. Within each measure, "
+    "p-values are corrected for all pairwise comparisons by Holm's method. The intervals of "
+    "differences are not corrected."
 )
+PAPER_TITLE = "Compared with the MAIRE paper"
 PAPER_REMARK = (
-    "Sharma et al. (2021) asked 25 people, with a forest of 500 trees on IMDB and a network of "
-    "2 × 512 units on four newsgroups. Their documents and implementations are not these, so "
-    "read the columns side by side, not as a test."
+    "Sharma et al. (2021) had 25 participants, and used a forest of 500 trees on IMDB and a "
+    "network of 2 × 512 units on four newsgroups. Their documents and implementations differ from "
+    "this study's, so this is a rough comparison and not a statistical test."
 )
 
 _PAPER = {
@@ -34,14 +38,14 @@ _PAPER = {
     "l2x": (0.70, 0.69),
     "maire": (0.67, 0.75),
 }
-_STANDINGS = {
+_STATUS_TITLES = {
     "completed": "Finished",
-    "active": "Taking part",
+    "active": "In progress",
     "abandoned": "Abandoned",
     "screened_out": "Screened out",
     "withdrawn": "Withdrew",
 }
-# How a value is multiplied and written, and the unit that follows it.
+# For each scale: the multiplier, the number format and the unit.
 _FORMATS = {
     "share": (100, ".1f", "%"),
     "change": (100, "+.1f", " pp"),
@@ -50,77 +54,85 @@ _FORMATS = {
     "ratio": (1, ".2f", " ×"),
     "points": (1, "+.2f", ""),
 }
-_OF_CONTRASTS = {"share": "change", "change": "change", "seconds": "ratio", "rating": "points"}
+_COMPARISON_SCALES = {"share": "change", "change": "change", "seconds": "ratio", "rating": "points"}
 
 
-class Table(NamedTuple):
+class ResultTable(NamedTuple):
     header: list[str]
     rows: list[list[str]]
 
 
-def by_condition(analysis: Analysis, *, simulated: bool) -> Table:
+def marked(title: str, simulated: bool) -> str:
+    return f"{title} (simulated)" if simulated else title
+
+
+def by_condition(analysis: Analysis, *, simulated: bool) -> ResultTable:
     results = analysis.results
     rows = [
         [
             title_of(name),
             f"{n:,}",
-            *(written(r.estimates.get(name), r.measure.scale) for r in results),
+            *(format_estimate(r.estimates.get(name), r.measure.scale) for r in results),
         ]
         for name, n in analysis.people.items()
     ]
-    who = "Simulated participants" if simulated else "People"
-    return Table(["Condition", who, *(result.measure.title for result in results)], rows)
+    who = "Simulated participants" if simulated else "Participants"
+    return ResultTable(["Condition", who, *(result.measure.title for result in results)], rows)
 
 
-def comparisons(result: Result) -> Table:
-    scale = "share" if result.measure is WIN_RATE else _OF_CONTRASTS[result.measure.scale]
-    heading = {"share": "The first won", "ratio": "Ratio"}.get(scale, "Difference")
+def comparisons(result: MeasureResult) -> ResultTable:
+    scale = "share" if result.measure is WIN_RATE else _COMPARISON_SCALES[result.measure.scale]
+    heading = {"share": "Win rate of the first", "ratio": "Ratio"}.get(scale, "Difference")
     rows = [
         [
             f"{title_of(each.one)} vs {title_of(each.other)}",
-            written(each.estimate, scale),
+            format_estimate(each.estimate, scale),
             _p(each.estimate.p),
             _p(each.corrected_p),
         ]
-        for each in result.contrasts
+        for each in result.comparisons
     ]
-    return Table(["Pair", heading, "p", "p (Holm)"], rows)
+    return ResultTable(["Pair", heading, "p", "p (Holm)"], rows)
 
 
-def beside_the_paper(analysis: Analysis, *, simulated: bool) -> Table:
+def paper_comparison(analysis: Analysis, *, simulated: bool) -> ResultTable:
     ours = analysis.results[0].estimates
     rows = [
-        [title_of(name), written(ours.get(name), "share"), *(f"{share:.0%}" for share in theirs)]
+        [
+            title_of(name),
+            format_estimate(ours.get(name), "share"),
+            *(f"{share:.0%}" for share in theirs),
+        ]
         for name, theirs in _PAPER.items()
     ]
-    own = "This study" + " (simulated)" * simulated
-    return Table(["Method", own, "Paper, IMDB", "Paper, newsgroups"], rows)
+    own = marked("This study", simulated)
+    return ResultTable(["Method", own, "Paper, IMDB", "Paper, newsgroups"], rows)
 
 
-def balance(collected: Collected) -> Table:
+def balance(collected: StudyData) -> ResultTable:
     people = tidy.participant_rows(collected)
     counts = Counter((row["arm"], row["status"]) for row in people)
     flagged = Counter(row["arm"] for row in people if row["failed_checks"])
     arms = arm_names(collected.study.design)
-    numbers = [[*(counts[arm, status] for status in _STANDINGS), flagged[arm]] for arm in arms]
+    numbers = [[*(counts[arm, status] for status in _STATUS_TITLES), flagged[arm]] for arm in arms]
     numbers.append([sum(column) for column in zip(*numbers, strict=True)])
     rows = [
         [arm, *map("{:,}".format, row)] for arm, row in zip([*arms, "All"], numbers, strict=True)
     ]
-    return Table(["Arm", *_STANDINGS.values(), "Failed a check"], rows)
+    return ResultTable(["Arm", *_STATUS_TITLES.values(), "Failed a check"], rows)
 
 
-def who_counts(analysis: Analysis, *, simulated: bool) -> str:
-    people = count(analysis.n_people, "simulated " * simulated + "participant")
-    left_out = f" That leaves out {analysis.n_left_out:,}." * (analysis.who != "all")
+def describe_sample(analysis: Analysis, *, simulated: bool) -> str:
+    people = count(analysis.n_people, "simulated participant" if simulated else "participant")
+    left_out = "" if analysis.who == "all" else f" Participants excluded: {analysis.n_left_out:,}."
     return (
         f"{count(analysis.n_trials, 'trial')} by {people}: {WHO[analysis.who]}.{left_out} "
-        f"Trials that were reloaded or hidden: {analysis.n_flagged_trials:,}."
+        f"Trials that were reloaded or in a hidden tab: {analysis.n_flagged_trials:,}."
     )
 
 
-def design_remarks(study: Frozen) -> list[str]:
-    design, stimuli = study.design, study.sealed.stimuli
+def design_remarks(study: StoredStudy) -> list[str]:
+    design, stimuli = study.design, study.frozen.stimuli
     accuracy = f" Its test accuracy is {percent(stimuli.accuracy)}." if stimuli.accuracy else ""
     return [
         f"Protocol: {design.protocol.replace('-', ' ')}, {design.conditions.assignment} subjects, "
@@ -128,12 +140,12 @@ def design_remarks(study: Frozen) -> list[str]:
         f"{count(design.conditions.size, 'part')} in an explanation.",
         f"The model is {stimuli.model}.{accuracy}",
         *stimuli.notes,
-        f"Stimuli by Sidelight {stimuli.version}, SHA-256 {study.sealed.sha256}.",
+        f"Stimuli by Sidelight {stimuli.version}, SHA-256 {study.frozen.sha256}.",
     ]
 
 
-def latex(table: Table, caption: str) -> str:
-    """For booktabs. The cells hold our own words only."""
+def latex(table: ResultTable, caption: str) -> str:
+    """A booktabs table. Cells never contain users' text, so only a few symbols are escaped."""
     symbols = str.maketrans({"%": r"\%", "−": "$-$", "×": r"$\times$", "–": "--"})
 
     def line(cells: list[str]) -> str:
@@ -156,7 +168,7 @@ def latex(table: Table, caption: str) -> str:
     )
 
 
-def written(found: Estimate | None, scale: str) -> str:
+def format_estimate(found: ClusteredEstimate | None, scale: str) -> str:
     if found is None:
         return "–"
     factor, style, unit = _FORMATS[scale]

@@ -4,34 +4,34 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-from explainers.study.design import Design, Question
-from explainers.study.plans import Step, arm_names
+from explainers.study.design import Design, SurveyQuestion
+from explainers.study.plans import PlanStep, arm_names
 from explainers.study.screens import SIDES, right_answer
 from explainers.study.service import RECRUITMENT_IDS
-from explainers.study.storage.records import Answer, Collected, Frozen, Participant
+from explainers.study.storage.records import Participant, ParticipantAnswer, StoredStudy, StudyData
 
 Row = dict[str, Any]
 
 _PERSON = {
     "participant": "A random pseudonym.",
     "simulated": "1 for a simulated participant, 0 for a person.",
-    "status": "completed, active, abandoned (silent for a while), screened_out or withdrawn.",
-    "arm": "The condition between subjects, or the row of the Latin square within them.",
-    "failed_checks": "How many attention checks the participant failed. No row is dropped for it.",
+    "status": "completed, active, abandoned (inactive too long), screened_out or withdrawn.",
+    "arm": "The condition (between subjects), or the row of the Latin square (within subjects).",
+    "failed_checks": "How many attention checks the participant failed. Their rows are kept.",
 }
 _TRIAL = {
-    "trial": "The order in which the participant met the trials, from 1.",
-    "phase": "main; or before and after the explanations, in a forward simulation. Rows of "
-    "practice and attention checks (check) are for the record, and enter no result.",
-    "item": "The number of the test instance, as `sidelight explain --index` takes it.",
-    "condition": "The method or control. For a preference, that of explanation A.",
+    "trial": "The trial's position in this participant's order, from 1.",
+    "phase": "main, or in a forward simulation before or after (the explanations). Rows marked "
+    "practice or check (an attention check) are not used in any result.",
+    "item": "The index of the test instance, as in `sidelight explain --index`.",
+    "condition": "The method or control. In the preference protocol, that of explanation A.",
     "true_label": "The item's class in the data, if it is known.",
     "model_prediction": "The model's class for the item.",
     "response": "The class that was chosen, or A or B. Empty if the participant abstained, or "
     "left before their final answer.",
-    "correct": "1 if the response is the model's class; for an assisted decision, the true class; "
-    "for a check, what was asked. Abstaining gives 0.",
-    "seconds": "From the screen's first paint to the response, measured in the browser.",
+    "correct": "1 if the response is the model's class (in an assisted decision, the true class; "
+    "in an attention check, the requested answer). Abstaining gives 0.",
+    "seconds": "Time from the screen appearing to the response, measured in the browser.",
     "reloaded": "1 if the trial was shown more than once, by a reload or in another tab.",
     "hidden": "1 if the tab was hidden during the trial.",
     "answered_at": "When the server stored the response, in UTC.",
@@ -42,8 +42,8 @@ _OF_PROTOCOL = {
     "forward-simulation": _ABSTAINED,
     "assisted-decision": {
         "first_response": "The class that was chosen before the advice.",
-        "first_correct": "1 if that is the true class.",
-        "first_seconds": "The time for that first response.",
+        "first_correct": "1 if first_response is the true class.",
+        "first_seconds": "The response time of first_response.",
         "advice_correct": "1 if the model's class is the true one.",
         "followed_advice": "1 if the final response is the model's class.",
     },
@@ -51,14 +51,14 @@ _OF_PROTOCOL = {
         "condition_b": "The method or control of explanation B.",
         "preferred": "The condition whose explanation was chosen.",
         "rating_a": "How helpful A was, from 1 (not at all) to 5 (extremely).",
-        "rating_b": "The same for B.",
+        "rating_b": "How helpful B was, on the same scale.",
     },
 }
 _PROGRESS = {
     "screens_done": "How many screens the participant answered.",
-    "screens": "How many their plan has.",
+    "screens": "How many screens the participant was assigned.",
     "enrolled_at": "When they consented, in UTC.",
-    "minutes": "From consent to their latest answer.",
+    "minutes": "Time from consent to their latest answer.",
 }
 RECRUITMENT_COLUMNS = ("participant", "status", "failed_checks", *RECRUITMENT_IDS)
 
@@ -71,15 +71,15 @@ def participant_columns(design: Design) -> dict[str, str]:
     return _PERSON | _PROGRESS | _question_columns(design)
 
 
-def participant_rows(collected: Collected) -> list[Row]:
-    """With the recruitment ids, which only their own file takes."""
+def participant_rows(collected: StudyData) -> list[Row]:
+    """A row per participant. It includes recruitment ids, which only one export file keeps."""
     return [
         _about(collected.study, person) | _progress(person) | dict(person.recruitment)
         for person in collected.participants
     ]
 
 
-def trial_rows(collected: Collected) -> list[Row]:
+def trial_rows(collected: StudyData) -> list[Row]:
     rows = []
     for person in collected.participants:
         about = _about(collected.study, person)
@@ -89,21 +89,24 @@ def trial_rows(collected: Collected) -> list[Row]:
 
 
 def _question_columns(design: Design) -> dict[str, str]:
-    def meaning(question: Question) -> str:
+    def meaning(question: SurveyQuestion) -> str:
         points = (f"{at} = {option}" for at, option in enumerate(question.options, start=1))
         listed = "; ".join(points if question.kind == "scale" else question.options)
-        return f"Asked {question.when} the task: {question.text}" + f" ({listed})" * bool(listed)
+        asked = f"Asked {question.when} the task: {question.text}"
+        return f"{asked} ({listed})" if listed else asked
 
     return {f"q_{question.name}": meaning(question) for question in design.questions}
 
 
-def _answered(person: Participant, *kinds: str) -> Iterator[tuple[int, Step, Answer]]:
+def _answered(
+    person: Participant, *kinds: str
+) -> Iterator[tuple[int, PlanStep, ParticipantAnswer]]:
     for at, answer in person.answers.items():
         if at < len(person.steps) and person.steps[at].kind in kinds:
             yield at, person.steps[at], answer
 
 
-def _about(study: Frozen, person: Participant) -> Row:
+def _about(study: StoredStudy, person: Participant) -> Row:
     design = study.design
     given = {k: v for *_, each in _answered(person, "questions") for k, v in each.content.items()}
     failed = [
@@ -115,7 +118,7 @@ def _about(study: Frozen, person: Participant) -> Row:
     return {
         "participant": person.pseudonym,
         "simulated": study.simulated,
-        "status": person.standing(design.hosting),
+        "status": person.current_status(design.hosting),
         "arm": arm_names(design)[person.arm],
         "failed_checks": sum(failed),
     } | {f"q_{name}": value for name, value in given.items()}
@@ -133,13 +136,13 @@ def _progress(person: Participant) -> Row:
     }
 
 
-def _trials(study: Frozen, person: Participant) -> Iterator[Row]:
+def _trials(study: StoredStudy, person: Participant) -> Iterator[Row]:
     protocol = study.design.protocol
     for at, step, answer in _answered(person, "trial", "check"):
         if step.item is None:
             yield {"phase": "check"} | _response(answer, step.expected)
             continue
-        item = study.sealed.stimuli.by_index[step.item]
+        item = study.frozen.stimuli.by_index[step.item]
         row = _response(answer, right_answer(protocol, item))
         if protocol == "assisted-decision":
             row = _advised(row, person.answers.get(at + 1), item.label, item.predicted)
@@ -158,7 +161,7 @@ def _trials(study: Frozen, person: Participant) -> Iterator[Row]:
         }
 
 
-def _response(answer: Answer, right: str | None) -> Row:
+def _response(answer: ParticipantAnswer, right: str | None) -> Row:
     return {
         "response": answer.content["choice"],
         "correct": answer.content["choice"] == right,
@@ -169,7 +172,7 @@ def _response(answer: Answer, right: str | None) -> Row:
     }
 
 
-def _advised(first: Row, final: Answer | None, label: str | None, advice: str) -> Row:
+def _advised(first: Row, final: ParticipantAnswer | None, label: str | None, advice: str) -> Row:
     row = {f"first_{key}": first[key] for key in ("response", "correct", "seconds")}
     if final:
         row |= _response(final, label) | {"followed_advice": final.content["choice"] == advice}

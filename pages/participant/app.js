@@ -1,7 +1,7 @@
-// Shows the screen that `send` returns, and sends back the answer. It decides nothing itself.
+// Shows the screen that `send` returns, and sends back the answer. All logic is on the server.
 
-// The second half of a double click would otherwise answer the next screen.
-const DEAF_AT_FIRST = 300;
+// Controls start disabled for this many milliseconds, so a double click cannot answer two screens.
+const INPUT_DELAY = 300;
 const SLOW = 1000;
 const [title, content, form, problem, progress, leave, confirmation] = [
   "title", "content", "form", "problem", "progress", "leave", "confirm",
@@ -55,7 +55,7 @@ function offerRetry(request) {
   const again = button("Try again", "primary", () => call(request));
   tell("failed", `${message} Please check your connection, wait a moment and try again.`, again);
   again.focus();
-  // A second choice would have the wrong time, so only the first can be sent again.
+  // A second choice would have the wrong response time, so only the first can be resent.
   if (request.action === "answer") Object.assign(form.firstChild, { disabled: true, className: "held" });
 }
 
@@ -76,7 +76,7 @@ function show(screen) {
   wasHidden = document.hidden;
   requestAnimationFrame(() => {
     shownAt = performance.now();
-    setTimeout(() => (controls.disabled = false), DEAF_AT_FIRST);
+    setTimeout(() => (controls.disabled = false), INPUT_DELAY);
   });
 }
 

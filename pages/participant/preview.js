@@ -1,4 +1,4 @@
-// Stands in for server.js: the screens are in the page, and answers go nowhere.
+// Replaces server.js in a preview: the screens are embedded in the page, and nothing is stored.
 
 const study = JSON.parse(document.getElementById("data").textContent);
 const banner = document.getElementById("banner");

@@ -1,6 +1,6 @@
 // How the live page reaches its server. It goes before app.js, which calls `send`.
 
-const PATIENCE = 30_000;
+const TIMEOUT = 30_000;
 const study = JSON.parse(document.getElementById("data").textContent);
 const slot = `sidelight-${study.key}`;
 const query = new URLSearchParams(location.search);
@@ -11,7 +11,7 @@ const linked = {
 };
 let me = null;
 
-// Where a browser refuses storage, the address keeps the token, so that a reload still resumes.
+// If the browser blocks local storage, the token is kept in the URL, so a reload still resumes.
 function recall() {
   try {
     return JSON.parse(localStorage.getItem(slot));
@@ -36,12 +36,12 @@ function newToken() {
 async function send(request) {
   me ??= linked.PROLIFIC_PID ? { ids: linked } : recall();
   if (request.action === "consent") {
-    // Made here and kept first, so that a consent which is sent twice enrols once.
+    // The token is saved before sending, so a consent that is sent twice enrols only once.
     me = { token: newToken(), ...me };
     remember();
   }
   const timer = new AbortController();
-  setTimeout(() => timer.abort(), PATIENCE);
+  setTimeout(() => timer.abort(), TIMEOUT);
   const response = await fetch(location.pathname.replace(/\/?$/, "/call"), {
     method: "POST",
     headers: { "Content-Type": "application/json" },

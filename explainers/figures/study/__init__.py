@@ -1,1 +1,1 @@
-"""What participants are shown, and what the researcher is."""
+"""Figures for studies: the stimuli that participants see, and the charts of the results."""

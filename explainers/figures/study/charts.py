@@ -1,4 +1,4 @@
-"""A measure by condition, and power by the number of people."""
+"""Charts of a measure by condition, and of power by the number of participants."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -38,8 +38,8 @@ def estimates_chart(points: Sequence[Point], title: str, *, mark_zero: bool) -> 
 
 
 def power_chart(people: Sequence[int], powers: Sequence[float], needed: int) -> Chart:
-    chart = new_chart("People in all", "Power", height=320)
-    hover = "%{x:,} people: %{y:.0%}<extra></extra>"
+    chart = new_chart("Total participants", "Power", height=320)
+    hover = "%{x:,} participants: %{y:.0%}<extra></extra>"
     chart.add_scatter(x=people, y=powers, mode="lines", line={"color": FOR}, hovertemplate=hover)
     chart.add_shape(type="line", x0=needed, x1=needed, y0=0, y1=1, line=_GUIDE)
     return chart.update_yaxes(range=[0, 1.02], tickformat=".0%")

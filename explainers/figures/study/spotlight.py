@@ -1,4 +1,4 @@
-"""An image with some regions lit. It is pixels only, so nothing lies under what is hidden."""
+"""An image with some superpixels highlighted, as a bitmap from which hidden ones cannot be read."""
 
 from collections.abc import Sequence
 
@@ -16,12 +16,12 @@ _LARGEST_PNG = 40_000
 def spotlight(
     image: str, segments: Segments | None = None, lit: Sequence[int] = (), is_alone: bool = False
 ) -> str:
-    """The rest is dimmed, or gone if the regions are to stand alone."""
+    """Highlight the superpixels in `lit`. The others are dimmed, or blanked if `is_alone`."""
     from skimage.segmentation import find_boundaries
 
     pixels = from_data_uri(image)
     if segments is not None:
-        # Small images grow first, so that the outline stays thin.
+        # Enlarge small images first, so that the outline stays thin.
         zoom = max(1, _SHOWN_SIDE // max(pixels.shape[:2]))
         pixels = pixels.repeat(zoom, 0).repeat(zoom, 1)
         is_lit = np.isin(segments, lit).repeat(zoom, 0).repeat(zoom, 1)

@@ -1,4 +1,4 @@
-"""The pieces of a participant's screen. Arguments named `html` are that; all others are text."""
+"""HTML for a participant's screen. Arguments named `html` are markup; all others are escaped."""
 
 from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
@@ -25,7 +25,7 @@ def caption(words: str) -> str:
 
 
 def panel(html: str, heading: str = "") -> str:
-    return tag("section", "panel", tag("h2", "", escape(heading)) * bool(heading), html)
+    return tag("section", "panel", tag("h2", "", escape(heading)) if heading else "", html)
 
 
 def pair(*html: str) -> str:
@@ -56,7 +56,7 @@ def row(cells: Sequence[tuple[str, str]], marked: Collection[int]) -> str:
     lines = (
         tag(
             "tr",
-            "marked" * (at in marked),
+            "marked" if at in marked else "",
             tag("th", "", escape(name), scope="row"),
             tag("td", "", escape(value)),
         )

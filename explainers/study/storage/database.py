@@ -1,4 +1,4 @@
-"""Connecting to SQLite or PostgreSQL, durably, and bringing the schema up to date."""
+"""Connections to SQLite or PostgreSQL, durable transactions, and schema migration."""
 
 import threading
 from collections.abc import Iterator
@@ -14,14 +14,14 @@ from explainers.study.errors import StorageError
 
 VERSION_TABLE = "sidelight_version"
 
-_PATIENCE_SECONDS = 15
+_TIMEOUT_SECONDS = 15
 _MIGRATION_LOCK = 0x51DE
 # Alembic keeps its context in module globals.
 _ONE_MIGRATION = threading.Lock()
 
 
-def address_of(text: str, folder: Path) -> sa.URL:
-    """A database's URL as hosts hand it out. An SQLite path counts from `folder`."""
+def database_url(text: str, folder: Path) -> sa.URL:
+    """Parse a database URL as hosting providers write it. SQLite paths start at `folder`."""
     try:
         url = sa.make_url(text)
     except (ArgumentError, ValueError):
@@ -29,27 +29,27 @@ def address_of(text: str, folder: Path) -> sa.URL:
     if url.get_backend_name() in ("postgres", "postgresql"):
         return url.set(drivername="postgresql+psycopg")
     if url.drivername == "sqlite" and url.database and url.database != ":memory:":
-        return file_address(folder / url.database)
+        return sqlite_url(folder / url.database)
     raise StorageError(
         "The database must be a URL such as postgresql://user:password@host/name or "
         "sqlite:///answers.sqlite."
     )
 
 
-def file_address(path: Path) -> sa.URL:
+def sqlite_url(path: Path) -> sa.URL:
     return sa.URL.create("sqlite", database=str(path))
 
 
 class Database:
-    """SQLite keeps its rollback journal, so that the one file holds every committed answer."""
+    """A study's database. SQLite avoids WAL mode, so one file holds every committed answer."""
 
     def __init__(self, url: sa.URL, *, is_durable: bool = True) -> None:
-        """A file that need not be durable does not wait for the disk."""
+        """With `is_durable` false, SQLite does not wait for writes to reach the disk."""
         self.is_file = url.drivername == "sqlite"
         self.name = url.database if self.is_file else f"{url.database} on {url.host or 'this host'}"
         self.engine = _sqlite(url, is_durable) if self.is_file else _postgresql(url)
-        # SQLite's waiters poll, and starve under load. A process's own threads queue here instead.
-        self._turn: AbstractContextManager[Any] = (
+        # SQLite polls for its lock, which starves writers under load, so threads queue here first.
+        self._transaction_lock: AbstractContextManager[Any] = (
             threading.Lock() if self.is_file else nullcontext()
         )
         try:
@@ -71,7 +71,7 @@ class Database:
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[sa.Connection]:
         try:
-            with self._turn, self.engine.begin() as connection:
+            with self._transaction_lock, self.engine.begin() as connection:
                 if self.is_file:
                     connection.exec_driver_sql(begin)
                 yield connection
@@ -104,7 +104,7 @@ class Database:
 
 
 def _sqlite(url: sa.URL, is_durable: bool) -> sa.Engine:
-    engine = sa.create_engine(url, connect_args={"timeout": _PATIENCE_SECONDS})
+    engine = sa.create_engine(url, connect_args={"timeout": _TIMEOUT_SECONDS})
 
     @sa.event.listens_for(engine, "connect")
     def prepare(connection: Any, _: object) -> None:
@@ -120,13 +120,13 @@ def _postgresql(url: sa.URL) -> sa.Engine:
     try:
         return sa.create_engine(
             url,
-            # Enrolment reads the arms after it has the lock, and must see what came before it.
+            # Enrolment counts the arms after taking its lock, and must see all earlier commits.
             isolation_level="READ COMMITTED",
             pool_pre_ping=True,
             pool_size=8,
             max_overflow=0,
-            pool_timeout=_PATIENCE_SECONDS,
-            connect_args={"connect_timeout": _PATIENCE_SECONDS},
+            pool_timeout=_TIMEOUT_SECONDS,
+            connect_args={"connect_timeout": _TIMEOUT_SECONDS},
         )
     except ImportError as error:
         raise StorageError(needs_extra("PostgreSQL", "postgres")) from error

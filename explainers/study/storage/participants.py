@@ -1,4 +1,4 @@
-"""Participants' reads and writes. Each is one transaction, and is harmless to repeat."""
+"""Reading and writing participants' records. Each call is one transaction, and is safe to retry."""
 
 import secrets
 import time
@@ -10,20 +10,30 @@ import sqlalchemy as sa
 
 from explainers.study.design import Hosting
 from explainers.study.errors import StorageError
-from explainers.study.plans import Step, plan
+from explainers.study.plans import PlanStep, plan
 from explainers.study.seeded import shuffled
 from explainers.study.storage.database import Database
-from explainers.study.storage.records import Answer, Frozen, Participant, Status, abandoned_before
+from explainers.study.storage.records import (
+    Participant,
+    ParticipantAnswer,
+    Status,
+    StoredStudy,
+    abandoned_before,
+)
 from explainers.study.storage.schema import answers, participants, studies
 
 
-class Refused(Exception):
-    """An enrolment that cannot be. Its message is for the visitor."""
+class EnrolmentRefused(Exception):
+    """The visitor cannot enrol. The message is shown to them."""
 
 
 @dataclass(frozen=True)
 class Visitor:
-    """Hashes of what proves who they are and of their recruitment id, and the ids themselves."""
+    """Who sent a request.
+
+    `credential` is a hash of their link or browser token, `recruit` a hash of their recruitment id,
+    and `recruitment` the ids from their link in plain text.
+    """
 
     credential: str
     recruit: str | None
@@ -33,15 +43,16 @@ class Visitor:
 @dataclass(frozen=True)
 class ParticipantRepository:
     database: Database
-    study: Frozen
+    study: StoredStudy
     hosting: Hosting
 
     def find(self, visitor: Visitor) -> Participant | None:
-        """With the latest answer only."""
+        """The visitor's record with only their latest answer, or None if they have not enrolled."""
         with self.database.reading() as connection:
             return self._find(connection, visitor)
 
-    def check_welcome(self, visitor: Visitor) -> None:
+    def check_can_enrol(self, visitor: Visitor) -> None:
+        """Raise `EnrolmentRefused` if the visitor would not be allowed to enrol."""
         with self.database.reading() as connection:
             self._places_held(connection, visitor)
 
@@ -49,7 +60,7 @@ class ParticipantRepository:
         study, now = self.study, time.time()
         is_mine = (studies.c.id == study.id) & (studies.c.edition == study.edition)
         with self.database.writing() as connection:
-            # The study's row is the lock under which enrolments go one at a time.
+            # Locking the study's row makes enrolments run one at a time.
             latest = sa.select(studies.c.enrolments).where(is_mine).with_for_update(key_share=True)
             if (earlier := connection.scalar(latest)) is None:
                 raise StorageError("The study was changed after this server started. Restart it.")
@@ -64,7 +75,7 @@ class ParticipantRepository:
                 "number": number,
                 "pseudonym": f"{'simulated' if study.simulated else 'p'}-{secrets.token_hex(6)}",
                 "arm": arm,
-                "steps": list(map(vars, plan(study.design, study.sealed.stimuli, arm, number))),
+                "steps": list(map(vars, plan(study.design, study.frozen.stimuli, arm, number))),
                 "step": 0,
                 "reloaded": False,
                 "status": "active",
@@ -77,12 +88,12 @@ class ParticipantRepository:
         return enrolled
 
     def note_reload(self, person: Participant) -> None:
-        """The step that is due is being shown again, so its time will not be a clean one."""
+        """Flag the current step as shown again, which makes its response time unreliable."""
         with self.database.writing() as connection:
             connection.execute(_at_step(person).values(reloaded=True, seen_at=time.time()))
 
-    def save(self, person: Participant, answer: Answer, status: Status) -> bool:
-        """Store the answer to the step that is due. False if another request got there first."""
+    def save(self, person: Participant, answer: ParticipantAnswer, status: Status) -> bool:
+        """Store the answer to the current step. False if another request stored one first."""
         with self.database.writing() as connection:
             claim = _at_step(person).values(status=status, seen_at=answer.saved_at)
             was_reloaded = connection.scalar(claim.returning(participants.c.reloaded))
@@ -107,14 +118,14 @@ class ParticipantRepository:
         return participant_from(row, {each.step: answer_from(each) for each in latest})
 
     def _places_held(self, connection: sa.Connection, visitor: Visitor) -> list[int]:
-        """For each arm, those who finished or are still at it. Refuses if there is no room."""
+        """Count finished and active participants per arm, or refuse a visitor who cannot enrol."""
         columns, hosting = participants.c, self.hosting
         in_study = columns.study == self.study.id
         same_id = sa.select(columns.id).where(in_study, columns.recruit == visitor.recruit)
         if visitor.recruit and connection.scalar(same_id) is not None:
-            raise Refused("This id has already taken part. To go on, use your first link.")
+            raise EnrolmentRefused("This id has already taken part. To go on, use your first link.")
         if not hosting.open:
-            raise Refused("This study is closed. Thank you for your interest.")
+            raise EnrolmentRefused("This study is closed. Thank you for your interest.")
         is_here = (columns.status == "active") & (columns.seen_at >= abandoned_before(hosting))
         holding = sa.select(columns.arm, sa.func.count()).group_by(columns.arm)
         rows = connection.execute(
@@ -122,7 +133,7 @@ class ParticipantRepository:
         )
         held = {arm: number for arm, number in rows}  # noqa: C416
         if 0 < hosting.places <= sum(held.values()):
-            raise Refused("This study is full. Thank you for your interest.")
+            raise EnrolmentRefused("This study is full. Thank you for your interest.")
         return [held.get(arm, 0) for arm in range(len(self.study.design.treatments))]
 
 
@@ -135,14 +146,16 @@ _ANSWER = answers.select().where(
 )
 
 
-def participant_from(row: Any, given: Mapping[int, Answer]) -> Participant:
-    steps = tuple(Step(**step | {"conditions": tuple(step["conditions"])}) for step in row.steps)
+def participant_from(row: Any, given: Mapping[int, ParticipantAnswer]) -> Participant:
+    steps = tuple(
+        PlanStep(**step | {"conditions": tuple(step["conditions"])}) for step in row.steps
+    )
     values = row._asdict() | {"steps": steps, "answers": given}
     return Participant(**{field.name: values[field.name] for field in fields(Participant)})
 
 
-def answer_from(row: Any) -> Answer:
-    return Answer(row.content, row.milliseconds, row.reloaded, row.hidden, row.saved_at)
+def answer_from(row: Any) -> ParticipantAnswer:
+    return ParticipantAnswer(row.content, row.milliseconds, row.reloaded, row.hidden, row.saved_at)
 
 
 def _row_of(person: Participant) -> sa.Update:

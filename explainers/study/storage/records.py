@@ -1,4 +1,4 @@
-"""The rows of a study's database, as the rest of the library sees them."""
+"""The rows of a study's database, as typed records."""
 
 import time
 from collections.abc import Mapping
@@ -6,26 +6,26 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from explainers.study.design import Design, Hosting
-from explainers.study.plans import Step
-from explainers.study.stimuli import Sealed
+from explainers.study.plans import PlanStep
+from explainers.study.stimuli import FrozenStimuli
 
 Status = Literal["active", "completed", "screened_out", "withdrawn"]
 
 
 @dataclass(frozen=True)
-class Frozen:
-    """A study as its participants get it."""
+class StoredStudy:
+    """The design and stimuli stored in the database, which are what participants are given."""
 
     id: int
     edition: int
     salt: str
     simulated: bool
     design: Design
-    sealed: Sealed
+    frozen: FrozenStimuli
 
 
 @dataclass(frozen=True)
-class Answer:
+class ParticipantAnswer:
     content: Mapping[str, Any]
     milliseconds: float
     reloaded: bool = False
@@ -35,21 +35,22 @@ class Answer:
 
 @dataclass(frozen=True)
 class Participant:
-    """`step` numbers the step that is due. `answers` holds some or all of the earlier ones'."""
+    """`step` is the index of the current step. `answers` holds some or all earlier answers."""
 
     id: int
     number: int
     pseudonym: str
     recruitment: Mapping[str, str]
     arm: int
-    steps: tuple[Step, ...]
+    steps: tuple[PlanStep, ...]
     step: int
     status: Status
     enrolled_at: float
     seen_at: float
-    answers: Mapping[int, Answer]
+    answers: Mapping[int, ParticipantAnswer]
 
-    def standing(self, hosting: Hosting) -> str:
+    def current_status(self, hosting: Hosting) -> str:
+        """The status, or "abandoned" for an active participant who has been idle too long."""
         is_gone = self.status == "active" and self.seen_at < abandoned_before(hosting)
         return "abandoned" if is_gone else self.status
 
@@ -59,6 +60,6 @@ def abandoned_before(hosting: Hosting) -> float:
 
 
 @dataclass(frozen=True)
-class Collected:
-    study: Frozen
+class StudyData:
+    study: StoredStudy
     participants: list[Participant]

@@ -1,4 +1,4 @@
-"""The tables as they are now. Every change to them needs a migration."""
+"""The current database tables. Every change to them needs a migration."""
 
 from sqlalchemy import (
     JSON,
@@ -30,7 +30,7 @@ studies = Table(
     UniqueConstraint("name", "simulated", name="sidelight_one_study_a_name"),
 )
 
-# `credential` and `recruit` are salted hashes, which outlast a withdrawal. `recruitment` does not.
+# `credential` and `recruit` are salted hashes, kept after a withdrawal. `recruitment` is erased.
 participants = Table(
     "sidelight_participants",
     METADATA,

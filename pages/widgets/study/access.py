@@ -12,7 +12,7 @@ PASSWORD_VARIABLE = "SIDELIGHT_ORGANISER_PASSWORD"
 
 _PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-IP")
 _PAUSE_SECONDS = 1.0
-# All visitors' guesses queue here, so that more tabs do not mean more guesses.
+# Password attempts run one at a time, so opening more tabs does not speed up guessing.
 _ONE_GUESS = threading.Lock()
 
 
@@ -21,7 +21,7 @@ def is_offered() -> bool:
 
 
 def admit() -> None:
-    """Stops the page for all but the organiser. A password that is set is always asked for."""
+    """Stop the page for everyone but the organiser. If a password is set, always ask for it."""
     password = os.environ.get(PASSWORD_VARIABLE)
     if not is_offered():
         st.stop()
@@ -35,12 +35,12 @@ def admit() -> None:
                     st.session_state["is organiser"] = True
                     st.rerun()
                 time.sleep(_PAUSE_SECONDS)
-            st.error("That is not the password.")
+            st.error("Wrong password.")
     st.stop()
 
 
 def _is_local() -> bool:
-    """An app on loopback behind a proxy is as public as the proxy."""
+    """Whether the app listens only on loopback and the request did not come through a proxy."""
     if any(name in st.context.headers for name in _PROXY_HEADERS):
         return False
     address = st.get_option("server.address") or ""

@@ -19,14 +19,14 @@ PROTOCOLS: dict[Protocol, tuple[str, str]] = {
     ),
     "assisted-decision": (
         "Assisted decision",
-        "Do they help people to take good advice, and to refuse bad advice?",
+        "Do explanations help people follow good advice and reject bad advice?",
     ),
     "preference": ("Preference", "Which of two explanations do people like better?"),
 }
 
 
 def choose() -> Path:
-    """With no study yet, the page is only the form that starts one."""
+    """The selected study's file. If there are no studies, show only the form for a new one."""
     paths = listing.known()
     if not paths:
         caption = "Design it here, send a link to a class or to Prolific, and read the results."
@@ -54,7 +54,7 @@ def _start() -> None:
             format_func=lambda name: PROTOCOLS[name][0],
             captions=[question for _, question in PROTOCOLS.values()],
         )
-        name = st.text_input("Name", placeholder="The protocol’s, if you give none", max_chars=60)
+        name = st.text_input("Name", placeholder="Defaults to the protocol’s name", max_chars=60)
         if st.form_submit_button("Start from the example", type="primary"):
             with show.or_why_not():
                 stem = re.sub(r"\W+", "-", name.removesuffix(".toml")).strip("-") or protocol

@@ -9,6 +9,7 @@ from explainers.core.errors import ExplainError
 from explainers.core.prose import count
 from explainers.figures import markup
 from explainers.study import design_file, page, source
+from explainers.study.errors import NotBuilt
 from explainers.study.plans import arm_names
 from explainers.study.study import Study
 from pages.widgets import show, work
@@ -33,25 +34,27 @@ def design(study: Study) -> None:
         show.download(row, "Study file", study.path.name, study.text.encode)
         with row:
             if is_changed:
-                show.remark("There are changes that are not saved.")
+                show.remark("You have unsaved changes.")
             elif n_enrolled:
-                show.remark(f"With {count(n_enrolled, 'participant')}, only Hosting can change.")
+                show.remark(
+                    f"{count(n_enrolled, 'participant')} enrolled: only Hosting can change."
+                )
             else:
                 protocol = PROTOCOLS[study.design.protocol][0]
                 show.remark(f"{protocol} protocol. Saved as {study.path}. Next: Preview.")
 
 
 def is_built(study: Study) -> bool:
-    """If it is not, says why, and offers to build it."""
+    """Whether the stimuli are up to date. If not, show why and offer to build them."""
     try:
-        study.sealed()
+        study.frozen_stimuli()
     except ExplainError as error:
-        reason = str(error).partition(" Run: ")[0]
+        reason = error.reason if isinstance(error, NotBuilt) else str(error)
     else:
         return True
-    show.notice(f"{reason} Building explains every item once, and freezes the result.")
+    show.notice(f"{reason} Building computes every item’s explanations once and saves them.")
     if not source.is_in_catalogue(study.design.source):
-        show.remark("This study reads files of its own, which only the command may open:")
+        show.remark("This study uses your own files, so it must be built on the command line:")
         st.code(_command("build", study), language="sh", wrap_lines=True)
     elif st.button("Build the stimuli", type="primary"):
         load = partial(source.load, study.design.source, study.path.parent)
@@ -71,10 +74,10 @@ def preview(study: Study) -> None:
     left, right = st.columns([3, 7])
     with left:
         arm = arms.index(st.selectbox("Arm", arms))
-        is_phone = st.toggle("As on a phone")
+        is_phone = st.toggle("Phone width")
         show.html(*map(markup.small, screens.stimuli.notes))
         with st.card(
-            "Go live", caption="Participants get a server of their own.", height="content"
+            "Go live", caption="This starts a separate server for participants.", height="content"
         ):
             st.code(_command("serve", study), language="sh", wrap_lines=True)
             st.caption("For a class, add `--host 0.0.0.0`. For Prolific, put it behind HTTPS.")

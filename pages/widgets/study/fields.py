@@ -1,4 +1,4 @@
-"""Widgets that edit a draft of the study file, each known by its key there."""
+"""Widgets that edit a draft of the study file, addressed by dotted keys such as "items.trials"."""
 
 import zlib
 from collections.abc import Callable, Sequence
@@ -10,7 +10,7 @@ from explainers.study.study import Study
 
 
 class Draft:
-    """A widget starts from the file's value, and starts again whenever the file changes."""
+    """The unsaved design. Widgets start from the file's values, and reset when it changes."""
 
     def __init__(self, study: Study, *, is_locked: bool) -> None:
         self.content: dict[str, Any] = study.design.model_dump()
@@ -26,7 +26,7 @@ class Draft:
         table[name] = value
 
     def options(self, key: str, variant: str = "") -> dict[str, Any]:
-        """A widget of another `variant` is a new one, which forgets what was typed."""
+        """A widget's `key` and `disabled` arguments. Changing `variant` resets the widget."""
         is_disabled = self.is_locked and not key.startswith("hosting.")
         return {"key": f"{self._edition}:{key}:{variant}", "disabled": is_disabled}
 
@@ -40,7 +40,7 @@ class Draft:
         self[key] = st.selectbox(label, choices, index, **more, **self.options(key, variant))
 
     def pick(self, label: str, key: str, titles: dict[str, str], variant: str = "") -> None:
-        """What stays picked keeps its order."""
+        """Select several options. Those that stay selected keep their order."""
         kept = [name for name in self[key] if name in titles]
         picked = st.pills(
             label,

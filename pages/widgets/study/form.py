@@ -27,12 +27,12 @@ def show_form(draft: Draft) -> None:
             kind = _source(draft)
         with st.card("Conditions", caption="Participants never see these names."):
             _conditions(draft, kind)
-        with st.card("Items", caption="Balanced over the model’s classes and mistakes."):
+        with st.card("Items", caption="Balanced by predicted class and by correctness."):
             _items(draft, kind)
     with st.card("Texts", caption="In Markdown. Add who you are and how to reach you."):
         with st.grid(2, min_column_width=330):
             draft.edit(st.text_input, "Title", "title")
-            draft.edit(st.text_input, "The question of each trial", "texts.question")
+            draft.edit(st.text_input, "Question asked in each trial", "texts.question")
         with st.grid(3, min_column_width=280):
             for name in ("consent", "instructions", "debrief"):
                 draft.edit(st.text_area, name.capitalize(), f"texts.{name}", height=260)
@@ -45,23 +45,27 @@ def show_form(draft: Draft) -> None:
                 label = ending.replace("_", " ").capitalize()
                 draft.edit(left.text_input, label, f"codes.{ending}")
                 draft.edit(right.text_input, "Link, if any", f"links.{ending}")
-        with st.card("Hosting", caption="May change at any time. Restart the server afterwards."):
+        with st.card(
+            "Hosting", caption="Can be changed at any time. Restart the server afterwards."
+        ):
             _hosting(draft)
 
 
 def _source(draft: Draft) -> InputKind | None:
-    """The kind of input, which is unknown for a file."""
+    """Edit the data and the model. Returns the kind of input, or None for a user's file."""
     saved = draft["source.dataset"]
-    named = {name: entry.title for name, entry in DATASETS.items()} | {_OWN: "A file of mine"}
+    named = {name: entry.title for name, entry in DATASETS.items()} | {_OWN: "My own file"}
     draft.choose("Data set", "source.dataset", list(named), format_func=named.get)
     name, kind = draft["source.dataset"], None
     if name == _OWN:
         draft["source.model"] = draft["source.model"] if saved == _OWN else ""
-        draft.edit(st.text_input, "File, beside the study’s or by its full path", "source.data")
+        draft.edit(
+            st.text_input, "Data file (full path, or relative to the study file)", "source.data"
+        )
         reading = draft["source.reading"]
         label = st.text_input("Label column", reading.get("label"), **draft.options("label"))
         reading.update({"label": label} if label else {})
-        draft.edit(st.text_input, "Model, by its name or its file", "source.model")
+        draft.edit(st.text_input, "Model name or file", "source.model")
     else:
         draft["source.data"], draft["source.reading"], kind = "", {}, DATASETS[name].kind
         models = dict(MODELS[kind])
@@ -89,7 +93,9 @@ def _conditions(draft: Draft, kind: InputKind | None) -> None:
         "Assignment", "conditions.assignment", list(_ASSIGNMENTS), format_func=_ASSIGNMENTS.get
     )
     row = st.container(horizontal=True, vertical_alignment="bottom")
-    draft.edit(row.number_input, "Most parts shown", "conditions.size", min_value=1, max_value=100)
+    draft.edit(
+        row.number_input, "Maximum parts shown", "conditions.size", min_value=1, max_value=100
+    )
     given = {
         name: draft["conditions.settings"].get(name, {}) for name in draft["conditions.methods"]
     }
@@ -119,23 +125,23 @@ def _settings(draft: Draft, method: str, kind: InputKind, saved: dict[str, Any])
 
 
 def _items(draft: Draft, kind: InputKind | None) -> None:
-    numbers = {"items.trials": "PrecisionEstimator", "items.practice": "Practice trials"}
+    numbers = {"items.trials": "Trials", "items.practice": "Practice trials"}
     numbers |= {"attention_checks": "Attention checks", "seed": "Seed"}
     if draft["protocol"] == "forward-simulation":
         numbers["items.examples"] = "Examples to learn from"
     if kind in ("text", None):
-        numbers["items.max_words"] = "Most words, 0 for any"
+        numbers["items.max_words"] = "Word limit (0 for none)"
     with st.grid(2, min_column_width=120):
         for key, label in numbers.items():
             draft.edit(st.number_input, label, key, min_value=0)
-    label = "Share that the model gets wrong"
+    label = "Share of items that the model gets wrong"
     draft.edit(st.slider, label, "items.wrong_share", min_value=0.0, max_value=1.0, step=0.05)
 
 
 def _hosting(draft: Draft) -> None:
     draft.edit(st.toggle, "Open to new participants", "hosting.open")
-    draft.edit(st.toggle, "Turn away links without a participant id", "hosting.require_id")
-    draft.edit(st.number_input, "Places, or 0 for no limit", "hosting.places", min_value=0)
-    label = "Minutes of silence before a place is given back"
+    draft.edit(st.toggle, "Require a participant id in the link", "hosting.require_id")
+    draft.edit(st.number_input, "Participant limit (0 for none)", "hosting.places", min_value=0)
+    label = "Minutes of inactivity before a place is freed"
     draft["hosting.abandon_minutes"] = float(draft["hosting.abandon_minutes"])
     draft.edit(st.number_input, label, "hosting.abandon_minutes", step=5.0, format="%g")

@@ -7,13 +7,14 @@ import streamlit as st
 from explainers.figures import markup
 from explainers.figures.study.charts import power_chart
 from explainers.study.design import Design
-from explainers.study.power import Question
+from explainers.study.power import PowerAnalysis
 from pages.widgets import show
 
 _CAVEAT = (
-    "An estimate, for a two-sided test of two accuracies at level 0.05, corrected for every pair "
-    "of conditions. It assumes that the difference is the same on every item; where it is not, "
-    "more items help and more people do not. Recruit some more for those who leave."
+    "This is an estimate for a two-sided test of two accuracies at significance level 0.05, "
+    "corrected for all pairs of conditions. It assumes that the difference is the same on every "
+    "item. If it varies between items, you need more items rather than more participants. Recruit "
+    "a few extra to allow for dropouts."
 )
 
 
@@ -23,26 +24,28 @@ def plan(design: Design) -> None:
         baseline = st.slider("Accuracy in one condition", 5, 95, 70, format="%d%%")
         improved = st.slider("Accuracy in another", 5, 95, 75, format="%d%%")
         power = st.select_slider("Power", [70, 80, 90, 95], 80, format_func="{}%".format) / 100
-        correlation = st.slider("Correlation of one person’s answers", 0.0, 0.5, 0.1, 0.01)
+        correlation = st.slider("Correlation between one person’s answers", 0.0, 0.5, 0.1, 0.01)
         row = st.container(horizontal=True)
-        trials = row.number_input("Trials for each person", 1, 500, design.items.trials)
+        trials = row.number_input("Trials per person", 1, 500, design.items.trials)
         conditions = row.number_input("Conditions", 2, 10, max(2, len(design.conditions.names)))
         is_within = st.toggle("Within subjects", design.conditions.assignment == "within")
     with right, show.or_why_not():
-        asked = Question(baseline / 100, improved / 100, trials, correlation, conditions, is_within)
-        an_arm = asked.people_an_arm(power)
-        needed = an_arm * conditions
+        planned = PowerAnalysis(
+            baseline / 100, improved / 100, trials, correlation, conditions, is_within
+        )
+        per_arm = planned.participants_per_arm(power)
+        needed = per_arm * conditions
         figures = (
-            markup.figure("People in all", f"{needed:,}", f"in {conditions} arms"),
-            markup.figure("People in each arm", f"{an_arm:,}", f"with {trials} trials each"),
+            markup.figure("Total participants", f"{needed:,}", f"in {conditions} arms"),
+            markup.figure("Participants per arm", f"{per_arm:,}", f"with {trials} trials each"),
             markup.figure(
-                "Independent answers", f"{asked.independent_answers(power):,}", "for each condition"
+                "Independent answers", f"{planned.independent_answers(power):,}", "per condition"
             ),
         )
         show.html(markup.div("figures", *figures))
         people = sorted({math.ceil(needed * step / 50) for step in range(1, 101)})
-        chart = power_chart(people, list(map(asked.power, people)), needed)
-        show.chart(chart, "Power against the number of people")
+        chart = power_chart(people, list(map(planned.power, people)), needed)
+        show.chart(chart, "Power against the number of participants")
         show.remark(_CAVEAT)
         if design.protocol in ("forward-simulation", "preference"):
             show.remark(

@@ -12,7 +12,7 @@ _WHEN = {"before": "Before the task", "after": "After the task"}
 
 
 def questions(draft: Draft) -> None:
-    """A question keeps its number while others come and go, and so its widgets their values."""
+    """Edit the questions. Each has a fixed number, so removing one does not reset the others."""
     saved = draft["questions"]
     place = draft.options("questions")["key"]
     numbers: list[int] = st.session_state.setdefault(place, list(range(len(saved))))
@@ -50,13 +50,13 @@ def _question(draft: Draft, number: str, start: dict[str, Any]) -> dict[str, Any
         return asked
     left, right = st.columns(2)
     written = "\n".join(start.get("options", ()))
-    typed = left.text_area("Options, one a line", written, height=150, **own("options"))
+    typed = left.text_area("Options, one per line", written, height=150, **own("options"))
     asked["options"] = options = [line.strip() for line in typed.splitlines() if line.strip()]
     if asked["when"] == "before":
         accepted = [option for option in start.get("accept", ()) if option in options]
-        label = "Screen out all who do not answer"
+        label = "Screening: accept only these answers"
         asked["accept"] = right.multiselect(label, options, accepted, **own("accept"))
     index = options.index(start["expect"]) if start.get("expect") in options else None
-    label = "As an attention check, flag all who do not answer"
+    label = "Attention check: flag any answer other than"
     asked["expect"] = right.selectbox(label, options, index, **own("expect")) or ""
     return asked

@@ -1,4 +1,4 @@
-"""The Results tab, which follows the study as it runs."""
+"""The Results tab, which refreshes while the study runs."""
 
 import io
 import zipfile
@@ -10,7 +10,7 @@ from explainers.figures import markup
 from explainers.study import export, report, simulation, tables
 from explainers.study.analysis import Analysis, analyse
 from explainers.study.errors import StudyError
-from explainers.study.storage.records import Collected
+from explainers.study.storage.records import StudyData
 from explainers.study.study import Study
 from pages.widgets import show, work
 from pages.widgets.study.designing import is_built
@@ -39,7 +39,7 @@ def _pilot(study: Study) -> None:
     if not is_built(study):
         return
     row = st.container(horizontal=True, vertical_alignment="bottom")
-    n = row.number_input("How many", 1, 1000, 30, width=160)
+    n = row.number_input("Participants", 1, 1000, 30, width=160)
     if row.button("Simulate"):
         with (
             show.or_why_not(),
@@ -55,40 +55,44 @@ def _collected(study: Study, who: str, simulated: bool) -> None:
     except ExplainError as error:
         show.notice(str(error)) if isinstance(error, StudyError) else show.problem(error)
         if not simulated:
-            show.remark("Preview has the command that goes live. For a pilot, simulate first.")
+            show.remark(
+                "The Preview tab shows the command that starts the study. "
+                "To try a pilot first, turn on Simulated participants."
+            )
         return
-    analysis, mark = analyse(collected, who), " (simulated)" * simulated
+    analysis = analyse(collected, who)
     if simulated:
         show.html(report.simulated_notice())
     caption = None if simulated else f"Refreshed every {_REFRESH_SECONDS} seconds."
-    with st.card(f"Progress and balance{mark}", caption=caption):
+    with st.card(tables.marked("Participants by arm", simulated), caption=caption):
         show.html(report.table_html(tables.balance(collected)))
-    with st.card(f"By condition{mark}", caption=tables.who_counts(analysis, simulated=simulated)):
+    caption = tables.describe_sample(analysis, simulated=simulated)
+    with st.card(tables.marked("By condition", simulated), caption=caption):
         table = tables.by_condition(analysis, simulated=simulated)
         show.html(report.table_html(table), markup.small(tables.METHOD))
         _downloads(study, collected, analysis)
     if collected.study.design.protocol == "keywords":
-        with st.card(f"Beside the MAIRE paper{mark}"):
-            table = tables.beside_the_paper(analysis, simulated=simulated)
+        with st.card(tables.marked(tables.PAPER_TITLE, simulated)):
+            table = tables.paper_comparison(analysis, simulated=simulated)
             show.html(report.table_html(table), markup.small(tables.PAPER_REMARK))
     for result in (result for result in analysis.results if result.estimates):
         title = result.measure.title
         with (
-            st.card(title + mark, caption=result.measure.meaning),
+            st.card(tables.marked(title, simulated), caption=result.measure.meaning),
             st.grid(2, min_column_width=420),
         ):
             show.chart(report.chart(result, simulated=simulated), f"{title} by condition")
-            show.html(report.table_html(tables.comparisons(result)) * bool(result.contrasts))
+            show.html(report.comparisons_html(result))
 
 
-def _downloads(study: Study, collected: Collected, analysis: Analysis) -> None:
+def _downloads(study: Study, collected: StudyData, analysis: Analysis) -> None:
     simulated = collected.study.simulated
-    stem = study.path.stem + "-simulated" * simulated
+    stem = f"{study.path.stem}-simulated" if simulated else study.path.stem
 
     def data() -> bytes:
         file = io.BytesIO()
         with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-            for part, text in export.sheets(collected).items():
+            for part, text in export.csv_files(collected).items():
                 if part != export.RECRUITMENT:
                     archive.writestr(f"{stem}{part}.csv", text)
         return file.getvalue()
@@ -103,5 +107,5 @@ def _downloads(study: Study, collected: Collected, analysis: Analysis) -> None:
         row,
         "Recruitment ids",
         f"{stem}{export.RECRUITMENT}.csv",
-        lambda: export.sheets(collected)[export.RECRUITMENT].encode(),
+        lambda: export.csv_files(collected)[export.RECRUITMENT].encode(),
     )

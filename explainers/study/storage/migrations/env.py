@@ -1,4 +1,4 @@
-"""Alembic's entry point. The caller brings a connection, inside a transaction of its own."""
+"""Alembic's entry point. The caller supplies a connection that is already in a transaction."""
 
 from alembic import context
 
