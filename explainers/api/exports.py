@@ -12,7 +12,8 @@ from explainers.api.scoring import Scores
 from explainers.core.version import __version__
 from explainers.figures.markup import div, small, tag
 from explainers.figures.report import document
-from explainers.figures.static.gallery import FORMATS, Still, gallery
+from explainers.figures.static.figure import StaticFigure
+from explainers.figures.static.gallery import FORMATS, static_figures
 from explainers.models.catalogue import TrainedModel
 
 
@@ -52,13 +53,15 @@ class Exports:
         rows = tidy.method_rows(self.comparison, self.scores)
         return _encoded(tidy.csv_text(tidy.METHOD_COLUMNS, rows))
 
-    def stills(self) -> dict[str, Still]:
+    def static_figures(self) -> dict[str, StaticFigure]:
         found = self.comparison
-        return gallery(found.instance, found.parts, outcomes_of(found), self.scores)
+        return static_figures(found.instance, found.parts, outcomes_of(found), self.scores)
+
+    stills = static_figures
 
     def figures(self) -> dict[str, bytes]:
-        stills = self.stills().items()
-        return {f"{name}.{kind}": still.file(kind) for name, still in stills for kind in FORMATS}
+        figures = self.static_figures().items()
+        return {f"{name}.{kind}": each.file(kind) for name, each in figures for kind in FORMATS}
 
     def figures_zip(self) -> bytes:
         file = io.BytesIO()

@@ -7,16 +7,16 @@ from contextlib import contextmanager
 from rich import progress
 from rich.console import Console
 
-from explainers.cli.printing import table_of, text_of, wide_console
+from explainers.cli.blocks import grid_table
+from explainers.cli.printing import text_of, wide_console
 from explainers.core.prose import count
 from explainers.evaluation.leaderboard import Dispute, Leaderboard
 from explainers.experiments.batch import report
 from explainers.experiments.batch.job import Job
 from explainers.figures.scores import board as figures
-from explainers.figures.scores.measures import share, title_of
+from explainers.figures.scores.measures import share
 
 _SECONDS_BETWEEN_LINES = 10
-_MOST_CITED = 8
 _MOST_DISPUTES = 3
 
 
@@ -58,22 +58,15 @@ def counting(total: int) -> Iterator[Callable[[int, int], None]]:
 
 def print_leaderboard(job: Job, board: Leaderboard, link: Callable[[Dispute], str | None]) -> None:
     console, table = wide_console(), figures.standings(board)
-    rows = []
-    for name, measure in table.measures.items():
-        cells = (table.cells(method, name) for method in table.rows)
-        figured = (text_of(a) + text_of(f"\n{b}" * bool(b), "dim") for a, b in cells)
-        rows.append([text_of(measure.heading), *figured])
     console.print(text_of(report.heading(job, board), "bold"))
-    console.print(table_of(["", *map(title_of, table.rows)], rows))
+    console.print(grid_table(table.grid().transposed()))
     console.print(text_of(table.remark, "dim"))
     console.print(text_of(table.verdict, "bold"))
     for line in figures.failures_remark(board):
         console.print(text_of(line))
 
-    cited = list(figures.most_cited(board).items())[:_MOST_CITED]
-    rows = [[text_of(label), *(text_of(f"{n:,}") for n in row)] for label, row in cited]
     if figures.has_names(board):
-        console.print("", table_of(["Most cited", *map(title_of, board.methods)], rows))
+        console.print("", grid_table(figures.cited_grid(board)))
     if board.disputes:
         console.print(text_of("\nGreatest disagreement", "bold"))
     for dispute in board.disputes[:_MOST_DISPUTES]:

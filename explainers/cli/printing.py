@@ -13,7 +13,7 @@ _WIDTH_OF_A_LOG = 200
 
 
 def wide_console() -> Console:
-    """Output that goes to a file has no width to keep to, so its tables are not folded."""
+    """A console that does not wrap tables when its output goes to a file."""
     console = Console(highlight=False)
     if not console.is_terminal:
         console.width = _WIDTH_OF_A_LOG

@@ -1,13 +1,17 @@
-"""The lessons' own figures: few marks, large, on axes that stay put while a control moves."""
+"""The lessons' own figures: large and simple, with axes that stay fixed while a control moves."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from html import escape
 
 from explainers.core.arrays import Floats, Masks
-from explainers.core.prose import amount, percent
+from explainers.core.prose import percent
 from explainers.core.results import Explanation
-from explainers.figures.bars import Z_95
-from explainers.figures.markup import THEORY_MARK, div, legend, marked_text, own, shade, side, tag
+from explainers.figures import html
+from explainers.figures.blocks import HighlightedText
+from explainers.figures.describe import texts
+from explainers.figures.describe.weights import bars, legend
+from explainers.figures.markup import THEORY_MARK, div, tag, with_marks
 
 
 def meter(share: float, threshold: float | None = None) -> str:
@@ -47,57 +51,46 @@ def weights(
     marked: str | None = None,
     has_errors: bool = True,
 ) -> str:
-    """Every word in its order. In place of its own weights, `values` are bars and `runs` dots."""
-    assert explanation.attribution
+    """Every word in the order of the text, on an axis between `ends`.
 
-    def at(value: float) -> float:
-        return min(max(100 * (value - ends[0]) / (ends[1] - ends[0]), 0), 100)
-
-    def mark(classes: str, a: float, b: float | None = None) -> str:
-        width = "" if b is None else f";width:{abs(at(a) - at(b)):.2f}%"
-        return tag("i", classes, style=f"left:{at(min(a, a if b is None else b)):.2f}%{width}")
-
-    cells = []
-    errors = explanation.attribution.errors
-    shown = explanation.attribution.values if values is None else values.tolist()
-    for index, (part, value) in enumerate(zip(explanation.parts, shown, strict=True)):
-        track, margin = [mark("axis", 0, 0)], has_errors * Z_95 * errors[index]
-        if runs is not None:
-            track += [mark(f"dot {side(each)}", each) for each in runs[:, index]]
-        else:
-            track.append(mark(f"bar {side(value)}", 0, value))
-            track.append(mark("whisker", value - margin, value + margin) * (margin > 1e-6))
-        if limit and limit.attribution:
-            track.append(mark("diamond", limit.attribution.values[index]))
-        label = tag("b" if part.label == marked else "span", "", escape(part.label))
-        written = f"{value:+.2f}".replace("-0.00", "+0.00").replace("-", "−")
-        cells += [tag("bdi", "", label), div("track", *track), div("value", written)]
-    return div("bars tight", *cells)
+    `values` replace the explanation's weights, and `runs` (runs by words) are drawn as dots.
+    """
+    chart, rows = bars(explanation, limit, range(len(explanation.parts))), []
+    for index, row in enumerate(chart.rows):
+        value = row.value if values is None else float(values[index])
+        has_margin = has_errors and runs is None and row.margin > 1e-6
+        rows.append(
+            replace(
+                row,
+                value=value,
+                text=f"{value:+z.2f}".replace("-", "−"),
+                margin=row.margin if has_margin else 0.0,
+                runs=() if runs is None else tuple(runs[:, index]),
+                is_bold=row.label == marked,
+            )
+        )
+    return html.render(replace(chart, rows=tuple(rows), axis=ends, is_compact=True))
 
 
 def key(*more: str, has_theory: bool = False) -> str:
-    return legend("positive", *more, *[f"{THEORY_MARK} where theory says it ends"] * has_theory)
+    theory = [f"{THEORY_MARK} the limit that theory predicts"] if has_theory else []
+    return html.render(legend("positive", *more, *theory))
 
 
 def chosen_words(text: str, found: Explanation) -> str:
-    """The words of a rule as held, or those of a subset as struck out."""
-    chosen = found.rule or found.removal
-    assert chosen
-    name, classes = ("span", "held") if found.rule else ("del", "")
-    marks = {p: tag(name, classes, escape(found.parts[p].label)) for p in chosen.parts}
-    return marked_text(text, found.parts, marks)
+    return html.render(texts.by_selection(text, found))
 
 
 def tinted_words(text: str, found: Explanation, largest: float) -> str:
-    assert found.attribution
-    marks = {}
-    for index, value in enumerate(found.attribution.values):
-        (start, end), *_ = found.parts[index].spans
-        sign = tag("sup", "", "+−"[value < 0]) * (abs(value) > 0.1 * largest)
-        word = escape(text[start:end]) + sign
-        marks[index] = shade("span", value, largest, word, amount(value, signed=True))
-    return marked_text(text, found.parts, marks)
+    """Words shaded by weight, the stronger ones with their sign."""
+    spans = (
+        replace(span, superscript="−" if span.strength < 0 else "+")
+        if abs(span.strength) > 0.1
+        else span
+        for span in texts.by_weight(text, found, largest=largest).spans
+    )
+    return html.render(HighlightedText(tuple(spans)))
 
 
 def panel(title: str, *content: str) -> str:
-    return div("card block", div("label", own(title)), *content)
+    return div("card block", div("label", with_marks(title)), *content)

@@ -1,4 +1,4 @@
-"""Terms that explain themselves where they first appear, on hover or on focus."""
+"""Tooltips that define a term where it first appears, on hover or on focus."""
 
 import re
 from collections.abc import Callable

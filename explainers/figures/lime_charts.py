@@ -33,7 +33,7 @@ def runs_chart(
     rows = np.arange(len(words))
     _add_boxes(chart, words, runs, runs, "x")
     if theory is not None:
-        magnified = {"domain": [0.54, 1], "title": "Weight less theory", "tickfont_size": 14}
+        magnified = {"domain": [0.54, 1], "title": "Weight minus theory", "tickfont_size": 14}
         chart.update_layout(xaxis_domain=[0, 0.48], xaxis2={**magnified, "nticks": 4})
         _add_boxes(chart, words, runs - theory, runs, "x2")
         add_theory(chart, theory, rows, "Theory")

@@ -1,17 +1,13 @@
-"""The small pieces that every HTML figure is made of. Users' text enters only through `escape`."""
+"""HTML elements that the renderer and the pages share. Users' text is always escaped."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from html import escape
 
-from explainers.core.results import Explanation, Part
+from explainers.figures.blocks import NOTABLE_STRENGTH
 
 THEORY_MARK = "◆"
-
-# In a mark for `marked_text`, this stands for the word as it is written there.
-WORD = "\0"
-
-_CONTEXT = 45
-_WHOLE_UP_TO = 320
+# The CSS class that draws each reference's mark.
+MARK_CLASSES = {THEORY_MARK: "diamond"}
 
 
 def tag(name: str, classes: str, *content: str, **attributes: str) -> str:
@@ -25,27 +21,25 @@ def div(classes: str, *content: str) -> str:
     return tag("div", classes, *content)
 
 
-def own(text: str) -> str:
-    """Our own wording, in which theory's mark is drawn as it is in every chart."""
-    return escape(text).replace(THEORY_MARK, tag("i", "diamond", THEORY_MARK))
+def with_marks(text: str) -> str:
+    """Our own wording, with each reference's mark drawn as it is in the charts."""
+    html = escape(text)
+    for mark, classes in MARK_CLASSES.items():
+        html = html.replace(mark, tag("i", classes, mark))
+    return html
 
 
 def scrolling(*content: str) -> str:
-    """For what may be wider than the page. The keyboard can reach it, and so scroll it."""
+    """A box for content that may be wider than the page. It can be scrolled by keyboard."""
     return tag("div", "scroll", *content, tabindex="0")
 
 
 def small(text: str) -> str:
-    return tag("p", "small", escape(text))
+    return tag("p", "small", escape(text)) if text else ""
 
 
 def titled(title: str, *content: str, classes: str = "") -> str:
-    return div(f"block {classes}".strip(), div("label", own(title)), *content)
-
-
-def frame_of(explanation: Explanation) -> str:
-    """Theory, which has no seed, gets theory's frame. Another run gets a plain one."""
-    return "theory" if explanation.provenance.seed is None else "aside"
+    return div(f"block {classes}".strip(), div("label", with_marks(title)), *content)
 
 
 def side(value: float) -> str:
@@ -57,18 +51,22 @@ def shade(
 ) -> str:
     """An element tinted by a value's sign and size."""
     strength = abs(value) / largest if largest else 0.0
-    classes = f"shade {side(value)} {'marked' * (strength > 0.15)} {extra}"
+    marked = "marked" if strength > NOTABLE_STRENGTH else ""
+    classes = " ".join(filter(None, ["shade", side(value), marked, extra]))
     return tag(name, classes, content, style=f"--strength:{strength:.3f}", title=title)
 
 
-def chips(words: Iterable[str], otherwise: str) -> str:
-    return "".join(tag("bdi", "chip", escape(word)) for word in words) or escape(otherwise)
+def chips(words: Sequence[str], if_empty: str, most: int | None = None) -> str:
+    shown = "".join(tag("bdi", "chip", escape(word)) for word in words[:most]) or escape(if_empty)
+    return f"{shown}…" if most and len(words) > most else shown
 
 
-def legend(target: object, *more: str, against: str = "against") -> str:
-    hues = [("for", f"for “{target}”"), ("against", against)]
+def legend(target: object, *symbols: str) -> str:
+    hues = [("for", f"for “{target}”"), ("against", "against")]
     swatches = [tag("i", f"swatch {hue}") + escape(text) for hue, text in hues]
-    return div("legend", *(tag("span", "", item) for item in (*swatches, *map(own, more))))
+    return div(
+        "legend", *(tag("span", "", item) for item in (*swatches, *map(with_marks, symbols)))
+    )
 
 
 def figure(name: str, value: str, remark: str) -> str:
@@ -80,36 +78,17 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def html_table(header: Sequence[str], rows: Iterable[Iterable[str]], classes: str = "") -> str:
-    """Its cells are HTML already."""
+    """Like `table`, for cells that are HTML already."""
     head = tag("tr", "", *(tag("th", "", escape(cell), scope="col") for cell in header))
     body = (tag("tr", "", *(tag("td", "", cell) for cell in row)) for row in rows)
     content = tag("thead", "", head), tag("tbody", "", *body)
     return tag("table", f"figures-table {classes}".strip(), *content)
 
 
-def marked_text(
-    text: str, parts: Sequence[Part], marks: Mapping[int, str], *, abridge: bool = False
-) -> str:
-    """The text, with each marked part swapped for its HTML.
-
-    With `abridge`, a long text keeps only the surroundings of its marks.
-    """
-    spans = sorted((span, html) for part, html in marks.items() for span in parts[part].spans)
-    abridge = abridge and len(text) > _WHOLE_UP_TO
-    pieces, done = [], 0
-    for (start, end), html in [*spans, ((len(text), len(text)), "")]:
-        between = text[done:start]
-        if abridge:
-            between = _abridged(between, keep_start=done > 0 or not spans, keep_end=bool(html))
-        pieces += [escape(between), html.replace(WORD, escape(text[start:end]))]
-        done = end
-    return tag("div", "text", *pieces, dir="auto", tabindex="0" * (len(text) > _WHOLE_UP_TO))
+def text_box(*content: str, is_long: bool = False) -> str:
+    """A box for a user's text. A long one scrolls, so the keyboard must be able to reach it."""
+    return tag("div", "text", *content, dir="auto", tabindex="0" if is_long else "")
 
 
-def _abridged(between: str, *, keep_start: bool, keep_end: bool) -> str:
-    between = between.replace("\n", " ")
-    if len(between) <= _CONTEXT * (keep_start + keep_end) + 10:
-        return between
-    start = between[:_CONTEXT].rpartition(" ")[0] if keep_start else ""
-    end = between[-_CONTEXT:].partition(" ")[2] if keep_end else ""
-    return f"{start}{' ' * keep_start}…{' ' * keep_end}{end}"
+def marked_text(text: str, parts: Sequence[object], marks: object) -> str:
+    return text_box(escape(text), is_long=len(text) > 320)

@@ -31,7 +31,7 @@ def plane(
     rules: Mapping[str, Rule],
     alt: str,
 ) -> str:
-    """`ranges` are those of the row's two columns, and `classes` name the hits and the others."""
+    """`ranges` are those of the row's two columns, and `classes` are its class and the other."""
     (across, x_range), (up, y_range) = ranges.items()
 
     def x(values: Floats | Sequence[float]) -> Floats:

@@ -6,8 +6,8 @@ import numpy as np
 
 from explainers.core.prose import count
 from explainers.evaluation.removal_checks import RemovalChecks
-from explainers.figures.bars import Z_95
 from explainers.figures.chart import BAND, FOR, NEUTRAL, Chart, new_chart
+from explainers.figures.describe.weights import Z_95
 
 
 def hiding_chart(checks: RemovalChecks, output: str) -> Chart:
@@ -65,7 +65,7 @@ def summary(checks: RemovalChecks, written: Callable[[float], str]) -> str:
     ]
     if (last := len(checks.steps) - 1) > end:
         sentences.append(
-            f"Going on by importance to {checks.steps[last]} lowers it {checks.lead(last).pace} "
+            f"Hiding the {checks.steps[last]} most important lowers it {checks.lead(last).pace} "
             f"random: to {written(ours[last])}, against {written(random[last])}."
         )
     sentences.append(

@@ -5,15 +5,16 @@ from dataclasses import dataclass
 from html import escape
 from typing import Any
 
+from explainers.core.conditions import written
 from explainers.core.paths import asset
 from explainers.core.results import Explanation, Instance, Outcome, Part, kind_of
-from explainers.figures.boxes import cells_table
-from explainers.figures.cards import card
-from explainers.figures.images import img, numbered_svg
-from explainers.figures.markup import div, marked_text, scrolling, small, table, tag, titled
-from explainers.figures.removal import output_text
-from explainers.figures.strip import strip
-from explainers.methods import methods_for
+from explainers.figures import html
+from explainers.figures.blocks import HighlightedText, Span
+from explainers.figures.describe import overlays
+from explainers.figures.describe.cards import card
+from explainers.figures.describe.removals import output_text
+from explainers.figures.describe.strip import strip
+from explainers.figures.markup import div, scrolling, table, tag, titled
 
 _PAGE_STYLE = (
     "body{font-family:system-ui,sans-serif;max-width:80rem;margin:2rem auto;padding:0 1rem}"
@@ -36,12 +37,8 @@ class Section:
 def comparison_html(
     instance: Instance, parts: Sequence[Part], outcomes: Mapping[str, Outcome]
 ) -> str:
-    cards, kind = [], kind_of(instance, parts)
-    for name, outcome in outcomes.items():
-        method = methods_for(kind, on_request=True).get(name)
-        heading = tag("h3", "", escape(method.title if method else name))
-        question = small(method.question) if method else ""
-        cards.append(div("card block", heading, question, card(instance, outcome)))
+    kind = kind_of(instance, parts)
+    cards = (html.card(card(name, kind, instance, outcome)) for name, outcome in outcomes.items())
     answers = [outcome.explanation for outcome in outcomes.values() if outcome.explanation]
     found = next((each for each in answers if "scale" in each.provenance.settings), None)
     said = (
@@ -51,20 +48,21 @@ def comparison_html(
     )
     content = (
         _instance(instance, parts, answers),
-        titled("Class explained", said) * bool(said),
+        titled("Class explained", said) if said else "",
         div("cards", *cards),
-        titled("Side by side", strip(parts, outcomes)) * bool(answers),
+        titled("Side by side", html.render(strip(parts, outcomes))) if answers else "",
     )
     return f"<style>{asset('cards.css')}</style>{div('sl', *content)}"
 
 
 def _instance(instance: Instance, parts: Sequence[Part], answers: Sequence[Explanation]) -> str:
     if not isinstance(instance, str):
-        return cells_table(instance)
+        cells = (div("", div("label", escape(k)), escape(written(v))) for k, v in instance.items())
+        return div("figures", *cells)
     if kind_of(instance, parts) == "text":
-        return marked_text(instance, parts, {})
+        return html.render(HighlightedText((Span(instance),)))
     segments = next((found.segments for found in answers if found.segments), None)
-    return img(numbered_svg(instance, segments) if segments else instance, "The image")
+    return html.render(overlays.numbered(instance, segments, "The image"))
 
 
 def sections_html(sections: Sequence[Section]) -> str:
@@ -80,7 +78,7 @@ def sections_html(sections: Sequence[Section]) -> str:
                 "sl",
                 tag("h2", "", escape(section.title)),
                 tag("p", "", escape(section.protocol)),
-                scrolling(table(section.header, section.rows)) * bool(section.rows),
+                scrolling(table(section.header, section.rows)) if section.rows else "",
                 *(tag("p", "", escape(finding)) for finding in section.findings),
                 *(f.to_html(full_html=False, include_plotlyjs=False) for f in section.figures),
             )

@@ -8,15 +8,15 @@ import numpy as np
 from explainers.core.arrays import Ints
 from explainers.core.prose import percent
 from explainers.core.rule_sets import ABSTAINS, RuleSet
-from explainers.figures.boxes import conjunction
-from explainers.figures.markup import div, figure, html_table, scrolling, table, titled
+from explainers.figures.markup import div, figure, html_table, scrolling, table, tag, titled
 
 
 def listed(rules: RuleSet) -> str:
     rows = (
         [
             str(number),
-            conjunction(map(str, rule.box)) or rule.sentence,
+            " and ".join(tag("bdi", "held", escape(str(each))) for each in rule.box)
+            or rule.sentence,
             escape(str(rule.label)),
             escape(percent(rule.coverage)),
             "no row" if rule.precision is None else escape(percent(rule.precision)),

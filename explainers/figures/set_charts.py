@@ -1,10 +1,10 @@
 """Anchors' prefixes and FRED's drops against their theories."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
+from explainers.core.diagnostics import Prefixes
 from explainers.core.results import Explanation
 from explainers.figures.chart import (
     BAND,
@@ -29,13 +29,13 @@ def ranking_chart(words: Sequence[str], weights: Sequence[float], x_title: str) 
 
 
 def prefix_chart(
-    words: Sequence[str], curve: Mapping[str, Any], sampled: Sequence[float], threshold: float
+    words: Sequence[str], curve: Prefixes | None, sampled: Sequence[float], threshold: float
 ) -> Chart:
-    """`curve` is a theory's `details["prefixes"]`; only what it holds is drawn."""
-    chart = new_chart("Words held, each with all before it", "Precision", height=380)
+    """The sampled precision of each prefix, beside whichever of theory's curves are known."""
+    chart = new_chart("Words held, added one by one", "Precision", height=380)
     lengths = np.arange(len(sampled))
-    gaussian = np.array(curve.get("gaussian", []))[: len(sampled)]
-    if "bound" in curve:
+    gaussian = np.array(curve.get("gaussian", []) if curve else [])[: len(sampled)]
+    if curve and "bound" in curve:
         bound = np.array(curve["bound"])[: len(sampled)]
         edges = np.concatenate([gaussian + bound, (gaussian - bound)[::-1]]).clip(0, 1)
         chart.add_scatter(
@@ -49,7 +49,7 @@ def prefix_chart(
     if len(gaussian):
         style = {"color": THEORY, "dash": "dash"}
         chart.add_scatter(x=lengths, y=gaussian, name="Gaussian", mode="lines", line=style)
-    if "exact" in curve:
+    if curve and "exact" in curve:
         add_theory(chart, lengths, curve["exact"][: len(sampled)], "Exact")
     marker = {"symbol": "circle-open", "size": 14, "color": FOR, "line_width": 2}
     chart.add_scatter(x=lengths, y=sampled, name="Sampled", mode="markers", marker=marker)
@@ -83,7 +83,7 @@ def tally_chart(anchors: Sequence[str], counts: Mapping[str, Sequence[int]]) -> 
 def drops_chart(goal: Explanation, runs: Mapping[str, Explanation]) -> Chart:
     """Each token's sampled drop against theory's, or against a long run's."""
     assert goal.attribution
-    is_theory = goal.provenance.seed is None
+    is_theory = goal.is_reference
     chart = new_chart("Exact drop" if is_theory else "Long run's drop", "Sampled drop", height=400)
     exact = np.array(goal.attribution.values)
     ends = [exact.min(), exact.max()]
@@ -105,11 +105,11 @@ def drops_chart(goal: Explanation, runs: Mapping[str, Explanation]) -> Chart:
 
 
 def sizes_chart(theory: Explanation) -> Chart:
-    """The best drop at each size, against the drop that is enough."""
-    drops = theory.details["best_drops"]
+    """The best drop at each size, against the drop that is needed."""
+    drops = theory.diagnostics.best_drops
     chart = new_chart("Words removed", "Best drop", height=400)
     add_theory(chart, np.arange(1, len(drops) + 1), drops, "Theory", line=True)
-    _add_threshold(chart, theory.details["needed"], "enough")
+    _add_threshold(chart, theory.diagnostics.needed, "needed")
     return (
         chart.update_xaxes(dtick=1).update_yaxes(rangemode="tozero").update_layout(showlegend=True)
     )

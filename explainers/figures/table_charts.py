@@ -71,7 +71,7 @@ def stand_in_chart(
     smooth: Floats,
     bounds: tuple[Floats, Floats] | None = None,
 ) -> Chart:
-    """An exact figure and its smooth stand-in, inside theory's bounds where those hold."""
+    """An exact figure and its smooth approximation, inside theory's bounds where those hold."""
     chart = new_chart(x_title, name, height=270)
     if bounds:
         edge = {"color": THEORY, "width": 1}

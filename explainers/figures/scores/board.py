@@ -1,4 +1,4 @@
-"""Scores over many instances: the leaderboard, the most cited parts, and the disputes."""
+"""Scores over many instances: the leaderboard, the most cited parts, and the disagreements."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -10,9 +10,11 @@ import numpy as np
 from explainers.core.prose import count
 from explainers.evaluation.leaderboard import Dispute, Estimate, Leaderboard, bootstrap
 from explainers.evaluation.scores import RANDOM
+from explainers.figures import html
+from explainers.figures.blocks import Cell, Grid, Heading
+from explainers.figures.describe.scores import score_grid
 from explainers.figures.markup import chips, div, scrolling, small, tag
-from explainers.figures.scores.measures import COSTS, MEASURES, Measure, share, title_of
-from explainers.figures.scores.tables import NOTHING, grid
+from explainers.figures.scores.measures import COSTS, MEASURES, NOTHING, Measure, share, title_of
 
 _MOST_CITED = 12
 _MOST_CHIPS = 5
@@ -28,12 +30,20 @@ class Standings:
     verdict: str
     remark: str
 
-    def cells(self, method: str, measure: str) -> tuple[str, str]:
-        """The figure and its interval, in words."""
+    def grid(self) -> Grid:
+        cells = {name: [self._cell(name, m) for m in self.measures] for name in self.rows}
+        return score_grid(self.measures.values(), cells, self.unit)
+
+    def _cell(self, method: str, measure: str) -> Cell:
         estimate, written = self.rows[method].get(measure), self.measures[measure].written
-        if estimate is None:
-            return NOTHING, ""
-        return written(estimate.mean), " to ".join(map(written, estimate.interval or ()))
+        if estimate is None or estimate.interval is None:
+            return Cell(written(estimate.mean) if estimate else NOTHING)
+        column = (row[measure] for row in self.rows.values() if measure in row)
+        ends = [end for each in column for end in each.interval or ()]
+        low, span = min(ends), (max(ends) - min(ends)) or 1.0
+        lower, upper, mean = ((value - low) / span for value in (*estimate.interval, estimate.mean))
+        detail = " to ".join(map(written, estimate.interval))
+        return Cell(written(estimate.mean), detail=detail, interval=(lower, mean, upper))
 
 
 def standings(board: Leaderboard) -> Standings:
@@ -56,15 +66,14 @@ def standings(board: Leaderboard) -> Standings:
 
 
 def leaderboard(table: Standings) -> str:
-    rows = {name: [_cell(table, name, m) for m in table.measures] for name in table.rows}
     verdict = div("summing-up", tag("p", "", escape(table.verdict)))
     if not table.measures:
         return verdict
-    return verdict + grid(table.measures.values(), rows, table.unit) + small(table.remark)
+    return verdict + html.render(table.grid()) + small(table.remark)
 
 
 def has_names(board: Leaderboard) -> bool:
-    """A superpixel's number means nothing on another image."""
+    """Whether parts can be counted across instances. Superpixels cannot: each image has its own."""
     return board.unit != "superpixel"
 
 
@@ -75,21 +84,16 @@ def most_cited(board: Leaderboard) -> dict[str, list[int]]:
     return {label: [board.cited[name][label] for name in board.methods] for label in labels}
 
 
-def cited_table(board: Leaderboard) -> str:
+def cited_grid(board: Leaderboard) -> Grid:
     counts = most_cited(board)
     largest = max((n for row in counts.values() for n in row), default=1)
-    head = (tag("th", "", escape(title_of(name)), scope="col") for name in board.methods)
-    rows = (
-        tag(
-            "tr",
-            "",
-            tag("th", "", tag("bdi", "", escape(label)), scope="row"),
-            *(tag("td", "", f"{n:,}", style=f"--strength:{n / largest:.2f}") for n in row),
-        )
-        for label, row in counts.items()
-    )
-    content = tag("thead", "", tag("tr", "", tag("td", ""), *head)), tag("tbody", "", *rows)
-    return scrolling(tag("table", "matrix", *content))
+    cells = (tuple(Cell(f"{n:,}", strength=n / largest) for n in row) for row in counts.values())
+    methods = tuple(Heading(title_of(name)) for name in board.methods)
+    return Grid("matrix", tuple(map(Heading, counts)), methods, tuple(cells), "Most cited")
+
+
+def cited_table(board: Leaderboard) -> str:
+    return html.render(cited_grid(board))
 
 
 def disputes_table(
@@ -97,7 +101,7 @@ def disputes_table(
 ) -> str:
     """`line` gives an instance as text, and `link` its address on the Compare page."""
     if not board.disputes:
-        return small(f"No two methods part on any instance's leading {board.unit}s.")
+        return small(f"The methods agree on the top {board.unit}s of every instance.")
     headings = ["Instance", "Agreement", *map(title_of, board.methods)]
     rows = []
     for dispute in board.disputes:
@@ -120,21 +124,4 @@ def failures_remark(board: Leaderboard) -> list[str]:
 
 
 def _chips(labels: tuple[str, ...] | None) -> str:
-    if labels is None:
-        return NOTHING
-    return chips(labels[:_MOST_CHIPS], "none") + "…" * (len(labels) > _MOST_CHIPS)
-
-
-def _cell(table: Standings, method: str, measure: str) -> str:
-    figure, interval = table.cells(method, measure)
-    own = table.rows[method].get(measure)
-    if own is None or own.interval is None:
-        return tag("td", "", figure)
-    ends = [e for row in table.rows.values() if measure in row for e in row[measure].interval or ()]
-    low, span = min(ends), (max(ends) - min(ends)) or 1.0
-    left, right, middle = ((value - low) / span for value in (*own.interval, own.mean))
-    marks = (
-        tag("i", "", style=f"left:{left:.1%};width:{right - left:.1%}"),
-        tag("u", "", style=f"left:{middle:.1%}"),
-    )
-    return tag("td", "", figure, tag("span", "small", interval), div("range", *marks))
+    return NOTHING if labels is None else chips(labels, "none", _MOST_CHIPS)

@@ -8,9 +8,12 @@ from explainers.evaluation.scores import RANDOM
 from explainers.figures.chart import NEUTRAL
 from explainers.methods import titles
 
+# Stands in a table where a measure does not apply.
+NOTHING = "–"
+
 
 class Measure(NamedTuple):
-    """`better` is an arrow. `meaning` may speak of a {unit}."""
+    """`better` is an arrow. `meaning` may hold {unit}, and for an agreement {k}."""
 
     title: str
     better: str
@@ -44,11 +47,13 @@ MEASURES = {
     "auc_morf": Measure(
         "AUC-MoRF",
         "↓",
-        "The mean share of the output that is left as up to 20 {unit}s go, best first. A rule "
-        "stops at its last, so a short one scores worse.",
+        "The mean share of the output that remains as up to 20 {unit}s are removed, most "
+        "important first. Only a rule's own {unit}s are removed, so a short rule scores worse.",
         decimals,
     ),
-    "proportion": Measure("Proportion", "↓", "The share of the instance that they are.", percent),
+    "proportion": Measure(
+        "Proportion", "↓", "The share of the instance that these {unit}s make up.", percent
+    ),
     "stability": Measure(
         "Stability", "↑", "The Jaccard similarity of the cited {unit}s across seeds.", share
     ),
@@ -64,19 +69,23 @@ COSTS = {
     "model_calls": Measure("Model calls", "", "Distinct inputs scored.", "{:,.0f}".format),
 }
 AGREEMENTS = {
-    "feature": Measure("Feature", "", "The share of the top k {unit}s that is in both.", share),
-    "rank": Measure("Rank", "", "The share of the top k with the same rank in both.", share),
-    "sign": Measure("Sign", "", "The share of the top k in both, with the same sign.", share),
+    "feature": Measure(
+        "Feature", "", "The share of the top {k} {unit}s that both methods have.", share
+    ),
+    "rank": Measure("Rank", "", "The share of the top {k} with the same rank in both.", share),
+    "sign": Measure("Sign", "", "The share of the top {k} in both, with the same sign.", share),
     "signed_rank": Measure(
-        "Signed rank", "", "The share of the top k with the same rank and sign.", share
+        "Signed rank", "", "The share of the top {k} with the same rank and sign.", share
     ),
     "spearman": Measure("Spearman", "", "The correlation of all {unit}s' ranks.", share),
-    "pairwise": Measure("Pairwise", "", "The share of all pairs that is ordered alike.", share),
+    "pairwise": Measure(
+        "Pairwise", "", "The share of all pairs that both methods order the same way.", share
+    ),
 }
 
 
-class Look(NamedTuple):
-    """A colour, and the same mark as Plotly and as Matplotlib name it."""
+class LineStyle(NamedTuple):
+    """A method's colour, and its marker under Plotly's name and under Matplotlib's."""
 
     colour: str
     symbol: str
@@ -84,20 +93,23 @@ class Look(NamedTuple):
 
 
 # Blue, orange and violet mean for, against and theory, so no method gets them.
-_LOOKS = (
-    Look("#1a9e77", "circle", "o"),
-    Look("#c9457f", "square", "s"),
-    Look("#b08d12", "triangle-up", "^"),
-    Look("#22a7c4", "x", "X"),
-    Look("#a8664a", "star", "*"),
-    Look("#7a9a2e", "cross", "P"),
+_LINE_STYLES = (
+    LineStyle("#1a9e77", "circle", "o"),
+    LineStyle("#c9457f", "square", "s"),
+    LineStyle("#b08d12", "triangle-up", "^"),
+    LineStyle("#22a7c4", "x", "X"),
+    LineStyle("#a8664a", "star", "*"),
+    LineStyle("#7a9a2e", "cross", "P"),
 )
 
 
-def look_of(method: str) -> Look:
+def line_style(method: str) -> LineStyle:
     if method not in titles():
-        return Look(NEUTRAL, "circle-open", "")
-    return _LOOKS[list(titles()).index(method) % len(_LOOKS)]
+        return LineStyle(NEUTRAL, "circle-open", "")
+    return _LINE_STYLES[list(titles()).index(method) % len(_LINE_STYLES)]
+
+
+look_of = line_style
 
 
 def title_of(method: str) -> str:

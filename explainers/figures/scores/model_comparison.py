@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from explainers.core.results import Instance, Outcome
 from explainers.evaluation.model_comparison import Contrast
-from explainers.figures import cards
+from explainers.figures import html
+from explainers.figures.describe import cards
 from explainers.figures.markup import chips, div, scrolling, small, tag, titled
-from explainers.figures.scores.measures import AGREEMENTS, title_of
-from explainers.figures.scores.tables import NOTHING
+from explainers.figures.scores.measures import AGREEMENTS, NOTHING, title_of
 
 _MEASURES = ("feature", "rank", "sign", "spearman")
 _MOST_CHIPS = 8
@@ -42,16 +42,15 @@ def overview(sides: Sequence[Side], contrasts: Mapping[str, Contrast], unit: str
 def both_cards(sides: Sequence[Side], method: str) -> str:
     def card(side: Side) -> str:
         heading = div("label", escape(f"{title_of(method)} · {side.title}"))
-        return div("card block", heading, cards.card(side.instance, side.outcomes[method]))
+        outcome = side.outcomes[method]
+        content = html.render(*cards.body(side.instance, outcome), cards.verdict(outcome))
+        return div("card block", heading, div("sl", content))
 
     return div("pair", *map(card, sides))
 
 
 def _row(method: str, contrast: Contrast) -> str:
-    cited = (
-        chips(labels[:_MOST_CHIPS], "none") + "…" * (len(labels) > _MOST_CHIPS)
-        for labels in contrast.cited
-    )
+    cited = (chips(labels, "none", _MOST_CHIPS) for labels in contrast.cited)
     values = {m: getattr(contrast.agreement, m) for m in _MEASURES}
     figures = (NOTHING if v is None else AGREEMENTS[m].written(v) for m, v in values.items())
     heading = tag("th", "", escape(title_of(method)), scope="row")

@@ -1,63 +1,48 @@
 """Every figure of one prediction, by the name of its file."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
-from typing import NamedTuple
 
-from explainers.core.results import Instance, Outcome, Part
+from explainers.core.results import Instance, Outcome, Part, kind_of
 from explainers.evaluation.scores import Scores
-from explainers.figures.scores.charts import CURVES
-from explainers.figures.scores.measures import AGREEMENTS, title_of
-from explainers.figures.scores.tables import agreement_values
-from explainers.figures.static import cards
-from explainers.figures.static import scores as score_stills
-from explainers.figures.static.sheet import Drawing, Format, render
+from explainers.figures.blocks import Caption
+from explainers.figures.describe import cards
+from explainers.figures.describe import scores as score_figures
+from explainers.figures.describe.strip import strip
+from explainers.figures.scores.measures import AGREEMENTS
+from explainers.figures.static.figure import StaticFigure
+from explainers.figures.static.sheet import Format
 
 FORMATS: tuple[Format, ...] = ("svg", "png")
 
 
-class Still(NamedTuple):
-    title: str
-    draw: Drawing
-    letters: str = ""
-
-    def file(self, kind: Format) -> bytes:
-        return render(self.draw, kind, self.letters)
-
-
-def gallery(
-    instance: Instance,
-    parts: Sequence[Part],
-    outcomes: Mapping[str, Outcome],
-    scores: Scores | None,
-) -> dict[str, Still]:
-    stills, letters = {}, str(instance)
+def static_figures(
+    instance: Instance, parts: Sequence[Part], outcomes: Mapping[str, Outcome], scores: Scores
+) -> dict[str, StaticFigure]:
+    figures = {}
     for name, outcome in outcomes.items():
         if not (found := outcome.explanation):
             continue
-        conditions = found.rule.conditions if found.rule else ()
-        changes = [each.replacements for each in found.counterfactuals]
-        own = f"{letters}{found.target}{conditions}{changes}{found.details.get('histograms')}"
-        stills[name] = Still(title_of(name), partial(cards.card, instance, outcome), own)
-        if parts[0].spans and not (found.rule or found.removal):
-            draw = partial(cards.highlighted, str(instance), found)
-            stills[f"{name}-text"] = Still(f"{title_of(name)}, as highlighted text", draw, own)
-    if not stills:
-        return stills
-    draw = partial(cards.side_by_side, parts, outcomes)
-    stills["side-by-side"] = Still("Side by side", draw, letters)
-    return stills | (_of_scores(scores) if scores else {})
-
-
-def _of_scores(scores: Scores) -> dict[str, Still]:
-    stills = {"faithfulness": Still("Faithfulness", partial(score_stills.faithfulness, scores))}
-    for which in CURVES:
-        draw = partial(score_stills.curves, scores, which)
-        stills[which] = Still(f"{which.capitalize()} curves", draw)
+        card = cards.card(name, kind_of(instance, parts), instance, outcome)
+        heading = f"{card.title}, for “{found.target}”"
+        content = (Caption(card.question), *card.blocks, card.verdict)
+        figures[name] = StaticFigure(card.title, content, heading)
+        if text := cards.highlighted_text(instance, found):
+            title = f"{card.title}, as highlighted text"
+            figures[f"{name}-text"] = StaticFigure(title, (text,), heading)
+    if not figures:
+        return figures
+    figures["side-by-side"] = StaticFigure("Side by side", (strip(parts, outcomes),))
+    figures["faithfulness"] = StaticFigure("Faithfulness", (score_figures.faithfulness(scores),))
+    figures |= {which: curves_figure(scores, which) for which in score_figures.CURVES}
     for name, measure in AGREEMENTS.items():
-        if agreement_values(scores.agreement, name):
-            draw = partial(score_stills.agreement, scores, name)
-            stills[f"agreement-{name.replace('_', '-')}"] = Still(
-                f"{measure.title} agreement", draw
+        if score_figures.agreement_matrix(scores.agreement, name):
+            matrix = score_figures.agreement(
+                scores.agreement, name, scores.unit, scores.top, scores.runs
             )
-    return stills
+            title = f"{measure.title} agreement"
+            figures[f"agreement-{name.replace('_', '-')}"] = StaticFigure(title, (matrix,))
+    return figures
+
+
+def curves_figure(scores: Scores, which: str) -> StaticFigure:
+    return StaticFigure(f"{which.capitalize()} curves", (score_figures.curves(scores, which),))

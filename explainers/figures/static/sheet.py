@@ -1,4 +1,4 @@
-"""A white sheet that is filled from the top down, with running text and with axes."""
+"""A Matplotlib figure that is filled from the top down, with wrapped text and with axes."""
 
 import io
 import logging
@@ -12,7 +12,6 @@ from functools import lru_cache
 from typing import Any, Literal, TypeAlias
 
 Format: TypeAlias = Literal["svg", "png"]
-Drawing: TypeAlias = Callable[["Sheet"], object]
 
 INK, MUTED = "#20242b", "#5d6570"
 WIDTH = 6.5
@@ -29,7 +28,7 @@ _drawing = threading.Lock()
 
 
 @dataclass(frozen=True)
-class Run:
+class TextRun:
     """A stretch of text. `fill` is a colour and its opacity; `line` strikes or underlines it."""
 
     text: str
@@ -48,22 +47,32 @@ class Sheet:
         self.depth = 0.0
 
     def title(self, text: str) -> None:
-        self._flow([Run(text)], 13, INK, weight="bold")
+        self._flow([TextRun(text)], 13, INK, weight="bold")
 
-    def say(self, text: str, colour: str = INK) -> None:
-        self._flow([Run(text)], 9.5, colour)
+    def subtitle(self, text: str) -> None:
+        self._flow([TextRun(text)], 9.5, INK, weight="bold")
 
-    def remark(self, text: str) -> None:
-        self._flow([Run(text)], 8.5, MUTED)
+    def paragraph(self, text: str, colour: str = INK) -> None:
+        self._flow([TextRun(text)], 9.5, colour)
 
-    def passage(self, runs: Sequence[Run]) -> None:
+    def caption(self, text: str) -> None:
+        self._flow([TextRun(text)], 8.5, MUTED)
+
+    def passage(self, runs: Sequence[TextRun]) -> None:
         """Text whose words can be marked one by one."""
         self._flow(runs, 11, INK, spacing=1.85, by_word=True)
 
-    def axes(self, height: float, left: float = 0.0, below: float = 0.1, above: float = 0.1) -> Any:
-        """`left`, `below` and `above` are room for labels."""
+    def axes(
+        self,
+        height: float,
+        left: float = 0.0,
+        right: float = 0.0,
+        below: float = 0.1,
+        above: float = 0.1,
+    ) -> Any:
+        """The four margins are room for labels."""
         self.depth += above + height
-        axes = self.figure.add_axes((left, -self.depth, WIDTH - left, height))
+        axes = self.figure.add_axes((left, -self.depth, WIDTH - left - right, height))
         axes.spines[["top", "right"]].set_visible(False)
         self.depth += below
         return axes
@@ -73,7 +82,7 @@ class Sheet:
 
     def _flow(
         self,
-        runs: Sequence[Run],
+        runs: Sequence[TextRun],
         size: float,
         colour: str,
         *,
@@ -81,6 +90,8 @@ class Sheet:
         spacing: float = 1.45,
         by_word: bool = False,
     ) -> None:
+        if not any(run.text for run in runs):
+            return
         height = spacing * size / _POINTS
         mirrored = by_word and _is_right_to_left("".join(run.text for run in runs))
         style: dict[str, Any] = {"size": size, "color": colour, "weight": weight, "va": "baseline"}
@@ -99,7 +110,7 @@ class Sheet:
                 x += width
         self.depth += 0.06
 
-    def _mark(self, run: Run, left: float, baseline: float, width: float, em: float) -> None:
+    def _mark(self, run: TextRun, left: float, baseline: float, width: float, em: float) -> None:
         from matplotlib.lines import Line2D
         from matplotlib.patches import Rectangle
 
@@ -115,12 +126,12 @@ class Sheet:
             self.figure.add_artist(line)
 
 
-def render(draw: Drawing, kind: Format, text: str = "") -> bytes:
+def render(draw: Callable[[Sheet], None], kind: Format, text: str = "") -> bytes:
     """`text` holds the users' characters that will be drawn, so that fonts can be found."""
     import matplotlib
     from matplotlib.transforms import Bbox
 
-    # A font that stands in for a few letters need not have every weight.
+    # A fallback font may lack bold, which Matplotlib would log.
     logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
     with _drawing, warnings.catch_warnings(action="ignore", category=UserWarning):
         settings: Any = {
@@ -147,8 +158,10 @@ def legible(text: str, most: int | None = None) -> str:
     return text if most is None or len(text) <= most else f"{text[: most - 1]}…"
 
 
-def _lines(runs: Sequence[Run], size: float, weight: str) -> list[list[tuple[Run, str, float]]]:
-    lines: list[list[tuple[Run, str, float]]] = [[]]
+def _lines(
+    runs: Sequence[TextRun], size: float, weight: str
+) -> list[list[tuple[TextRun, str, float]]]:
+    lines: list[list[tuple[TextRun, str, float]]] = [[]]
     x = 0.0
     for run in runs:
         for piece in _PIECES.findall(legible(run.text)):

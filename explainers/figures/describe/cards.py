@@ -1,0 +1,140 @@
+"""One method's card. Its figures follow from what the explanation holds, not from the method.
+
+This is the one place where the kind of input decides which figures are shown.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from explainers.core.prose import count
+from explainers.core.results import Explanation, InputKind, Instance, Outcome, kind_of, rule_noun
+from explainers.figures.blocks import Block, Caption, Card, Graphic, Group, Notice
+from explainers.figures.describe import overlays, removals, rules, texts, weights
+from explainers.figures.describe.references import frame_of, origin, style_of
+from explainers.methods import methods_for
+
+_BARS_BESIDE_A_FIGURE = 5
+
+
+def card(name: str, kind: InputKind, instance: Instance, outcome: Outcome) -> Card:
+    # A saved result may name a method that is not installed.
+    method = methods_for(kind, on_request=True).get(name)
+    title, question = (method.title, method.question) if method else (name, "")
+    return Card(title, question, body(instance, outcome), verdict(outcome))
+
+
+def body(
+    instance: Instance, outcome: Outcome, omitted_notes: Sequence[str] = ()
+) -> tuple[Block, ...]:
+    """The card's figures and notes. `omitted_notes` are shown elsewhere on the page."""
+    found, reference = outcome.explanation, outcome.expected
+    if found is None:
+        return ()
+    others = [(style_of(reference).heading, reference)] if reference else []
+    if outcome.published:
+        others.append(("Published search (sampled)", outcome.published))
+    beside = [_summary(title, other) for title, other in others if other.rule or other.removal]
+    match kind_of(instance, found.parts):
+        case "text":
+            blocks = list(_on_text(str(instance), found, reference, beside))
+        case "image":
+            blocks = list(_on_image(str(instance), found, reference, beside))
+        case "table":
+            blocks = list(_on_table(found, reference, beside))
+    notes = dict.fromkeys(
+        [*found.notes, *(reference.notes if reference and reference.rule else ())]
+    )
+    if captions := tuple(Caption(note) for note in notes if note not in omitted_notes):
+        blocks.append(Group(captions))
+    return tuple(blocks)
+
+
+def verdict(outcome: Outcome) -> Notice:
+    if outcome.verdict is None:
+        return Notice("failed", outcome.failure or "")
+    remark = origin(outcome.expected) if outcome.expected else ""
+    return Notice(outcome.verdict.status, outcome.verdict.sentence, remark)
+
+
+def long_run(found: Explanation) -> Block:
+    """A run with many more samples. It is labelled an estimate, since it is not theory."""
+    title = f"An estimate: a long run of {count(found.provenance.model_calls, 'input')}"
+    if found.rule or found.removal:
+        return _summary(title, found)
+    return Group(weights.strongest_bars(found, None), title, frame="aside")
+
+
+def highlighted_text(instance: Instance, found: Explanation) -> Block | None:
+    """Word weights shown in their text, for a method whose card shows them only as bars."""
+    if kind_of(instance, found.parts) != "text" or found.rule or found.removal:
+        return None
+    return _with_legend(texts.by_weight(str(instance), found), found, "dotted")
+
+
+def _on_text(
+    text: str, found: Explanation, reference: Explanation | None, beside: Sequence[Block]
+) -> Iterator[Block]:
+    if found.rule:
+        yield from _rule(texts.abridged(texts.by_selection(text, found)), found)
+        yield from beside
+    elif found.removal:
+        saliency = _with_legend(texts.by_weight(text, found, reference), found, "dotted")
+        yield from _removal(saliency, found, reference)
+        yield from beside
+        yield from removals.text_counterfactuals(text, found)
+    else:
+        yield from weights.strongest_bars(found, reference)
+
+
+def _on_image(
+    image: str, found: Explanation, reference: Explanation | None, beside: Sequence[Block]
+) -> Iterator[Block]:
+    if found.rule:
+        shown: Block = overlays.by_rule(image, found)
+        if found.diagnostics.ranking:
+            pair = overlays.by_rule(image, found, "Kept"), overlays.by_elimination(image, found)
+            shown = Group(pair, layout="images")
+        yield from _rule(shown, found)
+        yield from beside
+    elif found.removal:
+        saliency = _with_legend(overlays.by_weight(image, found), found, "dashed")
+        yield from _removal(saliency, found, reference)
+        yield from beside
+        yield from removals.image_counterfactuals(found)
+    else:
+        yield overlays.by_weight(image, found)
+        yield from weights.strongest_bars(found, reference, _BARS_BESIDE_A_FIGURE)
+
+
+def _on_table(
+    found: Explanation, reference: Explanation | None, beside: Sequence[Block]
+) -> Iterator[Block]:
+    if found.rule:
+        yield from _rule(rules.sentence(found), found)
+        yield from rules.histograms(found)
+        yield from beside
+    else:
+        yield from weights.strongest_bars(found, reference)
+
+
+def _rule(shown: Block, found: Explanation) -> Iterator[Block]:
+    yield Graphic(shown, rules.conditions(rule_noun(found.method).title(), found))
+    yield rules.statistics(found)
+    yield from rules.search(found)
+
+
+def _removal(saliency: Block, found: Explanation, reference: Explanation | None) -> Iterator[Block]:
+    strongest = weights.strongest(found, _BARS_BESIDE_A_FIGURE)
+    yield Graphic(saliency, weights.bars(found, reference, strongest))
+    yield removals.subset("Subset to remove", found)
+
+
+def _with_legend(figure: Block, found: Explanation, negative_line: str) -> Group:
+    symbols = ["▢ subset"] if found.removal else []
+    legend = weights.legend(found.target, *symbols, negative=f"against ({negative_line})")
+    return Group((figure, legend))
+
+
+def _summary(title: str, other: Explanation) -> Block:
+    if other.rule:
+        return rules.summary(title, other)
+    return removals.subset(title, other, frame_of(other))

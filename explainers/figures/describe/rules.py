@@ -1,0 +1,116 @@
+"""A rule: its conditions, its precision and coverage, and how the search reached it."""
+
+from collections.abc import Iterator
+
+from explainers.core.prose import count, interval, percent
+from explainers.core.results import Explanation, rule_noun
+from explainers.figures.blocks import (
+    Bar,
+    Bars,
+    Block,
+    Caption,
+    ConditionHistogram,
+    Graphic,
+    Group,
+    HighlightedText,
+    PartList,
+    Span,
+    Statistic,
+    Statistics,
+)
+from explainers.figures.describe.references import frame_of
+
+_MOST_RANKED = 8
+
+
+def conditions(title: str, found: Explanation) -> PartList:
+    assert found.rule
+    return PartList(title, found.rule.conditions, f"The empty {rule_noun(found.method)}")
+
+
+def summary(title: str, other: Explanation) -> PartList:
+    """A reference's rule or a second search's, in brief, to stand beside the method's."""
+    assert other.rule
+    remark = f"Precision {percent(other.rule.precision)} ({_precision_remark(other)})"
+    remark += f"; coverage {percent(other.rule.coverage)}"
+    listed = conditions(title, other)
+    return PartList(title, listed.labels, listed.if_empty, remark, frame_of(other))
+
+
+def statistics(found: Explanation) -> Statistics:
+    assert found.rule
+    precision = Statistic("Precision", percent(found.rule.precision), _precision_remark(found))
+    coverage = Statistic("Coverage", percent(found.rule.coverage), _coverage_remark(found))
+    return Statistics((precision, coverage))
+
+
+def sentence(found: Explanation) -> HighlightedText:
+    """A rule on a table, as "If ... and ... then ..."."""
+    assert found.rule
+    spans: list[Span] = []
+    for condition in found.rule.conditions:
+        spans += [Span(" and " if spans else "If "), Span(condition, "held")]
+    ending = Span(f"{' then' if spans else 'For any row,'} “{found.target}”.")
+    return HighlightedText((*spans, ending), is_sentence=True)
+
+
+def histograms(found: Explanation) -> Iterator[Block]:
+    """For each condition of a rule on a table, the rows of its column that meet it."""
+    assert found.rule
+    charts = []
+    for condition, column in zip(found.rule.conditions, found.diagnostics.histograms, strict=False):
+        counts = column["counts"]
+        tallest = max(counts) or 1
+        # Square roots keep a rare value's bar visible beside a dominant one.
+        heights = tuple((n / tallest) ** 0.5 for n in counts)
+        shares = tuple(k / max(n, 1) for k, n in zip(column["inside"], counts, strict=True))
+        ends = tuple(column["ends"])
+        charts.append(ConditionHistogram(condition, heights, shares, column["own"], ends))
+    if charts:
+        caption = Caption("Rows that meet the condition are blue. ▲ marks the explained row.")
+        yield Graphic(Group((Group(tuple(charts), layout="ranges"), caption)))
+
+
+def search(found: Explanation) -> Iterator[Block]:
+    """The precision as conditions were added, or the order in which parts were eliminated."""
+    assert found.rule
+    diagnostics = found.diagnostics
+    if len(diagnostics.steps) > 1:
+        rows, done = [], 0
+        for step in diagnostics.steps:
+            added = found.rule.conditions[done : step["length"]]
+            label = f"+ {', '.join(added)}" if added else "nothing"
+            rows.append(Bar(label, step["precision"], f"{step['precision']:.0%}"))
+            done = step["length"]
+        threshold = found.provenance.settings["threshold"]
+        chart = Bars(tuple(rows), (0, 1), ("Held", "Precision"), None, threshold, is_compact=True)
+        estimated = "" if found.provenance.kind == "exact" else ", estimated"
+        yield Group((chart,), f"Precision step by step{estimated}")
+    if ranking := diagnostics.ranking[:_MOST_RANKED]:
+        labels = tuple(found.parts[part].label for part in ranking)
+        yield PartList("Last to be eliminated", labels, is_ranked=True)
+
+
+def _precision_remark(explanation: Explanation) -> str:
+    """How well the precision is known, and whether it reaches the threshold."""
+    rule = explanation.rule
+    assert rule
+    lower, upper = rule.precision_interval
+    if (lower, upper) == (0, 1):
+        return "no row to measure it on" if rule.box is not None else "approximate"
+    is_exact = upper - lower <= (0.001 if explanation.is_reference else 0)
+    known = "exact" if is_exact else interval(lower, upper)
+    if not rule.met:
+        return f"{known}, threshold missed"
+    if explanation.is_reference:
+        return known
+    return f"{known}, {'certified' if rule.certified else 'not certified'}"
+
+
+def _coverage_remark(explanation: Explanation) -> str:
+    assert explanation.rule
+    diagnostics = explanation.diagnostics
+    for total, noun in ((diagnostics.unseen_rows, "unseen row"), (diagnostics.corpus_size, "text")):
+        if total:
+            return f"{round(explanation.rule.coverage * total):,} of {count(total, noun)}"
+    return "of the perturbed samples"

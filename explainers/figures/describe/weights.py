@@ -1,0 +1,78 @@
+"""Weights as bars, with their intervals and the reference's marks."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from explainers.core.prose import amount, count
+from explainers.core.results import Explanation, unit_of
+from explainers.figures.blocks import Bar, Bars, Block, Caption, Group, Legend
+from explainers.figures.describe.references import style_of
+
+Z_95 = 1.96
+MOST_BARS = 10
+INTERVAL_SYMBOL = "⊢⊣ 95% interval"
+
+
+def strongest(explanation: Explanation, most: int = MOST_BARS) -> list[int]:
+    """The parts with the largest absolute weights, largest first."""
+    assert explanation.attribution
+    order: list[int] = np.argsort(-np.abs(explanation.attribution.values), kind="stable").tolist()
+    selected = explanation.diagnostics.selected
+    if selected is not None:
+        order = [part for part in order[: len(selected)] if part in selected]
+    return order[:most]
+
+
+def strengths(values: Sequence[float], largest: float = 0.0) -> list[float]:
+    """The values as shares of the largest in size, or of `largest` if that is more."""
+    scale = max([largest, *map(abs, values)]) or 1.0
+    return [value / scale for value in values]
+
+
+def legend(target: object, *symbols: str, negative: str = "against") -> Legend:
+    return Legend(f"for “{target}”", negative, symbols)
+
+
+def bars(found: Explanation, reference: Explanation | None, parts: Sequence[int]) -> Bars:
+    """A bar for each of `parts`, on an axis that just holds them all."""
+    assert found.attribution
+    values, errors = found.attribution.values, found.attribution.errors
+    expected = reference.attribution if reference else None
+    # On a table, LIME's weight is about the bin that holds the row's value.
+    labels = found.diagnostics.labels or [part.label for part in found.parts]
+    rows = tuple(
+        Bar(
+            labels[part],
+            values[part],
+            amount(values[part], signed=True),
+            Z_95 * errors[part],
+            expected.values[part] if expected else None,
+        )
+        for part in parts
+    )
+    ends = [0.0]
+    for row in rows:
+        ends += [row.value - row.margin, row.value + row.margin, row.reference or 0.0]
+    padding = 0.02 * (max(ends) - min(ends) or 1.0)
+    return Bars(
+        rows,
+        (min(ends) - padding, max(ends) + padding),
+        (unit_of(found).title(), "Drop" if found.removal else "Weight"),
+        style_of(reference) if reference and expected else None,
+    )
+
+
+def strongest_bars(
+    found: Explanation, reference: Explanation | None, most: int = MOST_BARS
+) -> tuple[Block, ...]:
+    chart = bars(found, reference, strongest(found, most))
+    symbols = [INTERVAL_SYMBOL] if any(row.margin for row in chart.rows) else []
+    if chart.reference:
+        symbols.append(f"{chart.reference.mark} {chart.reference.noun}")
+    own_units = found.diagnostics.units
+    units = own_units or found.provenance.settings.get("scale", "output")
+    among = f"The {len(chart.rows)} strongest of " if len(chart.rows) < len(found.parts) else ""
+    caption = Caption(f"{among}{count(len(found.parts), unit_of(found))}, in units of {units}.")
+    # Weights in units of their own are neither for the class nor against it.
+    return chart, Group((caption,) if own_units else (legend(found.target, *symbols), caption))
