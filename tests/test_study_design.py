@@ -71,6 +71,20 @@ def test_encodings_line_endings_and_letter_case_do_not_change_the_design(tmp_pat
 
 
 @pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (EXAMPLE.replace("Guess the", "Déjà vu: guess the").encode("cp1252"), "line 4, is not"),
+        (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "is not"),
+    ],
+    ids=["Windows-1252", "binary"],
+)
+def test_a_study_files_encoding_is_never_guessed(tmp_path, content, message):
+    (tmp_path / "s.toml").write_bytes(content)
+    with pytest.raises(ex.ExplainError, match=f"{message} UTF-8. Save it as UTF-8"):
+        Study.open(tmp_path / "s.toml")
+
+
+@pytest.mark.parametrize(
     ("old", "new", "message"),
     [
         ("trials = 20", "trails = 20", "no items key 'trails'. Did you mean 'trials'"),

@@ -1,10 +1,8 @@
 """Reading study files, and writing them without losing their comments."""
 
-import codecs
 import re
 import secrets
 import tomllib
-import unicodedata
 from collections.abc import Mapping, MutableMapping
 from pathlib import Path
 from typing import Any, get_args
@@ -13,8 +11,9 @@ import tomlkit
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from explainers.core.errors import unknown
+from explainers.core.errors import DataError, unknown
 from explainers.core.paths import asset
+from explainers.data.files.decoding import decode
 from explainers.models.neural.loading import is_installed
 from explainers.study.design import ENDINGS, FORMAT, PROTOCOLS, Design
 from explainers.study.errors import StudyError
@@ -29,18 +28,17 @@ _PATTERNS: dict[str, str] = {
 
 
 def read_text(path: Path) -> str:
+    """A guessed encoding is refused, since it could garble a consent form unnoticed."""
     try:
-        content = path.read_bytes()
+        text, guesses = decode(path.name, path.read_bytes())
     except OSError as error:
         raise StudyError(f"Cannot read {path}: {error.strerror}.") from error
-    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = content.decode("utf-16" if is_wide else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        # A guess could garble a consent form without anyone noticing.
-        line = content.count(b"\n", 0, error.start) + 1
-        raise StudyError(f"{path.name}, line {line}, is not UTF-8. Save it as UTF-8.") from error
-    return unicodedata.normalize("NFC", re.sub(r"\r\n?", "\n", text))
+    except DataError as error:
+        raise StudyError(f"{path.name} is not UTF-8. Save it as UTF-8.") from error
+    if guesses:
+        line = [each.isascii() for each in text.split("\n")].index(False) + 1
+        raise StudyError(f"{path.name}, line {line}, is not UTF-8. Save it as UTF-8.")
+    return text
 
 
 def parse(text: str, name: str) -> Design:

@@ -1,10 +1,8 @@
 """The answers as CSV files."""
 
-import csv
-import io
 from collections.abc import Collection, Iterable
 
-from explainers.core.sheets import inert
+from explainers.core.sheets import BOM, csv_text
 from explainers.study import tidy
 from explainers.study.storage.records import StudyData
 
@@ -31,16 +29,7 @@ def csv_files(collected: StudyData) -> dict[str, str]:
 
 
 def _csv(columns: Collection[str], rows: Iterable[tidy.Row]) -> str:
-    """Excel needs the byte order mark to read UTF-8. R and pandas pass over it."""
-    file = io.StringIO()
-    writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(columns)
-    writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
-    text = file.getvalue()
-    return text if text.isascii() else f"\ufeff{text}"
-
-
-def _cell(value: object) -> object:
-    if isinstance(value, bool):
-        return int(value)
-    return inert(value) if isinstance(value, str) else value
+    """Booleans are written as 0 and 1, as the codebook says."""
+    coded = ({k: int(v) if isinstance(v, bool) else v for k, v in row.items()} for row in rows)
+    text = csv_text(columns, coded, line_end="\n")
+    return text if text.isascii() else BOM + text
