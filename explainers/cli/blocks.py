@@ -65,7 +65,7 @@ def _pieces(block: blocks.Block) -> Iterator[RenderableType]:
 
 
 def _bars(chart: blocks.Bars) -> Table:
-    largest = max(map(abs, chart.axis))
+    largest = max((abs(row.value) for row in chart.rows), default=0) or 1.0
     header = [*chart.headings, *([] if chart.is_compact else ["± 95%"])]
     header += [chart.reference.heading] if chart.reference else []
     rows = []

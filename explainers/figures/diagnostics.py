@@ -49,7 +49,9 @@ def both_precisions(rules: Mapping[str, Explanation]) -> str:
         assert found.rule
         cells = map(_precision, found.diagnostics.precision_on.values())
         rows.append([title, percent(found.rule.coverage), *cells])
-    return table(["Rule", "Coverage", "Precision on unseen rows", "When forced on any row"], rows)
+    return table(
+        ["Rule", "Coverage", "Precision on unseen rows", "Precision on perturbed rows"], rows
+    )
 
 
 def _precision(measured: MeasuredPrecision) -> str:

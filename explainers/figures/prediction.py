@@ -1,4 +1,4 @@
-"""What the model says about an instance, and what it said before that was changed."""
+"""The model's prediction for an instance, and how the user's edits changed it."""
 
 from collections.abc import Sequence
 from html import escape

@@ -41,14 +41,14 @@ def comparison_html(
     cards = (html.card(card(name, kind, instance, outcome)) for name, outcome in outcomes.items())
     answers = [outcome.explanation for outcome in outcomes.values() if outcome.explanation]
     found = next((each for each in answers if "scale" in each.provenance.settings), None)
-    said = (
+    headline = (
         div("headline", escape(f"{found.target} · {output_text(found, found.prediction)}"))
         if found
         else ""
     )
     content = (
         _instance(instance, parts, answers),
-        titled("Class explained", said) if said else "",
+        titled("Class explained", headline) if headline else "",
         div("cards", *cards),
         titled("Side by side", html.render(strip(parts, outcomes))) if answers else "",
     )

@@ -40,11 +40,11 @@ def overall(coverage: float, precision: float, threshold: float, n_rows: int) ->
     )
 
 
-def against_model(classes: Sequence[str], said: Ints, votes: Ints) -> str:
-    """`said` are the model's classes for the unseen rows, and `votes` the rules'."""
+def against_model(classes: Sequence[str], predicted: Ints, votes: Ints) -> str:
+    """`predicted` are the model's classes for the unseen rows, and `votes` the rules'."""
     answers = [*range(len(classes)), ABSTAINS]
     rows = (
-        [label, *(f"{np.sum((said == index) & (votes == answer)):,}" for answer in answers)]
+        [label, *(f"{np.sum((predicted == index) & (votes == answer)):,}" for answer in answers)]
         for index, label in enumerate(classes)
     )
     counts = scrolling(table(["Model ↓ rules →", *classes, "abstain"], rows))

@@ -102,7 +102,9 @@ def _on_image(
         yield from removals.image_counterfactuals(found)
     else:
         yield overlays.by_weight(image, found)
-        yield from weights.strongest_bars(found, reference, _BARS_BESIDE_A_FIGURE)
+        few = weights.strongest_bars(found, reference, _BARS_BESIDE_A_FIGURE)
+        # With no image to show, a terminal has room for more bars.
+        yield Graphic(Group(few), Group(weights.strongest_bars(found, reference)))
 
 
 def _on_table(

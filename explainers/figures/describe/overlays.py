@@ -63,7 +63,7 @@ def by_elimination(image: str, found: Explanation) -> Overlay:
     return Overlay(
         image,
         "The image, tinted by the order of elimination",
-        "Darkest: eliminated last",
+        "Bluest: eliminated last",
         found.segments,
         tints=tuple(Tint(part, FOR, depth) for part, depth in zip(ranking, depths, strict=True)),
         numbered=tuple(ranking[:5]),

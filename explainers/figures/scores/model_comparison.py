@@ -16,18 +16,18 @@ _MOST_CHIPS = 8
 
 
 class Side(NamedTuple):
-    """`said` is the model's prediction in words."""
+    """One of the two models, with its prediction in words and its outcomes."""
 
     title: str
-    said: str
+    prediction: str
     instance: Instance
     outcomes: Mapping[str, Outcome]
 
 
 def overview(sides: Sequence[Side], contrasts: Mapping[str, Contrast], unit: str) -> str:
-    said = (titled(side.title, div("headline", escape(side.said))) for side in sides)
+    predictions = (titled(side.title, div("headline", escape(side.prediction))) for side in sides)
     if not contrasts:
-        return div("pair", *said) + small(f"The two have no {unit}s in common to compare.")
+        return div("pair", *predictions) + small(f"The two have no {unit}s in common to compare.")
     headings = ["", *(side.title for side in sides), *(AGREEMENTS[m].title for m in _MEASURES)]
     head = tag("tr", "", *(tag("th", "", escape(name), scope="col") for name in headings))
     rows = (_row(name, contrast) for name, contrast in contrasts.items())
@@ -36,7 +36,7 @@ def overview(sides: Sequence[Side], contrasts: Mapping[str, Contrast], unit: str
         f"The {unit}s that each method cites, and its agreement with itself across the models. "
         "Signs are compared only where both explain the same class."
     )
-    return div("pair", *said) + scrolling(table) + remark
+    return div("pair", *predictions) + scrolling(table) + remark
 
 
 def both_cards(sides: Sequence[Side], method: str) -> str:

@@ -9,6 +9,8 @@ import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, Literal, TypeAlias
 
 Format: TypeAlias = Literal["svg", "png"]
@@ -27,7 +29,7 @@ _PIECES = re.compile(rf"\n|[^\S\n]+|\S{{1,{_LONGEST_PIECE}}}")
 _drawing = threading.Lock()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class TextRun:
     """A stretch of text. `fill` is a colour and its opacity; `line` strikes or underlines it."""
 
@@ -102,12 +104,15 @@ class Sheet:
                 self.figure.text(0, baseline, "".join(piece for _, piece, _ in line), **style)
                 continue
             x = 0.0
-            for run, piece, width in line:
-                left = WIDTH - x - width if mirrored else x
-                self._mark(run, left, baseline, width, size / _POINTS)
-                if piece.strip():
-                    self.figure.text(left + width / 2, baseline, piece, ha="center", **style)
-                x += width
+            for run, group in groupby(line, itemgetter(0)):
+                start = x
+                for _, piece, width in group:
+                    middle = WIDTH - x - width / 2 if mirrored else x + width / 2
+                    if piece.strip():
+                        self.figure.text(middle, baseline, piece, ha="center", **style)
+                    x += width
+                left = WIDTH - x if mirrored else start
+                self._mark(run, left, baseline, x - start, size / _POINTS)
         self.depth += 0.06
 
     def _mark(self, run: TextRun, left: float, baseline: float, width: float, em: float) -> None:
