@@ -10,7 +10,8 @@ import numpy as np
 
 import explainers as ex
 from benchmarks.common import print_row
-from explainers.api.text_case import TextCase
+from explainers.api import runner
+from explainers.api.problems import make_problem
 from explainers.evaluation.verdicts import judge
 from explainers.experiments.sweeps import weights_of
 
@@ -53,10 +54,10 @@ def rates(
     model = ex.load_model(dataset, model_name)
     rows = []
     for text in model.dataset.test.instances[:n_texts]:
-        case = TextCase(model, text)
-        theory = case.expected("lime", given)
+        problem = make_problem(model, text)
+        theory = runner.expected(problem, "lime", given)
         for seed in range(n_seeds):
-            found = case.explain("lime", given, seed)
+            found = runner.explain(problem, "lime", given, seed)
             assert found.attribution
             gaps = np.abs(weights_of(found) - weights_of(theory))
             if found.provenance.kind == "exact":

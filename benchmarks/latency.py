@@ -11,7 +11,8 @@ from playwright.sync_api import Browser, Page, expect
 
 import explainers as ex
 from benchmarks.common import hardware, print_row, seconds
-from explainers.api.text_case import TextCase
+from explainers.api import runner
+from explainers.api.problems import make_problem
 from explainers.methods import methods_for
 from scripts.browser import chromium, settle
 from scripts.server import running_app
@@ -21,11 +22,11 @@ _PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
 
 
 def all_theory(model: object, text: str, scale: str) -> None:
-    case = TextCase(model, text)
+    problem = make_problem(model, text)
     for name in methods_for("text"):
         given = {"n_samples": 5000} | ({} if name in ("anchors", "maire") else {"scale": scale})
         try:
-            case.expected(name, given)
+            runner.expected(problem, name, given)
         except ex.NoTheory:
             continue
 

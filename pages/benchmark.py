@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from explainers.api.case import MAX_SEED
 from explainers.core.prose import count
+from explainers.core.settings import MAX_SEED
 from explainers.experiments.batch.job import plan
 from explainers.models.catalogue import as_model
 from pages.widgets import show, source, url

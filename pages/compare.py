@@ -10,15 +10,15 @@ from pages.widgets.scores import section
 url.enter("compare")
 show.styles("scores")
 chosen = source.choose(with_l2x=True)
-subject = chosen.case.subject
-if subject.kind == "text":
+problem = chosen.problem
+if problem.masker.kind == "text":
     knock_out.text_and_prediction(chosen)
-elif subject.kind == "table":
+elif problem.masker.kind == "table":
     row.row_and_prediction(chosen)
 else:
     image.image_and_prediction(chosen)
 
-methods = list(methods_for(subject.kind, on_request=url.choice("l2x", [True], False)).values())
+methods = list(methods_for(problem.masker, on_request=url.choice("l2x", [True], False)).values())
 first_row = -(-len(methods) // 2)
 frames: dict[str, card.Card] = {}
 for some in (methods[:first_row], methods[first_row:]):
@@ -27,14 +27,14 @@ for some in (methods[:first_row], methods[first_row:]):
 outcomes = card.fill_all(frames, chosen)
 
 with st.container(key="under-the-cards"):
-    if subject.kind == "table":
-        boxes.rules_over_data(chosen, outcomes, frames["maire"].given)
-    if subject.kind == "image":
+    if problem.masker.kind == "table":
+        boxes.rules_over_data(chosen, outcomes, frames["maire"].changed)
+    if problem.masker.kind == "image":
         image.rule_checks(chosen, outcomes["maire"])
     with st.card(
         "Side by side", caption="Each method answers its own question about the same parts."
     ):
-        show.html(strip(subject.parts, outcomes))
+        show.html(strip(problem.masker.positional.parts, outcomes))
     if any(outcome.explanation for outcome in outcomes.values()):
         section.under_the_cards(chosen, frames, outcomes)
 work.warm_up()

@@ -29,24 +29,25 @@ if name == "maire":
     st.stop()
 
 chosen = source.choose()
-subject = chosen.case.subject
-if subject.kind != "text":
+problem = chosen.problem
+if problem.masker.kind != "text":
+    kind = ONE[problem.masker.kind]
     show.notice(
-        f"This theory of {titles()[name]} is about texts. On Compare, {ONE[subject.kind]}'s cards "
+        f"This theory of {titles()[name]} is about texts. On Compare, {kind}'s cards "
         "have their own."
     )
     forget = dict.fromkeys(("index", "class", *instances.TIED_TO_INSTANCE))
     st.button("Use a film review", on_click=url.on_click(dataset=DEFAULT_DATASET, **forget))
     st.stop()
-if subject.model.slow:
+if problem.model.slow:
     show.notice("These plots repeat each method many times, which is too much for a slow model.")
     st.button("Use logistic regression", on_click=url.on_click(model="logistic"))
     st.stop()
 with st.container(border=True, gap="xsmall"):
-    show.html(marked_text(subject.instance, (), {}))
-    show.remark(f"Explaining the class “{subject.target}”.")
+    show.html(marked_text(problem.masker.instance, (), {}))
+    show.remark(f"Explaining the class “{problem.output.target}”.")
 
 method = methods_for("text")[name]
-given = settings.popover(method, chosen.case, row)
+given = settings.popover(method, chosen.problem, row)
 row.caption(settings.summary(method, given))
 ON_TEXT[name](chosen, given)

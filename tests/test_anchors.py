@@ -8,7 +8,9 @@ from sklearn.neural_network import MLPClassifier
 
 import explainers as ex
 from benchmarks import anchor_quality
-from explainers.api.text_case import TextCase
+from explainers.api import runner
+from explainers.api.problems import make_problem
+from explainers.api.proposals import try_anchor
 from explainers.core import limits
 from tests.toys import Recording, brute_anchor, fitted, on_words, random_linear
 
@@ -87,9 +89,10 @@ def test_precision_is_reported_word_by_word_and_coverage_on_the_corpus():
 @pytest.mark.parametrize(("copies", "fewest", "most"), [(3, 0, 3), (4, 16, 46), (5, 82, 99)])
 def test_the_published_search_blurs_the_breakpoint_as_the_reference_does(copies, fewest, most):
     """anchor-exp returned "good" alone in 0, 31 and 93 of 100 runs."""
-    case = TextCase("very and good", f"the tea is {'very ' * copies}good")
+    problem = make_problem("very and good", f"the tea is {'very ' * copies}good")
     found = Counter(
-        case.explain("anchors", {"search": "published"}, s).rule.conditions for s in range(100)
+        runner.explain(problem, "anchors", {"search": "published"}, s).rule.conditions
+        for s in range(100)
     )
     assert fewest <= found["good",] <= most
 
@@ -121,11 +124,11 @@ def test_part_of_speech_sampling_swaps_like_for_like():
 
 
 def test_an_anchor_of_ones_own_is_measured():
-    case = TextCase("very and good", f"very very good {FILLER}")
-    rule = case.try_anchor("GOOD", {}).rule
+    problem = make_problem("very and good", f"very very good {FILLER}")
+    rule = try_anchor(problem, "GOOD", {}).rule
     assert rule.precision_interval[0] < 0.75 < rule.precision_interval[1]
     with pytest.raises(ex.ExplainError, match="“tasty” does not occur"):
-        case.try_anchor("good, tasty", {})
+        try_anchor(problem, "good, tasty", {})
 
 
 def test_only_the_predicted_class_has_an_anchor():

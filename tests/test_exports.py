@@ -12,12 +12,13 @@ from PIL import Image
 
 import explainers as ex
 from explainers.api.exports import Exports
-from explainers.api.text_case import TextCase
+from explainers.api.problems import make_problem
 from explainers.cli import main
 from explainers.evaluation.knockouts import knockouts
 from explainers.evaluation.model_comparison import contrasts
 from explainers.experiments.papers import fred
 from explainers.figures.chart import AGAINST, FOR
+from explainers.game.game import Game
 
 WEIGHTS = "weights: good 2, bad -1"
 ODD = "good $x^2$ <b>&amp; \x07 \ud800 שמש 美味 bad"
@@ -84,7 +85,7 @@ def test_explain_writes_the_report_and_the_figures(tmp_path):
 
 def test_two_models_are_compared_by_sign_only_for_one_class():
     text = "good tea bad"
-    units = knockouts(TextCase(WEIGHTS, text).scorer()).units
+    units = knockouts(Game(make_problem(WEIGHTS, text))).parts
     first = ex.compare(WEIGHTS, text, ["shap"]).explanations
     for other, sign in (("weights: good 2, bad 1", 0.5), ("weights: good 1, bad -2", None)):
         second = ex.compare(other, text, ["shap"]).explanations
@@ -95,7 +96,7 @@ def test_two_models_are_compared_by_sign_only_for_one_class():
 def test_freds_protocol_on_a_shortcut(films, monkeypatch):
     # Mask sampling alone has a known answer, and needs no tagger.
     monkeypatch.setitem(fred._EXPLAINERS, "FRED POS", ("fred", {}))
-    figures = fred.on_document(TextCase("rule: good", "a very good cup of tea"), runs=2)
+    figures = fred.on_document(make_problem("rule: good", "a very good cup of tea"), runs=2)
     known = {"comprehensiveness": 1, "sufficiency": 0, "proportion": 1 / 6, "auc_morf": 0.5 / 6}
     assert len(figures) == 5
     for each in figures.values():

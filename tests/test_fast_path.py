@@ -20,10 +20,10 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 import explainers as ex
-from explainers.api.text_case import TextCase
+from explainers.api.problems import make_problem
+from explainers.game.game import Game
 from explainers.maskers.sampling import bernoulli_masks
 from explainers.models.stemming import WHOLE_WORDS, stemmed_words
-from explainers.models.text_scorer import TextScorer
 from tests.toys import WORDS, fitted
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -70,11 +70,11 @@ def pipeline(vectoriser, classifier, n_classes):
 
 
 def assert_same_numbers(model, text):
-    subject = TextCase(model, text).subject
-    for view in (subject.deleting, subject.masking):
-        masks = bernoulli_masks(0, "test", 70, view.size)
-        scored, texts = TextScorer(subject).score(view, masks), view.render(masks)
-        target = subject.target_index
+    problem = make_problem(model, text)
+    for masker in (problem.masker, problem.masker.positional):
+        masks = bernoulli_masks(0, "test", 70, masker.size)
+        scored, texts = Game(problem).evaluate(masks, masker), masker.render(masks)
+        target = problem.output.index
         if hasattr(model, "predict_proba"):
             assert scored.probability == pytest.approx(
                 model.predict_proba(texts)[:, target], abs=1e-10
@@ -113,7 +113,7 @@ def test_an_ordinary_text_takes_the_fast_path(vectoriser, classifier, monkeypatc
 
 @pytest.mark.parametrize("classifier", ["logistic", "mlp", "tree", "forest"])
 def test_the_usual_classifiers_are_run_by_us(classifier):
-    assert TextCase(pipeline("default", classifier, 3), "good").subject.model.structure.head
+    assert make_problem(pipeline("default", classifier, 3), "good").model.structure.head
 
 
 class Doubling(TfidfVectorizer):
@@ -133,7 +133,7 @@ class Doubling(TfidfVectorizer):
 )
 def test_what_cannot_be_reproduced_takes_the_plain_path(vectoriser):
     model = fitted(vectoriser, LogisticRegression())
-    assert TextCase(model, "good").subject.model.structure is None
+    assert make_problem(model, "good").model.structure is None
     assert_same_numbers(model, "not so very very good")
 
 

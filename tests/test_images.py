@@ -9,11 +9,13 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 import explainers as ex
-from explainers.api.image_case import ImageCase
+from explainers.api import runner
+from explainers.api.problems import make_problem
 from explainers.core import limits
 from explainers.data.images import WATERMARK_BOX
 from explainers.evaluation.removal_checks import removal_checks
 from explainers.figures.outlines import outlines
+from explainers.game.game import Game
 from explainers.maskers.image import from_data_uri, prepare
 from explainers.maskers.superpixels import ALGORITHMS, ImageMasker
 
@@ -228,10 +230,14 @@ def test_limes_limit_is_the_weighted_fit_to_every_mask():
 
 
 def test_lime_has_the_mean_and_spread_that_theory_gives_it():
-    case = ImageCase(by_cells(bumpy), CELLS["instance"], segments=CELLS["segments"])
+    problem = make_problem(
+        by_cells(bumpy), CELLS["instance"], settings={"segments": CELLS["segments"]}
+    )
     given = {"n_samples": 100}
-    runs = np.array([case.explain("lime", given, seed).attribution.values for seed in range(400)])
-    theory = case.expected("lime", given)
+    runs = np.array(
+        [runner.explain(problem, "lime", given, seed).attribution.values for seed in range(400)]
+    )
+    theory = runner.expected(problem, "lime", given)
     spread = np.array(theory.details["sampling_errors"])
     assert runs.std(axis=0) == pytest.approx(spread, rel=0.15)
     assert (np.abs(runs.mean(axis=0) - theory.attribution.values) < 4 * spread / 20).all()
@@ -267,8 +273,8 @@ def test_a_comparison_is_saved_drawn_and_replayed():
 def test_the_removal_checks_on_a_count_of_parts():
     shares = np.array([0.3, 0.2, 0.1] + [0.0] * 9)
     model = by_cells(lambda z: 0.2 + z @ shares)
-    case = ImageCase(model, CELLS["instance"], segments=CELLS["segments"])
-    checks = removal_checks(case.scorer(), range(12), 2, seed=0, orders=400)
+    problem = make_problem(model, CELLS["instance"], settings={"segments": CELLS["segments"]})
+    checks = removal_checks(Game(problem), range(12), 2, seed=0, orders=400)
     assert (checks.steps.tolist(), checks.rule_end) == ([0, 1, 2, 3, 4], 2)
     assert checks.by_importance == pytest.approx([0.8, 0.5, 0.3, 0.2, 0.2])
     assert checks.only_kept == pytest.approx([0.2, 0.5, 0.7, 0.8, 0.8])

@@ -13,8 +13,8 @@ import pandas as pd
 import pytest
 
 import explainers as ex
-from explainers.api import functions, scoring
-from explainers.api.text_case import TextCase
+from explainers.api import functions, runner, scoring
+from explainers.api.problems import make_problem
 from tests.toys import METHODS, Recording, on_words
 
 A = "a warm and witty film that never quite escapes its dull script or its flat ending"
@@ -75,7 +75,9 @@ def test_work_reports_progress_and_can_be_cancelled():
 
     model = Recording(on_words(len))
     with pytest.raises(Cancelled):
-        TextCase(model, f"{A} {B}").explain("lime", {"n_samples": 30_000}, progress=cancel)
+        runner.explain(
+            make_problem(model, f"{A} {B}"), "lime", {"n_samples": 30_000}, progress=cancel
+        )
     assert 0 < len(model.texts) < 6000
 
 

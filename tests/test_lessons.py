@@ -6,9 +6,9 @@ import re
 import numpy as np
 import pytest
 
-from explainers.api.text_case import TextCase
+from explainers.api import runner
+from explainers.api.problems import make_problem
 from explainers.core.errors import DataError
-from explainers.core.progress import silent
 from explainers.data.images import WATERMARK_BOX
 from explainers.figures import glossary
 from explainers.figures.markup import marked_text, small
@@ -87,8 +87,8 @@ def test_very_vanishes_at_five_copies_and_at_seven_under_a_stricter_threshold():
     for copies in range(1, 8):
         assert ("very" in questions.on_tea("anchors", copies).rule.conditions) == (copies < 5)
         assert questions.precision_of_good(copies) == 1 - 0.5**copies
-        strict = TextCase("very and good", questions.tea(copies)).explain(
-            "anchors", {"threshold": 0.99}
+        strict = runner.explain(
+            make_problem("very and good", questions.tea(copies)), "anchors", {"threshold": 0.99}
         )
         assert ("very" in strict.rule.conditions) == (
             copies < int(questions.copies_facts()["strict"])
@@ -115,10 +115,10 @@ def test_maires_box_can_be_beaten_and_tuning_flatters_more_often_than_not():
 
     def seedlings(seed, n):
         rows = np.random.default_rng(seed).random((n, 2)) * [40, 100]
-        subject = boxes.case().subject
-        return rows, subject.evaluate(rows, silent)[0] == subject.predicted
+        problem = boxes.seedling_problem()
+        return rows, problem.evaluate_rows(rows)[0] == problem.output.predicted
 
-    shown = boxes.case().subject.row.table.unseen, boxes.same_class()
+    shown = boxes.seedling_problem().masker.row.table.unseen, boxes.same_class()
     assert max(figures(box, *shown) for box in tried) > (True, boxes.found_by("MAIRE").coverage)
     fresh, classes = seedlings(100, 100_000), [seedlings(seed, 800) for seed in range(20)]
     winners = [max(tried, key=lambda box: figures(box, *seen)) for seen in classes]

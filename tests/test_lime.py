@@ -6,7 +6,7 @@ from scipy.stats import chisquare
 import explainers as ex
 from explainers.core.subsets import every_mask
 from explainers.maskers.sampling import bernoulli_masks, deletion_masks, distinct, fingerprints
-from explainers.methods.lime.estimators import LimeSettings, kernel
+from explainers.methods.lime.masks import LimeSettings, kernel
 from explainers.methods.lime.surrogate import Samples, fit_surrogate
 from tests.toys import Recording, on_words
 

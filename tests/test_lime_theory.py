@@ -15,7 +15,8 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.tree import DecisionTreeClassifier
 
 import explainers as ex
-from explainers.api.text_case import TextCase
+from explainers.api import runner
+from explainers.api.problems import make_problem
 from explainers.experiments import sweeps
 from explainers.theory.lime.constants import kappa
 from tests.toys import WORDS, brute_lime, fitted, linear_pipeline, random_linear
@@ -174,8 +175,11 @@ def test_the_published_rule_stands_beside_the_exact_value():
     ],
 )
 def test_the_finite_sample_mean_and_spread_match_many_runs(question, settings):
-    case = TextCase(*question)
-    theory, runs = case.expected("lime", settings), sweeps.lime_runs(case, settings, 400)
+    problem = make_problem(*question)
+    theory, runs = (
+        runner.expected(problem, "lime", settings),
+        sweeps.lime_runs(problem, settings, 400),
+    )
     noise = runs.std(axis=0) / 20
     assert np.abs((runs.mean(axis=0) - theory.attribution.values) / noise).max() < 4.5
     assert np.abs((runs.mean(axis=0) - theory.details["limit"]) / noise).max() > 6
@@ -183,15 +187,16 @@ def test_the_finite_sample_mean_and_spread_match_many_runs(question, settings):
 
 
 def test_the_sweep_finds_the_sign_change():
-    case = TextCase(
+    problem = make_problem(
         "sweet and not sour or sour and not sweet",
         "sweet and sour sauce over plain steamed rice",
         target=1,
     )
-    changes = sweeps.lime_bandwidths(case, "probability").sign_changes()
+    changes = sweeps.lime_bandwidths(problem, "probability").sign_changes()
     at = changes[0]
     below, above = (
-        case.expected("lime", {"bandwidth": at * f}).attribution.values[0] for f in (0.95, 1.05)
+        runner.expected(problem, "lime", {"bandwidth": at * f}).attribution.values[0]
+        for f in (0.95, 1.05)
     )
     assert below < 0 < above
     assert changes[2] == pytest.approx(at)

@@ -12,10 +12,10 @@ import pytest
 from pytest import approx  # noqa: PT013
 
 import explainers as ex
-from explainers.api.text_case import TextCase
+from explainers.api.problems import make_problem
+from explainers.api.proposals import try_anchor
 from explainers.core.bounds import kl_bound, kl_bounds
-from explainers.evaluation.faithfulness import faithfulness
-from explainers.models.text_scorer import TextScorer
+from explainers.experiments.papers.fred import by_position
 from explainers.theory.anchors import gaussian
 from explainers.theory.anchors.prefixes import exact_precision
 from explainers.theory.lime.constants import constants
@@ -104,14 +104,14 @@ def test_lime_limit(given, known, tolerance, form):
 @cases("anchor_precision")
 def test_anchor_precision(given, known, tolerance):
     spec, tokens = given["model"], given["document"].split()
-    case = TextCase(model_of(spec, "function"), given["document"])
+    problem = make_problem(model_of(spec, "function"), given["document"])
     each = np.array([spec["coef"][token] * spec["idf"][token] for token in tokens])
     for index, anchor in enumerate(given["anchors"]):
-        rule = case.try_anchor(" ".join(Counter(anchor).elements()), {}).rule
+        rule = try_anchor(problem, " ".join(Counter(anchor).elements()), {}).rule
         held = list(rule.parts)
         from_weights = exact_precision(np.delete(each, held), spec["intercept"] + each[held].sum())
         assert rule.precision == from_weights == approx(known["precision"][index], abs=tolerance)
-        figures = gaussian.figures(each, case.subject.text.word_of, spec["intercept"], held)
+        figures = gaussian.figures(each, problem.masker.text.word_of, spec["intercept"], held)
         for name in ("L", "gaussian_precision"):
             assert figures[name] == approx(known[name][index], abs=tolerance)
 
@@ -166,9 +166,15 @@ def test_fred(given, known, tolerance, baseline, ask, form):
 @forms
 @cases("metrics")
 def test_faithfulness_metrics(given, known, tolerance, form):
-    scorer = TextScorer(TextCase(model_of(given["model"], form), given["document"]).subject)
-    found = faithfulness(scorer, given["explanation_positions"], given["token_scores"])
+    model, text, positions = model_of(given["model"], form), given["document"], [0, 1]
+    assert given["explanation_positions"] == positions
+    found = by_position(make_problem(model, text), positions, given["token_scores"])
     assert vars(found) == approx(known, abs=tolerance)
+
+    # The product scores distinct words. Here the best one is the explanation's two positions.
+    scored = ex.score(model, ex.compare(model, text, "shap"), size=1, runs=0).faithfulness["shap"]
+    for name in ("comprehensiveness", "sufficiency", "proportion"):
+        assert getattr(scored, name) == approx(known[name], abs=tolerance)
 
 
 def test_every_kind_of_case_is_tested():

@@ -15,7 +15,8 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 import explainers as ex
-from explainers.api.text_case import TextCase
+from explainers.api import runner
+from explainers.api.problems import make_problem
 from explainers.theory.anchors import prefixes
 from explainers.theory.fred import sample_size
 from tests.toys import (
@@ -172,7 +173,7 @@ def test_the_conjecture_ranks_by_the_true_gradient_times_idf(activation, n_class
         assert weight == pytest.approx(
             (lead(features + step) - lead(features - step)) / 2e-6, abs=1e-6
         )
-    assert (found.details["route"]["source"], found.provenance.kind) == ("conjecture", "estimated")
+    assert (found.diagnostics.route.source, found.provenance.kind) == ("conjecture", "estimated")
 
 
 @given(SEEDS, st.sampled_from(["score", "probability"]), st.sampled_from([0.2, 0.5]))
@@ -220,11 +221,11 @@ def test_a_function_is_enumerated_to_16_words_and_further_on_request(method):
 
 
 def test_a_slow_model_is_enumerated_only_on_request_past_eight_words():
-    case = TextCase(on_words(lambda words: "good" in words), "good soup a b c d e f g")
-    case.subject.model.slow = True
+    problem = make_problem(on_words(lambda words: "good" in words), "good soup a b c d e f g")
+    problem.model.slow = True
     with pytest.raises(ex.NoTheory):
-        case.expected("anchors", {})
-    assert case.expected("anchors", {"max_calls": 512}).rule.conditions == ("good",)
+        runner.expected(problem, "anchors", {})
+    assert runner.expected(problem, "anchors", {"max_calls": 512}).rule.conditions == ("good",)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,8 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.tree import DecisionTreeClassifier
 
 import explainers as ex
-from explainers.api.text_case import TextCase
+from explainers.api import runner
+from explainers.api.problems import make_problem
 from tests.toys import fitted, random_linear
 
 
@@ -88,9 +89,9 @@ def assert_calibrated(runs, theory):
 
 
 def test_sampled_values_add_up_and_have_honest_errors_on_text():
-    case = TextCase(*random_linear(0, 40, 50, spread=0.3)[:2])
-    runs = [case.explain("shap", {}, seed) for seed in range(40)]
-    assert_calibrated(runs, case.expected("shap", {}))
+    problem = make_problem(*random_linear(0, 40, 50, spread=0.3)[:2])
+    runs = [runner.explain(problem, "shap", {}, seed) for seed in range(40)]
+    assert_calibrated(runs, runner.expected(problem, "shap", {}))
     assert sum(runs[0].attribution.values) + runs[0].attribution.intercept == pytest.approx(
         runs[0].prediction
     )

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import explainers as ex
-from explainers.api import budget
-from explainers.api.image_case import ImageCase
+from explainers.api import budget, runner
+from explainers.api.problems import make_problem
 from explainers.models import prediction_cache
 from explainers.models.base import Model
 from explainers.models.predictions import Predictions, softmax_link
@@ -55,9 +55,9 @@ def test_methods_share_their_masks_and_none_changes_another():
 
 @pytest.mark.parametrize("method", ["anchors", "maire"])
 def test_a_thrifty_certificate_is_seldom_wrong(method):
-    case = ImageCase(Slow(), IMAGE, segments=SEGMENTS)
+    problem = make_problem(Slow(), IMAGE, settings={"segments": SEGMENTS})
     coins = np.random.default_rng(0).random((40_000, 24)) < 0.5
-    rules = [case.explain(method, {}, seed).rule for seed in range(40)]
+    rules = [runner.explain(problem, method, {}, seed).rule for seed in range(40)]
     certified = [rule for rule in rules if rule.certified]
     truths = [((coins | np.isin(range(24), r.parts)) @ WEIGHTS > 6).mean() for r in certified]
     assert len(certified) >= 20
@@ -132,7 +132,13 @@ def test_a_budget_applies_to_texts_and_tables(films):
 
 def test_progress_runs_once_through_a_slow_methods_whole_work():
     reports = []
-    ImageCase(Slow(), IMAGE, segments=SEGMENTS).explain("anchors", {}, 0, reports.append)
+    runner.explain(
+        make_problem(Slow(), IMAGE, settings={"segments": SEGMENTS}),
+        "anchors",
+        {},
+        0,
+        reports.append,
+    )
     assert reports == sorted(reports)
     assert 0.6 < reports[-1] < 1
 

@@ -15,7 +15,8 @@ from sklearn.preprocessing import (
 )
 
 import explainers as ex
-from explainers.api.table_case import TableCase
+from explainers.api.problems import make_problem
+from explainers.game.game import Game
 from explainers.models.structure import table_features
 
 
@@ -43,8 +44,8 @@ def fitted(for_numbers, for_floor=None, classifier=None):
 
 
 def has_fast_path(model, row):
-    subject = TableCase(model, row, people()[0]).subject
-    return table_features.read(subject.model, subject.row) is not None
+    problem = make_problem(model, row, people()[0])
+    return problem.model.fast_path(problem.masker) is not None
 
 
 @pytest.mark.parametrize("changes", [{}, {"age": 120, "income": np.nan}, {"same": 2, "city": None}])
@@ -79,8 +80,8 @@ def test_whatever_may_bend_or_jump_takes_the_plain_path(parts):
 
 def test_a_value_that_was_not_tried_goes_to_the_pipeline_itself():
     model, rows = fitted([SimpleImputer(), StandardScaler()]), people()[0].astype({"age": float})
-    case = TableCase(model, rows.iloc[3], rows, target=True)
-    unseen = case.subject.row.values[None].copy()
+    problem = make_problem(model, rows.iloc[3], rows, target=True)
+    unseen = problem.masker.row.values[None].copy()
     unseen[0, 0] = np.inf
     known = model.predict_proba(rows.iloc[[3]].assign(age=np.nan))[0, 1]
-    assert case.scorer().score(unseen).probability == pytest.approx([known])
+    assert Game(problem).evaluate_rows(unseen).probability == pytest.approx([known])

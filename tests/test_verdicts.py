@@ -4,7 +4,9 @@ import pytest
 
 import explainers as ex
 from benchmarks import calibration
-from explainers.api.text_case import TextCase
+from explainers.api import runner
+from explainers.api.problems import make_problem
+from explainers.api.proposals import try_anchor
 from explainers.evaluation.verdicts import judge
 
 FILLER = " ".join(f"x{i}" for i in range(20))
@@ -23,8 +25,11 @@ def test_intervals_cover_and_only_planted_errors_differ(scale):
 
 @pytest.mark.parametrize("wrong", [{"bandwidth": 0.5}, {"ridge": 100}])
 def test_a_run_with_a_wrong_kernel_or_ridge_differs(wrong):
-    case = TextCase("food or (about and everything)", "everything about the food was lovely")
-    verdict = judge(case.explain("lime", wrong), case.expected("lime", {"n_samples": 5000}))
+    problem = make_problem("food or (about and everything)", "everything about the food was lovely")
+    verdict = judge(
+        runner.explain(problem, "lime", wrong),
+        runner.expected(problem, "lime", {"n_samples": 5000}),
+    )
     assert verdict.status == "differs"
     assert "differs from theory" in verdict.sentence
 
@@ -32,15 +37,15 @@ def test_a_run_with_a_wrong_kernel_or_ridge_differs(wrong):
 @pytest.mark.parametrize(
     ("words", "status", "sentence"),
     [
-        ("x1 x2", "agrees", "the very anchor"),
+        ("x1 x2", "agrees", "the anchor that theory predicts"),
         ("x1 x2 x3", "close", "One word longer than the shortest anchor"),
-        ("x1", "differs", "a true anchor needs two words"),
+        ("x1", "differs", "a valid anchor needs two words"),
         ("x4 x5", "differs", "theory's two words reach it"),
     ],
 )
 def test_anchors_are_judged_by_length_and_precision(words, status, sentence):
-    case = TextCase(WEIGHTS, FILLER)
-    verdict = judge(case.try_anchor(words, {}), case.expected("anchors", {}))
+    problem = make_problem(WEIGHTS, FILLER)
+    verdict = judge(try_anchor(problem, words, {}), runner.expected(problem, "anchors", {}))
     assert verdict.status == status
     assert sentence in verdict.sentence
 
@@ -55,7 +60,7 @@ def test_anchors_are_judged_by_length_and_precision(words, status, sentence):
     ],
 )
 def test_subsets_are_judged_by_size(change, status):
-    outcome = TextCase(WEIGHTS, FILLER).outcome("fred", {"epsilon": 0.7})
+    outcome = dict(runner.run(make_problem(WEIGHTS, FILLER), {"fred": {"epsilon": 0.7}}))["fred"]
     assert outcome.explanation.removal.parts == (1, 2)
     removal = dataclasses.replace(outcome.explanation.removal, **change)
     changed = dataclasses.replace(outcome.explanation, removal=removal)

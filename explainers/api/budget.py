@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeAlias
 
+from explainers.core.diagnostics import Diagnostics
 from explainers.core.errors import BudgetError, ExplainError
 from explainers.core.progress import Progress
 from explainers.core.results import Explanation
@@ -27,6 +28,10 @@ _GRACE_SECONDS = 15
 
 class OutOfTime(BaseException):
     """Not an Exception, so that no search takes it for a failure that it can work around."""
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__(seconds)
+        self.seconds = seconds
 
 
 class Clock:
@@ -45,7 +50,7 @@ class Clock:
         def report(done: float) -> None:
             elapsed = time.monotonic() - self._start
             if elapsed > self.seconds + grace:
-                raise OutOfTime
+                raise OutOfTime(self.seconds)
             self._progress(elapsed / self.seconds)
 
         return report
@@ -58,11 +63,11 @@ def sample_sizes(full: int, fewest: int) -> list[int]:
 
 
 def best_within(
-    clock: Clock, ladders: Mapping[str, Sequence[Run]]
+    clock: Clock, schedules: Mapping[str, Sequence[Run]]
 ) -> dict[str, Explanation | ExplainError]:
     """Each method's last finished run. They take turns, so that none starves the others."""
     best: dict[str, Explanation | ExplainError] = {}
-    left = {name: list(runs) for name, runs in ladders.items()}
+    left = {name: list(runs) for name, runs in schedules.items()}
     while waiting := [name for name in left if left[name] and not (name in best and clock.is_up)]:
         name = max(waiting, key=lambda each: (each not in best, len(left[each])))
         try:
@@ -79,7 +84,7 @@ def best_within(
         name: _noted(answer, clock, is_cut=bool(left[name]))
         if isinstance(answer := best[name], Explanation)
         else answer
-        for name in ladders
+        for name in schedules
     }
 
 
@@ -91,5 +96,7 @@ def _noted(found: Explanation, clock: Clock, *, is_cut: bool) -> Explanation:
             f"The budget of {clock.seconds:g} s ran out, so this is the run of {n_samples:,} "
             "samples. More time would refine it.",
         )
-    details = {**found.details, "seconds": clock.seconds, "out_of_time": is_cut}
+    details = (
+        found.diagnostics | Diagnostics(seconds=clock.seconds, out_of_time=is_cut)
+    ).to_details()
     return dataclasses.replace(found, notes=notes, details=details)

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from explainers.core.results import Explanation, Instance, Label, Outcome, Part, Verdict
+from explainers.core.results import Explanation, Instance, Label, Outcome, Part, Reason, Verdict
 from explainers.core.stored import Stored
-from explainers.models.subject import Subject
+from explainers.game.problem import Problem
 
 
 @dataclass(frozen=True)
@@ -33,33 +33,32 @@ class Comparison(Stored):
         return comparison_html(self.instance, self.parts, outcomes_of(self))
 
 
-# Each mapping of a Comparison, and the attribute of an Outcome that fills it.
-_FIELDS = {
-    "explanations": "explanation",
-    "expected": "expected",
-    "no_theory": "no_theory",
-    "failures": "failure",
-    "verdicts": "verdict",
-    "published": "published",
-}
-
-
-def comparison_of(subject: Subject, outcomes: Mapping[str, Outcome]) -> Comparison:
-    prediction = subject.prediction("probability")
+def comparison_of(problem: Problem[Any], outcomes: Mapping[str, Outcome]) -> Comparison:
+    items = outcomes.items()
     return Comparison(
-        subject.instance, subject.target, prediction, subject.parts, **_by_field(outcomes)
+        problem.masker.instance,
+        problem.output.target,
+        problem.prediction(),
+        problem.masker.positional.parts,
+        explanations={name: o.explanation for name, o in items if o.explanation},
+        expected={name: o.expected for name, o in items if o.expected},
+        no_theory={name: o.no_theory.sentence for name, o in items if o.no_theory},
+        failures={name: o.failure for name, o in items if o.failure},
+        verdicts={name: o.verdict for name, o in items if o.verdict},
+        published={name: o.published for name, o in items if o.published},
     )
 
 
-def _by_field(outcomes: Mapping[str, Outcome]) -> dict[str, Any]:
-    return {
-        field: {name: value for name, o in outcomes.items() if (value := getattr(o, attribute))}
-        for field, attribute in _FIELDS.items()
-    }
-
-
 def outcomes_of(comparison: Comparison) -> dict[str, Outcome]:
+    reasons = {name: Reason(sentence) for name, sentence in comparison.no_theory.items()}
     return {
-        name: Outcome(**{a: getattr(comparison, field).get(name) for field, a in _FIELDS.items()})
+        name: Outcome(
+            comparison.explanations.get(name),
+            comparison.expected.get(name),
+            reasons.get(name),
+            comparison.failures.get(name),
+            comparison.verdicts.get(name),
+            comparison.published.get(name),
+        )
         for name in (*comparison.explanations, *comparison.failures)
     }

@@ -4,18 +4,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from explainers.api.case import MAX_SEED, Case, Given
+from explainers.api import runner
 from explainers.api.comparison import Comparison
-from explainers.api.functions import with_case
-from explainers.api.image_case import SHARED
+from explainers.api.problems import IMAGE_SETTINGS, with_problem
+from explainers.api.runner import Given
 from explainers.core import limits
 from explainers.core.errors import InputError
 from explainers.core.progress import Progress, silent
 from explainers.core.results import Explanation, kind_of
-from explainers.core.settings import parse, setting
+from explainers.core.settings import MAX_SEED, parse, setting
 from explainers.evaluation import scores
 from explainers.evaluation.knockouts import knockouts
-from explainers.evaluation.scores import Evidence
+from explainers.evaluation.scores import Results
+from explainers.game.game import Game
+from explainers.game.problem import Problem
 from explainers.maskers.image import from_data_uri
 from explainers.maskers.superpixels import GIVEN
 from explainers.methods import method_named
@@ -84,22 +86,21 @@ def score(
         raise InputError(f"Scores are for what `compare` returns; this is a {kind}.")
     chosen = parse(ScoreSettings, {"size": size, "top": top, "runs": runs}, "score")
 
-    def work(case: Case[Any]) -> Scores:
-        output = case.subject.prediction("probability")
+    def work(problem: Problem[Any]) -> Scores:
+        output = problem.prediction()
         if abs(output - comparison.prediction) > _SAME_OUTPUT * max(1, abs(output)):
+            hint = " If the image was not RGB bytes, pass it as `instance`." if shared else ""
             raise InputError(
                 f"This is not the model that was explained: it gives {output:.6g} for the "
-                f"instance, and the comparison has {comparison.prediction:.6g}."
-                + " If the image was not RGB bytes, pass it as `instance`."
-                * bool(shared)
+                f"instance, and the comparison has {comparison.prediction:.6g}.{hint}"
             )
-        n = usual_runs(case, comparison) if runs is None else chosen.runs
-        again = {name: reruns(case, found, n) for name, found in comparison.explanations.items()}
-        return scores_of(case, comparison, again, chosen)
+        n = usual_runs(problem, comparison) if runs is None else chosen.runs
+        again = {name: reruns(problem, found, n) for name, found in comparison.explanations.items()}
+        return scores_of(problem, comparison, again, chosen)
 
     stored, shared = _rebuilt(comparison)
     instance = stored if instance is None else instance
-    return with_case(model, instance, data, comparison.target, work, shared)
+    return with_problem(work, model, instance, data, comparison.target, shared)
 
 
 def _rebuilt(comparison: Comparison) -> tuple[object, Given]:
@@ -107,34 +108,37 @@ def _rebuilt(comparison: Comparison) -> tuple[object, Given]:
     if kind_of(comparison.instance, comparison.parts) != "image":
         return comparison.instance, {}
     found = next(iter(comparison.explanations.values()), None)
-    shared = {name: found.provenance.settings[name] for name in SHARED} if found else {}
+    shared = {name: found.provenance.settings[name] for name in IMAGE_SETTINGS} if found else {}
     if found and shared["segments"] == GIVEN:
         shared["segments"] = found.segments
     return from_data_uri(str(comparison.instance)), shared
 
 
-def usual_runs(case: Case[Any], comparison: Comparison) -> int:
+def usual_runs(problem: Problem[Any], comparison: Comparison) -> int:
     """A slow model, a slow sampler and a method that trains wait to be asked."""
     is_slow = (
-        case.is_slow(found.provenance.settings) or method_named(name, case.subject.kind).on_request
+        runner.is_slow(problem, found.provenance.settings)
+        or method_named(name, problem.masker).on_request
         for name, found in comparison.explanations.items()
     )
     return 0 if any(is_slow) else USUAL_RUNS
 
 
 def reruns(
-    case: Case[Any], found: Explanation, runs: int, progress: Progress = silent
+    problem: Problem[Any], found: Explanation, runs: int, progress: Progress = silent
 ) -> list[Explanation]:
     """The same question under the next seeds. An exact answer owes nothing to its seed."""
     origin = found.provenance
     if origin.kind == "exact":
         return [found] * runs
     seeds = (((origin.seed or 0) + step) % (MAX_SEED + 1) for step in range(1, runs + 1))
-    return [case.explain(found.method, origin.settings, seed, progress) for seed in seeds]
+    return [
+        runner.explain(problem, found.method, origin.settings, seed, progress) for seed in seeds
+    ]
 
 
 def scores_of(
-    case: Case[Any],
+    problem: Problem[Any],
     comparison: Comparison,
     again: Mapping[str, Sequence[Explanation]],
     chosen: ScoreSettings,
@@ -142,6 +146,7 @@ def scores_of(
 ) -> Scores:
     found = comparison.explanations
     seed = next((each.provenance.seed or 0 for each in found.values()), 0)
-    evidence = Evidence(found, comparison.expected, again, seed, case.subject.model.slow)
-    game = knockouts(case.scorer(progress))
-    return Scores(**vars(scores.score(game, evidence, chosen.size, chosen.top)))
+    results = Results(found, comparison.expected, again, seed, problem.model.slow)
+    return Scores(
+        **vars(scores.score(knockouts(Game(problem, progress)), results, chosen.size, chosen.top))
+    )

@@ -17,7 +17,7 @@ class Snippet:
     other: str | None = None
 
     def __str__(self) -> str:
-        imports = ["from pathlib import Path", ""] * self.instance.startswith("Path(")
+        imports = ["from pathlib import Path", ""] if self.instance.startswith("Path(") else []
         lines = [
             *imports,
             "import explainers as ex",

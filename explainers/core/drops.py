@@ -7,6 +7,7 @@ over perturbed texts, and only the report shifts them.
 from dataclasses import dataclass
 
 from explainers.core.arrays import Floats
+from explainers.core.diagnostics import Diagnostics
 from explainers.core.prose import amount, count
 from explainers.core.results import Attribution, Finding, Kind, Part, Removal
 
@@ -44,16 +45,16 @@ class Goal:
         *,
         is_constant: bool,
         unit: str,
+        noun: str,
     ) -> Finding:
         offset = self.baseline - self.mean
         needed, drop = self.epsilon * self.baseline, subset_drop + offset
         removal = Removal(subset, drop, drop >= needed - NOISE)
         if is_constant or not self.is_meaningful or not subset or drop <= NOISE:
             removal = Removal((), 0.0, met=False)
-        whole = "text" if unit == "word" else "image"
-        source = f"the mean output over perturbed {whole}s"
+        source = f"the mean output over perturbed {noun}s"
         if self.baseline_name == "original":
-            source = f"the output for the {whole} itself"
+            source = f"the output for the {noun} itself"
         notes = [f"Drops are measured from {source}, {amount(self.baseline)}."]
         if is_constant:
             notes.append(
@@ -72,7 +73,7 @@ class Goal:
         attribution = Attribution(
             tuple((drops + offset).tolist()), tuple(errors.tolist()), self.baseline
         )
-        details = {"baseline": self.baseline, "sample_mean": self.mean, "needed": needed}
+        diagnostics = Diagnostics(baseline=self.baseline, sample_mean=self.mean, needed=needed)
         return Finding(
-            parts, kind, attribution, removal=removal, notes=tuple(notes), details=details
+            parts, kind, attribution, removal=removal, notes=tuple(notes), diagnostics=diagnostics
         )

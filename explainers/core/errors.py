@@ -35,20 +35,20 @@ class BudgetError(ExplainError):
     """The work needs more model calls than it was allowed."""
 
 
-# Ends the reason when theory covers the model's score but not its probability.
-SCORE_HAS_THEORY = "; its score has one"
-
-
 class NoTheory(ExplainError):
     """No theory covers this model, instance and method. `reason` says why.
 
-    Where a larger `max_calls` would allow an exact answer, `calls_needed` says how large.
+    If a larger `max_calls` would allow an exact answer, `calls_needed` says how large.
+    `score_has_theory` is true if theory covers the model's score, though not its probability.
     """
 
-    def __init__(self, reason: str, calls_needed: int = 0) -> None:
+    def __init__(
+        self, reason: str, calls_needed: int = 0, *, score_has_theory: bool = False
+    ) -> None:
         super().__init__(reason)
         self.reason = reason
         self.calls_needed = calls_needed
+        self.score_has_theory = score_has_theory
 
 
 def unknown(what: str, name: object, known: Iterable[object]) -> str:
@@ -56,7 +56,7 @@ def unknown(what: str, name: object, known: Iterable[object]) -> str:
     names = [str(option) for option in known]
     close = difflib.get_close_matches(str(name), names, n=1)
     guess = f" Did you mean {close[0]!r}?" if close and close[0] != str(name) else ""
-    listed = ", ".join(names[:_MOST_LISTED]) + ", …" * (len(names) > _MOST_LISTED)
+    listed = ", ".join(names[:_MOST_LISTED]) + (", …" if len(names) > _MOST_LISTED else "")
     return f"There is no {what} {name!r}.{guess} Choose from: {listed}."
 
 

@@ -9,3 +9,8 @@ Progress: TypeAlias = Callable[[float], object]
 
 def silent(done: float) -> None:
     """Report to nobody."""
+
+
+def share_of(progress: Progress, step: int, n_steps: int) -> Progress:
+    """Progress through one of several equal steps, reported as progress through them all."""
+    return lambda done: progress((step + done) / n_steps)

@@ -1,7 +1,7 @@
 """What a method or a theory returns: frozen records that round-trip through JSON."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from explainers.core.arrays import Masks
@@ -149,7 +149,7 @@ def rule_noun(method: str) -> str:
 
 @dataclass(frozen=True)
 class Finding:
-    """The content of an explanation, before the interface signs it with its provenance."""
+    """The content of an explanation, before the runner adds its provenance."""
 
     parts: tuple[Part, ...]
     kind: Kind
@@ -158,7 +158,10 @@ class Finding:
     removal: Removal | None = None
     counterfactuals: tuple[Counterfactual, ...] = ()
     notes: tuple[str, ...] = ()
-    details: Mapping[str, Any] = field(default_factory=dict)
+    diagnostics: Diagnostics = field(default_factory=Diagnostics)
+
+    def with_more(self, diagnostics: Diagnostics, *notes: str) -> "Finding":
+        return replace(self, diagnostics=self.diagnostics | diagnostics, notes=self.notes + notes)
 
 
 @dataclass(frozen=True)
@@ -170,17 +173,27 @@ class Verdict:
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """One method's card: its answer or its failure, theory's answer or why there is none.
+class Reason:
+    """Why there is no theory, and what would give one. The fields are those of `NoTheory`."""
 
-    Where the method could enumerate, `published` is what the paper's sampled search returns.
-    Where theory could enumerate on request, `calls_needed` is what that would cost.
+    sentence: str
+    calls_needed: int = 0
+    score_has_theory: bool = False
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """All that one method's card shows.
+
+    It has the method's explanation or its failure, and theory's answer or the reason for none.
+    If the method could enumerate, `published` is what the paper's sampled search returns.
+    `seconds` is the time that the method took, without its reference.
     """
 
     explanation: Explanation | None = None
     expected: Explanation | None = None
-    no_theory: str | None = None
+    no_theory: Reason | None = None
     failure: str | None = None
     verdict: Verdict | None = None
     published: Explanation | None = None
-    calls_needed: int = 0
+    seconds: float = field(default=0.0, compare=False)

@@ -5,26 +5,32 @@ import math
 import numbers
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from explainers.core import limits
+from explainers.core.capabilities import Capability
 from explainers.core.errors import SettingsError, unknown
 
 S = TypeVar("S")
 V = TypeVar("V", int, float, str)
+SettingValue: TypeAlias = int | float | str
+
+MAX_SEED = 2**32 - 1
 
 
 @dataclass(frozen=True)
 class Setting:
     """One setting. `options` are the values of a choice, or the stops of a number's slider."""
 
-    default: int | float | str
+    default: SettingValue
     label: str
     help: str
     options: tuple[Any, ...]
     bounds: tuple[float, float] | None = None
+    # The setting exists only for maskers with this capability.
+    requires: Capability | None = None
 
-    def check(self, name: str, value: object) -> int | float | str:
+    def check(self, name: str, value: object) -> SettingValue:
         """The value in the setting's own type. Numbers may come as text, from a URL or a flag."""
         if self.bounds is None:
             if not isinstance(value, str) or value not in self.options:
@@ -56,9 +62,10 @@ def setting(
     help: str,
     options: tuple[V, ...],
     bounds: tuple[float, float] | None = None,
+    requires: Capability | None = None,
 ) -> V:
     """Declare a field of a settings dataclass: a choice, or a number within `bounds`."""
-    described = Setting(default, label, help, options, bounds)
+    described = Setting(default, label, help, options, bounds, requires)
     return dataclasses.field(default=default, metadata={"setting": described})
 
 
@@ -82,25 +89,40 @@ def threshold_setting() -> float:
     return setting(0.95, "Threshold", "The precision that a rule must reach.", stops, (0.01, 1))
 
 
-def conditions_setting(default: int, noun: str) -> int:
+def conditions_setting(default: int, what: str) -> int:
     help = "The longest rule allowed; 0 sets no limit."
-    return setting(default, f"Most {noun}", help, (0, 1, 2, 3, 5, 10, 20), (0, limits.MAX_WORDS))
+    return setting(default, f"Most {what}", help, (0, 1, 2, 3, 5, 10, 20), (0, limits.MAX_WORDS))
 
 
 def describe(settings: type) -> dict[str, Setting]:
     return {field.name: field.metadata["setting"] for field in dataclasses.fields(settings)}
 
 
-def parse(settings: type[S], given: Mapping[str, object], owner: str) -> S:
-    """The settings of `owner`, with each given value checked. None stands for the default."""
-    described = describe(settings)
+def resolve(
+    described: Mapping[str, Setting], given: Mapping[str, object], owner: str
+) -> dict[str, Any]:
+    """The value of each of `owner`'s settings: the given one, checked, or else the default."""
     for name in given:
         if name not in described:
             raise SettingsError(unknown(f"{owner} setting", name, described))
-    chosen = {name: value for name, value in given.items() if value is not None}
-    return settings(**{name: described[name].check(name, value) for name, value in chosen.items()})
+    return {
+        name: setting.default if given.get(name) is None else setting.check(name, given[name])
+        for name, setting in described.items()
+    }
 
 
-def record(settings: object) -> dict[str, Any]:
-    """The settings as JSON values, which `parse` reads back. JSON has no infinity."""
-    return {name: "inf" if value == math.inf else value for name, value in vars(settings).items()}
+def parse(settings: type[S], given: Mapping[str, object], owner: str) -> S:
+    return settings(**resolve(describe(settings), given, owner))
+
+
+def as_json(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Settings as JSON values, which `resolve` reads back. JSON has no infinity."""
+    return {name: "inf" if value == math.inf else value for name, value in values.items()}
+
+
+def checked_seed(seed: object) -> int:
+    if not isinstance(seed, numbers.Integral) or not 0 <= int(seed) <= MAX_SEED:
+        raise SettingsError(
+            f"The seed must be a whole number from 0 to {MAX_SEED:,}, not {seed!r}."
+        )
+    return int(seed)

@@ -26,38 +26,38 @@ class Curves:
     insertion: tuple[float, ...]
 
 
-def random_orders(n_units: int, most: int, seed: int) -> Ints:
+def random_orders(n_parts: int, most: int, seed: int) -> Ints:
     """Rotations of one shuffle. Given room for all, every unit stands once in every place."""
-    shuffle = uniforms(seed, "random explanations", n_units, 1)[:, 0].argsort()
-    n = min(most, n_units)
-    return np.array([np.roll(shuffle, turn * n_units // n) for turn in range(n)])
+    shuffle = uniforms(seed, "random explanations", n_parts, 1)[:, 0].argsort()
+    n = min(most, n_parts)
+    return np.array([np.roll(shuffle, turn * n_parts // n) for turn in range(n)])
 
 
 def measure(
-    game: Knockouts, ranking: Ranking | None, size: int, shuffles: Ints
+    knockouts: Knockouts, ranking: Ranking | None, size: int, shuffles: Ints
 ) -> tuple[Faithfulness, Curves]:
     """Without a ranking, the mean over `shuffles`."""
-    n_units = game.units.size
+    n_parts = knockouts.parts.size
     head = shuffles[0, :0] if ranking is None else ranking.by_support
-    rests = shuffles[:1] if len(head) == n_units else shuffles
+    rests = shuffles[:1] if len(head) == n_parts else shuffles
     orders = np.array([np.concatenate([head, rest[~np.isin(rest, head)]]) for rest in rests])
-    steps = _steps(n_units, size)
+    steps = _steps(n_parts, size)
     best = orders.argsort(axis=1)[:, None, :] < np.array(steps)[:, None]
-    outputs = game.output(np.concatenate([~best, best]).reshape(-1, n_units))
+    outputs = knockouts.output(np.concatenate([~best, best]).reshape(-1, n_parts))
     deletion, insertion = outputs.reshape(2, len(orders), -1).mean(axis=1).tolist()
 
     at, whole = steps.index(size), deletion[0]
-    last = n_units if ranking is None else ranking.n_supporting
-    area = auc_morf([deletion[min(step, last)] for step in range(min(MORF_STEPS, n_units) + 1)])
-    proportion = float(best[:, at][:, game.units.of_position].mean())
+    last = n_parts if ranking is None else ranking.n_supporting
+    area = auc_morf([deletion[min(step, last)] for step in range(min(MORF_STEPS, n_parts) + 1)])
+    proportion = float(best[:, at][:, knockouts.parts.of_position].mean())
     return (
         Faithfulness(whole - deletion[at], whole - insertion[at], proportion, area),
         Curves(tuple(steps), tuple(deletion), tuple(insertion)),
     )
 
 
-def _steps(n_units: int, size: int) -> list[int]:
+def _steps(n_parts: int, size: int) -> list[int]:
     """One unit at a time at first, and then in growing strides to the end."""
-    first = min(MORF_STEPS, n_units)
-    later = np.geomspace(first, n_units, _LATER_STEPS + 1).round().astype(int).tolist()
+    first = min(MORF_STEPS, n_parts)
+    later = np.geomspace(first, n_parts, _LATER_STEPS + 1).round().astype(int).tolist()
     return sorted({*range(first), *later, size})

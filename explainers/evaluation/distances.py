@@ -20,19 +20,19 @@ def stability(found: Ranking, reruns: Sequence[Ranking], top: int) -> float:
     return float(np.mean([jaccard(found.cited(top), other.cited(top)) for other in reruns]))
 
 
-def theory_distance(units: PartIndex, found: Explanation, theory: Explanation) -> float | None:
+def theory_distance(part_index: PartIndex, found: Explanation, theory: Explanation) -> float | None:
     """For weights, the relative error. For a rule, the Jaccard distance to the nearest best one.
 
     There is none from weights that are all zero, nor from a rule that is only there to be beaten.
     """
     if found.attribution and theory.attribution:
-        ours, theirs = units.weights(found), units.weights(theory)
+        ours, theirs = part_index.weights(found), part_index.weights(theory)
         gap, length = float(np.linalg.norm(ours - theirs)), float(np.linalg.norm(theirs))
         if length > _ZERO:
             return gap / length
         return 0.0 if gap <= _ZERO else None
-    if found.rule and theory.rule and not theory.details.get("is_floor"):
-        named = units.among(found, found.rule.parts)
-        best = [theory.rule.parts, *theory.details.get("ties", [])]
-        return 1 - max(jaccard(named, units.among(theory, parts)) for parts in best)
+    if found.rule and theory.rule and not theory.diagnostics.is_floor:
+        named = part_index.among(found, found.rule.parts)
+        best = [theory.rule.parts, *theory.diagnostics.ties]
+        return 1 - max(jaccard(named, part_index.among(theory, parts)) for parts in best)
     return None

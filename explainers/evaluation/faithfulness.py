@@ -8,8 +8,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from explainers.models.text_scorer import TextScorer
-
 MORF_STEPS = 20
 
 
@@ -24,23 +22,6 @@ class Faithfulness:
     sufficiency: float
     proportion: float
     auc_morf: float | None
-
-
-def faithfulness(
-    scorer: TextScorer, positions: Sequence[int], scores: Sequence[float]
-) -> Faithfulness:
-    """`positions` are the explanation's, and `scores` rank every position for the curve."""
-    size = scorer.masking.size
-    chosen = np.isin(np.arange(size), positions)
-    ranking = [i for i in np.argsort(np.negative(scores), kind="stable") if scores[i] >= 0]
-    curve = np.ones((min(MORF_STEPS, size) + 1, size), dtype=bool)
-    for step, position in enumerate(ranking[: len(curve) - 1], start=1):
-        curve[step:, position] = False
-    without, alone, *outputs = scorer.score(
-        scorer.masking, np.vstack([~chosen, chosen, curve])
-    ).probability.tolist()
-    whole = outputs[0]
-    return Faithfulness(whole - without, whole - alone, float(chosen.mean()), auc_morf(outputs))
 
 
 def auc_morf(outputs: Sequence[float]) -> float | None:

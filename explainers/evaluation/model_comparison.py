@@ -17,16 +17,19 @@ class Contrast:
 
 
 def contrasts(
-    units: PartIndex, first: Mapping[str, Explanation], second: Mapping[str, Explanation], top: int
+    part_index: PartIndex,
+    first: Mapping[str, Explanation],
+    second: Mapping[str, Explanation],
+    top: int,
 ) -> dict[str, Contrast]:
     """Images that were cut differently have no parts in common, and give no contrast."""
     found = {}
     for name, ours in first.items():
         if (theirs := second.get(name)) and theirs.segments == ours.segments:
-            a, b = units.ranking(ours), units.ranking(theirs)
+            a, b = part_index.ranking(ours), part_index.ranking(theirs)
             measures = agreement(a, b, top)
             if str(ours.target) != str(theirs.target):
                 measures = replace(measures, sign=None, signed_rank=None)
-            cited = units.labels(a.cited(top)), units.labels(b.cited(top))
+            cited = part_index.labels(a.cited(top)), part_index.labels(b.cited(top))
             found[name] = Contrast(cited, measures)
     return found

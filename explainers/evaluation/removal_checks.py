@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from explainers.core.arrays import Floats, Ints, Masks
+from explainers.game.game import Game
+from explainers.maskers.base import Masker
 from explainers.maskers.sampling import uniforms
-from explainers.models.mask_scorer import MaskScorer
 
 ORDERS = 8
 _MOST_STEPS = 8
@@ -53,10 +54,10 @@ class RemovalChecks:
 
 
 def removal_checks(
-    scorer: MaskScorer, ranking: Sequence[int], rule_size: int, seed: int, orders: int = ORDERS
+    game: Game[Masker], ranking: Sequence[int], rule_size: int, seed: int, orders: int = ORDERS
 ) -> RemovalChecks:
     """`ranking` has every part, the most important first. The rule, not empty, is its start."""
-    masker = scorer.masking
+    masker = game.masker.positional
     spread = np.linspace(0, max(rule_size, _SHARE_HIDDEN * masker.size), _MOST_STEPS + 1)
     steps = np.union1d(spread.round().astype(np.intp), [rule_size])
     rule_end = int(steps.searchsorted(rule_size))
@@ -65,7 +66,7 @@ def removal_checks(
         return np.asarray(sequences.argsort()[:, None] >= counts[:, None])
 
     def outputs(masks: Masks) -> Floats:
-        return scorer.score(masker, masks.reshape(-1, masker.size)).probability.reshape(
+        return game.evaluate(masks.reshape(-1, masker.size), masker).probability.reshape(
             masks.shape[:-1]
         )
 

@@ -45,7 +45,7 @@ class Scores(Stored):
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Results:
     """What is scored, keyed by method. `reruns` are under other seeds."""
 
     found: Mapping[str, Explanation]
@@ -55,42 +55,42 @@ class Evidence:
     is_slow: bool = False
 
 
-def usual_top(n_units: int) -> int:
-    return max(1, min(_USUAL_TOP, n_units // 2))
+def usual_top(n_parts: int) -> int:
+    return max(1, min(_USUAL_TOP, n_parts // 2))
 
 
-def score(game: Knockouts, evidence: Evidence, size: int | None, top: int | None) -> Scores:
+def score(knockouts: Knockouts, results: Results, size: int | None, top: int | None) -> Scores:
     """By default, `size` is that of the shortest rule, so that no rule has to be filled up."""
-    units = game.units
-    rankings = {name: units.ranking(found) for name, found in evidence.found.items()}
+    parts = knockouts.parts
+    rankings = {name: parts.ranking(found) for name, found in results.found.items()}
     reruns = {
-        name: [units.ranking(run) for run in runs] for name, runs in evidence.reruns.items() if runs
+        name: [parts.ranking(run) for run in runs] for name, runs in results.reruns.items() if runs
     }
-    top = min(top or usual_top(units.size), units.size)
+    top = min(top or usual_top(parts.size), parts.size)
     rule_sizes = {name: len(r.named) for name, r in rankings.items() if r.weights is None}
-    shortest = min(filter(None, rule_sizes.values()), default=usual_top(units.size))
-    size = min(size or shortest, units.size)
+    shortest = min(filter(None, rule_sizes.values()), default=usual_top(parts.size))
+    size = min(size or shortest, parts.size)
 
-    orders = _ORDERS_IF_SLOW if evidence.is_slow else _ORDERS
-    shuffles = random_orders(units.size, orders, evidence.seed)
+    orders = _ORDERS_IF_SLOW if results.is_slow else _ORDERS
+    shuffles = random_orders(parts.size, orders, results.seed)
     measured = {
-        name: measure(game, ranking, size, shuffles)
+        name: measure(knockouts, ranking, size, shuffles)
         for name, ranking in {**rankings, RANDOM: None}.items()
     }
     faithfulness = {name: each[0] for name, each in measured.items()}
     distances = {
-        name: theory_distance(units, evidence.found[name], theory)
-        for name, theory in evidence.expected.items()
+        name: theory_distance(parts, results.found[name], theory)
+        for name, theory in results.expected.items()
     }
-    panel = Panel(units, rankings, reruns, top)
+    panel = Panel(parts, rankings, reruns, top)
     return Scores(
-        units.unit,
+        parts.unit,
         size,
         top,
         max(map(len, reruns.values()), default=0),
         faithfulness,
         {name: each[1] for name, each in measured.items()},
-        {name: units.labels(ranking.cited(top)) for name, ranking in rankings.items()},
+        {name: parts.labels(ranking.cited(top)) for name, ranking in rankings.items()},
         rule_sizes,
         {name: stability(rankings[name], runs, top) for name, runs in reruns.items()},
         {name: distance for name, distance in distances.items() if distance is not None},

@@ -17,7 +17,7 @@ _MOST_QUOTED = 4
 
 @dataclass(frozen=True)
 class Panel:
-    units: PartIndex
+    parts: PartIndex
     rankings: Mapping[str, Ranking]
     reruns: Mapping[str, Sequence[Ranking]]
     top: int
@@ -26,7 +26,7 @@ class Panel:
         self, faithfulness: Mapping[str, Faithfulness], floor: Faithfulness, size: int
     ) -> tuple[str, ...]:
         if not self._speaking:
-            return (f"No method names any {self.units.unit}.",) * bool(self.rankings)
+            return (f"No method names any {self.parts.unit}.",) * bool(self.rankings)
         said = self._common_ground(), self._widest_gap(), self._best(faithfulness, floor, size)
         return tuple(filter(None, said))
 
@@ -35,7 +35,7 @@ class Panel:
         return [name for name, ranking in self.rankings.items() if len(ranking.named)]
 
     def _common_ground(self) -> str:
-        speaking, unit = self._speaking, self.units.unit
+        speaking, unit = self._speaking, self.parts.unit
         silent = [name for name in self.rankings if name not in speaking]
         aside = f"; {listed(silent)} name{'s' * (len(silent) == 1)} no {unit}" * bool(silent)
         votes = Counter(unit for name in speaking for unit in self.rankings[name].cited(self.top))
@@ -66,8 +66,8 @@ class Panel:
 
     def _no_gap(self) -> str:
         if len({len(self._leading(name)) for name in self._speaking}) == 1:
-            return f"No two differ in their leading {self.units.unit}s."
-        return f"They part only in how many {self.units.unit}s they name."
+            return f"No two differ in their leading {self.parts.unit}s."
+        return f"They part only in how many {self.parts.unit}s they name."
 
     def _leading(self, name: str) -> list[int]:
         return list(self.rankings[name].named[: self.top].tolist())
@@ -98,7 +98,7 @@ class Panel:
     ) -> str:
         drops = {name: faithfulness[name].comprehensiveness for name in self._speaking}
         best = max(drops.values())
-        removing = f"Removing {count(size, self.units.unit)}"
+        removing = f"Removing {count(size, self.parts.unit)}"
         if best <= floor.comprehensiveness + _TIE:
             return f"{removing} lowers the output no more by any method's choice than at random."
         winners = [name for name, drop in drops.items() if drop >= best - _TIE]
@@ -113,8 +113,8 @@ class Panel:
     def _overlap(self, a: str, b: str) -> float:
         return agreement(Ranking(self.rankings[a].named), self.rankings[b], self.top).feature or 0.0
 
-    def _quoted(self, units: Sequence[int]) -> str:
-        return quoted(self.units.labels(units), _MOST_QUOTED)
+    def _quoted(self, parts: Sequence[int]) -> str:
+        return quoted(self.parts.labels(parts), _MOST_QUOTED)
 
 
 def listed(methods: Sequence[str]) -> str:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from explainers.core.arrays import Floats
-from explainers.core.prose import amount, count, in_terms_of, percent, quoted
-from explainers.core.results import Explanation, Verdict, unit_of
+from explainers.core.prose import amount, count, percent, quoted
+from explainers.core.results import Explanation, Verdict, rule_noun, unit_of
 from explainers.maskers.tokens import word_key
 
 # The chance of calling a correct run different, were the errors Gaussian. It is kept well under
@@ -23,11 +23,10 @@ _NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight"
 
 
 def judge(found: Explanation, theory: Explanation) -> Verdict:
-    if found.rule and theory.details.get("is_floor"):
+    if found.rule and theory.diagnostics.is_floor:
         return _judge_against_floor(found, theory)
     if found.rule and theory.rule:
-        verdict = _judge_rule(found, theory)
-        return Verdict(verdict.status, in_terms_of(found.method, verdict.sentence))
+        return _judge_rule(found, theory)
     weights = _judge_weights(found, theory, "drop" if found.removal else "weight")
     if found.removal and weights.status != "differs":
         return _judge_removal(found, theory, weights)
@@ -46,11 +45,11 @@ def allowed_gaps(found: Explanation, theory: Explanation) -> Floats:
 
     assert found.attribution
     assert theory.attribution
-    spread = np.maximum(found.attribution.errors, theory.details.get("sampling_errors", 0.0))
+    spread = np.maximum(found.attribution.errors, theory.diagnostics.sampling_errors or 0.0)
     negligible = _NEGLIGIBLE_SHARE * float(np.abs(theory.attribution.values).max()) + 1e-10
     if found.provenance.kind != "exact" and found.provenance.settings["scale"] == "probability":
         negligible = max(negligible, _NEGLIGIBLE_PROBABILITY)
-    z = -stdtrit(found.details.get("degrees_of_freedom", 1e6), _FALSE_ALARM / (2 * len(spread)))
+    z = -stdtrit(found.diagnostics.degrees_of_freedom or 1e6, _FALSE_ALARM / (2 * len(spread)))
     return np.asarray(z * spread + np.array(theory.attribution.errors) + negligible)
 
 
@@ -81,10 +80,10 @@ def _judge_removal(found: Explanation, theory: Explanation, drops: Verdict) -> V
         return drops
     if not ours.met and not theirs.met:
         return Verdict("agrees", f"{start}, and theory too finds no subset that is enough.")
-    if ours.met and theirs.met and _is_among(found, ours.parts, theory.details["ties"]):
+    if ours.met and theirs.met and _is_among(found, ours.parts, theory.diagnostics.ties):
         return Verdict("agrees", f"{start}, and the subset is the one that it predicts.")
-    noise = 3 * found.details["drop_error"]
-    best = theory.details["best_drops"]
+    noise = 3 * found.diagnostics.drop_error
+    best = theory.diagnostics.best_drops
     if ours.met and theirs.met and len(ours.parts) == len(theirs.parts):
         if theirs.drop - ours.drop <= noise:
             return Verdict("agrees", f"{start}, and the subset is as good as the one it predicts.")
@@ -92,7 +91,7 @@ def _judge_removal(found: Explanation, theory: Explanation, drops: Verdict) -> V
             "close", f"{start}; the subset is as small as can be, but not the strongest."
         )
     shorter = min(len(removal.parts) for removal in (ours, theirs) if removal.met)
-    if shorter <= len(best) and abs(best[shorter - 1] - theory.details["needed"]) <= noise:
+    if shorter <= len(best) and abs(best[shorter - 1] - theory.diagnostics.needed) <= noise:
         return Verdict(
             "close",
             f"{start}; the subsets differ in size because the drop of {_some(found, shorter)} lies "
@@ -114,44 +113,45 @@ def _judge_rule(found: Explanation, theory: Explanation) -> Verdict:
     assert found.rule
     assert theory.rule
     ours, theirs = found.rule, theory.rule
-    same = _is_among(found, ours.parts, [theirs.parts, *theory.details.get("ties", [])])
-    if "shortest_possible" not in theory.details and theory.provenance.kind != "exact":
+    noun, shortest = rule_noun(found.method), theory.diagnostics.shortest_possible
+    same = _is_among(found, ours.parts, [theirs.parts, *theory.diagnostics.ties])
+    if shortest is None and theory.provenance.kind != "exact":
         return _judge_against_guess(found, theory, same=same)
     if found.provenance.kind == "exact" and len(ours.parts) == len(theirs.parts):
         return Verdict("exact", _EXACTLY)
     if not theirs.met:
         return Verdict(
             "differs" if ours.met else "agrees",
-            f"By theory, no anchor this short gets past {percent(theirs.precision)}.",
+            f"By theory, no {noun} this short gets past {percent(theirs.precision)}.",
         )
     if same:
-        return Verdict("agrees", "This is the very anchor that theory predicts.")
-    shortest = theory.details.get("shortest_possible", len(theirs.parts))
+        return Verdict("agrees", f"This is the {noun} that theory predicts.")
+    shortest = len(theirs.parts) if shortest is None else shortest
     if len(ours.parts) < shortest:
         # Only a certificate claims more than that the samples happened to pass.
-        is_honest_luck = ours.met and not ours.certified and "ending" not in found.details
+        is_honest_luck = ours.met and not ours.certified and not found.diagnostics.ending
         start = "By theory," if is_honest_luck else "This differs from theory:"
         return Verdict(
             "close" if is_honest_luck else "differs",
-            f"{start} a true anchor needs {_some(found, shortest)}, so this one is under the "
+            f"{start} a valid {noun} needs {_some(found, shortest)}, so this one is under the "
             "threshold.",
         )
     if not ours.met:
         return Verdict(
             "differs",
-            "This differs from theory: this anchor misses the threshold, at "
+            f"This differs from theory: this {noun} misses the threshold, at "
             f"{percent(ours.precision)}, and theory's {_some(found, len(theirs.parts))} reach it.",
         )
     extra = len(ours.parts) - len(theirs.parts)
     if extra <= 0 and shortest < len(ours.parts):
-        return Verdict("agrees", "Its length is within theory's range for the shortest anchor.")
+        return Verdict("agrees", f"Its length is within theory's range for the shortest {noun}.")
     if extra <= 0:
         return Verdict(
-            "agrees", f"As short as the shortest anchor, though with other {unit_of(found)}s."
+            "agrees", f"As short as the shortest {noun}, though with other {unit_of(found)}s."
         )
     if not theirs.parts:
-        return Verdict("close", "By theory, the empty anchor is enough already.")
-    return Verdict("close", f"{_some(found, extra).capitalize()} longer than the shortest anchor.")
+        return Verdict("close", f"By theory, the empty {noun} is enough already.")
+    return Verdict("close", f"{_some(found, extra).capitalize()} longer than the shortest {noun}.")
 
 
 def _judge_against_floor(found: Explanation, theory: Explanation) -> Verdict:
@@ -173,13 +173,14 @@ def _judge_against_guess(found: Explanation, theory: Explanation, *, same: bool)
     """An approximation or a conjecture can be matched, but it cannot prove a run wrong."""
     assert found.rule
     assert theory.rule
-    guess = "conjecture" if theory.details["route"]["source"] == "conjecture" else "approximation"
+    route, noun = theory.diagnostics.route, rule_noun(found.method)
+    guess = "conjecture" if route and route.source == "conjecture" else "approximation"
     if same:
-        return Verdict("agrees", f"This is the anchor that the {guess} predicts.")
+        return Verdict("agrees", f"This is the {noun} that the {guess} predicts.")
     ours, theirs = (_keys(found, rule.parts) for rule in (found.rule, theory.rule))
     return Verdict(
         "close",
-        f"This anchor has {_some(found, ours.total())} and the {guess}'s has "
+        f"This {noun} has {_some(found, ours.total())} and the {guess}'s has "
         f"{_some(found, theirs.total())}; they share {_some(found, (ours & theirs).total())}.",
     )
 

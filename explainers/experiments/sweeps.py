@@ -8,18 +8,19 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from explainers.api.case import Given
-from explainers.api.text_case import TextCase
+from explainers.api import runner
+from explainers.api.runner import Given
 from explainers.core import limits
 from explainers.core.arrays import Floats
 from explainers.core.errors import NoTheory
 from explainers.core.progress import Progress, silent
 from explainers.core.results import Explanation
+from explainers.game.game import Game
+from explainers.game.problem import Problem
 from explainers.maskers.sampling import bernoulli_masks
-from explainers.models.text_scorer import TextScorer
-from explainers.theory import lime
+from explainers.maskers.text import TextMasker
 from explainers.theory.base import Options, Request
-from explainers.theory.lime import routes
+from explainers.theory.lime import deletions, routes
 from explainers.theory.lime.constants import constants, is_well_conditioned, psi
 
 T = TypeVar("T")
@@ -78,17 +79,19 @@ def reporting(items: Sequence[T], progress: Progress) -> Iterator[T]:
         yield item
 
 
-def lime_runs(case: TextCase, given: Given, n_seeds: int, progress: Progress = silent) -> Floats:
+def lime_runs(
+    problem: Problem[TextMasker], given: Given, n_seeds: int, progress: Progress = silent
+) -> Floats:
     """LIME's weights, a row for each seed."""
     seeds = reporting(range(n_seeds), progress)
-    return np.array([weights_of(case.explain("lime", given, seed)) for seed in seeds])
+    return np.array([weights_of(runner.explain(problem, "lime", given, seed)) for seed in seeds])
 
 
 def lime_convergence(
-    case: TextCase, given: Given, n_seeds: int, progress: Progress = silent
+    problem: Problem[TextMasker], given: Given, n_seeds: int, progress: Progress = silent
 ) -> Convergence:
     """The RMS distance of runs from the limit, and what theory predicts for it."""
-    d = case.subject.deleting.size
+    d = problem.masker.size
     if d < 2:
         raise NoTheory("With one word, LIME is exact and samples nothing.")
     sizes = [n for n in SAMPLE_SIZES if 2 * d <= n <= limits.MAX_MASK_CELLS // (10 * d)]
@@ -96,37 +99,45 @@ def lime_convergence(
         raise NoTheory("This text is too long to rerun at many sample sizes.")
     predicted = None
     try:
-        theories = [case.expected("lime", {**given, "n_samples": n}).details for n in sizes]
-        goal = theories[0]["limit"]
-        predicted = _rms([np.hypot(t["ridge_bias"], t["sampling_errors"]) for t in theories])
+        theories = [
+            runner.expected(problem, "lime", {**given, "n_samples": n}).diagnostics for n in sizes
+        ]
+        goal = np.array(theories[0].limit)
+        predicted = _rms([np.hypot(t.ridge_bias, t.sampling_errors) for t in theories])
     except NoTheory:
-        goal = weights_of(case.long_run("lime", {**given, "n_samples": None}, 0, progress))
+        goal = weights_of(
+            runner.long_run(problem, "lime", {**given, "n_samples": None}, 0, progress)
+        )
     measured = [
-        _rms(lime_runs(case, {**given, "n_samples": n}, n_seeds) - goal)
+        _rms(lime_runs(problem, {**given, "n_samples": n}, n_seeds) - goal)
         for n in reporting(sizes, progress)
     ]
     return Convergence(sizes, np.array(measured).T, predicted)
 
 
-def lime_bandwidths(case: TextCase, scale: str, progress: Progress = silent) -> BandwidthSweep:
+def lime_bandwidths(
+    problem: Problem[TextMasker], scale: str, progress: Progress = silent
+) -> BandwidthSweep:
     """The limit at every bandwidth. The model is read once: only the kernel changes."""
-    d = case.subject.deleting.size
+    d = problem.masker.size
     if d < 2:
         raise NoTheory("With one word, LIME is exact and has no bandwidth.")
-    request = Request(case.subject, TextScorer(case.subject, progress), frozenset())
+    request = Request(problem, Game(problem, progress), "lime")
     try:
-        source = routes.source_of(request, scale, request.budget(Options()))
+        source = routes.moments_of(request, scale, request.budget(Options()))
     except NoTheory:
-        return _estimated_bandwidths(case, scale, progress)
+        return _estimated_bandwidths(problem, scale, progress)
     bandwidths = _usable_bandwidths(d)
-    rows = [lime.limit_of(source, d, bandwidth).values for bandwidth in bandwidths]
+    rows = [deletions.limit_of(source, d, bandwidth).values for bandwidth in bandwidths]
     return BandwidthSweep(bandwidths, np.array(rows))
 
 
-def _estimated_bandwidths(case: TextCase, scale: str, progress: Progress) -> BandwidthSweep:
+def _estimated_bandwidths(
+    problem: Problem[TextMasker], scale: str, progress: Progress
+) -> BandwidthSweep:
     given = {"scale": scale, "ridge": 0, "n_samples": _ESTIMATE_SAMPLES}
     runs = [
-        case.explain("lime", {**given, "bandwidth": bandwidth}).attribution
+        runner.explain(problem, "lime", {**given, "bandwidth": bandwidth}).attribution
         for bandwidth in reporting(_ESTIMATED_BANDWIDTHS, progress)
     ]
     values, errors = np.array([(run.values, run.errors) for run in runs if run]).swapaxes(0, 1)
@@ -151,15 +162,15 @@ def lime_constants(d: int) -> tuple[Floats, dict[str, dict[str, Floats]]]:
 
 
 def sampled_prefixes(
-    case: TextCase, order: Sequence[int], n_samples: int, seed: int
+    problem: Problem[TextMasker], order: Sequence[int], n_samples: int, seed: int
 ) -> list[float]:
     """The precision of each prefix of `order`, the empty one first, from samples of its own."""
-    scorer = TextScorer(case.subject)
+    game = Game(problem)
     precisions = []
     for length in range(len(order) + 1):
-        masks = bernoulli_masks(seed, f"prefix {length}", n_samples, scorer.masking.size)
+        masks = bernoulli_masks(seed, f"prefix {length}", n_samples, game.masker.positional.size)
         masks[:, list(order[:length])] = True
-        kept = scorer.score(scorer.masking, masks).predicted == scorer.predicted
+        kept = game.output.holds(game.evaluate(masks, game.masker.positional))
         precisions.append(float(kept.mean()))
     return precisions
 
@@ -170,11 +181,11 @@ def anchor_words(explanation: Explanation) -> tuple[str, ...]:
 
 
 def anchor_tally(
-    case: TextCase, given: Given, n_seeds: int, progress: Progress = silent
+    problem: Problem[TextMasker], given: Given, n_seeds: int, progress: Progress = silent
 ) -> Counter[tuple[str, ...]]:
     """How often a search returns each anchor, as its sorted words."""
     seeds = reporting(range(n_seeds), progress)
-    return Counter(anchor_words(case.explain("anchors", given, seed)) for seed in seeds)
+    return Counter(anchor_words(runner.explain(problem, "anchors", given, seed)) for seed in seeds)
 
 
 def _usable_bandwidths(d: int) -> Floats:

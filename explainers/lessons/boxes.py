@@ -5,13 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from explainers.api.table_case import TableCase
+from explainers.api import runner
+from explainers.api.problems import make_problem
+from explainers.api.proposals import try_box
 from explainers.core.arrays import Masks
 from explainers.core.prose import percent
 from explainers.core.results import Explanation, Rule
+from explainers.game.problem import Problem
 from explainers.lessons.once import once
 from explainers.maskers.boxes import Box, Interval
 from explainers.maskers.sampling import uniforms
+from explainers.maskers.table import TableMasker
 
 RANGES = {"warmth": (0, 40), "water": (0, 100)}
 SEEDLING = {"warmth": 25.0, "water": 44.0}
@@ -34,33 +38,33 @@ def _model(rows: Any) -> Any:
 
 
 @once
-def case() -> TableCase:
+def seedling_problem() -> Problem[TableMasker]:
     import pandas as pd
 
     highest = [high for _, high in RANGES.values()]
     rows = pd.DataFrame((uniforms(0, "seedlings", _ROWS, 2) * highest).round(1), columns=[*RANGES])
-    made = TableCase(_model, SEEDLING, rows)
-    made.subject.reference_classes()
+    made = make_problem(_model, SEEDLING, rows)
+    made.reference_classes()
     return made
 
 
 @once
 def same_class() -> Masks:
     """Which of the unseen rows the model puts in the seedling's class."""
-    subject = case().subject
+    problem = seedling_problem()
     return np.asarray(
-        subject.reference_classes()[subject.row.table.n_search :] == subject.predicted
+        problem.reference_classes()[problem.masker.row.table.n_search :] == problem.output.predicted
     )
 
 
 @once
 def found_by(search: str) -> Rule:
-    return _on_unseen_rows(case().explain(*SEARCHES[search]))
+    return _on_unseen_rows(runner.explain(seedling_problem(), *SEARCHES[search]))
 
 
 def drawn(ends: Ends) -> Rule:
     box = Box.of(Interval(column, *pair) for column, pair in enumerate(ends))
-    return _on_unseen_rows(case().try_box(box, {}))
+    return _on_unseen_rows(try_box(seedling_problem(), box, {}))
 
 
 def holds_seedling(ends: Ends) -> bool:
@@ -70,7 +74,7 @@ def holds_seedling(ends: Ends) -> bool:
 def _on_unseen_rows(found: Explanation) -> Rule:
     """With the precision that can be counted in the image, whichever one the search went by."""
     assert found.rule
-    precision = found.details["precision_on"]["unseen rows"]["precision"]
+    precision = found.diagnostics.precision_on["unseen rows"]["precision"]
     return dataclasses.replace(found.rule, precision=precision, met=precision >= THRESHOLD)
 
 

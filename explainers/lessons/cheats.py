@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from explainers.api.image_case import ImageCase
+from explainers.api import runner
+from explainers.api.problems import make_problem
 from explainers.core.progress import silent
 from explainers.core.prose import percent
 from explainers.core.results import Explanation
@@ -62,8 +63,8 @@ def examples() -> list[tuple[str, str]]:
 
 @once
 def explained(name: str) -> tuple[str, Explanation]:
-    case = ImageCase(model(name), load_dataset("shapes").test.instances[_MARKED_TRIANGLE])
-    return str(case.subject.instance), case.explain("lime", {})
+    problem = make_problem(model(name), load_dataset("shapes").test.instances[_MARKED_TRIANGLE])
+    return str(problem.masker.instance), runner.explain(problem, "lime", {})
 
 
 @once

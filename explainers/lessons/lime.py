@@ -4,15 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from explainers.api.text_case import TextCase
+from explainers.api import runner
+from explainers.api.problems import make_problem
 from explainers.core.arrays import Floats, Masks
 from explainers.core.prose import amount, percent
 from explainers.core.results import Explanation
 from explainers.experiments import sweeps
+from explainers.game.game import Game
+from explainers.game.problem import Problem
+from explainers.game.samplers import DELETIONS
 from explainers.lessons.once import once
 from explainers.maskers.sampling import deletion_masks
-from explainers.methods.lime.estimators import kernel, with_instance
-from explainers.methods.lime.text import STREAM
+from explainers.maskers.text import TextMasker
+from explainers.methods.lime.masks import kernel, with_instance
 
 REVIEW = "We came on Friday and the soup was wonderful"
 _FOND_OF_FRIDAYS = "weights: friday 3, wonderful 1.2, soup -0.4, (intercept) -1.8"
@@ -34,46 +38,46 @@ class Samples:
     weights: Floats
 
 
-def review_case() -> TextCase:
-    return TextCase(_FOND_OF_FRIDAYS, REVIEW)
+def review_problem() -> Problem[TextMasker]:
+    return make_problem(_FOND_OF_FRIDAYS, REVIEW)
 
 
 def output_without(positions: list[int]) -> float:
-    subject = review_case().subject
-    return float(subject.reduce(subject.model.predict([subject.text.without(positions)]))[1, 0])
+    problem = review_problem()
+    return float(
+        problem.output.values(problem.model.predict([problem.masker.text.without(positions)]))[1, 0]
+    )
 
 
 @once
 def samples(n: int, bandwidth: float) -> Samples:
     """The first rows that LIME fits to, of which the very first is the review itself."""
-    scorer = review_case().scorer()
-    size = scorer.deleting.size
-    masks = with_instance(deletion_masks(0, STREAM, n - 1, size))
-    return Samples(
-        masks, scorer.score(scorer.deleting, masks).probability, kernel(masks, bandwidth)
-    )
+    game = Game(review_problem())
+    size = game.masker.size
+    masks = with_instance(deletion_masks(0, DELETIONS.stream, n - 1, size))
+    return Samples(masks, game.evaluate(masks).probability, kernel(masks, bandwidth))
 
 
 @once
 def fit(n_samples: int) -> Explanation:
-    return review_case().explain("lime", {"n_samples": n_samples})
+    return runner.explain(review_problem(), "lime", {"n_samples": n_samples})
 
 
 @once
 def limit() -> Explanation:
-    return review_case().expected("lime", {})
+    return runner.expected(review_problem(), "lime", {})
 
 
 @once
 def runs(n_samples: int) -> Floats:
     """Without the ridge, whose pull towards zero would be mistaken for noise."""
-    case = TextCase(_ALL_OR_NOTHING, REVIEW)
-    return sweeps.lime_runs(case, {"n_samples": n_samples, "ridge": 0}, RUNS)
+    problem = make_problem(_ALL_OR_NOTHING, REVIEW)
+    return sweeps.lime_runs(problem, {"n_samples": n_samples, "ridge": 0}, RUNS)
 
 
 @once
 def limit_of_runs() -> Explanation:
-    return TextCase(_ALL_OR_NOTHING, REVIEW).expected("lime", {})
+    return runner.expected(make_problem(_ALL_OR_NOTHING, REVIEW), "lime", {})
 
 
 def spread(n_samples: int) -> float:
@@ -83,7 +87,9 @@ def spread(n_samples: int) -> float:
 
 @once
 def limit_at(bandwidth: float) -> Explanation:
-    return TextCase(_KNOWS_THE_PHRASE, FAINT_PRAISE).expected("lime", {"bandwidth": bandwidth})
+    return runner.expected(
+        make_problem(_KNOWS_THE_PHRASE, FAINT_PRAISE), "lime", {"bandwidth": bandwidth}
+    )
 
 
 def weight_of(word: str, explanation: Explanation) -> float:
@@ -114,7 +120,7 @@ def noise_facts() -> dict[str, str]:
 
 @once
 def locality_facts() -> dict[str, str]:
-    sweep = sweeps.lime_bandwidths(TextCase(_KNOWS_THE_PHRASE, FAINT_PRAISE), "probability")
+    sweep = sweeps.lime_bandwidths(make_problem(_KNOWS_THE_PHRASE, FAINT_PRAISE), "probability")
     narrow, wide = (amount(weight_of(FLIPPING_WORD, limit_at(b)), signed=True) for b in (0.1, 1.0))
     flip = sweep.sign_changes()[FAINT_PRAISE.split().index(FLIPPING_WORD)]
     return {"review": FAINT_PRAISE, "narrow": narrow, "wide": wide, "flip": f"{flip:.2f}"}

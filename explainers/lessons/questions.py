@@ -1,6 +1,8 @@
 """Two lessons on rule models: the methods' different questions, and a word with many copies."""
 
-from explainers.api.text_case import TextCase
+from explainers.api import runner
+from explainers.api.problems import make_problem
+from explainers.api.proposals import try_anchor
 from explainers.core.prose import amount, percent, quoted
 from explainers.core.results import Explanation
 from explainers.lessons.lime import weight_of
@@ -18,8 +20,8 @@ _BOTH_WORDS = "very and good"
 
 @once
 def answers(rule: str) -> dict[str, Explanation]:
-    case = TextCase(rule, BREAD)
-    return {name: case.explain(name, {}) for name in METHODS}
+    problem = make_problem(rule, BREAD)
+    return {name: runner.explain(problem, name, {}) for name in METHODS}
 
 
 def tea(copies: int) -> str:
@@ -28,12 +30,12 @@ def tea(copies: int) -> str:
 
 @once
 def on_tea(method: str, copies: int) -> Explanation:
-    return TextCase(_BOTH_WORDS, tea(copies)).explain(method, {})
+    return runner.explain(make_problem(_BOTH_WORDS, tea(copies)), method, {})
 
 
 @once
 def precision_of_good(copies: int) -> float:
-    tried = TextCase(_BOTH_WORDS, tea(copies)).try_anchor("good", {})
+    tried = try_anchor(make_problem(_BOTH_WORDS, tea(copies)), "good", {})
     assert tried.rule
     return tried.rule.precision
 

@@ -4,14 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from explainers.api.image_case import ImageCase
-from explainers.api.text_case import TextCase
+from explainers.api import runner
+from explainers.api.problems import make_problem
 from explainers.core.prose import amount, percent
 from explainers.core.results import Explanation
 from explainers.experiments.sweeps import weights_of
+from explainers.game.game import Game
 from explainers.lessons.once import once
 from explainers.maskers.sampling import row_draws
-from explainers.methods.anchors.samplers import masker_of
+from explainers.methods.anchors.replacements import masker_of
 from explainers.models.catalogue import TrainedModel, load_model
 
 SOUP = "the soup is good"
@@ -47,18 +48,18 @@ def shapes_model(name: str) -> TrainedModel:
 def filled(fill: str) -> Filled:
     model = shapes_model("honest")
     pixels = model.dataset.test.instances[_SQUARE]
-    case = ImageCase(model, pixels, fill=fill)
-    view, found = case.subject.masking, case.explain("lime", {})
+    problem = make_problem(model, pixels, settings={"fill": fill})
+    masker, found = problem.masker.positional, runner.explain(problem, "lime", {})
     is_coloured = np.ptp(pixels, axis=2) > 40
     is_shape = np.array(
-        [is_coloured[view.labels == part].mean() > 0.5 for part in range(view.size)]
+        [is_coloured[masker.labels == part].mean() > 0.5 for part in range(masker.size)]
     )
     return Filled(
-        str(case.subject.instance),
+        str(problem.masker.instance),
         found,
         float(weights_of(found)[is_shape].sum()),
-        view.written(view.render(~is_shape[None])[0]),
-        float(case.scorer().score(view, ~is_shape[None]).probability[0]),
+        masker.stored(masker.render(~is_shape[None])[0]),
+        float(Game(problem).evaluate(~is_shape[None], masker).probability[0]),
     )
 
 
@@ -67,10 +68,10 @@ def replaced(stand_in: str) -> tuple[Explanation, list[str]]:
     """The anchor, and a few texts in which its last word is replaced."""
     adjectives = STAND_INS[stand_in]
     corpus = adjectives and [f"the soup is {word}" for word in adjectives]
-    case, sampler = TextCase(_LIKES_PRAISE, SOUP, corpus), "pos" if adjectives else "mask"
+    problem, sampler = make_problem(_LIKES_PRAISE, SOUP, corpus), "pos" if adjectives else "mask"
     masks = np.tile([True, True, True, False], (30, 1))
-    texts = masker_of(case.scorer(), sampler).render(masks, row_draws(0, "examples", len(masks)))
-    return case.explain("anchors", {"sampler": sampler}), list(dict.fromkeys(texts))[:4]
+    texts = masker_of(problem.masker, sampler).render(masks, row_draws(0, "examples", len(masks)))
+    return runner.explain(problem, "anchors", {"sampler": sampler}), list(dict.fromkeys(texts))[:4]
 
 
 @once

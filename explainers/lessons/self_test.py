@@ -6,7 +6,8 @@ The sentences and their tone are model-written and model-labelled.
 import math
 from collections.abc import Sequence
 
-from explainers.api.text_case import TextCase
+from explainers.api import runner
+from explainers.api.problems import make_problem
 from explainers.core.prose import percent
 from explainers.core.results import Explanation
 from explainers.lessons.once import once
@@ -46,13 +47,13 @@ ROUNDS = {
 
 @once
 def is_positive(text: str) -> bool:
-    return TextCase(_QUIRKY, text).subject.predicted == 1
+    return make_problem(_QUIRKY, text).output.predicted == 1
 
 
 @once
 def explained(text: str) -> Explanation:
     """Always for the positive class, so that a colour means the same in every example."""
-    return TextCase(_QUIRKY, text, target=1).explain("lime", {"scale": "score"})
+    return runner.explain(make_problem(_QUIRKY, text, target=1), "lime", {"scale": "score"})
 
 
 def score(name: str, guesses: Sequence[bool | None]) -> int:

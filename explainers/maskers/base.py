@@ -1,24 +1,41 @@
-"""What a method needs to know about a text or an image in order to perturb it."""
+"""What every masker provides."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 from explainers.core.arrays import Bits, Floats, Masks
-from explainers.core.results import Part
+from explainers.core.capabilities import Capability
+from explainers.core.results import InputKind, Instance, Part
+from explainers.maskers.corpus import Corpus
+from explainers.maskers.sampling import fingerprints
 
 
 class Masker(ABC):
-    """One way to perturb an instance: `size` parts, and what stands in for those that go.
+    """One instance, cut into `size` parts, and a way to perturb it."""
 
-    `unit` names a part. Two views of an instance that have one `name` make the same inputs.
-    """
+    kind: ClassVar[InputKind]
+    # What sentences call one part, and the whole instance.
+    unit: ClassVar[str]
+    noun: ClassVar[str]
+    capabilities: ClassVar[frozenset[Capability]]
+    # True if inputs are so large that every model is treated as slow when samples are chosen.
+    is_costly: ClassVar[bool] = False
 
     size: int
-    unit: str
-    name: str | None = None
     batch_size: int
-
-    # The chance that a rule's samples keep each part that the rule leaves free.
+    # Two maskers of one instance that have the same name render the same inputs.
+    name: str | None = None
+    # The settings that decide the parts. All methods share them, and every result records them.
+    settings: Mapping[str, object] = MappingProxyType({})
+    notes: tuple[str, ...] = ()
+    corpus: Corpus | None = None
+    segments: tuple[tuple[int, ...], ...] | None = None
+    # The probability that a rule's samples keep a part that the rule leaves free.
     keep: float | Floats = 0.5
 
     @property
@@ -26,22 +43,45 @@ class Masker(ABC):
     def parts(self) -> tuple[Part, ...]: ...
 
     @property
-    def is_random(self) -> bool:
-        """Whether one mask can stand for several inputs. A row's entry in `draws` then picks."""
-        return False
+    @abstractmethod
+    def instance(self) -> Instance:
+        """The instance, as a result stores it."""
 
     @abstractmethod
-    def render(self, masks: Masks, draws: Bits | None = None) -> Any:
-        """The model's input for each row. A row of all True gives the very instance."""
+    def render(self, samples: NDArray[Any], draws: Bits | None = None) -> Any:
+        """A batch for the model, with one input for each sample."""
+
+    @property
+    def positional(self) -> "Masker":
+        """The masker of Anchors and FRED, which hides each position without moving the others."""
+        return self
+
+    @property
+    def original(self) -> NDArray[Any]:
+        """A batch of one sample, which renders as the instance itself."""
+        return np.ones((1, self.size), dtype=bool)
+
+    @property
+    def is_random(self) -> bool:
+        """Whether one mask can stand for several inputs. Its entry in `draws` then picks one."""
+        return False
+
+    def keys(self, samples: NDArray[Any]) -> Bits:
+        """A hash of each sample."""
+        return fingerprints(samples)
+
+    def digest(self) -> bytes:
+        """Identifies the instance and its parts, for caches."""
+        return str(self.instance).encode(errors="surrogatepass")
 
     def intact(self, masks: Masks, draws: Bits | None) -> Masks:
-        """The parts that each row leaves as they were, if only by luck."""
+        """The parts that each sample leaves unchanged, including those replaced by themselves."""
         return masks
 
-    def written(self, rendered: Any) -> str:
+    def stored(self, rendered: Any) -> str:
         """One rendered input, as a result stores it."""
         return str(rendered)
 
     def replacement(self, position: int, draw: int) -> str | None:
-        """The word that a row with this draw writes at a position, or None for the filler."""
+        """The word that a sample with this draw puts at a position, or None for the mask token."""
         return None

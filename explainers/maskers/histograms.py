@@ -3,13 +3,14 @@
 import numpy as np
 
 from explainers.core.conditions import written
+from explainers.core.diagnostics import Histogram
 from explainers.maskers.boxes import Interval
 from explainers.maskers.table import MISSING, Row
 
 _BARS = 24
 
 
-def histogram(row: Row, interval: Interval) -> dict[str, object]:
+def histogram(row: Row, interval: Interval) -> Histogram:
     """For each bar its rows, and how many of them meet the condition. `own` is the row's bar."""
     column, own = row.columns[interval.column], row.values[interval.column]
     values = row.table.ascending[interval.column]

@@ -7,9 +7,8 @@ import numpy as np
 
 from explainers.core.arrays import Bits, Floats, Ints, Masks
 from explainers.core.results import Part
-from explainers.maskers.base import Masker
 from explainers.maskers.sampling import position_draws
-from explainers.maskers.text import Text
+from explainers.maskers.text import Text, WordMasker
 
 # A text as the pieces between its gaps.
 Gapped: TypeAlias = list[str]
@@ -30,13 +29,12 @@ class Proposer(Protocol):
     def propose(self, texts: Sequence[Gapped], *, first_only: bool) -> list[Proposals]: ...
 
 
-class LanguageModelMasker(Masker):
+class LanguageModelMasker(WordMasker):
     """Gaps are filled from left to right, each given the fills before it; or all `at_once`.
 
     A free word is kept as often as the language model would write it there, up to half the time.
     """
 
-    unit = "word"
     batch_size = 64
 
     def __init__(self, text: Text, proposer: Proposer, *, at_once: bool) -> None:

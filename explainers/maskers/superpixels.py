@@ -1,5 +1,6 @@
 """Cutting an image into superpixels, and hiding some of them."""
 
+import hashlib
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from explainers.core import limits
 from explainers.core.arrays import Bits, Ints, Masks
+from explainers.core.capabilities import Capability
 from explainers.core.errors import SettingsError, unknown
 from explainers.core.results import Part
 from explainers.core.settings import Setting
@@ -69,7 +71,9 @@ class Cut:
 class ImageMasker(Masker):
     """`labels` gives each pixel's superpixel, numbered from 0 in reading order."""
 
-    unit = "superpixel"
+    kind, unit, noun = "image", "superpixel", "image"
+    capabilities = frozenset({Capability.MASKS})
+    is_costly = True
     batch_size = 32
 
     def __init__(self, image: ImageArray, segments: object = None, fill: object = None) -> None:
@@ -82,6 +86,20 @@ class ImageMasker(Masker):
         self.labels = segment(image.shown(), self.cut) if self.cut else _given(segments, image)
         self.size = int(self.labels.max()) + 1
         self.name = fill
+        self.settings = {"segments": str(self.cut or GIVEN), "fill": fill}
+        self.segments = tuple(map(tuple, self.labels.tolist()))
+        self.notes = image.notes
+        if self.size == 1:
+            self.notes += ("The whole image is one superpixel, so no part can stand out.",)
+
+    @cached_property
+    def instance(self) -> str:
+        return self.stored(self.image.values)
+
+    def digest(self) -> bytes:
+        values = self.image.values
+        about = repr((values.shape, values.dtype)).encode()
+        return hashlib.sha256(about + values.tobytes() + self.labels.tobytes()).digest()
 
     @cached_property
     def parts(self) -> tuple[Part, ...]:
@@ -95,7 +113,7 @@ class ImageMasker(Masker):
             image[...] = np.where(kept, self.image.values, self.backdrop)
         return batch
 
-    def written(self, rendered: Any) -> str:
+    def stored(self, rendered: Any) -> str:
         return data_uri(self.image.shown(rendered))
 
     @cached_property

@@ -14,10 +14,12 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from explainers.core import limits
-from explainers.core.arrays import Floats, Ints
+from explainers.core.arrays import Bits, Floats, Ints
+from explainers.core.capabilities import Capability
 from explainers.core.conditions import as_label
-from explainers.core.errors import InputError
+from explainers.core.errors import InputError, SettingsError
 from explainers.core.results import Label, Part
+from explainers.maskers.base import Masker
 from explainers.maskers.sampling import scramble
 
 if TYPE_CHECKING:
@@ -159,6 +161,45 @@ class Row:
             elif values.min() == values.max():
                 notes.append(f"{column.name} is constant in the data, so its effect is not seen.")
         return tuple(notes)
+
+
+class TableMasker(Masker):
+    """The parts are a row's columns. A sample is an encoded row, with some values changed."""
+
+    kind, unit, noun = "table", "column", "row"
+    capabilities = frozenset({Capability.ROWS})
+    batch_size = 16_384
+
+    def __init__(self, row: Row) -> None:
+        self.row, self.table, self.size = row, row.table, row.size
+
+    @property
+    def parts(self) -> tuple[Part, ...]:
+        return self.row.parts
+
+    @property
+    def instance(self) -> dict[str, Label | None]:
+        return self.row.cells
+
+    @property
+    def original(self) -> Floats:
+        return self.row.values[None]
+
+    def render(self, samples: Floats, draws: Bits | None = None) -> "pd.DataFrame":
+        return self.row.frame(samples)
+
+    def keys(self, samples: Floats) -> Bits:
+        keys = np.zeros(len(samples), dtype=np.uint64)
+        for column in np.ascontiguousarray(samples.T).view(np.uint64):
+            keys = scramble(keys ^ column) + np.uint64(1)
+        return keys
+
+    def check_sample_size(self, n_rows: int) -> None:
+        most = limits.MAX_ROW_CELLS // self.size
+        if n_rows > most:
+            raise SettingsError(
+                f"{n_rows:,} samples are too many: at most {most:,} fit this table."
+            )
 
 
 def _encode(key: Hashable, series: "pd.Series[Any]") -> tuple[Column, Floats]:

@@ -1,6 +1,6 @@
 """A text as parts, and the texts that masks make of it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -8,14 +8,18 @@ from numpy.typing import NDArray
 
 from explainers.core import limits
 from explainers.core.arrays import Bits, Ints, Masks
+from explainers.core.capabilities import Capability
 from explainers.core.errors import InputError
 from explainers.core.results import Part
 from explainers.maskers.base import Masker
+from explainers.maskers.corpus import Corpus
 from explainers.maskers.sampling import position_draws
 from explainers.maskers.tokens import UNSPACED, word_key, word_spans
 
 Pools = Sequence[Sequence[str]]
 
+# "UNK" is in some vocabularies, so a model whose vocabulary we cannot see gets a rarer word.
+RARE_MASK = "UNKWORD"
 _BATCH_TEXTS = 5000
 _BATCH_CHARACTERS = 8_000_000
 
@@ -74,27 +78,42 @@ class Text:
         return TextMasker(self, by_word=False, filler="").render(kept)[0]
 
 
-class TextMasker(Masker):
-    """One way to perturb a text: which parts a mask addresses, and what takes their place.
+class WordMasker(Masker):
+    """What all maskers of a text's words have in common."""
 
-    An empty `filler` deletes. With `pools`, a perturbed position gets a word of its own pool
-    instead, in proportion to `weights` if there are any. The word depends on the row's entry in
-    `draws`, so that a row can be replayed.
+    kind, unit, noun = "text", "word", "text"
+    capabilities = frozenset({Capability.MASKS, Capability.WORDS})
+    text: Text
+
+    @property
+    def instance(self) -> str:
+        return self.text.string
+
+
+class TextMasker(WordMasker):
+    """Deletes words, or replaces them. By default, a part is all the copies of one word.
+
+    A hidden word becomes `filler`, so the empty filler deletes it. With `pools`, it becomes a word
+    from its position's pool instead, in proportion to `weights` if there are any. Which word
+    depends on the sample's entry in `draws`, so that a sample can be reproduced.
     """
-
-    unit = "word"
 
     def __init__(
         self,
         text: Text,
         *,
-        by_word: bool,
-        filler: str,
+        by_word: bool = True,
+        filler: str = "",
         pools: Pools | None = None,
         weights: Sequence[Sequence[float]] | None = None,
+        corpus: Corpus | None = None,
+        mask_token: str = RARE_MASK,
     ) -> None:
         self.text = text
         self.by_word = by_word
+        self.corpus = corpus
+        self._mask_token = mask_token
+        self._derived: dict[str, Masker] = {}
         self.filler = filler
         self.pools = pools
         self.weights = weights
@@ -111,6 +130,28 @@ class TextMasker(Masker):
     @property
     def is_random(self) -> bool:
         return self.pools is not None
+
+    @cached_property
+    def positional(self) -> "TextMasker":
+        return TextMasker(self.text, by_word=False, filler=self._mask_token)
+
+    def replacing(self, pools: Pools, weights: list[list[float]] | None = None) -> "TextMasker":
+        """A masker that replaces each position by a word from that position's pool."""
+        filler = self._mask_token
+        return TextMasker(self.text, by_word=False, filler=filler, pools=pools, weights=weights)
+
+    def derived(self, name: str, build: Callable[[], Masker]) -> Masker:
+        """Another masker of this text. It is built once, so that later runs share its cache."""
+        if name not in self._derived:
+            self._derived[name] = build()
+        return self._derived[name]
+
+    def require_corpus(self) -> Corpus:
+        if self.corpus is None:
+            raise InputError(
+                "Part-of-speech replacement draws its words from a corpus: pass texts as `data`."
+            )
+        return self.corpus
 
     def render(self, masks: Masks, draws: Bits | None = None) -> list[str]:
         if self.pools is None:

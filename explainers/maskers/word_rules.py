@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from explainers.core.diagnostics import Diagnostics
 from explainers.core.errors import InputError
 from explainers.core.results import Part, Rule
 from explainers.maskers.corpus import Corpus
@@ -25,8 +26,8 @@ def word_rule(
     return Rule(tuple(anchor), words, precision, interval, coverage, met, certified)
 
 
-def coverage_details(corpus: Corpus | None) -> dict[str, int | None]:
-    return {"corpus_size": len(corpus.texts) if corpus else None}
+def corpus_diagnostics(corpus: Corpus | None) -> Diagnostics:
+    return Diagnostics(corpus_size=len(corpus.texts) if corpus else None)
 
 
 def positions_named(text: Text, typed: str) -> list[int]:

@@ -1,20 +1,41 @@
-"""How a method describes itself to pages and commands."""
+"""How a method describes itself to the runner, the pages and the commands."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+import dataclasses
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, TypeAlias
 
-from explainers.core.results import Finding, InputKind
+from explainers.core import settings as typed_settings
+from explainers.core.capabilities import Capability
+from explainers.core.results import Finding
+from explainers.core.settings import Setting, SettingValue
+from explainers.maskers.base import Masker
 
-S = TypeVar("S")
+# Takes a game, the method's settings and a seed.
+Run: TypeAlias = Callable[[Any, Any, int], Finding]
 
 
-@dataclass(frozen=True)
-class Method(Generic[S]):
-    """A method for one kind of input. `run` takes that kind's scorer, settings and a seed.
+@dataclass(frozen=True, eq=False)
+class Variant:
+    """What a method does differently on maskers that lack its usual capability."""
 
-    `formula` is LaTeX, and `summary` explains it. A slow model gets `low_budget_samples`, and
-    each costs about `calls_per_sample`. A method that is `on_request` runs only if named.
+    requires: Capability
+    settings: type
+    run: Run
+    summary: str
+    # These two are the method's own unless they are given.
+    question: str = ""
+    formula: str = ""
+    low_budget_samples: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Method:
+    """An explanation method. It applies wherever the masker has the capability that it requires.
+
+    In the question, the summary and the settings' labels, "{unit}" and "{noun}" stand for the
+    masker's words for a part and for the instance. `formula` is LaTeX.
     """
 
     name: str
@@ -23,10 +44,59 @@ class Method(Generic[S]):
     summary: str
     formula: str
     citation: str
-    settings: type[S]
-    run: Callable[[Any, S, int], Finding]
-    takes: InputKind = "text"
+    settings: type
+    run: Run
+    requires: Capability = Capability.MASKS
+    variants: tuple[Variant, ...] = ()
     predicted_class_only: bool = False
+    # True if it runs only when it is named.
+    on_request: bool = False
+    # The default `n_samples` for slow models and costly inputs, and the calls that each takes.
     low_budget_samples: int = 0
     calls_per_sample: float = 1.0
-    on_request: bool = False
+    # Other defaults that change for costly inputs.
+    costly_defaults: Mapping[str, SettingValue] = field(default_factory=dict)
+    # The settings that apply to one masker, with their defaults. `adapted_to` fills this in.
+    described_settings: Mapping[str, Setting] = field(default_factory=dict)
+
+    @lru_cache(maxsize=256)  # noqa: B019 (methods live as long as the program)
+    def adapted_to(self, masker: type[Masker], *, slow: bool = False) -> "Method | None":
+        """The method as it runs on this masker, or None if it does not apply."""
+        every: tuple[Method | Variant, ...] = (self, *self.variants)
+        fitting = [each for each in every if each.requires in masker.capabilities]
+        if not fitting:
+            return None
+        variant = fitting[0]
+
+        def worded(text: str) -> str:
+            return text.replace("{unit}", masker.unit).replace("{noun}", masker.noun)
+
+        defaults = dict(self.costly_defaults) if masker.is_costly else {}
+        if variant.low_budget_samples and (slow or masker.is_costly):
+            defaults["n_samples"] = variant.low_budget_samples
+        described = {
+            name: dataclasses.replace(
+                setting,
+                default=defaults.get(name, setting.default),
+                label=worded(setting.label),
+                help=worded(setting.help),
+            )
+            for name, setting in typed_settings.describe(variant.settings).items()
+            if setting.requires is None or setting.requires in masker.capabilities
+        }
+        return dataclasses.replace(
+            self,
+            question=worded(variant.question or self.question),
+            summary=worded(variant.summary),
+            formula=variant.formula or self.formula,
+            settings=variant.settings,
+            run=variant.run,
+            requires=variant.requires,
+            variants=(),
+            low_budget_samples=variant.low_budget_samples,
+            described_settings=described,
+        )
+
+    def resolve(self, given: Mapping[str, object]) -> dict[str, Any]:
+        """The value of every setting: the given one, checked, or else its default."""
+        return typed_settings.resolve(self.described_settings, given, self.title)

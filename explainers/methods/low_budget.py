@@ -1,13 +1,8 @@
-"""Searching with few samples, as slow models need.
+"""Low-budget mode, in which searches reuse their samples and stop early, as slow models need."""
 
-Thrift follows from the number of samples alone, so a result's settings are enough to replay it.
-"""
-
-# The stream of fair coins that LIME on images, FRED and the thrifty rule searches all read.
-SHARED_STREAM = "perturbations"
-
-_THRIFTY_UNDER = 1000
+_LOW_BUDGET_UNDER = 1000
 
 
 def is_low_budget(n_samples: int) -> bool:
-    return n_samples < _THRIFTY_UNDER
+    """The mode depends on `n_samples` alone, so a result's settings are enough to reproduce it."""
+    return n_samples < _LOW_BUDGET_UNDER

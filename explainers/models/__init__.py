@@ -1,1 +1,1 @@
-"""The scorer, adapters, fast paths, glass-box models and the catalogue of models."""
+"""Models behind one interface: adapters, the catalogue, users' files, and caches."""

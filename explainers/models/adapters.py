@@ -12,9 +12,13 @@ from explainers.core.arrays import Floats
 from explainers.core.conditions import as_label
 from explainers.core.errors import ModelError
 from explainers.core.results import Label
+from explainers.maskers.base import Masker
+from explainers.maskers.table import TableMasker
 from explainers.models.base import Model
 from explainers.models.predictions import Predictions, both_scores
+from explainers.models.structure import table_features
 from explainers.models.structure.bag_of_words import BagOfWords
+from explainers.models.structure.heads import FastPath
 from explainers.models.structure.pipelines import (
     PREDICT_THE_HIGHEST,
     Unreadable,
@@ -118,6 +122,21 @@ class EstimatorModel(Model):
                     "scores an input."
                 )
         return outputs
+
+    def fast_path(self, masker: Masker) -> FastPath | None:
+        if not isinstance(masker, TableMasker):
+            return super().fast_path(masker)
+        encoder = table_features.read(self.steps, self.features, masker.row)
+        if encoder is None:
+            return None
+
+        def predict(rows: Floats) -> Predictions:
+            features = encoder.encode(rows)
+            if features is None:
+                return self.predict(masker.render(rows))
+            return classify(self.steps[-1], features, len(rows))
+
+        return predict
 
     def features(self, batch: Any) -> Any:
         """What the last step is given."""

@@ -3,16 +3,15 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from explainers.core.results import Label
+from explainers.maskers.base import Masker
+from explainers.maskers.text import RARE_MASK as RARE_MASK
+from explainers.maskers.text import TextMasker
 from explainers.models.predictions import Predictions
-
-if TYPE_CHECKING:
-    from explainers.models.structure.bag_of_words import BagOfWords
-
-# "UNK" is in some vocabularies, so a model whose vocabulary we cannot see gets a rarer word.
-RARE_MASK = "UNKWORD"
+from explainers.models.structure.bag_of_words import BagOfWords
+from explainers.models.structure.heads import FastPath
 
 
 def distinct_names(labels: Sequence[str]) -> list[Label]:
@@ -26,7 +25,7 @@ class Model(ABC):
     classes: Sequence[Label]
 
     # The model's workings where we can read them, and otherwise why not, to follow "because".
-    structure: "BagOfWords | None" = None
+    structure: BagOfWords | None = None
     opaque_reason = "it is a function whose workings cannot be read"
 
     # What Anchors and FRED write in place of a word, unless `structure` know better.
@@ -44,6 +43,17 @@ class Model(ABC):
     @abstractmethod
     def predict(self, batch: Any) -> Predictions:
         """The model's own answer, by no shortcut, for texts, a DataFrame or images."""
+
+    def fast_path(self, masker: Masker) -> FastPath | None:
+        """A faster way from the masker's samples to the same predictions, if there is one."""
+        if self.structure and isinstance(masker, TextMasker):
+            return self.structure.fast_path(masker)
+        return None
+
+    @property
+    def mask_token(self) -> str:
+        """What Anchors and FRED put in place of a word."""
+        return self.structure.vectoriser.mask_token if self.structure else self.mask
 
     def notes_on(self, instance: Any) -> tuple[str, ...]:
         """What a reader should know about how the model takes this instance."""

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from explainers.api.case import Case
-from explainers.api.functions import with_case
+from explainers.api.problems import with_problem
 from explainers.core.errors import ExplainError, SettingsError, unknown
 from explainers.core.progress import Progress, silent
 from explainers.core.prose import count
 from explainers.core.version import __version__
 from explainers.data.dataset import instance_at
+from explainers.game.problem import Problem
 from explainers.models.adapters import OutputTypeChanged
 from explainers.models.catalogue import TrainedModel, predictions_on_test
 from explainers.models.neural import loading
@@ -126,12 +126,12 @@ class _Pool:
         is_explained = self.recipe.protocol != "forward-simulation" or role == "example"
         names = [name for name in self.recipe.conditions.names if is_explained and name != "none"]
 
-        def work(case: Case[Any]) -> Item:
+        def work(problem: Problem[Any]) -> Item:
             evidence = {}
             # The method that is most often empty goes first, which spares the others' work.
             for name in sorted(names, key=lambda name: -self.replaced[name]):
                 try:
-                    found = evidence_of(case, name, self.recipe, index)
+                    found = evidence_of(problem, name, self.recipe, index)
                 except (OutputTypeChanged, SettingsError):
                     raise
                 except ExplainError as error:
@@ -140,9 +140,9 @@ class _Pool:
                     raise _Empty(name, f"{title_of(name)} pointed to nothing.")
                 evidence[name] = found
             evidence = {name: evidence[name] for name in names}
-            return Item(index, role, self._label(index), predicted, content_of(case), evidence)
+            return Item(index, role, self._label(index), predicted, content_of(problem), evidence)
 
-        return with_case(self.model, instance_at(self.model.dataset, index), None, None, work)
+        return with_problem(work, self.model, instance_at(self.model.dataset, index))
 
     def _shortage(self, reason: str) -> str:
         needed = count(sum(_wanted(self.recipe).values()), "item")

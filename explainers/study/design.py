@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from explainers.api.case import MAX_SEED
 from explainers.core.errors import unknown
+from explainers.core.settings import MAX_SEED
 from explainers.methods import titles
 
 FORMAT = 1

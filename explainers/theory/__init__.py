@@ -1,42 +1,43 @@
-"""What each method should return, from the model's weights or from every possible mask."""
+"""References: what each method should return, worked out without the method's own code."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from explainers.core.results import Finding, InputKind
+from explainers.core.capabilities import Capability
+from explainers.core.results import Finding
+from explainers.maskers.base import Masker
 from explainers.theory import anchors, fred, lime, shap, tables
 from explainers.theory.base import Options
-from explainers.theory.lime import images
 
 
 @dataclass(frozen=True)
-class Theory:
-    """`run` takes the method's own settings, and then `options` that only theory has."""
+class Reference:
+    """One way to work out what a method should return.
 
+    `run` takes a `Request`, the method's settings and the reference's own `options`. Where its
+    assumptions do not hold, it raises `NoTheory`.
+    """
+
+    method: str
+    requires: Capability
     run: Callable[[Any, Any, Any], Finding]
     options: type[Options] = Options
 
 
-THEORIES: dict[InputKind, dict[str, Theory]] = {
-    "text": {
-        "lime": Theory(lime.expected),
-        "anchors": Theory(anchors.expected, anchors.AnchorOptions),
-        "fred": Theory(fred.expected),
-        "maire": Theory(anchors.expected_of_words, anchors.AnchorOptions),
-        "shap": Theory(shap.expected),
-    },
-    "table": {
-        "lime": Theory(tables.lime_limit),
-        "anchors": Theory(tables.leaf_rule),
-        "maire": Theory(tables.leaf_rule),
-        "shap": Theory(tables.shapley_values),
-    },
-    "image": {
-        "lime": Theory(images.expected),
-        "anchors": Theory(anchors.expected_of_words, anchors.AnchorOptions),
-        "fred": Theory(fred.expected_under_mask),
-        "maire": Theory(anchors.expected_of_words, anchors.AnchorOptions),
-        "shap": Theory(shap.expected),
-    },
-}
+# For each method, the strongest comes first.
+REFERENCES = [
+    Reference("lime", Capability.MASKS, lime.expected),
+    Reference("lime", Capability.ROWS, tables.lime_limit),
+    Reference("anchors", Capability.MASKS, anchors.expected_anchor, anchors.AnchorOptions),
+    Reference("anchors", Capability.ROWS, tables.leaf_rule),
+    Reference("fred", Capability.MASKS, fred.expected),
+    Reference("maire", Capability.MASKS, anchors.expected_rule, anchors.AnchorOptions),
+    Reference("maire", Capability.ROWS, tables.leaf_rule),
+    Reference("shap", Capability.MASKS, shap.expected),
+    Reference("shap", Capability.ROWS, tables.shapley_values),
+]
+
+
+def references_for(method: str, masker: Masker) -> list[Reference]:
+    return [r for r in REFERENCES if r.method == method and r.requires in masker.capabilities]

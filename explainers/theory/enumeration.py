@@ -6,12 +6,12 @@ import numpy as np
 
 from explainers.core.arrays import Floats, Ints
 from explainers.core.subsets import contract, every_mask
+from explainers.game.game import Game
+from explainers.game.output import Values
 from explainers.maskers.base import Masker
 from explainers.maskers.text import TextMasker
-from explainers.models.mask_scorer import MaskScorer
 from explainers.models.structure.forest import ForestHead
 from explainers.models.structure.heads import LinearHead
-from explainers.models.subject import Values
 from explainers.theory.structure import TextStructure
 
 Groups = list[list[int]]
@@ -49,7 +49,7 @@ def fits(groups: Groups, budget: int) -> bool:
     return len(groups) < budget.bit_length()
 
 
-def score_every_pattern(scorer: MaskScorer, masker: Masker, groups: Groups) -> Values:
+def score_every_pattern(game: Game[Masker], masker: Masker, groups: Groups) -> Values:
     """The output for each subset of the groups being present. All other parts stay intact."""
     patterns = every_mask(len(groups))
     parts = [part for group in groups for part in group]
@@ -60,12 +60,12 @@ def score_every_pattern(scorer: MaskScorer, masker: Masker, groups: Groups) -> V
         some = patterns[start : start + block]
         masks = np.ones((len(some), masker.size), dtype=bool)
         masks[:, parts] = some[:, owners]
-        tables.append(np.array(scorer.score(masker, masks)))
+        tables.append(np.array(game.evaluate(masks, masker)))
     return Values(*np.concatenate(tables, axis=1))
 
 
 @dataclass(frozen=True)
-class Choices:
+class SubsetMeans:
     """A mean for every way to take some copies from each group. Option c takes c copies."""
 
     groups: Groups
@@ -74,9 +74,11 @@ class Choices:
     lengths: Ints
 
     @staticmethod
-    def of(groups: Groups, values: Floats, chances: list[list[float]]) -> "Choices":
+    def of(groups: Groups, values: Floats, chances: list[list[float]]) -> "SubsetMeans":
         shape = tuple(map(len, chances))
-        return Choices(groups, shape, contract(values, chances), total_of(shape, [1] * len(shape)))
+        return SubsetMeans(
+            groups, shape, contract(values, chances), total_of(shape, [1] * len(shape))
+        )
 
     def parts(self, choice: int) -> list[int]:
         taken = []

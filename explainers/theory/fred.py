@@ -1,6 +1,5 @@
 """FRED's exact drops and smallest subset under mask sampling. These results are our own."""
 
-import dataclasses
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,18 +9,18 @@ import numpy as np
 
 from explainers.core import limits
 from explainers.core.arrays import Floats
+from explainers.core.diagnostics import Diagnostics, Route
 from explainers.core.drops import NOISE, Goal
-from explainers.core.errors import SCORE_HAS_THEORY
 from explainers.core.results import Finding
 from explainers.core.subsets import best_smallest
+from explainers.maskers.base import Masker
 from explainers.models.glass_box import RuleHead
 from explainers.theory import enumeration, fourier, shortcuts
-from explainers.theory.base import MaskRequest, Options, Route
-from explainers.theory.enumeration import MOST_TIES, Choices, Groups
+from explainers.theory.base import Options, Request
+from explainers.theory.enumeration import MOST_TIES, Groups, SubsetMeans
 from explainers.theory.structure import (
     Linear,
     decline,
-    is_score,
     linear_score,
     only_masking,
     structure_of,
@@ -64,9 +63,6 @@ class Settings(Protocol):
     scale: str
     perturb_probability: float
     max_size: int
-
-
-class TextSettings(Settings, Protocol):
     sampler: str
 
 
@@ -77,7 +73,7 @@ class _Drops:
     route: Route
     mean: float
     singles: Floats
-    candidates: Choices | None
+    candidates: SubsetMeans | None
     prefixes: tuple[list[int], Floats] | None = None
     error: float = 0.0
 
@@ -91,41 +87,37 @@ def sample_size(perturb_probability: float, size: int, confidence: float) -> int
     return math.ceil(math.log1p(-confidence) / math.log1p(-chance)) if chance > 1e-15 else None
 
 
-def expected(request: MaskRequest, settings: TextSettings, options: Options) -> Finding:
+def expected(request: Request[Masker], settings: Settings, options: Options) -> Finding:
     only_masking(settings.sampler)
-    return expected_under_mask(request, settings, options)
-
-
-def expected_under_mask(request: MaskRequest, settings: Settings, options: Options) -> Finding:
-    subject = request.subject
+    problem = request.problem
     drops = _drops(request, settings, options)
-    goal = Goal(settings.baseline, settings.epsilon, subject.prediction(settings.scale), drops.mean)
+    goal = Goal(settings.baseline, settings.epsilon, problem.prediction(settings.scale), drops.mean)
     values, lengths, parts_of = _candidates(drops)
     allowed = (lengths >= 1) & (lengths <= settings.max_size)
     reachable = min(goal.needed_from_mean, float(values[allowed].max(initial=0)))
     best = best_smallest(values, lengths, allowed & (values >= reachable - NOISE))
     ties = [parts_of(choice) for choice in best[:MOST_TIES].tolist()]
     finding = goal.finding(
-        subject.masking.parts,
+        problem.masker.positional.parts,
         "approximate" if drops.error else "exact",
         drops.singles,
         np.full(len(drops.singles), drops.error),
         tuple(sorted(ties[0], key=lambda position: -drops.singles[position])) if ties else (),
         float(values[best[0]]) if ties else 0.0,
         is_constant=not np.any(values) and not np.any(drops.singles),
-        unit=subject.masking.unit,
+        unit=problem.masker.unit,
+        noun=problem.masker.noun,
     )
     sizes = np.unique(lengths[allowed])
-    details = {
-        **finding.details,
-        **drops.route.details(),
-        "ties": ties,
-        "best_drops": [
-            float(values[lengths == n].max()) + goal.baseline - goal.mean for n in sizes
-        ],
-        "sample_size": sample_size(settings.perturb_probability, settings.max_size, _CONFIDENCE),
-    }
-    return dataclasses.replace(finding, details=details)
+    offset = goal.baseline - goal.mean
+    return finding.with_more(
+        Diagnostics(
+            route=drops.route,
+            ties=ties,
+            best_drops=[float(values[lengths == n].max()) + offset for n in sizes],
+            sample_size=sample_size(settings.perturb_probability, settings.max_size, _CONFIDENCE),
+        )
+    )
 
 
 def _candidates(drops: _Drops) -> tuple[Floats, np.ndarray, Callable[[int], list[int]]]:
@@ -136,13 +128,13 @@ def _candidates(drops: _Drops) -> tuple[Floats, np.ndarray, Callable[[int], list
     return values, np.arange(len(values)), lambda length: order[:length]
 
 
-def _drops(request: MaskRequest, settings: Settings, options: Options) -> _Drops:
-    subject = request.subject
-    masker, keep = subject.masking, 1 - settings.perturb_probability
-    structure = structure_of(subject, masker)
-    linear = linear_score(subject, structure)
+def _drops(request: Request[Masker], settings: Settings, options: Options) -> _Drops:
+    problem = request.problem
+    masker, keep = problem.masker.positional, 1 - settings.perturb_probability
+    structure = structure_of(problem, masker)
+    linear = linear_score(problem, structure)
     affine = linear.affine() if linear else None
-    if affine and is_score(subject, settings.scale):
+    if affine and problem.output.is_score(settings.scale):
         return _of_score(*affine, keep, settings.max_size)
     groups = enumeration.relevant_groups(masker, structure)
     n_choices = math.prod(min(len(group), settings.max_size) + 1 for group in groups)
@@ -151,32 +143,32 @@ def _drops(request: MaskRequest, settings: Settings, options: Options) -> _Drops
     ):
         is_rule = structure is not None and isinstance(structure.head, RuleHead)
         return _of_table(request, settings, groups, SHORTCUT if is_rule else ENUMERATION)
-    if required := shortcuts.rarest_first(structure, groups, subject.target_index):
+    if required := shortcuts.rarest_first(structure, groups, problem.output.index):
         return _of_shortcut(required, masker.size, settings.perturb_probability)
     if linear and affine and linear.is_binary:
         return _of_logistic(*affine, keep, settings.max_size)
-    raise decline(subject, structure, _why_not(linear, "score" in subject.scales), len(groups))
+    has_score = affine is not None and "score" in problem.output.scales
+    raise decline(problem, structure, _why_not(linear), len(groups), score_has_theory=has_score)
 
 
-def _why_not(linear: Linear | None, has_score: bool) -> str:
+def _why_not(linear: Linear | None) -> str:
     if linear is None:
         return "only the drops of linear and shortcut models have a formula"
     if linear.is_normalised:
         return "its features are normalised, so each word's drop depends on all the others"
     if linear.affine() is None:
         return "the copies of a word do not add up in it"
-    hint = SCORE_HAS_THEORY if has_score else ""
-    return f"it has several classes, so its probability has no formula{hint}"
+    return "it has several classes, so its probability has no formula"
 
 
-def _of_table(request: MaskRequest, settings: Settings, groups: Groups, route: Route) -> _Drops:
-    masker, p = request.subject.masking, settings.perturb_probability
-    outputs = enumeration.score_every_pattern(request.scorer, masker, groups).on(settings.scale)
+def _of_table(request: Request[Masker], settings: Settings, groups: Groups, route: Route) -> _Drops:
+    masker, p = request.problem.masker.positional, settings.perturb_probability
+    outputs = enumeration.score_every_pattern(request.game, masker, groups).on(settings.scale)
     chances = [
         [1 - p ** (len(group) - gone) for gone in range(min(len(group), settings.max_size) + 1)]
         for group in groups
     ]
-    choices = Choices.of(groups, outputs, chances)
+    choices = SubsetMeans.of(groups, outputs, chances)
     singles = np.zeros(masker.size)
     for group in groups:
         singles[group] = choices.means[0] - choices.means[choices.index(group[:1])]

@@ -8,8 +8,10 @@ from typing import Protocol
 
 import numpy as np
 
+from explainers.core.diagnostics import Diagnostics
 from explainers.core.results import Attribution, Finding
-from explainers.theory.base import MaskRequest, Options
+from explainers.maskers.base import Masker
+from explainers.theory.base import Options, Request
 from explainers.theory.lime import routes
 
 
@@ -17,13 +19,13 @@ class Settings(Protocol):
     scale: str
 
 
-def expected(request: MaskRequest, settings: Settings, options: Options) -> Finding:
-    masker, d = request.subject.deleting, request.subject.deleting.size
-    empty = float(request.scorer.score(masker, np.zeros((1, d), dtype=bool)).on(settings.scale)[0])
-    values = np.full(d, (request.subject.prediction(settings.scale) - empty) / d)
+def expected(request: Request[Masker], settings: Settings, options: Options) -> Finding:
+    masker, d = request.problem.masker, request.problem.masker.size
+    empty = float(request.game.evaluate(np.zeros((1, d), dtype=bool), masker).on(settings.scale)[0])
+    values = np.full(d, (request.problem.prediction(settings.scale) - empty) / d)
     route, error, is_exact = routes.ENUMERATION, 0.0, True
     if d > 1:
-        source = routes.source_of(request, settings.scale, request.budget(options))
+        source = routes.moments_of(request, settings.scale, request.budget(options))
         sizes = np.arange(1, d)
         moments, errors = source.moments.weigh(np.pad(1 / (sizes * (d - sizes)), 1))
         values += d * (moments[:-1] - moments[:-1].mean())
@@ -37,5 +39,8 @@ def expected(request: MaskRequest, settings: Settings, options: Options) -> Find
     )
     attribution = Attribution(tuple(values.tolist()), (error,) * d, empty)
     return Finding(
-        masker.parts, "exact" if is_exact else "approximate", attribution, details=route.details()
+        masker.parts,
+        "exact" if is_exact else "approximate",
+        attribution,
+        diagnostics=Diagnostics(route=route),
     )

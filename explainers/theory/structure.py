@@ -1,16 +1,18 @@
 """Reading a model's weights as they bear on one text."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from explainers.core.arrays import Floats
+from explainers.core.capabilities import Capability
 from explainers.core.errors import NoTheory
+from explainers.game.problem import Problem
 from explainers.maskers.base import Masker
 from explainers.maskers.text import TextMasker
 from explainers.models.structure.feature_map import FeatureMap
 from explainers.models.structure.heads import Head, LinearHead
-from explainers.models.subject import Subject
 from explainers.theory.base import budgets
 
 
@@ -42,10 +44,10 @@ class Linear:
         return None if weights is None else (weights[0], weights[1] + self.intercept)
 
 
-def structure_of(subject: Subject, masker: Masker) -> TextStructure | None:
+def structure_of(problem: Problem[Any], masker: Masker) -> TextStructure | None:
     if not isinstance(masker, TextMasker):
         return None
-    structure = subject.model.structure
+    structure = problem.model.structure
     feature_map = structure.feature_map(masker) if structure and structure.head else None
     return (
         TextStructure(structure.head, feature_map)
@@ -54,13 +56,13 @@ def structure_of(subject: Subject, masker: Masker) -> TextStructure | None:
     )
 
 
-def linear_score(subject: Subject, structure: TextStructure | None) -> Linear | None:
+def linear_score(problem: Problem[Any], structure: TextStructure | None) -> Linear | None:
     if structure is None or not isinstance(structure.head, LinearHead):
         return None
     head, feature_map = structure.head, structure.feature_map
     is_binary = len(head.weights) == 1
-    row = 0 if is_binary else subject.target_index
-    sign = -1 if is_binary and subject.target_index == 0 else 1
+    row = 0 if is_binary else problem.output.index
+    sign = -1 if is_binary and problem.output.index == 0 else 1
     coefficients = sign * head.weights[row, feature_map.columns]
     return Linear(feature_map, coefficients, sign * float(head.intercepts[row]), is_binary)
 
@@ -79,37 +81,42 @@ def part_weights(feature_map: FeatureMap, coefficients: Floats) -> tuple[Floats,
     return np.bincount(feature_map.counts.indices, each, feature_map.n_parts) * 1.0, 0.0
 
 
-def is_score(subject: Subject, scale: str) -> bool:
-    """Whether the output under this setting is the model's raw score."""
-    return subject.scales == ("score",) or (scale == "score" and "score" in subject.scales)
-
-
 def decline(
-    subject: Subject, structure: TextStructure | None, what: str, needed_parts: int
+    problem: Problem[Masker],
+    structure: TextStructure | None,
+    what: str,
+    needed_parts: int,
+    *,
+    score_has_theory: bool = False,
 ) -> NoTheory:
-    """Why no route applies. `what` is the reason for a model that we could read."""
-    inside = subject.model.structure
-    within_reach = 2**needed_parts <= budgets(subject)[1]
+    """Why no route applies. `what` is the reason for a model whose structure we could read."""
+    inside = problem.model.structure
+    within_reach = 2**needed_parts <= budgets(problem)[1]
     calls_needed = 2**needed_parts if within_reach else 0
-    too_many = f"have too many combinations to score{' unasked (see max_calls)' * within_reach}"
-    if subject.kind == "image":
+    too_many = "have too many combinations to evaluate"
+    if within_reach:
+        too_many += " by default (see max_calls)"
+    if not problem.supports(Capability.WORDS):
         return NoTheory(
-            f"No theory covers {needed_parts} superpixels: they {too_many}. Try "
-            f"{budgets(subject)[0].bit_length() - 1} or fewer.",
+            f"No theory covers {needed_parts} {problem.masker.unit}s: they {too_many}. Try "
+            f"{budgets(problem)[0].bit_length() - 1} or fewer.",
             calls_needed,
         )
     if inside is None:
-        what = subject.model.opaque_reason
+        what = problem.model.opaque_reason
     elif inside.vectoriser.ngram_range != (1, 1):
         what = "its features are n-grams, which tie neighbouring words together"
     elif inside.head is None:
         what = f"there is no formula for {inside.name}"
     elif structure is None:
         what = "its vectoriser cuts this text in other places than its words"
+    elif score_has_theory:
+        what += "; its score has one"
     return NoTheory(
         f"No theory covers this model, because {what}. The {needed_parts:,} words that could "
         f"matter {too_many}.",
         calls_needed,
+        score_has_theory=score_has_theory,
     )
 
 

@@ -7,11 +7,13 @@ import numpy as np
 
 from explainers.core.arrays import Floats
 from explainers.core.conditions import Condition, all_hold
-from explainers.core.errors import SCORE_HAS_THEORY, NoTheory
+from explainers.core.diagnostics import Diagnostics, Route
+from explainers.core.errors import NoTheory
 from explainers.core.results import Attribution, Finding, Rule
-from explainers.maskers.bins import bins_of
+from explainers.game.bins import bins_of
+from explainers.game.problem import Problem
 from explainers.maskers.boxes import simplest_between
-from explainers.maskers.table import MISSING, Row
+from explainers.maskers.table import MISSING, Row, TableMasker
 from explainers.models.adapters import EstimatorModel
 from explainers.models.structure.pipelines import (
     LINEAR,
@@ -20,9 +22,7 @@ from explainers.models.structure.pipelines import (
     own_name,
     treats_columns_apart,
 )
-from explainers.models.table_scorer import TableSubject
-from explainers.theory.base import Options, Route, TableRequest
-from explainers.theory.structure import is_score
+from explainers.theory.base import Options, Request
 
 _MOST_PROBES = 200
 _ASSUMES = "The score is a sum of one term for each column."
@@ -57,40 +57,42 @@ class LimeSettings(Scaled, Protocol):
     bandwidth: float
 
 
-def shapley_values(request: TableRequest, settings: Scaled, options: Options) -> Finding:
-    row = request.subject.row
-    terms = _terms(request.subject, settings.scale)
+def shapley_values(request: Request[TableMasker], settings: Scaled, options: Options) -> Finding:
+    row = request.problem.masker.row
+    terms = _terms(request.problem, settings.scale)
     values = [-float(term(row.table.values[:, j]).mean()) for j, term in enumerate(terms)]
-    base = request.subject.prediction("score") - sum(values)
+    base = request.problem.prediction("score") - sum(values)
     attribution = Attribution(tuple(values), (0.0,) * row.size, base)
-    return Finding(row.parts, "exact", attribution, details=SHAPLEY.details())
+    return Finding(row.parts, "exact", attribution, diagnostics=Diagnostics(route=SHAPLEY))
 
 
-def lime_limit(request: TableRequest, settings: LimeSettings, options: Options) -> Finding:
+def lime_limit(request: Request[TableMasker], settings: LimeSettings, options: Options) -> Finding:
     if settings.selection != "none":
         raise NoTheory("No theory covers LIME with feature selection. Turn it off to compare.")
-    subject, row = request.subject, request.subject.row
+    problem, row = request.problem, request.problem.masker.row
     inside, outside, shares = np.zeros((3, row.size))
-    for j, term in enumerate(_terms(subject, settings.scale)):
+    for j, term in enumerate(_terms(problem, settings.scale)):
         bins = bins_of(row, j, settings.bins)
         means, others = term(bins.expected_values()), bins.shares.copy()
         shares[j], others[bins.own] = others[bins.own], 0
         inside[j] = means[bins.own]
         outside[j] = others @ means / others.sum() if others.any() else inside[j]
-    whole = subject.prediction("score")
+    whole = problem.prediction("score")
     limit: Floats = np.append(inside - outside, whole + outside.sum())
     solution = limit
-    details = {**LIME_LIMIT.details(), "limit": limit[:-1].tolist()}
+    diagnostics = Diagnostics(route=LIME_LIMIT, limit=limit[:-1].tolist())
     if is_finite := "n_samples" in request.given:
         solution = _with_ridge(limit, shares, whole, settings)
-        details |= {"limit_kind": "exact", "ridge_bias": (solution - limit)[:-1].tolist()}
+        diagnostics |= Diagnostics(limit_kind="exact", ridge_bias=(solution - limit)[:-1].tolist())
     attribution = Attribution(tuple(solution[:-1].tolist()), (0.0,) * row.size, float(solution[-1]))
-    return Finding(row.parts, "approximate" if is_finite else "exact", attribution, details=details)
+    return Finding(
+        row.parts, "approximate" if is_finite else "exact", attribution, diagnostics=diagnostics
+    )
 
 
-def leaf_rule(request: TableRequest, settings: object, options: Options) -> Finding:
-    row = request.subject.row
-    model = _readable(request.subject, TREES, "it is not a single decision tree")
+def leaf_rule(request: Request[TableMasker], settings: object, options: Options) -> Finding:
+    row = request.problem.masker.row
+    model = _readable(request.problem, TREES, "it is not a single decision tree")
 
     def leaves(rows: Floats) -> Any:
         return model.steps[-1].apply(model.features(row.frame(rows)))
@@ -105,8 +107,8 @@ def leaf_rule(request: TableRequest, settings: object, options: Options) -> Find
     box = tuple(found.values())
     coverage = float(all_hold(box, row.frame(row.table.unseen)).mean())
     rule = Rule(tuple(found), tuple(map(str, box)), 1.0, (1.0, 1.0), coverage, True, True, box)
-    details = {**LEAF.details(), "unseen_rows": len(row.table.unseen), "is_floor": True}
-    return Finding(row.parts, "exact", rule=rule, details=details)
+    diagnostics = Diagnostics(route=LEAF, unseen_rows=len(row.table.unseen), is_floor=True)
+    return Finding(row.parts, "exact", rule=rule, diagnostics=diagnostics)
 
 
 def _condition(row: Row, j: int, codes: Floats, stays: Any) -> Condition:
@@ -137,18 +139,20 @@ def _with_ridge(limit: Floats, shares: Floats, whole: float, settings: LimeSetti
     return np.asarray(np.linalg.lstsq(moments + 1 + penalty, moments @ limit + whole)[0])
 
 
-def _terms(subject: TableSubject, scale: str) -> list[Callable[[Floats], Floats]]:
+def _terms(problem: Problem[TableMasker], scale: str) -> list[Callable[[Floats], Floats]]:
     """For each column, what a value adds to the score in place of the instance's own."""
-    model, row = _readable(subject, LINEAR, "its score is not linear"), subject.row
-    if not is_score(subject, scale):
+    model, row = _readable(problem, LINEAR, "its score is not linear"), problem.masker.row
+    if not problem.output.is_score(scale):
         raise NoTheory(
-            f"No theory covers this model, because its probability is not linear{SCORE_HAS_THEORY}."
+            "No theory covers this model, because its probability is not linear; "
+            "its score has one.",
+            score_has_theory=True,
         )
     weights = coefficients_of(model.steps[-1])
     own = (
-        weights[subject.target_index]
+        weights[problem.output.index]
         if len(weights) > 1
-        else weights[0] * (2 * subject.target_index - 1)
+        else weights[0] * (2 * problem.output.index - 1)
     )
     probes = [_probes(row, j) for j in range(row.size)]
     rows = np.vstack([row.values, *(_varying(row, j, codes) for j, codes in enumerate(probes))])
@@ -181,8 +185,10 @@ def _varying(row: Row, j: int, codes: Floats) -> Floats:
     return rows
 
 
-def _readable(subject: TableSubject, classifiers: set[str], otherwise: str) -> EstimatorModel:
-    model = subject.model
+def _readable(
+    problem: Problem[TableMasker], classifiers: set[str], otherwise: str
+) -> EstimatorModel:
+    model = problem.model
     if not isinstance(model, EstimatorModel):
         why = model.opaque_reason
     elif own_name(model.steps[-1]) not in classifiers:

@@ -7,12 +7,12 @@ from typing import Any
 
 import streamlit as st
 
-from explainers.api.table_case import TableCase
+from explainers.api.proposals import try_box
 from explainers.core.conditions import written
 from explainers.core.results import Explanation, Outcome
 from explainers.figures import boxes, table_charts
 from explainers.maskers.boxes import Box, Interval, own_value, quantile_cuts
-from explainers.maskers.table import LARGEST, Row
+from explainers.maskers.table import LARGEST, Row, TableMasker
 from explainers.methods import titles
 from pages.widgets import instances, show, url
 from pages.widgets.source import Source
@@ -22,7 +22,7 @@ _STOPS = [step / 20 for step in range(1, 20)]
 
 
 def rules_over_data(
-    source: Source[TableCase], outcomes: Mapping[str, Outcome], given: dict[str, object]
+    source: Source[TableMasker], outcomes: Mapping[str, Outcome], given: dict[str, object]
 ) -> None:
     """`given` are MAIRE's settings, by which a box of one's own is judged."""
     found = {
@@ -32,12 +32,12 @@ def rules_over_data(
     }
     left, right = st.columns([3, 2])
     with right, st.card("A box of your own", caption="Can you beat MAIRE's?", key="own-box"):
-        box = _own_box(source.case.subject.row)
+        box = _own_box(source.problem.masker.row)
         if box.intervals:
             with show.or_why_not():
-                found["Yours"] = source.case.try_box(box, given, source.seed)
+                found["Yours"] = try_box(source.problem, box, given, source.seed)
                 show.html(boxes.sentence(found["Yours"]))
-                if not box.holds(source.case.subject.row.values[:, None])[0]:
+                if not box.holds(source.problem.masker.row.values[:, None])[0]:
                     show.remark("This row itself is outside your box.")
         if found:
             show.html(boxes.both_laws(found))
@@ -53,9 +53,9 @@ def rules_over_data(
         _scatter(source, found)
 
 
-def _scatter(source: Source[TableCase], found: Mapping[str, Explanation]) -> None:
-    subject = source.case.subject
-    row, names = subject.row, [column.name for column in subject.row.columns]
+def _scatter(source: Source[TableMasker], found: Mapping[str, Explanation]) -> None:
+    problem = source.problem
+    row, names = problem.masker.row, [column.name for column in problem.masker.row.columns]
     rules = {title: each.rule for title, each in found.items() if each.rule}
     used = [part for rule in rules.values() for part in rule.parts]
     telling = sorted(dict.fromkeys([*used, *range(row.size)]), key=lambda j: not row.has_range(j))
@@ -65,7 +65,7 @@ def _scatter(source: Source[TableCase], found: Mapping[str, Explanation]) -> Non
     ):
         chosen.append(url.choice(axis, names, names[default]))
         place.selectbox(title, names, **url.bind(axis, chosen[-1], None))
-    same_class = subject.reference_classes()[row.table.n_search :] == subject.target_index
+    same_class = problem.reference_classes()[row.table.n_search :] == problem.output.index
     x, y = map(names.index, chosen)
     key = f"scatter:{hash(repr(source.key))}"
 
@@ -75,7 +75,7 @@ def _scatter(source: Source[TableCase], found: Mapping[str, Explanation]) -> Non
             forget = dict.fromkeys(("show", "search", *instances.TIED_TO_INSTANCE))
             url.write(index=points[0]["customdata"][0], x=chosen[0], y=chosen[1], **forget)
 
-    chart = table_charts.scatter(row, (x, y), same_class, subject.target, rules)
+    chart = table_charts.scatter(row, (x, y), same_class, problem.output.target, rules)
     show.chart(
         chart,
         "Rows and rule boxes in two columns",

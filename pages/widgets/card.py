@@ -3,12 +3,17 @@
 import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from explainers.core.errors import SCORE_HAS_THEORY, ExplainError
+from explainers.api import runner
+from explainers.api.proposals import try_anchor
+from explainers.core.capabilities import Capability
+from explainers.core.errors import ExplainError
+from explainers.core.progress import Progress
 from explainers.core.prose import count
 from explainers.core.results import Explanation, Outcome
 from explainers.figures import cards, markup, rules
@@ -20,7 +25,10 @@ from pages.widgets.source import Source
 
 @dataclass(frozen=True)
 class Card:
-    method: Method[Any]
+    """`changed` has the settings that the visitor changed, and `given` all for the runner."""
+
+    method: Method
+    changed: dict[str, object]
     given: dict[str, object]
     about: DeltaGenerator
     status: DeltaGenerator
@@ -28,17 +36,20 @@ class Card:
     body: DeltaGenerator
 
 
-def frame(method: Method[Any], source: Source[Any]) -> Card:
+def frame(method: Method, source: Source[Any]) -> Card:
     """The card's header and an empty body, so that all cards stand before any is computed."""
     card = st.card(method.title, caption=method.question, key=f"card-{method.name}")
-    given = settings.popover(method, source.case, card.header_extras)
+    changed = settings.popover(method, source.problem, card.header_extras)
+    given = dict(changed)
+    if method.name in _deep_methods():
+        given["max_calls"] = budgets(source.problem)[1]
     about = card.header_extras.popover("About", key=f"about:{method.name}")
-    return Card(method, given, about, card.empty(), card.empty(), card)
+    return Card(method, changed, given, about, card.empty(), card.empty(), card)
 
 
 def fill_all(frames: Mapping[str, Card], source: Source[Any]) -> dict[str, Outcome]:
     """Slow cards all get a first estimate before any gets its answer."""
-    is_slow, marker = source.case.is_slow, st.empty()
+    is_slow, marker = partial(runner.is_slow, source.problem), st.empty()
     slow = [c for c in frames.values() if is_slow(c.given) and not work.is_done(_key(c, source))]
     if slow:
         # While this stands, the page's style hides what is left of the last instance.
@@ -53,48 +64,52 @@ def fill_all(frames: Mapping[str, Card], source: Source[Any]) -> dict[str, Outco
 
 
 def _sketch(card: Card, source: Source[Any]) -> None:
-    """From an eighth of the samples."""
-    name, case = card.method.name, source.case
+    """Show a first estimate, from an eighth of the samples."""
+    name, problem = card.method.name, source.problem
+    given = runner.with_table_scale(problem, name, card.changed, settings.TABLE_SCALE)
     with card.status, contextlib.suppress(ExplainError):
-        rungs = case.rungs(name, card.given)
-        if len(rungs) < 4:
+        schedule = runner.sample_schedule(problem, name, given)
+        if len(schedule) < 4:
             return
+        first = schedule[-4]
         found = work.result(
             (*_key(card, source), "sketch"),
             "A first estimate",
-            lambda progress: case.explain(name, rungs[-4], source.seed, progress),
+            lambda progress: runner.explain(problem, name, first, source.seed, progress),
         )
-        remark = f"A first estimate, from {rungs[-4]['n_samples']:,} samples. It will be refined."
+        remark = f"A first estimate, from {first['n_samples']:,} samples. It will be refined."
         with card.draft:
-            body = cards.card_body(case.subject.instance, Outcome(found), case.subject.notes)
+            body = cards.card_body(problem.masker.instance, Outcome(found), problem.notes)
             show.html(markup.div("draft", markup.small(remark)), body)
 
 
 def _key(card: Card, source: Source[Any]) -> tuple[object, ...]:
-    name = card.method.name
-    return source.key, name, card.given, source.seed, name in _deep_methods()
+    return source.key, card.method.name, card.given, source.seed
 
 
 def _fill(card: Card, source: Source[Any]) -> Outcome:
-    name, case = card.method.name, source.case
-    is_deep = name in _deep_methods()
-    max_calls = budgets(case.subject)[1] if is_deep else None
-    with card.status:
-        outcome: Outcome = work.result(
-            _key(card, source),
-            "Asking the model",
-            lambda progress: case.outcome(name, card.given, source.seed, progress, max_calls),
+    name, problem = card.method.name, source.problem
+
+    def run(progress: Progress) -> Outcome:
+        outcomes = runner.run(
+            problem, {name: card.given}, source.seed, progress, table_scale=settings.TABLE_SCALE
         )
+        return dict(outcomes)[name]
+
+    with card.status:
+        outcome = work.result(_key(card, source), "Asking the model", run)
     card.draft.empty()
     with card.body:
         with st.container(height="stretch"):
-            changed = markup.small(settings.summary(card.method, card.given)) * bool(card.given)
-            show.html(changed, cards.card_body(case.subject.instance, outcome, case.subject.notes))
-            if outcome.explanation and (name, card.method.takes) == ("anchors", "text"):
+            changed = (
+                markup.small(settings.summary(card.method, card.changed)) if card.changed else ""
+            )
+            show.html(changed, cards.card_body(problem.masker.instance, outcome, problem.notes))
+            if outcome.explanation and name == "anchors" and problem.supports(Capability.WORDS):
                 _own_anchor(card, source)
         show.html(cards.card_verdict(outcome))
         if outcome.verdict and outcome.verdict.status == "unknown":
-            _beyond_theory(card, source, outcome, is_deep=is_deep)
+            _beyond_theory(card, source, outcome, is_deep="max_calls" in card.given)
     with card.about:
         _about(card.method, outcome)
     return outcome
@@ -102,14 +117,15 @@ def _fill(card: Card, source: Source[Any]) -> Outcome:
 
 def formula(theory: Explanation) -> None:
     """Theory's route: its source, its assumptions and its formula."""
-    route = theory.details["route"]
+    route = theory.diagnostics.route
+    assert route
     show.html(cards.route(theory))
-    st.latex(route["formula"])
-    if route["credit"]:
-        show.remark(f"{'Builds on ' * (route['source'] != 'published')}{route['credit']}")
+    st.latex(route.formula)
+    if route.credit:
+        show.remark(route.credit if route.source == "published" else f"Builds on {route.credit}")
 
 
-def _about(method: Method[Any], outcome: Outcome) -> None:
+def _about(method: Method, outcome: Outcome) -> None:
     with st.container(width=540):
         st.markdown(method.summary)
         st.latex(method.formula)
@@ -133,7 +149,9 @@ def _own_anchor(card: Card, source: Source[Any]) -> None:
             tried = work.result(
                 (*_key(card, source), typed),
                 "Testing it",
-                lambda progress: source.case.try_anchor(typed, card.given, source.seed, progress),
+                lambda progress: try_anchor(
+                    source.problem, typed, card.changed, source.seed, progress
+                ),
             )
             show.html(rules.rule_figures(tried))
 
@@ -145,12 +163,13 @@ def _deep_methods() -> set[str]:
 def _beyond_theory(card: Card, source: Source[Any], outcome: Outcome, *, is_deep: bool) -> None:
     """Offer to enumerate where that is within reach, and otherwise a long run."""
     name = card.method.name
-    if SCORE_HAS_THEORY in (outcome.no_theory or ""):
+    assert outcome.no_theory
+    if outcome.no_theory.score_has_theory:
         to_score = url.on_click(**{f"{name}.scale": "score"})
         st.button("Explain the score", key=f"score:{name}", on_click=to_score)
     assert outcome.explanation
-    calls, used = outcome.calls_needed, outcome.explanation.provenance.settings
-    if card.method.on_request or not (calls or source.case.longer(used)):
+    calls, used = outcome.no_theory.calls_needed, outcome.explanation.provenance.settings
+    if card.method.on_request or not (calls or runner.longer(source.problem, used)):
         return
     if not is_deep:
         st.button(
@@ -163,6 +182,6 @@ def _beyond_theory(card: Card, source: Source[Any], outcome: Outcome, *, is_deep
         long_run = work.result(
             (source.key, name, card.given, source.seed, "long run"),
             "A long run",
-            lambda progress: source.case.long_run(name, card.given, source.seed, progress),
+            lambda progress: runner.long_run(source.problem, name, used, source.seed, progress),
         )
         show.html(cards.estimate(long_run))

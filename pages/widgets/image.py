@@ -5,62 +5,62 @@ from functools import partial
 import numpy as np
 import streamlit as st
 
-from explainers.api.image_case import ImageCase
 from explainers.core.prose import amount, percent
 from explainers.core.results import Outcome
 from explainers.evaluation.removal_checks import removal_checks
 from explainers.figures import images, removal_charts
 from explainers.figures.outlines import outlines
+from explainers.game.game import Game
 from explainers.maskers.superpixels import ALGORITHMS, COUNT, FILLS, ImageMasker
 from pages.widgets import instances, knock_out, show, url, work
 from pages.widgets.prediction import show_prediction
 from pages.widgets.source import Source
 
 
-def image_and_prediction(source: Source[ImageCase]) -> None:
-    subject = source.case.subject
-    view = subject.masking
+def image_and_prediction(source: Source[ImageMasker]) -> None:
+    problem = source.problem
+    masker = problem.masker
     left, middle, right = st.container(border=True).columns([1.3, 1.5, 1.1], gap="large")
-    height, width = view.labels.shape
+    height, width = masker.labels.shape
     data = {
-        "image": images.compact(str(subject.instance)),
-        "backdrop": images.compact(view.written(view.backdrop)),
-        "outlines": outlines(subject.segments or ()),
+        "image": images.compact(str(problem.masker.instance)),
+        "backdrop": images.compact(masker.stored(masker.backdrop)),
+        "outlines": outlines(problem.masker.segments or ()),
         "width": width,
         "height": height,
     }
     with left:
-        out = knock_out.clickable("superpixels", view.size, data)
+        out = knock_out.clickable("superpixels", masker.size, data)
     with middle:
-        _controls(view)
+        _controls(masker)
         row = st.container(horizontal=True, vertical_alignment="center")
-    now, before = subject.outputs, None
+    now, before = problem.predictions, None
     if out:
         row.button("Put them back", on_click=url.on_click(out=None), size="small")
         row.caption("The cards below still explain the whole image.")
-        mask = ~np.isin(np.arange(view.size), out)
-        now, before = subject.model.predict(view.render(mask[None])), now
+        mask = ~np.isin(np.arange(masker.size), out)
+        now, before = problem.model.predict(masker.render(mask[None])), now
     else:
         row.caption("Click a superpixel to hide it.")
     with right:
-        show_prediction(source, now, before, listed=subject.likeliest())
+        show_prediction(source, now, before, listed=problem.output.likeliest())
 
 
-def _controls(view: ImageMasker) -> None:
-    assert view.cut
+def _controls(masker: ImageMasker) -> None:
+    assert masker.cut
     bind = partial(url.bind, clears=instances.TIED_TO_INSTANCE)
     st.segmented_control(
         "Segmentation",
         list(ALGORITHMS),
         format_func=ALGORITHMS.__getitem__,
         required=True,
-        **bind("cut", view.cut.algorithm, "slic"),
+        **bind("cut", masker.cut.algorithm, "slic"),
     )
     st.select_slider(
         COUNT.label,
-        sorted({*COUNT.options, view.cut.count}),
+        sorted({*COUNT.options, masker.cut.count}),
         help=COUNT.help,
-        **bind("segments", view.cut.count, None),
+        **bind("segments", masker.cut.count, None),
     )
     st.segmented_control(
         "A hidden superpixel becomes",
@@ -68,16 +68,16 @@ def _controls(view: ImageMasker) -> None:
         format_func=FILLS.__getitem__,
         required=True,
         help="Its mean colour keeps a superpixel's outline, and so often hides nothing.",
-        **url.bind("fill", view.fill, "grey"),
+        **url.bind("fill", masker.fill, "grey"),
     )
 
 
-def rule_checks(source: Source[ImageCase], outcome: Outcome) -> None:
+def rule_checks(source: Source[ImageMasker], outcome: Outcome) -> None:
     found = outcome.explanation
     if found is None or found.rule is None:
         return
-    chosen, output = found.rule.parts, source.case.subject.scales[0]
-    ranking = found.details["ranking"]
+    chosen, output = found.rule.parts, source.problem.output.scales[0]
+    ranking = found.diagnostics.ranking
     caption = "The paper's checks: hide the rule's superpixels, or show only them."
     with st.card("Does MAIRE's rule matter?", caption=caption, key="checks"), show.or_why_not():
         if not chosen:
@@ -87,7 +87,7 @@ def rule_checks(source: Source[ImageCase], outcome: Outcome) -> None:
             (source.key, "removal checks", ranking, chosen, source.seed),
             "Hiding superpixels",
             lambda progress: removal_checks(
-                source.case.scorer(progress), ranking, len(chosen), source.seed
+                Game(source.problem, progress), ranking, len(chosen), source.seed
             ),
         )
         left, right = st.columns(2, gap="large")

@@ -2,16 +2,15 @@
 
 import streamlit as st
 
-from explainers.api.text_case import TextCase
-from explainers.maskers.text import Text
+from explainers.maskers.text import Text, TextMasker
 from pages.widgets import instances, show, url
 from pages.widgets.prediction import show_prediction
 from pages.widgets.source import Source
 
 
-def text_and_prediction(source: Source[TextCase]) -> None:
+def text_and_prediction(source: Source[TextMasker]) -> None:
     """A click reruns this panel alone, unless it would then wait for a slow model's cards."""
-    (_text_panel if source.case.subject.model.slow else st.fragment(_text_panel))(source)
+    (_text_panel if source.problem.model.slow else st.fragment(_text_panel))(source)
 
 
 def clickable(
@@ -35,9 +34,9 @@ def clickable_text(text: Text, parameter: str = "out") -> list[int]:
     return clickable("words", len(text.tokens), {"pieces": pieces}, parameter)
 
 
-def _text_panel(source: Source[TextCase]) -> None:
-    subject = source.case.subject
-    text = subject.text
+def _text_panel(source: Source[TextMasker]) -> None:
+    problem = source.problem
+    text = problem.masker.text
     left, right = st.container(border=True).columns([3, 1], gap="large")
 
     with left:
@@ -53,7 +52,9 @@ def _text_panel(source: Source[TextCase]) -> None:
     else:
         row.caption("Click a word to delete it.")
 
-    model = subject.model
-    now, before = (model.predict([shortened]), subject.outputs) if out else (subject.outputs, None)
+    model = problem.model
+    now, before = (
+        (model.predict([shortened]), problem.predictions) if out else (problem.predictions, None)
+    )
     with right:
         show_prediction(source, now, before)

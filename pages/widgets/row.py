@@ -2,12 +2,11 @@
 
 import streamlit as st
 
-from explainers.api.table_case import TableCase
 from explainers.core.conditions import written
 from explainers.core.prose import count
 from explainers.core.results import Label
 from explainers.data.dataset import instance_at
-from explainers.maskers.table import Column
+from explainers.maskers.table import Column, TableMasker
 from pages.widgets import show, url
 from pages.widgets.own import offer
 from pages.widgets.prediction import show_prediction
@@ -16,10 +15,10 @@ from pages.widgets.source import Source
 _FOLDED_FROM, _UNFOLDED = 16, 10
 
 
-def row_and_prediction(source: Source[TableCase]) -> None:
-    subject, dataset = source.case.subject, source.model.dataset
+def row_and_prediction(source: Source[TableMasker]) -> None:
+    problem, dataset = source.problem, source.model.dataset
     left, right = st.container(border=True).columns([3.4, 1], gap="large")
-    cells = list(zip(subject.row.columns, subject.row.cells.values(), strict=True))
+    cells = list(zip(problem.masker.row.columns, problem.masker.row.cells.values(), strict=True))
     n_shown = _UNFOLDED if len(cells) >= _FOLDED_FROM else len(cells)
     with left:
         _fields(cells[:n_shown])
@@ -31,9 +30,9 @@ def row_and_prediction(source: Source[TableCase]) -> None:
     before = None
     if source.truth is None:
         index = url.whole_number("index", offer.entry_of(dataset).example, len(dataset.test))
-        before = subject.model.predict(instance_at(dataset, index))
+        before = problem.model.predict(instance_at(dataset, index))
     with right:
-        show_prediction(source, subject.outputs, before)
+        show_prediction(source, problem.predictions, before)
         if before:
             st.button("Undo my changes", on_click=url.on_click(edits=None), size="small")
         else:

@@ -7,12 +7,17 @@ from typing import Any
 
 import streamlit as st
 
-from explainers.api.case import Case
+from explainers.api import runner
 from explainers.core.errors import SettingsError
-from explainers.core.settings import Setting, describe
+from explainers.core.settings import Setting
+from explainers.game.output import Scale
+from explainers.game.problem import Problem
+from explainers.methods import method_named
 from explainers.methods.base import Method
 from pages.widgets import url
 
+# On a table, theory covers more models' scores than probabilities, so cards open on the score.
+TABLE_SCALE: Scale = "score"
 _NAMES = {
     "pos": "part of speech",
     "embedding": "similar word",
@@ -24,24 +29,20 @@ _NAMES = {
 }
 
 
-def popover(method: Method[Any], case: Case[Any], place: Any) -> dict[str, object]:
+def popover(method: Method, problem: Problem[Any], place: Any) -> dict[str, object]:
     """The settings that differ from their defaults. They are drawn only while it is open."""
-    described, subject = describe(method.settings), case.subject
-    if method.low_budget_samples and case.is_slow({"sampler": url.read(f"{method.name}.sampler")}):
-        few = method.low_budget_samples
-        described["n_samples"] = dataclasses.replace(described["n_samples"], default=few)
-    usual = {name: setting.default for name, setting in described.items()}
-    if subject.kind == "table" and "scale" in described and "score" in subject.scales:
-        # On a table only the score has theory, so that is what a card opens on.
-        described["scale"] = dataclasses.replace(described["scale"], default="score")
+    slow = runner.is_slow(problem, {"sampler": url.read(f"{method.name}.sampler")})
+    described = dict(method_named(method.name, problem.masker, slow=slow).described_settings)
+    if scale := runner.with_table_scale(problem, method.name, {}, TABLE_SCALE).get("scale"):
+        described["scale"] = dataclasses.replace(described["scale"], default=str(scale))
     values = {name: _from_url(f"{method.name}.{name}", each) for name, each in described.items()}
-    changed = {name: value for name, value in values.items() if value != usual[name]}
+    changed = {name: value for name, value in values.items() if value != described[name].default}
     panel = place.popover("Settings", key=f"settings:{method.name}", on_change="rerun")
     if panel.open:
         with panel:
             grid = st.grid(2, min_column_width=240, width=560, gap=("small", "medium"))
             for name, setting in described.items():
-                options = subject.scales if name == "scale" else setting.options
+                options = problem.output.scales if name == "scale" else setting.options
                 if len(options) > 1:
                     with grid:
                         _control(f"{method.name}.{name}", setting, values[name])
@@ -50,9 +51,9 @@ def popover(method: Method[Any], case: Case[Any], place: Any) -> dict[str, objec
     return dict(changed)
 
 
-def summary(method: Method[Any], changed: dict[str, Any]) -> str:
+def summary(method: Method, changed: dict[str, Any]) -> str:
     """The changed settings in words, so that a shared link does not hide them."""
-    described = describe(method.settings)
+    described = method.described_settings
     return " · ".join(f"{described[name].label}: {_name(value)}" for name, value in changed.items())
 
 

@@ -7,21 +7,22 @@ from typing import Any, Generic, TypeVar
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from explainers.api.case import MAX_SEED, Case
-from explainers.api.functions import case_of
+from explainers.api.problems import make_problem
 from explainers.core import limits
 from explainers.core.errors import DownloadError, ExplainError
 from explainers.core.results import ONE, InputKind
+from explainers.core.settings import MAX_SEED
 from explainers.data.catalogue import DATASETS, Entry, load_dataset
+from explainers.game.problem import Problem
+from explainers.maskers.base import Masker
 from explainers.maskers.superpixels import ALGORITHMS, FILLS
 from explainers.models.catalogue import TrainedModel, accuracy_remark, models_for
 from explainers.models.catalogue.pretrained import ALIASES
-from explainers.models.mask_subject import MaskSubject
 from pages.widgets import instances, show, url, work
 from pages.widgets.own import offer, session
 from pages.widgets.own.session import OWN
 
-C = TypeVar("C", bound=Case[Any])
+M = TypeVar("M", bound=Masker, covariant=True)
 
 _MOST_CLASSES = 20
 _WRITTEN = {
@@ -40,11 +41,11 @@ _WRITTEN = {
 
 
 @dataclass(frozen=True)
-class Source(Generic[C]):
+class Source(Generic[M]):
     """`key` tells this choice from every other, for caches."""
 
     model: TrainedModel
-    case: C
+    problem: Problem[M]
     seed: int
     truth: str | None
     key: object
@@ -68,14 +69,13 @@ def choose(*, with_l2x: bool = False) -> Source[Any]:
         model = choose_model(model_column, name, stem=stem)
         instance, truth = instances.choose(model, shelf_column)
     with show.or_why_not(stop=True):
-        case = _case(model, instance, class_column)
-    subject = case.subject
-    contents = subject.contents() if isinstance(subject, MaskSubject) else subject.instance
-    key = name, model.name, stem, contents, dict(case.shared), subject.target
-    return Source(model, case, seed, truth, key)
+        problem = _problem(model, instance, class_column)
+    masker = problem.masker
+    key = name, model.name, stem, masker.digest(), dict(masker.settings), problem.output.target
+    return Source(model, problem, seed, truth, key)
 
 
-def _case(model: TrainedModel, instance: Any, class_place: DeltaGenerator) -> Case[Any]:
+def _problem(model: TrainedModel, instance: Any, class_place: DeltaGenerator) -> Problem[Any]:
     """Of many classes, only the likeliest are on offer."""
     given: dict[str, object] = {}
     if model.dataset.kind == "image":
@@ -83,18 +83,18 @@ def _case(model: TrainedModel, instance: Any, class_place: DeltaGenerator) -> Ca
         segments = f"{url.choice('cut', list(ALGORITHMS), 'slic')}:{count}"
         given = {"segments": segments, "fill": url.choice("fill", list(FILLS), "grey")}
     target, classes = url.choice("class", model.classes, ""), list(model.classes)
-    case = case_of(model, instance, target=target or None, given=given)
+    problem = make_problem(model, instance, target=target or None, settings=given)
     if len(classes) > _MOST_CLASSES:
-        classes = [classes[index] for index in case.subject.likeliest()]
+        classes = [classes[index] for index in problem.output.likeliest()]
         if target and target not in classes:
-            target, case = "", case_of(model, instance, given=given)
+            target, problem = "", make_problem(model, instance, settings=given)
     class_place.selectbox(
         "Class",
         ["", *classes],
         format_func=lambda option: option or "as predicted",
         **url.bind("class", target, ""),
     )
-    return case
+    return problem
 
 
 def choose_dataset(

@@ -2,7 +2,6 @@
 
 import dataclasses
 import hashlib
-import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -10,20 +9,18 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from explainers.api.case import Case, checked_seed
+from explainers.api import runner
 from explainers.api.comparison import comparison_of
-from explainers.api.functions import with_case
-from explainers.api.image_case import ImageCase
+from explainers.api.problems import image_settings, make_problem, with_problem
 from explainers.api.scoring import ScoreSettings, reruns, scores_of
 from explainers.core.errors import ExplainError, SettingsError
-from explainers.core.results import ONE, Outcome
-from explainers.core.settings import describe, parse, record
+from explainers.core.results import Outcome
+from explainers.core.settings import Setting, as_json, checked_seed, describe, resolve
 from explainers.core.version import __version__
 from explainers.data.dataset import Dataset, digest_of, instance_at
-from explainers.evaluation.verdicts import without_theory
 from explainers.experiments.batch.record import Record
+from explainers.game.problem import Problem
 from explainers.methods import method_named, methods_for
-from explainers.models.adapters import OutputTypeChanged
 from explainers.models.catalogue import TrainedModel, as_model, predictions_on_test
 from explainers.models.predictions import Predictions
 from explainers.theory.base import Options
@@ -31,7 +28,6 @@ from explainers.theory.base import Options
 T = TypeVar("T")
 Settings = Mapping[str, Mapping[str, Any]]
 
-_NO_THEORY = "Theory was not asked for."
 _DIGEST_LENGTH = 16
 _MIXTURES = 200
 
@@ -52,45 +48,35 @@ class Job:
         instance, label = numbered(self.model.dataset, index)
         blank = Record(index, label, self.recipe)
         try:
-            return self._with_case(instance, partial(self._fill, blank, instance)).to_line()
+            return self._with_problem(instance, partial(self._fill, blank, instance)).to_line()
         except Exception as error:
             kind = "" if isinstance(error, ExplainError) else f"{type(error).__name__}: "
             return dataclasses.replace(blank, error=f"{kind}{error}").to_line()
 
-    def _with_case(self, instance: object, work: Callable[[Case[Any]], T]) -> T:
-        return with_case(self.model, instance, None, None, work, self.recipe.get("pictures"))
+    def _with_problem(self, instance: object, work: Callable[[Problem[Any]], T]) -> T:
+        return with_problem(work, self.model, instance, settings=self.recipe.get("pictures"))
 
-    def _fill(self, blank: Record, instance: object, case: Case[Any]) -> Record:
+    def _fill(self, blank: Record, instance: object, problem: Problem[Any]) -> Record:
         # A method that found another's answers cached would seem quick. The fast path caches
         # nothing, and with a slow model the sharing is worth more than fair times.
-        may_share = case.subject.model.structure or case.subject.model.slow
-        outcomes, seconds = {}, {}
+        may_share = problem.model.structure or problem.model.slow
+        outcomes: dict[str, Outcome] = {}
         for name in self.methods:
-            run = partial(self._timed, name)
-            outcomes[name], taken = run(case) if may_share else self._with_case(instance, run)
-            if outcomes[name].explanation:
-                seconds[name] = round(taken, 6)
-        comparison = comparison_of(case.subject, outcomes)
+            run = partial(self._run, name)
+            outcomes |= run(problem) if may_share else self._with_problem(instance, run)
+        seconds = {name: round(o.seconds, 6) for name, o in outcomes.items() if o.explanation}
+        comparison = comparison_of(problem, outcomes)
         chosen = ScoreSettings(**{name: self.recipe[name] for name in describe(ScoreSettings)})
-        again = {n: reruns(case, each, chosen.runs) for n, each in comparison.explanations.items()}
-        scores = scores_of(case, comparison, again, chosen)
+        again = {
+            n: reruns(problem, each, chosen.runs) for n, each in comparison.explanations.items()
+        }
+        scores = scores_of(problem, comparison, again, chosen)
         return dataclasses.replace(blank, comparison=comparison, scores=scores, seconds=seconds)
 
-    def _timed(self, name: str, case: Case[Any]) -> tuple[Outcome, float]:
-        given = dict(self.recipe["settings"].get(name, {}))
-        max_calls = given.pop("max_calls", None)
-        start = time.perf_counter()
-        try:
-            found = case.explain(name, given, self.recipe["seed"])
-        except OutputTypeChanged:
-            raise
-        except ExplainError as error:
-            return Outcome(failure=str(error)), 0.0
-        taken = time.perf_counter() - start
-        if self.recipe["theory"]:
-            return case.beside_theory(found, max_calls=max_calls), taken
-        verdict = without_theory(found, _NO_THEORY)
-        return Outcome(found, no_theory=_NO_THEORY, verdict=verdict), taken
+    def _run(self, name: str, problem: Problem[Any]) -> dict[str, Outcome]:
+        recipe = self.recipe
+        given = {name: recipe["settings"].get(name, {})}
+        return dict(runner.run(problem, given, recipe["seed"], with_references=recipe["theory"]))
 
 
 def plan(
@@ -113,9 +99,9 @@ def plan(
         method = method_named(name, kind)
         if method.name not in names:
             raise SettingsError(f"There is a setting for {method.title}, which is not being run.")
-        own = {key: value for key, value in given.items() if key != "max_calls"}
-        changed[method.name] = _changed(method.settings, own, method.title)
-        changed[method.name] |= _changed(Options, {"max_calls": given.get("max_calls")}, "theory")
+        changed[method.name] = _changed(
+            {**method.described_settings, **describe(Options)}, given, method.title
+        )
     recipe = {
         "version": __version__,
         "data": digest_of(model.dataset)[:_DIGEST_LENGTH],
@@ -124,14 +110,12 @@ def plan(
         "settings": {name: changed[name] for name in names if changed.get(name)},
         "seed": checked_seed(seed),
         "theory": theory,
-        **record(parse(ScoreSettings, scoring or {}, "score")),
+        **resolve(describe(ScoreSettings), scoring or {}, "score"),
     }
-    if kind == "image":
+    if masker_settings := image_settings(kind, segments, fill):
         # Trying the first image refuses a bad value before anything is written.
-        ImageCase(model, instance_at(model.dataset, 0), segments=segments, fill=fill)
-        recipe["pictures"] = {"segments": segments, "fill": fill}
-    elif segments or fill:
-        raise SettingsError(f"segments and fill apply to an image, and not to {ONE[kind]}.")
+        make_problem(model, instance_at(model.dataset, 0), settings=masker_settings)
+        recipe["pictures"] = masker_settings
     return Job(model, recipe)
 
 
@@ -143,9 +127,11 @@ def numbered(dataset: Dataset, index: int) -> tuple[Any, str]:
     return instance_at(dataset, index), dataset.test.labels[index]
 
 
-def _changed(settings: type, given: Mapping[str, object], owner: str) -> dict[str, Any]:
-    usual, chosen = record(settings()), record(parse(settings, given, owner))
-    return {name: value for name, value in chosen.items() if value != usual[name]}
+def _changed(
+    described: Mapping[str, Setting], given: Mapping[str, object], owner: str
+) -> dict[str, Any]:
+    chosen = resolve(described, given, owner)
+    return as_json({name: v for name, v in chosen.items() if v != described[name].default})
 
 
 def _digest_of_model(model: TrainedModel) -> str:

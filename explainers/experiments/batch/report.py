@@ -7,7 +7,6 @@ from urllib.parse import urlencode
 from explainers.core.conditions import written
 from explainers.core.paths import asset
 from explainers.core.prose import count
-from explainers.core.settings import describe
 from explainers.data.catalogue import entry_of
 from explainers.evaluation.leaderboard import Dispute, Leaderboard
 from explainers.experiments.batch.job import Job, numbered
@@ -46,7 +45,7 @@ def view_of(job: Job, dispute: Dispute) -> dict[str, object]:
     if "l2x" in job.methods:
         view["l2x"] = True
     for name in job.methods:
-        if kind == "table" and "scale" in describe(method_named(name, kind).settings):
+        if kind == "table" and "scale" in method_named(name, kind).described_settings:
             # On a table, the page would open on the score.
             view[f"{name}.scale"] = "probability"
         view |= {f"{name}.{k}": v for k, v in job.recipe["settings"].get(name, {}).items()}

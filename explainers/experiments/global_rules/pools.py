@@ -6,16 +6,18 @@ from functools import cached_property
 
 import numpy as np
 
-from explainers.api.table_case import TableCase
+from explainers.api import runner
+from explainers.api.problems import make_problem
 from explainers.core.arrays import Floats, Ints, Masks
 from explainers.core.conditions import Condition, all_hold
 from explainers.core.progress import Progress, silent
 from explainers.data.dataset import reference_of
 from explainers.experiments.sweeps import reporting, weights_of
-from explainers.maskers.bins import bins_of
+from explainers.game.bins import bins_of
+from explainers.game.problem import Problem
 from explainers.maskers.boxes import Box
 from explainers.maskers.sampling import uniforms
-from explainers.maskers.table import Row, Table
+from explainers.maskers.table import Row, Table, TableMasker
 from explainers.methods.maire import beam, polish
 from explainers.methods.maire.goal import Goal
 from explainers.models.catalogue import TrainedModel, classes_on_reference
@@ -70,9 +72,9 @@ class Study:
             self.table, self.model.dataset.train.instances.iloc[[index]].astype(object).iloc[0]
         )
 
-    def cases(self, progress: Progress) -> Iterator[TableCase]:
+    def cases(self, progress: Progress) -> Iterator[Problem[TableMasker]]:
         for index in reporting(self.rows, progress):
-            yield TableCase(self.model, self.model.dataset.train.instances.iloc[[index]])
+            yield make_problem(self.model, self.model.dataset.train.instances.iloc[[index]])
 
     def holds(self, pool: list[Candidate], *, unseen: bool) -> Masks:
         dataset = self.model.dataset
@@ -99,20 +101,22 @@ def method_pool(study: Study, method: str, progress: Progress = silent) -> list[
     """The rules of "maire" or "anchors", as they would be for a single row."""
     given = {"threshold": study.threshold, "max_conditions": study.longest, "search": study.search}
     pool = []
-    for case in study.cases(progress):
-        rule = case.explain(method, given, study.seed).rule
+    for problem in study.cases(progress):
+        rule = runner.explain(problem, method, given, study.seed).rule
         assert rule
         assert rule.box is not None
-        pool.append(Candidate(rule.box, case.subject.predicted))
+        pool.append(Candidate(rule.box, problem.output.predicted))
     return pool
 
 
 def lime_pool(study: Study, progress: Progress = silent) -> list[Candidate]:
     """LIME's bins that speak most for the class, read as a rule."""
     pool = []
-    for case in study.cases(progress):
-        row = case.subject.row
-        weights = weights_of(case.explain("lime", {"n_samples": _LIME_SAMPLES}, study.seed))
+    for problem in study.cases(progress):
+        row = problem.masker.row
+        weights = weights_of(
+            runner.explain(problem, "lime", {"n_samples": _LIME_SAMPLES}, study.seed)
+        )
         top = [
             j
             for j in np.argsort(-weights, kind="stable")[: study.longest].tolist()
@@ -120,5 +124,5 @@ def lime_pool(study: Study, progress: Progress = silent) -> list[Candidate]:
         ]
         box = Box.of(bins_of(row, j, "quartiles").interval for j in top)
         importance = np.where(np.isin(np.arange(row.size), top), weights, 0)
-        pool.append(Candidate(box.conditions(row), case.subject.predicted, importance))
+        pool.append(Candidate(box.conditions(row), problem.output.predicted, importance))
     return pool

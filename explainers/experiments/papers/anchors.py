@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from explainers.api.text_case import TextCase
+from explainers.api import runner
+from explainers.api.problems import make_problem
 from explainers.core.arrays import Floats
 from explainers.core.errors import ModelError
 from explainers.core.prose import count, percent
@@ -108,10 +109,10 @@ def jaccard_under_a_language_model(plan: RunOptions) -> Section:
 
 
 def _under(sampler: str, pipeline: Any, text: str, seed: int) -> tuple[float | None, int]:
-    case = TextCase(pipeline, text)
+    problem = make_problem(pipeline, text)
     given = {"sampler": sampler, "n_samples": _MLM_SAMPLES}
-    words = anchor_words(case.explain("anchors", given, seed))
-    best = _ranked(pipeline, case.subject.text.tokens)[: len(words)]
+    words = anchor_words(runner.explain(problem, "anchors", given, seed))
+    best = _ranked(pipeline, problem.masker.text.tokens)[: len(words)]
     return jaccard(words, best) if words else None, len(words)
 
 
@@ -123,9 +124,9 @@ def breakpoint_counts(plan: RunOptions) -> Section:
     runs = plan.runs or 100
     rows = []
     for copies, published in reporting(list(_PUBLISHED_BREAKPOINT.items()), plan.progress):
-        case = TextCase("very and good", f"the tea is {'very ' * copies}good")
-        tallies = [anchor_tally(case, {"search": search}, runs) for search in _SEARCHES]
-        exact = case.expected("anchors", {})
+        problem = make_problem("very and good", f"the tea is {'very ' * copies}good")
+        tallies = [anchor_tally(problem, {"search": search}, runs) for search in _SEARCHES]
+        exact = runner.expected(problem, "anchors", {})
         rows.append(
             [
                 str(copies),
@@ -174,10 +175,10 @@ def l_index(plan: RunOptions) -> Section:
 
 
 def _agreement(pipeline: Any, text: str, runs: int) -> _Agreement:
-    case = TextCase(pipeline, text)
-    ranked = _ranked(pipeline, case.subject.text.tokens)
+    problem = make_problem(pipeline, text)
+    ranked = _ranked(pipeline, problem.masker.text.tokens)
     published, certified = (
-        [case.explain("anchors", {"search": search}, seed) for seed in range(runs)]
+        [runner.explain(problem, "anchors", {"search": search}, seed) for seed in range(runs)]
         for search in _SEARCHES
     )
 
@@ -189,21 +190,22 @@ def _agreement(pipeline: Any, text: str, runs: int) -> _Agreement:
         float(np.mean(theirs)),
         float(np.std(theirs)),
         float(np.mean(ours)) if ours else None,
-        not anchor_words(case.expected("anchors", {})),
-        sum(found.details["ending"] == "out of budget" for found in published),
+        not anchor_words(runner.expected(problem, "anchors", {})),
+        sum(found.diagnostics.ending == "out of budget" for found in published),
     )
 
 
 def _l_indices(pipeline: Any, text: str) -> tuple[float, float, float | None]:
-    case = TextCase(pipeline, text)
-    lime = case.explain("lime", {})
+    problem = make_problem(pipeline, text)
+    lime = runner.explain(problem, "lime", {})
     words = [part.label for part in lime.parts]
     copies = np.array([len(part.positions) for part in lime.parts])
     # The document's length scales all its terms alike, so it leaves their order alone.
     target = [words[i] for i in np.argsort(-_terms(pipeline, words) * copies, kind="stable")]
     by_lime = [words[i] for i in np.argsort(-weights_of(lime), kind="stable")]
     published, certified = (
-        set(anchor_words(case.explain("anchors", {"search": search}))) for search in _SEARCHES
+        set(anchor_words(runner.explain(problem, "anchors", {"search": search})))
+        for search in _SEARCHES
     )
     n = len(published)
     return (

@@ -3,22 +3,30 @@
 We know of no published figure that we could confirm, so only ours are shown.
 """
 
+import dataclasses
 import time
 from collections.abc import Mapping, Sequence
 from functools import lru_cache, partial
 
 import numpy as np
 
-from explainers.api.text_case import TextCase
+from explainers.api import runner
+from explainers.api.problems import make_problem
 from explainers.core.prose import count
 from explainers.core.results import Explanation
 from explainers.data.catalogue import DATASETS
+from explainers.evaluation import curves
 from explainers.evaluation.distances import jaccard
-from explainers.evaluation.faithfulness import faithfulness
+from explainers.evaluation.faithfulness import Faithfulness
+from explainers.evaluation.knockouts import knockouts, part_index
+from explainers.evaluation.rankings import Ranking
 from explainers.experiments.papers import protocol
 from explainers.experiments.papers.protocol import RunOptions, mean_and_spread
 from explainers.figures.report import Section
+from explainers.game.game import Game
+from explainers.game.problem import Problem
 from explainers.maskers.corpus import Corpus
+from explainers.maskers.text import TextMasker
 from explainers.maskers.tokens import word_spans
 from explainers.models.catalogue import TrainedModel, load_model, predictions_on_test
 
@@ -93,26 +101,38 @@ def shortest_positives(model: TrainedModel, most: int) -> list[str]:
     ]
 
 
-def on_document(case: TextCase, runs: int) -> Figures:
+def on_document(problem: Problem[TextMasker], runs: int) -> Figures:
     figures, size = {}, 0
     for title, (method, given) in _EXPLAINERS.items():
-        others = [case.explain(method, given, seed) for seed in range(1, runs + 1)]
+        others = [runner.explain(problem, method, given, seed) for seed in range(1, runs + 1)]
         # Timed last, so that no method pays for imports or for tagging the corpus.
         start = time.perf_counter()
-        found = case.explain(method, given)
+        found = runner.explain(problem, method, given)
         seconds = time.perf_counter() - start
         if title == _SETS_THE_SIZE:
             size = len(_positions(found, 0))
         positions = _positions(found, size)
-        measured = faithfulness(case.scorer(), positions, _position_scores(found))
+        measured = by_position(problem, positions, _position_scores(found))
         robustness = np.mean([jaccard(positions, _positions(other, size)) for other in others])
         figures[title] = vars(measured) | {"robustness": float(robustness), "seconds": seconds}
     return figures
 
 
+def by_position(
+    problem: Problem[TextMasker], positions: Sequence[int], scores: Sequence[float]
+) -> Faithfulness:
+    """The paper scores token positions, and draws the deletion curve along their `scores`."""
+    tokens = part_index(problem.masker.positional)
+    hidden, in_order = knockouts(Game(problem), tokens), np.arange(tokens.size)[None]
+    chosen = Ranking(np.array(positions, dtype=np.intp))
+    of_set, _ = curves.measure(hidden, chosen, len(positions), in_order)
+    of_order, _ = curves.measure(hidden, Ranking.of_weights(np.array(scores)), 1, in_order)
+    return dataclasses.replace(of_set, auc_morf=of_order.auc_morf)
+
+
 def _on_document(names: tuple[str, str], text: str, runs: int) -> Figures:
     model, corpus = _loaded(*names)
-    return on_document(TextCase(model, text, corpus), runs)
+    return on_document(make_problem(model, text, corpus), runs)
 
 
 @lru_cache(maxsize=1)

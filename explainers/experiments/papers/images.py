@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from explainers.api.image_case import ImageCase
+from explainers.api import runner
+from explainers.api.problems import make_problem
 from explainers.core.errors import DownloadError
 from explainers.core.prose import amount, percent
 from explainers.data.downloads import find_local
@@ -11,6 +12,7 @@ from explainers.experiments.papers.protocol import RunOptions
 from explainers.experiments.sweeps import reporting
 from explainers.figures import removal_charts
 from explainers.figures.report import Section
+from explainers.game.game import Game
 from explainers.models.catalogue import load_model
 
 BEAGLE = "Beagle_Original.jpg"
@@ -51,23 +53,23 @@ def checks(plan: RunOptions) -> Section:
     rows, figures = [], []
     findings = [f"In the paper, hiding the top {_TOP} superpixels of a beagle took it under 50%."]
     for name, image in reporting(list(images.items())[: plan.documents], plan.progress):
-        case = ImageCase(model, image)
+        problem = make_problem(model, image)
         title, confidence = (
-            f"{name} ({case.subject.target})",
-            case.subject.prediction("probability"),
+            f"{name} ({problem.output.target})",
+            problem.prediction(),
         )
         if confidence < _CONFIDENT:
             findings.append(f"Left out: {title}, at {percent(confidence)}.")
             continue
-        found = case.explain("maire", {})
+        found = runner.explain(problem, "maire", {})
         assert found.rule
         if not (size := len(found.rule.parts)):
             findings.append(f"Left out: {title}, whose rule is empty.")
             continue
-        ranking = found.details["ranking"]
-        curves = removal_checks(case.scorer(), ranking, size, 0, orders)
-        end, view = curves.rule_end, case.subject.masking
-        top = case.scorer().score(view, ~np.isin(range(view.size), ranking[:_TOP])[None])
+        ranking = found.diagnostics.ranking
+        curves = removal_checks(Game(problem), ranking, size, 0, orders)
+        end, masker = curves.rule_end, problem.masker
+        top = Game(problem).evaluate(~np.isin(range(masker.size), ranking[:_TOP])[None], masker)
         hidden, alone = float(curves.random[:, end].mean()), float(curves.only_random.mean())
         rows.append(
             [

@@ -4,10 +4,12 @@ The paper shows box plots on documents of its own choosing, so what is compared 
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from explainers.api.text_case import TextCase
+from explainers.api import runner
+from explainers.api.problems import make_problem
 from explainers.core.prose import amount, count, percent, quoted
 from explainers.experiments import sweeps
 from explainers.experiments.papers import protocol
@@ -15,7 +17,7 @@ from explainers.experiments.papers.protocol import RunOptions
 from explainers.figures.bars import strongest
 from explainers.figures.lime_charts import bandwidth_chart, runs_chart
 from explainers.figures.report import Section
-from explainers.theory.lime import PUBLISHED_FACTOR
+from explainers.theory.lime.deletions import PUBLISHED_FACTOR
 
 TREE_EXAMPLE = (
     "food or (about and everything)",
@@ -29,9 +31,9 @@ _BANDWIDTHS = (0.05, 0.25, math.inf)
 
 
 def tree(plan: RunOptions) -> Section:
-    case, n_runs = TextCase(*TREE_EXAMPLE, target=1), plan.runs or 100
-    theory = case.expected("lime", {})
-    runs = sweeps.lime_runs(case, {}, n_runs, plan.progress)
+    problem, n_runs = make_problem(*TREE_EXAMPLE, target=1), plan.runs or 100
+    theory = runner.expected(problem, "lime", {})
+    runs = sweeps.lime_runs(problem, {}, n_runs, plan.progress)
     shown = strongest(theory)
     words, limit = [theory.parts[i].label for i in shown], sweeps.weights_of(theory)[shown]
     rows = [
@@ -57,18 +59,18 @@ def linear(plan: RunOptions) -> Section:
     rows = []
     for bandwidth in _BANDWIDTHS:
         given = {"scale": "score", "bandwidth": bandwidth}
-        theories = [TextCase(pipeline, text).expected("lime", given) for text in texts]
+        theories = [runner.expected(make_problem(pipeline, text), "lime", given) for text in texts]
         misses = [
-            [_miss(t.details[rule], t.details["limit"]) for t in theories]
+            [_miss(getattr(t.diagnostics, rule), t.diagnostics.limit) for t in theories]
             for rule in ("published_rule", "derived_rule")
         ]
-        constants = f"{PUBLISHED_FACTOR}", f"{theories[0].details['kappa']:.3f}"
+        constants = f"{PUBLISHED_FACTOR}", f"{theories[0].diagnostics.kappa:.3f}"
         rows.append([f"{bandwidth:g}", *constants, *(percent(float(np.median(m))) for m in misses)])
-    case = TextCase(pipeline, texts[0])
-    theory = case.expected("lime", {"scale": "score"})
+    problem = make_problem(pipeline, texts[0])
+    theory = runner.expected(problem, "lime", {"scale": "score"})
     shown = strongest(theory)
-    runs = sweeps.lime_runs(case, {"scale": "score"}, n_runs, plan.progress)
-    rule = {"The 1.36 rule": np.array(theory.details["published_rule"])[shown]}
+    runs = sweeps.lime_runs(problem, {"scale": "score"}, n_runs, plan.progress)
+    rule = {"The 1.36 rule": np.array(theory.diagnostics.published_rule)[shown]}
     words = [theory.parts[i].label for i in shown]
     return Section(
         "LIME on a linear model",
@@ -98,12 +100,14 @@ def bandwidth(plan: RunOptions) -> Section:
     from sklearn.feature_extraction.text import CountVectorizer
     from sklearn.pipeline import make_pipeline
 
-    case, n_runs = TextCase(*SIGN_CHANGE_EXAMPLE, target=1), plan.runs or 100
+    problem, n_runs = make_problem(*SIGN_CHANGE_EXAMPLE, target=1), plan.runs or 100
     rows = []
     for nu in _BANDWIDTHS:
-        limit = sweeps.weights_of(case.expected("lime", {"bandwidth": nu}))[0]
-        runs = sweeps.lime_runs(case, {"bandwidth": nu}, n_runs)[:, 0]
-        mean = sweeps.weights_of(case.expected("lime", {"bandwidth": nu, "n_samples": 5000}))[0]
+        limit = sweeps.weights_of(runner.expected(problem, "lime", {"bandwidth": nu}))[0]
+        runs = sweeps.lime_runs(problem, {"bandwidth": nu}, n_runs)[:, 0]
+        mean = sweeps.weights_of(
+            runner.expected(problem, "lime", {"bandwidth": nu, "n_samples": 5000})
+        )[0]
         rows.append(
             [
                 f"{nu:g}",
@@ -112,7 +116,7 @@ def bandwidth(plan: RunOptions) -> Section:
                 f"{amount(float(runs.mean()))} ± {amount(float(runs.std()))}",
             ]
         )
-    sweep = sweeps.lime_bandwidths(case, "probability")
+    sweep = sweeps.lime_bandwidths(problem, "probability")
     figures = [
         bandwidth_chart(
             ["sweet, sour", "any other word"], sweep.bandwidths, sweep.limits[:, :2], None
@@ -123,7 +127,7 @@ def bandwidth(plan: RunOptions) -> Section:
     train, texts = datasets[0].train, datasets[0].test.instances[: plan.documents]
     forest = make_pipeline(CountVectorizer(binary=True), RandomForestClassifier(random_state=0))
     forest.fit(list(train.instances), list(train.labels))
-    cases = [c for c in (TextCase(forest, text) for text in texts) if c.subject.deleting.size > 1]
+    cases = [c for c in (make_problem(forest, text) for text in texts) if c.masker.size > 1]
     swept = [
         sweeps.lime_bandwidths(c, "probability") for c in sweeps.reporting(cases, plan.progress)
     ]
@@ -132,10 +136,10 @@ def bandwidth(plan: RunOptions) -> Section:
         "The paper saw a sign change on a trained model. With a random forest on "
         f"{datasets[0].name}, some weight changes sign in {len(flipping)} of {len(cases)} texts."
     )
-    for case, sweep in flipping[:1]:
+    for problem, sweep in flipping[:1]:
         shown = list(sweep.sign_changes())[:5]
-        words = [case.subject.text.words[i].label for i in shown]
-        findings.append(f"The second chart is {quoted([case.subject.text.string])}.")
+        words = [problem.masker.text.words[i].label for i in shown]
+        findings.append(f"The second chart is {quoted([problem.masker.text.string])}.")
         figures.append(bandwidth_chart(words, sweep.bandwidths, sweep.limits[:, shown], None))
     return Section(
         "The bandwidth can change a sign",
@@ -147,5 +151,5 @@ def bandwidth(plan: RunOptions) -> Section:
     )
 
 
-def _miss(rule: list[float], exact: list[float]) -> float:
+def _miss(rule: Sequence[float], exact: Sequence[float]) -> float:
     return float(np.linalg.norm(np.subtract(rule, exact)) / np.linalg.norm(exact))

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from explainers.api.table_case import TableCase
+from explainers.api import runner
+from explainers.api.problems import make_problem
 from explainers.core.arrays import Floats
 from explainers.core.progress import silent
 from explainers.core.rule_sets import ABSTAINS
@@ -160,10 +161,10 @@ def discretised(dataset: Dataset) -> Dataset:
 
 
 def _gaps(model: TrainedModel, index: int) -> list[float]:
-    case = TableCase(model, model.dataset.test.instances.iloc[[index]])
-    found = case.explain("maire", {"search": "published", "max_conditions": 3})
+    problem = make_problem(model, model.dataset.test.instances.iloc[[index]])
+    found = runner.explain(problem, "maire", {"search": "published", "max_conditions": 3})
     assert found.rule
-    ascent = found.details["ascent"]
+    ascent = found.diagnostics.ascent
     gaps = [(ascent[f"smooth_{name}"] - ascent[name]) ** 2 for name in ("coverage", "precision")]
     return [*gaps, found.rule.coverage, found.rule.precision if found.rule.coverage else np.nan]
 

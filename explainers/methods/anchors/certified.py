@@ -7,9 +7,9 @@ import numpy as np
 
 from explainers.core.arrays import Floats
 from explainers.core.subsets import best_smallest, contract, index_of, members, sizes
-from explainers.methods.anchors.certificate import Certificate, certify, is_hopeless
-from explainers.methods.anchors.precision import Batch, MaskPrecision
-from explainers.methods.anchors.ranking import Ranking
+from explainers.methods.rules.certificate import Certificate, certify, is_hopeless
+from explainers.methods.rules.precision import Batch, MaskPrecision
+from explainers.methods.rules.ranking import Ranking
 
 # Up to here, scoring every mask costs no more than a sampled search and its certificate.
 _EXHAUSTIVE_CALLS = 2**11

@@ -12,8 +12,9 @@ import numpy as np
 
 from explainers.core.arrays import Masks
 from explainers.core.bounds import kl_bound, kl_bounds
+from explainers.core.diagnostics import Ending
 from explainers.core.errors import BudgetError
-from explainers.methods.anchors.precision import Anchor, PrecisionEstimator
+from explainers.methods.rules.precision import Anchor, PrecisionEstimator
 
 _DELTA = 0.1
 _TAU = 0.15
@@ -102,8 +103,8 @@ def search(
     width: int,
     batch: int,
     coverage: Callable[[Anchor], float] | None = None,
-) -> tuple[list[int], str]:
-    """The anchor, and how the search ended: "accepted", "exhausted" or "out of budget".
+) -> tuple[list[int], Ending]:
+    """The anchor, and how the search ended.
 
     With `coverage`, it goes on past the first anchor while a wider one is still possible.
     """
@@ -144,7 +145,7 @@ def search(
     return best.anchor, "accepted"
 
 
-def notes_on(ending: str, budget: int, *, met: bool) -> list[str]:
+def notes_on(ending: Ending, budget: int, *, met: bool) -> list[str]:
     if ending == "out of budget":
         return [f"The published search was stopped at {budget:,} samples, with no anchor accepted."]
     if ending == "accepted" and not met:

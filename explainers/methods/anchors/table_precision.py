@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from explainers.core.arrays import Floats, Masks
+from explainers.game.game import Game
 from explainers.maskers.boxes import Box, Interval, perturbed_rows
 from explainers.maskers.sampling import row_draws
-from explainers.methods.anchors.precision import Anchor, Batch, PrecisionEstimator
-from explainers.models.table_scorer import TableScorer
+from explainers.maskers.table import TableMasker
+from explainers.methods.rules.precision import Anchor, Batch, PrecisionEstimator
 
 
 class TablePrecision(PrecisionEstimator):
@@ -16,9 +17,9 @@ class TablePrecision(PrecisionEstimator):
 
     fewest_samples = 500
 
-    def __init__(self, scorer: TableScorer, intervals: Sequence[Interval], seed: int) -> None:
+    def __init__(self, game: Game[TableMasker], intervals: Sequence[Interval], seed: int) -> None:
         super().__init__(len(intervals), seed)
-        self.scorer = scorer
+        self.game = game
         self.intervals = intervals
 
     def box(self, anchor: Anchor) -> Box:
@@ -32,26 +33,30 @@ class TablePrecision(PrecisionEstimator):
         starts = [0, *(np.flatnonzero((masks[1:] != masks[:-1]).any(axis=1)) + 1).tolist()]
         rows = np.concatenate(
             [
-                perturbed_rows(self.scorer.row, self.box(np.flatnonzero(masks[at]).tolist()), some)
+                perturbed_rows(
+                    self.game.masker.row, self.box(np.flatnonzero(masks[at]).tolist()), some
+                )
                 for at, some in zip(starts, np.split(draws, starts[1:]), strict=True)
             ]
         )
-        scored = self.scorer.score(rows)
+        scored = self.game.evaluate_rows(rows)
         met = np.array(
             [interval.holds(rows[:, interval.column]) for interval in self.intervals], dtype=bool
         )
         return Batch(
             met.reshape(self.size, len(rows)).T,
-            scored.predicted == self.scorer.predicted,
+            self.game.output.holds(scored),
             scored.margin,
         )
 
 
 def try_boxes(
-    scorer: TableScorer, boxes: Sequence[Box], seed: int, purpose: str, n: int
+    game: Game[TableMasker], boxes: Sequence[Box], seed: int, purpose: str, n: int
 ) -> tuple[Floats, Floats]:
     """Each box's rough precision and mean margin. They share their rows, and so their luck."""
     draws = row_draws(seed, purpose, n)
-    scored = scorer.score(np.concatenate([perturbed_rows(scorer.row, box, draws) for box in boxes]))
-    same_class = scored.predicted == scorer.predicted
+    scored = game.evaluate_rows(
+        np.concatenate([perturbed_rows(game.masker.row, box, draws) for box in boxes])
+    )
+    same_class = game.output.holds(scored)
     return same_class.reshape(-1, n).mean(axis=1), scored.margin.reshape(-1, n).mean(axis=1)

@@ -4,10 +4,11 @@ from itertools import count
 
 import numpy as np
 
+from explainers.game.game import Game
 from explainers.maskers.boxes import Box, Interval, fine_cuts, intervals_around
-from explainers.methods.anchors.certificate import Certificate, certify
+from explainers.maskers.table import TableMasker
 from explainers.methods.anchors.table_precision import TablePrecision, try_boxes
-from explainers.models.table_scorer import TableScorer
+from explainers.methods.rules.certificate import Certificate, certify
 
 _TIGHTENING_SAMPLES = 100
 _WIDENING_SAMPLES = 300
@@ -22,10 +23,10 @@ _HEADROOM = 0.4
 
 
 class _Search:
-    def __init__(self, scorer: TableScorer, seed: int, longest: int) -> None:
-        self.scorer, self.seed, self.longest = scorer, seed, longest
+    def __init__(self, game: Game[TableMasker], seed: int, longest: int) -> None:
+        self.game, self.seed, self.longest = game, seed, longest
         self.rounds = count()
-        row = scorer.row
+        row = game.masker.row
         # For each column and side, the faces on offer, from the loosest to the tightest.
         self.candidates: list[list[Interval]] = []
         for j in range(row.size):
@@ -37,7 +38,7 @@ class _Search:
             self.candidates += [side for side in (lower, upper) if side]
 
     def coverage(self, box: Box) -> float:
-        rows = self.scorer.table.by_column[:, :20_000]
+        rows = self.game.masker.table.by_column[:, :20_000]
         return (int(box.holds(rows).sum()) + 0.5) / len(rows.T)
 
     def box(self, chosen: dict[int, int]) -> Box:
@@ -85,13 +86,13 @@ class _Search:
         return options[int(merit.argmax())] if merit.max() >= 0 else chosen
 
     def _try(self, boxes: list[Box], n: int) -> tuple[np.ndarray, np.ndarray]:
-        return try_boxes(self.scorer, boxes, self.seed, f"search {next(self.rounds)}", n)
+        return try_boxes(self.game, boxes, self.seed, f"search {next(self.rounds)}", n)
 
 
 def search(
-    scorer: TableScorer, threshold: float, longest: int, n_samples: int, seed: int
+    game: Game[TableMasker], threshold: float, longest: int, n_samples: int, seed: int
 ) -> tuple[Box, Certificate]:
-    state, aim = _Search(scorer, seed, longest), threshold + _HEADROOM * (1 - threshold)
+    state, aim = _Search(game, seed, longest), threshold + _HEADROOM * (1 - threshold)
     chosen: dict[int, int] = {}
     rate = 0.0
     for attempt in range(1, _MOST_ATTEMPTS + 1):
@@ -104,7 +105,7 @@ def search(
                 if chosen is before:
                     break
         box = state.box(chosen)
-        estimator = TablePrecision(scorer, box.intervals, seed)
+        estimator = TablePrecision(game, box.intervals, seed)
         found = certify(estimator, range(estimator.size), threshold, attempt, n_samples)
         if is_stuck or found.settles(threshold, attempt, n_samples):
             break

@@ -2,17 +2,21 @@
 
 import dataclasses
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from explainers.core.arrays import Floats
+from explainers.core.capabilities import Capability
+from explainers.core.diagnostics import Diagnostics
 from explainers.core.drops import Goal
 from explainers.core.results import Finding
 from explainers.core.settings import samples_setting, scale_setting, setting
 from explainers.core.subsets import contract, every_mask
+from explainers.game.game import Game
+from explainers.game.samplers import SHARED_STREAM
 from explainers.maskers.base import Masker
 from explainers.maskers.replacements import sentiment_pools
+from explainers.maskers.text import TextMasker
 from explainers.methods.base import Method
 from explainers.methods.fred import counterfactuals, subsets
 from explainers.methods.fred.sample import (
@@ -23,15 +27,13 @@ from explainers.methods.fred.sample import (
     fitted_drops,
     mean_drops,
 )
-from explainers.methods.low_budget import SHARED_STREAM, is_low_budget
-from explainers.models.mask_scorer import MaskScorer
-from explainers.models.text_scorer import TextScorer
+from explainers.methods.low_budget import is_low_budget
 
 _NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True)
-class SearchSettings:
+class FredSettings:
     epsilon: float = setting(
         0.15,
         "Drop wanted",
@@ -54,7 +56,7 @@ class SearchSettings:
         (0.1, 0.2, 0.3, 0.5, 0.7),
         (0.01, 0.99),
     )
-    n_samples: int = samples_setting(5000, "How many perturbed texts the search shares.")
+    n_samples: int = samples_setting(5000, "How many perturbed {noun}s the search shares.")
     search: str = setting(
         "confirmed",
         "Search",
@@ -63,43 +65,44 @@ class SearchSettings:
         ("confirmed", "published"),
     )
     max_size: int = setting(
-        10, "Most words", "The largest subset allowed.", (1, 3, 5, 10, 20), (1, 100)
+        10, "Most {unit}s", "The largest subset allowed.", (1, 3, 5, 10, 20), (1, 100)
     )
     n_counterfactuals: int = setting(
         3, "Counterfactuals", "How many to look for.", (0, 1, 3, 5), (0, 20)
     )
-
-
-@dataclass(frozen=True)
-class FredSettings(SearchSettings):
     sampler: str = setting(
         "mask",
         "Replacement",
         "What takes a word's place: a token that the model does not know, "
         "or another word with the same part of speech.",
         ("mask", "pos"),
+        requires=Capability.WORDS,
     )
     sentiment: str = setting(
         "opposite",
         "Sentiment of replacements",
         "With part-of-speech replacement: the polarity of the new word, unless it is neutral.",
         ("opposite", "same", "any"),
+        requires=Capability.WORDS,
     )
 
 
-def run(scorer: TextScorer, settings: FredSettings, seed: int) -> Finding:
-    def replacing() -> Masker:
-        corpus = scorer.need_corpus("Part-of-speech replacement")
-        return scorer.replacing(sentiment_pools(scorer.text, corpus, settings.sentiment))
+def _masker_of(masker: Masker, settings: FredSettings) -> Masker:
+    if settings.sampler == "mask":
+        return masker.positional
+    assert isinstance(masker, TextMasker)
 
-    is_masked = settings.sampler == "mask"
-    masker = scorer.masking if is_masked else scorer.masker(f"pos {settings.sentiment}", replacing)
-    return search(scorer, masker, settings, seed)
+    def build() -> Masker:
+        corpus = masker.require_corpus()
+        return masker.replacing(sentiment_pools(masker.text, corpus, settings.sentiment))
+
+    return masker.derived(f"pos {settings.sentiment}", build)
 
 
-def search(scorer: MaskScorer, masker: Masker, settings: SearchSettings, seed: int) -> Finding:
+def run(game: Game[Masker], settings: FredSettings, seed: int) -> Finding:
+    masker = _masker_of(game.masker, settings)
     keep = 1 - settings.perturb_probability
-    sampler = Sampler(scorer, masker, keep, settings.scale, seed, is_low_budget(settings.n_samples))
+    sampler = Sampler(game, masker, keep, settings.scale, seed, is_low_budget(settings.n_samples))
     is_exact = (
         settings.search != "published"
         and not sampler.masker.is_random
@@ -114,7 +117,7 @@ def search(scorer: MaskScorer, masker: Masker, settings: SearchSettings, seed: i
         is_published = settings.search == "published"
         singles = mean_drops(sample) if is_published else fitted_drops(sample, sampler.keep)
 
-    prediction = float(scorer.original.on(settings.scale)[0])
+    prediction = float(game.original.on(settings.scale)[0])
     goal = Goal(settings.baseline, settings.epsilon, prediction, singles.mean)
     blank = sampler.score(np.zeros((1, sampler.masker.size), dtype=bool), sample.draws[:1]).values
     reach = float(np.ptp([*blank, prediction, sample.values.min(), sample.values.max()]))
@@ -145,18 +148,18 @@ def search(scorer: MaskScorer, masker: Masker, settings: SearchSettings, seed: i
         subset.drop,
         is_constant=is_constant,
         unit=masker.unit,
+        noun=masker.noun,
     )
     found = counterfactuals.find(sampler, sample, singles.values, settings.n_counterfactuals)
-    notes = finding.notes
+    notes = []
     if settings.n_counterfactuals and not found:
-        notes += ("No counterfactual was found: no sample that was tried changes the class.",)
-    details = {
-        **finding.details,
-        "drop_error": float(np.hypot(subset.error, singles.mean_error)),
-        "support": subset.support,
-        "degrees_of_freedom": max(2, len(sample.values) * min(sampler.keep, 1 - sampler.keep) / 2),
-    }
-    return dataclasses.replace(finding, counterfactuals=found, notes=notes, details=details)
+        notes.append("No counterfactual was found: no sample that was tried changes the class.")
+    diagnostics = Diagnostics(
+        drop_error=float(np.hypot(subset.error, singles.mean_error)),
+        support=subset.support,
+        degrees_of_freedom=max(2, len(sample.values) * min(keep, 1 - keep) / 2),
+    )
+    return dataclasses.replace(finding, counterfactuals=found).with_more(diagnostics, *notes)
 
 
 def _exact_drops(every: Sample, keep: float) -> tuple[Drops, Floats]:
@@ -168,14 +171,14 @@ def _exact_drops(every: Sample, keep: float) -> tuple[Drops, Floats]:
     return Drops(singles, np.zeros_like(singles), float(origin + means[0]), 0.0), drops
 
 
-FRED: Method[Any] = Method(
+FRED = Method(
     name="fred",
     title="FRED",
-    question="Which words must go?",
+    question="Which {unit}s must go?",
     summary=(
-        "FRED replaces each word half the time. The drop of a set of words is how far the mean "
-        "output falls when all of them are replaced. It returns each word's drop, the smallest "
-        "set whose drop is large enough, and nearby texts that get another class."
+        "FRED replaces each {unit} half the time. The drop of a set of {unit}s is how far the mean "
+        "output falls when all of them are replaced. FRED returns each {unit}'s drop, the smallest "
+        "set whose drop is large enough, and similar {noun}s that get another class."
     ),
     formula=(r"\Delta(c) = E[f(x)] - E[f(x) \mid c \text{ perturbed}] \ge \varepsilon \, E[f(x)]"),
     citation="Lopardo, Precioso and Garreau (2023), “Faithful and Robust Local Interpretability "
@@ -184,4 +187,5 @@ FRED: Method[Any] = Method(
     run=run,
     low_budget_samples=600,
     calls_per_sample=1.5,
+    costly_defaults={"n_counterfactuals": 1},
 )

@@ -6,8 +6,8 @@ import numpy as np
 
 from explainers.core.arrays import Floats, Ints, Masks
 from explainers.core.results import Counterfactual
+from explainers.game.output import Values
 from explainers.methods.fred.sample import Sample, Sampler
-from explainers.models.subject import Values
 
 _CUTS = 48
 _STARTS_FOR_EACH = 2
@@ -24,25 +24,25 @@ def find(
     """
     if not wanted:
         return ()
-    scorer = sampler.scorer
-    support = drops if scorer.target == scorer.predicted else -drops
+    game = sampler.game
+    support = drops if game.output.is_predicted else -drops
     starts = wanted * (1 if sampler.is_low_budget else _STARTS_FOR_EACH)
     found = _search(sampler, sample, np.argsort(-support, kind="stable"), starts)
     texts = sorted(found, key=lambda text: len(found[text][0]))[:wanted]
     if not texts:
         return ()
     changes, draws = zip(*(found[text] for text in texts), strict=True)
-    confirmed = scorer.confirm(
-        sampler.masker, _rows(sampler, changes), np.array(draws, dtype=np.uint64)
+    confirmed = game.confirm(
+        _rows(sampler, changes), sampler.masker, np.array(draws, dtype=np.uint64)
     )
     counterfactuals = []
-    for row in np.flatnonzero(_flipped(sampler, confirmed)):
+    for row in np.flatnonzero(sampler.game.output.flips(confirmed)):
         changed, draw = found[texts[row]]
         counterfactuals.append(
             Counterfactual(
                 texts[row],
                 float(confirmed.on(sampler.scale)[row]),
-                scorer.label(confirmed.predicted[row]),
+                game.output.label(confirmed.predicted[row]),
                 tuple(changed.tolist()),
                 tuple(sampler.masker.replacement(position, draw) for position in changed),
             )
@@ -50,17 +50,12 @@ def find(
     return tuple(counterfactuals)
 
 
-def _flipped(sampler: Sampler, scored: Values) -> Masks:
-    scorer = sampler.scorer
-    return np.asarray((scored.predicted == scorer.target) != (scorer.predicted == scorer.target))
-
-
 def _search(
     sampler: Sampler, sample: Sample, ranking: Ints, starts: int
 ) -> dict[str, tuple[Ints, int]]:
     """Shrunk counterfactuals by their text, each with its changed positions and its row's draw."""
     found: dict[str, tuple[Ints, int]] = {}
-    rows = np.flatnonzero(_flipped(sampler, sample.scored))
+    rows = np.flatnonzero(sampler.game.output.flips(sample.scored))
     rows = rows[np.argsort(-sample.masks[rows].sum(axis=1), kind="stable")]
 
     def add(changed: Ints, draw: int) -> Ints:
@@ -68,7 +63,7 @@ def _search(
         (rendered,) = sampler.masker.render(
             _rows(sampler, [changed]), np.array([draw], dtype=np.uint64)
         )
-        found.setdefault(sampler.masker.written(rendered), (changed, draw))
+        found.setdefault(sampler.masker.stored(rendered), (changed, draw))
         return changed
 
     draw = int(sample.draws[0])
@@ -92,20 +87,20 @@ def along_ranking(sampler: Sampler, ranking: Ints, draw: int) -> Ints:
     This can flip a confident long text that no sample does.
     """
     prefixes = [ranking[:length] for length in _cuts(len(ranking))]
-    flips = _flipped(sampler, _score(sampler, prefixes, draw))
+    flips = sampler.game.output.flips(_score(sampler, prefixes, draw))
     return _shrink(sampler, prefixes[flips.argmax()], draw) if flips.any() else ranking[:0]
 
 
 def _shrink(sampler: Sampler, changed: Ints, draw: int) -> Ints:
     """Undo changes, from the end of the list, until no single one can be undone."""
-    toward_flip = 1 if sampler.scorer.target == sampler.scorer.predicted else -1
+    toward_flip = 1 if sampler.game.output.is_predicted else -1
     while len(changed) > 1:
         prefixes = [changed[:length] for length in _cuts(len(changed))]
-        changed = prefixes[_flipped(sampler, _score(sampler, prefixes, draw)).argmax()]
+        changed = prefixes[sampler.game.output.flips(_score(sampler, prefixes, draw)).argmax()]
         if sampler.is_low_budget and len(changed) > _THRIFTY_UNDOING:
             break
         scored = _score(sampler, [np.delete(changed, i) for i in range(len(changed))], draw)
-        can_undo = _flipped(sampler, scored)
+        can_undo = sampler.game.output.flips(scored)
         if not can_undo.any():
             break
         changed = changed[np.lexsort((-toward_flip * scored.margin, can_undo))][:-1]

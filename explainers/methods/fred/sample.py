@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from explainers.core.arrays import Bits, Floats, Masks
+from explainers.game.game import Game
+from explainers.game.output import Values
 from explainers.maskers.base import Masker
 from explainers.maskers.sampling import bernoulli_masks, row_draws
 from explainers.methods import regression
-from explainers.models.mask_scorer import MaskScorer
-from explainers.models.subject import Values
 
 # A regression needs several samples a position to beat plain means.
 _SAMPLES_A_POSITION = 4
@@ -19,7 +19,7 @@ _SAMPLES_A_POSITION = 4
 class Sampler:
     """How instances are perturbed, and which output is watched."""
 
-    scorer: MaskScorer
+    game: Game[Masker]
     masker: Masker
     keep: float
     scale: str
@@ -31,7 +31,7 @@ class Sampler:
         return self.score(masks, row_draws(self.seed, purpose, n))
 
     def score(self, masks: Masks, draws: Bits) -> "Sample":
-        scored = self.scorer.score(self.masker, masks, draws)
+        scored = self.game.evaluate(masks, self.masker, draws)
         return Sample(masks, draws, scored, scored.on(self.scale))
 
 

@@ -51,7 +51,7 @@ def confirmed(
     order = np.argsort(-singles.values, kind="stable")
     ranking, beam = order.tolist(), _beam(sample, singles)
     rank = np.argsort(order).tolist()
-    is_supported = sampler.scorer.target == sampler.scorer.predicted
+    is_supported = sampler.game.output.is_predicted
     flipping = along_ranking(sampler, order, int(sample.draws[0])).tolist() if is_supported else []
     flipping.sort(key=rank.__getitem__)
     best = winner = NO_SUBSET

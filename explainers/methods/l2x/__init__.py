@@ -1,6 +1,5 @@
 """L2X (Chen, Song, Wainwright and Jordan 2018): a selector that is trained once for each model."""
 
-import dataclasses
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,22 +8,29 @@ from typing import Any
 import numpy as np
 
 from explainers.core.arrays import Floats, Ints
+from explainers.core.capabilities import Capability
+from explainers.core.diagnostics import Diagnostics
 from explainers.core.errors import InputError
 from explainers.core.prose import count, percent
 from explainers.core.results import Attribution, Finding, Part
 from explainers.core.settings import samples_setting, setting
 from explainers.core.version import __version__
+from explainers.game.game import Game
+from explainers.maskers.table import TableMasker
+from explainers.maskers.text import TextMasker
 from explainers.maskers.tokens import word_key
-from explainers.methods.base import Method
+from explainers.methods.base import Method, Variant
 from explainers.methods.l2x import networks, tokens
 from explainers.models import model_cache
 from explainers.models.neural import loading
 from explainers.models.predictions import softmax_link
-from explainers.models.scorer import Scorer
-from explainers.models.table_scorer import TableScorer
-from explainers.models.text_scorer import TextScorer
 
 _FEWEST_INSTANCES = 20
+_SUMMARY = (
+    "L2X trains two networks once for each model. One selects k parts of an instance, and the "
+    "other must recover the model's output from those alone. An explanation is then the "
+    "selector's choice, with no further model calls."
+)
 
 
 def _size_setting(default: int) -> int:
@@ -42,57 +48,57 @@ class TableSettings(TextSettings):
     n_features: int = _size_setting(3)
 
 
-def run_on_text(scorer: TextScorer, settings: TextSettings, seed: int) -> Finding:
-    if scorer.corpus is None:
+def run_on_text(game: Game[TextMasker], settings: TextSettings, seed: int) -> Finding:
+    if game.masker.corpus is None:
         raise InputError("L2X learns from a corpus: pass texts as `data`.")
-    texts = list(scorer.corpus.texts[: settings.n_samples])
+    texts = list(game.masker.corpus.texts[: settings.n_samples])
 
     def learn(outputs: Floats) -> tuple[networks.Selector, dict[str, int]]:
         rows, vocabulary = tokens.of_texts(texts)
-        return _train(scorer, rows, len(vocabulary) + 1, outputs, settings, seed), vocabulary
+        return _train(game, rows, len(vocabulary) + 1, outputs, settings, seed), vocabulary
 
     contents = "\0".join(texts).encode(errors="replace")
-    selector, vocabulary = _stored(scorer, texts, contents, (settings, seed), learn)
-    parts = scorer.deleting.parts
+    selector, vocabulary = _stored(game, texts, contents, (settings, seed), learn)
+    parts = game.masker.parts
     own = np.array([vocabulary.get(word_key(part.label), 0) for part in parts])
     return _finding(parts, selector, own, settings.n_features, "word")
 
 
-def run_on_table(scorer: TableScorer, settings: TableSettings, seed: int) -> Finding:
-    row, table = scorer.row, scorer.table
+def run_on_table(game: Game[TableMasker], settings: TableSettings, seed: int) -> Finding:
+    row, table = game.masker.row, game.masker.table
     values = table.values[: settings.n_samples]
 
     def learn(outputs: Floats) -> networks.Selector:
-        return _train(scorer, *tokens.of_rows(table, values), outputs, settings, seed)
+        return _train(game, *tokens.of_rows(table, values), outputs, settings, seed)
 
     contents = repr([(c.name, c.levels) for c in table.columns]).encode() + table.values.tobytes()
-    selector = _stored(scorer, row.frame(values), contents, (settings, seed), learn)
+    selector = _stored(game, row.frame(values), contents, (settings, seed), learn)
     own = tokens.of_rows(table, row.values[None])[0][0]
     return _finding(row.parts, selector, own, settings.n_features, "column")
 
 
 def _stored(
-    scorer: Scorer, instances: Any, contents: bytes, how: object, learn: Callable[[Floats], Any]
+    game: Game[Any], instances: Any, contents: bytes, how: object, learn: Callable[[Floats], Any]
 ) -> Any:
     """What `learn` makes of the model's outputs. A model with no identity is known by those."""
     loading.require("L2X")
     if len(instances) < _FEWEST_INSTANCES:
         raise InputError(f"L2X needs at least {_FEWEST_INSTANCES} reference instances in `data`.")
-    scorer.charge(len(instances))
-    outputs = None if scorer.model_id else scorer.distributions(instances)
-    model = repr(scorer.model_id).encode() if outputs is None else outputs.tobytes()
+    game.charge(len(instances))
+    outputs = None if game.model_id else game.distributions(instances)
+    model = repr(game.model_id).encode() if outputs is None else outputs.tobytes()
     recipe = hashlib.sha256(repr((__version__, how)).encode() + model + contents).hexdigest()
     name = f"l2x-{recipe[:16]}"
     if (learned := model_cache.read(name, recipe)) is None:
-        learned = learn(scorer.distributions(instances) if outputs is None else outputs)
+        learned = learn(game.distributions(instances) if outputs is None else outputs)
         model_cache.write(name, recipe, learned)
     return learned
 
 
 def _train(
-    scorer: Scorer, rows: Ints, n_tokens: int, outputs: Floats, settings: TextSettings, seed: int
+    game: Game[Any], rows: Ints, n_tokens: int, outputs: Floats, settings: TextSettings, seed: int
 ) -> networks.Selector:
-    return networks.train(rows, n_tokens, outputs, settings.n_features, seed, scorer.report)
+    return networks.train(rows, n_tokens, outputs, settings.n_features, seed, game.report)
 
 
 def _finding(
@@ -106,24 +112,20 @@ def _finding(
         "A weight says how surely a part is selected, not which class it speaks for. The choice "
         "itself can signal the class to the reader, so a selected part need not move the model.",
     )
-    details = {
-        "selected": sorted(np.argsort(-scores, kind="stable")[:k].tolist()),
-        "fidelity": selector.fidelity,
-        "units": "selection probability",
-    }
+    diagnostics = Diagnostics(
+        selected=sorted(np.argsort(-scores, kind="stable")[:k].tolist()),
+        fidelity=selector.fidelity,
+        units="selection probability",
+    )
     attribution = Attribution(tuple(chances.tolist()), (0.0,) * len(parts), 0.0)
-    return Finding(parts, "estimated", attribution, notes=notes, details=details)
+    return Finding(parts, "estimated", attribution, notes=notes, diagnostics=diagnostics)
 
 
-L2X: Method[Any] = Method(
+L2X = Method(
     name="l2x",
     title="L2X",
-    question="Which words tell most?",
-    summary=(
-        "L2X trains two networks once for each model. One selects k parts of an instance, and the "
-        "other must recover the model's output from those alone. An explanation is then the "
-        "selector's choice, with no further model calls."
-    ),
+    question="Which {unit}s tell most?",
+    summary=_SUMMARY,
     formula=r"\max_{\mathcal E} \; I(X_S; Y), \quad S \sim \mathcal E(X), \quad |S| = k",
     citation="Chen, Song, Wainwright and Jordan (2018), “Learning to Explain”",
     settings=TextSettings,
@@ -131,11 +133,8 @@ L2X: Method[Any] = Method(
     predicted_class_only=True,
     low_budget_samples=1000,
     on_request=True,
-)
-TABLE_L2X: Method[Any] = dataclasses.replace(
-    L2X,
-    question="Which columns tell most?",
-    settings=TableSettings,
-    run=run_on_table,
-    takes="table",
+    requires=Capability.WORDS,
+    variants=(
+        Variant(Capability.ROWS, TableSettings, run_on_table, _SUMMARY, low_budget_samples=1000),
+    ),
 )

@@ -2,11 +2,12 @@
 
 import dataclasses
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from explainers.core.arrays import Floats, Masks
+from explainers.core.diagnostics import Diagnostics
 from explainers.core.prose import count
 from explainers.core.results import Attribution, Finding, Part
 from explainers.core.settings import samples_setting, scale_setting, setting
@@ -56,30 +57,31 @@ def fit_surrogate(
     parts: tuple[Part, ...], samples: Samples, settings: FitSettings, unit: str
 ) -> Finding:
     """The linear model of these samples, with notes on how far to trust it. `unit` names a part."""
-    attribution, details = _fit(samples, settings)
+    attribution, diagnostics = _fit(samples, settings)
     totals = samples.total_weights
-    effective = details["effective_samples"] = float(totals.sum() ** 2 / (totals @ samples.weights))
-    n_fitted = len(details.get("selected", attribution.values))
+    effective = float(totals.sum() ** 2 / (totals @ samples.weights))
+    n_fitted = len(attribution.values if diagnostics.selected is None else diagnostics.selected)
     notes = _if_constant(samples.outputs, unit)
     if not notes and effective < _SAMPLES_A_PART * n_fitted:
         notes = (
             f"The samples count as about {effective:,.0f} for {count(n_fitted, unit)}, so "
             "the weights and their errors are rough. Use more samples or a wider bandwidth.",
         )
-    return Finding(parts, "estimated", attribution, notes=notes, details=details)
+    diagnostics |= Diagnostics(effective_samples=effective)
+    return Finding(parts, "estimated", attribution, notes=notes, diagnostics=diagnostics)
 
 
 def fit_exactly(
     parts: tuple[Part, ...], samples: Samples, settings: FitSettings, unit: str
 ) -> Finding:
     """The linear model of every mask, each weighed by its chance as well as by the kernel."""
-    attribution, details = _fit(samples, settings)
+    attribution, diagnostics = _fit(samples, settings)
     exact = dataclasses.replace(attribution, errors=(0.0,) * len(parts))
     notes = _if_constant(samples.outputs, unit)
-    return Finding(parts, "exact", exact, notes=notes, details=details)
+    return Finding(parts, "exact", exact, notes=notes, diagnostics=diagnostics)
 
 
-def _fit(samples: Samples, settings: FitSettings) -> tuple[Attribution, dict[str, Any]]:
+def _fit(samples: Samples, settings: FitSettings) -> tuple[Attribution, Diagnostics]:
     masks, outputs, noise = samples.masks, samples.outputs, samples.noise
     targets, weights = outputs - noise, samples.total_weights
     chosen = select(masks, targets, weights, settings.selection, settings.n_features)
@@ -89,13 +91,13 @@ def _fit(samples: Samples, settings: FitSettings) -> tuple[Attribution, dict[str
     values[chosen], errors[chosen] = fit.values, fit.errors
     shifted = outputs - outputs[0]
     spread = weights @ (shifted - weights @ shifted / weights.sum()) ** 2
-    details: dict[str, Any] = {
-        "r_squared": 1 - float(weights @ (fit.misses + noise) ** 2 / spread) if spread else 1.0,
-        "local_prediction": fit.intercept + float(fit.values.sum()),
-    }
+    diagnostics = Diagnostics(
+        r_squared=1 - float(weights @ (fit.misses + noise) ** 2 / spread) if spread else 1.0,
+        local_prediction=fit.intercept + float(fit.values.sum()),
+    )
     if settings.selection != "none":
-        details["selected"] = chosen.tolist()
-    return Attribution(tuple(values.tolist()), tuple(errors.tolist()), fit.intercept), details
+        diagnostics |= Diagnostics(selected=chosen.tolist())
+    return Attribution(tuple(values.tolist()), tuple(errors.tolist()), fit.intercept), diagnostics
 
 
 def _if_constant(outputs: Floats, unit: str) -> tuple[str, ...]:

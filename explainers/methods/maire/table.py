@@ -1,17 +1,16 @@
 """MAIRE for tables."""
 
-import dataclasses
 from dataclasses import dataclass
-from typing import Any
 
+from explainers.core.diagnostics import Diagnostics
 from explainers.core.results import Finding
 from explainers.core.settings import conditions_setting, setting, threshold_setting
+from explainers.game.game import Game
 from explainers.maskers.boxes import Box
-from explainers.methods.base import Method
-from explainers.methods.box_rules import maire_finding
+from explainers.maskers.table import TableMasker
 from explainers.methods.maire import beam, gradient, polish
 from explainers.methods.maire.goal import Goal
-from explainers.models.table_scorer import TableScorer
+from explainers.methods.rules.boxes import maire_finding
 
 PUBLISHED_RUN = gradient.Effort(n_rows=2000, steps=2500, rate=0.01)
 # Beside the exact search Adam only has to propose a start, so it gets less time.
@@ -44,12 +43,12 @@ class MaireSettings:
     )
 
 
-def run(scorer: TableScorer, settings: MaireSettings, seed: int) -> Finding:
-    row = scorer.row
+def run_on_rows(game: Game[TableMasker], settings: MaireSettings, seed: int) -> Finding:
+    row = game.masker.row
     is_published = settings.search == "published"
     goal = Goal(
         row,
-        scorer.reference_hits()[: row.table.n_search],
+        game.holds_on_reference()[: row.table.n_search],
         settings.threshold,
         0.0 if is_published else settings.margin,
         settings.max_conditions or row.size,
@@ -58,10 +57,10 @@ def run(scorer: TableScorer, settings: MaireSettings, seed: int) -> Finding:
     ascent = gradient.run_adam(goal, effort, settings.lambda1, settings.lambda2)
     box = polish.eliminate(goal, gradient.box_of(row, ascent))
     box = polish.round_ends(goal, box) if is_published else best_box(goal, box)
-    finding = maire_finding(scorer, box, settings.threshold, seed)
+    finding = maire_finding(game, box, settings.threshold, seed)
     last = ascent.measures[-1 if ascent.best is None else ascent.best]
     smooth = {name: value for name, value in vars(last).items() if "gradient" not in name}
-    return dataclasses.replace(finding, details={**finding.details, "ascent": smooth})
+    return finding.with_more(Diagnostics(ascent=smooth))
 
 
 def best_box(goal: Goal, *starts: Box) -> Box:
@@ -69,20 +68,3 @@ def best_box(goal: Goal, *starts: Box) -> Box:
     boxes = (polish.move_ends(goal, box) for box in (*beam.search(goal), *starts))
     best = max(boxes, key=lambda box: (goal.merit_of(box), -len(box.intervals)))
     return polish.round_ends(goal, polish.eliminate(goal, best))
-
-
-TABLE_MAIRE: Method[Any] = Method(
-    name="maire",
-    title="MAIRE",
-    question="How wide a box keeps the class?",
-    summary=(
-        "MAIRE looks for the box around this row that holds the most real rows, while the model "
-        "gives nearly all of them this class. Its figures come from rows that the search never saw."
-    ),
-    formula=r"\max_{l < \xi \le u} \mathrm{Cov}(l, u) :\; \mathrm{Pre}(l, u) \ge P",
-    citation="Sharma, Reddy, Kamakshi, Krishnan and Jain (2021), “MAIRE”",
-    settings=MaireSettings,
-    run=run,
-    takes="table",
-    predicted_class_only=True,
-)

@@ -5,24 +5,24 @@ with all other columns taken from reference rows. Pairing and the errors follow
 Covert and Lee (2021).
 """
 
-import dataclasses
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from explainers.core import limits
 from explainers.core.arrays import Floats, Masks
+from explainers.core.capabilities import Capability
 from explainers.core.errors import InputError
 from explainers.core.results import Finding
 from explainers.core.settings import samples_setting, scale_setting
 from explainers.core.subsets import every_mask
+from explainers.game.game import Game
+from explainers.maskers.base import Masker
 from explainers.maskers.sampling import uniforms
-from explainers.methods.base import Method
+from explainers.maskers.table import TableMasker
+from explainers.methods.base import Method, Variant
 from explainers.methods.shap import coalitions
 from explainers.methods.shap.estimators import by_enumeration, by_regression
-from explainers.models.mask_scorer import MaskScorer
-from explainers.models.table_scorer import TableScorer
 
 _CALLS_AT_ONCE = 1 << 16
 
@@ -44,37 +44,37 @@ class TableShapSettings(ShapSettings):
     )
 
 
-def run_on_masks(scorer: MaskScorer, settings: ShapSettings, seed: int) -> Finding:
-    masker, d = scorer.deleting, scorer.deleting.size
+def run_on_masks(game: Game[Masker], settings: ShapSettings, seed: int) -> Finding:
+    masker, d = game.masker, game.masker.size
     if d > limits.MAX_REGRESSION_PARTS:
         raise InputError(f"SHAP takes up to {limits.MAX_REGRESSION_PARTS:,} distinct words.")
 
-    def game(masks: Masks) -> Floats:
-        return scorer.score(masker, masks).on(settings.scale)
+    def value_of(masks: Masks) -> Floats:
+        return game.evaluate(masks).on(settings.scale)
 
     if is_exact := d <= settings.n_samples.bit_length():
-        attribution = by_enumeration(game(every_mask(d)), d)
+        attribution = by_enumeration(value_of(every_mask(d)), d)
     else:
         pairs = coalitions.smallest_listed(d, settings.n_samples, seed)
         ends = np.repeat([[False], [True]], d, axis=1)
-        values = game(np.concatenate([ends, pairs.masks, ~pairs.masks]))
+        values = value_of(np.concatenate([ends, pairs.masks, ~pairs.masks]))
         coalition_values, others = values[2:].reshape(2, -1)
         attribution = by_regression(
             pairs, coalition_values, others, np.full(len(coalition_values), values[0]), values[1]
         )
-    notes = ("Every value is zero: no deletion that was tried changes the output.",) * (
-        not any(attribution.values)
-    )
+    notes: tuple[str, ...] = ()
+    if not any(attribution.values):
+        notes = ("Every value is zero: no deletion that was tried changes the output.",)
     return Finding(masker.parts, "exact" if is_exact else "estimated", attribution, notes=notes)
 
 
-def run_on_table(scorer: TableScorer, settings: TableShapSettings, seed: int) -> Finding:
-    row, data, d = scorer.row, scorer.table.values, scorer.row.size
-    scorer.check_room(settings.n_samples)
+def run_on_rows(game: Game[TableMasker], settings: TableShapSettings, seed: int) -> Finding:
+    row, data, d = game.masker.row, game.masker.table.values, game.masker.row.size
+    game.masker.check_sample_size(settings.n_samples)
 
     def mixed(masks: Masks, others: Floats) -> Floats:
         rows = np.where(masks, row.values, others)
-        return scorer.score(rows.reshape(-1, d)).on(settings.scale).reshape(rows.shape[:-1])
+        return game.evaluate_rows(rows.reshape(-1, d)).on(settings.scale).reshape(rows.shape[:-1])
 
     if len(data) << d <= 10 * settings.n_samples:
         masks, block = every_mask(d)[:, None], max(1, _CALLS_AT_ONCE // len(data))
@@ -88,38 +88,36 @@ def run_on_table(scorer: TableScorer, settings: TableShapSettings, seed: int) ->
     pairs = coalitions.by_kernel(d, settings.n_samples, seed)
     order = uniforms(seed, "reference rows", len(data), 1)[:, 0].argsort()
     others = data[np.resize(order, len(pairs.masks))]
-    empty = scorer.score(others).on(settings.scale)
-    whole = float(scorer.original.on(settings.scale)[0])
+    empty = game.evaluate_rows(others).on(settings.scale)
+    whole = float(game.original.on(settings.scale)[0])
     attribution = by_regression(
         pairs, mixed(pairs.masks, others), mixed(~pairs.masks, others), empty, whole
     )
     return Finding(row.parts, "estimated", attribution, notes=row.notes)
 
 
-SHAP: Method[Any] = Method(
+SHAP = Method(
     name="shap",
     title="SHAP",
     question="How is the credit shared?",
     summary=(
-        "A word's Shapley value is what it adds to the output, on average over every order in "
-        "which the text could be built up. The values sum to the output less that of the empty "
-        "text."
+        "A {unit}'s Shapley value is what it adds to the output, on average over every order in "
+        "which the {noun} could be built up. The values sum to the output, minus the output with "
+        "every {unit} removed."
     ),
     formula=r"\phi_j = \sum_{S \not\ni j} \frac{|S|!\,(d - |S| - 1)!}{d!}(v(S \cup j) - v(S))",
     citation="Lundberg and Lee (2017), “A Unified Approach to Interpreting Model Predictions”",
     settings=ShapSettings,
     run=run_on_masks,
     low_budget_samples=400,
-)
-TABLE_SHAP: Method[Any] = dataclasses.replace(
-    SHAP,
-    summary=(
-        "A column's Shapley value is what learning its value adds to the output, on average over "
-        "every order of the columns. Unknown columns come from reference rows, so the values sum "
-        "to the output less its mean."
+    variants=(
+        Variant(
+            Capability.ROWS,
+            TableShapSettings,
+            run_on_rows,
+            "A column's Shapley value is what learning its value adds to the output, on average "
+            "over every order of the columns. Unknown columns come from reference rows, so the "
+            "values sum to the output minus its mean.",
+        ),
     ),
-    settings=TableShapSettings,
-    run=run_on_table,
-    takes="table",
-    low_budget_samples=0,
 )

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from explainers.core.arrays import Floats, Masks
 from explainers.models.predictions import Predictions, both_scores, softmax_link
 from explainers.models.structure.feature_map import FeatureMap, as_columns
 
-FastPath = Callable[[Masks], Predictions]
+# From a masker's samples to the model's predictions for them.
+FastPath = Callable[[Any], Predictions]
 
 _BLOCK_CELLS = 1 << 15
 _MIN_BLOCK_ROWS = 256

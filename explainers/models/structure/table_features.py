@@ -4,16 +4,14 @@ Where a pipeline only rescales, fills and encodes each column by itself, one tri
 every value becomes. The same batch holds whole rows, on which the result is checked.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from explainers.core.arrays import Floats, Ints
 from explainers.core.errors import ModelError
 from explainers.maskers.table import MISSING, Row
-from explainers.models.adapters import EstimatorModel, classify
-from explainers.models.base import Model
-from explainers.models.predictions import Predictions
 from explainers.models.structure.pipelines import LINEAR, leaves_of, own_name, treats_columns_apart
 
 # A tree's split may sit exactly on a value, where the last digit of a feature would decide.
@@ -57,10 +55,10 @@ class _Column(NamedTuple):
 
 
 class TableFeatures:
-    def __init__(self, model: EstimatorModel, own: Floats, columns: list[_Column]) -> None:
-        self._classifier, self._own, self._columns = model.steps[-1], own, columns
+    def __init__(self, own: Floats, columns: list[_Column]) -> None:
+        self._own, self._columns = own, columns
 
-    def of(self, rows: Floats) -> Floats | None:
+    def encode(self, rows: Floats) -> Floats | None:
         features = np.repeat(self._own[:, None], len(rows), axis=1)
         for column, values in zip(self._columns, np.ascontiguousarray(rows.T), strict=True):
             if (encoded := column.encode(values)) is None:
@@ -68,14 +66,10 @@ class TableFeatures:
             features[column.features] = encoded
         return features.T
 
-    def predict(self, rows: Floats) -> Predictions | None:
-        features = self.of(rows)
-        return None if features is None else classify(self._classifier, features, len(rows))
 
-
-def read(model: Model, row: Row) -> TableFeatures | None:
-    """A faster way to the model's very numbers around this row, or None where there is none."""
-    if not (isinstance(model, EstimatorModel) and _is_plain(model)):
+def read(steps: list[Any], transform: Callable[[Any], Any], row: Row) -> TableFeatures | None:
+    """A faster equivalent of `transform`, which runs all steps but the last, if there is one."""
+    if not _is_plain(steps):
         return None
     codes = [_trial_codes(row, j) for j in range(row.size)]
     if sum(map(len, codes)) > _MOST_TRIALS:
@@ -85,7 +79,7 @@ def read(model: Model, row: Row) -> TableFeatures | None:
     ]
     checked = row.table.values[:_CHECKED_ROWS]
     try:
-        seen = model.features(row.frame(np.vstack([row.values, *trials, checked])))
+        seen = transform(row.frame(np.vstack([row.values, *trials, checked])))
     except ModelError:
         return None
     if not (isinstance(seen, np.ndarray) and seen.dtype == float and np.isfinite(seen).all()):
@@ -95,13 +89,13 @@ def read(model: Model, row: Row) -> TableFeatures | None:
     for column, own_codes, table in zip(row.columns, codes, tables, strict=True):
         moved = np.flatnonzero((table != seen[0]).any(axis=0))
         columns.append(_Column(column.kind == "number", own_codes, moved, table.T[moved]))
-    found = TableFeatures(model, seen[0], columns)
-    ours = found.of(checked) if all(column.is_readable for column in columns) else None
+    found = TableFeatures(seen[0], columns)
+    ours = found.encode(checked) if all(column.is_readable for column in columns) else None
     return found if ours is not None and _close(ours, real) else None
 
 
-def _is_plain(model: EstimatorModel) -> bool:
-    *steps, classifier = model.steps
+def _is_plain(pipeline: list[Any]) -> bool:
+    *steps, classifier = pipeline
     if not (steps and own_name(classifier) in _SMOOTH and all(map(treats_columns_apart, steps))):
         return False
     # An imputer that takes some number for missing would bend the line at that one number.

@@ -11,8 +11,7 @@ import numpy as np
 
 from explainers.core.arrays import Floats, Ints, Masks
 from explainers.maskers.sampling import bernoulli_masks
-from explainers.maskers.text import Text, TextMasker
-from explainers.models.base import RARE_MASK
+from explainers.maskers.text import RARE_MASK, Text, TextMasker
 
 _WORD_CHARACTER = re.compile(r"\w")
 

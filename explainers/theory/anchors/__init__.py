@@ -7,17 +7,18 @@ from typing import Protocol
 
 import numpy as np
 
+from explainers.core.diagnostics import Diagnostics
 from explainers.core.errors import NoTheory
-from explainers.core.results import Finding
+from explainers.core.results import Finding, rule_noun
 from explainers.core.settings import setting
 from explainers.maskers.base import Masker
 from explainers.maskers.text import TextMasker
-from explainers.maskers.word_rules import coverage_details, word_rule
+from explainers.maskers.word_rules import corpus_diagnostics, word_rule
 from explainers.models.glass_box import RuleHead
 from explainers.theory import enumeration, shortcuts
 from explainers.theory.anchors import answer, exhaustive, gaussian, gradient, linear
-from explainers.theory.anchors.answer import Answer
-from explainers.theory.base import MaskRequest, Options
+from explainers.theory.anchors.answer import BestRule
+from explainers.theory.base import Options, Request
 from explainers.theory.structure import decline, linear_score, only_masking, structure_of
 
 
@@ -43,22 +44,24 @@ class AnchorOptions(Options):
     seed: int = setting(0, "Seed", "For the empirical evaluation.", (0, 1, 2), (0, 2**32 - 1))
 
 
-def expected(request: MaskRequest, settings: Settings, options: AnchorOptions) -> Finding:
-    only_masking(settings.sampler)
-    return _finding(request, request.subject.masking, settings, options)
-
-
-def expected_of_words(
-    request: MaskRequest, settings: RuleSettings, options: AnchorOptions
+def expected_anchor(
+    request: Request[Masker], settings: Settings, options: AnchorOptions
 ) -> Finding:
-    """Anchors' question, asked of distinct words (as MAIRE does) or of superpixels."""
-    return _finding(request, request.subject.deleting, settings, options)
+    only_masking(settings.sampler)
+    return _finding(request, request.problem.masker.positional, settings, options)
+
+
+def expected_rule(
+    request: Request[Masker], settings: RuleSettings, options: AnchorOptions
+) -> Finding:
+    """MAIRE's rule answers the same question as an anchor, on the problem's own masker."""
+    return _finding(request, request.problem.masker, settings, options)
 
 
 def _finding(
-    request: MaskRequest, masker: Masker, settings: RuleSettings, options: AnchorOptions
+    request: Request[Masker], masker: Masker, settings: RuleSettings, options: AnchorOptions
 ) -> Finding:
-    corpus = request.subject.corpus
+    corpus = request.problem.masker.corpus
     found = _answer(request, masker, settings, options)
     interval = found.interval or (0.0, 1.0)
     rule = word_rule(
@@ -66,27 +69,27 @@ def _finding(
     )
     notes = found.notes
     if rule.met and not found.anchor:
-        notes += ("The empty anchor is enough.",)
-    details = {**found.route.details(), **found.details, **coverage_details(corpus)}
-    return Finding(masker.parts, found.kind, rule=rule, notes=notes, details=details)
+        notes += (f"The empty {rule_noun(request.method)} is enough.",)
+    diagnostics = Diagnostics(route=found.route) | found.diagnostics | corpus_diagnostics(corpus)
+    return Finding(masker.parts, found.kind, rule=rule, notes=notes, diagnostics=diagnostics)
 
 
 def _answer(
-    request: MaskRequest, masker: Masker, settings: RuleSettings, options: AnchorOptions
-) -> Answer:
-    subject = request.subject
+    request: Request[Masker], masker: Masker, settings: RuleSettings, options: AnchorOptions
+) -> BestRule:
+    problem = request.problem
     threshold = settings.threshold
     longest = min(settings.max_conditions or masker.size, masker.size)
-    structure = structure_of(subject, masker)
-    score = linear_score(subject, structure)
-    ranked = linear.ranked_of(score, subject.target_index)
+    structure = structure_of(problem, masker)
+    score = linear_score(problem, structure)
+    ranked = linear.ranked_of(score, problem.output.index)
     if ranked and isinstance(masker, TextMasker) and options.evaluation != "empirical":
         return _of_linear(ranked, masker, threshold, longest, options.evaluation)
 
     groups = enumeration.relevant_groups(masker, structure)
     if options.evaluation != "gaussian" and enumeration.fits(groups, request.budget(options)):
-        scored = enumeration.score_every_pattern(request.scorer, masker, groups)
-        same_class = (scored.predicted == subject.target_index) * 1.0
+        scored = enumeration.score_every_pattern(request.game, masker, groups)
+        same_class = problem.output.holds(scored) * 1.0
         choices = exhaustive.precisions_of(groups, same_class)
         if options.evaluation == "empirical":
             return exhaustive.empirical(
@@ -98,33 +101,34 @@ def _answer(
         )
         return dataclasses.replace(
             found,
-            details={**found.details, "breakpoint": exhaustive.breakpoint_of(threshold)},
+            diagnostics=found.diagnostics
+            | Diagnostics(breakpoint=exhaustive.breakpoint_of(threshold)),
             notes=exhaustive.vanished_words(masker.parts, groups, same_class, found.anchor),
         )
     if options.evaluation == "empirical":
         raise NoTheory(f"An empirical search would have to try 2^{len(groups)} anchors.")
 
-    required = shortcuts.rarest_first(structure, groups, subject.target_index)
+    required = shortcuts.rarest_first(structure, groups, problem.output.index)
     if required and options.evaluation == "exact":
         precisions = [shortcuts.survival(required[n:], 0.5) for n in range(len(required) + 1)]
         length = min(bisect_left(precisions, threshold), longest)
         anchor, precision = [copies[0] for copies in required[:length]], precisions[length]
-        return Answer(anchor, precision, (precision, precision), "exact", answer.RULE)
+        return BestRule(anchor, precision, (precision, precision), "exact", answer.RULE)
     if score and (approximate := linear.by_mean_length(score, threshold, longest)):
         return approximate
     if options.evaluation == "gaussian":
         raise NoTheory("The Gaussian approximation needs a binary linear model on word counts.")
-    weights = gradient.position_weights(structure, subject.target_index) if structure else None
+    weights = gradient.position_weights(structure, problem.output.index) if structure else None
     if weights is not None:
         return gradient.by_gradient(request, masker, weights, threshold, longest)
     raise decline(
-        subject, structure, "its branches allow no formula for the shortest rule", len(groups)
+        problem, structure, "its branches allow no formula for the shortest rule", len(groups)
     )
 
 
 def _of_linear(
     ranked: linear.Ranked, masker: TextMasker, threshold: float, longest: int, evaluation: str
-) -> Answer:
+) -> BestRule:
     words = np.arange(masker.size) if masker.by_word else masker.text.word_of
     if evaluation == "exact":
         found = linear.by_prefix(ranked, threshold, longest)
@@ -133,4 +137,4 @@ def _of_linear(
             ranked.weights, words, ranked.intercept, threshold, longest
         ) or linear.by_gaussian_prefix(ranked, threshold, longest)
     figures = gaussian.figures(ranked.weights, words, ranked.intercept, found.anchor)
-    return dataclasses.replace(found, details={**found.details, **figures})
+    return dataclasses.replace(found, diagnostics=found.diagnostics | figures)

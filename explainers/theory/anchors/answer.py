@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, field
 
+from explainers.core.diagnostics import Diagnostics, Route
 from explainers.core.results import Kind
-from explainers.theory.base import ANCHORS_PAPER, Route
+from explainers.theory.base import ANCHORS_PAPER
 
 
 @dataclass(frozen=True)
-class Answer:
+class BestRule:
     """`interval` is guaranteed or 95% sure; an approximation, which has none, leaves it out."""
 
     anchor: list[int]
@@ -15,7 +16,7 @@ class Answer:
     interval: tuple[float, float] | None
     kind: Kind
     route: Route
-    details: dict[str, object] = field(default_factory=dict)
+    diagnostics: Diagnostics = field(default_factory=Diagnostics)
     notes: tuple[str, ...] = ()
 
 

@@ -6,38 +6,42 @@ from collections.abc import Sequence
 import numpy as np
 
 from explainers.core.arrays import Floats, Ints
+from explainers.core.diagnostics import Diagnostics, Route
 from explainers.core.prose import quoted
 from explainers.core.results import Part
 from explainers.core.subsets import best_smallest
 from explainers.theory.anchors import answer, gaussian
-from explainers.theory.anchors.answer import Answer
-from explainers.theory.base import Route
-from explainers.theory.enumeration import MOST_TIES, Choices, Groups, total_of
+from explainers.theory.anchors.answer import BestRule
+from explainers.theory.enumeration import MOST_TIES, Groups, SubsetMeans, total_of
 
 MAX_GAUSSIAN_CANDIDATES = 2**18
 
 
-def precisions_of(groups: Groups, same_class: Floats) -> Choices:
+def precisions_of(groups: Groups, same_class: Floats) -> SubsetMeans:
     """Every anchor's exact precision. One copy holds a whole group, so a second adds nothing."""
-    return Choices.of(groups, same_class, [[1 - 0.5 ** len(group), 1.0] for group in groups])
+    return SubsetMeans.of(groups, same_class, [[1 - 0.5 ** len(group), 1.0] for group in groups])
 
 
-def exact(choices: Choices, threshold: float, longest: int, route: Route) -> Answer:
+def exact(choices: SubsetMeans, threshold: float, longest: int, route: Route) -> BestRule:
     anchor, precision, ties = _best(choices, choices.means, threshold, longest)
-    return Answer(anchor, precision, (precision, precision), "exact", route, {"ties": ties})
+    return BestRule(
+        anchor, precision, (precision, precision), "exact", route, Diagnostics(ties=ties)
+    )
 
 
-def empirical(choices: Choices, threshold: float, longest: int, n: int, seed: int) -> Answer:
+def empirical(choices: SubsetMeans, threshold: float, longest: int, n: int, seed: int) -> BestRule:
     """The successes in n independent samples are binomial, so they are drawn as such."""
     rates = np.random.default_rng(seed).binomial(n, choices.means.clip(0, 1)) / n
     anchor, rate, ties = _best(choices, rates, threshold, longest)
-    details = {"ties": ties, "exact_precision": float(choices.means[choices.index(anchor)])}
-    return Answer(anchor, rate, None, "estimated", answer.EMPIRICAL, details)
+    diagnostics = Diagnostics(
+        ties=ties, exact_precision=float(choices.means[choices.index(anchor)])
+    )
+    return BestRule(anchor, rate, None, "estimated", answer.EMPIRICAL, diagnostics)
 
 
 def by_gaussian(
     weights: Floats, words: Ints, intercept: float, threshold: float, longest: int
-) -> Answer | None:
+) -> BestRule | None:
     """Over every count of each word's copies; None if those are too many."""
     copies: dict[tuple[int, float], list[int]] = {}
     for position in np.flatnonzero(weights).tolist():
@@ -50,9 +54,9 @@ def by_gaussian(
     means = intercept + (weights.sum() + total_of(shape, each)) / 2
     squares = total_of(shape, [weight**2 for weight in each])
     values = gaussian.precision_of(means, (squares[-1] - squares) / 4)
-    choices = Choices(groups, shape, values, total_of(shape, [1] * len(shape)))
+    choices = SubsetMeans(groups, shape, values, total_of(shape, [1] * len(shape)))
     anchor, value, ties = _best(choices, values, threshold, longest)
-    return Answer(anchor, value, None, "approximate", answer.GAUSSIAN, {"ties": ties})
+    return BestRule(anchor, value, None, "approximate", answer.GAUSSIAN, Diagnostics(ties=ties))
 
 
 def breakpoint_of(threshold: float) -> int | None:
@@ -72,13 +76,13 @@ def vanished_words(
     if not vanished:
         return ()
     return (
-        f"The model needs {quoted(vanished)}, yet the anchor can do without: "
+        f"The model needs {quoted(vanished)}, yet nothing needs to hold it fixed, because "
         "a sample seldom loses every copy.",
     )
 
 
 def _best(
-    choices: Choices, values: Floats, threshold: float, longest: int
+    choices: SubsetMeans, values: Floats, threshold: float, longest: int
 ) -> tuple[list[int], float, list[list[int]]]:
     allowed = choices.lengths <= longest
     reachable = min(threshold, float(values[allowed].max()))

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from explainers.core.arrays import Floats, Ints
+from explainers.core.diagnostics import Diagnostics
 from explainers.models.structure.feature_map import FeatureMap
 
 _PUBLISHED_CONSTANT = 7.15
@@ -37,21 +38,19 @@ def classical_bounds(ranked: Floats) -> Floats:
     return _SHEVTSOVA_CONSTANT * _after(np.abs(ranked) ** 3) / np.where(squares, squares, 1) ** 1.5
 
 
-def figures(
-    weights: Floats, words: Ints, intercept: float, anchor: Sequence[int]
-) -> dict[str, object]:
+def figures(weights: Floats, words: Ints, intercept: float, anchor: Sequence[int]) -> Diagnostics:
     """L(A), the Gaussian precision and both bounds, each bound with why it may not apply."""
     order = np.concatenate([anchor, np.setdiff1d(np.arange(len(weights)), anchor)]).astype(np.intp)
     mean, variance = (float(m[len(anchor)]) for m in prefix_moments(weights[order], intercept))
     classical = float(classical_bounds(weights[order])[len(anchor)])
     published, obstacle = _published_bound(weights, words, anchor)
-    return {
-        "L": -mean / math.sqrt(variance) if variance else None,
-        "gaussian_precision": float(precision_of(mean, variance)),
-        "classical_bound": classical if variance else None,
-        "published_bound": published,
-        "published_bound_fails": obstacle,
-    }
+    return Diagnostics(
+        L=-mean / math.sqrt(variance) if variance else None,
+        gaussian_precision=float(precision_of(mean, variance)),
+        classical_bound=classical if variance else None,
+        published_bound=published,
+        published_bound_fails=obstacle,
+    )
 
 
 def mean_lengths(feature_map: FeatureMap, order: Ints) -> Floats:

@@ -7,12 +7,13 @@ import numpy as np
 
 from explainers.core.arrays import Floats
 from explainers.core.bounds import clopper_pearson
+from explainers.core.diagnostics import Diagnostics
 from explainers.maskers.base import Masker
 from explainers.maskers.sampling import bernoulli_masks
 from explainers.models.structure.heads import ACTIVATIONS, LinearHead, NetworkHead
 from explainers.theory.anchors import answer
-from explainers.theory.anchors.answer import Answer
-from explainers.theory.base import MaskRequest
+from explainers.theory.anchors.answer import BestRule
+from explainers.theory.base import Request
 from explainers.theory.structure import TextStructure
 
 _SAMPLES = 2000
@@ -39,15 +40,15 @@ def position_weights(structure: TextStructure, target: int) -> Floats | None:
 
 
 def by_gradient(
-    request: MaskRequest, masker: Masker, weights: Floats, threshold: float, longest: int
-) -> Answer:
+    request: Request[Masker], masker: Masker, weights: Floats, threshold: float, longest: int
+) -> BestRule:
     order = np.argsort(-weights, kind="stable")
 
     @cache
     def successes(length: int, purpose: str = "conjecture") -> int:
         masks = bernoulli_masks(0, purpose, _SAMPLES, masker.size)
         masks[:, order[:length]] = True
-        return int((request.scorer.score(masker, masks).predicted == request.scorer.target).sum())
+        return int(request.game.output.holds(request.game.evaluate(masks, masker)).sum())
 
     def passes(length: int) -> bool:
         return successes(length) >= threshold * _SAMPLES
@@ -58,13 +59,13 @@ def by_gradient(
     length = bisect_left(range(most), True, lo=(most + 1) // 2, key=passes)
     same_class = successes(length, "conjecture, afresh")
     shown = order[: length + _SHOWN_BEYOND_ANCHOR]
-    return Answer(
+    return BestRule(
         order[:length].tolist(),
         same_class / _SAMPLES,
         clopper_pearson(same_class, _SAMPLES, 0.05),
         "estimated",
         answer.GRADIENT,
-        {"prefixes": {"positions": shown.tolist(), "weights": weights[shown].tolist()}},
+        Diagnostics(prefixes={"positions": shown.tolist(), "weights": weights[shown].tolist()}),
         ("This is a conjecture, not a theorem.",),
     )
 

@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from explainers.core.arrays import Floats, Ints
+from explainers.core.diagnostics import Diagnostics, Prefixes
 from explainers.core.prose import percent
 from explainers.theory.anchors import answer, gaussian
-from explainers.theory.anchors.answer import Answer
+from explainers.theory.anchors.answer import BestRule
 from explainers.theory.anchors.prefixes import prefix_precisions
 from explainers.theory.structure import Linear
 
@@ -47,7 +48,7 @@ def ranked_of(linear: Linear | None, target: int) -> Ranked | None:
     return Ranked(weights[0], weights[1] + linear.intercept, wins_ties=target == 0)
 
 
-def by_prefix(ranked: Ranked, threshold: float, longest: int) -> Answer:
+def by_prefix(ranked: Ranked, threshold: float, longest: int) -> BestRule:
     weights = ranked.weights[ranked.order]
     precisions = prefix_precisions(weights, ranked.lead, threshold)
     may, must = precisions.shortest(threshold)
@@ -57,33 +58,33 @@ def by_prefix(ranked: Ranked, threshold: float, longest: int) -> Answer:
     if may < length:
         notes.append(
             f"The precision of {may} words is too near the threshold to settle, "
-            f"so the shortest anchor has {may} to {must} words."
+            f"so {may} to {must} words are needed."
         )
     if upper - lower >= 0.001:
         notes.append(f"Its precision is sure to lie from {percent(lower)} to {percent(upper)}.")
     shown = _shown(length, ranked.n_positive)
-    curve = {
+    curve: Prefixes = {
         **_gaussian_curve(ranked, ranked.intercept, shown),
         "exact": precisions.middle[:shown].tolist(),
         "bound": gaussian.classical_bounds(weights)[:shown].tolist(),
     }
-    return Answer(
+    return BestRule(
         ranked.order[:length].tolist(),
         float(precisions.middle[length]),
         (lower, upper),
         "exact" if may >= length else "approximate",
         answer.PREFIX,
-        {"prefixes": curve, "shortest_possible": min(may, length)},
+        Diagnostics(prefixes=curve, shortest_possible=min(may, length)),
         tuple(notes),
     )
 
 
-def by_gaussian_prefix(ranked: Ranked, threshold: float, longest: int) -> Answer:
-    anchor, value, details = _first_passing(ranked, ranked.intercept, threshold, longest)
-    return Answer(anchor, value, None, "approximate", answer.GAUSSIAN_PREFIX, details)
+def by_gaussian_prefix(ranked: Ranked, threshold: float, longest: int) -> BestRule:
+    anchor, value, diagnostics = _first_passing(ranked, ranked.intercept, threshold, longest)
+    return BestRule(anchor, value, None, "approximate", answer.GAUSSIAN_PREFIX, diagnostics)
 
 
-def by_mean_length(linear: Linear, threshold: float, longest: int) -> Answer | None:
+def by_mean_length(linear: Linear, threshold: float, longest: int) -> BestRule | None:
     """The normalised approximation; None where it does not apply or finds no anchor."""
     vectoriser, weights = linear.feature_map.vectoriser, linear.part_weights()
     if not (linear.is_binary and vectoriser.norm == "l2" and vectoriser.is_additive and weights):
@@ -92,25 +93,25 @@ def by_mean_length(linear: Linear, threshold: float, longest: int) -> Answer | N
     intercepts = weights[1] + linear.intercept * gaussian.mean_lengths(
         linear.feature_map, ranked.order
     )
-    anchor, value, details = _first_passing(ranked, intercepts, threshold, longest)
-    return Answer(anchor, value, None, "approximate", answer.NORMALISED, details)
+    anchor, value, diagnostics = _first_passing(ranked, intercepts, threshold, longest)
+    return BestRule(anchor, value, None, "approximate", answer.NORMALISED, diagnostics)
 
 
 def _first_passing(
     ranked: Ranked, intercepts: float | Floats, threshold: float, longest: int
-) -> tuple[list[int], float, dict[str, object]]:
+) -> tuple[list[int], float, Diagnostics]:
     moments = gaussian.prefix_moments(ranked.weights[ranked.order], intercepts)
     values = gaussian.precision_of(*moments)[: min(ranked.n_positive, longest) + 1]
     length = int((values >= min(threshold, float(values.max()))).argmax())
     curve = _gaussian_curve(ranked, intercepts, _shown(length, ranked.n_positive))
-    return ranked.order[:length].tolist(), float(values[length]), {"prefixes": curve}
+    return ranked.order[:length].tolist(), float(values[length]), Diagnostics(prefixes=curve)
 
 
 def _shown(length: int, n_positive: int) -> int:
     return min(length + _CURVE_BEYOND_ANCHOR, n_positive) + 1
 
 
-def _gaussian_curve(ranked: Ranked, intercepts: float | Floats, shown: int) -> dict[str, object]:
+def _gaussian_curve(ranked: Ranked, intercepts: float | Floats, shown: int) -> Prefixes:
     """`positions` and `weights` describe the words; the other lists start at the empty prefix."""
     weights = ranked.weights[ranked.order]
     values = gaussian.precision_of(*gaussian.prefix_moments(weights, intercepts))

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from explainers.core.arrays import Floats
 from explainers.core.errors import NoTheory
+from explainers.game.samplers import DELETIONS
 
 _LEAST_WEIGHT_RATIO = 1e-10
 
@@ -18,14 +19,11 @@ def psi(deleted_share: ArrayLike, bandwidth: float) -> Floats:
     return np.asarray(np.exp(-0.5 * (distance / bandwidth) ** 2))
 
 
-def text_law(d: int) -> Floats:
-    """The chance that k words are kept, for k from 0 to d. No sample keeps them all."""
-    return np.append(np.full(d, 1 / d), 0.0)
-
-
 def size_weights(d: int, bandwidth: float, law: Floats | None = None) -> Floats:
     """E[pi; k parts are kept], for k from 0 to d."""
-    return psi(1 - np.arange(d + 1) / d, bandwidth) * (text_law(d) if law is None else law)
+    return psi(1 - np.arange(d + 1) / d, bandwidth) * (
+        DELETIONS.size_probabilities(d) if law is None else law
+    )
 
 
 def is_well_conditioned(d: int, bandwidth: float) -> bool:

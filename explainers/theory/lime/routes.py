@@ -3,19 +3,19 @@
 import contextlib
 from dataclasses import dataclass
 
-from explainers.core.errors import SCORE_HAS_THEORY
+from explainers.core.diagnostics import Route
 from explainers.core.results import Kind
+from explainers.maskers.base import Masker
 from explainers.models.glass_box import RuleHead
 from explainers.models.structure.forest import ForestHead
 from explainers.theory import enumeration
-from explainers.theory.base import LIME_PAPER, MaskRequest, Route
+from explainers.theory.base import LIME_PAPER, Request
 from explainers.theory.lime import mixture, trees
 from explainers.theory.lime.moments import Affine, Moments, from_table
 from explainers.theory.structure import (
     Linear,
     TextStructure,
     decline,
-    is_score,
     linear_score,
     structure_of,
 )
@@ -74,65 +74,68 @@ LOGISTIC = Route(
 
 
 @dataclass(frozen=True)
-class Source:
+class RouteMoments:
     moments: Moments
     route: Route
     kind: Kind = "exact"
     normalised: Linear | None = None
 
 
-def source_of(request: MaskRequest, scale: str, budget: int) -> Source:
-    subject = request.subject
-    masker = subject.deleting
-    structure = structure_of(subject, masker)
-    linear = linear_score(subject, structure)
-    on_score = is_score(subject, scale)
+def moments_of(request: Request[Masker], scale: str, budget: int) -> RouteMoments:
+    problem = request.problem
+    masker = problem.masker
+    structure = structure_of(problem, masker)
+    linear = linear_score(problem, structure)
+    on_score = problem.output.is_score(scale)
     if linear and on_score and (affine := linear.affine()):
-        return Source(Affine(*affine), RAW_LINEAR)
+        return RouteMoments(Affine(*affine), RAW_LINEAR)
     if structure and structure.feature_map.vectoriser.norm is None:
         with contextlib.suppress(trees.TooManyLeaves):
             if isinstance(structure.head, ForestHead):
                 leaves = trees.forest_leaves(
-                    structure.head, structure.feature_map, subject.target_index
+                    structure.head, structure.feature_map, problem.output.index
                 )
-                return Source(leaves, TREES)
+                return RouteMoments(leaves, TREES)
             if isinstance(structure.head, RuleHead):
                 leaves = trees.rule_leaves(
-                    structure.head, structure.feature_map, subject.target_index
+                    structure.head, structure.feature_map, problem.output.index
                 )
-                return Source(leaves, INDICATORS)
+                return RouteMoments(leaves, INDICATORS)
 
     is_l2 = linear is not None and linear.feature_map.vectoriser.norm == "l2"
     normalised = linear if is_l2 and on_score else None
     groups = enumeration.relevant_groups(masker, structure)
     if enumeration.fits(groups, budget):
-        outputs = enumeration.score_every_pattern(request.scorer, masker, groups).on(scale)
+        outputs = enumeration.score_every_pattern(request.game, masker, groups).on(scale)
         table = from_table(masker.size, [word for (word,) in groups], outputs)
-        return Source(table, ENUMERATION, normalised=normalised)
+        return RouteMoments(table, ENUMERATION, normalised=normalised)
 
-    whole = subject.prediction(scale)
+    whole = problem.prediction(scale)
     try:
         if normalised:
             moments = mixture.normalised_score(normalised, whole)
-            return Source(moments, NORMALISED, normalised=normalised)
+            return RouteMoments(moments, NORMALISED, normalised=normalised)
         if linear and not linear.is_normalised and on_score:
-            return Source(mixture.raw_score(linear, whole), PRESENCE_LINEAR)
+            return RouteMoments(mixture.raw_score(linear, whole), PRESENCE_LINEAR)
         if linear and not linear.is_normalised and linear.is_binary:
-            return Source(mixture.logistic_probability(linear, whole), LOGISTIC, "approximate")
+            return RouteMoments(
+                mixture.logistic_probability(linear, whole), LOGISTIC, "approximate"
+            )
     except mixture.TooEntangled:
         why = "too many of this text's words share its features"
-    else:
-        why = _why_not(structure, linear, has_score="score" in subject.scales)
-    raise decline(subject, structure, why, len(groups))
+        raise decline(problem, structure, why, len(groups)) from None
+    has_score = linear is not None and "score" in problem.output.scales
+    is_l1 = linear is not None and linear.feature_map.vectoriser.norm == "l1"
+    why = _why_not(structure, linear)
+    raise decline(problem, structure, why, len(groups), score_has_theory=has_score and not is_l1)
 
 
-def _why_not(structure: TextStructure | None, linear: Linear | None, *, has_score: bool) -> str:
+def _why_not(structure: TextStructure | None, linear: Linear | None) -> str:
     if linear and linear.feature_map.vectoriser.norm == "l1":
         return "its features are scaled to a sum of 1"
     if linear:
         cause = "its features are normalised" if linear.is_binary else "it has several classes"
-        hint = SCORE_HAS_THEORY if has_score else ""
-        return f"{cause}, so its probability has no formula{hint}"
+        return f"{cause}, so its probability has no formula"
     if structure and isinstance(structure.head, ForestHead | RuleHead):
         if structure.feature_map.vectoriser.norm:
             return "a split on normalised TF-IDF depends on every word"

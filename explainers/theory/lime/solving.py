@@ -10,7 +10,8 @@ import numpy as np
 
 from explainers.core.arrays import Floats, Masks
 from explainers.core.errors import NoTheory
-from explainers.theory.lime.constants import psi, size_weights, text_law
+from explainers.game.samplers import DELETIONS
+from explainers.theory.lime.constants import psi, size_weights
 from explainers.theory.lime.moments import Moments
 
 _ROUNDS = 500
@@ -89,7 +90,7 @@ def finite_system(
     biases the fit by about d / n. Shrinking each weight by its leverage, self-consistently, takes
     that into account: it is the deterministic equivalent of random matrix theory.
     """
-    law = text_law(d) if law is None else law
+    law = DELETIONS.size_probabilities(d) if law is None else law
     kernel = psi(1 - np.arange(d + 1) / d, bandwidth)
     leverage: Floats = np.zeros(d + 1)
     for _ in range(_ROUNDS):

@@ -70,7 +70,7 @@ def _chart(rules: Mapping[str, Rule], *, is_draggable: bool = False) -> None:
             url.write(**{controls.PREFIX + name: "_".join(f"{value:.0f}" for value in values)})
 
     alt = "Seedlings by warmth and water, and the boxes around one of them"
-    row = boxes.case().subject.row
+    row = boxes.seedling_problem().masker.row
     svg = plane(row, boxes.RANGES, boxes.same_class(), boxes.CLASSES, rules, alt)
     data = {"svg": svg, "draggable": is_draggable}
     show.component("plane")(key="plane", data=data, on_box_change=dragged)

@@ -7,9 +7,9 @@ from typing import Any
 import streamlit as st
 
 from explainers.api import scoring
-from explainers.api.case import Given
 from explainers.api.comparison import Comparison
 from explainers.api.exports import Exports, about
+from explainers.api.runner import Given
 from explainers.api.scoring import Scores, ScoreSettings
 from explainers.api.snippet import Snippet
 from explainers.figures.static.gallery import FORMATS
@@ -66,9 +66,9 @@ def _snippet(
     chosen: ScoreSettings,
     second: Second | None,
 ) -> Snippet:
-    case = source.case
+    problem = source.problem
     comparing = {
-        "methods": list(given) if list(given) != list(methods_for(case.subject.kind)) else None,
+        "methods": list(given) if list(given) != list(methods_for(problem.masker)) else None,
         "target": url.choice("class", source.model.classes, "") or None,
         "seed": source.seed or None,
         # A bandwidth may be infinite, which has no literal but is also read from text.
@@ -78,12 +78,12 @@ def _snippet(
             if own
         }
         or None,
-        **case.shared,
+        **problem.masker.settings,
     }
     measuring = {
         "size": chosen.size or None,
         "top": chosen.top or None,
-        "runs": None if chosen.runs == scoring.usual_runs(case, comparison) else chosen.runs,
+        "runs": None if chosen.runs == scoring.usual_runs(problem, comparison) else chosen.runs,
     }
     model = naming.model_in_python(source.model, stem=naming.is_stemmed(source.model))
     other = naming.model_in_python(second.model) if second else None

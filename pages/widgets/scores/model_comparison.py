@@ -5,14 +5,16 @@ from typing import Any, NamedTuple
 
 import streamlit as st
 
-from explainers.api.case import Case, Given
-from explainers.api.functions import with_case
+from explainers.api import runner
+from explainers.api.problems import with_problem
+from explainers.api.runner import Given
 from explainers.core.prose import amount, percent
 from explainers.core.results import Explanation, Outcome
-from explainers.evaluation.knockouts import knockouts
+from explainers.evaluation.knockouts import part_index
 from explainers.evaluation.model_comparison import contrasts
 from explainers.figures.scores import model_comparison
 from explainers.figures.scores.measures import title_of
+from explainers.game.problem import Problem
 from explainers.maskers.image import from_data_uri
 from explainers.models.catalogue import TrainedModel, models_for
 from pages.widgets import show, url, work
@@ -55,9 +57,9 @@ def second_model(
             model = (
                 own if own and name == OWN else work.model(source.model.dataset, name, stem=False)
             )
-            first = _side(titles.get(source.model.name, "Your model"), source.case, outcomes)
+            first = _side(titles.get(source.model.name, "Your model"), source.problem, outcomes)
             sides = [first, _explain(source, model, titles[name], given)]
-            units = knockouts(source.case.scorer()).units
+            units = part_index(source.problem.masker)
             found = contrasts(units, _answers(sides[0]), _answers(sides[1]), top)
             overview = model_comparison.overview(sides, found, units.unit)
             show.html(overview)
@@ -72,28 +74,33 @@ def _explain(
 ) -> model_comparison.Side:
     target = url.choice("class", source.model.classes, "") or None
 
-    def explain(case: Case[Any]) -> model_comparison.Side:
+    def explain(problem: Problem[Any]) -> model_comparison.Side:
         def outcome(name: str) -> Outcome:
-            own = dict(given[name])
-            max_calls: Any = own.pop("max_calls", None)
             return work.result(
                 (source.key, "versus", model.name, target, name, given[name], source.seed),
                 f"{title_of(name)} on the second model",
-                lambda progress: case.outcome(name, own, source.seed, progress, max_calls),
+                lambda p: dict(runner.run(problem, {name: given[name]}, source.seed, p))[name],
             )
 
-        return _side(title, case, {name: outcome(name) for name in given})
+        return _side(title, problem, {name: outcome(name) for name in given})
 
-    subject = source.case.subject
-    instance = from_data_uri(subject.instance) if subject.kind == "image" else subject.instance
-    return with_case(model, instance, None, target, explain, source.case.shared)
+    problem = source.problem
+    instance = (
+        from_data_uri(problem.masker.instance)
+        if problem.masker.kind == "image"
+        else problem.masker.instance
+    )
+    return with_problem(explain, model, instance, None, target, source.problem.masker.settings)
 
 
-def _side(title: str, case: Case[Any], outcomes: Mapping[str, Outcome]) -> model_comparison.Side:
-    subject = case.subject
-    output = subject.prediction("probability")
-    said = percent(output) if "probability" in subject.scales else f"score {amount(output)}"
-    return model_comparison.Side(title, f"{subject.target} · {said}", subject.instance, outcomes)
+def _side(
+    title: str, problem: Problem[Any], outcomes: Mapping[str, Outcome]
+) -> model_comparison.Side:
+    output = problem.prediction()
+    said = percent(output) if "probability" in problem.output.scales else f"score {amount(output)}"
+    return model_comparison.Side(
+        title, f"{problem.output.target} · {said}", problem.masker.instance, outcomes
+    )
 
 
 def _answers(side: model_comparison.Side) -> dict[str, Explanation]:

@@ -38,4 +38,4 @@ def instance_in_python(source: Source[Any]) -> str:
         return f"model.dataset.test.instances{'.iloc' * (dataset.kind == 'table')}[{index}]"
     if dataset.kind == "image":
         return 'Path("image.png")  # the file that you uploaded'
-    return repr(source.case.subject.instance)
+    return repr(source.problem.masker.instance)

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from explainers.api import runner
 from explainers.api.comparison import comparison_of
 from explainers.core.results import Outcome
-from explainers.theory.base import budgets
-from pages.widgets import show, url
+from pages.widgets import settings, show
 from pages.widgets.card import Card
 from pages.widgets.scores import downloads, model_comparison, trust
 from pages.widgets.source import Source
@@ -15,11 +15,12 @@ from pages.widgets.source import Source
 def under_the_cards(
     source: Source[Any], cards: Mapping[str, Card], outcomes: Mapping[str, Outcome]
 ) -> None:
-    subject = source.case.subject
-    comparison = comparison_of(subject, outcomes)
-    given = {name: dict(card.given) for name, card in cards.items()}
-    for name in given.keys() & (url.read("deep") or "").split("."):
-        given[name]["max_calls"] = budgets(subject)[1]
+    problem = source.problem
+    comparison = comparison_of(problem, outcomes)
+    given = {
+        name: runner.with_table_scale(problem, name, card.given, settings.TABLE_SCALE)
+        for name, card in cards.items()
+    }
     with show.or_why_not():
         scores, chosen = trust.scores(source, comparison)
         second = model_comparison.second_model(source, outcomes, given, scores.top)

@@ -31,7 +31,7 @@ _CURVES = {
 def scores(source: Source[Any], comparison: Comparison) -> tuple[Scores, ScoreSettings]:
     card = st.card("Which explanation should I trust?", key="trust")
     with card.header_extras.popover("Settings", key="settings:scores"), st.container(width=300):
-        chosen = common.controls(st, "seeds", scoring.usual_runs(source.case, comparison))
+        chosen = common.controls(st, "seeds", scoring.usual_runs(source.problem, comparison))
     with card:
         found = _measure(source, comparison, chosen)
         show.html(
@@ -52,7 +52,7 @@ def scores(source: Source[Any], comparison: Comparison) -> tuple[Scores, ScoreSe
 
 def _measure(source: Source[Any], comparison: Comparison, chosen: ScoreSettings) -> Scores:
     def rerun(name: str, progress: Progress) -> Any:
-        return scoring.reruns(source.case, comparison.explanations[name], chosen.runs, progress)
+        return scoring.reruns(source.problem, comparison.explanations[name], chosen.runs, progress)
 
     origins = {name: found.provenance for name, found in comparison.explanations.items()}
     key = source.key, "scores", origins, list(comparison.expected), chosen
@@ -72,7 +72,7 @@ def _measure(source: Source[Any], comparison: Comparison, chosen: ScoreSettings)
     found: Scores = work.result(
         key,
         "Testing each explanation",
-        _yielding(partial(scoring.scores_of, source.case, comparison, again, chosen)),
+        _yielding(partial(scoring.scores_of, source.problem, comparison, again, chosen)),
     )
     return found
 

@@ -5,11 +5,11 @@ from functools import partial
 
 import streamlit as st
 
-from explainers.api.text_case import TextCase
 from explainers.core.results import Explanation
 from explainers.experiments import sweeps
 from explainers.figures import markup, rules, set_charts
-from explainers.methods.anchors.text import AnchorsSettings
+from explainers.maskers.text import TextMasker
+from explainers.methods.anchors.settings import AnchorsSettings
 from pages.widgets import show, url
 from pages.widgets.source import Source
 from pages.widgets.theory.common import Settings, computed, plot, theory_of
@@ -22,7 +22,7 @@ _TALLY_UNASKED_UP_TO = 40
 _SEARCHES = {"certified": "Certified search", "published": "Published search"}
 
 
-def panel(source: Source[TextCase], given: Settings) -> None:
+def panel(source: Source[TextMasker], given: Settings) -> None:
     theory = theory_of(source, "anchors", given)
     with st.grid(2, min_column_width=480):
         if theory:
@@ -34,16 +34,15 @@ def panel(source: Source[TextCase], given: Settings) -> None:
 
 def _order(theory: Explanation) -> list[int]:
     assert theory.rule
-    return list(theory.details.get("prefixes", {}).get("positions", theory.rule.parts))[
-        :_MOST_WORDS
-    ]
+    prefixes = theory.diagnostics.prefixes
+    return list(prefixes["positions"] if prefixes else theory.rule.parts)[:_MOST_WORDS]
 
 
 def _ranking(theory: Explanation) -> None:
-    weights = theory.details.get("prefixes", {}).get("weights")
-    if not weights:
+    prefixes, route = theory.diagnostics.prefixes, theory.diagnostics.route
+    if not (prefixes and route and (weights := prefixes["weights"])):
         return
-    slope = "Gradient" if theory.details["route"]["source"] == "conjecture" else "Coefficient"
+    slope = "Gradient" if route.source == "conjecture" else "Coefficient"
     with plot(
         "The ranking",
         f"Words for the class, by {slope.lower()} times IDF.",
@@ -57,7 +56,7 @@ def _ranking(theory: Explanation) -> None:
         show.chart(chart, "Words ranked by weight")
 
 
-def _prefixes(source: Source[TextCase], given: Settings, theory: Explanation) -> None:
+def _prefixes(source: Source[TextMasker], given: Settings, theory: Explanation) -> None:
     with plot(
         "Precision, word by word",
         "Theory's anchor is the first prefix above the threshold.",
@@ -72,12 +71,12 @@ def _prefixes(source: Source[TextCase], given: Settings, theory: Explanation) ->
             source,
             given,
             "Sampling each prefix",
-            lambda _: sweeps.sampled_prefixes(source.case, order, _PREFIX_SAMPLES, source.seed),
+            lambda _: sweeps.sampled_prefixes(source.problem, order, _PREFIX_SAMPLES, source.seed),
         )
         words = [theory.parts[position].label for position in order]
         threshold = AnchorsSettings(**given).threshold  # type: ignore[arg-type]
         chart = set_charts.prefix_chart(
-            words, theory.details.get("prefixes", {}), sampled, threshold
+            words, theory.diagnostics.prefixes or {}, sampled, threshold
         )
         show.chart(chart, "Precision of each prefix")
 
@@ -99,7 +98,7 @@ def _anchor(theory: Explanation) -> None:
         )
 
 
-def _tally(source: Source[TextCase], given: Settings, theory: Explanation | None) -> None:
+def _tally(source: Source[TextMasker], given: Settings, theory: Explanation | None) -> None:
     with plot(
         "What the searches return",
         f"Each search, run with {_SEEDS} seeds.",
@@ -108,7 +107,7 @@ def _tally(source: Source[TextCase], given: Settings, theory: Explanation | None
         "precisions part, and accepts an anchor whose lower bound is within 0.05 of the threshold. "
         "**Ours** proves the threshold itself, on fresh samples.",
     ):
-        is_long = source.case.subject.masking.size > _TALLY_UNASKED_UP_TO
+        is_long = source.problem.masker.positional.size > _TALLY_UNASKED_UP_TO
         if is_long and url.read("deep") != "tally":
             st.caption("On a text this long, the published search can take minutes.")
             st.button("Run both searches", on_click=url.on_click(deep="tally"))
@@ -118,7 +117,7 @@ def _tally(source: Source[TextCase], given: Settings, theory: Explanation | None
                 source,
                 given,
                 title,
-                partial(sweeps.anchor_tally, source.case, {**given, "search": search}, _SEEDS),
+                partial(sweeps.anchor_tally, source.problem, {**given, "search": search}, _SEEDS),
             )
             for search, title in _SEARCHES.items()
         }

@@ -6,11 +6,12 @@ from typing import TypeVar
 
 import streamlit as st
 
-from explainers.api.text_case import TextCase
+from explainers.api import runner
 from explainers.core.errors import ExplainError
 from explainers.core.progress import Progress
 from explainers.core.results import Explanation
 from explainers.figures import cards
+from explainers.maskers.text import TextMasker
 from pages.widgets import card, show, work
 from pages.widgets.source import Source
 
@@ -30,19 +31,19 @@ def plot(title: str, caption: str, formula: str, reading: str) -> Iterator[None]
 
 
 def computed(
-    source: Source[TextCase], given: Settings, title: str, compute: Callable[[Progress], T]
+    source: Source[TextMasker], given: Settings, title: str, compute: Callable[[Progress], T]
 ) -> T:
     return work.result((source.key, source.seed, given, title), title, compute)
 
 
-def theory_of(source: Source[TextCase], method: str, given: Settings) -> Explanation | None:
+def theory_of(source: Source[TextMasker], method: str, given: Settings) -> Explanation | None:
     """Theory's answer, announced with its route; or None, announced with the reason."""
     try:
         theory = computed(
             source,
             given,
             f"Working out the theory of {method}",
-            lambda progress: source.case.expected(method, given, progress),
+            lambda progress: runner.expected(source.problem, method, given, progress),
         )
     except ExplainError as error:
         show.problem(error)

@@ -5,11 +5,12 @@ from functools import partial
 import numpy as np
 import streamlit as st
 
-from explainers.api.text_case import TextCase
+from explainers.api import runner
 from explainers.core.prose import amount, count
 from explainers.core.results import Explanation
 from explainers.experiments.sweeps import weights_of
 from explainers.figures import markup, removal, set_charts
+from explainers.maskers.text import TextMasker
 from pages.widgets import show
 from pages.widgets.source import Source
 from pages.widgets.theory.common import Settings, computed, plot, theory_of
@@ -17,7 +18,7 @@ from pages.widgets.theory.common import Settings, computed, plot, theory_of
 _SEARCHES = {"published": "Published: plain means", "confirmed": "Ours"}
 
 
-def panel(source: Source[TextCase], given: Settings) -> None:
+def panel(source: Source[TextMasker], given: Settings) -> None:
     theory = theory_of(source, "fred", given)
     with st.grid(2, min_column_width=480):
         _drops(source, given, theory)
@@ -25,7 +26,7 @@ def panel(source: Source[TextCase], given: Settings) -> None:
             _sizes(theory)
 
 
-def _drops(source: Source[TextCase], given: Settings, theory: Explanation | None) -> None:
+def _drops(source: Source[TextMasker], given: Settings, theory: Explanation | None) -> None:
     with plot(
         f"Sampled against {'exact' if theory else 'a long run'}",
         "One point for each token. On the line, the estimate is right.",
@@ -40,14 +41,17 @@ def _drops(source: Source[TextCase], given: Settings, theory: Explanation | None
             given,
             "Running FRED",
             lambda progress: {
-                title: source.case.explain(
-                    "fred", {**plain, "search": search}, source.seed, progress
+                title: runner.explain(
+                    source.problem, "fred", {**plain, "search": search}, source.seed, progress
                 )
                 for search, title in _SEARCHES.items()
             },
         )
         goal = theory or computed(
-            source, given, "A long run", partial(source.case.long_run, "fred", plain, source.seed)
+            source,
+            given,
+            "A long run",
+            partial(runner.long_run, source.problem, "fred", plain, source.seed),
         )
         show.chart(set_charts.drops_chart(goal, runs), "Sampled against exact drops")
         published, ours = (
@@ -69,7 +73,7 @@ def _sizes(theory: Explanation) -> None:
     ):
         show.chart(set_charts.sizes_chart(theory), "The best drop at each size")
         show.html(removal.subset(f"{markup.THEORY_MARK} Subset", theory, "theory"))
-        needed, size = theory.details["sample_size"], theory.provenance.settings["max_size"]
+        needed, size = theory.diagnostics.sample_size, theory.provenance.settings["max_size"]
         show.remark(
             f"To perturb a given {count(size, 'word')} together even once, with 99% confidence, "
             f"takes {count(needed, 'sample') if needed else 'more samples than can be drawn'}."

@@ -3,13 +3,14 @@
 import numpy as np
 import streamlit as st
 
-from explainers.api.text_case import TextCase
+from explainers.core.diagnostics import Diagnostics
 from explainers.core.prose import amount, count, quoted
 from explainers.core.results import Explanation
 from explainers.experiments import sweeps
 from explainers.experiments.papers.lime import SIGN_CHANGE_EXAMPLE
 from explainers.figures import lime_charts
-from explainers.methods.lime.estimators import LimeSettings
+from explainers.maskers.text import TextMasker
+from explainers.methods.lime.masks import LimeSettings
 from pages.widgets import instances, show, url
 from pages.widgets.source import Source
 from pages.widgets.theory.common import Settings, computed, plot, theory_of
@@ -18,10 +19,9 @@ _SEEDS = 30
 _SEEDS_A_SIZE = 3
 _BOXES = 8
 _LINES = 5
-_RULES_OF_THUMB = {"published_rule": "Published 1.36 rule", "derived_rule": "Our corrected rule"}
 
 
-def panel(source: Source[TextCase], given: Settings) -> None:
+def panel(source: Source[TextMasker], given: Settings) -> None:
     chosen = LimeSettings(**given)  # type: ignore[arg-type]
     theory = theory_of(source, "lime", {**given, "n_samples": chosen.n_samples})
     with st.grid(2, min_column_width=480):
@@ -31,7 +31,7 @@ def panel(source: Source[TextCase], given: Settings) -> None:
         _constants(source, chosen)
 
 
-def _runs(source: Source[TextCase], given: Settings, theory: Explanation | None) -> None:
+def _runs(source: Source[TextMasker], given: Settings, theory: Explanation | None) -> None:
     with plot(
         "Run it again",
         f"The strongest words' weights over {_SEEDS} seeds.",
@@ -42,27 +42,32 @@ def _runs(source: Source[TextCase], given: Settings, theory: Explanation | None)
         r"corrected rule $\kappa(\nu)(\lambda_j\varphi_j - \varphi_j^2\,\lambda\cdot\varphi/2)$.",
     ):
         runs = computed(
-            source, given, "Running LIME", lambda p: sweeps.lime_runs(source.case, given, _SEEDS, p)
+            source,
+            given,
+            "Running LIME",
+            lambda p: sweeps.lime_runs(source.problem, given, _SEEDS, p),
         )
         shown = np.argsort(-np.abs(runs.mean(axis=0)), kind="stable")[:_BOXES]
-        words = [source.case.subject.text.words[i].label for i in shown]
-        details = theory.details if theory else {}
-        rules = {
-            t: np.array(details[key])[shown] for key, t in _RULES_OF_THUMB.items() if key in details
+        words = [source.problem.masker.text.words[i].label for i in shown]
+        known = theory.diagnostics if theory else Diagnostics()
+        thumb = {
+            "Published 1.36 rule": known.published_rule,
+            "Our corrected rule": known.derived_rule,
         }
+        rules = {title: np.array(values)[shown] for title, values in thumb.items() if values}
         marks = sweeps.weights_of(theory)[shown] if theory else None
         runs = runs[:, shown]
         show.chart(lime_charts.runs_chart(words, runs, marks, rules), "Weights over many seeds")
-        if "sampling_errors" in details:
+        if known.sampling_errors:
             show.remark(
                 f"For {quoted(words[:1])}, theory predicts a standard deviation of "
-                f"{amount(details['sampling_errors'][shown[0]])} and a bias of "
-                f"{amount(details['ridge_bias'][shown[0]], signed=True)} from the ridge. "
+                f"{amount(known.sampling_errors[shown[0]])} and a bias of "
+                f"{amount(known.ridge_bias[shown[0]], signed=True)} from the ridge. "
                 f"The runs' standard deviation is {amount(float(runs[:, 0].std(ddof=1)))}."
             )
 
 
-def _convergence(source: Source[TextCase], given: Settings) -> None:
+def _convergence(source: Source[TextMasker], given: Settings) -> None:
     with plot(
         "More samples",
         "How far single runs are from the limit.",
@@ -75,7 +80,7 @@ def _convergence(source: Source[TextCase], given: Settings) -> None:
             source,
             given,
             "Running LIME at each size",
-            lambda p: sweeps.lime_convergence(source.case, given, _SEEDS_A_SIZE, p),
+            lambda p: sweeps.lime_convergence(source.problem, given, _SEEDS_A_SIZE, p),
         )
         chart = lime_charts.convergence_chart(found.sizes, found.measured, found.predicted)
         show.chart(chart, "Distance to the limit against the number of samples")
@@ -83,7 +88,7 @@ def _convergence(source: Source[TextCase], given: Settings) -> None:
             show.remark("With no theory here, the limit is estimated by a long run.")
 
 
-def _bandwidth(source: Source[TextCase], given: Settings, chosen: LimeSettings) -> None:
+def _bandwidth(source: Source[TextMasker], given: Settings, chosen: LimeSettings) -> None:
     with plot(
         "How local is local?",
         "The limit at every bandwidth. Can you find a sign that changes?",
@@ -95,12 +100,12 @@ def _bandwidth(source: Source[TextCase], given: Settings, chosen: LimeSettings) 
             source,
             given,
             "Sweeping",
-            lambda p: sweeps.lime_bandwidths(source.case, chosen.scale, p),
+            lambda p: sweeps.lime_bandwidths(source.problem, chosen.scale, p),
         )
         changes = sweep.sign_changes()
         by_size = np.argsort(-np.abs(sweep.limits).max(axis=0), kind="stable").tolist()
         shown = list(dict.fromkeys([*list(changes)[:2], *by_size]))[:_LINES]
-        words = [source.case.subject.text.words[i].label for i in shown]
+        words = [source.problem.masker.text.words[i].label for i in shown]
         chart = lime_charts.bandwidth_chart(
             words, sweep.bandwidths, sweep.limits[:, shown], chosen.bandwidth
         )
@@ -124,8 +129,8 @@ def _bandwidth(source: Source[TextCase], given: Settings, chosen: LimeSettings) 
         )
 
 
-def _constants(source: Source[TextCase], chosen: LimeSettings) -> None:
-    d = source.case.subject.deleting.size
+def _constants(source: Source[TextMasker], chosen: LimeSettings) -> None:
+    d = source.problem.masker.size
     if d < 2:
         return
     with plot(

@@ -3,24 +3,22 @@
 A rule of k words holds only 2^-k of a fixed sample, so each is tried on rows drawn inside it.
 """
 
-import dataclasses
 from bisect import bisect_left
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from explainers.core.diagnostics import Diagnostics
 from explainers.core.results import Finding
 from explainers.core.settings import conditions_setting, samples_setting, setting, threshold_setting
-from explainers.maskers.word_rules import coverage_details, word_rule
-from explainers.methods.anchors.certificate import measure
+from explainers.game.game import Game
+from explainers.maskers.base import Masker
+from explainers.maskers.word_rules import corpus_diagnostics, word_rule
 from explainers.methods.anchors.certified import pool_samples
-from explainers.methods.anchors.precision import MaskPrecision
-from explainers.methods.anchors.ranking import Ranking
-from explainers.methods.base import Method
 from explainers.methods.maire import gradient, smooth
-from explainers.methods.maire.table import TABLE_MAIRE
-from explainers.models.mask_scorer import MaskScorer
+from explainers.methods.rules.certificate import measure
+from explainers.methods.rules.precision import MaskPrecision
+from explainers.methods.rules.ranking import Ranking
 
 _SEARCH_SAMPLES = 600
 _STEP_SAMPLES = 200
@@ -32,9 +30,9 @@ _HEADROOM = 0.25
 
 
 @dataclass(frozen=True)
-class TextMaireSettings:
+class MaskMaireSettings:
     threshold: float = threshold_setting()
-    max_conditions: int = conditions_setting(0, "words")
+    max_conditions: int = conditions_setting(0, "{unit}s")
     search: str = setting(
         "regression",
         "Search",
@@ -45,8 +43,8 @@ class TextMaireSettings:
     n_samples: int = samples_setting(4000, "How many unseen samples measure the rule.")
 
 
-def run(scorer: MaskScorer, settings: TextMaireSettings, seed: int) -> Finding:
-    estimator = MaskPrecision(scorer, scorer.deleting, seed, settings.n_samples)
+def run_on_masks(game: Game[Masker], settings: MaskMaireSettings, seed: int) -> Finding:
+    estimator = MaskPrecision(game, game.masker, seed, settings.n_samples)
     is_published = settings.search == "published"
     aim = settings.threshold + (not is_published) * _HEADROOM * (1 - settings.threshold)
     n_pool = pool_samples(settings.n_samples)
@@ -75,11 +73,11 @@ def run(scorer: MaskScorer, settings: TextMaireSettings, seed: int) -> Finding:
         ranking[:head] = _eliminate(estimator, ranking[:head])
     rule_words = ranking[: min(shortest(), settings.max_conditions or estimator.size)]
     found = measure(estimator, rule_words, settings.n_samples)
-    parts, corpus = estimator.masker.parts, scorer.corpus
+    parts, corpus = estimator.masker.parts, game.masker.corpus
     rule = word_rule(parts, corpus, rule_words, found.precision, found.interval, settings.threshold)
-    notes = found.notes(settings.threshold, len(rule_words), estimator.masker.unit)
-    details = {"ranking": ranking, "samples": found.samples, **coverage_details(corpus)}
-    return Finding(parts, "estimated", rule=rule, notes=tuple(notes), details=details)
+    notes = found.notes(settings.threshold, len(rule_words), estimator.masker.unit, "rule")
+    diagnostics = Diagnostics(ranking=ranking, samples=found.samples) | corpus_diagnostics(corpus)
+    return Finding(parts, "estimated", rule=rule, notes=tuple(notes), diagnostics=diagnostics)
 
 
 def _eliminate(estimator: MaskPrecision, words: list[int]) -> list[int]:
@@ -121,19 +119,3 @@ def _by_ascent(estimator: MaskPrecision, threshold: float, n: int) -> list[int]:
     if estimator.estimate([kept])[0] < threshold:
         kept = list(range(estimator.size))
     return _eliminate(estimator, kept) + sorted(set(range(estimator.size)).difference(kept))
-
-
-MAIRE: Method[Any] = dataclasses.replace(
-    TABLE_MAIRE,
-    question="Which words must stay?",
-    summary=(
-        "MAIRE starts from the rule that every word stays, and drops the word that costs least "
-        "precision until no more can go. The order of dropping ranks the words. Unlike Anchors, it "
-        "treats all copies of a word as one, and deletes them."
-    ),
-    settings=TextMaireSettings,
-    run=run,
-    takes="text",
-    low_budget_samples=200,
-    calls_per_sample=6,
-)

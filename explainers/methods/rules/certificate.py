@@ -9,7 +9,7 @@ import numpy as np
 from explainers.core.arrays import Masks
 from explainers.core.bounds import clopper_pearson
 from explainers.core.prose import at_least, count, percent
-from explainers.methods.anchors.precision import Anchor, PrecisionEstimator
+from explainers.methods.rules.precision import Anchor, PrecisionEstimator
 
 # The chance, over a whole search, of certifying an anchor that is under its threshold.
 ERROR = 0.05
@@ -44,7 +44,8 @@ class Certificate:
         is_provable = threshold**n <= _error(attempt, n)
         return self.proves(threshold) or (self.precision >= threshold and not is_provable)
 
-    def notes(self, threshold: float, n_conditions: int, unit: str) -> list[str]:
+    def notes(self, threshold: float, n_conditions: int, unit: str, noun: str) -> list[str]:
+        """`unit` is what a condition is called, and `noun` what the whole rule is."""
         if self.precision < threshold:
             return [
                 f"The threshold was missed: precision is {percent(self.precision)} with "
@@ -58,7 +59,7 @@ class Certificate:
             )
         if not n_conditions:
             notes.append(
-                f"The empty anchor is enough: the model gives this class {percent(self.precision)} "
+                f"The empty {noun} is enough: the model gives this class {percent(self.precision)} "
                 f"of the time with no {unit} held fixed."
             )
         return notes

@@ -1,23 +1,28 @@
-"""LIME on masks, by the published estimator or by ours."""
+"""LIME on masks, by the published estimator or by ours.
+
+It follows the package lime 0.2.0.1, except that "Good" and "good" are one word here, and "don't"
+is not cut in two.
+"""
 
 import dataclasses
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from explainers.core import limits
 from explainers.core.arrays import Floats, Masks
+from explainers.core.diagnostics import Diagnostics
 from explainers.core.errors import InputError
 from explainers.core.results import Attribution, Finding
 from explainers.core.settings import setting
 from explainers.core.subsets import every_mask
+from explainers.game.game import Game
+from explainers.game.samplers import lime_sampler
+from explainers.maskers.base import Masker
 from explainers.maskers.sampling import distinct, fingerprints, n_kept
 from explainers.methods.lime import control
 from explainers.methods.lime.surrogate import FitSettings, Samples, fit_exactly, fit_surrogate
-from explainers.models.mask_scorer import MaskScorer
 
 _LEAST_WEIGHT = 1e-10
 # On so few parts, enough samples repeat for the fit to gain by merging them.
@@ -43,72 +48,74 @@ class LimeSettings(FitSettings):
     )
 
 
-class Sampler(NamedTuple):
-    """`draw` gives so many masks of so many parts. `sizes` is the chance of keeping each number."""
-
-    draw: Callable[[int, int], Masks]
-    sizes: Callable[[int], Floats]
-
-
-def fit_on(scorer: MaskScorer, settings: LimeSettings, sampler: Sampler) -> Finding:
-    masker = scorer.deleting
+def run_on_masks(game: Game[Masker], settings: LimeSettings, seed: int) -> Finding:
+    masker = game.masker
     if masker.size == 1:
-        return _single_part(scorer, settings)
+        return _single_part(game, settings)
     if masker.size > limits.MAX_REGRESSION_PARTS:
         raise InputError(
             f"LIME takes up to {limits.MAX_REGRESSION_PARTS:,} distinct words, "
             f"and this text has {masker.size:,}."
         )
     if settings.estimator == "published":
-        return _published(scorer, settings, sampler)
+        return _published(game, settings, seed)
     unpenalised = dataclasses.replace(settings, ridge=0.0)
     can_enumerate = masker.size < settings.n_samples.bit_length()
-    if found := (_enumerated if can_enumerate else _controlled)(scorer, unpenalised, sampler):
+    if found := (_enumerated if can_enumerate else _controlled)(game, unpenalised, seed):
         return found
-    found = _published(scorer, settings, sampler)
+    found = _published(game, settings, seed)
     note = (
         "Too few samples count at this bandwidth for our estimator, so this is the published fit."
     )
-    details = {**found.details, "instead": {"estimator": "published"}}
-    return dataclasses.replace(found, notes=(*found.notes, note), details=details)
+    return found.with_more(Diagnostics(instead={"estimator": "published"}), note)
 
 
-def _published(scorer: MaskScorer, settings: LimeSettings, sampler: Sampler) -> Finding:
-    masker = scorer.deleting
-    masks = with_instance(sampler.draw(settings.n_samples - 1, masker.size))
+def _draw(masker: Masker, settings: LimeSettings, seed: int) -> Masks:
+    """All the samples but the first, which is the instance."""
+    sampler = lime_sampler(masker)
+    return sampler.draw(seed, sampler.stream, settings.n_samples - 1, masker.size)
+
+
+def _published(game: Game[Masker], settings: LimeSettings, seed: int) -> Finding:
+    masker = game.masker
+    masks = with_instance(_draw(masker, settings, seed))
     copies = None
     if masker.size <= _MANY_REPEATS:
         firsts, which = distinct(fingerprints(masks))
         masks, copies = masks.take(firsts, axis=0), np.bincount(which) * 1.0
-    outputs = scorer.score(masker, masks).on(settings.scale)
+    outputs = game.evaluate(masks).on(settings.scale)
     samples = Samples(masks, outputs, kernel(masks, settings.bandwidth), copies)
     return fit_surrogate(masker.parts, samples, settings, masker.unit)
 
 
-def _controlled(scorer: MaskScorer, settings: LimeSettings, sampler: Sampler) -> Finding | None:
+def _controlled(game: Game[Masker], settings: LimeSettings, seed: int) -> Finding | None:
     """The published samples, without the instance itself, which has no weight in the limit."""
-    masker = scorer.deleting
-    masks = sampler.draw(settings.n_samples - 1, masker.size)
+    masker = game.masker
+    masks = _draw(masker, settings, seed)
     weights = _relative(kernel(masks, settings.bandwidth), masks)
     if weights is None or not control.is_possible(weights, masker.size):
         return None
-    outputs = scorer.score(masker, masks).on(settings.scale)
-    by_size = sampler.sizes(masker.size) * _kernel_by_size(masker.size, settings.bandwidth)
+    outputs = game.evaluate(masks).on(settings.scale)
+    by_size = lime_sampler(masker).size_probabilities(masker.size) * _kernel_by_size(
+        masker.size, settings.bandwidth
+    )
     samples = Samples(
         masks, outputs, weights, noise=control.noise(masks, outputs, weights, by_size)
     )
     return fit_surrogate(masker.parts, samples, settings, masker.unit)
 
 
-def _enumerated(scorer: MaskScorer, settings: LimeSettings, sampler: Sampler) -> Finding | None:
+def _enumerated(game: Game[Masker], settings: LimeSettings, seed: int) -> Finding | None:
     """The limit itself, where scoring every mask costs no more than the samples."""
-    masker, d = scorer.deleting, scorer.deleting.size
+    masker, d = game.masker, game.masker.size
     masks = every_mask(d)
-    chances = sampler.sizes(d) / [math.comb(d, kept) for kept in range(d + 1)]
+    chances = lime_sampler(masker).size_probabilities(d) / [
+        math.comb(d, kept) for kept in range(d + 1)
+    ]
     weights = _relative(chances.take(n_kept(masks)) * kernel(masks, settings.bandwidth), masks)
     if weights is None:
         return None
-    outputs = scorer.score(masker, masks).on(settings.scale)
+    outputs = game.evaluate(masks).on(settings.scale)
     return fit_exactly(masker.parts, Samples(masks, outputs, weights), settings, masker.unit)
 
 
@@ -132,12 +139,12 @@ def _kernel_by_size(n_parts: int, bandwidth: float) -> Floats:
     return np.asarray(np.exp(-0.5 * (distances / bandwidth) ** 2))
 
 
-def _single_part(scorer: MaskScorer, settings: LimeSettings) -> Finding:
+def _single_part(game: Game[Masker], settings: LimeSettings) -> Finding:
     """Only two inputs exist, so there is nothing to sample."""
-    both, unit = np.array([[True], [False]]), scorer.deleting.unit
-    whole, empty = scorer.score(scorer.deleting, both).on(settings.scale).tolist()
+    both, unit = np.array([[True], [False]]), game.masker.unit
+    whole, empty = game.evaluate(both).on(settings.scale).tolist()
     note = f"With one distinct {unit}, its weight is exactly the output with it less that without."
     if whole == empty:
         note = f"The weight is zero: the model gives the same output with and without this {unit}."
     attribution = Attribution((whole - empty,), (0.0,), empty)
-    return Finding(scorer.deleting.parts, "exact", attribution, notes=(note,))
+    return Finding(game.masker.parts, "exact", attribution, notes=(note,))

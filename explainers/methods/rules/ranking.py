@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from explainers.core.arrays import Floats
-from explainers.methods.anchors.precision import Batch, MaskPrecision
+from explainers.methods.rules.precision import Batch, MaskPrecision
 
 _RIDGE = 1.0
 _KNOCK_OUT_BLOCK = 1024
@@ -50,7 +50,7 @@ class Ranking:
         for start in range(0, size, _KNOCK_OUT_BLOCK):
             masks = ~np.eye(min(_KNOCK_OUT_BLOCK, size - start), size, start, dtype=bool)
             margins.append(self._estimator.run(masks, "knock-outs", start).margins)
-        return np.asarray(self._estimator.scorer.original.margin[0] - np.concatenate(margins))
+        return np.asarray(self._estimator.game.original.margin[0] - np.concatenate(margins))
 
 
 def _centred(rows: NDArray[Any]) -> Floats:

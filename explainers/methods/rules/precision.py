@@ -8,10 +8,11 @@ import numpy as np
 
 from explainers.core.arrays import Floats, Masks
 from explainers.core.subsets import every_mask
+from explainers.game.game import Game
+from explainers.game.samplers import SHARED_STREAM
 from explainers.maskers.base import Masker
 from explainers.maskers.sampling import bernoulli_masks, row_draws
-from explainers.methods.low_budget import SHARED_STREAM, is_low_budget
-from explainers.models.mask_scorer import MaskScorer
+from explainers.methods.low_budget import is_low_budget
 
 Anchor = Sequence[int]
 
@@ -70,9 +71,9 @@ class PrecisionEstimator(ABC):
 class MaskPrecision(PrecisionEstimator):
     """On words or superpixels. With few `n_samples`, searches read the pool and take less of it."""
 
-    def __init__(self, scorer: MaskScorer, masker: Masker, seed: int, n_samples: int) -> None:
+    def __init__(self, game: Game[Masker], masker: Masker, seed: int, n_samples: int) -> None:
         super().__init__(masker.size, seed)
-        self.scorer = scorer
+        self.game = game
         self.masker = masker
         self.is_low_budget = is_low_budget(n_samples)
         self.estimate_samples = max(8, n_samples // 4) if self.is_low_budget else _ESTIMATE_SAMPLES
@@ -89,9 +90,9 @@ class MaskPrecision(PrecisionEstimator):
         draws = None
         if self.masker.is_random:
             draws = row_draws(self.seed, purpose, start + len(masks))[start:]
-        scored = self.scorer.score(self.masker, masks, draws)
+        scored = self.game.evaluate(masks, self.masker, draws)
         intact = self.masker.intact(masks, draws)
-        return Batch(intact, scored.predicted == self.scorer.predicted, scored.margin)
+        return Batch(intact, self.game.output.holds(scored), scored.margin)
 
     def exact_precision(self, anchor: Anchor, calls: int) -> float | None:
         return (

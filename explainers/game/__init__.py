@@ -1,0 +1,1 @@
+"""The problem that is explained, and the game through which methods query its model."""

@@ -1,0 +1,128 @@
+"""Which of the model's numbers is explained, and when a prediction counts as unchanged."""
+
+from typing import Literal, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+
+from explainers.core.arrays import Floats, Masks
+from explainers.core.errors import InputError, unknown
+from explainers.core.results import Label
+from explainers.models.base import Model
+from explainers.models.predictions import Predictions
+
+Scale: TypeAlias = Literal["probability", "score"]
+TOP_CLASSES = 5
+
+
+class Values(NamedTuple):
+    """The explained output for a batch, with one entry for each input.
+
+    `predicted` is the index of the predicted class. `margin` is the explained class's lead over
+    the best other class, on a scale that does not saturate. A model with only one kind of output
+    has the same numbers under `probability` and `score`.
+    """
+
+    predicted: Floats
+    probability: Floats
+    score: Floats
+    margin: Floats
+
+    def on(self, scale: str) -> Floats:
+        return self.score if scale == "score" else self.probability
+
+
+class Output(Protocol):
+    """All that a method may know about the model's outputs."""
+
+    @property
+    def is_predicted(self) -> bool:
+        """Whether the explained output is the one that the model predicts for the instance."""
+
+    def holds(self, values: Values) -> Masks:
+        """Where the prediction is the same as for the instance."""
+
+    def flips(self, values: Values) -> Masks:
+        """Where an input is a counterfactual."""
+
+    def label(self, predicted: float) -> Label:
+        """What a reader calls an entry of `Values.predicted`."""
+
+
+class ClassOutput:
+    """The probability or score of one class. `index` and `predicted` are indices of classes."""
+
+    def __init__(self, model: Model, predictions: Predictions, target: object = None) -> None:
+        """`predictions` are the model's for the instance. The default target is its class."""
+        self._model, self._predictions = model, predictions
+        self.predicted = int(predictions.predicted[0])
+        index = self.predicted if target is None else model.class_index(target)
+        if index is None:
+            raise InputError(unknown("class", target, model.classes))
+        self.index = index
+
+    @property
+    def target(self) -> Label:
+        return self.label(self.index)
+
+    @property
+    def is_predicted(self) -> bool:
+        return self.index == self.predicted
+
+    @property
+    def scales(self) -> tuple[Scale, ...]:
+        """The kinds of output that the model has. Class labels count as probabilities."""
+        if self._predictions.scores is None:
+            return ("probability",)
+        return ("score",) if self._predictions.probabilities is None else ("probability", "score")
+
+    @property
+    def scale_note(self) -> str | None:
+        """A warning for the reader if the model's outputs are not probabilities."""
+        if self._predictions.probabilities is not None:
+            return None
+        if self._predictions.scores is not None:
+            return "This model gives scores, not probabilities."
+        return "This model gives only class labels: its output is 1 for the class, and else 0."
+
+    def is_score(self, scale: str) -> bool:
+        """Whether this setting explains the model's raw score."""
+        return self.scales == ("score",) or (scale == "score" and "score" in self.scales)
+
+    def label(self, predicted: float) -> Label:
+        return self._model.classes[int(predicted)]
+
+    def holds(self, values: Values) -> Masks:
+        return np.asarray(values.predicted == self.predicted)
+
+    def flips(self, values: Values) -> Masks:
+        """Inputs that lose the explained class, or gain it if it was not the predicted one."""
+        return np.asarray((values.predicted == self.index) != self.is_predicted)
+
+    def likeliest(self) -> list[int]:
+        """The classes that the model favours for the instance, the likeliest first."""
+        found = self._predictions
+        table = found.scores if found.probabilities is None else found.probabilities
+        if table is None:
+            return [self.predicted]
+        return list(np.argsort(-table[:, 0], kind="stable")[:TOP_CLASSES].tolist())
+
+    def values(self, predictions: Predictions, index: int | None = None) -> Floats:
+        """The four rows of a `Values`, by default for the explained class."""
+        index = self.index if index is None else index
+        probabilities, scores = predictions.probabilities, predictions.scores
+        if scores is not None:
+            shown = scores if probabilities is None else probabilities
+            rows = shown[index], scores[index], scores[index] - _best_other(scores, index)
+        elif probabilities is not None:
+            own, other = probabilities[index], _best_other(probabilities, index)
+            rows = own, own, np.log((np.abs(own) + 1e-15) / (np.abs(other) + 1e-15))
+        else:
+            is_target = (predictions.predicted == index) * 1.0
+            rows = is_target, is_target, is_target
+        return np.array([predictions.predicted, *rows])
+
+
+def _best_other(table: Floats, row: int) -> Floats:
+    if len(table) == 2:
+        return np.asarray(table[1 - row])
+    return np.asarray(np.delete(table, row, axis=0).max(axis=0))

@@ -1,0 +1,112 @@
+"""The prediction that is explained."""
+
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from explainers.core.arrays import Bits, Floats, Ints, Masks
+from explainers.core.capabilities import Capability
+from explainers.core.progress import Progress, silent
+from explainers.game.cache import ValueCache
+from explainers.game.output import ClassOutput, Values
+from explainers.maskers.base import Masker
+from explainers.maskers.table import TableMasker
+from explainers.models.base import Model
+from explainers.models.structure.heads import FastPath
+
+M = TypeVar("M", bound=Masker, covariant=True)
+
+_FAST_BATCH_CELLS = 1 << 21
+_SMALL_BATCH_MASKS, _SMALL_BATCH_ROWS = 32, 512
+
+
+class Problem(Generic[M]):
+    """A model, a masker and an output. All the runs on one problem share its caches."""
+
+    # Set under a time budget, so that the work can stop between batches.
+    small_batches = False
+
+    def __init__(
+        self, model: Model, masker: M, target: object = None, reference_classes: Ints | None = None
+    ) -> None:
+        """`reference_classes` are the model's classes for the reference rows, if known."""
+        self.model, self.masker = model, masker
+        self._reference_classes = reference_classes
+        self._fast_paths: dict[Masker, FastPath | None] = {}
+        self._caches: dict[Masker, ValueCache] = {}
+        # Preparing a table's fast path costs more than predicting one row.
+        fast_path = self._fast_path(masker) if self.supports(Capability.MASKS) else None
+        original = masker.original
+        self.predictions = (
+            fast_path(original) if fast_path else model.predict(masker.render(original))
+        )
+        self.output = ClassOutput(model, self.predictions, target)
+        self.original = Values(*self.output.values(self.predictions))
+        self.notes = masker.notes + model.notes_on(masker.instance)
+
+    def supports(self, capability: Capability) -> bool:
+        return capability in self.masker.capabilities
+
+    def prediction(self, scale: str = "probability") -> float:
+        """The explained output for the instance itself."""
+        return float(self.original.on(scale)[0])
+
+    def evaluate_masks(
+        self, masker: Masker, masks: Masks, draws: Bits | None, keys: Bits, progress: Progress
+    ) -> Floats:
+        """The values of distinct masks. The model is asked only about those it has not seen."""
+        if fast_path := self._fast_path(masker):
+            size = max(64, _FAST_BATCH_CELLS // masker.size)
+            return self._in_batches(fast_path, masks, size, progress)
+        cache, size = self.cache(masker), masker.batch_size
+        if self.model.slow or self.small_batches:
+            size = min(size, _SMALL_BATCH_MASKS)
+        missing = cache.missing(keys)
+        for start in range(0, len(missing), size):
+            progress(start / len(missing))
+            batch = missing[start : start + size]
+            inputs = masker.render(
+                masks.take(batch, axis=0), None if draws is None else draws[batch]
+            )
+            cache.add(keys[batch], self.model.predict(inputs))
+        return cache.get(keys)
+
+    def evaluate_rows(self, rows: Floats, progress: Progress = silent) -> Floats:
+        """The values of encoded rows. They are not cached, because methods seldom share any."""
+        masker = self.masker
+        predict = self._fast_path(masker) or (lambda some: self.model.predict(masker.render(some)))
+        size = _SMALL_BATCH_ROWS if self.small_batches else masker.batch_size
+        return self._in_batches(predict, rows, size, progress)
+
+    def reference_classes(
+        self: "Problem[TableMasker]", indices: Ints | None = None, progress: Progress = silent
+    ) -> Ints:
+        """The model's classes for these reference rows, or for all of them."""
+        if self._reference_classes is not None:
+            return self._reference_classes if indices is None else self._reference_classes[indices]
+        rows = self.masker.table.values
+        values = self.evaluate_rows(rows if indices is None else rows[indices], progress)
+        classes = Values(*values).predicted.astype(np.intp)
+        if indices is None:
+            self._reference_classes = classes
+        return classes
+
+    def cache(self, masker: Masker) -> ValueCache:
+        if masker not in self._caches:
+            self._caches[masker] = ValueCache(self.model, masker, self.output)
+        return self._caches[masker]
+
+    def _fast_path(self, masker: Masker) -> FastPath | None:
+        if masker not in self._fast_paths:
+            self._fast_paths[masker] = self.model.fast_path(masker)
+        return self._fast_paths[masker]
+
+    def _in_batches(
+        self, predict: FastPath, samples: NDArray[Any], size: int, progress: Progress
+    ) -> Floats:
+        tables = []
+        for start in range(0, len(samples), size):
+            progress(start / len(samples))
+            tables.append(self.output.values(predict(samples[start : start + size])))
+        return np.concatenate(tables, axis=1)
