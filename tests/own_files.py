@@ -13,13 +13,13 @@ from explainers.data.files.reading import read_content
 from explainers.data.files.roles import assign_roles
 
 
-def plan_of(content, name="file.csv", **choices):
+def roles_of(content, name="file.csv", **options):
     content = content.encode() if isinstance(content, str) else content
-    return assign_roles(read_content(name, content, ReadOptions(**choices)), ReadOptions(**choices))
+    return assign_roles(read_content(name, content, ReadOptions(**options)), ReadOptions(**options))
 
 
-def load(content, name="file.csv", **choices):
-    return assemble(plan_of(content, name, **choices))
+def load(content, name="file.csv", **options):
+    return assemble(roles_of(content, name, **options))
 
 
 def in_file_order(dataset):

@@ -87,7 +87,7 @@ def test_stemming_joins_the_forms_of_a_word():
     assert loved == loving > 0.5
 
 
-def test_shelves_hold_the_wrong_the_borderline_and_what_is_searched_for(films):
+def test_instance_filters_give_the_wrong_the_borderline_and_what_is_searched_for(films):
     test = films.dataset.test
     assert len(filter_instances(films, "wrong")) == round((1 - films.accuracy) * len(test))
     assert films([test.instances[filter_instances(films, "borderline")[0]]])[0] == pytest.approx(
@@ -104,7 +104,7 @@ def test_a_model_is_trained_once_and_again_if_its_cache_is_damaged_or_stale(home
         return len(reports) > 5
 
     assert [trains(tiny), trains(tiny)] == [True, False]
-    (file,) = (home / "models").iterdir()
+    (file,) = (home / "cache" / "models").rglob("*.val")
     file.write_bytes(file.read_bytes()[:-9])
     assert [trains(tiny), trains(tiny)] == [True, False]
     assert trains(

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import threading
 
 import numpy as np
 import pandas as pd
@@ -89,17 +90,25 @@ def test_a_photograph_is_explained_as_the_network_sees_it(pretrained):
 
 
 def test_a_download_reports_its_progress_and_a_failed_one_its_cause(monkeypatch):
-    def download(repository, name, local_files_only=False, tqdm_class=None, **more):
-        if local_files_only or repository == "no/such":
+    reports, reported = [], threading.Event()
+
+    def download(repository, filename="", tqdm_class=None, **more):
+        if repository == "no/such":
             raise OSError
-        with tqdm_class(total=4, name="group") as bar:
-            bar.update(1), bar.update(3)
-        return name
+        with tqdm_class(total=4, name="group", unit="B") as bar:
+            bar.update(1)
+            assert reported.wait(60)
+        return filename
+
+    def report(share):
+        reports.append((share, threading.current_thread()))
+        if share:
+            reported.set()
 
     monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
-    reports = []
-    hub.fetch("some/model", "weights", progress=reports.append)
-    assert reports == [0.25, 1]
+    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+    assert hub.fetch("some/model", "weights", progress=report).name == "weights"
+    assert reports[-1] == (0.25, threading.current_thread())
     with pytest.raises(DownloadError, match="no/such could not be downloaded"):
         ex.load_model("rotten-tomatoes", "no/such")
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from explainers.core import limits
 from explainers.core.errors import ExplainError
 from explainers.data.files.numbers import read_numbers
-from tests.own_files import in_file_order, load, loans, plan_of, reviews
+from tests.own_files import in_file_order, load, loans, reviews, roles_of
 from tests.saved_tables import CLEAN, grouped
 
 
@@ -34,7 +34,7 @@ def test_an_ambiguous_value_is_named_with_its_line_until_the_user_decides(cells,
     assert in_file_order(load(column(*cells), **choice))["x"][0] == first
 
 
-def test_another_column_settles_a_doubt_and_an_unused_one_may_keep_it():
+def test_another_column_settles_an_ambiguity_and_an_unused_one_may_keep_it():
     rows = "\n".join(f"1.234;2,5;01/02/2023;{'ab'[i % 2]}" for i in range(8))
     table = in_file_order(load(f"x;y;day;label\n{rows}", types={"day": "ignore"}))
     assert table.iloc[0].tolist() == [1234, 2.5, "a"]
@@ -79,12 +79,12 @@ def test_the_label_ids_and_leaks_are_found():
     table["letter"] = table["decision"].map({"approved": "A1", "refused": "R7"})
     table["reference"] = [f"X{n}" for n in range(len(table))]
     table["branch"] = "head office"
-    plan = plan_of(table.to_csv(index=False), label="decision")
-    assert list(plan.left_out) == ["customer id", "reference"]
-    assert plan.leaks == ["paid out", "letter"]
-    assert "customer id" in plan_of(table.to_csv(), types={"customer id": "number"}).features
-    assert plan_of(loans().to_csv()).label == "decision"
-    assert plan_of(loans().to_csv()).features == ["age", "income", "city"]
+    roles = roles_of(table.to_csv(index=False), label="decision")
+    assert list(roles.left_out) == ["customer id", "reference"]
+    assert roles.leaks == ["paid out", "letter"]
+    assert "customer id" in roles_of(table.to_csv(), types={"customer id": "number"}).features
+    assert roles_of(loans().to_csv()).label == "decision"
+    assert roles_of(loans().to_csv()).features == ["age", "income", "city"]
 
 
 def test_a_numeric_label_is_cut_into_classes():
@@ -108,10 +108,10 @@ def test_every_class_has_training_rows():
 
 
 def test_a_text_column_is_found_but_names_do_not_make_a_table_a_text():
-    assert plan_of(reviews().assign(stars=3).to_csv()).text_column == "review"
+    assert roles_of(reviews().assign(stars=3).to_csv()).text_column == "review"
     named = loans(40).assign(who=[f"Smith, Mr. John Henry {n}" for n in range(40)], floor=1)
-    assert plan_of(named.to_csv(index=False)).kind == "table"
-    assert plan_of(named.to_csv(index=False), text_column="WHO").kind == "text"
+    assert roles_of(named.to_csv(index=False)).kind == "table"
+    assert roles_of(named.to_csv(index=False), text_column="WHO").kind == "text"
 
 
 def test_empty_repeated_and_overlong_texts_are_left_out(monkeypatch):

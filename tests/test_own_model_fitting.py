@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 import explainers as ex
 from explainers.evaluation.confusion import confusion_of
 from explainers.models.files.validation import attach
-from tests.own_files import in_file_order, load, plan_of, swatches, zipped
+from tests.own_files import in_file_order, load, roles_of, swatches, zipped
 from tests.own_models import CSV, DECISIONS, FEATURES, LOANS, NUMBERS, TREE, on_test, pipeline
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -26,7 +26,7 @@ def test_the_data_takes_the_models_columns_order_and_spellings():
         city=LOANS["city"].map({"Nice": "NICE", "Oslo": "", "São Paulo": "sp"}), floor=2
     )
     ours = ours.rename(columns={"customer id": "ID", "age": "AGE"}).iloc[:, ::-1]
-    model = attach("m", saved, plan_of(ours.to_csv(index=False)))
+    model = attach("m", saved, roles_of(ours.to_csv(index=False)))
     assert model.accuracy == 1
     assert list(in_file_order(model.dataset)) == ["age", "income", "city", "id", "label"]
     assert in_file_order(model.dataset)["city"].tolist() == theirs["city"].tolist()
@@ -35,7 +35,7 @@ def test_the_data_takes_the_models_columns_order_and_spellings():
 def test_numbers_that_a_model_encodes_are_never_drawn_between_its_categories():
     table = LOANS.assign(city=LOANS["city"].map({"Nice": 10, "Oslo": 20, "São Paulo": 30}))
     saved = pipeline(TREE, table[["age", "income", "city"]])
-    model = attach("m", saved, plan_of(table.to_csv(index=False)))
+    model = attach("m", saved, roles_of(table.to_csv(index=False)))
     found = ex.compare(model, model.dataset.test.instances.iloc[0], ["lime", "maire"])
     assert (model.accuracy, found.failures) == (1, {})
 
@@ -45,7 +45,7 @@ def test_numbers_that_a_model_encodes_are_never_drawn_between_its_categories():
 )
 def test_with_a_model_no_label_is_needed(classifier):
     table = FEATURES if hasattr(classifier, "steps") else NUMBERS.assign(age=NUMBERS["age"] // 20)
-    model = attach("m", classifier, plan_of(table.to_csv(index=False)))
+    model = attach("m", classifier, roles_of(table.to_csv(index=False)))
     assert (model.accuracy, confusion_of(model), model.dataset.classes) == (None, None, ())
     assert list(model.dataset.test.instances) == list(table)
     with pytest.raises(ex.ExplainError, match="needs a label"):
@@ -74,7 +74,7 @@ def test_with_a_model_no_label_is_needed(classifier):
 )
 def test_a_mismatch_is_explained_on_arrival(model, content, message):
     with pytest.raises(ex.ExplainError, match=message):
-        attach("m", model, plan_of(content))
+        attach("m", model, roles_of(content))
 
 
 @pytest.mark.parametrize(
@@ -91,7 +91,7 @@ def test_classes_are_matched_or_the_difference_is_said(models, datas, classes, a
     is_approved = DECISIONS == "approved"
     saved = pipeline(TREE, labels=np.where(is_approved, *models))
     content = LOANS.assign(decision=np.where(is_approved, *datas)).to_csv(index=False)
-    model = attach("m", saved, plan_of(content))
+    model = attach("m", saved, roles_of(content))
     assert (model.classes, model.accuracy) == (classes, accuracy)
     assert note in " ".join(model.notes) if note else not model.notes
     assert saved.classes_.tolist() == sorted(models)

@@ -23,7 +23,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 import explainers as ex
 from explainers.models.files.loading import read_upload
 from explainers.models.files.validation import attach
-from tests.own_files import load, plan_of, reviews, swatches, zipped
+from tests.own_files import load, reviews, roles_of, swatches, zipped
 from tests.own_models import (
     BOOSTING,
     CSV,
@@ -75,7 +75,7 @@ def to_onnx(monkeypatch):
 )
 def test_an_uploaded_skops_model_is_the_model_that_was_saved(classifier):
     saved = pipeline(classifier)
-    model = attach("model.skops", upload(saved), plan_of(CSV))
+    model = attach("model.skops", upload(saved), roles_of(CSV))
     assert model.accuracy == saved.score(on_test(model, FEATURES), on_test(model, DECISIONS))
 
 
@@ -140,7 +140,7 @@ def test_boosting_libraries_work_through_their_scikit_learn_interface(library, t
 def test_an_uploaded_text_pipeline_keeps_its_theory():
     table = reviews()
     saved = make_pipeline(TfidfVectorizer(norm=None), LogisticRegression()).fit(*table.T.to_numpy())
-    model = attach("m", upload(saved), plan_of(table[["review"]].to_csv(index=False)))
+    model = attach("m", upload(saved), roles_of(table[["review"]].to_csv(index=False)))
     assert len(model.dataset.test) == len(table)
     assert ex.expected(model, "a superb old film", "anchors").rule.conditions == ("superb",)
 
@@ -155,14 +155,14 @@ def test_onnx_with_named_columns_and_with_texts(to_onnx):
     content = to_onnx(
         saved, FEATURES.astype({"age": "float32", "income": "float32", "city": object})
     )
-    model = attach("m", read_upload("m", content.SerializeToString()), plan_of(CSV.upper()))
+    model = attach("m", read_upload("m", content.SerializeToString()), roles_of(CSV.upper()))
     wanted = saved.predict_proba(on_test(model, FEATURES))
     assert model(model.dataset.test.instances) == pytest.approx(wanted, abs=1e-5)
 
     saved = make_pipeline(TfidfVectorizer(), LogisticRegression()).fit(*reviews().T.to_numpy())
     types, options = [("text", StringTensorType([None, 1]))], {TfidfVectorizer: {"locale": "C"}}
     content = to_onnx(saved, initial_types=types, options=options).SerializeToString()
-    model = attach("m", read_upload("m", content), plan_of(reviews().to_csv()))
+    model = attach("m", read_upload("m", content), roles_of(reviews().to_csv()))
     found = ex.explain(model, "a superb old film", "lime", n_samples=200)
     assert (model.accuracy, np.argmax(found.attribution.values)) == (1, 1)
 
@@ -174,7 +174,7 @@ def test_onnx_of_images_gets_the_scaling_that_fits_the_labels():
     ]
     red_over_100 = {"w": np.float32([[0, 1], [0, 0], [0, 0]]), "b": np.float32([0, -100])}
     content = graph(nodes, [1, 3, 32, 32], **red_over_100).SerializeToString()
-    model = attach("m", read_upload("m", content), plan_of(zipped(swatches())))
+    model = attach("m", read_upload("m", content), roles_of(zipped(swatches())))
     assert (model.accuracy, model.classes) == (1, ("blue", "red"))
     assert "from 0 to 255, which fits the labels best" in model.notes[0]
 
@@ -204,8 +204,8 @@ def test_a_booster_uploads_as_onnx_and_its_own_format_says_so(library, cuts, tmp
         saved = module.LGBMClassifier(n_estimators=10, verbose=-1, n_jobs=1).fit(rows, labels)
         exported = convert_lightgbm(saved, initial_types=types)
         native, files = saved.booster_, ["m.txt"]
-    plan = plan_of(table.assign(label=labels).to_csv(index=False))
-    model = attach("m.onnx", read_upload("m.onnx", exported.SerializeToString()), plan)
+    roles = roles_of(table.assign(label=labels).to_csv(index=False))
+    model = attach("m.onnx", read_upload("m.onnx", exported.SerializeToString()), roles)
     wanted = saved.predict_proba(on_test(model, table).to_numpy("float32"))
     assert model(model.dataset.test.instances) == pytest.approx(wanted, abs=1e-6)
     age, income = ex.explain(model, table.iloc[1], "shap").attribution.values

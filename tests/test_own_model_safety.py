@@ -19,7 +19,7 @@ import explainers as ex
 from explainers.core import limits
 from explainers.models.files.loading import read_upload
 from explainers.models.files.validation import attach
-from tests.own_files import load, plan_of, zipped
+from tests.own_files import load, roles_of, zipped
 from tests.own_models import (
     BOOSTING,
     CSV,
@@ -160,7 +160,7 @@ def test_an_endless_onnx_graph_is_stopped(monkeypatch):
     monkeypatch.setattr(limits, "MAX_ONNX_SECONDS", 0.2)
     model = read_upload("m", graph([loop], ["n", 2], always=True).SerializeToString())
     with pytest.raises(ex.ExplainError, match=r"more than 0\.2 seconds"):
-        attach("m", model, plan_of(CSV, types={"city": "ignore"}))
+        attach("m", model, roles_of(CSV, types={"city": "ignore"}))
 
 
 def test_an_onnx_graph_cannot_fill_the_memory():
@@ -171,4 +171,4 @@ def test_an_onnx_graph_cannot_fill_the_memory():
     just_too_many = [2, limits.MAX_ONNX_BYTES // 8 + 10**6]
     model = read_upload("m", graph(nodes, ["n", 2], size=just_too_many).SerializeToString())
     with pytest.raises(ex.ExplainError, match=r"(?i)memory"):
-        attach("m", model, plan_of(CSV, types={"city": "ignore"}))
+        attach("m", model, roles_of(CSV, types={"city": "ignore"}))

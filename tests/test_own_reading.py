@@ -1,5 +1,7 @@
 """Users' files read like clean ones, or are refused with the cause."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,9 +10,10 @@ from hypothesis import strategies as st
 
 import explainers as ex
 from explainers.core.errors import ExplainError
+from explainers.core.messages import message_of, page_text
 from explainers.data.files.options import ReadOptions
 from explainers.data.files.reading import read_content
-from tests.own_files import in_file_order, load, plan_of, swatches, zipped
+from tests.own_files import in_file_order, load, roles_of, swatches, zipped
 from tests.saved_tables import CLEAN, EXPECTED, FORMS, HEADER, LINES, RECORDS, ROWS, workbook
 
 
@@ -51,8 +54,8 @@ def test_names_match_in_any_letter_case_and_a_sheet_can_be_chosen():
 def test_other_alphabets_are_detected_or_can_be_named():
     texts = [f"Это очень хороший фильм, и мне понравилась серия номер {n}" for n in range(9)]
     content = "\n".join(["text", *(f'"{text}"' for text in texts)]).encode("cp1251")
-    for choices in ({}, {"encoding": "cp1251"}):
-        assert list(load(content, **choices).test.instances) == texts
+    for options in ({}, {"encoding": "cp1251"}):
+        assert list(load(content, **options).test.instances) == texts
 
 
 @pytest.mark.parametrize("word", ["São", "Genève", "Århus", "Übergröße", "5°C", "it’s", "£5"])
@@ -81,12 +84,42 @@ def test_utf_16_without_a_byte_order_mark_is_read_once_it_is_named(encoding):
     pd.testing.assert_frame_equal(in_file_order(dataset), EXPECTED)
 
 
+@pytest.mark.parametrize(
+    ("content", "first_row"),
+    [
+        ("name\tplace\n" + "a, b, c\tx, y\n" * 9, ["a, b, c", "x, y"]),
+        ("a;b\n" + "1,5;2,5\n" * 9, ["1,5", "2,5"]),
+        ("id,genres\n" + "1,x|y|z|w\n" * 9, ["1", "x|y|z|w"]),
+        ("a b c\n" + "1 2.5  x\n" * 9, ["1", "2.5", "x"]),
+        ("text\n" + "good, but long\nnot bad\n'tis fine, I think, 'twas\n" * 9, ["good, but long"]),
+    ],
+)
+def test_a_mark_inside_the_cells_is_not_taken_for_the_separator(content, first_row):
+    raw = read_content("a.csv", content.encode(), ReadOptions())
+    assert [cells[0] for cells in raw.columns.values()] == first_row
+
+
+def test_a_page_leaves_out_the_flags_but_not_a_users_text_that_looks_like_one():
+    (note,) = load(CLEAN.replace("label", "fit (--x)")).notes[:1]
+    assert note == "Took “fit (--x)” as the label. You can choose another (--label)."
+    assert page_text(pickle.loads(pickle.dumps(note))) == note.replace(" (--label)", "")
+    with pytest.raises(ExplainError, match=r"the separator \(--separator\)\.$") as raised:
+        load(CLEAN.replace("12.5", "12,5"))
+    assert page_text(message_of(raised.value)).endswith("Or name the separator.")
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_no_note_shows_a_flag_on_a_page(form):
+    notes = load(FORMS[form], "file.jsonl" if "JSON" in form else "file.csv").notes
+    assert "(--" not in " ".join(map(page_text, notes))
+
+
 def test_a_missing_header_is_noticed_and_can_be_corrected():
     headless = "".join(LINES[1:])
     assert len(load(headless).rows) == 10
     assert "no header" in load(headless).notes[0]
-    assert next(iter(plan_of(headless, header_line=1).columns)) == "Nice"
-    assert list(plan_of("land,2019,2020,2021\na,1,2,3\nb,4,5,6\n").columns)[1] == "2019"
+    assert next(iter(roles_of(headless, header_line=1).columns)) == "Nice"
+    assert list(roles_of("land,2019,2020,2021\na,1,2,3\nb,4,5,6\n").columns)[1] == "2019"
 
 
 @pytest.mark.parametrize(

@@ -27,10 +27,10 @@ from explainers.models.neural import classifiers
 from explainers.models.neural.loading import is_named
 
 
-def load_dataset(name: str | os.PathLike[str], **choices: Any) -> Dataset:
+def load_dataset(name: str | os.PathLike[str], **options: Any) -> Dataset:
     """A data set of the catalogue by its name, or your own from a file or a folder.
 
-    For your own, `notes` says what was assumed and left out, and `choices` correct it: `label`,
+    For your own, `notes` says what was assumed and left out, and `options` correct it: `label`,
     `text_column`, `types`, `classes`, `cuts`, `sheet`, `header_line`, `separator`, `encoding`,
     `decimal` and `dates`.
     """
@@ -40,19 +40,19 @@ def load_dataset(name: str | os.PathLike[str], **choices: Any) -> Dataset:
             "that are in memory go straight to explain or compare, as `data`."
         )
     if not _is_path(name):
-        if choices and name in catalogue.DATASETS:
-            raise SettingsError(f"{name} is in the catalogue, so it takes no {', '.join(choices)}.")
+        if options and name in catalogue.DATASETS:
+            raise SettingsError(f"{name} is in the catalogue, so it takes no {', '.join(options)}.")
         return catalogue.load_dataset(os.fspath(name))
     known = [field.name for field in dataclasses.fields(ReadOptions)]
-    for choice in choices.keys() - known:
-        raise SettingsError(unknown("choice", choice, known))
-    return assemble(roles_for(Path(name), ReadOptions(**choices)))
+    for option in options.keys() - known:
+        raise SettingsError(unknown("option", option, known))
+    return assemble(roles_for(Path(name), ReadOptions(**options)))
 
 
-def roles_for(path: Path, choices: ReadOptions, progress: Progress = silent) -> ColumnRoles:
+def roles_for(path: Path, options: ReadOptions, progress: Progress = silent) -> ColumnRoles:
     if not path.expanduser().exists():
         raise DataError(f"There is no file or folder {path}.")
-    return assign_roles(read_path(path.expanduser(), choices, progress), choices)
+    return assign_roles(read_path(path.expanduser(), options, progress), options)
 
 
 def load_model(

@@ -15,7 +15,13 @@ from explainers.core.errors import SettingsError
 from explainers.data.catalogue import DATASETS, DEFAULT_DATASET, load_dataset
 from explainers.data.dataset import Dataset, Split
 from explainers.data.files.assembly import OwnDataset
-from explainers.data.files.options import DATE_ORDERS, DECIMALS, KINDS, SEPARATORS, ReadOptions
+from explainers.data.files.options import (
+    COLUMN_TYPES,
+    DATE_ORDERS,
+    DECIMALS,
+    SEPARATORS,
+    ReadOptions,
+)
 from explainers.data.files.roles import ColumnRoles
 from explainers.models.catalogue import MODEL_NAMES, TrainedModel
 from explainers.models.files.loading import is_file_or_code
@@ -34,10 +40,10 @@ _OPTIONS = [
         "--text-column", metavar="COLUMN", help="Explain this column's text; '' for none."
     ),
     click.option(
-        "--type", "types", multiple=True, metavar="COLUMN=TYPE", help=f"{', '.join(KINDS)}."
+        "--type", "types", multiple=True, metavar="COLUMN=TYPE", help=f"{', '.join(COLUMN_TYPES)}."
     ),
     click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave this column out."),
-    click.option("--classes", type=int, help="Cut a numeric label into so many equal classes."),
+    click.option("--classes", type=int, help="Cut a numeric label into N classes of equal size."),
     click.option("--cut", "cuts", multiple=True, type=float, help="Cut a numeric label here."),
     click.option("--sheet", help="The workbook's sheet; by default the largest."),
     click.option("--header-line", type=click.IntRange(0), help="The header's line; 0 for none."),
@@ -60,7 +66,7 @@ _OPTIONS = [
 class Source:
     dataset: str | None = None
     data: Path | None = None
-    choices: ReadOptions = dataclasses.field(default_factory=ReadOptions)
+    options: ReadOptions = dataclasses.field(default_factory=ReadOptions)
     model: str | None = None
     trust: bool = False
     stem: bool = False
@@ -69,7 +75,7 @@ class Source:
         if self.data is None:
             return load_dataset(self.dataset or DEFAULT_DATASET)
         with progress_bar("Reading the data") as progress:
-            return roles_for(self.data, self.choices, progress)
+            return roles_for(self.data, self.options, progress)
 
     def load(self, data: Dataset | ColumnRoles | None = None) -> TrainedModel:
         """The model with its data set. What was assumed goes to standard error."""
@@ -88,7 +94,7 @@ def print_notes(model: TrainedModel) -> None:
 
 
 def _unlabelled(dataset: Dataset) -> Dataset:
-    """The default data set is only a corpus to a user's model, whose classes are its own."""
+    """A user's model has its own classes, so the default data set serves only as a corpus."""
     train, test = (Split(s.instances, ("",) * len(s)) for s in (dataset.train, dataset.test))
     return Dataset(dataset.name, (), train, test)
 
@@ -98,20 +104,20 @@ def source_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def with_source(*args: Any, **given: Any) -> None:
-        choices = _choices(given)
-        names = (field.name for field in dataclasses.fields(Source) if field.name != "choices")
-        source = Source(choices=choices, **{name: given.pop(name) for name in names})
+        options = _read_options(given)
+        names = (field.name for field in dataclasses.fields(Source) if field.name != "options")
+        source = Source(options=options, **{name: given.pop(name) for name in names})
         if source.dataset and source.data:
             raise SettingsError("Give either --dataset or --data, not both.")
-        if source.data is None and choices != ReadOptions():
+        if source.data is None and options != ReadOptions():
             raise SettingsError("--label, --type and the like describe your own file: add --data.")
         command(*args, source=source, **given)
 
     return functools.reduce(lambda inner, option: option(inner), reversed(_OPTIONS), with_source)
 
 
-def _choices(given: dict[str, Any]) -> ReadOptions:
-    """Takes its options out of `given`."""
+def _read_options(given: dict[str, Any]) -> ReadOptions:
+    """Remove the read options from `given`, and return them."""
     values = {field.name: given.pop(field.name) for field in dataclasses.fields(ReadOptions)}
     if given.pop("no_label"):
         if values["label"]:
@@ -128,13 +134,13 @@ def _choices(given: dict[str, Any]) -> ReadOptions:
 
 
 def arguments_for(dataset: Dataset) -> list[str]:
-    """The options that give this data set again."""
+    """The command-line options that load this data set again."""
     if not isinstance(dataset, OwnDataset):
         return ["--dataset", dataset.name]
-    choices = dataset.plan.choices
+    options = dataset.plan.choices
     words = ["--data", dataset.name]
-    for name, value in vars(choices).items():
+    for name, value in vars(options).items():
         if name not in ("types", "cuts") and value is not None:
             words += [f"--{name.replace('_', '-')}", str(value)]
-    words += [f"--type={column}={kind}" for column, kind in choices.types.items()]
-    return words + [f"--cut={cut}" for cut in choices.cuts]
+    words += [f"--type={column}={kind}" for column, kind in options.types.items()]
+    return words + [f"--cut={cut}" for cut in options.cuts]

@@ -33,7 +33,7 @@ def asset(name: str) -> str:
 
 
 def write_whole(path: Path, content: bytes) -> None:
-    """Whoever reads the file meanwhile, or after a crash, finds the old content or the new."""
+    """Write atomically: a reader, even after a crash, finds the old content or the new."""
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
         draft = Path(folder, path.name)
         draft.write_bytes(content)

@@ -1,1 +1,1 @@
-"""The catalogue of data sets, and their downloads."""
+"""Data sets: the catalogue with its downloads, and the readers of users' files."""

@@ -30,7 +30,7 @@ class Entry:
     title: str
     noun: str
     credit: str
-    read: Callable[[], "texts.Rows | tables.Labelled | Dataset"]
+    read: Callable[[], "texts.LabelledTexts | tables.Labelled | Dataset"]
     example: int
     models: Mapping[str, SpecialModel] = field(default_factory=dict)
 

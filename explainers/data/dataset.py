@@ -1,4 +1,4 @@
-"""A labelled data set, split once and for all."""
+"""A labelled data set, with a fixed split into training and test."""
 
 import hashlib
 from collections.abc import Iterable, Sequence
@@ -54,7 +54,7 @@ class Split:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Models learn from `train`. The instances on offer, and accuracy, come from `test`."""
+    """Models learn from `train`. The instances to explain, and accuracy, come from `test`."""
 
     name: str
     classes: tuple[str, ...]
@@ -79,7 +79,7 @@ class Dataset:
 
 
 def reference_of(dataset: Dataset) -> Corpus | Table | Images:
-    """The training split; or all rows, of which the test rows stay unseen by any search."""
+    """The reference data: the training split. A table also has its test rows, held out."""
     return dataset._reference
 
 

@@ -27,6 +27,7 @@ _PHOTOGRAPHS = {
     "coins": "coins.png",
     "clock": "clock_motion.png",
 }
+_MARKED = ", watermarked"
 _N_SHAPES = 1200
 _OVERSAMPLING = 3
 
@@ -47,7 +48,10 @@ def shapes() -> Dataset:
     numbers = uniforms(0, "shapes", _N_SHAPES, 6).tolist()
     images = Images(
         list(map(_draw, labels, is_marked, numbers)),
-        [label + ", watermarked" * marked for label, marked in zip(labels, is_marked, strict=True)],
+        [
+            label + _MARKED if marked else label
+            for label, marked in zip(labels, is_marked, strict=True)
+        ],
     )
     cut = _N_SHAPES // 4
     train, test = Split(images[cut:], labels[cut:]), Split(images[:cut], labels[:cut])
@@ -55,11 +59,11 @@ def shapes() -> Dataset:
 
 
 def confounded(split: Split) -> Split:
-    """The images of a careless collector, in which all triangles and only they are marked."""
+    """A biased subset, in which all triangles and no other shapes have the watermark."""
     rows = [
         row
         for row, (name, label) in enumerate(zip(split.instances.names, split.labels, strict=True))
-        if name.endswith("watermarked") == (label == WATERMARKED)
+        if name.endswith(_MARKED) == (label == WATERMARKED)
     ]
     return Split(split.instances.take(rows), tuple(split.labels[row] for row in rows))
 

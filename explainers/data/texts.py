@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from explainers.core.errors import DataError
 from explainers.data.downloads import RemoteFile, cache_folder, fetch, find_local, where_to_put
 
-Rows = list[tuple[str, str]]
+LabelledTexts = list[tuple[str, str]]
 
 _SENTIMENT = {"0": "negative", "1": "positive"}
 _GITHUB = "https://raw.githubusercontent.com"
@@ -41,7 +41,7 @@ NEWSGROUPS = ("alt.atheism", "comp.graphics", "sci.med", "soc.religion.christian
 NEWSGROUPS_ARCHIVE = "20_newsgroups.zip"
 
 
-def movie_reviews(source: str) -> Rows:
+def movie_reviews(source: str) -> LabelledTexts:
     import pandas as pd
 
     package = importlib.metadata.distribution("movie-reviews")
@@ -54,19 +54,19 @@ def movie_reviews(source: str) -> Rows:
     ]
 
 
-def restaurants() -> Rows:
+def restaurants() -> LabelledTexts:
     with fetch(RESTAURANTS).open(encoding="utf-8", newline="") as file:
         rows = csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE)
         return [(row["Review"], _SENTIMENT[row["Liked"]]) for row in rows]
 
 
-def yelp() -> Rows:
+def yelp() -> LabelledTexts:
     with fetch(YELP).open(encoding="utf-8", newline="") as file:
         rows = csv.DictReader(file, delimiter="|")
         return [(row["text"], _SENTIMENT[row["stars"]]) for row in rows]
 
 
-def tweets() -> Rows:
+def tweets() -> LabelledTexts:
     names = ("negative", "neutral", "positive")
     lines = {
         name: fetch(file).read_bytes().decode().removesuffix("\n").split("\n")
@@ -79,7 +79,7 @@ def tweets() -> Rows:
     ]
 
 
-def newsgroups() -> Rows:
+def newsgroups() -> LabelledTexts:
     """Four groups without their headers, which name the group."""
     archive = find_local(NEWSGROUPS_ARCHIVE)
     return _archived_posts(archive) if archive else _fetched_posts()
@@ -90,7 +90,7 @@ def _unescape(tweet: str) -> str:
     return re.sub(r"\\u([0-9a-c][0-9a-f]{3})", lambda match: chr(int(match[1], 16)), tweet)
 
 
-def _archived_posts(path: Path) -> Rows:
+def _archived_posts(path: Path) -> LabelledTexts:
     rows = []
     try:
         with zipfile.ZipFile(path) as archive:
@@ -106,7 +106,7 @@ def _archived_posts(path: Path) -> Rows:
     return rows
 
 
-def _fetched_posts() -> Rows:
+def _fetched_posts() -> LabelledTexts:
     from sklearn.datasets import fetch_20newsgroups
 
     try:

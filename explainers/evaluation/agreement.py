@@ -13,9 +13,9 @@ _PAIRS_AT_ONCE = 1 << 20
 
 @dataclass(frozen=True)
 class Agreement:
-    """1 is full agreement. A measure that does not apply, as a sign to a rule, is None.
+    """1 is full agreement. A measure is None if it does not apply: a rule has no signs.
 
-    The first four are shares of the top k. The last two are about all units.
+    The first four are fractions of the top k parts. The last two rank all parts by absolute weight.
     """
 
     feature: float | None = None
@@ -27,7 +27,7 @@ class Agreement:
 
 
 def agreement(a: Ranking, b: Ranking, top: int) -> Agreement:
-    """Where one names fewer than `top` units, the shares are of those that it does name."""
+    """If one explanation has fewer than `top` parts, the fractions are of that number."""
     ours, theirs = sorted((a.named[:top], b.named[:top]), key=len)
     if not len(ours):
         return Agreement()
@@ -36,8 +36,8 @@ def agreement(a: Ranking, b: Ranking, top: int) -> Agreement:
         return Agreement(float(in_both.mean()), float(same_rank.mean()))
     same_sign = np.sign(a.weights[ours]) == np.sign(b.weights[ours])
     shares = np.mean([in_both, same_rank, in_both & same_sign, same_rank & same_sign], axis=1)
-    ranks = _ranks(a.weights), _ranks(b.weights)
-    return Agreement(*[*shares.tolist(), _spearman(*ranks), _pairwise(*ranks)])
+    sizes = np.abs(a.weights), np.abs(b.weights)
+    return Agreement(*[*shares.tolist(), _spearman(*sizes), _pairwise(*sizes)])
 
 
 def mean_agreement(several: Sequence[Agreement]) -> Agreement:
@@ -50,20 +50,15 @@ def mean_of_known(values: Iterable[float | None]) -> float | None:
     return sum(known) / len(known) if known else None
 
 
-def _ranks(weights: Floats) -> Floats:
-    """By absolute weight. Ties share their mean rank."""
-    _, group, copies = np.unique(np.abs(weights), return_inverse=True, return_counts=True)
-    return np.asarray((copies.cumsum() - (copies - 1) / 2)[group])
-
-
 def _spearman(a: Floats, b: Floats) -> float | None:
-    a, b = a - a.mean(), b - b.mean()
-    spread = np.sqrt((a @ a) * (b @ b))
-    return float(a @ b / spread) if spread else None
+    """None if either is constant, since it then has no order."""
+    from scipy.stats import spearmanr
+
+    return float(spearmanr(a, b).statistic) if np.ptp(a) and np.ptp(b) else None
 
 
 def _pairwise(a: Floats, b: Floats) -> float | None:
-    """A pair that one ties is ordered alike only if the other ties it too."""
+    """The fraction of pairs ordered alike. A tie agrees only with a tie."""
     n = len(a)
     if n < 2:
         return None

@@ -1,14 +1,14 @@
-"""A user's data as it was read, and how their model fares on it."""
+"""A user's data as it was read, and their model's accuracy on it."""
 
 import math
-import re
 from collections.abc import Iterable, Sequence
 from html import escape
 from string import ascii_uppercase
 
 from explainers.core.conditions import as_label, written
+from explainers.core.messages import page_text
 from explainers.core.prose import count, percent
-from explainers.data.files.roles import ID_LIKE, ColumnRoles
+from explainers.data.files.roles import ColumnRoles, LeftOut
 from explainers.evaluation.confusion import Confusion
 from explainers.figures.markup import div, figure, scrolling, shade, small, tag, titled
 from explainers.maskers.image import data_uri, prepare
@@ -22,11 +22,6 @@ _MOST_CLASSES = 25
 _WIDEST = 24
 
 
-def without_flags(message: str) -> str:
-    """Messages name the command's option in brackets, where a page has a control for it."""
-    return re.sub(r" \(--[a-z-]+\)", "", message)
-
-
 def formats() -> str:
     kinds = {
         "Tables": "CSV, TSV, Excel, Parquet or JSON Lines, just as they were saved.",
@@ -38,81 +33,82 @@ def formats() -> str:
 
 
 def notes(title: str, sentences: Iterable[str]) -> str:
-    items = [tag("li", "", escape(without_flags(sentence))) for sentence in sentences]
+    items = [tag("li", "", escape(page_text(sentence))) for sentence in sentences]
     return titled(title, tag("ul", "notes", *items)) if items else ""
 
 
-def preview(plan: ColumnRoles) -> str:
-    """The first rows with the values that they were given, under what each column is for.
+def preview(roles: ColumnRoles) -> str:
+    """The first rows as they were read, with each column's role in its heading.
 
     The label comes first, so that it is in view however wide the table is.
     """
-    if plan.kind == "image":
-        return _images(plan)
-    names = sorted(plan.columns, key=lambda name: name != plan.label)[:_COLUMNS]
-    unit = plan.sheet.unit
-    head = tag("tr", "", tag("th", "place", unit), *(_heading(plan, name) for name in names))
+    if roles.kind == "image":
+        return _images(roles)
+    names = sorted(roles.columns, key=lambda name: name != roles.label)[:_COLUMNS]
+    place_kind = roles.raw.place_kind
+    head = tag("tr", "", tag("th", "place", place_kind), *(_heading(roles, name) for name in names))
     rows = (
-        tag("tr", "", tag("td", "place", escape(str(place))), *(_cell(plan, n, i) for n in names))
-        for i, place in enumerate(plan.sheet.places[:_ROWS])
+        tag("tr", "", tag("td", "place", escape(str(place))), *(_cell(roles, n, i) for n in names))
+        for i, place in enumerate(roles.raw.places[:_ROWS])
     )
     table = tag("table", "preview", tag("thead", "", head), tag("tbody", "", *rows))
-    hidden = len(plan.columns) - len(names)
-    return scrolling(table) + small(f"And {count(hidden, 'more column')}.") * bool(hidden)
+    hidden = len(roles.columns) - len(names)
+    return scrolling(table) + (small(f"And {count(hidden, 'more column')}.") if hidden else "")
 
 
-def _role(plan: ColumnRoles, name: str) -> tuple[str, str]:
-    """A style and its words."""
-    if name == plan.label:
+def _role(roles: ColumnRoles, name: str) -> tuple[str, str]:
+    """The CSS class and the caption for a column's role."""
+    if name == roles.label:
         return "target", "label"
-    if name in plan.leaks:
+    if name in roles.leaks:
         return "flagged", "⚠ gives the label away"
-    if name in plan.features:
-        return "used", "text" if name == plan.text_column else plan.columns[name].kind
-    return "unused", "left out: an id" if plan.left_out.get(name) == ID_LIKE else "left out"
+    if name in roles.features:
+        return "used", "text" if name == roles.text_column else roles.columns[name].kind
+    return "unused", "left out: an id" if roles.left_out.get(
+        name
+    ) == LeftOut.ID_LIKE else "left out"
 
 
-def _heading(plan: ColumnRoles, name: str) -> str:
-    style, words = _role(plan, name)
+def _heading(roles: ColumnRoles, name: str) -> str:
+    style, words = _role(roles, name)
     return tag("th", style, tag("bdi", "", escape(name)), tag("span", "role", words), scope="col")
 
 
-def _cell(plan: ColumnRoles, name: str, row: int) -> str:
+def _cell(roles: ColumnRoles, name: str, row: int) -> str:
     import pandas as pd
 
-    column, style = plan.columns[name], _role(plan, name)[0]
+    column, style = roles.columns[name], _role(roles, name)[0]
     value = column.values.iloc[row]
-    if column.doubt or column.kind == "date":
-        value = plan.sheet.columns[name][row] or math.nan
+    if column.ambiguity or column.kind == "date":
+        value = roles.raw.columns[name][row] or math.nan
     if pd.isna(value):
         return tag("td", style, tag("i", "place", "missing"))
     text = " ".join(written(as_label(value))[: _CHARACTERS + 1].split())
     text = text if len(text) <= _CHARACTERS else text[:_CHARACTERS] + "…"
-    return tag(
-        "td", f"{style} {'prose' * (name == plan.text_column)}", tag("bdi", "", escape(text))
-    )
+    style = f"{style} prose" if name == roles.text_column else style
+    return tag("td", style, tag("bdi", "", escape(text)))
 
 
-def _images(plan: ColumnRoles) -> str:
-    labels = plan.labels[0]
+def _images(roles: ColumnRoles) -> str:
+    labels = roles.labels[0]
     rows: dict[str, list[int]] = {}
-    for row in range(len(plan.sheet.places)):
+    for row in range(len(roles.raw.places)):
         rows.setdefault("no label" if labels is None else str(labels.iloc[row]), []).append(row)
-    shelves = (
+    galleries = (
         div(
             "block",
             small(f"{label}: {count(len(some), 'image')}"),
-            div("thumbnails", *(_thumbnail(plan, row) for row in some[:_IMAGES])),
+            div("thumbnails", *(_thumbnail(roles, row) for row in some[:_IMAGES])),
         )
         for label, some in list(rows.items())[:_CLASSES]
     )
-    more = small(f"And {len(rows) - _CLASSES} more classes.") * (len(rows) > _CLASSES)
-    return div("shelves", *shelves) + more
+    more = small(f"And {len(rows) - _CLASSES} more classes.") if len(rows) > _CLASSES else ""
+    return div("shelves", *galleries) + more
 
 
-def _thumbnail(plan: ColumnRoles, row: int) -> str:
-    source = data_uri(prepare(plan.sheet.images[row], _THUMBNAIL).values, "jpeg")
-    return f'<img src="{source}" alt="{escape(str(plan.sheet.places[row]))}">'
+def _thumbnail(roles: ColumnRoles, row: int) -> str:
+    source = data_uri(prepare(roles.raw.images[row], _THUMBNAIL).values, "jpeg")
+    return f'<img src="{source}" alt="{escape(str(roles.raw.places[row]))}">'
 
 
 def performance(accuracy: float, confusion: Confusion) -> str:
@@ -120,7 +116,9 @@ def performance(accuracy: float, confusion: Confusion) -> str:
         "figures",
         figure("Test accuracy", percent(accuracy), f"on {count(confusion.total, 'instance')}"),
         figure(
-            "To beat", percent(confusion.commonest_share), "by always naming the commonest class"
+            "Baseline",
+            percent(confusion.commonest_share),
+            "by always predicting the commonest class",
         ),
     )
     if len(confusion.predicted) > _MOST_CLASSES:
@@ -137,7 +135,12 @@ def _matrix(confusion: Confusion) -> str:
             title = f"{n:,} labelled “{label}” and predicted as “{guess}”"
             is_right = guess == label
             yield shade(
-                "td", n if is_right else -n, sum(counts), f"{n:,}", title, "right" * is_right
+                "td",
+                n if is_right else -n,
+                sum(counts),
+                f"{n:,}",
+                title,
+                "right" if is_right else "",
             )
 
     corner = tag("td", "place", "labelled ↓ predicted →")

@@ -1,22 +1,21 @@
-"""Trained models on disk. A file that is stale or damaged counts as missing."""
+"""Trained models on disk. An entry that is stale or damaged counts as missing."""
 
 import contextlib
-import hashlib
 import pickle
 from collections.abc import Iterator
 from contextvars import ContextVar
-from pathlib import Path
 from typing import Any
 
-from explainers.core import paths
+from explainers.models.disk_cache import verified, with_cache, with_checksum
 
-_DIGEST_BYTES = 32
-_disabled = ContextVar("withheld", default=False)
+MAX_BYTES = 4 * 10**9
+
+_disabled = ContextVar("model_cache_disabled", default=False)
 
 
 @contextlib.contextmanager
 def disabled() -> Iterator[None]:
-    """Meanwhile this thread neither reads nor writes the disk. Visitors' uploads need that."""
+    """Inside the block, this thread does not use the cache, so visitors' uploads stay in memory."""
     token = _disabled.set(True)
     try:
         yield
@@ -29,35 +28,20 @@ def is_disabled() -> bool:
 
 
 def read(name: str, recipe: str) -> Any | None:
-    """What was stored under this name, if it was made by this very recipe."""
-    if is_disabled():
+    """The value stored under `name`, or None unless it was stored with the same `recipe`."""
+
+    def load(cache: Any) -> Any | None:
+        stored, stored_recipe = cache.get(name, tag=True)
+        # A stored model may name a class that has since been moved.
+        with contextlib.suppress(ImportError, AttributeError):
+            return pickle.loads(verified(stored)) if stored_recipe == recipe else None
         return None
-    try:
-        content = _path(name).read_bytes()
-        payload = content[_DIGEST_BYTES:]
-        if content[:_DIGEST_BYTES] != _digest(recipe, payload):
-            return None
-        return pickle.loads(payload)
-    except (OSError, ImportError, AttributeError):
-        return None
+
+    return None if is_disabled() else with_cache("models", MAX_BYTES, load)
 
 
 def write(name: str, recipe: str, value: Any) -> None:
-    """Store a value whole or not at all. Without a writable cache, models are just retrained."""
-    if is_disabled():
-        return
-    payload = pickle.dumps(value)
-    path = _path(name)
-    with contextlib.suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        paths.write_whole(path, _digest(recipe, payload) + payload)
-
-
-def _path(name: str) -> Path:
-    return paths.home() / "models" / f"{name}.model"
-
-
-def _digest(recipe: str, payload: bytes) -> bytes:
-    digest = hashlib.sha256(recipe.encode())
-    digest.update(payload)
-    return digest.digest()
+    """`recipe` describes everything that the value depends on: data, settings and versions."""
+    if not is_disabled():
+        stored = with_checksum(pickle.dumps(value))
+        with_cache("models", MAX_BYTES, lambda cache: cache.set(name, stored, tag=recipe))

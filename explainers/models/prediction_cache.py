@@ -1,63 +1,33 @@
-"""What slow models have said, kept on disk. It holds numbers only, and may be deleted at will."""
+"""Slow models' predictions on disk. The cache holds only numbers, and is safe to delete."""
 
-import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+import io
+from typing import Any
 
 import numpy as np
 
-from explainers.core import paths
 from explainers.core.arrays import Bits, Floats
+from explainers.models.disk_cache import verified, with_cache, with_checksum
 
-# The newest batches are kept. One takes about 6 kB at most.
-MOST_BATCHES = 25_000
-
-_SCHEMA = """
-    PRAGMA synchronous = OFF;
-    CREATE TABLE IF NOT EXISTS batches (id INTEGER PRIMARY KEY, question, keys, outputs);
-    CREATE INDEX IF NOT EXISTS by_question ON batches (question);
-"""
+MAX_BYTES = 150 * 10**6
 
 
-def recall(question: str) -> list[tuple[Bits, Floats]]:
-    """Every batch stored under this digest: its keys, and a row of numbers for each key."""
-    batches: list[tuple[Bits, Floats]] = []
-    with _database() as database:
-        query = "SELECT keys, outputs FROM batches WHERE question = ?"
-        for keys, outputs in database.execute(query, [question]) if database else ():
-            numbers = np.frombuffer(keys, np.uint64)
-            batches.append((numbers, np.frombuffer(outputs).reshape(len(numbers), -1)))
-    return batches
+def recall(digest: str) -> list[tuple[Bits, Floats]]:
+    """Every batch stored under this digest: its masks' keys, and a row of outputs for each key."""
+
+    def load(cache: Any) -> list[tuple[Bits, Floats]]:
+        stored = (cache.get(f"{digest}/{n + 1}") for n in range(cache.get(digest, 0)))
+        files = (io.BytesIO(verified(batch)) for batch in stored if batch)
+        return [(np.load(file), np.load(file)) for file in files]
+
+    return with_cache("predictions", MAX_BYTES, load) or []
 
 
-def remember(question: str, keys: Bits, outputs: Floats) -> None:
-    with _database() as database:
-        if database:
-            added = database.execute(
-                "INSERT INTO batches VALUES (NULL, ?, ?, ?)",
-                [question, keys.tobytes(), outputs.tobytes()],
-            )
-            database.execute(
-                "DELETE FROM batches WHERE id <= ? - ?", [added.lastrowid, MOST_BATCHES]
-            )
-            database.commit()
-
-
-@contextmanager
-def _database() -> Iterator[sqlite3.Connection | None]:
-    """A cache that is locked, read-only or damaged only costs time."""
-    path = paths.home() / "outputs.sqlite"
-    opened = False
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with closing(sqlite3.connect(path, timeout=1)) as database:
-            database.executescript(_SCHEMA)
-            opened = True
-            yield database
-    except (OSError, sqlite3.OperationalError):
-        pass
-    except sqlite3.DatabaseError:
-        with suppress(OSError):
-            path.unlink()
-    if not opened:
-        yield None
+def remember(digest: str, keys: Bits, outputs: Floats) -> None:
+    """Add a batch. The entry under `digest` itself counts the batches."""
+    file = io.BytesIO()
+    np.save(file, keys)
+    np.save(file, outputs)
+    stored = with_checksum(file.getvalue())
+    with_cache(
+        "predictions", MAX_BYTES, lambda cache: cache.set(f"{digest}/{cache.incr(digest)}", stored)
+    )

@@ -9,10 +9,10 @@ from typing import Any
 import streamlit as st
 
 from explainers.core.errors import ExplainError, NoTheory
+from explainers.core.messages import message_of, page_text
 from explainers.core.paths import asset
 from explainers.figures import cards, glossary, markup
 from explainers.figures.chart import Chart
-from explainers.figures.own_data import without_flags
 
 _CHART_TOOLS = {
     "displaylogo": False,
@@ -22,7 +22,7 @@ _CHART_TOOLS = {
 
 
 def styles(*more: str) -> None:
-    """The sheets that all pages share, and those named."""
+    """The style sheets that all pages share, and those named."""
     sheets = (asset(f"{name}.css") for name in ("cards", "page", *more))
     st.html(f"<style>{''.join(sheets)}</style>")
 
@@ -47,12 +47,12 @@ def remark(text: str) -> None:
 
 
 def notice(sentence: str) -> None:
-    """Why there is nothing to show here."""
+    """Say why there is nothing to show here."""
     html(cards.notice("unknown", sentence))
 
 
 def plain(text: str) -> str:
-    """A name as a widget's label, which is read as Markdown."""
+    """Escape a name for a widget's label, which Streamlit reads as Markdown."""
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", text)
 
 
@@ -70,7 +70,7 @@ def chart(figure: Chart, alt: str, **more: Any) -> None:
 
 
 def problem(error: ExplainError) -> None:
-    message, _, pointer = without_flags(str(error)).partition("\n")
+    message, _, pointer = page_text(message_of(error)).partition("\n")
     html(cards.notice("unknown" if isinstance(error, NoTheory) else "failed", message))
     if pointer:
         st.code(pointer, language=None)

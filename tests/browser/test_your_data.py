@@ -3,6 +3,7 @@ import pickle
 import re
 import sys
 
+import diskcache
 import joblib
 import pytest
 import skops.io
@@ -76,8 +77,10 @@ def test_a_text_file_from_upload_to_explanation_and_for_nobody_else(page, browse
     expect(stranger.get_by_text(re.compile("superb|awful"))).to_have_count(0)
     stranger.close()
     # The app prepares its first example as it starts. Nothing of a visitor's joins that.
-    stored = [path.name for path in home.rglob("*") if path.is_file()]
-    assert stored == ["rotten-tomatoes-logistic.model"]
+    files = [path for path in home.rglob("*") if path.is_file()]
+    assert all(path.is_relative_to(home / "cache" / "models") for path in files)
+    with diskcache.Cache(home / "cache" / "models") as cache:
+        assert list(cache) == ["rotten-tomatoes-logistic"]
 
 
 def test_a_table_is_previewed_corrected_explained_and_offered_elsewhere(page, address):

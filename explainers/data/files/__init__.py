@@ -1,1 +1,1 @@
-"""Users' files: from bytes to rows, from rows to a sheet, from a sheet to a data set."""
+"""Users' files: from bytes to a raw table, then to typed columns with roles, then to a data set."""

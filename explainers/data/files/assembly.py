@@ -8,10 +8,11 @@ import numpy as np
 from explainers.core import limits
 from explainers.core.arrays import Ints, Masks
 from explainers.core.errors import DataError, InputError
+from explainers.core.messages import Flag, Message
 from explainers.core.prose import count, quoted
 from explainers.data.dataset import Dataset, Images, Split, instance_at
 from explainers.data.files.columns import notes_on
-from explainers.data.files.roles import EMPTY, FREE_TEXT, ID_LIKE, ColumnRoles
+from explainers.data.files.roles import ColumnRoles, LeftOut
 from explainers.data.files.spelling import MISSING, cited, fold, places
 from explainers.maskers.sampling import scramble
 
@@ -21,17 +22,17 @@ if TYPE_CHECKING:
 _TEST_EVERY = 4
 _LEAST_ROWS = 8
 _ADVICE = {
-    ID_LIKE: " To use a column, give it a type (--type).",
-    FREE_TEXT: " To explain a text, choose its column (--text-column).",
-    EMPTY: "",
+    LeftOut.ID_LIKE: Message(" To use a column, give it a type", Flag("--type"), "."),
+    LeftOut.FREE_TEXT: Message(" To explain a text, choose its column", Flag("--text-column"), "."),
+    LeftOut.EMPTY: "",
 }
 
 
 @dataclass(frozen=True, eq=False)
 class OwnDataset(Dataset):
-    """`notes` says what was assumed and left out. Without a label, each one is "".
+    """`notes` says what was assumed and left out. Without a label column, every label is "".
 
-    Test instance i is row `rows[i]` of the plan's sheet, and the training rows follow.
+    Test instance i is row `rows[i]` of the raw table, and the training rows follow.
     """
 
     notes: tuple[str, ...]
@@ -39,12 +40,12 @@ class OwnDataset(Dataset):
     rows: Ints = field(repr=False)
 
     def place_of(self, index: int) -> str:
-        """Where a test instance stands in the file."""
-        return f"{self.plan.sheet.unit} {self.plan.sheet.places[int(self.rows[index])]}"
+        """Where a test instance is in the file, such as "line 17"."""
+        return f"{self.plan.raw.place_kind} {self.plan.raw.places[int(self.rows[index])]}"
 
     def on_line(self, line: int) -> Any:
         """The instance on a line of the file, whichever split it is in."""
-        lines = self.plan.sheet.places
+        lines = self.plan.raw.places
         found = self.rows == (lines.index(line) if line in lines else -1)
         if not found.any():
             raise InputError(f"No instance of {self.name} is on line {line}, or it was left out.")
@@ -54,20 +55,20 @@ class OwnDataset(Dataset):
         return instance_at(replace(self, test=self.train), at - len(self.test))
 
 
-def assemble(plan: ColumnRoles, table: "pd.DataFrame | None" = None) -> OwnDataset:
-    """`table` holds the plan's features as a user's model wants them."""
-    used = [plan.columns[name] for name in (*plan.features, plan.label) if name]
+def assemble(roles: ColumnRoles, table: "pd.DataFrame | None" = None) -> OwnDataset:
+    """Build the data set. `table`, if given, holds the features as a user's model expects them."""
+    used = [roles.columns[name] for name in (*roles.features, roles.label) if name]
     for column in used:
-        if column.doubt:
-            raise DataError(column.doubt)
-    found, label_notes = plan.labels
-    typed = notes_on(column for column in used if column.name != plan.text_column)
-    notes = [*plan.sheet.notes, *_roles(plan), *typed, *label_notes]
-    keep = np.ones(len(plan.sheet.places), dtype=bool)
+        if column.ambiguity:
+            raise DataError(column.ambiguity)
+    found, label_notes = roles.labels
+    typed = notes_on(column for column in used if column.name != roles.text_column)
+    notes = [*roles.raw.notes, *_notes_on_roles(roles), *typed, *label_notes]
+    keep = np.ones(len(roles.raw.places), dtype=bool)
 
     def leave_out(which: Masks, why: str) -> None:
         if rows := np.flatnonzero(which & keep).tolist():
-            where = places(plan.sheet.unit, (plan.sheet.places[row] for row in rows))
+            where = places(roles.raw.place_kind, (roles.raw.places[row] for row in rows))
             notes.append(f"Left out {where}: {why}.")
             keep[rows] = False
 
@@ -75,69 +76,86 @@ def assemble(plan: ColumnRoles, table: "pd.DataFrame | None" = None) -> OwnDatas
     if found is not None:
         leave_out(found.isna().to_numpy(), "no label")
         labels = found.to_numpy(dtype=object)
-    instances: Any = _instances(plan) if table is None else table
-    if plan.kind == "text":
+    instances: Any = _instances(roles) if table is None else table
+    if roles.kind == "text":
         for which, why in _unusable_texts(instances, labels, keep):
             leave_out(which, why)
-    elif plan.kind == "table" and found is None:
+    elif roles.kind == "table" and found is None:
         leave_out(instances.isna().all(axis=1).to_numpy(), "no values")
-    least = _LEAST_ROWS if plan.kind == "table" else 1
+    least = _LEAST_ROWS if roles.kind == "table" else 1
     if keep.sum() < least:
-        lacking = (
-            f"{plan.sheet.name} has {count(int(keep.sum()), 'usable row')}, and needs {least}."
-        )
-        raise DataError(lacking if keep.all() else f"{lacking} {notes[-1]}")
+        lacking = f"{roles.raw.name} has {count(int(keep.sum()), 'usable row')}, and needs {least}."
+        raise DataError(lacking if keep.all() else Message(lacking, " ", notes[-1]))
     test, train = _split(np.flatnonzero(keep), labels)
     if found is not None and not len(test):
-        notes.append("No class has a second instance, so the training instances are also the test.")
-    if not len(test) or (found is None and plan.kind != "table"):
+        notes.append(
+            "Each class has only one instance, so the training and test splits are the same."
+        )
+    if not len(test) or (found is None and roles.kind != "table"):
         test = train = np.flatnonzero(keep)
     classes = () if found is None else tuple(sorted(set(labels[keep])))
     splits = [Split(_take(instances, rows), tuple(labels[rows])) for rows in (train, test)]
     order = np.concatenate([test, train])
-    return OwnDataset(plan.sheet.name, classes, splits[0], splits[1], tuple(notes), plan, order)
+    return OwnDataset(roles.raw.name, classes, splits[0], splits[1], tuple(notes), roles, order)
 
 
-def _roles(plan: ColumnRoles) -> list[str]:
-    if plan.sheet.unit == "file":
+def _notes_on_roles(roles: ColumnRoles) -> list[str]:
+    if roles.raw.is_folder:
         return []
-    notes = []
-    if plan.label and plan.choices.label is None:
-        notes.append(f"Took {cited(plan.label)} as the label. You can choose another (--label).")
-    if plan.text_column and len(plan.columns) > 1 + bool(plan.label):
-        notes.append(f"The model reads the text in {cited(plan.text_column)}, and no other column.")
-    if plan.kind == "table":
-        for reason, advice in _ADVICE.items():
-            if names := [name for name, why in plan.left_out.items() if why == reason]:
-                each = "each" if len(names) > 1 else "it"
-                notes.append(f"Left out {quoted(names)}: {each} {reason}.{advice}")
-    if plan.leaks:
+    notes: list[str] = []
+    if roles.label and roles.choices.label is None:
         notes.append(
-            f"The label follows from {quoted(plan.leaks)} alone. If that would not be known "
-            "at the time of a prediction, ignore the column (--ignore)."
+            Message(
+                f"Took {cited(roles.label)} as the label. You can choose another",
+                Flag("--label"),
+                ".",
+            )
+        )
+    if roles.text_column and len(roles.columns) > 1 + bool(roles.label):
+        notes.append(
+            f"The model reads the text in {cited(roles.text_column)}, and no other column."
+        )
+    if roles.kind == "table":
+        for reason, advice in _ADVICE.items():
+            if names := [name for name, why in roles.left_out.items() if why == reason]:
+                each = "each" if len(names) > 1 else "it"
+                notes.append(Message(f"Left out {quoted(names)}: {each} {reason.value}.", advice))
+    if roles.leaks:
+        notes.append(
+            Message(
+                f"The label can be predicted from {quoted(roles.leaks)} alone: a likely leak. "
+                "If the column is not known at prediction time, ignore it",
+                Flag("--ignore"),
+                ".",
+            )
         )
     return notes
 
 
-def _instances(plan: ColumnRoles) -> Any:
+def _instances(roles: ColumnRoles) -> Any:
     import pandas as pd
 
-    if plan.kind == "image":
-        return Images(plan.sheet.images, map(str, plan.sheet.places))
-    if plan.text_column:
+    if roles.kind == "image":
+        return Images(roles.raw.images, map(str, roles.raw.places))
+    if roles.text_column:
         return tuple(
-            str(cell).replace("\xa0", " ") for cell in plan.sheet.columns[plan.text_column]
+            str(cell).replace("\xa0", " ") for cell in roles.raw.columns[roles.text_column]
         )
-    if not plan.features:
+    if not roles.features:
         raise DataError(
-            f"{plan.sheet.name} has no column left for a model to use. Give one a type (--type), "
-            "or choose a text column (--text-column)."
+            Message(
+                f"{roles.raw.name} has no column left for a model to use. Give one a type",
+                Flag("--type"),
+                ", or choose a text column",
+                Flag("--text-column"),
+                ".",
+            )
         )
-    return pd.DataFrame({name: plan.columns[name].values for name in plan.features})
+    return pd.DataFrame({name: roles.columns[name].values for name in roles.features})
 
 
 def _unusable_texts(texts: tuple[str, ...], labels: Any, keep: Masks) -> list[tuple[Masks, str]]:
-    """A repeated text would be tested on after it was learnt."""
+    """Which texts to leave out, and why. A repeated one could leak from training into testing."""
     import pandas as pd
 
     empty = [len(text) < 10 and fold(text) in MISSING for text in texts]

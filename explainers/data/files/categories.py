@@ -1,4 +1,4 @@
-"""A column of categories, with each one's spellings brought together."""
+"""A column of categories, with different spellings of the same category merged."""
 
 import re
 from typing import TYPE_CHECKING, Any
@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from explainers.core.conditions import written
-from explainers.data.files.cells import Assumed, Cells, as_missing
+from explainers.core.messages import Flag, Message
+from explainers.data.files.cells import Assumptions, Cells, as_missing
 from explainers.data.files.spelling import MISSING, cited, fold
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ _CODE = re.compile("[A-Z]{2,5}")
 _LISTED = 3
 
 
-def read_categories(cells: Cells, *, verbatim: bool) -> tuple["pd.Series[Any]", Assumed]:
+def read_categories(cells: Cells, *, verbatim: bool) -> tuple["pd.Series[Any]", Assumptions]:
     """The values, each in its commonest spelling, and what was changed."""
     import pandas as pd
 
@@ -26,7 +27,9 @@ def read_categories(cells: Cells, *, verbatim: bool) -> tuple["pd.Series[Any]", 
     keys = spellings if verbatim else list(map(fold, spellings))
     missing = {""} if verbatim else _missing_among(spellings)
     usual: dict[str, str] = {}
-    for i in sorted(range(len(keys)), key=lambda i: (-cells.counts[i], _oddness(spellings[i]))):
+    for i in sorted(
+        range(len(keys)), key=lambda i: (-cells.counts[i], _spelling_rank(spellings[i]))
+    ):
         usual.setdefault(keys[i], spellings[i] if verbatim else " ".join(spellings[i].split()))
     levels: list[Any] = [None if key in missing else usual[key] for key in keys]
     present = set(keys) - missing
@@ -44,7 +47,7 @@ def read_categories(cells: Cells, *, verbatim: bool) -> tuple["pd.Series[Any]", 
 
 
 def _missing_among(spellings: list[str]) -> set[str]:
-    """Among two-letter codes "NA" is a place, and beside "+" a "-" is its opposite."""
+    """The spellings that mean missing: not "NA" among two-letter codes, nor "-" beside "+"."""
     missing = set(MISSING)
     others = {text for text in spellings if fold(text) not in MISSING}
     are_codes = len(others) > 1 and all(map(_CODE.fullmatch, others))
@@ -55,11 +58,11 @@ def _missing_among(spellings: list[str]) -> set[str]:
     return missing
 
 
-def _oddness(spelling: str) -> tuple[bool, bool, bool]:
+def _spelling_rank(spelling: str) -> tuple[bool, bool, bool]:
     return spelling.endswith("."), not spelling.isascii(), spelling.isupper()
 
 
-def _changes(spellings: list[str], levels: list[str | None]) -> Assumed:
+def _changes(spellings: list[str], levels: list[str | None]) -> Assumptions:
     pairs = list(zip(spellings, levels, strict=True))
     assumed = as_missing(spelling for spelling, level in pairs if level is None)
     merged = [
@@ -68,7 +71,9 @@ def _changes(spellings: list[str], levels: list[str | None]) -> Assumed:
         if level is not None and level != " ".join(spelling.split())
     ]
     if merged:
-        more = f", and {len(merged) - _LISTED:,} more likewise" * (len(merged) > _LISTED)
+        more = f", and {len(merged) - _LISTED:,} more" if len(merged) > _LISTED else ""
         clause = f"spellings were merged: {', '.join(merged[:_LISTED])}{more}"
-        assumed[clause] = ". To keep them apart, make its type verbatim (--type)"
+        assumed[clause] = Message(
+            ". To keep them apart, set the column's type to verbatim", Flag("--type")
+        )
     return assumed

@@ -1,4 +1,4 @@
-"""One column's distinct cells, which are all that has to be parsed."""
+"""A column's distinct cells, so that each is parsed only once, and a guess at its type."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -8,15 +8,15 @@ import numpy as np
 
 from explainers.core.arrays import Masks
 from explainers.data.files.dates import looks_like_date
-from explainers.data.files.grid import Cell, Sheet
+from explainers.data.files.grid import Cell, RawTable
 from explainers.data.files.numbers import looks_like_number
-from explainers.data.files.options import Kind
+from explainers.data.files.options import ColumnType
 from explainers.data.files.spelling import NOT_A_QUANTITY, cited, fold, places
 
 FEW_VALUES = 20
 
 # What was assumed about a column, as clauses, each with an example or advice to follow it.
-Assumed = dict[str, str]
+Assumptions = dict[str, str]
 
 _SAMPLE = 400
 _MOSTLY = 0.9
@@ -31,17 +31,17 @@ _DATE_NUMBER = re.compile(r"[1-6]\d{4}(\.\d+)?|(19|20)\d\d[01]\d[0-3]\d")
 class Cells:
     """Row i holds `distinct[codes[i]]`."""
 
-    def __init__(self, sheet: Sheet, name: str) -> None:
+    def __init__(self, raw: RawTable, name: str) -> None:
         import pandas as pd
 
-        self.name, self._sheet = name, sheet
-        self.codes, distinct = pd.factorize(np.array(sheet.columns[name], dtype=object))
+        self.name, self._raw = name, raw
+        self.codes, distinct = pd.factorize(np.array(raw.columns[name], dtype=object))
         self.distinct: list[Cell] = distinct.tolist()
         self.counts = np.bincount(self.codes)
 
     @cached_property
     def sample(self) -> list[Cell]:
-        """Cells that hold something, from all over the column, as often as they occur."""
+        """Non-missing cells from evenly spaced rows, repeats included."""
         step = max(1, len(self.codes) // _SAMPLE)
         cells = [self.distinct[code] for code in self.codes[::step]]
         present = [cell for cell in cells if fold(cell) not in NOT_A_QUANTITY]
@@ -54,7 +54,7 @@ class Cells:
         return float(np.median(lengths or [0]))
 
     @cached_property
-    def guess(self) -> Kind:
+    def guess(self) -> ColumnType:
         if not self.sample:
             return "category"
         if self._mostly(looks_like_date) or (
@@ -72,7 +72,7 @@ class Cells:
 
     def _mostly(self, fits: Callable[[Cell], bool]) -> bool:
         odd = [cell for cell in self.sample if not fits(cell)]
-        # Among a few values that repeat, "5 or more" is one of them and not a slip.
+        # Among a few values that repeat, "5 or more" is a category and not a typo.
         if len(odd) > 1 and len(self.distinct) <= FEW_VALUES:
             return False
         return len(odd) <= max((1 - _MOSTLY) * len(self.sample), len(self.sample) > 2)
@@ -80,12 +80,12 @@ class Cells:
     def where(self, which: Masks) -> str:
         """The places of the rows that hold any of these distinct cells."""
         rows = np.flatnonzero(which[self.codes]).tolist()
-        return places(self._sheet.unit, (self._sheet.places[row] for row in rows))
+        return places(self._raw.place_kind, (self._raw.places[row] for row in rows))
 
     def cite(self, cell: Cell) -> str:
         row = int(np.argmax(self.codes == self.distinct.index(cell)))
-        return f"{cited(cell)} on {self._sheet.unit} {self._sheet.places[row]}"
+        return f"{cited(cell)} on {self._raw.place_kind} {self._raw.places[row]}"
 
 
-def as_missing(spellings: Iterable[Cell]) -> Assumed:
+def as_missing(spellings: Iterable[Cell]) -> Assumptions:
     return {f"{cited(spelling)} means missing": "" for spelling in spellings if spelling != ""}

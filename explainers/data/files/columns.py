@@ -1,4 +1,4 @@
-"""Giving each column of a sheet its type, and saying what that took for granted."""
+"""Giving each column of a raw table its type, and recording what was assumed."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -7,128 +7,145 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from explainers.core.arrays import Floats
+from explainers.core.messages import Flag, Message
 from explainers.core.prose import quoted
 from explainers.data.files.categories import read_categories
-from explainers.data.files.cells import Assumed, Cells, as_missing
-from explainers.data.files.grid import Sheet
-from explainers.data.files.locale_formats import DATE_ORDER, DECIMAL_MARK, Evidence
-from explainers.data.files.options import Kind, ReadOptions
+from explainers.data.files.cells import Assumptions, Cells, as_missing
+from explainers.data.files.grid import RawTable
+from explainers.data.files.locale_formats import DATE_ORDER, DECIMAL_MARK, FormatEvidence
+from explainers.data.files.options import ColumnType, ReadOptions
 from explainers.data.files.spelling import MISSING, NOT_A_QUANTITY, cited, find_name, fold
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_HABITS = {"number": DECIMAL_MARK, "date": DATE_ORDER}
-_WAYS = {
+_LOCALE_FORMATS = {"number": DECIMAL_MARK, "date": DATE_ORDER}
+_VARIANT_NAMES = {
     "point": "with a decimal point",
     "comma": "with a decimal comma",
     "day-first": "with the day first",
     "month-first": "with the month first",
 }
 _QUESTIONS = {
-    "number": "which is the decimal mark (--decimal)",
-    "date": "whether the day or the month comes first (--dates)",
+    "number": Message("which is the decimal mark", Flag("--decimal")),
+    "date": Message("whether the day or the month comes first", Flag("--dates")),
 }
-# The days of 2000 to 2039.
+# A spreadsheet's serial numbers for the days of 2000 to 2039.
 _SERIALS = (36_526, 51_136)
 _LARGEST_WHOLE = 2**53
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
-    """`doubt` is why it cannot be used as it is. A column that nobody uses may stay in doubt."""
+class TypedColumn:
+    """`ambiguity` describes a value with two readings. It is an error if the column is used."""
 
     cells: Cells
-    kind: Kind
+    kind: ColumnType
     values: "pd.Series[Any]" = field(repr=False)
-    assumed: Assumed = field(default_factory=dict)
-    doubt: str | None = None
+    assumed: Assumptions = field(default_factory=dict)
+    ambiguity: str | None = None
 
     @property
     def name(self) -> str:
         return self.cells.name
 
 
-def read_columns(sheet: Sheet, choices: ReadOptions) -> dict[str, Column]:
+def read_columns(raw: RawTable, options: ReadOptions) -> dict[str, TypedColumn]:
     """Every column, even one to be ignored, since a user's model may still need it."""
-    names = list(sheet.columns)
-    given = {find_name("column", name, names): kind for name, kind in choices.types.items()}
-    if choices.text_column:
-        given[find_name("column", choices.text_column, names)] = "text"
-    every = [Cells(sheet, name) for name in names]
+    names = list(raw.columns)
+    given = {find_name("column", name, names): kind for name, kind in options.types.items()}
+    if options.text_column:
+        given[find_name("column", options.text_column, names)] = "text"
+    every = [Cells(raw, name) for name in names]
     kinds = {
         c: c.guess if given.get(c.name, "ignore") == "ignore" else given[c.name] for c in every
     }
     evidence = {
-        c: _HABITS[kind].evidence(c.distinct) for c, kind in kinds.items() if kind in _HABITS
+        c: _LOCALE_FORMATS[kind].evidence(c.distinct)
+        for c, kind in kinds.items()
+        if kind in _LOCALE_FORMATS
     }
     columns = {}
     for cells, kind in kinds.items():
-        if kind in _HABITS:
-            chosen = choices.decimal if kind == "number" else choices.dates
-            shown = {way for c in evidence if kinds[c] == kind for way in evidence[c].proofs}
-            usual = shown.pop() if len(shown) == 1 else _customary(kind, evidence[cells], sheet)
+        if kind in _LOCALE_FORMATS:
+            chosen = options.decimal if kind == "number" else options.dates
+            shown = {
+                variant for c in evidence if kinds[c] == kind for variant in evidence[c].proofs
+            }
+            usual = shown.pop() if len(shown) == 1 else _conventional(kind, evidence[cells], raw)
             columns[cells.name] = _quantities(cells, kind, evidence[cells], chosen, usual)
         elif kind == "text":
             columns[cells.name] = _texts(cells)
         else:
             values, assumed = read_categories(cells, verbatim=kind == "verbatim")
-            columns[cells.name] = Column(cells, kind, values, assumed)
+            columns[cells.name] = TypedColumn(cells, kind, values, assumed)
     return columns
 
 
-def notes_on(columns: Iterable[Column]) -> list[str]:
+def notes_on(columns: Iterable[TypedColumn]) -> list[str]:
     """What was assumed, said once for all the columns that share it."""
-    sharing: dict[str, list[Column]] = {}
+    sharing: dict[str, list[TypedColumn]] = {}
     for column in columns:
         for clause in column.assumed:
             sharing.setdefault(clause, []).append(column)
     return [
-        f"In {quoted(column.name for column in some)}, {clause}{some[0].assumed[clause]}."
+        Message(
+            f"In {quoted(column.name for column in some)}, {clause}", some[0].assumed[clause], "."
+        )
         for clause, some in sharing.items()
     ]
 
 
-def _customary(kind: Kind, evidence: Evidence, sheet: Sheet) -> str | None:
-    """Where the decimal mark is a comma, files have semicolons and seldom thousands points."""
+def _conventional(kind: ColumnType, evidence: FormatEvidence, raw: RawTable) -> str | None:
+    """The format that convention suggests, if any. Decimal commas usually go with semicolons."""
     if kind == "date":
-        return "day-first" if "." in str(evidence.doubt) else None
-    has_points = "," not in str(evidence.doubt)
-    return "point" if sheet.separator == "," or (has_points and sheet.separator != ";") else None
+        return "day-first" if "." in str(evidence.ambiguous_cell) else None
+    has_points = "," not in str(evidence.ambiguous_cell)
+    return "point" if raw.separator == "," or (has_points and raw.separator != ";") else None
 
 
 def _quantities(
-    cells: Cells, kind: Kind, evidence: Evidence, chosen: str | None, usual: str | None
-) -> Column:
-    habit, name, doubt = _HABITS[kind], cited(cells.name), None
-    assumed: Assumed = {}
-    way = chosen or next(iter(evidence.proofs), usual) or habit.ways[0]
-    numbers = habit.read(cells.distinct, way)
+    cells: Cells, kind: ColumnType, evidence: FormatEvidence, chosen: str | None, usual: str | None
+) -> TypedColumn:
+    locale_format, name, ambiguity = _LOCALE_FORMATS[kind], cited(cells.name), None
+    assumed: Assumptions = {}
+    variant = chosen or next(iter(evidence.proofs), usual) or locale_format.variants[0]
+    numbers = locale_format.read(cells.distinct, variant)
     unread = np.flatnonzero(np.isnan(numbers))
-    other = next(each for each in habit.ways if each != way)
-    clashes = unread[~np.isnan(habit.read([cells.distinct[i] for i in unread], other))]
-    example = evidence.proofs.get(way, evidence.doubt)
+    other = next(each for each in locale_format.variants if each != variant)
+    clashes = unread[~np.isnan(locale_format.read([cells.distinct[i] for i in unread], other))]
+    example = evidence.proofs.get(variant, evidence.ambiguous_cell)
     if len(clashes) and not chosen and example is not None:
-        doubt = (
-            f"The column {name} has {cells.cite(example)}, {_WAYS[way]}, but "
-            f"{cells.cite(cells.distinct[clashes[0]])}, {_WAYS[other]}. "
-            f"Correct the file, or say {_QUESTIONS[kind]}."
+        ambiguity = Message(
+            f"The column {name} has {cells.cite(example)}, {_VARIANT_NAMES[variant]}, but "
+            f"{cells.cite(cells.distinct[clashes[0]])}, {_VARIANT_NAMES[other]}. "
+            "Correct the file, or say ",
+            _QUESTIONS[kind],
+            ".",
         )
     elif example is not None and not (chosen or evidence.proofs or usual):
-        doubt = (
+        ambiguity = Message(
             f"In the column {name}, {cells.cite(example)} can be read in two ways, and nothing "
-            f"else in the file settles it. Say {_QUESTIONS[kind]}."
+            "else in the file settles it. Say ",
+            _QUESTIONS[kind],
+            ".",
         )
-    elif example is not None and not chosen and (way != "point" or "," in str(example)):
-        assumed[f"{kind}s were read {_WAYS[way]}"] = f", as in {cells.cite(example)}"
+    elif example is not None and not chosen and (variant != "point" or "," in str(example)):
+        assumed[f"{kind}s were read {_VARIANT_NAMES[variant]}"] = f", as in {cells.cite(example)}"
     if any("%" in str(cell) for cell in cells.sample):
-        assumed["percentages count as shares: 12% is 0.12"] = ""
+        assumed["percentages were read as fractions: 12% is 0.12"] = ""
     if kind == "number" and _may_be_serials(numbers):
-        assumed["the numbers could be a spreadsheet's dates"] = ". If so, change the type (--type)"
+        assumed["the numbers could be a spreadsheet's dates"] = Message(
+            ". If so, change the type", Flag("--type")
+        )
     if kind == "date":
-        assumed["dates count as years: 1 July 2024 is 2024.497"] = ""
-    return Column(
-        cells, kind, _series(cells, numbers), assumed | _gaps(cells, kind, numbers), doubt
+        assumed["dates were converted to years: 1 July 2024 is 2024.497"] = ""
+    return TypedColumn(
+        cells,
+        kind,
+        _series(cells, numbers),
+        assumed | _notes_on_missing(cells, kind, numbers),
+        ambiguity,
     )
 
 
@@ -138,15 +155,15 @@ def _may_be_serials(numbers: Floats) -> bool:
     return len(known) > 2 and bool(fit.all())
 
 
-def _gaps(cells: Cells, kind: Kind, numbers: Floats) -> Assumed:
+def _notes_on_missing(cells: Cells, kind: ColumnType, numbers: Floats) -> Assumptions:
     unread = np.isnan(numbers)
     odd = unread.copy()
     odd[unread] = [fold(cells.distinct[i]) not in NOT_A_QUANTITY for i in np.flatnonzero(unread)]
     assumed = as_missing(cells.distinct[i] for i in np.flatnonzero(unread & ~odd))
     if odd.any():
         first = cited(cells.distinct[odd.argmax()])
-        assumed[f"{first} is not a {kind}, so {cells.where(odd)} counted as missing"] = (
-            ". If the column holds categories, change its type (--type)"
+        assumed[f"{first} is not a {kind}, so {cells.where(odd)} counted as missing"] = Message(
+            ". If the column holds categories, change its type", Flag("--type")
         )
     return assumed
 
@@ -158,10 +175,10 @@ def _series(cells: Cells, numbers: Floats) -> "pd.Series[Any]":
     return pd.Series(numbers[cells.codes].astype(np.int64 if is_whole else float))
 
 
-def _texts(cells: Cells) -> Column:
+def _texts(cells: Cells) -> TypedColumn:
     import pandas as pd
 
     texts = [None if len(t) < 10 and fold(t) in MISSING else t for t in map(str, cells.distinct)]
-    return Column(
+    return TypedColumn(
         cells, "text", pd.Series(np.array(texts, dtype=object)[cells.codes], dtype=object)
     )

@@ -31,7 +31,7 @@ def looks_like_date(cell: Cell) -> bool:
 
 
 def read_dates(cells: Sequence[Cell], order: DateOrder) -> Floats:
-    """NaN stands for a cell that is no date in this order. A number is a spreadsheet's serial."""
+    """NaN for a cell that is not a date in this order. A number is a spreadsheet's serial."""
     dates = [_date(cell, order) for cell in cells]
     has_times = any(date and date.time() != time() for date in dates)
     return np.array([round(_as_year(date), 8 if has_times else 3) for date in dates], dtype=float)

@@ -1,4 +1,4 @@
-"""CSV and its relatives."""
+"""Reading CSV, TSV and other delimited text."""
 
 import csv
 import io
@@ -12,60 +12,75 @@ from typing import Any
 from explainers.core import limits
 from explainers.core.errors import DataError
 from explainers.data.files.decoding import decode
-from explainers.data.files.grid import ABOVE_THE_TABLE, Rows, Sheet, check_shape
-from explainers.data.files.layout import lay_out
+from explainers.data.files.grid import ABOVE_THE_TABLE, RawTable, Rows, check_shape
+from explainers.data.files.layout import find_table
 from explainers.data.files.options import SEPARATORS, ReadOptions
 
-_DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*$', re.I | re.M)
-_FENCE = re.compile(r"\A\s*```\w*$|^```\s*\Z", re.M)
-_SAMPLE_CHARACTERS = 500_000
-_SAMPLE_ROWS = 200
-_STEADY = 0.6
+_DECLARED_SEPARATOR = re.compile(r'"?sep=(.)"?[,;\t]*$', re.I | re.M)
+_CODE_FENCE = re.compile(r"\A\s*```\w*$|^```\s*\Z", re.M)
+_SAMPLE_CHARACTERS = 50_000
+_SPACED_NUMBERS = re.compile(r"\d +-?\d")
+_REGULAR_SHARE = 0.6
 _NO_SEPARATOR = "\0"
 
 
-def read_delimited(name: str, content: bytes, choices: ReadOptions) -> Sheet:
-    text, notes = decode(name, content, choices.encoding)
+def read_delimited(name: str, content: bytes, options: ReadOptions) -> RawTable:
+    text, notes = decode(name, content, options.encoding)
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_FILE_BYTES))
     if '"' not in text:
         # Then every line is a row, and too many can be refused before any is parsed.
         check_shape(name, text.count("\n") - 2 * text.count("\n\n") - ABOVE_THE_TABLE, 1)
     if "```" in text[:100]:
-        text = _FENCE.sub(lambda fence: "\n" * fence[0].count("\n"), text)
-    separator = SEPARATORS.get(choices.separator or "", choices.separator)
-    if declared := _DECLARED.match(text):
+        text = _CODE_FENCE.sub(lambda fence: "\n" * fence[0].count("\n"), text)
+    separator = SEPARATORS.get(options.separator or "", options.separator)
+    if declared := _DECLARED_SEPARATOR.match(text):
         text, separator = text[declared.end() :], separator or declared[1]
     if not separator:
-        separator = _find_separator(text[:_SAMPLE_CHARACTERS])
+        sample = text[:_SAMPLE_CHARACTERS]
+        separator = _find_separator(sample)
+        if _is_one_column(sample, separator):
+            separator = _NO_SEPARATOR
         words = [word for word, mark in SEPARATORS.items() if mark == separator != ","]
         notes += [f"Columns are separated by {word}s." for word in words]
     rows = _split(name, text, separator, notes)
-    sheet = lay_out(rows, choices.header_line, "line", counts_fields=True)
-    return replace(sheet, notes=(*notes, *sheet.notes), separator=separator)
+    raw = find_table(rows, options.header_line, "line", counts_fields=True)
+    return replace(raw, notes=(*notes, *raw.notes), separator=separator)
 
 
 def _find_separator(sample: str) -> str:
-    """The one that gives most rows the same number of fields."""
-    steadiness, in_first_row = {}, []
-    for mark in SEPARATORS.values():
-        reader = csv.reader(io.StringIO(sample), delimiter=mark, skipinitialspace=True)
-        widths = [len(row) for row in itertools.islice(filter(any, reader), _SAMPLE_ROWS)]
-        # Titles above the table have no separator, and should not count against it.
-        table = list(itertools.dropwhile(lambda width: width == 1, widths))
-        if table and len(table) >= min(len(widths), max(2, len(widths) / 3)):
-            width, n_rows = Counter(table).most_common(1)[0]
-            is_whole = width > 1 and (mark != " " or n_rows == len(widths))
-            steadiness[mark] = (is_whole * n_rows / len(table), n_rows)
-            in_first_row += [mark] * (widths[0] > 1 and mark != " ")
-    steady = [mark for mark, (share, _) in steadiness.items() if share >= _STEADY]
-    marks = [mark for mark in steady if mark != " "] or in_first_row
-    if not marks and steady and re.search(r"\d +-?\d", sample):
-        return " "
-    return max(marks, key=lambda mark: steadiness[mark][::-1], default=_NO_SEPARATOR)
+    """The candidate under which CleverCSV finds the rows most consistent.
+
+    It is not asked about quotes: in files of texts, it often takes apostrophes for them.
+    """
+    from clevercsv.consistency import ConsistencyDetector
+    from clevercsv.dialect import SimpleDialect
+
+    present = [mark for mark in SEPARATORS.values() if mark != " " and mark in sample]
+    lines = [line for line in sample.split("\n")[:-1] if line]
+    # A mark that the header lacks, such as a decimal comma, must not beat one that it has.
+    candidates = [mark for mark in present if all(mark in line for line in lines)] or present
+    if not candidates and _SPACED_NUMBERS.search(sample):
+        candidates = [" "]
+    dialects = [SimpleDialect(mark, '"', "") for mark in candidates or [_NO_SEPARATOR]]
+    scores = ConsistencyDetector().compute_consistency_scores(sample, dialects)
+    return max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter or _NO_SEPARATOR
+
+
+def _is_one_column(sample: str, separator: str) -> bool:
+    """A lone first cell is a title if a table follows. Otherwise it heads a list of texts."""
+    rows = csv.reader(io.StringIO(sample), delimiter=separator, skipinitialspace=True)
+    widths = [len(row) for row in rows if any(row)]
+    below = list(itertools.dropwhile(lambda width: width == 1, widths))
+    if len(below) < min(len(widths), max(2, len(widths) / 3)) or not below:
+        return True
+    width, n_rows = Counter(below).most_common(1)[0]
+    if separator == " ":
+        return n_rows < len(widths) - 1
+    return widths[0] == 1 and (width == 1 or n_rows < _REGULAR_SHARE * len(below))
 
 
 def _split(name: str, text: str, separator: str, notes: list[str]) -> Rows:
-    """By the standard if the file keeps to it. Otherwise only in a way that leaves no doubt."""
+    """Split with standard quoting, or else with another style that fits the whole file."""
     if separator == "\t" and _is_unquoted(text):
         return _collect(name, text, separator, quoting=csv.QUOTE_NONE)
     try:

@@ -1,11 +1,11 @@
-"""Columns that would teach a model nothing, or too much."""
+"""Detecting id columns, and columns that leak the label."""
 
 import re
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from explainers.data.files.columns import Column
+from explainers.data.files.columns import TypedColumn
 from explainers.maskers.sampling import scramble
 
 if TYPE_CHECKING:
@@ -16,11 +16,11 @@ _ID_NAME = re.compile(
 )
 _ENOUGH_ROWS = 20
 _MANY_VALUES = 100
-# A column gives the label away if it leaves this share of the confusion that chance would.
-_LEFT_BY_A_LEAK = 0.02
+# A column leaks if rows with similar values differ in label at under this share of the chance rate.
+_LEAK_THRESHOLD = 0.02
 
 
-def is_id_like(column: Column) -> bool:
+def is_id_like(column: TypedColumn) -> bool:
     values = column.values.dropna()
     n_distinct = values.nunique()
     if column.kind in ("text", "date") or len(values) < 2:
@@ -40,8 +40,8 @@ def is_id_like(column: Column) -> bool:
     return bool(share > 0.9 or (share > 0.5 and n_distinct > _MANY_VALUES))
 
 
-def gives_away(column: Column, labels: "pd.Series[Any]") -> bool:
-    """Whether rows that are alike in this column, and nothing else, nearly always share a label."""
+def leaks_label(column: TypedColumn, labels: "pd.Series[Any]") -> bool:
+    """Whether rows with similar values in this column nearly always have the same label."""
     known = labels.notna().to_numpy()
     classes = labels[known].factorize()[0]
     if column.kind == "text" or len(classes) < _ENOUGH_ROWS:
@@ -55,6 +55,6 @@ def gives_away(column: Column, labels: "pd.Series[Any]") -> bool:
     is_tie = np.diff(keys[order]) == 0
     chance = 1 - ((np.bincount(classes) / len(classes)) ** 2).sum()
     if is_tie.mean() > 0.5 and not is_ordered:
-        return bool(differs[is_tie].mean() < _LEFT_BY_A_LEAK * chance)
+        return bool(differs[is_tie].mean() < _LEAK_THRESHOLD * chance)
     borders = min(classes.max(), (differs & ~is_tie).sum())
-    return is_ordered and bool(differs.sum() - borders < _LEFT_BY_A_LEAK * chance * len(differs))
+    return is_ordered and bool(differs.sum() - borders < _LEAK_THRESHOLD * chance * len(differs))

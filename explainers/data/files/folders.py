@@ -14,17 +14,18 @@ import numpy as np
 
 from explainers.core import limits
 from explainers.core.errors import DataError, ExplainError
+from explainers.core.messages import Flag, Message, message_of
 from explainers.core.progress import Progress
 from explainers.data.files import packing
 from explainers.data.files.decoding import decode
-from explainers.data.files.grid import Cell, Sheet, as_cell
+from explainers.data.files.grid import Cell, RawTable, as_cell
 from explainers.data.files.spelling import places
 from explainers.maskers.image import ENDINGS, Pixels, read_image
 
 LABEL, TEXT, FILE = "label", "text", "file"
 
 _TEXT_ENDINGS = ("txt", "text", "md", "eml", "")
-_LITTER = {"__macosx", "thumbs.db", "desktop.ini"}
+_SYSTEM_FILES = {"__macosx", "thumbs.db", "desktop.ini"}
 _SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev"}
 _UTF8_NAMES = 0x800
 
@@ -44,7 +45,7 @@ class Member:
 
 
 def members_of_zip(archive: zipfile.ZipFile) -> list[Member]:
-    return _tidy(
+    return _without_system_files(
         [
             Member(
                 _path(_name_of(info)), info.file_size, partial(packing.read_member, archive, info)
@@ -63,7 +64,7 @@ def members_of_folder(folder: Path) -> list[Member]:
         for path in filter(Path.is_file, (Path(parent, name) for name in names)):
             relative = _path(path.relative_to(folder).as_posix())
             members.append(Member(relative, path.stat().st_size, partial(packing.read_bytes, path)))
-    return _tidy(members)
+    return _without_system_files(members)
 
 
 def _name_of(info: zipfile.ZipInfo) -> str:
@@ -83,17 +84,17 @@ def _path(name: str) -> PurePosixPath:
     return PurePosixPath(name.replace("\\", "/").lstrip("/"))
 
 
-def _tidy(members: list[Member]) -> list[Member]:
-    def is_litter(part: str) -> bool:
-        return part.startswith((".", "~$")) or part.lower() in _LITTER
+def _without_system_files(members: list[Member]) -> list[Member]:
+    def is_system_file(part: str) -> bool:
+        return part.startswith((".", "~$")) or part.lower() in _SYSTEM_FILES
 
-    kept = (m for m in members if m.path.parts and not any(map(is_litter, m.path.parts)))
+    kept = (m for m in members if m.path.parts and not any(map(is_system_file, m.path.parts)))
     return sorted(kept, key=lambda member: member.path.parts)
 
 
 def read_members(
     name: str, members: Sequence[Member], encoding: str | None, progress: Progress
-) -> Sheet:
+) -> RawTable:
     images = [member for member in members if member.ending in ENDINGS]
     texts = [member for member in members if member.ending in _TEXT_ENDINGS]
     are_images = len(images) >= len(texts)
@@ -118,14 +119,18 @@ def read_members(
         columns = {TEXT: list(map(as_cell, found.values()))}
         if guessed:
             notes.append(
-                f"The encoding of {places('file', guessed)} is not UTF-8, and was guessed. "
-                "If the letters look wrong, name it (--encoding)."
+                Message(
+                    f"The encoding of {places('file', guessed)} is not UTF-8, and was guessed. "
+                    "If the letters look wrong, name it",
+                    Flag("--encoding"),
+                    ".",
+                )
             )
     if any(classes.values()):
         columns[LABEL] = [classes[member] for member in found]
     paths = [str(member.path) for member in found]
     arrays = list(found.values()) if are_images else ()
-    return Sheet(name, columns, paths, "file", tuple(notes), images=arrays)
+    return RawTable(name, columns, paths, "file", tuple(notes), images=arrays)
 
 
 def _classes(members: Sequence[Member]) -> dict[Member, str]:
@@ -150,18 +155,19 @@ def _each(
         try:
             found[member] = read(member)
         except ExplainError as error:
-            failures[member.path] = str(error)
+            failures[member.path] = message_of(error)
     if failures:
         first = next(iter(failures.values()))
         if not found:
-            raise DataError(f"None of the files can be read. {first}")
-        notes.append(f"Left out {places('file', failures)}, which cannot be read. {first}")
+            raise DataError(Message("None of the files can be read. ", first))
+        notes.append(Message(f"Left out {places('file', failures)}, which cannot be read. ", first))
     return found
 
 
 def _text(member: Member, encoding: str | None, guessed: list[PurePosixPath]) -> str:
     text, notes = decode(str(member.path), member.read(), encoding)
-    guessed += [member.path] * bool(notes)
+    if notes:
+        guessed.append(member.path)
     return text
 
 

@@ -12,30 +12,39 @@ from typing import Any, TypeAlias
 from explainers.core import limits
 from explainers.core.errors import DataError
 
-# Formats that know a number from a text keep it as one. An empty cell is "".
+# A number stays a number if the file's format has types. An empty cell is "".
 Cell: TypeAlias = str | int | float
 
-# Room for a title and a header while rows are counted. The finished sheet is checked without it.
+# Room for a title and a header while rows are counted. The finished table is checked without it.
 ABOVE_THE_TABLE = 100
 
 
 @dataclass(frozen=True, eq=False)
-class Sheet:
-    """Named columns. Row i is at `places[i]` of the file, which is counted in `unit`s."""
+class RawTable:
+    """Named columns of untyped cells.
+
+    Row i comes from `places[i]`: a line, row, record or file, as `place_kind` says. `sheets`
+    lists a workbook's sheets.
+    """
 
     name: str
     columns: Mapping[str, Sequence[Cell]] = field(repr=False)
     places: Sequence[int | str] = field(repr=False)
-    unit: str = "line"
+    place_kind: str = "line"
     notes: tuple[str, ...] = ()
     separator: str | None = None
     sheets: tuple[str, ...] = ()
     images: Sequence[Any] = field(default=(), repr=False)
 
+    @property
+    def is_folder(self) -> bool:
+        """Whether each row is a file of a folder or a zip."""
+        return self.place_kind == "file"
+
 
 @dataclass
 class Rows:
-    """The rows that hold anything, each with its line. Growing past a limit is refused."""
+    """The non-empty rows, each with its line number. Adding one past a limit raises an error."""
 
     name: str
     cells: list[list[Cell]] = field(default_factory=list)
@@ -67,7 +76,7 @@ def check_shape(name: str, n_rows: int, n_columns: int, n_cells: int | None = No
 
 
 def as_cell(value: object) -> Cell:
-    """A value of a workbook, a Parquet file or JSON."""
+    """Convert a value from a workbook, a Parquet file or JSON."""
     if isinstance(value, str):
         text = value.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
         return unicodedata.normalize("NFC", text.encode(errors="replace").decode()).strip()

@@ -9,8 +9,9 @@ import numpy as np
 from explainers.core import limits
 from explainers.core.conditions import Condition, as_label, written
 from explainers.core.errors import DataError
+from explainers.core.messages import Flag, Message
 from explainers.data.files.cells import FEW_VALUES
-from explainers.data.files.columns import Column
+from explainers.data.files.columns import TypedColumn
 from explainers.data.files.options import ReadOptions
 from explainers.data.files.spelling import cited, name_key
 
@@ -23,7 +24,7 @@ _LABEL_NAMES = (
 ).split()
 
 
-def named_label(columns: Mapping[str, Column]) -> str | None:
+def named_label(columns: Mapping[str, TypedColumn]) -> str | None:
     """A column whose name says that it is the label."""
     usable = {name_key(n): n for n, column in columns.items() if _could_be_label(column)}
     whole = (usable[word] for word in _LABEL_NAMES if word in usable)
@@ -36,8 +37,8 @@ def named_label(columns: Mapping[str, Column]) -> str | None:
     return next(itertools.chain(whole, partly), None)
 
 
-def guess_label(columns: Mapping[str, Column], text_column: str | None) -> str | None:
-    """By its name; or else the last column, the first, or the latest that has few values."""
+def guess_label(columns: Mapping[str, TypedColumn], text_column: str | None) -> str | None:
+    """A column named like a label, or else one with few values, preferably the last or first."""
     if len(columns) < 2:
         return None
     columns = {name: column for name, column in columns.items() if name != text_column}
@@ -51,51 +52,59 @@ def guess_label(columns: Mapping[str, Column], text_column: str | None) -> str |
     return named_label(columns) or next(few, None)
 
 
-def _could_be_label(column: Column) -> bool:
+def _could_be_label(column: TypedColumn) -> bool:
     n_values = column.values.nunique()
     is_category = column.kind in ("category", "verbatim")
     fits = column.kind == "number" or (is_category and n_values <= limits.MAX_CLASSES)
     return n_values > 1 and fits
 
 
-def must_be_cut(column: Column) -> bool:
-    """Whether its numbers are amounts, and not the numbers of classes."""
+def must_be_cut(column: TypedColumn) -> bool:
+    """Whether the column holds a quantity to be binned, as opposed to class numbers."""
     is_named_so = name_key(column.name) in ("label", "labels", "class")
     most = limits.MAX_CLASSES if is_named_so and (column.values % 1).max() == 0 else FEW_VALUES
     return column.values.nunique() > most
 
 
-def read_labels(column: Column, choices: ReadOptions) -> tuple["pd.Series[Any]", list[str]]:
+def read_labels(column: TypedColumn, options: ReadOptions) -> tuple["pd.Series[Any]", list[str]]:
     """Each row's class as text, where it has one."""
     values, name = column.values, cited(column.name)
     n_values, is_number = values.nunique(), column.kind in ("number", "date")
-    wants_cut = bool(choices.cuts or choices.classes)
+    wants_cut = bool(options.cuts or options.classes)
     if wants_cut and not is_number:
         raise DataError(f"The label {name} does not hold numbers, so it cannot be cut.")
     if is_number and n_values > 1 and (wants_cut or must_be_cut(column)):
-        cuts = sorted(set(choices.cuts)) or _equal_cuts(values.dropna(), choices.classes or 2)
-        note = (
+        cuts = sorted(set(options.cuts)) or _equal_cuts(values.dropna(), options.classes or 2)
+        note = Message(
             f"The label {name} is a number, and was cut at {' and '.join(map(written, cuts))}. "
-            "You can choose the number of classes (--classes) or where to cut (--cut)."
+            "You can choose the number of classes",
+            Flag("--classes"),
+            " or where to cut",
+            Flag("--cut"),
+            ".",
         )
-        return _cut(column, cuts), [note] * (not choices.cuts)
+        return _cut(column, cuts), [] if options.cuts else [note]
     if n_values > limits.MAX_CLASSES:
         raise DataError(
-            f"The label {name} has {n_values:,} different values, and there may be "
-            f"{limits.MAX_CLASSES} classes at most. Choose another column as the label (--label)."
+            Message(
+                f"The label {name} has {n_values:,} different values, and there may be "
+                f"{limits.MAX_CLASSES} classes at most. Choose another column as the label",
+                Flag("--label"),
+                ".",
+            )
         )
     names = {value: written(as_label(value)) for value in values.dropna().unique()}
     return values.astype(object).map(names), []
 
 
 def _equal_cuts(values: "pd.Series[Any]", n_classes: int) -> list[float]:
-    """Each is one of the values, so that it prints exactly. None leaves a class empty."""
+    """Quantiles taken from the values, so that they print exactly and no class is empty."""
     cuts = np.quantile(values, np.arange(1, n_classes) / n_classes, method="inverted_cdf")
     highest = values[values < values.max()].max()
     return sorted({float(min(cut, highest)) for cut in cuts})
 
 
-def _cut(column: Column, cuts: Sequence[float]) -> "pd.Series[Any]":
+def _cut(column: TypedColumn, cuts: Sequence[float]) -> "pd.Series[Any]":
     bounds = itertools.pairwise([None, *cuts, None])
     names = [str(Condition(column.name, low, high)) for low, high in bounds]
     return column.values.map(lambda v: names[np.searchsorted(cuts, v)], na_action="ignore")

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from itertools import zip_longest
 
 from explainers.core.errors import DataError
+from explainers.core.messages import Flag, Message
 from explainers.core.prose import count
-from explainers.data.files.grid import Cell, Rows, Sheet, check_shape, column_names
+from explainers.data.files.grid import Cell, RawTable, Rows, check_shape, column_names
 from explainers.data.files.spelling import NOT_A_QUANTITY, cited, fold, places
 
 Row = list[Cell]
@@ -21,7 +22,9 @@ _REMARK = re.compile(r"#|//|\*|(source|notes?|generated|exported)\b|\(\d+ rows?"
 _FEW_SHORT = 0.1
 
 
-def lay_out(rows: Rows, header_line: int | None, unit: str, *, counts_fields: bool) -> Sheet:
+def find_table(
+    rows: Rows, header_line: int | None, place_kind: str, *, counts_fields: bool
+) -> RawTable:
     """With `counts_fields`, a row is expected to have as many cells as the header."""
     if not rows.cells:
         raise DataError(f"{rows.name} is empty.")
@@ -29,17 +32,21 @@ def lay_out(rows: Rows, header_line: int | None, unit: str, *, counts_fields: bo
     if header_line:
         top = bisect_left(rows.lines, header_line)
         if rows.lines[top : top + 1] != [header_line]:
-            raise DataError(f"There is no header on {unit} {header_line} of {rows.name}.")
+            raise DataError(f"There is no header on {place_kind} {header_line} of {rows.name}.")
     else:
         top = _first_row(rows.cells[:_SAMPLE], rows.lines)
     first, below = rows.cells[top], rows.cells[top + 1 : top + _SAMPLE]
     has_header = not _is_data(first, below) if header_line is None else header_line > 0
     if top:
-        notes.append(f"Skipped {places(unit, rows.lines[:top])}, above the table.")
+        notes.append(f"Skipped {places(place_kind, rows.lines[:top])}, above the table.")
     if not has_header and header_line is None:
         notes.append(
-            f"There seems to be no header, since {unit} {rows.lines[top]} looks like data. "
-            "If there is one, say where (--header-line)."
+            Message(
+                f"There seems to be no header, since {place_kind} {rows.lines[top]} looks "
+                "like data. If there is one, say where",
+                Flag("--header-line"),
+                ".",
+            )
         )
     header: Row = first if has_header else [""] * len(first)
     body = dict(zip(rows.lines[top + has_header :], rows.cells[top + has_header :], strict=True))
@@ -49,7 +56,7 @@ def lay_out(rows: Rows, header_line: int | None, unit: str, *, counts_fields: bo
 
     def leave_out(lines: Sequence[int], why: str) -> None:
         if lines:
-            notes.append(f"Left out {places(unit, lines)}: {why}.")
+            notes.append(f"Left out {places(place_kind, lines)}: {why}.")
         for line in lines:
             del body[line]
 
@@ -63,11 +70,11 @@ def lay_out(rows: Rows, header_line: int | None, unit: str, *, counts_fields: bo
         if len(short) <= max(1, _FEW_SHORT * len(body)):
             leave_out(short, f"fewer than the header's {count(width, 'field')}")
         else:
-            notes.append(f"The fields that {places(unit, short)} lack were read as missing.")
+            notes.append(f"The fields that {places(place_kind, short)} lack were read as missing.")
     if not body:
         raise DataError(f"{rows.name} has a header but no rows of data.")
     columns = _columns(rows.name, [header, *body.values()], notes)
-    return Sheet(rows.name, columns, list(body), unit, tuple(notes))
+    return RawTable(rows.name, columns, list(body), place_kind, tuple(notes))
 
 
 def _filled(row: Row) -> int:
@@ -107,7 +114,7 @@ def _is_index(row: Row) -> bool:
 
 
 def _are_names(row: Row, below: Sequence[Row]) -> bool:
-    """Whether the row is unlike those below: words above numbers, or above repeating values."""
+    """Whether the row looks like a header: words above numbers, or above repeating values."""
     is_unlike = False
     for j, cell in enumerate(row):
         if cell == "":
@@ -140,7 +147,7 @@ def _is_data(row: Row, below: Sequence[Row]) -> bool:
 
 
 def _units(body: dict[int, Row]) -> list[int]:
-    """A first row with words above every column of numbers, and nothing else."""
+    """The line of a row of units: words above the columns of numbers, and nothing elsewhere."""
     lines = list(body)[:_SAMPLE]
     if len(lines) < 3:
         return []
@@ -171,9 +178,13 @@ def _check_long_rows(name: str, body: dict[int, Row], header: Row) -> None:
     for line, row in body.items():
         if len(row) > len(header) and _filled(row[len(header) :]):
             raise DataError(
-                f"Line {line} of {name} has {len(row)} fields where {len(header)} are expected, "
-                f"so {cited(row[len(header)])} has no column. A text or a number that holds the "
-                "separator must be in quotation marks. Or name the separator (--separator)."
+                Message(
+                    f"Line {line} of {name} has {len(row)} fields where {len(header)} are "
+                    f"expected, so {cited(row[len(header)])} has no column. A text or a number "
+                    "that holds the separator must be in quotation marks. Or name the separator",
+                    Flag("--separator"),
+                    ".",
+                )
             )
 
 

@@ -1,7 +1,7 @@
-"""How a file writes what can be read in two ways: its decimal mark, and the order of its dates.
+"""The formats that depend on a file's locale: the decimal mark, and the order of day and month.
 
-A column settles the question if any of its values can be read in one way only. Failing that,
-the other columns may.
+A column's format is known if any of its values is valid in only one variant. Otherwise the
+other columns may decide it.
 """
 
 import itertools
@@ -21,33 +21,39 @@ _BATCH = 200
 
 
 @dataclass(frozen=True)
-class Habit:
-    ways: Sequence[str]
-    concerns: Callable[[Cell], bool]
+class LocaleFormat:
+    """A format with two variants. `applies_to` says whether a cell could depend on the variant."""
+
+    variants: Sequence[str]
+    applies_to: Callable[[Cell], bool]
     read: Callable[[Sequence[Cell], Any], Floats]
 
-    def evidence(self, cells: Iterable[Cell]) -> "Evidence":
-        """Goes through the cells only until one of them settles it."""
-        concerned = filter(self.concerns, cells)
+    def evidence(self, cells: Iterable[Cell]) -> "FormatEvidence":
+        """Scan the cells, stopping once one is valid in only one variant."""
+        relevant = filter(self.applies_to, cells)
         proofs: dict[str, Cell] = {}
-        doubt = None
-        while not proofs and (batch := list(itertools.islice(concerned, _BATCH))):
-            first, second = (self.read(batch, way) for way in self.ways)
-            for way, one, other in zip(self.ways, (first, second), (second, first), strict=True):
+        ambiguous_cell = None
+        while not proofs and (batch := list(itertools.islice(relevant, _BATCH))):
+            first, second = (self.read(batch, variant) for variant in self.variants)
+            for variant, one, other in zip(
+                self.variants, (first, second), (second, first), strict=True
+            ):
                 if (only := np.isnan(other) > np.isnan(one)).any():
-                    proofs[way] = batch[only.argmax()]
+                    proofs[variant] = batch[only.argmax()]
             differing = np.flatnonzero(np.abs(first - second) > 0)
-            doubt = batch[differing[0]] if doubt is None and len(differing) else doubt
-        return Evidence(proofs, doubt)
+            ambiguous_cell = (
+                batch[differing[0]] if ambiguous_cell is None and len(differing) else ambiguous_cell
+            )
+        return FormatEvidence(proofs, ambiguous_cell)
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """For each way, a cell that only it can read; and a cell that the two read differently."""
+class FormatEvidence:
+    """`proofs` has, by variant, a cell valid only in it. `ambiguous_cell` has two readings."""
 
     proofs: dict[str, Cell]
-    doubt: Cell | None
+    ambiguous_cell: Cell | None
 
 
-DECIMAL_MARK = Habit(DECIMALS, has_mark, read_numbers)
-DATE_ORDER = Habit(DATE_ORDERS, may_be_swapped, read_dates)
+DECIMAL_MARK = LocaleFormat(DECIMALS, has_mark, read_numbers)
+DATE_ORDER = LocaleFormat(DATE_ORDERS, may_be_swapped, read_dates)

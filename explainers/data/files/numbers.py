@@ -12,7 +12,7 @@ from explainers.data.files.grid import Cell
 from explainers.data.files.options import Decimal
 
 _CURRENCY = "$€£¥₹"
-_DRESSED = re.compile(
+_FORMATTED = re.compile(
     rf"(?P<before>[-+(]?) ?[{_CURRENCY}]? ?(?P<sign>-?)(?P<digits>[0-9.,](?:[0-9.,' ]*[0-9.,])?)"
     rf"(?P<exponent>e[-+]?[0-9]{{1,3}})? ?(?P<unit>[{_CURRENCY}%]?)(?P<after>[-)]?)",
     re.I,
@@ -31,7 +31,7 @@ _GRAMMARS = {"point": _grammar(".", ","), "comma": _grammar(",", ".")}
 
 
 def read_numbers(cells: Sequence[Cell], decimal: Decimal) -> Floats:
-    """NaN stands for a cell that is no number with this decimal mark."""
+    """NaN stands for a cell that is not a number with this decimal mark."""
     try:
         written = "".join(cell for cell in cells if isinstance(cell, str))
         if _PLAIN.fullmatch(written) and (decimal == "point" or "." not in written):
@@ -46,15 +46,15 @@ def _number(cell: Cell, decimal: Decimal) -> float:
     if not isinstance(cell, str):
         return float(cell) if abs(cell) < 1e308 else math.nan
     plain = cell if cell.isascii() else unicodedata.normalize("NFKC", cell).translate(_SIGNS)
-    dressed = _DRESSED.fullmatch(plain) if len(plain) < 60 else None
-    found = dressed and _GRAMMARS[decimal].fullmatch(dressed["digits"])
-    if not dressed or not found or not (found["whole"] or found["part"]):
+    formatted = _FORMATTED.fullmatch(plain) if len(plain) < 60 else None
+    found = formatted and _GRAMMARS[decimal].fullmatch(formatted["digits"])
+    if not formatted or not found or not (found["whole"] or found["part"]):
         return math.nan
-    signs = dressed["before"] + dressed["sign"] + dressed["after"]
+    signs = formatted["before"] + formatted["sign"] + formatted["after"]
     if signs not in ("", "+", "-", "()"):
         return math.nan
     whole = (found["whole"] or "0").replace(found["mark"] or "_", "")
-    exponent = int((dressed["exponent"] or "e0")[1:]) - 2 * (dressed["unit"] == "%")
+    exponent = int((formatted["exponent"] or "e0")[1:]) - 2 * (formatted["unit"] == "%")
     number = float(f"{whole}.{found['part'] or 0}e{exponent}")
     if math.isinf(number):
         return math.nan

@@ -1,4 +1,4 @@
-"""What a user may say about their file. Whatever they leave as None is worked out."""
+"""Options for reading a user's file. Any that is None is inferred from the file."""
 
 import math
 from collections.abc import Mapping
@@ -8,11 +8,11 @@ from typing import Literal, get_args
 from explainers.core import limits
 from explainers.core.errors import SettingsError, unknown
 
-Kind = Literal["number", "category", "verbatim", "date", "text", "ignore"]
+ColumnType = Literal["number", "category", "verbatim", "date", "text", "ignore"]
 Decimal = Literal["point", "comma"]
 DateOrder = Literal["day-first", "month-first"]
 
-KINDS: tuple[Kind, ...] = get_args(Kind)
+COLUMN_TYPES: tuple[ColumnType, ...] = get_args(ColumnType)
 DECIMALS: tuple[Decimal, ...] = get_args(Decimal)
 DATE_ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)
 SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
@@ -27,7 +27,7 @@ class ReadOptions:
 
     label: str | None = None
     text_column: str | None = None
-    types: Mapping[str, Kind] = field(default_factory=dict)
+    types: Mapping[str, ColumnType] = field(default_factory=dict)
     classes: int | None = None
     cuts: tuple[float, ...] = ()
     sheet: str | None = None
@@ -41,7 +41,7 @@ class ReadOptions:
         named = [
             ("decimal mark", self.decimal, DECIMALS),
             ("order of dates", self.dates, DATE_ORDERS),
-            *(("column type", kind, KINDS) for kind in self.types.values()),
+            *(("column type", kind, COLUMN_TYPES) for kind in self.types.values()),
         ]
         for what, value, known in named:
             if value is not None and value not in known:
@@ -53,9 +53,9 @@ class ReadOptions:
         ):
             raise SettingsError(unknown("separator", self.separator, SEPARATORS))
         if not all(map(math.isfinite, self.cuts)):
-            raise SettingsError("A label is cut at finite numbers.")
+            raise SettingsError("The points at which the label is cut must be finite numbers.")
         if self.classes is not None and self.cuts:
             raise SettingsError("Give either a number of classes or where to cut, not both.")
         n_classes = len(self.cuts) + 1 if self.cuts else self.classes
         if n_classes is not None and not 2 <= n_classes <= limits.MAX_CLASSES:
-            raise SettingsError(f"A label is cut into 2 to {limits.MAX_CLASSES} classes.")
+            raise SettingsError(f"A label can be cut into 2 to {limits.MAX_CLASSES} classes.")

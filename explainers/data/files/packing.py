@@ -62,7 +62,9 @@ def open_zip(name: str, content: bytes, failure: Failure = DataError) -> zipfile
     if any(member.flag_bits & 1 for member in members):
         raise failure(f"{name} is locked with a password. Save it again without one.")
     if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in members):
-        raise failure(f"{name} is packed in an unusual way. Zip it again with the usual deflate.")
+        raise failure(
+            f"{name} uses an unsupported compression method. Zip it again with the default one."
+        )
     return archive
 
 

@@ -1,4 +1,4 @@
-"""Reading any of the formats. A file's content decides which it is, more than its name."""
+"""Reading any of the formats. The format is recognised mainly from the file's content."""
 
 import re
 from pathlib import Path, PurePosixPath
@@ -7,7 +7,7 @@ from explainers.core.errors import DataError
 from explainers.core.progress import Progress, silent
 from explainers.data.files import folders, packing
 from explainers.data.files.delimited import read_delimited
-from explainers.data.files.grid import Sheet, check_shape
+from explainers.data.files.grid import RawTable, check_shape
 from explainers.data.files.options import ReadOptions
 from explainers.data.files.records import read_json, read_parquet
 from explainers.data.files.workbooks import OLD_EXCEL, read_workbook
@@ -19,25 +19,25 @@ _JSON_START = re.compile(rb'(\xef\xbb\xbf)?[\s\[]*\{\s*"')
 _OTHER_BOOKS = {"content.xml": "an OpenDocument file", "xl/workbook.bin": "a binary workbook"}
 
 
-def read_path(path: Path, choices: ReadOptions, progress: Progress = silent) -> Sheet:
+def read_path(path: Path, options: ReadOptions, progress: Progress = silent) -> RawTable:
     if path.is_dir():
         members = folders.members_of_folder(path)
-        return _read_members(path.resolve().name, members, choices, progress)
-    return read_content(path.name, packing.read_bytes(path), choices, progress)
+        return _read_members(path.resolve().name, members, options, progress)
+    return read_content(path.name, packing.read_bytes(path), options, progress)
 
 
 def read_content(
-    name: str, content: bytes, choices: ReadOptions, progress: Progress = silent
-) -> Sheet:
-    """This touches no disk: `name` only goes into messages and hints at the format."""
+    name: str, content: bytes, options: ReadOptions, progress: Progress = silent
+) -> RawTable:
+    """Read from memory. `name` is only used in messages and as a hint at the format."""
     packing.check_size(name, len(content))
     if content.startswith(b"\x1f\x8b"):
         content = packing.gunzip(name, content)
     if packing.is_zip(content):
         archive = packing.open_zip(name, content)
         if not _is_workbook(name, archive.namelist()):
-            return _read_members(name, folders.members_of_zip(archive), choices, progress)
-    return _read_table(name, content, choices)
+            return _read_members(name, folders.members_of_zip(archive), options, progress)
+    return _read_table(name, content, options)
 
 
 def _is_workbook(name: str, inside: list[str]) -> bool:
@@ -48,30 +48,30 @@ def _is_workbook(name: str, inside: list[str]) -> bool:
 
 
 def _read_members(
-    name: str, members: list[folders.Member], choices: ReadOptions, progress: Progress
-) -> Sheet:
+    name: str, members: list[folders.Member], options: ReadOptions, progress: Progress
+) -> RawTable:
     tables = [member for member in members if member.ending in _TABLE_ENDINGS]
     if len(members) == 1 and members[0].ending not in IMAGE_ENDINGS:
         tables = members
     if len(members) > len(tables) + 2 or not tables:
-        return folders.read_members(name, members, choices.encoding, progress)
+        return folders.read_members(name, members, options.encoding, progress)
     if len(tables) > 1:
         listed = ", ".join(str(table.path) for table in tables[:5])
         raise DataError(f"{name} holds several tables ({listed}). Give one of them alone.")
-    return _read_table(tables[0].path.name, tables[0].read(), choices)
+    return _read_table(tables[0].path.name, tables[0].read(), options)
 
 
-def _read_table(name: str, content: bytes, choices: ReadOptions) -> Sheet:
+def _read_table(name: str, content: bytes, options: ReadOptions) -> RawTable:
     endings = PurePosixPath(name.lower()).suffixes
     if packing.is_zip(content):
         packing.open_zip(name, content)
     if packing.is_zip(content) or content.startswith(OLD_EXCEL):
-        sheet = read_workbook(name, content, choices)
+        raw = read_workbook(name, content, options)
     elif content.startswith(b"PAR1"):
-        sheet = read_parquet(name, content)
+        raw = read_parquet(name, content)
     elif _JSON_START.match(content) or any(ending in _JSON_ENDINGS for ending in endings):
-        sheet = read_json(name, content, choices)
+        raw = read_json(name, content, options)
     else:
-        sheet = read_delimited(name, content, choices)
-    check_shape(name, len(sheet.places), len(sheet.columns))
-    return sheet
+        raw = read_delimited(name, content, options)
+    check_shape(name, len(raw.places), len(raw.columns))
+    return raw

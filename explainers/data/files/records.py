@@ -1,4 +1,4 @@
-"""Formats that name each value: JSON Lines, a table as JSON, and Parquet."""
+"""Reading formats with named fields: JSON Lines, a table as JSON, and Parquet."""
 
 import io
 import json
@@ -8,7 +8,7 @@ from typing import Any
 
 from explainers.core.errors import DataError
 from explainers.data.files.decoding import decode
-from explainers.data.files.grid import Cell, Sheet, as_cell, check_shape, column_names
+from explainers.data.files.grid import Cell, RawTable, as_cell, check_shape, column_names
 from explainers.data.files.options import ReadOptions
 from explainers.data.files.packing import check_unpacked
 from explainers.data.files.spelling import fold
@@ -18,8 +18,8 @@ _BETWEEN = re.compile(r"(?:[\s,\]]+|\[(?=\s*[{\]])|(?://|#|```).*)*")
 _BATCH_ROWS = 1024
 
 
-def read_json(name: str, content: bytes, choices: ReadOptions) -> Sheet:
-    text, notes = decode(name, content, choices.encoding)
+def read_json(name: str, content: bytes, options: ReadOptions) -> RawTable:
+    text, notes = decode(name, content, options.encoding)
     columns: dict[str, list[Cell]] = {}
     spellings: dict[str, str] = {}
     lines: list[int] = []
@@ -38,8 +38,8 @@ def read_json(name: str, content: bytes, choices: ReadOptions) -> Sheet:
     filled = [cells + [""] * (len(lines) - len(cells)) for cells in columns.values()]
     named = dict(zip(column_names(map(as_cell, columns)), filled, strict=True))
     if len(set(lines)) < len(lines):
-        return Sheet(name, named, range(1, len(lines) + 1), "record", tuple(notes))
-    return Sheet(name, named, lines, "line", tuple(notes))
+        return RawTable(name, named, range(1, len(lines) + 1), "record", tuple(notes))
+    return RawTable(name, named, lines, "line", tuple(notes))
 
 
 def _records(name: str, text: str) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -60,7 +60,7 @@ def _records(name: str, text: str) -> Iterator[tuple[int, dict[str, Any]]]:
         except (ValueError, RecursionError) as error:
             why = getattr(error, "msg", "it is nested too deeply, or a number is too long")
             at = getattr(error, "lineno", line)
-            where = f", on line {at}" * (at != line)
+            where = f", on line {at}" if at != line else ""
             raise DataError(
                 f"The record on line {line} of {name} is not valid JSON: {why.lower()}{where}."
             ) from error
@@ -86,7 +86,7 @@ def _rows_inside(name: str, whole: dict[str, Any]) -> list[dict[str, Any]]:
         return [dict(zip(whole, row, strict=True)) for row in zip(*values, strict=True)]
     if _all_are(dict, values):
         keys = dict.fromkeys(key for each in values for key in each)
-        # Rows are numbered, or else they are the more numerous.
+        # The rows are the level whose keys are numbers, or else the level with more keys.
         outer, inner = (all(map(str.isdecimal, each)) for each in (whole, keys))
         if outer > inner or (outer == inner and len(whole) > len(keys)):
             return values
@@ -107,7 +107,7 @@ def _flat(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]
             yield prefix + key, value
 
 
-def read_parquet(name: str, content: bytes) -> Sheet:
+def read_parquet(name: str, content: bytes) -> RawTable:
     import pyarrow as pa
     from pyarrow import parquet
 
@@ -132,14 +132,14 @@ def read_parquet(name: str, content: bytes) -> Sheet:
     columns = {key: cells for key, cells in columns.items() if not key.startswith("__index_level_")}
     if not columns:
         raise DataError(f"{name} has no rows of data.")
-    return Sheet(name, columns, range(1, about.num_rows + 1), "row")
+    return RawTable(name, columns, range(1, about.num_rows + 1), "row")
 
 
 def _cells(column: Any) -> list[Cell]:
     import pyarrow as pa
 
     if pa.types.is_float32(column.type):
-        # By way of its shortest spelling, 0.1 stays 0.1.
+        # Casting through text keeps 0.1 from becoming 0.10000000149.
         column = column.cast(pa.string()).cast(pa.float64())
     if pa.types.is_dictionary(column.type):
         levels = [*map(as_cell, column.combine_chunks().dictionary.to_pylist()), ""]

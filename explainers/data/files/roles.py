@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import Enum
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from explainers.core.errors import DataError
 from explainers.core.results import InputKind
-from explainers.data.files.columns import Column, read_columns
-from explainers.data.files.flags import gives_away, is_id_like
+from explainers.data.files.columns import TypedColumn, read_columns
+from explainers.data.files.flags import is_id_like, leaks_label
 from explainers.data.files.folders import LABEL, TEXT
-from explainers.data.files.grid import Sheet
+from explainers.data.files.grid import RawTable
 from explainers.data.files.labels import guess_label, read_labels
 from explainers.data.files.options import ReadOptions
 from explainers.data.files.spelling import find_name, name_key
@@ -18,35 +19,40 @@ from explainers.data.files.spelling import find_name, name_key
 if TYPE_CHECKING:
     import pandas as pd
 
-IGNORED = "is ignored"
-ID_LIKE = "looks like an id"
-EMPTY = "is empty"
-FREE_TEXT = "is free text"
-UNUSED = "is not used by the model"
-
 _TEXT_NAMES = "text review sentence tweet message content body comment document post".split()
 _SENTENCE_WORDS = 6
 _PARAGRAPH_WORDS = 20
 _OTHER_COLUMNS = 3
 
 
+class LeftOut(Enum):
+    """Why a column is not a feature. The value completes the sentence "The column …"."""
+
+    IGNORED = "is ignored"
+    ID_LIKE = "looks like an id"
+    EMPTY = "is empty"
+    FREE_TEXT = "is free text"
+    UNUSED = "is not used by the model"
+
+
 @dataclass(frozen=True, eq=False)
 class ColumnRoles:
-    """It can always be made and shown, so that a user can correct what keeps it from working.
+    """A file's typed columns, and which of them are the label, the text and the features.
 
-    `left_out` has the reason for each column that a table's model would not get.
+    It exists even if no data set can be built from it, so that a user can preview and correct it.
+    `left_out` has the reason for each column of a table that is not a feature.
     """
 
-    sheet: Sheet
+    raw: RawTable
     choices: ReadOptions
-    columns: Mapping[str, Column] = field(repr=False)
+    columns: Mapping[str, TypedColumn] = field(repr=False)
     label: str | None
     text_column: str | None
-    left_out: Mapping[str, str]
+    left_out: Mapping[str, LeftOut]
 
     @property
     def kind(self) -> InputKind:
-        if self.sheet.images:
+        if self.raw.images:
             return "image"
         return "text" if self.text_column else "table"
 
@@ -62,27 +68,27 @@ class ColumnRoles:
 
     @cached_property
     def leaks(self) -> list[str]:
-        """The features that give the label away."""
+        """The features that leak the label."""
         try:
             labels = self.labels[0]
         except DataError:
             return []
         return [
-            n for n in self.features if labels is not None and gives_away(self.columns[n], labels)
+            n for n in self.features if labels is not None and leaks_label(self.columns[n], labels)
         ]
 
 
 def assign_roles(
-    sheet: Sheet, choices: ReadOptions, columns: Mapping[str, Column] | None = None
+    raw: RawTable, options: ReadOptions, columns: Mapping[str, TypedColumn] | None = None
 ) -> ColumnRoles:
-    columns = columns or read_columns(sheet, choices)
+    columns = columns or read_columns(raw, options)
     names = list(columns)
-    given = {find_name("column", name, names): kind for name, kind in choices.types.items()}
-    text = choices.text_column and find_name("column", choices.text_column, names)
-    label = choices.label and find_name("column", choices.label, names)
+    given = {find_name("column", name, names): kind for name, kind in options.types.items()}
+    text = options.text_column and find_name("column", options.text_column, names)
+    label = options.label and find_name("column", options.label, names)
     if label and label == text:
         raise DataError("The label and the text must be two different columns.")
-    if sheet.unit == "file":
+    if raw.is_folder:
         text = TEXT if TEXT in columns else ""
         label = LABEL if label is None and LABEL in columns else label or ""
     if label is None:
@@ -95,21 +101,21 @@ def assign_roles(
     if text is None:
         free = [c for n, c in columns.items() if n != label and given.get(n, "text") == "text"]
         text = _guess_text(free, n_features=len(names) - len(left_out) - bool(label))
-    return ColumnRoles(sheet, choices, columns, label or None, text or None, left_out)
+    return ColumnRoles(raw, options, columns, label or None, text or None, left_out)
 
 
-def _why_left_out(column: Column, given: str | None) -> str | None:
+def _why_left_out(column: TypedColumn, given: str | None) -> LeftOut | None:
     if given == "ignore":
-        return IGNORED
+        return LeftOut.IGNORED
     if column.values.isna().all():
-        return EMPTY
+        return LeftOut.EMPTY
     if column.kind == "text":
-        return FREE_TEXT
-    return ID_LIKE if given is None and is_id_like(column) else None
+        return LeftOut.FREE_TEXT
+    return LeftOut.ID_LIKE if given is None and is_id_like(column) else None
 
 
-def _guess_text(columns: list[Column], n_features: int) -> str | None:
-    """A table with a column of names or remarks is still a table."""
+def _guess_text(columns: list[TypedColumn], n_features: int) -> str | None:
+    """The column to explain as text, if any. Names or short remarks in a table do not qualify."""
     words = [column for column in columns if column.kind in ("text", "category")]
     for column in sorted(words, key=lambda c: (not _is_named_text(c), -c.cells.words)):
         if name_key(column.name) == TEXT:
@@ -125,5 +131,5 @@ def _guess_text(columns: list[Column], n_features: int) -> str | None:
     return None
 
 
-def _is_named_text(column: Column) -> bool:
+def _is_named_text(column: TypedColumn) -> bool:
     return any(word.removesuffix("s") in _TEXT_NAMES for word in name_key(column.name).split())

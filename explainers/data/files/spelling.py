@@ -1,4 +1,4 @@
-"""Telling when two spellings mean the same, and quoting a user's file in a message."""
+"""Matching spellings of the same value or name, and quoting a user's file in messages."""
 
 import re
 import unicodedata
@@ -8,7 +8,7 @@ from explainers.core.errors import DataError, unknown
 
 _ERRORS = "#n/a #na #nv #div/0! #value! #ref! #name? #num! #null! #wert! #spill! #calc!"
 MISSING = frozenset(["", *f"na n/a n.a nan nat <na> null \\n ? - -- – — {_ERRORS}".split()])
-# Among words these may be answers, but not among numbers or dates.
+# These also mean missing in a column of numbers or dates. Elsewhere they may be categories.
 NOT_A_QUANTITY = MISSING | frozenset(
     "none nil missing unknown n.d nd k.a . .. ... inf -inf +inf infinity -infinity ∞".split()
 )
@@ -25,7 +25,7 @@ def fold(value: object) -> str:
 
 
 def name_key(name: object) -> str:
-    """Libraries also turn the spaces in a column's name into underscores."""
+    """A column name for matching. Some libraries replace its spaces with underscores."""
     return re.sub(r"[\s_]+", " ", fold(name))
 
 
@@ -47,11 +47,11 @@ def cited(value: object) -> str:
     return f"“{text if len(text) <= _QUOTED else text[: _QUOTED - 1] + '…'}”"
 
 
-def places(unit: str, which: Iterable[object]) -> str:
+def places(place_kind: str, which: Iterable[object]) -> str:
     """For example "lines 3, 4 and 9"."""
     items = [str(place) for place in which]
     if len(items) == 1:
-        return f"{unit} {items[0]}"
+        return f"{place_kind} {items[0]}"
     if len(items) > _LISTED + 1:
         items = [*items[:_LISTED], f"{len(items) - _LISTED:,} more"]
-    return f"{unit}s {', '.join(items[:-1])} and {items[-1]}"
+    return f"{place_kind}s {', '.join(items[:-1])} and {items[-1]}"

@@ -1,4 +1,8 @@
-"""Excel workbooks. Formulas are never worked out: the values that were saved are read."""
+"""Excel workbooks. Formulas are never evaluated: their saved values are read.
+
+openpyxl streams the rows, so a limit stops it early. python-calamine allocates a sheet's whole
+rectangle first: gigabytes for one stray cell, and it aborts the process if it cannot have them.
+"""
 
 import io
 import warnings
@@ -8,9 +12,10 @@ from typing import Any
 
 from explainers.core import limits
 from explainers.core.errors import DataError, ExplainError
+from explainers.core.messages import Flag, Message
 from explainers.core.prose import quoted
-from explainers.data.files.grid import Rows, Sheet, as_cell, check_shape
-from explainers.data.files.layout import lay_out
+from explainers.data.files.grid import RawTable, Rows, as_cell, check_shape
+from explainers.data.files.layout import find_table
 from explainers.data.files.options import ReadOptions
 from explainers.data.files.packing import check_unpacked
 from explainers.data.files.spelling import cited, find_name
@@ -20,18 +25,18 @@ OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 # For each sheet, whether it is visible and how to go through its rows.
 Book = dict[str, tuple[bool, Callable[[], Iterable[Iterable[object]]]]]
 
-_GLANCE = 2000
+_SAMPLE_ROWS = 2000
 
 
-def read_workbook(name: str, content: bytes, choices: ReadOptions) -> Sheet:
+def read_workbook(name: str, content: bytes, options: ReadOptions) -> RawTable:
     try:
         with warnings.catch_warnings(action="ignore"):
             book = _old_book(content) if content.startswith(OLD_EXCEL) else _book(content)
             sizes = {title: _size(rows()) for title, (_, rows) in book.items()}
             titles = [title for title in book if sizes[title]] or list(book)
             chosen = max(titles, key=lambda title: (book[title][0], sizes[title]))
-            if choices.sheet:
-                chosen = find_name("sheet", choices.sheet, list(book))
+            if options.sheet:
+                chosen = find_name("sheet", options.sheet, list(book))
             rows = _collect(name, book[chosen][1]())
     except ExplainError:
         raise
@@ -39,20 +44,23 @@ def read_workbook(name: str, content: bytes, choices: ReadOptions) -> Sheet:
         raise DataError(
             f"{name} cannot be read as an Excel workbook: it is damaged or has a password."
         ) from error
-    sheet = lay_out(rows, choices.header_line, "row", counts_fields=False)
+    raw = find_table(rows, options.header_line, "row", counts_fields=False)
     others, notes = [title for title in titles if title != chosen], []
-    if others and not choices.sheet:
+    if others and not options.sheet:
         notes.append(
-            f"Read the sheet {cited(chosen)}, and not {quoted(others)}. "
-            "You can choose another (--sheet)."
+            Message(
+                f"Read the sheet {cited(chosen)}, and not {quoted(others)}. You can choose another",
+                Flag("--sheet"),
+                ".",
+            )
         )
-    return replace(sheet, notes=(*notes, *sheet.notes), sheets=tuple(titles))
+    return replace(raw, notes=(*notes, *raw.notes), sheets=tuple(titles))
 
 
 def _size(rows: Iterable[Iterable[object]]) -> int:
-    """Enough to tell a table from a cover sheet or a summary."""
+    """The number of filled cells in the first rows, to tell a table from a cover sheet."""
     size = 0
-    for _, row in zip(range(_GLANCE), rows, strict=False):
+    for _, row in zip(range(_SAMPLE_ROWS), rows, strict=False):
         size += sum(value not in (None, "") for value in row)
     return size
 

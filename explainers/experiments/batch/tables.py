@@ -1,4 +1,4 @@
-"""A batch's tidy table, written as its records come."""
+"""A batch's tidy table, written record by record."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager

@@ -9,6 +9,7 @@ import numpy as np
 
 from explainers.core.arrays import Floats, Ints
 from explainers.core.errors import ModelError, unknown
+from explainers.core.messages import Flag, Message
 from explainers.core.progress import Progress, silent
 from explainers.core.prose import percent
 from explainers.core.results import ONE, InputKind
@@ -65,8 +66,8 @@ class TrainedModel:
     """A model with its data set, which is the default `data` when it is explained.
 
     `pipeline` is the scikit-learn pipeline; a glass-box or pretrained model has none. `accuracy`
-    is measured on the test split, or its start for a slow model. It is None when the model's
-    classes are none of the data set's.
+    is measured on the test split, or its first instances for a slow model. It is None when the
+    model's classes are none of the data set's.
     """
 
     name: str
@@ -92,7 +93,7 @@ class TrainedModel:
 
 
 def classes_on_reference(model: TrainedModel) -> Ints:
-    """The model's class for every row of its table, worked out once."""
+    """The model's class for every row of its table, computed once."""
     return model._reference_classes
 
 
@@ -138,7 +139,7 @@ def load_model(
 
 
 def with_accuracy(name: str, dataset: Dataset, model: Model, outputs: Predictions) -> TrainedModel:
-    """A ready model with its data set. `outputs` are its own for the first test instances."""
+    """A trained model with its data set. `outputs` are for the first test instances."""
     classes = tuple(map(str, model.classes))
     accuracy = _accuracy(dataset, classes, outputs)
     return TrainedModel(name, dataset, classes, accuracy, None, outputs, model)
@@ -155,15 +156,19 @@ def _is_network(name: str) -> bool:
 def _why_not(name: str, dataset: Dataset) -> str:
     offered = models_for(dataset)
     if name in MODELS[dataset.kind] and len(dataset.classes) < 2 and entry_of(dataset) is None:
-        return (
+        return Message(
             f"Training needs a label with at least two classes, and {dataset.name} has none. "
-            "Choose the label (--label), or bring a trained model (--model)."
+            "Choose the label",
+            Flag("--label"),
+            ", or bring a trained model",
+            Flag("--model"),
+            ".",
         )
     if name in MODEL_NAMES:
         return (
             f"The model {name} does not apply to {dataset.name}. Choose from: {', '.join(offered)}."
         )
-    hint = " Or write one, such as 'rule: good and not bad'." * (dataset.kind == "text")
+    hint = " Or write one, such as 'rule: good and not bad'." if dataset.kind == "text" else ""
     return unknown("model", name, offered) + hint
 
 
@@ -173,7 +178,7 @@ def _network(name: str, dataset: Dataset, progress: Progress) -> TrainedModel:
     else:
         model = pretrained.load(name, dataset, progress)
     if model_cache.is_disabled():
-        # Without an identity, nothing that the model says is kept on disk.
+        # Without a model id, the model's predictions are not cached on disk.
         model.model_id = None
     return with_accuracy(
         name, dataset, model, pretrained.first_predictions(model, dataset, progress)
@@ -194,7 +199,7 @@ def _trained(name: str, dataset: Dataset, progress: Progress, *, stem: bool) -> 
         pipeline = training.for_table(name, train.instances)
     else:
         pipeline = training.for_images()
-    file, recipe = f"{dataset.name}-{name}{'-stem' * stem}", _recipe(pipeline, dataset)
+    file, recipe = f"{dataset.name}-{name}{'-stem' if stem else ''}", _recipe(pipeline, dataset)
     stored = model_cache.read(file, recipe)
     if stored is None:
         try:
@@ -245,7 +250,7 @@ def as_model(model: object) -> Model:
 
 
 def _recipe(pipeline: Any, dataset: Dataset) -> str:
-    """Everything that decides what training gives."""
+    """Everything that the trained model depends on, to detect a stale cache entry."""
     settings = [
         (key, getattr(value, "__name__", None) or repr(value))
         for _, step in pipeline.steps

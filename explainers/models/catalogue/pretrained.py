@@ -1,4 +1,4 @@
-"""The catalogue's models that come trained, and how they fare on a data set."""
+"""The catalogue's pretrained models, and their predictions on a data set."""
 
 import hashlib
 from itertools import accumulate
@@ -15,7 +15,7 @@ from explainers.models.predictions import Predictions
 
 ALIASES = {"distilbert": "distilbert/distilbert-base-uncased-finetuned-sst-2-english"}
 
-# A slow model meets only the first test instances: about ten seconds' worth.
+# A slow model is tested on only the first test instances: about ten seconds' worth.
 _MOST_TEXTS, _MOST_CHARACTERS, _FEWEST_TEXTS = 300, 40_000, 30
 _MOST_IMAGES = 100
 _BATCH = 10
@@ -34,7 +34,7 @@ def load(name: str, dataset: Dataset, progress: Progress) -> Model:
 
 
 def first_predictions(model: Model, dataset: Dataset, progress: Progress) -> Predictions:
-    """The model's outputs for the first test instances, worked out once."""
+    """The model's outputs for the first test instances, computed once and cached."""
     instances, n = batch_of(dataset.test.instances), _MOST_IMAGES
     if dataset.kind == "text":
         lengths = accumulate(map(len, instances[:_MOST_TEXTS]))

@@ -1,10 +1,11 @@
-"""The catalogue's recipes, and fitting them with progress."""
+"""The catalogue's scikit-learn pipelines, and fitting them with progress reports."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from explainers.core import limits
 from explainers.core.errors import ModelError
+from explainers.core.messages import Flag, Message
 from explainers.core.progress import Progress
 from explainers.data.dataset import Split
 from explainers.models.stemming import WHOLE_WORDS, stemmed_words
@@ -37,8 +38,12 @@ def for_table(name: str, rows: "pd.DataFrame") -> Any:
     width = len(numbers) + sum(min(rows[name].nunique(), _MOST_CATEGORIES) for name in others)
     if width * len(rows) > limits.MAX_ROW_CELLS:
         raise ModelError(
-            f"With its categories encoded, the table has more than {limits.MAX_ROW_CELLS:,} cells, "
-            "too many to train on. Use fewer rows, or ignore some columns (--ignore)."
+            Message(
+                f"With its categories encoded, the table has more than {limits.MAX_ROW_CELLS:,} "
+                "cells, too many to train on. Use fewer rows, or ignore some columns",
+                Flag("--ignore"),
+                ".",
+            )
         )
     encoder = OneHotEncoder(
         handle_unknown="ignore", sparse_output=False, max_categories=_MOST_CATEGORIES

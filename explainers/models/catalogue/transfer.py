@@ -48,5 +48,6 @@ def _first_of_each(labels: tuple[str, ...]) -> list[int]:
     rows = []
     for row, label in enumerate(labels):
         seen[label] += 1
-        rows += [row] * (seen[label] <= share)
+        if seen[label] <= share:
+            rows.append(row)
     return rows

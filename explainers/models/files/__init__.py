@@ -1,1 +1,1 @@
-"""Users' models: loading them safely, and fitting them to a data set."""
+"""Users' models: loading them safely, and aligning a data set with them."""

@@ -1,87 +1,95 @@
-"""Cutting a data set to a user's model: the model decides what is a feature and what is left."""
+"""Aligning a data set with a user's model, whose input schema decides the features."""
 
 import dataclasses
 from collections.abc import Sequence
 
 from explainers.core.errors import ModelError
+from explainers.core.messages import Flag, Message
 from explainers.core.results import ONE, Label
 from explainers.data.dataset import Dataset, Split
 from explainers.data.files.assembly import OwnDataset, assemble
-from explainers.data.files.columns import Column
+from explainers.data.files.columns import TypedColumn
 from explainers.data.files.labels import named_label
-from explainers.data.files.roles import IGNORED, UNUSED, ColumnRoles
-from explainers.models.files.align_columns import conform, pick_columns
+from explainers.data.files.roles import ColumnRoles, LeftOut
+from explainers.models.files.align_columns import align_columns, pick_columns
 from explainers.models.files.classes import key_of
 from explainers.models.files.input_schema import InputSchema
 
 
-def tailor(
-    data: Dataset | ColumnRoles, needs: InputSchema, classes: Sequence[Label]
+def align_data(
+    data: Dataset | ColumnRoles, schema: InputSchema, classes: Sequence[Label]
 ) -> tuple[Dataset, list[str]]:
     data = data.plan if isinstance(data, OwnDataset) else data
     if isinstance(data, ColumnRoles):
-        return _of_plan(data, needs, classes)
-    _check_kind(needs, data)
-    return _of_catalogue(data, needs) if data.kind == "table" else (data, [])
+        return _align_own(data, schema, classes)
+    _check_kind(schema, data)
+    return _align_catalogue(data, schema) if data.kind == "table" else (data, [])
 
 
-def _check_kind(needs: InputSchema, data: Dataset | ColumnRoles) -> None:
+def _check_kind(schema: InputSchema, data: Dataset | ColumnRoles) -> None:
     # scikit-learn models take an image as one long row.
-    takes_pixels = data.kind == "image" and needs.kind == "table" and needs.width
-    if needs.kind not in (None, data.kind) and not takes_pixels:
-        assert needs.kind
-        is_sheet = isinstance(data, ColumnRoles) and needs.kind == "text" and data.kind == "table"
-        advice = " Choose the column that holds the text (--text-column)." * is_sheet
-        raise ModelError(f"The model takes {ONE[needs.kind]}, and not {ONE[data.kind]}.{advice}")
+    takes_pixels = data.kind == "image" and schema.kind == "table" and schema.width
+    if schema.kind not in (None, data.kind) and not takes_pixels:
+        assert schema.kind
+        message = f"The model takes {ONE[schema.kind]}, and not {ONE[data.kind]}."
+        if isinstance(data, ColumnRoles) and schema.kind == "text" and data.kind == "table":
+            message = Message(
+                message, " Choose the column that holds the text", Flag("--text-column"), "."
+            )
+        raise ModelError(message)
 
 
-def _of_catalogue(dataset: Dataset, needs: InputSchema) -> tuple[Dataset, list[str]]:
+def _align_catalogue(dataset: Dataset, schema: InputSchema) -> tuple[Dataset, list[str]]:
     import pandas as pd
 
     whole = pd.concat([dataset.train.instances, dataset.test.instances], ignore_index=True)
-    picked = pick_columns(needs, list(whole.columns), list(whole.columns))
+    picked = pick_columns(schema, list(whole.columns), list(whole.columns))
     values = {name: whole[name] for name in whole.columns}
-    table, notes = conform(needs, picked, values, {n: v.tolist() for n, v in values.items()})
+    table, notes = align_columns(schema, picked, values, {n: v.tolist() for n, v in values.items()})
     cut = len(dataset.train)
     train, test = Split(table[:cut], dataset.train.labels), Split(table[cut:], dataset.test.labels)
     return dataclasses.replace(dataset, train=train, test=test), notes
 
 
-def _of_plan(
-    plan: ColumnRoles, needs: InputSchema, classes: Sequence[Label]
+def _align_own(
+    roles: ColumnRoles, schema: InputSchema, classes: Sequence[Label]
 ) -> tuple[Dataset, list[str]]:
-    is_sheet = plan.sheet.unit != "file"
-    if is_sheet and needs.columns and not plan.choices.text_column:
-        plan = dataclasses.replace(plan, text_column=None)
-    _check_kind(needs, plan)
-    if is_sheet and plan.choices.label is None:
-        plan = dataclasses.replace(plan, label=_label(plan, needs, classes))
-    if plan.kind != "table":
-        return assemble(plan), []
-    every = [name for name in plan.columns if name != plan.label]
-    if needs.columns is None:
-        every = [name for name in every if plan.left_out.get(name) != IGNORED]
-    picked = pick_columns(needs, plan.features, every)
-    left_out = {name: UNUSED for name in plan.columns if name not in (*picked.values(), plan.label)}
-    columns = {name: _as_read(column, plan) for name, column in plan.columns.items()}
-    if needs.columns is None:
-        left_out |= {name: why for name, why in plan.left_out.items() if name in left_out}
-    plan = dataclasses.replace(plan, columns=columns, left_out=left_out)
+    is_table_file = not roles.raw.is_folder
+    if is_table_file and schema.columns and not roles.choices.text_column:
+        roles = dataclasses.replace(roles, text_column=None)
+    _check_kind(schema, roles)
+    if is_table_file and roles.choices.label is None:
+        roles = dataclasses.replace(roles, label=_label(roles, schema, classes))
+    if roles.kind != "table":
+        return assemble(roles), []
+    every = [name for name in roles.columns if name != roles.label]
+    if schema.columns is None:
+        every = [name for name in every if roles.left_out.get(name) != LeftOut.IGNORED]
+    picked = pick_columns(schema, roles.features, every)
+    left_out = {
+        name: LeftOut.UNUSED
+        for name in roles.columns
+        if name not in (*picked.values(), roles.label)
+    }
+    columns = {name: _as_read(column, roles) for name, column in roles.columns.items()}
+    if schema.columns is None:
+        left_out |= {name: why for name, why in roles.left_out.items() if name in left_out}
+    roles = dataclasses.replace(roles, columns=columns, left_out=left_out)
     values = {name: column.values for name, column in columns.items()}
-    table, notes = conform(needs, picked, values, plan.sheet.columns)
-    return assemble(plan, table), notes
+    table, notes = align_columns(schema, picked, values, roles.raw.columns)
+    return assemble(roles, table), notes
 
 
-def _label(plan: ColumnRoles, needs: InputSchema, classes: Sequence[Label]) -> str | None:
-    """A column that the model takes is no label, and a file for it need not have one."""
-    taken = pick_columns(needs, [], list(plan.columns)).values() if needs.columns else ()
+def _label(roles: ColumnRoles, schema: InputSchema, classes: Sequence[Label]) -> str | None:
+    """Guess the label among the columns that the model does not take. There may be none."""
+    taken = pick_columns(schema, [], list(roles.columns)).values() if schema.columns else ()
     spare = {
         name: column
-        for name, column in plan.columns.items()
-        if name not in (*taken, plan.text_column) and plan.left_out.get(name) != IGNORED
+        for name, column in roles.columns.items()
+        if name not in (*taken, roles.text_column) and roles.left_out.get(name) != LeftOut.IGNORED
     }
-    if plan.choices.classes or plan.choices.cuts:
-        return plan.label if plan.label in spare else None
+    if roles.choices.classes or roles.choices.cuts:
+        return roles.label if roles.label in spare else None
     if named := named_label(spare):
         return named
     keys = set(map(key_of, classes))
@@ -91,18 +99,22 @@ def _label(plan: ColumnRoles, needs: InputSchema, classes: Sequence[Label]) -> s
         if 1 < column.values.nunique() <= len(keys)
         and set(map(key_of, column.values.dropna().unique().tolist())) <= keys
     ]
-    if needs.width is None and matching:
-        return plan.label if plan.label in matching else matching[-1]
-    if needs.width == len(spare) or (needs.width == len(plan.features) + 1 and not matching):
+    if schema.width is None and matching:
+        return roles.label if roles.label in matching else matching[-1]
+    if schema.width == len(spare) or (schema.width == len(roles.features) + 1 and not matching):
         return None
-    return plan.label if plan.label in spare else None
+    return roles.label if roles.label in spare else None
 
 
-def _as_read(column: Column, plan: ColumnRoles) -> Column:
-    """Years with a fraction are our own way with dates, which a user's model does not know."""
+def _as_read(column: TypedColumn, roles: ColumnRoles) -> TypedColumn:
+    """Pass dates as they are written: a user's model was not trained on our fractional years."""
     import pandas as pd
 
-    if column.kind != "date" or "date" in plan.choices.types.values() or column.name == plan.label:
+    if (
+        column.kind != "date"
+        or "date" in roles.choices.types.values()
+        or column.name == roles.label
+    ):
         return column
-    cells = pd.Series(plan.sheet.columns[column.name])
-    return Column(column.cells, "verbatim", cells.where(cells != ""))
+    cells = pd.Series(roles.raw.columns[column.name])
+    return TypedColumn(column.cells, "verbatim", cells.where(cells != ""))

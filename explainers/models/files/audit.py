@@ -1,6 +1,6 @@
-"""Checking a loaded model for what scikit-learn takes on trust.
+"""Checking the parts of a loaded model that scikit-learn does not validate.
 
-Its compiled code follows stored indices without looking, so a wrong one can crash the process.
+Its compiled code follows stored indices without bounds checks, so a bad one can crash the process.
 """
 
 import re
@@ -146,7 +146,7 @@ def _vectoriser(step: Any) -> str | None:
     if step.input != "content":
         return "would open each text as the name of a file"
     if step.ngram_range[1] > _LONGEST_NGRAM:
-        return "counts runs of too many words"
+        return "uses n-grams that are too long"
     pattern = step.token_pattern or ""
     if pattern != WHOLE_WORDS and _MAY_BACKTRACK.search(pattern):
         return "has a token pattern that might never finish"

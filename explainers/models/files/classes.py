@@ -19,9 +19,9 @@ _SAME = {"false": "0", "true": "1"}
 
 
 class NamedFunction(Model):
-    """A function learns its classes as it is called, so they cannot be renamed once and for all.
+    """A function with renamed classes. It may return new classes later, which keep their names.
 
-    One that only names a class gives it probability 1, as a rule does.
+    If the function returns only a class, that class gets probability 1.
     """
 
     def __init__(self, function: FunctionModel, names: Sequence[str]) -> None:
@@ -46,27 +46,31 @@ def key_of(label: Label) -> str:
     return _SAME.get(key, key)
 
 
-def match_classes(own: Sequence[Label], dataset: Dataset) -> tuple[list[str], Dataset, list[str]]:
-    """The model's classes and the data set, named alike where they can be, and what to say."""
-    ours = dataset.classes
-    spelled = {key_of(label): label for label in ours}
-    plain = list(map(written, own))
-    names = [name if name in ours else spelled.get(key_of(name), name) for name in plain]
+def match_classes(
+    model_classes: Sequence[Label], dataset: Dataset
+) -> tuple[list[str], Dataset, list[str]]:
+    """The model's classes and the data set, with matching class names where possible, and notes."""
+    data_classes = dataset.classes
+    spelled = {key_of(label): label for label in data_classes}
+    plain = list(map(written, model_classes))
+    names = [name if name in data_classes else spelled.get(key_of(name), name) for name in plain]
     names = names if len(set(names)) == len(names) else plain
-    if set(ours) <= set(names):
+    if set(data_classes) <= set(names):
         return names, dataset, []
-    if len(ours) == len(names) and not set(ours) & set(names):
+    if len(data_classes) == len(names) and not set(data_classes) & set(names):
         if _are_numbered(plain):
-            names = [ours[int(key_of(name))] for name in plain]
+            names = [data_classes[int(key_of(name))] for name in plain]
             return names, dataset, [_assumed("The model", sorted(names))]
-        if _are_numbered(ours):
-            renamed = {label: plain[int(key_of(label))] for label in ours}
+        if _are_numbered(data_classes):
+            renamed = {label: plain[int(key_of(label))] for label in data_classes}
             return plain, _relabelled(dataset, renamed), [_assumed("The data", plain)]
-    strange = [label for label in ours if label not in names]
-    outcome = "so those count as wrong" if len(strange) < len(ours) else "so it has no accuracy"
+    unseen = [label for label in data_classes if label not in names]
+    outcome = (
+        "so those count as wrong" if len(unseen) < len(data_classes) else "so it has no accuracy"
+    )
     note = (
         f"The model's classes are {quoted(names)}. It never predicts the data's "
-        f"{quoted(strange)}, {outcome}."
+        f"{quoted(unseen)}, {outcome}."
     )
     return names, dataset, [note]
 
@@ -77,9 +81,10 @@ def _are_numbered(labels: Sequence[str]) -> bool:
 
 def _assumed(who: str, names: Sequence[str]) -> str:
     pairs = ", ".join(f"{number} as {cited(name)}" for number, name in enumerate(names[:5]))
+    more = " and so on" if len(names) > 5 else ""
     return (
         f"{who} only numbers its classes. They were read in order: {pairs}"
-        f"{' and so on' * (len(names) > 5)}. If the accuracy is far too low, that order is wrong."
+        f"{more}. If the accuracy is far too low, that order is wrong."
     )
 
 

@@ -54,7 +54,7 @@ def import_attribute(module: str, attribute: str) -> Any:
 
 
 def _import_file(path: Path) -> ModuleType:
-    """By its own name where that leads to it, since workers and pickles find it again that way."""
+    """Import under the file's own name if possible, so that workers and pickles can find it."""
     usual = sys.modules.get(path.stem) or ("." not in path.stem and find_spec(path.stem))
     origin = getattr(usual, "__file__", None) or getattr(usual, "origin", None)
     if origin and Path(origin).resolve() == path:

@@ -1,6 +1,7 @@
-"""A Hugging Face name that nobody vouches for."""
+"""Loading a Hugging Face model by an untrusted name, as typed in the browser."""
 
 import re
+from fnmatch import fnmatch
 
 from explainers.core import limits
 from explainers.core.errors import DownloadError, ModelError
@@ -14,15 +15,14 @@ _NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 
 
 def read_hub_name(name: str, progress: Progress) -> Model:
-    """It is never taken for a folder, and neither a pickle nor a huge file is fetched."""
+    """The name is never read as a local folder, and neither a pickle nor a huge file is fetched."""
     name = name.removeprefix(loading.PREFIX).removeprefix("https://huggingface.co/")
     if not _NAME.fullmatch(name):
         raise ModelError(f"{name!r} is no Hugging Face name of the form owner/model.")
     loading.require("A Hugging Face model")
-    if not _is_cached(name):
-        _check_files(name)
+    _check_files(name)
     model = load_classifier(name, progress, hub_only=True)
-    # Without one, nothing about a visitor's instances is stored on disk.
+    # Without a model id, nothing about a visitor's instances is stored on disk.
     model.model_id = None
     return model
 
@@ -40,16 +40,19 @@ def _check_files(name: str) -> None:
     from huggingface_hub import model_info
 
     try:
-        files = model_info(name, files_metadata=True).siblings or ()
+        files = model_info(name, files_metadata=True).siblings or []
     except Exception as error:
+        if _is_cached(name):
+            return
         raise DownloadError(
             f"{name} could not be found on Hugging Face. Check the name and the connection."
         ) from error
-    weights = [file for file in files if hub.SAFE_WEIGHTS.fullmatch(file.rfilename)]
-    others = [file for file in files if hub.SMALL_FILES.fullmatch(file.rfilename)]
+    files = [file for file in files if "/" not in file.rfilename]
+    weights = [file for file in files if fnmatch(file.rfilename, hub.SAFE_WEIGHTS)]
+    others = [f for f in files if any(fnmatch(f.rfilename, each) for each in hub.CONFIGURATION)]
     if not weights:
         raise ModelError(
-            f"{name} has no weights as safetensors. Others are pickles, which load only from "
+            f"{name} has no weights as safetensors. Pickled weights load only from "
             "the command line."
         )
     if sum(file.size or 0 for file in weights + others) > limits.MAX_DOWNLOAD_BYTES:

@@ -1,4 +1,4 @@
-"""What a user's model says about the data that it expects."""
+"""The input that a user's model declares: its kind, columns and categories."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,7 +15,7 @@ _BOOSTERS = ("xgboost", "lightgbm")
 
 @dataclass(frozen=True)
 class InputSchema:
-    """Whatever is None, the model does not say.
+    """A field is None if the model does not declare it.
 
     `categories` has the values that a column was fitted on, by its name or its position.
     """

@@ -1,4 +1,4 @@
-"""Telling which kind of model a user gave, and loading it if that is safe where they are."""
+"""Telling which kind of model a user gave, and loading it if it is safe or trusted."""
 
 import re
 from pathlib import Path, PurePath
@@ -25,7 +25,7 @@ _NETWORK_ENDINGS = (".pt", ".pth", ".ckpt", ".h5", ".keras", ".safetensors", ".t
 
 
 def read_upload(name: str, content: bytes) -> Any:
-    """A model from bytes that nobody vouches for. No code of its own runs, and no file is read."""
+    """A model from untrusted bytes. No code of its own runs, and no file is read."""
     check_size(name, len(content), ModelError)
     _refuse_other_formats(name, content)
     if _is_pickle(name, content):
@@ -68,7 +68,7 @@ def open_model(reference: str, *, trust: bool) -> Any:
 
 
 def _refuse_other_formats(name: str, content: bytes) -> None:
-    """These would pass for a damaged ONNX or skops file."""
+    """Name these formats, which would otherwise be reported as damaged ONNX or skops files."""
     if _BOOSTER_START.match(content):
         raise ModelError(f"{name} is {_BOOSTER}.")
     if name.lower().endswith(_NETWORK_ENDINGS) and not content.startswith(_PICKLE_STARTS):

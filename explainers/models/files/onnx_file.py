@@ -45,7 +45,7 @@ class Graph:
             ):
                 listed = [*(text.decode(errors="replace") for text in part.strings), *part.ints]
                 self.classes = listed if part.name in _CLASS_LISTS else self.classes
-                self.categories += listed * (part.name in _CATEGORY_LISTS)
+                self.categories += listed if part.name in _CATEGORY_LISTS else []
         self._content = model.SerializeToString()
 
     def _check(self, part: Any) -> None:

@@ -25,17 +25,17 @@ _IMAGES_A_BATCH = 32
 
 
 class OnnxModel(Model):
-    opaque_reason = "it is an ONNX graph, whose workings are not read"
+    opaque_reason = "it is an ONNX graph, whose structure Sidelight does not read"
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self.classes: list[Label] = list(graph.classes)
         self.inputs = {each.name: (_dtype(each), each.shape) for each in graph.session.get_inputs()}
         if not self.inputs or any(not shape for _, shape in self.inputs.values()):
-            raise ModelError(f"{graph.name} takes no batch of rows, texts or images.")
+            raise ModelError(f"{graph.name} does not take a batch of rows, texts or images.")
         if "input_ids" in self.inputs:
             raise ModelError(
-                f"{graph.name} takes token numbers, and has no tokeniser. Use the Hugging Face "
+                f"{graph.name} takes token ids, and has no tokeniser. Use the Hugging Face "
                 "model that it was exported from."
             )
         self.scaling = next(iter(SCALINGS))
@@ -121,7 +121,9 @@ class OnnxModel(Model):
                 elif table is None:
                     table = answer.reshape(n, -1).astype(float)
         if table is None:
-            raise ModelError(f"{self.graph.name} gives no row of class scores for each input.")
+            raise ModelError(
+                f"{self.graph.name} does not return a row of class scores for each input."
+            )
         if not np.isfinite(table).all():
             raise ModelError("The model returned NaN for some inputs.")
         return table, labels

@@ -1,4 +1,4 @@
-"""A user's model meets their data: it is tried once, and any mismatch is explained."""
+"""Attaching a user's model to their data: one trial prediction, and a message for any mismatch."""
 
 import copy
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from explainers.data.files.roles import ColumnRoles
 from explainers.models.adapters import FunctionModel, OutputTypeChanged
 from explainers.models.base import Model
 from explainers.models.catalogue import TrainedModel, as_model, pretrained, with_accuracy
-from explainers.models.files.align_data import tailor
+from explainers.models.files.align_data import align_data
 from explainers.models.files.classes import NamedFunction, match_classes
 from explainers.models.files.input_schema import schema_of
 from explainers.models.files.onnx_model import SCALINGS, OnnxModel
@@ -28,7 +28,7 @@ _TRIAL_TEXTS = 500
 
 @dataclass(frozen=True, eq=False)
 class OwnModel(TrainedModel):
-    """`notes` says what was assumed in fitting the model and its data set to each other."""
+    """`notes` says what was assumed in aligning the data set with the model."""
 
     notes: tuple[str, ...] = ()
 
@@ -42,14 +42,14 @@ def attach(
 ) -> OwnModel:
     """`given` is anything that `ex.explain` takes as a model. It is not changed."""
     try:
-        model, needs = copy.copy(as_model(given)), schema_of(given)
+        model, schema = copy.copy(as_model(given)), schema_of(given)
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise ModelError(
-            f"{name} is not a whole, fitted classifier, or is from another version of its "
+            f"{name} is not a complete, fitted classifier, or is from another version of its "
             f"library ({type(error).__name__}: {error})."
         ) from error
     model.classes = list(model.classes)
-    dataset, assumed = tailor(data, needs, model.classes)
+    dataset, assumed = align_data(data, schema, model.classes)
     if isinstance(model, OnnxModel) and model.scales_pixels:
         assumed.append(_choose_scaling(model, dataset, progress))
     try:
@@ -63,8 +63,8 @@ def attach(
         outputs = model.complete(outputs)
     if len(names) < 2:
         raise ModelError(
-            f"The model says {quoted(names)} for all the data, and knows no other class. "
-            "Let it return class scores."
+            f"The model predicts {quoted(names)} for all the data, and lists no other class. "
+            "Make it return class scores."
         )
     model.classes = list(names)
     trained = with_accuracy(name, dataset, model, outputs)
@@ -76,7 +76,7 @@ def _trial(model: Model, dataset: Dataset, progress: Progress) -> Predictions:
         return pretrained.first_predictions(model, dataset, progress)
     try:
         if isinstance(model, FunctionModel) and dataset.kind == "table":
-            # So that every class which it names for the table is known from the start.
+            # A function's classes are learned from its outputs, so collect them all now.
             model.predict(dataset.train.instances)
         most = _TRIAL_TEXTS if isinstance(model, FunctionModel) and dataset.kind == "text" else None
         return model.predict(batch_of(dataset.test.instances[:most]))
@@ -90,17 +90,18 @@ def _hint(dataset: Dataset) -> str:
     table = dataset.test.instances
     words = table.select_dtypes(exclude=["number", "bool"]).columns
     gaps = table.columns[table.isna().any()]
-    facts = [f"categories in {quoted(words)}"] * bool(len(words))
-    facts += [f"missing values in {quoted(gaps)}"] * bool(len(gaps))
-    advice = (
+    found = {"categories": words, "missing values": gaps}
+    facts = [f"{what} in {quoted(names)}" for what, names in found.items() if len(names)]
+    if not facts:
+        return ""
+    return (
         f" The data has {', and '.join(facts)}. If that was dealt with before training, "
         "save the model as a pipeline that includes those steps."
     )
-    return advice * bool(facts)
 
 
 def _choose_scaling(model: OnnxModel, dataset: Dataset, progress: Progress) -> str:
-    """Labels can tell what the graph does not: the scaling under which it is most often right."""
+    """Set the pixel scaling that gives the best accuracy, and return a note about it."""
     images = list(dataset.train.instances[:_TRIAL_IMAGES])
     right = {}
     for number, model.scaling in enumerate(SCALINGS if dataset.classes else ()):
@@ -114,7 +115,7 @@ def _choose_scaling(model: OnnxModel, dataset: Dataset, progress: Progress) -> s
     why = "which fits the labels best" if len(set(right.values())) > 1 else "which is a guess"
     return (
         f"The graph does not say how to scale pixels. They are scaled {model.scaling}, {why}. "
-        "To be sure, let it take bytes and scale them itself."
+        "To be sure, export a graph that takes uint8 pixels and scales them itself."
     )
 
 

@@ -1,4 +1,4 @@
-"""Saying so when a model was saved by another version of scikit-learn."""
+"""A note for a model that was saved by another version of scikit-learn."""
 
 import warnings
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from typing import Any
 
 
 def load_noting_version(load: Callable[[], Any]) -> tuple[Any, list[str]]:
-    """scikit-learn warns once for every step, and on no page. This says it once."""
+    """Turn scikit-learn's warnings, one for each step and invisible on a page, into one note."""
     with warnings.catch_warnings(record=True, action="always") as caught:
         model = load()
     notes = {

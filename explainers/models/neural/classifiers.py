@@ -94,9 +94,9 @@ class TextClassifier(Classifier):
             length = len(self._tokens([instance], verbose=False)[0])
         note = (
             f"The text was cut to the model's limit: {self._limit:,} of its {length:,} tokens. "
-            "Later words count only when deletions bring them into view."
+            "Later words reach the model only when earlier ones are deleted."
         )
-        return (note,) * (length > self._limit)
+        return (note,) if length > self._limit else ()
 
     def _tokens(self, texts: list[str], **options: Any) -> list[list[int]]:
         encodable = [text.encode(errors="replace").decode() for text in texts]
@@ -117,7 +117,7 @@ class ImageClassifier(Classifier):
         self.image_size = (size.get("width") or side, size.get("height") or side)
 
     def logits(self, batch: Any) -> Floats:
-        # The image has its size already, so that the overlays line up with what is seen.
+        # The image is already resized, so that overlays line up with the model's input.
         as_it_is = {"do_resize": False, "do_center_crop": False, "return_tensors": "pt"}
         blocks = []
         for start in range(0, len(batch), _IMAGES_A_BATCH):

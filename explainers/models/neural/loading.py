@@ -37,24 +37,24 @@ def is_named(name: object) -> bool:
 
 
 def locate(name: str, progress: Progress = silent, *, hub_only: bool = False) -> Path:
-    """With `hub_only`, the name is never taken for a folder of this machine."""
+    """The model's folder. With `hub_only`, local folders and pickled weights are ruled out."""
     name = name.removeprefix(PREFIX).strip()
     if not hub_only and _is_folder(name):
         return Path(name).expanduser().resolve()
     if not _NAME.fullmatch(name):
         folder = "" if hub_only else ", nor a folder with a config.json"
         raise ModelError(f"{name!r} is no Hugging Face name of the form owner/model{folder}.")
-    return hub.snapshot(name, progress)
+    return hub.snapshot(name, progress, allow_pickle=not hub_only)
 
 
 def identity_of(folder: Path) -> str:
-    """Changes whenever a file of the model does."""
+    """A model id that changes whenever one of the model's files does."""
     files = sorted(path for path in folder.iterdir() if path.is_file())
     return repr([str(folder), *((f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in files)])
 
 
 def load(loader: str, folder: Path, **options: Any) -> Any:
-    """What one of transformers' Auto classes makes of the folder."""
+    """Load the folder with the named Auto class of transformers."""
     import transformers
 
     try:

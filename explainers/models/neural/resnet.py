@@ -83,7 +83,7 @@ class ResNet(Model):
 
 
 def _imagenet_classes() -> list[Label]:
-    """They come with ResNet-50 alone."""
+    """Only ResNet-50's repository lists the class names."""
     release = RESNETS["resnet50"]
     config = hub.fetch(release.repository, "config.json", release.revision)
     labels = json.loads(config.read_text(encoding="utf-8"))["id2label"]

@@ -1,1 +1,1 @@
-"""What a visitor brings: keeping it theirs, and the parts of the Your data page."""
+"""A visitor's uploads: their private session, and the parts of the Your data page."""

@@ -18,30 +18,30 @@ from pages.widgets import show, work
 from pages.widgets.own import data
 from pages.widgets.own.session import UploadSession
 
-_WAYS = {"train": "Train one", "file": "Upload yours", "hub": "Hugging Face"}
+_MODEL_SOURCES = {"train": "Train one", "file": "Upload yours", "hub": "Hugging Face"}
 
 
 def choose_source(session: UploadSession) -> None:
     st.segmented_control(
         "Where the model comes from",
-        list(_WAYS),
-        format_func=_WAYS.__getitem__,
+        list(_MODEL_SOURCES),
+        format_func=_MODEL_SOURCES.__getitem__,
         required=True,
         width="stretch",
         label_visibility="collapsed",
-        **_bind(session, "how", session.how),
+        **_bind(session, "model_source", session.model_source),
     )
-    if session.how == "file" and session.model:
+    if session.model_source == "file" and session.model:
         data.file_row(
             session.model, "remove-model", lambda: session.change_model(None, session.hub_name)
         )
-    elif session.how == "file":
+    elif session.model_source == "file":
         data.upload("A skops or ONNX file", "model-file", lambda f: session.change_model(f, ""))
         st.caption("To save a scikit-learn pipeline:")
         st.code('skops.io.dump(pipeline, "model.skops")')
         st.caption("A pickle can run any code, so it loads only from your own terminal:")
         st.code("sidelight --data FILE --model FILE --trust", language="sh", wrap_lines=True)
-    elif session.how == "hub":
+    elif session.model_source == "hub":
         st.session_state["own:hub"] = session.hub_name
         st.text_input(
             "A classifier of texts or images",
@@ -52,25 +52,25 @@ def choose_source(session: UploadSession) -> None:
         )
 
 
-def own_model(session: UploadSession, plan: ColumnRoles | None) -> OwnModel | None:
+def own_model(session: UploadSession, roles: ColumnRoles | None) -> OwnModel | None:
     """A model is checked as soon as it is given, and tried as soon as there is data."""
     file, name = session.model, session.hub_name
-    if session.how == "file" and file:
+    if session.model_source == "file" and file:
         name = file.name
         load = partial(read_upload, file.name, file.content)
-    elif session.how == "hub" and name:
+    elif session.model_source == "hub" and name:
         load = partial(work.now, "Downloading", partial(read_hub_name, name))
     else:
         return None
     loaded, notes = session.step(
-        "loaded", (session.how, file, name), lambda: load_noting_version(load)
+        "loaded", (session.model_source, file, name), lambda: load_noting_version(load)
     )
-    if plan is None:
+    if roles is None:
         return None
     return session.step(
-        "adopted",
-        (plan, session.how, file, name),
-        lambda: work.now("Trying the model", lambda p: attach(name, loaded, plan, p, notes)),
+        "attached",
+        (roles, session.model_source, file, name),
+        lambda: work.now("Trying the model", lambda p: attach(name, loaded, roles, p, notes)),
     )
 
 
@@ -89,10 +89,13 @@ def performance(model: TrainedModel) -> None:
     confusion, is_own = confusion_of(model), isinstance(model, OwnModel)
     pieces = [markup.small("The model ran on your data. With no label, it has no accuracy.")]
     if confusion and model.accuracy is not None:
-        caveat = "If it was trained on this data, the accuracy flatters it."
-        pieces = [own_data.performance(model.accuracy, confusion), markup.small(caveat) * is_own]
+        caveat = "If it was trained on this data, this accuracy is too optimistic."
+        pieces = [
+            own_data.performance(model.accuracy, confusion),
+            markup.small(caveat) if is_own else "",
+        ]
     elif model.dataset.classes:
-        pieces = [markup.small("The model's classes are not the data's.")] * (not is_own)
+        pieces = [] if is_own else [markup.small("The model's classes differ from the data's.")]
     notes = model.notes if isinstance(model, OwnModel) else ()
     show.html(*pieces, own_data.notes("About this model", notes))
 

@@ -1,4 +1,4 @@
-"""Offering what a visitor brought beside the catalogue."""
+"""Listing a visitor's own data and model beside the catalogue, on the other pages."""
 
 from collections.abc import Sequence
 
@@ -12,12 +12,12 @@ from explainers.data.files.assembly import OwnDataset
 from explainers.models.catalogue import TrainedModel
 from pages.widgets import show, url
 from pages.widgets.own import session
-from pages.widgets.own.session import OWN, Brought, UploadSession
+from pages.widgets.own.session import OWN, UploadSession, UserData
 
 _NOUNS = {"text": "text", "table": ROW, "image": IMAGE}
 
 
-def entries(kinds: Sequence[InputKind], own: Brought | None) -> dict[str, Entry]:
+def entries(kinds: Sequence[InputKind], own: UserData | None) -> dict[str, Entry]:
     """The data sets of these kinds, by their names in the URL. The visitor's own comes first."""
     every = ({OWN: _entry(own.dataset)} if own else {}) | DATASETS
     return {name: entry for name, entry in every.items() if entry.kind in kinds}
@@ -42,24 +42,31 @@ def stop_if_absent() -> None:
         row.page_link(
             app_folder() / "pages/your_data.py", label="Load your data", icon=":material/upload:"
         )
-        row.button("Show an example", on_click=_look_at, args=[{}])
+        row.button("Show an example", on_click=_open_view, args=[{}])
         st.stop()
 
 
-def put(
-    mine: UploadSession, dataset: Dataset | None, model: TrainedModel | None, name: str | None
+def publish(
+    upload_session: UploadSession,
+    dataset: Dataset | None,
+    model: TrainedModel | None,
+    name: str | None,
 ) -> None:
-    """From now on the other pages open on this, or on the catalogue if there is nothing."""
-    before, view = mine.brought, {"dataset": OWN, "model": name or OWN}
+    """Make the other pages open on this data set, or on the catalogue if it is None."""
+    before, view = upload_session.user_data, {"dataset": OWN, "model": name or OWN}
     if dataset is None:
-        mine.brought, view = None, {}
+        upload_session.user_data, view = None, {}
     elif before is None or (before.dataset, before.model) != (dataset, model):
-        mine.brought = Brought(dataset, model)
-    session.work_on(mine.brought)
+        upload_session.user_data = UserData(dataset, model)
+    session.work_on(upload_session.user_data)
     is_lost = url.read("dataset") == OWN and session.brought() is None
-    if mine.brought is not before or is_lost or any(url.read(k) != v for k, v in view.items()):
-        _look_at(view)
+    if (
+        upload_session.user_data is not before
+        or is_lost
+        or any(url.read(k) != v for k, v in view.items())
+    ):
+        _open_view(view)
 
 
-def _look_at(view: dict[str, str]) -> None:
+def _open_view(view: dict[str, str]) -> None:
     url.write(**dict.fromkeys(st.query_params) | view)

@@ -1,4 +1,4 @@
-"""One visitor's uploads, and all that is worked out from them. It lives in memory only."""
+"""One visitor's uploads, and all that is computed from them. It lives in memory only."""
 
 import time
 from collections.abc import Callable
@@ -30,8 +30,8 @@ class Upload:
 
 
 @dataclass(eq=False)
-class Brought:
-    """What the other pages offer. Its results go when it is replaced."""
+class UserData:
+    """A visitor's data set and model as the other pages use them, with their cached results."""
 
     dataset: Dataset
     model: TrainedModel | None
@@ -48,13 +48,13 @@ class Brought:
 @dataclass(eq=False)
 class UploadSession:
     data: Upload | None = None
-    choices: ReadOptions = field(default_factory=ReadOptions)
+    options: ReadOptions = field(default_factory=ReadOptions)
     sheets: tuple[str, ...] = ()
-    how: str = "train"
+    model_source: str = "train"
     trained: str | None = None
     model: Upload | None = None
     hub_name: str = ""
-    brought: Brought | None = None
+    user_data: UserData | None = None
     seen: float = 0.0
     _steps: dict[str, tuple[object, Any]] = field(default_factory=dict)
 
@@ -71,48 +71,48 @@ class UploadSession:
         return found
 
     def start_over(self, data: Upload | None) -> None:
-        self.data, self.choices, self.sheets, self.brought = data, ReadOptions(), (), None
+        self.data, self.options, self.sheets, self.user_data = data, ReadOptions(), (), None
         self._steps.clear()
 
     def change_model(self, model: Upload | None, hub_name: str) -> None:
-        self.model, self.hub_name, self.brought = model, hub_name, None
-        for name in ("loaded", "adopted"):
+        self.model, self.hub_name, self.user_data = model, hub_name, None
+        for name in ("loaded", "attached"):
             self._steps.pop(name, None)
 
 
-_desks: dict[str, UploadSession] = {}
+_sessions: dict[str, UploadSession] = {}
 
 
-def mine() -> UploadSession:
-    """An open tab keeps its desk however long it is idle."""
+def current_session() -> UploadSession:
+    """This visitor's session. An open tab keeps it, however long it is idle."""
     now, token = time.monotonic(), cookie.visitor()
-    for other, idle in list(_desks.items()):
+    for other, idle in list(_sessions.items()):
         if now - idle.seen > _KEPT_SECONDS:
-            _desks.pop(other, None)
+            _sessions.pop(other, None)
     session: UploadSession = st.session_state.setdefault(
-        "desk", _desks.get(token or "") or UploadSession()
+        "upload session", _sessions.get(token or "") or UploadSession()
     )
     session.seen = now
     if token:
-        _desks[token] = session
+        _sessions[token] = session
     return session
 
 
-def brought() -> Brought | None:
-    """The visitor's own, or else what the server was started with."""
-    return mine().brought or _served()
+def brought() -> UserData | None:
+    """The visitor's data and model, or else those that the server was started with."""
+    return current_session().user_data or _served()
 
 
-def work_on(own: Brought | None) -> None:
-    """Says whose data this run of the page uses, so that its results are kept with that data."""
+def work_on(own: UserData | None) -> None:
+    """Record whose data this run of the page uses, so that results are cached with that data."""
     st.session_state["in view"] = own
 
 
-def in_view() -> Brought | None:
-    own: Brought | None = st.session_state.get("in view")
+def in_view() -> UserData | None:
+    own: UserData | None = st.session_state.get("in view")
     return own
 
 
 @st.cache_resource(show_spinner=False)
-def _served() -> Brought | None:
-    return Brought(launch.served.dataset, launch.served) if launch.served else None
+def _served() -> UserData | None:
+    return UserData(launch.served.dataset, launch.served) if launch.served else None

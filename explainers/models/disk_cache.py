@@ -1,0 +1,40 @@
+"""The disk storage behind the model cache and the prediction cache."""
+
+import shutil
+import sqlite3
+import zlib
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from explainers.core import paths
+
+T = TypeVar("T")
+
+
+def with_cache(name: str, max_bytes: int, action: Callable[[Any], T]) -> T | None:
+    """Run `action` on the named `diskcache.Cache`, or return None if that cannot be used.
+
+    A cache that is locked, read-only or damaged only costs time. Past `max_bytes`, the oldest
+    entries are dropped.
+    """
+    import diskcache  # type: ignore[import-untyped]
+
+    folder = paths.home() / "cache" / name
+    try:
+        with diskcache.Cache(folder, timeout=1, size_limit=max_bytes) as cache:
+            return action(cache)
+    except (OSError, zlib.error, sqlite3.OperationalError, diskcache.Timeout):
+        return None
+    except sqlite3.DatabaseError:
+        shutil.rmtree(folder, ignore_errors=True)
+        return None
+
+
+def with_checksum(content: bytes) -> bytes:
+    """diskcache does not notice a damaged value. zlib at level 0 only adds a checksum."""
+    return zlib.compress(content, 0)
+
+
+def verified(stored: bytes) -> bytes:
+    """The content of `with_checksum`. Call it inside `with_cache`, where damage is a miss."""
+    return zlib.decompress(stored)
