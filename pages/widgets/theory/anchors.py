@@ -75,9 +75,7 @@ def _prefixes(source: Source[TextMasker], given: Settings, theory: Explanation) 
         )
         words = [theory.parts[position].label for position in order]
         threshold = AnchorsSettings(**given).threshold  # type: ignore[arg-type]
-        chart = set_charts.prefix_chart(
-            words, theory.diagnostics.prefixes or {}, sampled, threshold
-        )
+        chart = set_charts.prefix_chart(words, theory.diagnostics.prefixes, sampled, threshold)
         show.chart(chart, "Precision of each prefix")
 
 
