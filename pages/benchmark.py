@@ -6,7 +6,7 @@ from explainers.core.prose import count
 from explainers.core.settings import MAX_SEED
 from explainers.experiments.batch.job import plan
 from explainers.models.catalogue import as_model
-from pages.widgets import show, source, url
+from pages.widgets import selection, show, url
 from pages.widgets.scores import benchmark, common
 
 url.enter("benchmark")
@@ -14,8 +14,8 @@ show.styles("scores")
 dataset_column, model_column, methods_column, limit_column, more_column = st.columns(
     [2.4, 2.4, 4, 1.8, 1.1], vertical_alignment="bottom"
 )
-name, _ = source.choose_dataset(dataset_column)
-model = source.choose_model(model_column, name)
+name, _ = selection.choose_dataset(dataset_column)
+model = selection.choose_model(model_column, name)
 methods = benchmark.choose_methods(methods_column, plan(model))
 is_slow, n_test = as_model(model).slow, len(model.dataset.test)
 stops = sorted({min(n, n_test) for n in (2, 5, 10, 30, 100, 300)})

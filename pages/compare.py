@@ -4,12 +4,12 @@ import streamlit as st
 
 from explainers.figures.strip import strip
 from explainers.methods import methods_for
-from pages.widgets import boxes, card, image, knock_out, row, show, source, url, work
+from pages.widgets import boxes, card, image, knock_out, row, selection, show, url, work
 from pages.widgets.scores import section
 
 url.enter("compare")
 show.styles("scores")
-chosen = source.choose(with_l2x=True)
+chosen = selection.choose(with_l2x=True)
 problem = chosen.problem
 if problem.masker.kind == "text":
     knock_out.text_and_prediction(chosen)
@@ -20,7 +20,7 @@ else:
 
 methods = list(methods_for(problem.masker, on_request=url.choice("l2x", [True], False)).values())
 first_row = -(-len(methods) // 2)
-frames: dict[str, card.Card] = {}
+frames: dict[str, card.CardLayout] = {}
 for some in (methods[:first_row], methods[first_row:]):
     with st.grid(len(some), min_column_width=330):
         frames |= {method.name: card.frame(method, chosen) for method in some}

@@ -4,15 +4,15 @@ import streamlit as st
 
 from explainers.experiments.global_rules.pools import Study
 from explainers.experiments.global_rules.strategies import DEFAULT_STRATEGY, STRATEGIES
-from pages.widgets import rule_sets, show, source, url
+from pages.widgets import rule_sets, selection, show, url
 
 url.enter("global rules")
 show.styles()
 dataset_column, model_column, *sliders = st.columns(
     [2.4, 2.4, 1.5, 1.5, 1.5, 1.5], gap="medium", vertical_alignment="bottom"
 )
-name, _ = source.choose_dataset(dataset_column, ["table"])
-model = source.choose_model(model_column, name)
+name, _ = selection.choose_dataset(dataset_column, ["table"])
+model = selection.choose_model(model_column, name)
 n_rules = url.slider(sliders[0], "rules", "Rules", range(1, 21), 10)
 longest = url.slider(sliders[1], "K", "Conditions, K", range(1, 7), 3)
 threshold = url.slider(sliders[2], "P", "Precision asked", [0.8, 0.9, 0.95, 0.99], 0.95)

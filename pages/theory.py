@@ -6,7 +6,7 @@ from explainers.core.results import ONE
 from explainers.data.catalogue import DEFAULT_DATASET
 from explainers.figures.markup import marked_text
 from explainers.methods import methods_for, titles
-from pages.widgets import instances, settings, show, source, url
+from pages.widgets import instances, selection, settings, show, url
 from pages.widgets.theory import anchors, fred, lime, maire
 
 ON_TEXT = {"lime": lime.panel, "anchors": anchors.panel, "fred": fred.panel}
@@ -28,7 +28,7 @@ if name == "maire":
     maire.panel()
     st.stop()
 
-chosen = source.choose()
+chosen = selection.choose()
 problem = chosen.problem
 if problem.masker.kind != "text":
     kind = ONE[problem.masker.kind]

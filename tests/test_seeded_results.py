@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from tests.seeded_results import FILE, SEEDS, cases, result_of
+from tests.seeded_results import FILE, SEEDS, cases, result_of, without_wording
 
 RECORDED = json.loads(gzip.decompress(FILE.read_bytes()))
 
@@ -22,7 +22,7 @@ def leaves(value, path=""):
 @pytest.mark.parametrize("name", RECORDED)
 def test_results_are_as_recorded(name):
     found = [result_of(*cases()[name], seed) for seed in SEEDS]
-    ours, recorded = leaves(found), leaves(RECORDED[name])
+    ours, recorded = leaves(found), leaves(without_wording(RECORDED[name]))
     assert ours.keys() == recorded.keys()
     for path, value in recorded.items():
         # Standard errors are computed in single precision.

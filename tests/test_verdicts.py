@@ -64,7 +64,7 @@ def test_subsets_are_judged_by_size(change, status):
     assert outcome.explanation.removal.parts == (1, 2)
     removal = dataclasses.replace(outcome.explanation.removal, **change)
     changed = dataclasses.replace(outcome.explanation, removal=removal)
-    assert judge(changed, outcome.expected).status == status
+    assert judge(changed, outcome.reference).status == status
 
 
 def test_an_enumerating_method_is_called_exact_and_the_published_search_is_added():

@@ -1,7 +1,7 @@
-"""Several methods' answers for one prediction, each beside its theory."""
+"""Several methods' answers for one prediction, each beside its reference."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from explainers.core.results import Explanation, Instance, Label, Outcome, Part, Reason, Verdict
@@ -13,7 +13,9 @@ from explainers.game.problem import Problem
 class Comparison(Stored):
     """`parts` are the instance's token positions or columns. Every mapping is keyed by method.
 
-    `published` holds the paper's sampled search, for the methods that were able to enumerate.
+    `expected` holds theory's answers. Where there is none, `no_theory` says why, and `estimates`
+    holds an independent estimate. `published` holds the paper's sampled search, for the methods
+    that were able to enumerate.
     """
 
     instance: Instance
@@ -26,6 +28,25 @@ class Comparison(Stored):
     failures: Mapping[str, str]
     verdicts: Mapping[str, Verdict]
     published: Mapping[str, Explanation]
+    estimates: Mapping[str, Explanation] = field(default_factory=dict)
+    format: int = field(default=2, kw_only=True, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.format == 1:
+            bases = {name: theory.basis for name, theory in self.expected.items()}
+            verdicts = {
+                name: replace(v, basis=bases.get(name)) for name, v in self.verdicts.items()
+            }
+            object.__setattr__(self, "verdicts", verdicts)
+
+    @property
+    def references(self) -> dict[str, Explanation]:
+        """What each method was judged against: theory, or else an estimate."""
+        either = {**self.expected, **self.estimates}
+        return {name: either[name] for name in self.explanations if name in either}
+
+    def _newer_fields(self) -> dict[str, Any]:
+        return {"estimates": True, "verdicts": {"__all__": {"basis"}}} if self.format == 1 else {}
 
     def _repr_html_(self) -> str:
         from explainers.figures.report import comparison_html
@@ -35,17 +56,19 @@ class Comparison(Stored):
 
 def comparison_of(problem: Problem[Any], outcomes: Mapping[str, Outcome]) -> Comparison:
     items = outcomes.items()
+    references = {name: o.reference for name, o in items if o.reference}
     return Comparison(
         problem.masker.instance,
         problem.output.target,
         problem.prediction(),
         problem.masker.positional.parts,
         explanations={name: o.explanation for name, o in items if o.explanation},
-        expected={name: o.expected for name, o in items if o.expected},
+        expected={name: r for name, r in references.items() if r.basis != "estimate"},
         no_theory={name: o.no_theory.sentence for name, o in items if o.no_theory},
         failures={name: o.failure for name, o in items if o.failure},
         verdicts={name: o.verdict for name, o in items if o.verdict},
         published={name: o.published for name, o in items if o.published},
+        estimates={name: r for name, r in references.items() if r.basis == "estimate"},
     )
 
 
@@ -54,7 +77,7 @@ def outcomes_of(comparison: Comparison) -> dict[str, Outcome]:
     return {
         name: Outcome(
             comparison.explanations.get(name),
-            comparison.expected.get(name),
+            comparison.references.get(name),
             reasons.get(name),
             comparison.failures.get(name),
             comparison.verdicts.get(name),

@@ -21,8 +21,8 @@ from explainers.evaluation.verdicts import judge, without_theory
 from explainers.game.game import Game
 from explainers.game.output import Scale
 from explainers.game.problem import Problem
+from explainers.game.replacements import SLOW_SAMPLERS
 from explainers.methods import method_named
-from explainers.methods.anchors.replacements import SLOW_SAMPLERS
 from explainers.methods.base import Method
 from explainers.models.adapters import OutputTypeChanged
 from explainers.theory import references_for

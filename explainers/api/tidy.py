@@ -79,8 +79,8 @@ def part_rows(comparison: Comparison) -> Iterator[Row]:
         for index, part in enumerate(found.parts):
             row = heading | {"part": part.label, "position": part.positions[0]}
             row |= _about_part(found, index)
-            if outcome.expected:
-                row |= {f"theory_{k}": v for k, v in _about_part(outcome.expected, index).items()}
+            if outcome.reference:
+                row |= {f"theory_{k}": v for k, v in _about_part(outcome.reference, index).items()}
             yield row
 
 

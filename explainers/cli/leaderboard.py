@@ -13,8 +13,8 @@ from explainers.core.prose import count
 from explainers.evaluation.leaderboard import Dispute, Leaderboard
 from explainers.experiments.batch import report
 from explainers.experiments.batch.job import Job
+from explainers.figures.measures import share
 from explainers.figures.scores import board as figures
-from explainers.figures.scores.measures import share
 
 _SECONDS_BETWEEN_LINES = 10
 _MOST_DISPUTES = 3

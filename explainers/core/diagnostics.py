@@ -9,6 +9,8 @@ from typing import Any, Literal, NotRequired, Self, TypeAlias, TypedDict, datacl
 
 # How the published Anchors search ended.
 Ending: TypeAlias = Literal["accepted", "exhausted", "out of budget"]
+# What a reference rests on, strongest first. All but an estimate count as theory.
+Basis: TypeAlias = Literal["formula", "enumeration", "proof", "estimate"]
 
 
 @dataclass(frozen=True)
@@ -16,13 +18,17 @@ class Route:
     """How a reference was obtained. `source` tells the papers' results from our own."""
 
     name: str
-    source: Literal["published", "derived", "conjecture", "enumeration"]
+    source: Literal["published", "derived", "conjecture", "enumeration", "proof", "estimate"]
     assumptions: str
     formula: str
     credit: str = ""
 
+    @property
+    def basis(self) -> Basis:
+        return self.source if self.source in ("enumeration", "proof", "estimate") else "formula"
 
-class Step(TypedDict):
+
+class PrecisionStep(TypedDict):
     """The precision of a rule's first `length` conditions."""
 
     length: int
@@ -92,7 +98,7 @@ class Diagnostics(_SparseRecord):
     samples: int | None = None
     corpus_size: int | None = None
     unseen_rows: int | None = None
-    steps: Sequence[Step] = ()
+    steps: Sequence[PrecisionStep] = ()
     ending: Ending | None = None
     # MAIRE on masks: every part, from the last eliminated to the first.
     ranking: Sequence[int] = ()

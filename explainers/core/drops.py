@@ -15,7 +15,7 @@ NOISE = 1e-12
 
 
 @dataclass(frozen=True)
-class Goal:
+class DropGoal:
     baseline_name: str
     epsilon: float
     prediction: float

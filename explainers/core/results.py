@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 from explainers.core.arrays import Masks
 from explainers.core.conditions import Condition, all_hold
 from explainers.core.conditions import Label as Label
-from explainers.core.diagnostics import Diagnostics
+from explainers.core.diagnostics import Basis, Diagnostics
 from explainers.core.errors import InputError
 from explainers.core.stored import Stored
 
@@ -128,6 +128,12 @@ class Explanation(Stored):
         """Whether this is what a method should have found, and not what it did find."""
         return "route" in self.details
 
+    @property
+    def basis(self) -> Basis | None:
+        """What a reference rests on. A method's own result has no basis."""
+        route = self.diagnostics.route
+        return route.basis if route else None
+
 
 def kind_of(instance: Instance, parts: Sequence[Part]) -> InputKind:
     if not isinstance(instance, str):
@@ -166,10 +172,11 @@ class Finding:
 
 @dataclass(frozen=True)
 class Verdict:
-    """How an explanation stands against its theory, as a status and as one sentence."""
+    """How an explanation stands against its reference, and what that reference rests on."""
 
     status: Literal["agrees", "exact", "close", "differs", "unknown"]
     sentence: str
+    basis: Basis | None = None
 
 
 @dataclass(frozen=True)
@@ -185,13 +192,14 @@ class Reason:
 class Outcome:
     """All that one method's card shows.
 
-    It has the method's explanation or its failure, and theory's answer or the reason for none.
+    It has the method's explanation or its failure, and its reference. If that is not theory,
+    `no_theory` says why.
     If the method could enumerate, `published` is what the paper's sampled search returns.
     `seconds` is the time that the method took, without its reference.
     """
 
     explanation: Explanation | None = None
-    expected: Explanation | None = None
+    reference: Explanation | None = None
     no_theory: Reason | None = None
     failure: str | None = None
     verdict: Verdict | None = None

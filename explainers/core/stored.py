@@ -10,17 +10,20 @@ from explainers.core.errors import InputError
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
 
-FORMAT = 1
-
 
 @dataclass(frozen=True)
 class Stored:
     """A record whose JSON keys are its attribute names, with the number of the format."""
 
-    format: int = field(default=FORMAT, kw_only=True, repr=False)
+    format: int = field(default=1, kw_only=True, repr=False)
 
     def to_json(self, *, indent: int | None = None) -> str:
-        return json.dumps(self._schema().dump_python(self), indent=indent, allow_nan=False)
+        content = self._schema().dump_python(self, exclude=self._newer_fields())
+        return json.dumps(content, indent=indent, allow_nan=False)
+
+    def _newer_fields(self) -> dict[str, Any]:
+        """The fields that this record's format lacks, so that an old file is saved as it was."""
+        return {}
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
@@ -34,10 +37,10 @@ class Stored:
             raise InputError(f"{problem}: it is not JSON ({error}).") from error
         if not isinstance(content, dict) or not isinstance(content.get("format"), int):
             raise InputError(f"{problem}: it has no format number.")
-        if content["format"] > FORMAT:
+        if content["format"] > cls.format:
             raise InputError(
                 f"This {cls.__name__} has format {content['format']}, and this Sidelight reads "
-                f"formats up to {FORMAT}. Upgrade Sidelight to open it."
+                f"formats up to {cls.format}. Upgrade Sidelight to open it."
             )
         try:
             record: Self = cls._schema().validate_python(content)

@@ -10,9 +10,9 @@ from explainers.core.prose import amount, percent
 from explainers.core.results import Explanation
 from explainers.experiments.sweeps import weights_of
 from explainers.game.game import Game
+from explainers.game.replacements import anchors_masker
 from explainers.lessons.once import once
 from explainers.maskers.sampling import row_draws
-from explainers.methods.anchors.replacements import masker_of
 from explainers.models.catalogue import TrainedModel, load_model
 
 SOUP = "the soup is good"
@@ -70,7 +70,9 @@ def replaced(stand_in: str) -> tuple[Explanation, list[str]]:
     corpus = adjectives and [f"the soup is {word}" for word in adjectives]
     problem, sampler = make_problem(_LIKES_PRAISE, SOUP, corpus), "pos" if adjectives else "mask"
     masks = np.tile([True, True, True, False], (30, 1))
-    texts = masker_of(problem.masker, sampler).render(masks, row_draws(0, "examples", len(masks)))
+    texts = anchors_masker(problem.masker, sampler).render(
+        masks, row_draws(0, "examples", len(masks))
+    )
     return runner.explain(problem, "anchors", {"sampler": sampler}), list(dict.fromkeys(texts))[:4]
 
 

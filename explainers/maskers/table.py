@@ -135,6 +135,12 @@ class Row:
         """Whether conditions on the column are ranges, rather than "equals the row's value"."""
         return self.columns[column].kind != "category" and self.values[column] != MISSING
 
+    def varying(self, column: int, codes: Floats) -> Floats:
+        """Copies of this row, with each of these values in the column."""
+        rows = np.tile(self.values, (len(codes), 1))
+        rows[:, column] = codes
+        return rows
+
     def frame(self, values: Floats) -> "pd.DataFrame":
         """Encoded rows, with the original names and types."""
         import pandas as pd

@@ -1,9 +1,12 @@
 """What every theory is given."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from explainers.core import limits
+from explainers.core.capabilities import Capability
+from explainers.core.results import Finding
 from explainers.core.settings import setting
 from explainers.game.game import Game
 from explainers.game.problem import Problem
@@ -34,6 +37,20 @@ class Request(Generic[M]):
 
     def budget(self, options: Options) -> int:
         return options.max_calls or budgets(self.problem)[0]
+
+
+@dataclass(frozen=True)
+class Reference:
+    """One way to work out what a method should return.
+
+    `run` takes a `Request`, the method's settings and the reference's own `options`. Where its
+    assumptions do not hold, it raises `NoTheory`.
+    """
+
+    method: str
+    requires: Capability
+    run: Callable[[Any, Any, Any], Finding]
+    options: type[Options] = Options
 
 
 def budgets(problem: Problem[Any]) -> tuple[int, int]:

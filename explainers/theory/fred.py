@@ -10,7 +10,7 @@ import numpy as np
 from explainers.core import limits
 from explainers.core.arrays import Floats
 from explainers.core.diagnostics import Diagnostics, Route
-from explainers.core.drops import NOISE, Goal
+from explainers.core.drops import NOISE, DropGoal
 from explainers.core.results import Finding
 from explainers.core.subsets import best_smallest
 from explainers.maskers.base import Masker
@@ -91,7 +91,9 @@ def expected(request: Request[Masker], settings: Settings, options: Options) -> 
     only_masking(settings.sampler)
     problem = request.problem
     drops = _drops(request, settings, options)
-    goal = Goal(settings.baseline, settings.epsilon, problem.prediction(settings.scale), drops.mean)
+    goal = DropGoal(
+        settings.baseline, settings.epsilon, problem.prediction(settings.scale), drops.mean
+    )
     values, lengths, parts_of = _candidates(drops)
     allowed = (lengths >= 1) & (lengths <= settings.max_size)
     reachable = min(goal.needed_from_mean, float(values[allowed].max(initial=0)))

@@ -15,14 +15,14 @@ from explainers.maskers.boxes import Box, Interval, own_value, quantile_cuts
 from explainers.maskers.table import LARGEST, Row, TableMasker
 from explainers.methods import titles
 from pages.widgets import instances, show, url
-from pages.widgets.source import Source
+from pages.widgets.selection import Selection
 
 _OPEN = "any"
 _STOPS = [step / 20 for step in range(1, 20)]
 
 
 def rules_over_data(
-    source: Source[TableMasker], outcomes: Mapping[str, Outcome], given: dict[str, object]
+    selection: Selection[TableMasker], outcomes: Mapping[str, Outcome], given: dict[str, object]
 ) -> None:
     """`given` are MAIRE's settings, by which a box of one's own is judged."""
     found = {
@@ -32,12 +32,12 @@ def rules_over_data(
     }
     left, right = st.columns([3, 2])
     with right, st.card("A box of your own", caption="Can you beat MAIRE's?", key="own-box"):
-        box = _own_box(source.problem.masker.row)
+        box = _own_box(selection.problem.masker.row)
         if box.intervals:
             with show.or_why_not():
-                found["Yours"] = try_box(source.problem, box, given, source.seed)
+                found["Yours"] = try_box(selection.problem, box, given, selection.seed)
                 show.html(boxes.sentence(found["Yours"]))
-                if not box.holds(source.problem.masker.row.values[:, None])[0]:
+                if not box.holds(selection.problem.masker.row.values[:, None])[0]:
                     show.remark("This row itself is outside your box.")
         if found:
             show.html(boxes.both_laws(found))
@@ -50,11 +50,11 @@ def rules_over_data(
             key="scatter",
         ),
     ):
-        _scatter(source, found)
+        _scatter(selection, found)
 
 
-def _scatter(source: Source[TableMasker], found: Mapping[str, Explanation]) -> None:
-    problem = source.problem
+def _scatter(selection: Selection[TableMasker], found: Mapping[str, Explanation]) -> None:
+    problem = selection.problem
     row, names = problem.masker.row, [column.name for column in problem.masker.row.columns]
     rules = {title: each.rule for title, each in found.items() if each.rule}
     used = [part for rule in rules.values() for part in rule.parts]
@@ -67,7 +67,7 @@ def _scatter(source: Source[TableMasker], found: Mapping[str, Explanation]) -> N
         place.selectbox(title, names, **url.bind(axis, chosen[-1], None))
     same_class = problem.reference_classes()[row.table.n_search :] == problem.output.index
     x, y = map(names.index, chosen)
-    key = f"scatter:{hash(repr(source.key))}"
+    key = f"scatter:{hash(repr(selection.key))}"
 
     def explain_point() -> None:
         points = [p for p in st.session_state[key].selection.points if "customdata" in p]

@@ -20,11 +20,11 @@ from explainers.figures import cards, markup, rules
 from explainers.methods.base import Method
 from explainers.theory.base import budgets
 from pages.widgets import settings, show, url, work
-from pages.widgets.source import Source
+from pages.widgets.selection import Selection
 
 
 @dataclass(frozen=True)
-class Card:
+class CardLayout:
     """`changed` has the settings that the visitor changed, and `given` all for the runner."""
 
     method: Method
@@ -36,36 +36,36 @@ class Card:
     body: DeltaGenerator
 
 
-def frame(method: Method, source: Source[Any]) -> Card:
+def frame(method: Method, selection: Selection[Any]) -> CardLayout:
     """The card's header and an empty body, so that all cards stand before any is computed."""
     card = st.card(method.title, caption=method.question, key=f"card-{method.name}")
-    changed = settings.popover(method, source.problem, card.header_extras)
+    changed = settings.popover(method, selection.problem, card.header_extras)
     given = dict(changed)
     if method.name in _deep_methods():
-        given["max_calls"] = budgets(source.problem)[1]
+        given["max_calls"] = budgets(selection.problem)[1]
     about = card.header_extras.popover("About", key=f"about:{method.name}")
-    return Card(method, changed, given, about, card.empty(), card.empty(), card)
+    return CardLayout(method, changed, given, about, card.empty(), card.empty(), card)
 
 
-def fill_all(frames: Mapping[str, Card], source: Source[Any]) -> dict[str, Outcome]:
+def fill_all(frames: Mapping[str, CardLayout], selection: Selection[Any]) -> dict[str, Outcome]:
     """Slow cards all get a first estimate before any gets its answer."""
-    is_slow, marker = partial(runner.is_slow, source.problem), st.empty()
-    slow = [c for c in frames.values() if is_slow(c.given) and not work.is_done(_key(c, source))]
+    is_slow, marker = partial(runner.is_slow, selection.problem), st.empty()
+    slow = [c for c in frames.values() if is_slow(c.given) and not work.is_done(_key(c, selection))]
     if slow:
         # While this stands, the page's style hides what is left of the last instance.
         marker.html(markup.div("waiting"))
     for card in slow:
         card.status.caption("Waiting for the model …")
     for card in slow:
-        _sketch(card, source)
-    outcomes = {name: _fill(card, source) for name, card in frames.items()}
+        _sketch(card, selection)
+    outcomes = {name: _fill(card, selection) for name, card in frames.items()}
     marker.empty()
     return outcomes
 
 
-def _sketch(card: Card, source: Source[Any]) -> None:
+def _sketch(card: CardLayout, selection: Selection[Any]) -> None:
     """Show a first estimate, from an eighth of the samples."""
-    name, problem = card.method.name, source.problem
+    name, problem = card.method.name, selection.problem
     given = runner.with_table_scale(problem, name, card.changed, settings.TABLE_SCALE)
     with card.status, contextlib.suppress(ExplainError):
         schedule = runner.sample_schedule(problem, name, given)
@@ -73,9 +73,9 @@ def _sketch(card: Card, source: Source[Any]) -> None:
             return
         first = schedule[-4]
         found = work.result(
-            (*_key(card, source), "sketch"),
+            (*_key(card, selection), "sketch"),
             "A first estimate",
-            lambda progress: runner.explain(problem, name, first, source.seed, progress),
+            lambda progress: runner.explain(problem, name, first, selection.seed, progress),
         )
         remark = f"A first estimate, from {first['n_samples']:,} samples. It will be refined."
         with card.draft:
@@ -83,21 +83,21 @@ def _sketch(card: Card, source: Source[Any]) -> None:
             show.html(markup.div("draft", markup.small(remark)), body)
 
 
-def _key(card: Card, source: Source[Any]) -> tuple[object, ...]:
-    return source.key, card.method.name, card.given, source.seed
+def _key(card: CardLayout, selection: Selection[Any]) -> tuple[object, ...]:
+    return selection.key, card.method.name, card.given, selection.seed
 
 
-def _fill(card: Card, source: Source[Any]) -> Outcome:
-    name, problem = card.method.name, source.problem
+def _fill(card: CardLayout, selection: Selection[Any]) -> Outcome:
+    name, problem = card.method.name, selection.problem
 
     def run(progress: Progress) -> Outcome:
         outcomes = runner.run(
-            problem, {name: card.given}, source.seed, progress, table_scale=settings.TABLE_SCALE
+            problem, {name: card.given}, selection.seed, progress, table_scale=settings.TABLE_SCALE
         )
         return dict(outcomes)[name]
 
     with card.status:
-        outcome = work.result(_key(card, source), "Asking the model", run)
+        outcome = work.result(_key(card, selection), "Asking the model", run)
     card.draft.empty()
     with card.body:
         with st.container(height="stretch"):
@@ -106,10 +106,10 @@ def _fill(card: Card, source: Source[Any]) -> Outcome:
             )
             show.html(changed, cards.card_body(problem.masker.instance, outcome, problem.notes))
             if outcome.explanation and name == "anchors" and problem.supports(Capability.WORDS):
-                _own_anchor(card, source)
+                _own_anchor(card, selection)
         show.html(cards.card_verdict(outcome))
         if outcome.verdict and outcome.verdict.status == "unknown":
-            _beyond_theory(card, source, outcome, is_deep="max_calls" in card.given)
+            _beyond_theory(card, selection, outcome, is_deep="max_calls" in card.given)
     with card.about:
         _about(card.method, outcome)
     return outcome
@@ -133,11 +133,11 @@ def _about(method: Method, outcome: Outcome) -> None:
         if outcome.explanation:
             calls = count(outcome.explanation.provenance.model_calls, "distinct input")
             show.remark(f"The model scored {calls} for this card.")
-        if outcome.expected:
-            formula(outcome.expected)
+        if outcome.reference:
+            formula(outcome.reference)
 
 
-def _own_anchor(card: Card, source: Source[Any]) -> None:
+def _own_anchor(card: CardLayout, selection: Selection[Any]) -> None:
     typed = url.read("anchor") or ""
     st.text_input(
         "Test an anchor of your own",
@@ -147,10 +147,10 @@ def _own_anchor(card: Card, source: Source[Any]) -> None:
     if typed.strip():
         with st.container(key="own-anchor"), show.or_why_not():
             tried = work.result(
-                (*_key(card, source), typed),
+                (*_key(card, selection), typed),
                 "Testing it",
                 lambda progress: try_anchor(
-                    source.problem, typed, card.changed, source.seed, progress
+                    selection.problem, typed, card.changed, selection.seed, progress
                 ),
             )
             show.html(rules.rule_figures(tried))
@@ -160,7 +160,9 @@ def _deep_methods() -> set[str]:
     return set((url.read("deep") or "").split(".")) - {""}
 
 
-def _beyond_theory(card: Card, source: Source[Any], outcome: Outcome, *, is_deep: bool) -> None:
+def _beyond_theory(
+    card: CardLayout, selection: Selection[Any], outcome: Outcome, *, is_deep: bool
+) -> None:
     """Offer to enumerate where that is within reach, and otherwise a long run."""
     name = card.method.name
     assert outcome.no_theory
@@ -169,7 +171,7 @@ def _beyond_theory(card: Card, source: Source[Any], outcome: Outcome, *, is_deep
         st.button("Explain the score", key=f"score:{name}", on_click=to_score)
     assert outcome.explanation
     calls, used = outcome.no_theory.calls_needed, outcome.explanation.provenance.settings
-    if card.method.on_request or not (calls or runner.longer(source.problem, used)):
+    if card.method.on_request or not (calls or runner.longer(selection.problem, used)):
         return
     if not is_deep:
         st.button(
@@ -180,8 +182,10 @@ def _beyond_theory(card: Card, source: Source[Any], outcome: Outcome, *, is_deep
         return
     with show.or_why_not():
         long_run = work.result(
-            (source.key, name, card.given, source.seed, "long run"),
+            (selection.key, name, card.given, selection.seed, "long run"),
             "A long run",
-            lambda progress: runner.long_run(source.problem, name, used, source.seed, progress),
+            lambda progress: runner.long_run(
+                selection.problem, name, used, selection.seed, progress
+            ),
         )
         show.html(cards.estimate(long_run))

@@ -14,11 +14,11 @@ from explainers.game.game import Game
 from explainers.maskers.superpixels import ALGORITHMS, COUNT, FILLS, ImageMasker
 from pages.widgets import instances, knock_out, show, url, work
 from pages.widgets.prediction import show_prediction
-from pages.widgets.source import Source
+from pages.widgets.selection import Selection
 
 
-def image_and_prediction(source: Source[ImageMasker]) -> None:
-    problem = source.problem
+def image_and_prediction(selection: Selection[ImageMasker]) -> None:
+    problem = selection.problem
     masker = problem.masker
     left, middle, right = st.container(border=True).columns([1.3, 1.5, 1.1], gap="large")
     height, width = masker.labels.shape
@@ -43,7 +43,7 @@ def image_and_prediction(source: Source[ImageMasker]) -> None:
     else:
         row.caption("Click a superpixel to hide it.")
     with right:
-        show_prediction(source, now, before, listed=problem.output.likeliest())
+        show_prediction(selection, now, before, listed=problem.output.likeliest())
 
 
 def _controls(masker: ImageMasker) -> None:
@@ -72,11 +72,11 @@ def _controls(masker: ImageMasker) -> None:
     )
 
 
-def rule_checks(source: Source[ImageMasker], outcome: Outcome) -> None:
+def rule_checks(selection: Selection[ImageMasker], outcome: Outcome) -> None:
     found = outcome.explanation
     if found is None or found.rule is None:
         return
-    chosen, output = found.rule.parts, source.problem.output.scales[0]
+    chosen, output = found.rule.parts, selection.problem.output.scales[0]
     ranking = found.diagnostics.ranking
     caption = "The paper's checks: hide the rule's superpixels, or show only them."
     with st.card("Does MAIRE's rule matter?", caption=caption, key="checks"), show.or_why_not():
@@ -84,10 +84,10 @@ def rule_checks(source: Source[ImageMasker], outcome: Outcome) -> None:
             show.remark("The rule is empty, so there is nothing to hide.")
             return
         checks = work.result(
-            (source.key, "removal checks", ranking, chosen, source.seed),
+            (selection.key, "removal checks", ranking, chosen, selection.seed),
             "Hiding superpixels",
             lambda progress: removal_checks(
-                Game(source.problem, progress), ranking, len(chosen), source.seed
+                Game(selection.problem, progress), ranking, len(chosen), selection.seed
             ),
         )
         left, right = st.columns(2, gap="large")

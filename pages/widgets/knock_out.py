@@ -5,12 +5,12 @@ import streamlit as st
 from explainers.maskers.text import Text, TextMasker
 from pages.widgets import instances, show, url
 from pages.widgets.prediction import show_prediction
-from pages.widgets.source import Source
+from pages.widgets.selection import Selection
 
 
-def text_and_prediction(source: Source[TextMasker]) -> None:
+def text_and_prediction(selection: Selection[TextMasker]) -> None:
     """A click reruns this panel alone, unless it would then wait for a slow model's cards."""
-    (_text_panel if source.problem.model.slow else st.fragment(_text_panel))(source)
+    (_text_panel if selection.problem.model.slow else st.fragment(_text_panel))(selection)
 
 
 def clickable(
@@ -34,8 +34,8 @@ def clickable_text(text: Text, parameter: str = "out") -> list[int]:
     return clickable("words", len(text.tokens), {"pieces": pieces}, parameter)
 
 
-def _text_panel(source: Source[TextMasker]) -> None:
-    problem = source.problem
+def _text_panel(selection: Selection[TextMasker]) -> None:
+    problem = selection.problem
     text = problem.masker.text
     left, right = st.container(border=True).columns([3, 1], gap="large")
 
@@ -57,4 +57,4 @@ def _text_panel(source: Source[TextMasker]) -> None:
         (model.predict([shortened]), problem.predictions) if out else (problem.predictions, None)
     )
     with right:
-        show_prediction(source, now, before)
+        show_prediction(selection, now, before)

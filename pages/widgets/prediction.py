@@ -8,21 +8,28 @@ import streamlit as st
 from explainers.figures.prediction import likeliest, prediction
 from explainers.models.predictions import Predictions
 from pages.widgets import show
-from pages.widgets.source import Source
+from pages.widgets.selection import Selection
 
 
 def show_prediction(
-    source: Source[Any], now: Predictions, before: Predictions | None, listed: Sequence[int] = ()
+    selection: Selection[Any],
+    now: Predictions,
+    before: Predictions | None,
+    listed: Sequence[int] = (),
 ) -> None:
     """`listed` are classes whose outputs are shown as well."""
-    problem = source.problem
+    problem = selection.problem
     classes = problem.model.classes
     with st.container(key="prediction", gap="xsmall"):
         st.html(prediction(classes, problem.output.index, now, before))
         if listed:
             show.html(likeliest(classes, listed, now))
-        if source.truth and before is None and source.model.dataset.classes:
-            is_wrong = source.model.accuracy and source.truth != classes[problem.output.predicted]
-            show.remark(f"Labelled “{source.truth}”" + (": the model is wrong" if is_wrong else ""))
+        if selection.truth and before is None and selection.model.dataset.classes:
+            is_wrong = (
+                selection.model.accuracy and selection.truth != classes[problem.output.predicted]
+            )
+            show.remark(
+                f"Labelled “{selection.truth}”" + (": the model is wrong" if is_wrong else "")
+            )
         for note in problem.notes:
             show.remark(note)

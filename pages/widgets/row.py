@@ -10,13 +10,13 @@ from explainers.maskers.table import Column, TableMasker
 from pages.widgets import show, url
 from pages.widgets.own import offer
 from pages.widgets.prediction import show_prediction
-from pages.widgets.source import Source
+from pages.widgets.selection import Selection
 
 _FOLDED_FROM, _UNFOLDED = 16, 10
 
 
-def row_and_prediction(source: Source[TableMasker]) -> None:
-    problem, dataset = source.problem, source.model.dataset
+def row_and_prediction(selection: Selection[TableMasker]) -> None:
+    problem, dataset = selection.problem, selection.model.dataset
     left, right = st.container(border=True).columns([3.4, 1], gap="large")
     cells = list(zip(problem.masker.row.columns, problem.masker.row.cells.values(), strict=True))
     n_shown = _UNFOLDED if len(cells) >= _FOLDED_FROM else len(cells)
@@ -28,11 +28,11 @@ def row_and_prediction(source: Source[TableMasker]) -> None:
                 with rest:
                     _fields(folded)
     before = None
-    if source.truth is None:
+    if selection.truth is None:
         index = url.whole_number("index", offer.entry_of(dataset).example, len(dataset.test))
         before = problem.model.predict(instance_at(dataset, index))
     with right:
-        show_prediction(source, problem.predictions, before)
+        show_prediction(selection, problem.predictions, before)
         if before:
             st.button("Undo my changes", on_click=url.on_click(edits=None), size="small")
         else:

@@ -19,7 +19,7 @@ from explainers.maskers.boxes import Box
 from explainers.maskers.sampling import uniforms
 from explainers.maskers.table import Row, Table, TableMasker
 from explainers.methods.maire import beam, polish
-from explainers.methods.maire.goal import Goal
+from explainers.methods.maire.goal import BoxGoal
 from explainers.models.catalogue import TrainedModel, classes_on_reference
 
 _LIME_SAMPLES = 2000
@@ -89,7 +89,7 @@ def mixed_pool(study: Study, progress: Progress = silent) -> list[Candidate]:
     for turn, index in enumerate(reporting(study.rows, progress)):
         row, label = study.row(index), int(study.train_classes[index])
         threshold = study.threshold + _STRICTNESS[turn % len(_STRICTNESS)] * (1 - study.threshold)
-        goal = Goal(row, study.train_classes == label, max(threshold, 0.01), 0.0, study.longest)
+        goal = BoxGoal(row, study.train_classes == label, max(threshold, 0.01), 0.0, study.longest)
         boxes = (
             polish.round_ends(goal, polish.eliminate(goal, box)) for box in beam.search(goal)[:1]
         )

@@ -20,7 +20,7 @@ from explainers.experiments.papers.protocol import RunOptions
 from explainers.figures.report import Section
 from explainers.figures.table_charts import curves_chart
 from explainers.methods.maire import gradient, polish
-from explainers.methods.maire.goal import Goal
+from explainers.methods.maire.goal import BoxGoal
 from explainers.methods.maire.table import PUBLISHED_RUN, MaireSettings
 from explainers.models.catalogue import TrainedModel, load_model
 
@@ -172,7 +172,7 @@ def _gaps(model: TrainedModel, index: int) -> list[float]:
 def _at_each_length(study: Study, index: int) -> list[Candidate]:
     """One ascent serves every K, since only elimination depends on it."""
     row, label, defaults = study.row(index), int(study.train_classes[index]), MaireSettings()
-    goals = [Goal(row, study.train_classes == label, study.threshold, 0.0, k) for k in _LENGTHS]
+    goals = [BoxGoal(row, study.train_classes == label, study.threshold, 0.0, k) for k in _LENGTHS]
     box = gradient.box_of(
         row, gradient.run_adam(goals[0], PUBLISHED_RUN, defaults.lambda1, defaults.lambda2)
     )

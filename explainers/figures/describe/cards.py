@@ -26,7 +26,7 @@ def body(
     instance: Instance, outcome: Outcome, omitted_notes: Sequence[str] = ()
 ) -> tuple[Block, ...]:
     """The card's figures and notes. `omitted_notes` are shown elsewhere on the page."""
-    found, reference = outcome.explanation, outcome.expected
+    found, reference = outcome.explanation, outcome.reference
     if found is None:
         return ()
     others = [(style_of(reference).heading, reference)] if reference else []
@@ -51,7 +51,7 @@ def body(
 def verdict(outcome: Outcome) -> Notice:
     if outcome.verdict is None:
         return Notice("failed", outcome.failure or "")
-    remark = origin(outcome.expected) if outcome.expected else ""
+    remark = origin(outcome.reference) if outcome.reference else ""
     return Notice(outcome.verdict.status, outcome.verdict.sentence, remark)
 
 

@@ -13,6 +13,8 @@ _SOURCES = {
     "derived": "our own derivation",
     "conjecture": "published conjecture",
     "enumeration": "enumeration",
+    "proof": "proof",
+    "estimate": "estimate",
 }
 
 

@@ -10,7 +10,7 @@ from explainers.core.prose import count
 from explainers.evaluation.agreement import Agreement
 from explainers.evaluation.scores import RANDOM, Scores
 from explainers.figures.blocks import Caption, Cell, Grid, Group, Heading
-from explainers.figures.scores.measures import (
+from explainers.figures.measures import (
     AGREEMENTS,
     MEASURES,
     NOTHING,

@@ -14,7 +14,7 @@ from explainers.figures import html
 from explainers.figures.blocks import Cell, Grid, Heading
 from explainers.figures.describe.scores import score_grid
 from explainers.figures.markup import chips, div, scrolling, small, tag
-from explainers.figures.scores.measures import COSTS, MEASURES, NOTHING, Measure, share, title_of
+from explainers.figures.measures import COSTS, MEASURES, NOTHING, Measure, share, title_of
 
 _MOST_CITED = 12
 _MOST_CHIPS = 5

@@ -4,7 +4,7 @@ from explainers.evaluation.leaderboard import Leaderboard
 from explainers.evaluation.scores import RANDOM, Scores
 from explainers.figures.chart import NEUTRAL, Chart, new_chart
 from explainers.figures.describe.scores import curves
-from explainers.figures.scores.measures import COSTS, MEASURES, line_style, title_of
+from explainers.figures.measures import COSTS, MEASURES, line_style, title_of
 
 _MOST_POINTS = 300
 

@@ -9,7 +9,7 @@ from explainers.evaluation.model_comparison import Contrast
 from explainers.figures import html
 from explainers.figures.describe import cards
 from explainers.figures.markup import chips, div, scrolling, small, tag, titled
-from explainers.figures.scores.measures import AGREEMENTS, NOTHING, title_of
+from explainers.figures.measures import AGREEMENTS, NOTHING, title_of
 
 _MEASURES = ("feature", "rank", "sign", "spearman")
 _MOST_CHIPS = 8

@@ -5,9 +5,9 @@ from explainers.evaluation.scores import Scores
 from explainers.figures import html
 from explainers.figures.describe.scores import CURVES, faithfulness, measured
 from explainers.figures.markup import div, tag
+from explainers.figures.measures import MEASURES
 from explainers.figures.overlay_svg import svg_uri
 from explainers.figures.scores import tables
-from explainers.figures.scores.measures import MEASURES
 from explainers.figures.static.gallery import curves_figure
 
 

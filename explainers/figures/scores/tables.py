@@ -8,7 +8,7 @@ from explainers.figures import html
 from explainers.figures.describe import scores as describe
 from explainers.figures.describe.scores import Agreements as Agreements
 from explainers.figures.markup import div, tag, titled
-from explainers.figures.scores.measures import AGREEMENTS, Measure
+from explainers.figures.measures import AGREEMENTS, Measure
 
 
 def summary(scores: Scores) -> str:

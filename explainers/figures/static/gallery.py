@@ -8,7 +8,7 @@ from explainers.figures.blocks import Caption
 from explainers.figures.describe import cards
 from explainers.figures.describe import scores as score_figures
 from explainers.figures.describe.strip import strip
-from explainers.figures.scores.measures import AGREEMENTS
+from explainers.figures.measures import AGREEMENTS
 from explainers.figures.static.figure import StaticFigure
 from explainers.figures.static.sheet import Format
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from explainers.figures.chart import FOR, NEUTRAL, Chart, name_ticks, new_chart
-from explainers.figures.scores.measures import look_of
+from explainers.figures.measures import look_of
 
 _GUIDE = {"color": NEUTRAL, "dash": "dot", "width": 1}
 

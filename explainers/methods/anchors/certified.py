@@ -9,7 +9,7 @@ from explainers.core.arrays import Floats
 from explainers.core.subsets import best_smallest, contract, index_of, members, sizes
 from explainers.methods.rules.certificate import Certificate, certify, is_hopeless
 from explainers.methods.rules.precision import Batch, MaskPrecision
-from explainers.methods.rules.ranking import Ranking
+from explainers.methods.rules.ranking import MarginRegression
 
 # Up to here, scoring every mask costs no more than a sampled search and its certificate.
 _EXHAUSTIVE_CALLS = 2**11
@@ -55,7 +55,7 @@ def search_greedily(
     estimator: MaskPrecision, threshold: float, longest: int, n_samples: int
 ) -> tuple[list[int], Certificate]:
     """Grow an anchor along the ranking until samples of its own prove it."""
-    ranking = Ranking(estimator)
+    ranking = MarginRegression(estimator)
     anchor: list[int] = []
     added: list[int] = []
     attempt = 0

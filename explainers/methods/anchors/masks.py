@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from explainers.core import limits
-from explainers.core.diagnostics import Diagnostics, Step
+from explainers.core.diagnostics import Diagnostics, PrecisionStep
 from explainers.core.results import Finding, Kind
 from explainers.game.game import Game
+from explainers.game.replacements import anchors_masker
 from explainers.maskers.base import Masker
 from explainers.maskers.word_rules import corpus_diagnostics, word_rule
 from explainers.methods.anchors import certified, published
-from explainers.methods.anchors.replacements import masker_of
 from explainers.methods.anchors.settings import AnchorsSettings, SearchSettings
 from explainers.methods.rules.certificate import Certificate, measure
 from explainers.methods.rules.precision import MaskPrecision
@@ -22,7 +22,7 @@ _PUBLISHED_CALLS_A_SAMPLE = 25
 
 
 def run_on_masks(game: Game[Masker], settings: AnchorsSettings, seed: int) -> Finding:
-    masker = masker_of(game.masker, settings.sampler)
+    masker = anchors_masker(game.masker, settings.sampler)
     estimator = MaskPrecision(game, masker, seed, settings.n_samples)
     threshold = settings.threshold
     longest = min(settings.max_conditions or estimator.size, estimator.size)
@@ -42,7 +42,7 @@ def measure_anchor(
 ) -> Finding:
     """The figures of an anchor that somebody proposes."""
     estimator = MaskPrecision(
-        game, masker_of(game.masker, settings.sampler), seed, settings.n_samples
+        game, anchors_masker(game.masker, settings.sampler), seed, settings.n_samples
     )
     certificate = measure(estimator, anchor, settings.n_samples)
     return _finding(estimator, list(anchor), certificate, settings.threshold)
@@ -79,7 +79,7 @@ def _finding(
         lengths = [n for n in lengths[:-1] if frozenset(anchor[:n]) in estimator.estimates]
         lengths.append(len(anchor))
     precisions = [*estimator.estimate([anchor[:n] for n in lengths[:-1]]), certificate.precision]
-    steps = [Step(length=n, precision=p) for n, p in zip(lengths, precisions, strict=True)]
+    steps = [PrecisionStep(length=n, precision=p) for n, p in zip(lengths, precisions, strict=True)]
     diagnostics = Diagnostics(steps=steps, samples=certificate.samples) | corpus_diagnostics(corpus)
     said = certificate.notes(threshold, len(anchor), estimator.masker.unit, "anchor")
     kind: Kind = "exact" if is_optimal else "estimated"

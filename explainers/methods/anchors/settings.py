@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from explainers.core.capabilities import Capability
 from explainers.core.settings import conditions_setting, samples_setting, setting, threshold_setting
-from explainers.methods.anchors.replacements import SAMPLERS
+from explainers.game.replacements import SAMPLERS
 
 
 @dataclass(frozen=True)

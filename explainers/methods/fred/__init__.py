@@ -8,22 +8,21 @@ import numpy as np
 from explainers.core.arrays import Floats
 from explainers.core.capabilities import Capability
 from explainers.core.diagnostics import Diagnostics
-from explainers.core.drops import Goal
+from explainers.core.drops import DropGoal
 from explainers.core.results import Finding
 from explainers.core.settings import samples_setting, scale_setting, setting
 from explainers.core.subsets import contract, every_mask
 from explainers.game.game import Game
+from explainers.game.replacements import fred_masker
 from explainers.game.samplers import SHARED_STREAM
 from explainers.maskers.base import Masker
-from explainers.maskers.replacements import sentiment_pools
-from explainers.maskers.text import TextMasker
 from explainers.methods.base import Method
 from explainers.methods.fred import counterfactuals, subsets
 from explainers.methods.fred.sample import (
     NO_SUBSET,
     Drops,
+    Perturber,
     Sample,
-    Sampler,
     fitted_drops,
     mean_drops,
 )
@@ -87,22 +86,10 @@ class FredSettings:
     )
 
 
-def _masker_of(masker: Masker, settings: FredSettings) -> Masker:
-    if settings.sampler == "mask":
-        return masker.positional
-    assert isinstance(masker, TextMasker)
-
-    def build() -> Masker:
-        corpus = masker.require_corpus()
-        return masker.replacing(sentiment_pools(masker.text, corpus, settings.sentiment))
-
-    return masker.derived(f"pos {settings.sentiment}", build)
-
-
 def run(game: Game[Masker], settings: FredSettings, seed: int) -> Finding:
-    masker = _masker_of(game.masker, settings)
+    masker = fred_masker(game.masker, settings.sampler, settings.sentiment)
     keep = 1 - settings.perturb_probability
-    sampler = Sampler(game, masker, keep, settings.scale, seed, is_low_budget(settings.n_samples))
+    sampler = Perturber(game, masker, keep, settings.scale, seed, is_low_budget(settings.n_samples))
     is_exact = (
         settings.search != "published"
         and not sampler.masker.is_random
@@ -118,7 +105,7 @@ def run(game: Game[Masker], settings: FredSettings, seed: int) -> Finding:
         singles = mean_drops(sample) if is_published else fitted_drops(sample, sampler.keep)
 
     prediction = float(game.original.on(settings.scale)[0])
-    goal = Goal(settings.baseline, settings.epsilon, prediction, singles.mean)
+    goal = DropGoal(settings.baseline, settings.epsilon, prediction, singles.mean)
     blank = sampler.score(np.zeros((1, sampler.masker.size), dtype=bool), sample.draws[:1]).values
     reach = float(np.ptp([*blank, prediction, sample.values.min(), sample.values.max()]))
     is_constant = not reach

@@ -7,7 +7,7 @@ import numpy as np
 from explainers.core.arrays import Floats, Ints, Masks
 from explainers.core.results import Counterfactual
 from explainers.game.output import Values
-from explainers.methods.fred.sample import Sample, Sampler
+from explainers.methods.fred.sample import Perturber, Sample
 
 _CUTS = 48
 _STARTS_FOR_EACH = 2
@@ -16,7 +16,7 @@ _THRIFTY_UNDOING = 12
 
 
 def find(
-    sampler: Sampler, sample: Sample, drops: Floats, wanted: int
+    sampler: Perturber, sample: Sample, drops: Floats, wanted: int
 ) -> tuple[Counterfactual, ...]:
     """Up to `wanted` distinct counterfactuals, fewest changes first.
 
@@ -51,7 +51,7 @@ def find(
 
 
 def _search(
-    sampler: Sampler, sample: Sample, ranking: Ints, starts: int
+    sampler: Perturber, sample: Sample, ranking: Ints, starts: int
 ) -> dict[str, tuple[Ints, int]]:
     """Shrunk counterfactuals by their text, each with its changed positions and its row's draw."""
     found: dict[str, tuple[Ints, int]] = {}
@@ -81,7 +81,7 @@ def _search(
     return found
 
 
-def along_ranking(sampler: Sampler, ranking: Ints, draw: int) -> Ints:
+def along_ranking(sampler: Perturber, ranking: Ints, draw: int) -> Ints:
     """The shortest prefix that flips the class, shrunk; empty if none does.
 
     This can flip a confident long text that no sample does.
@@ -91,7 +91,7 @@ def along_ranking(sampler: Sampler, ranking: Ints, draw: int) -> Ints:
     return _shrink(sampler, prefixes[flips.argmax()], draw) if flips.any() else ranking[:0]
 
 
-def _shrink(sampler: Sampler, changed: Ints, draw: int) -> Ints:
+def _shrink(sampler: Perturber, changed: Ints, draw: int) -> Ints:
     """Undo changes, from the end of the list, until no single one can be undone."""
     toward_flip = 1 if sampler.game.output.is_predicted else -1
     while len(changed) > 1:
@@ -114,14 +114,14 @@ def _cuts(length: int) -> Ints:
     return np.unique(np.geomspace(1, length, _CUTS).round().astype(np.intp))
 
 
-def _rows(sampler: Sampler, changes: Sequence[Ints]) -> Masks:
+def _rows(sampler: Perturber, changes: Sequence[Ints]) -> Masks:
     masks = np.ones((len(changes), sampler.masker.size), dtype=bool)
     for row, changed in zip(masks, changes, strict=True):
         row[changed] = False
     return masks
 
 
-def _score(sampler: Sampler, changes: list[Ints], draw: int) -> Values:
+def _score(sampler: Perturber, changes: list[Ints], draw: int) -> Values:
     return sampler.score(
         _rows(sampler, changes), np.full(len(changes), draw, dtype=np.uint64)
     ).scored

@@ -16,7 +16,7 @@ _SAMPLES_A_POSITION = 4
 
 
 @dataclass(frozen=True)
-class Sampler:
+class Perturber:
     """How instances are perturbed, and which output is watched."""
 
     game: Game[Masker]

@@ -9,7 +9,7 @@ from explainers.core.arrays import Floats, Ints
 from explainers.core.drops import NOISE
 from explainers.core.subsets import best_smallest, members, sizes
 from explainers.methods.fred.counterfactuals import along_ranking
-from explainers.methods.fred.sample import NO_SUBSET, Drops, Sample, Sampler, Subset
+from explainers.methods.fred.sample import NO_SUBSET, Drops, Perturber, Sample, Subset
 
 _BEAM = 4
 _EXTENSIONS = 10
@@ -38,7 +38,7 @@ def published(sample: Sample, singles: Drops, needed: float, largest: int) -> Su
 
 
 def confirmed(
-    sampler: Sampler, sample: Sample, singles: Drops, needed: float, largest: int
+    sampler: Perturber, sample: Sample, singles: Drops, needed: float, largest: int
 ) -> Subset:
     """At each size, measure a few proposals on fresh samples, all of which perturb them.
 
@@ -69,7 +69,9 @@ def confirmed(
     return best
 
 
-def _measure(sampler: Sampler, fresh: Sample, singles: Drops, positions: tuple[int, ...]) -> Subset:
+def _measure(
+    sampler: Perturber, fresh: Sample, singles: Drops, positions: tuple[int, ...]
+) -> Subset:
     """Each fresh text against itself with the subset perturbed."""
     columns = list(positions)
     masks = fresh.masks.copy()

@@ -6,7 +6,7 @@ import numpy as np
 
 from explainers.core.arrays import Bits, Floats, Masks
 from explainers.maskers.boxes import Box, Interval, fine_cuts, intervals_around
-from explainers.methods.maire.goal import Goal
+from explainers.methods.maire.goal import BoxGoal
 
 _CUTS = 24
 _MOST_ROWS = 40_000
@@ -26,7 +26,7 @@ class _Node(NamedTuple):
 class _Bitsets:
     """The rows that each face holds. Hits come first and misses after, so one pass counts both."""
 
-    def __init__(self, goal: Goal, intervals: list[Interval]) -> None:
+    def __init__(self, goal: BoxGoal, intervals: list[Interval]) -> None:
         self.intervals = intervals
         rows, same_class = goal.row.table.by_column[:, :_MOST_ROWS], goal.same_class[:_MOST_ROWS]
         groups = rows[:, same_class], rows[:, ~same_class]
@@ -52,7 +52,7 @@ class _Bitsets:
         )
 
 
-def search(goal: Goal) -> list[Box]:
+def search(goal: BoxGoal) -> list[Box]:
     """The few best boxes that it meets."""
     row = goal.row
     intervals = [

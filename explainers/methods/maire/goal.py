@@ -18,7 +18,7 @@ def hits_needed(n_inside: ArrayLike, threshold: float, margin: float, table: Tab
 
 
 @dataclass(frozen=True)
-class Goal:
+class BoxGoal:
     """`same_class` says which search rows have the instance's class.
 
     The precision must pass the threshold by `margin` standard errors of its gap to the precision

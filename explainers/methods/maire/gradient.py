@@ -8,7 +8,7 @@ from explainers.core.arrays import Floats
 from explainers.maskers.boxes import Box, Interval, above, cuts_after, own_value, up_to
 from explainers.maskers.table import MISSING, Row
 from explainers.methods.maire import smooth
-from explainers.methods.maire.goal import Goal
+from explainers.methods.maire.goal import BoxGoal
 
 NO, YES = 1 / 3, 2 / 3
 # A box is open below, so the least value must lie above 0. Missing values lie outside every box.
@@ -21,7 +21,7 @@ class Effort(NamedTuple):
     rate: float
 
 
-def run_adam(goal: Goal, effort: Effort, lambda1: float, lambda2: float) -> smooth.Run:
+def run_adam(goal: BoxGoal, effort: Effort, lambda1: float, lambda2: float) -> smooth.Run:
     row, (n_rows, steps, rate) = goal.row, effort
     rows = np.vstack([row.values, row.table.search[:n_rows]]).T
     scaled = np.array([_scaled(row, j, values) for j, values in enumerate(rows)], dtype=np.float32)

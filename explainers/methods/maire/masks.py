@@ -18,7 +18,7 @@ from explainers.methods.anchors.certified import pool_samples
 from explainers.methods.maire import gradient, smooth
 from explainers.methods.rules.certificate import measure
 from explainers.methods.rules.precision import MaskPrecision
-from explainers.methods.rules.ranking import Ranking
+from explainers.methods.rules.ranking import MarginRegression
 
 _SEARCH_SAMPLES = 600
 _STEP_SAMPLES = 200
@@ -103,7 +103,7 @@ def _eliminate(estimator: MaskPrecision, words: list[int]) -> list[int]:
 
 
 def _by_regression(estimator: MaskPrecision, n: int) -> list[int]:
-    ranking = Ranking(estimator)
+    ranking = MarginRegression(estimator)
     ranking.add(estimator.sample([], estimator.stream("ranking"), n))
     return list(np.argsort(-ranking.effects(), kind="stable").tolist())
 

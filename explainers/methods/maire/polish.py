@@ -6,7 +6,7 @@ import numpy as np
 
 from explainers.maskers.boxes import Box, Interval, roundings
 from explainers.maskers.table import LARGEST, MISSING
-from explainers.methods.maire.goal import Goal
+from explainers.methods.maire.goal import BoxGoal
 
 _SWEEPS = 4
 # A rounder number may cost this share of the rows.
@@ -15,7 +15,7 @@ _ROUNDING_COST = 0.02
 _ROUNDING_SLACK = 0.1
 
 
-def eliminate(goal: Goal, box: Box) -> Box:
+def eliminate(goal: BoxGoal, box: Box) -> Box:
     """The paper's greedy elimination: drop what is not needed, and then what costs least."""
     rows = goal.row.table.by_column
     breaks = {interval.column: ~interval.holds(rows[interval.column]) for interval in box.intervals}
@@ -36,7 +36,7 @@ def eliminate(goal: Goal, box: Box) -> Box:
     return box
 
 
-def move_ends(goal: Goal, box: Box) -> Box:
+def move_ends(goal: BoxGoal, box: Box) -> Box:
     """Move each face in turn to its best place, and add one if there is room, while that helps."""
     row, merit = goal.row, goal.merit_of(box)
     for _ in range(_SWEEPS):
@@ -51,7 +51,7 @@ def move_ends(goal: Goal, box: Box) -> Box:
     return box
 
 
-def round_ends(goal: Goal, box: Box) -> Box:
+def round_ends(goal: BoxGoal, box: Box) -> Box:
     """Give each end as few digits as it can have while the box stays about as good."""
     goal = dataclasses.replace(goal, margin=goal.margin * (1 - _ROUNDING_SLACK))
     for j in box.columns:
@@ -64,7 +64,7 @@ def round_ends(goal: Goal, box: Box) -> Box:
     return box
 
 
-def _rounded(goal: Goal, box: Box, interval: Interval, side: str) -> Box:
+def _rounded(goal: BoxGoal, box: Box, interval: Interval, side: str) -> Box:
     merit, own = goal.merit_of(box), goal.row.values[interval.column]
     enough = max(merit * (1 - _ROUNDING_COST), min(merit, 1))
     for ends in roundings(getattr(interval, side)):
@@ -76,7 +76,7 @@ def _rounded(goal: Goal, box: Box, interval: Interval, side: str) -> Box:
     return box
 
 
-def _best_interval(goal: Goal, box: Box, j: int) -> tuple[Interval, float]:
+def _best_interval(goal: BoxGoal, box: Box, j: int) -> tuple[Interval, float]:
     """Holding the other columns, the best lower end, and then the best upper end for it."""
     table, own = goal.row.table, goal.row.values[j]
     chosen = box.without(j).holds(table.by_column)[table.order[j]] & (table.ascending[j] != MISSING)

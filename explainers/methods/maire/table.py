@@ -9,7 +9,7 @@ from explainers.game.game import Game
 from explainers.maskers.boxes import Box
 from explainers.maskers.table import TableMasker
 from explainers.methods.maire import beam, gradient, polish
-from explainers.methods.maire.goal import Goal
+from explainers.methods.maire.goal import BoxGoal
 from explainers.methods.rules.boxes import maire_finding
 
 PUBLISHED_RUN = gradient.Effort(n_rows=2000, steps=2500, rate=0.01)
@@ -46,7 +46,7 @@ class MaireSettings:
 def run_on_rows(game: Game[TableMasker], settings: MaireSettings, seed: int) -> Finding:
     row = game.masker.row
     is_published = settings.search == "published"
-    goal = Goal(
+    goal = BoxGoal(
         row,
         game.holds_on_reference()[: row.table.n_search],
         settings.threshold,
@@ -63,7 +63,7 @@ def run_on_rows(game: Game[TableMasker], settings: MaireSettings, seed: int) -> 
     return finding.with_more(Diagnostics(ascent=smooth))
 
 
-def best_box(goal: Goal, *starts: Box) -> Box:
+def best_box(goal: BoxGoal, *starts: Box) -> Box:
     """The widest precise box among these and the exact search's, once each is polished."""
     boxes = (polish.move_ends(goal, box) for box in (*beam.search(goal), *starts))
     best = max(boxes, key=lambda box: (goal.merit_of(box), -len(box.intervals)))

@@ -14,7 +14,7 @@ _LATEST_BATCHES = 8
 _FEWEST_TELLING_SAMPLES = 30
 
 
-class Ranking:
+class MarginRegression:
     """A ridge regression of the model's margin on the masks, started from single knock-outs.
 
     The knock-outs show what a rare conjunction needs when no sample meets it, and they carry a

@@ -7,8 +7,8 @@ import streamlit as st
 from explainers.api.scoring import ScoreSettings
 from explainers.core.settings import describe
 from explainers.figures import markup
+from explainers.figures.measures import AGREEMENTS
 from explainers.figures.scores import tables
-from explainers.figures.scores.measures import AGREEMENTS
 from pages.widgets import show, url
 
 _MOST_RUNS = 10

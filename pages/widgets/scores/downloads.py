@@ -17,21 +17,21 @@ from explainers.methods import methods_for
 from pages.widgets import show, url
 from pages.widgets.scores import naming
 from pages.widgets.scores.model_comparison import Second
-from pages.widgets.source import Source
+from pages.widgets.selection import Selection
 
 
 def downloads(
-    source: Source[Any],
+    selection: Selection[Any],
     comparison: Comparison,
     given: Mapping[str, Given],
     scored: tuple[Scores, ScoreSettings],
     second: Second | None,
 ) -> None:
-    code = str(_snippet(source, comparison, given, scored[1], second))
+    code = str(_snippet(selection, comparison, given, scored[1], second))
     exports = Exports(
         comparison,
         scored[0],
-        about(source.model, source.seed),
+        about(selection.model, selection.seed),
         code,
         {"Two models": second.html} if second else {},
     )
@@ -60,17 +60,17 @@ def _one_figure(exports: Exports) -> None:
 
 
 def _snippet(
-    source: Source[Any],
+    selection: Selection[Any],
     comparison: Comparison,
     given: Mapping[str, Given],
     chosen: ScoreSettings,
     second: Second | None,
 ) -> Snippet:
-    problem = source.problem
+    problem = selection.problem
     comparing = {
         "methods": list(given) if list(given) != list(methods_for(problem.masker)) else None,
-        "target": url.choice("class", source.model.classes, "") or None,
-        "seed": source.seed or None,
+        "target": url.choice("class", selection.model.classes, "") or None,
+        "seed": selection.seed or None,
         # A bandwidth may be infinite, which has no literal but is also read from text.
         "settings": {
             name: {key: "inf" if value == float("inf") else value for key, value in own.items()}
@@ -85,6 +85,6 @@ def _snippet(
         "top": chosen.top or None,
         "runs": None if chosen.runs == scoring.usual_runs(problem, comparison) else chosen.runs,
     }
-    model = naming.model_in_python(source.model, stem=naming.is_stemmed(source.model))
+    model = naming.model_in_python(selection.model, stem=naming.is_stemmed(selection.model))
     other = naming.model_in_python(second.model) if second else None
-    return Snippet(model, naming.instance_in_python(source), comparing, measuring, other)
+    return Snippet(model, naming.instance_in_python(selection), comparing, measuring, other)

@@ -12,15 +12,15 @@ from explainers.core.prose import amount, percent
 from explainers.core.results import Explanation, Outcome
 from explainers.evaluation.knockouts import part_index
 from explainers.evaluation.model_comparison import contrasts
+from explainers.figures.measures import title_of
 from explainers.figures.scores import model_comparison
-from explainers.figures.scores.measures import title_of
 from explainers.game.problem import Problem
 from explainers.maskers.image import from_data_uri
 from explainers.models.catalogue import TrainedModel, models_for
 from pages.widgets import show, url, work
 from pages.widgets.own import session
 from pages.widgets.own.session import OWN
-from pages.widgets.source import Source
+from pages.widgets.selection import Selection
 
 
 class Second(NamedTuple):
@@ -31,13 +31,13 @@ class Second(NamedTuple):
 
 
 def second_model(
-    source: Source[Any], outcomes: Mapping[str, Outcome], given: Mapping[str, Given], top: int
+    selection: Selection[Any], outcomes: Mapping[str, Outcome], given: Mapping[str, Given], top: int
 ) -> Second | None:
-    titles = models_for(source.model.dataset)
+    titles = models_for(selection.model.dataset)
     own = brought.model if (brought := session.in_view()) else None
-    if own and own is not source.model:
+    if own and own is not selection.model:
         titles = {OWN: titles.pop(own.name, own.name)} | titles
-    others = [name for name in titles if name != source.model.name]
+    others = [name for name in titles if name != selection.model.name]
     if not others:
         return None
     caption = "Does another model decide this for the same reasons?"
@@ -55,11 +55,15 @@ def second_model(
             return None
         with show.or_why_not():
             model = (
-                own if own and name == OWN else work.model(source.model.dataset, name, stem=False)
+                own
+                if own and name == OWN
+                else work.model(selection.model.dataset, name, stem=False)
             )
-            first = _side(titles.get(source.model.name, "Your model"), source.problem, outcomes)
-            sides = [first, _explain(source, model, titles[name], given)]
-            units = part_index(source.problem.masker)
+            first = _side(
+                titles.get(selection.model.name, "Your model"), selection.problem, outcomes
+            )
+            sides = [first, _explain(selection, model, titles[name], given)]
+            units = part_index(selection.problem.masker)
             found = contrasts(units, _answers(sides[0]), _answers(sides[1]), top)
             overview = model_comparison.overview(sides, found, units.unit)
             show.html(overview)
@@ -70,27 +74,27 @@ def second_model(
 
 
 def _explain(
-    source: Source[Any], model: TrainedModel, title: str, given: Mapping[str, Given]
+    selection: Selection[Any], model: TrainedModel, title: str, given: Mapping[str, Given]
 ) -> model_comparison.Side:
-    target = url.choice("class", source.model.classes, "") or None
+    target = url.choice("class", selection.model.classes, "") or None
 
     def explain(problem: Problem[Any]) -> model_comparison.Side:
         def outcome(name: str) -> Outcome:
             return work.result(
-                (source.key, "versus", model.name, target, name, given[name], source.seed),
+                (selection.key, "versus", model.name, target, name, given[name], selection.seed),
                 f"{title_of(name)} on the second model",
-                lambda p: dict(runner.run(problem, {name: given[name]}, source.seed, p))[name],
+                lambda p: dict(runner.run(problem, {name: given[name]}, selection.seed, p))[name],
             )
 
         return _side(title, problem, {name: outcome(name) for name in given})
 
-    problem = source.problem
+    problem = selection.problem
     instance = (
         from_data_uri(problem.masker.instance)
         if problem.masker.kind == "image"
         else problem.masker.instance
     )
-    return with_problem(explain, model, instance, None, target, source.problem.masker.settings)
+    return with_problem(explain, model, instance, None, target, selection.problem.masker.settings)
 
 
 def _side(

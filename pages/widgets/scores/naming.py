@@ -9,7 +9,7 @@ from explainers.data.files.options import ReadOptions
 from explainers.models.catalogue import TrainedModel
 from pages.widgets import url
 from pages.widgets.own import offer
-from pages.widgets.source import Source
+from pages.widgets.selection import Selection
 
 
 def is_stemmed(model: TrainedModel) -> bool:
@@ -31,11 +31,11 @@ def model_in_a_command(model: TrainedModel) -> list[str]:
     return [*arguments_for(model.dataset), "--model", model.name]
 
 
-def instance_in_python(source: Source[Any]) -> str:
-    dataset = source.model.dataset
-    if source.truth is not None:
+def instance_in_python(selection: Selection[Any]) -> str:
+    dataset = selection.model.dataset
+    if selection.truth is not None:
         index = url.whole_number("index", offer.entry_of(dataset).example, len(dataset.test))
         return f"model.dataset.test.instances{'.iloc' * (dataset.kind == 'table')}[{index}]"
     if dataset.kind == "image":
         return 'Path("image.png")  # the file that you uploaded'
-    return repr(source.problem.masker.instance)
+    return repr(selection.problem.masker.instance)

@@ -11,12 +11,12 @@ from explainers.api import scoring
 from explainers.api.comparison import Comparison
 from explainers.api.scoring import Scores, ScoreSettings
 from explainers.core.progress import Progress
+from explainers.figures.measures import MEASURES
 from explainers.figures.scores import tables
 from explainers.figures.scores.charts import curves_chart
-from explainers.figures.scores.measures import MEASURES
 from pages.widgets import show, url, work
 from pages.widgets.scores import common
-from pages.widgets.source import Source
+from pages.widgets.selection import Selection
 
 # The server and the browser get this long to show the cards, before scoring competes with them.
 _PAINT_SECONDS = 0.25
@@ -28,12 +28,12 @@ _CURVES = {
 }
 
 
-def scores(source: Source[Any], comparison: Comparison) -> tuple[Scores, ScoreSettings]:
+def scores(selection: Selection[Any], comparison: Comparison) -> tuple[Scores, ScoreSettings]:
     card = st.card("Which explanation should I trust?", key="trust")
     with card.header_extras.popover("Settings", key="settings:scores"), st.container(width=300):
-        chosen = common.controls(st, "seeds", scoring.usual_runs(source.problem, comparison))
+        chosen = common.controls(st, "seeds", scoring.usual_runs(selection.problem, comparison))
     with card:
-        found = _measure(source, comparison, chosen)
+        found = _measure(selection, comparison, chosen)
         show.html(
             tables.summary(found),
             tables.faithfulness(found),
@@ -50,12 +50,14 @@ def scores(source: Source[Any], comparison: Comparison) -> tuple[Scores, ScoreSe
     return found, chosen
 
 
-def _measure(source: Source[Any], comparison: Comparison, chosen: ScoreSettings) -> Scores:
+def _measure(selection: Selection[Any], comparison: Comparison, chosen: ScoreSettings) -> Scores:
     def rerun(name: str, progress: Progress) -> Any:
-        return scoring.reruns(source.problem, comparison.explanations[name], chosen.runs, progress)
+        return scoring.reruns(
+            selection.problem, comparison.explanations[name], chosen.runs, progress
+        )
 
     origins = {name: found.provenance for name, found in comparison.explanations.items()}
-    key = source.key, "scores", origins, list(comparison.expected), chosen
+    key = selection.key, "scores", origins, list(comparison.expected), chosen
     if not st.session_state.get("has seen scores"):
         time.sleep(_FIRST_PAINT_SECONDS)
         st.session_state["has seen scores"] = True
@@ -63,7 +65,7 @@ def _measure(source: Source[Any], comparison: Comparison, chosen: ScoreSettings)
         time.sleep(_PAINT_SECONDS)
     again = {
         name: work.result(
-            (source.key, "reruns", name, origin, chosen.runs),
+            (selection.key, "reruns", name, origin, chosen.runs),
             "Trying other seeds",
             _yielding(partial(rerun, name)),
         )
@@ -72,7 +74,7 @@ def _measure(source: Source[Any], comparison: Comparison, chosen: ScoreSettings)
     found: Scores = work.result(
         key,
         "Testing each explanation",
-        _yielding(partial(scoring.scores_of, source.problem, comparison, again, chosen)),
+        _yielding(partial(scoring.scores_of, selection.problem, comparison, again, chosen)),
     )
     return found
 

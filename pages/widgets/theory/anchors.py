@@ -11,7 +11,7 @@ from explainers.figures import markup, rules, set_charts
 from explainers.maskers.text import TextMasker
 from explainers.methods.anchors.settings import AnchorsSettings
 from pages.widgets import show, url
-from pages.widgets.source import Source
+from pages.widgets.selection import Selection
 from pages.widgets.theory.common import Settings, computed, plot, theory_of
 
 _SEEDS = 20
@@ -22,14 +22,14 @@ _TALLY_UNASKED_UP_TO = 40
 _SEARCHES = {"certified": "Certified search", "published": "Published search"}
 
 
-def panel(source: Source[TextMasker], given: Settings) -> None:
-    theory = theory_of(source, "anchors", given)
+def panel(selection: Selection[TextMasker], given: Settings) -> None:
+    theory = theory_of(selection, "anchors", given)
     with st.grid(2, min_column_width=480):
         if theory:
-            _prefixes(source, given, theory)
+            _prefixes(selection, given, theory)
             _ranking(theory)
             _anchor(theory)
-        _tally(source, given, theory)
+        _tally(selection, given, theory)
 
 
 def _order(theory: Explanation) -> list[int]:
@@ -56,7 +56,7 @@ def _ranking(theory: Explanation) -> None:
         show.chart(chart, "Words ranked by weight")
 
 
-def _prefixes(source: Source[TextMasker], given: Settings, theory: Explanation) -> None:
+def _prefixes(selection: Selection[TextMasker], given: Settings, theory: Explanation) -> None:
     with plot(
         "Precision, word by word",
         "Theory's anchor is the first prefix above the threshold.",
@@ -68,10 +68,12 @@ def _prefixes(source: Source[TextMasker], given: Settings, theory: Explanation) 
     ):
         order = _order(theory)
         sampled = computed(
-            source,
+            selection,
             given,
             "Sampling each prefix",
-            lambda _: sweeps.sampled_prefixes(source.problem, order, _PREFIX_SAMPLES, source.seed),
+            lambda _: sweeps.sampled_prefixes(
+                selection.problem, order, _PREFIX_SAMPLES, selection.seed
+            ),
         )
         words = [theory.parts[position].label for position in order]
         threshold = AnchorsSettings(**given).threshold  # type: ignore[arg-type]
@@ -96,7 +98,7 @@ def _anchor(theory: Explanation) -> None:
         )
 
 
-def _tally(source: Source[TextMasker], given: Settings, theory: Explanation | None) -> None:
+def _tally(selection: Selection[TextMasker], given: Settings, theory: Explanation | None) -> None:
     with plot(
         "What the searches return",
         f"Each search, run with {_SEEDS} seeds.",
@@ -105,17 +107,19 @@ def _tally(source: Source[TextMasker], given: Settings, theory: Explanation | No
         "precisions part, and accepts an anchor whose lower bound is within 0.05 of the threshold. "
         "**Ours** proves the threshold itself, on fresh samples.",
     ):
-        is_long = source.problem.masker.positional.size > _TALLY_UNASKED_UP_TO
+        is_long = selection.problem.masker.positional.size > _TALLY_UNASKED_UP_TO
         if is_long and url.read("deep") != "tally":
             st.caption("On a text this long, the published search can take minutes.")
             st.button("Run both searches", on_click=url.on_click(deep="tally"))
             return
         tallies = {
             title: computed(
-                source,
+                selection,
                 given,
                 title,
-                partial(sweeps.anchor_tally, source.problem, {**given, "search": search}, _SEEDS),
+                partial(
+                    sweeps.anchor_tally, selection.problem, {**given, "search": search}, _SEEDS
+                ),
             )
             for search, title in _SEARCHES.items()
         }

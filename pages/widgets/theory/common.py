@@ -13,7 +13,7 @@ from explainers.core.results import Explanation
 from explainers.figures import cards
 from explainers.maskers.text import TextMasker
 from pages.widgets import card, show, work
-from pages.widgets.source import Source
+from pages.widgets.selection import Selection
 
 T = TypeVar("T")
 Settings = dict[str, object]
@@ -31,19 +31,19 @@ def plot(title: str, caption: str, formula: str, reading: str) -> Iterator[None]
 
 
 def computed(
-    source: Source[TextMasker], given: Settings, title: str, compute: Callable[[Progress], T]
+    selection: Selection[TextMasker], given: Settings, title: str, compute: Callable[[Progress], T]
 ) -> T:
-    return work.result((source.key, source.seed, given, title), title, compute)
+    return work.result((selection.key, selection.seed, given, title), title, compute)
 
 
-def theory_of(source: Source[TextMasker], method: str, given: Settings) -> Explanation | None:
+def theory_of(selection: Selection[TextMasker], method: str, given: Settings) -> Explanation | None:
     """Theory's answer, announced with its route; or None, announced with the reason."""
     try:
         theory = computed(
-            source,
+            selection,
             given,
             f"Working out the theory of {method}",
-            lambda progress: runner.expected(source.problem, method, given, progress),
+            lambda progress: runner.expected(selection.problem, method, given, progress),
         )
     except ExplainError as error:
         show.problem(error)

@@ -12,21 +12,21 @@ from explainers.experiments.sweeps import weights_of
 from explainers.figures import markup, removal, set_charts
 from explainers.maskers.text import TextMasker
 from pages.widgets import show
-from pages.widgets.source import Source
+from pages.widgets.selection import Selection
 from pages.widgets.theory.common import Settings, computed, plot, theory_of
 
 _SEARCHES = {"published": "Published: plain means", "confirmed": "Ours"}
 
 
-def panel(source: Source[TextMasker], given: Settings) -> None:
-    theory = theory_of(source, "fred", given)
+def panel(selection: Selection[TextMasker], given: Settings) -> None:
+    theory = theory_of(selection, "fred", given)
     with st.grid(2, min_column_width=480):
-        _drops(source, given, theory)
+        _drops(selection, given, theory)
         if theory:
             _sizes(theory)
 
 
-def _drops(source: Source[TextMasker], given: Settings, theory: Explanation | None) -> None:
+def _drops(selection: Selection[TextMasker], given: Settings, theory: Explanation | None) -> None:
     with plot(
         f"Sampled against {'exact' if theory else 'a long run'}",
         "One point for each token. On the line, the estimate is right.",
@@ -37,21 +37,21 @@ def _drops(source: Source[TextMasker], given: Settings, theory: Explanation | No
     ):
         plain = {**given, "n_counterfactuals": 0}
         runs = computed(
-            source,
+            selection,
             given,
             "Running FRED",
             lambda progress: {
                 title: runner.explain(
-                    source.problem, "fred", {**plain, "search": search}, source.seed, progress
+                    selection.problem, "fred", {**plain, "search": search}, selection.seed, progress
                 )
                 for search, title in _SEARCHES.items()
             },
         )
         goal = theory or computed(
-            source,
+            selection,
             given,
             "A long run",
-            partial(runner.long_run, source.problem, "fred", plain, source.seed),
+            partial(runner.long_run, selection.problem, "fred", plain, selection.seed),
         )
         show.chart(set_charts.drops_chart(goal, runs), "Sampled against exact drops")
         published, ours = (

@@ -12,7 +12,7 @@ from explainers.figures import lime_charts
 from explainers.maskers.text import TextMasker
 from explainers.methods.lime.masks import LimeSettings
 from pages.widgets import instances, show, url
-from pages.widgets.source import Source
+from pages.widgets.selection import Selection
 from pages.widgets.theory.common import Settings, computed, plot, theory_of
 
 _SEEDS = 30
@@ -21,17 +21,17 @@ _BOXES = 8
 _LINES = 5
 
 
-def panel(source: Source[TextMasker], given: Settings) -> None:
+def panel(selection: Selection[TextMasker], given: Settings) -> None:
     chosen = LimeSettings(**given)  # type: ignore[arg-type]
-    theory = theory_of(source, "lime", {**given, "n_samples": chosen.n_samples})
+    theory = theory_of(selection, "lime", {**given, "n_samples": chosen.n_samples})
     with st.grid(2, min_column_width=480):
-        _runs(source, given, theory)
-        _bandwidth(source, given, chosen)
-        _convergence(source, given)
-        _constants(source, chosen)
+        _runs(selection, given, theory)
+        _bandwidth(selection, given, chosen)
+        _convergence(selection, given)
+        _constants(selection, chosen)
 
 
-def _runs(source: Source[TextMasker], given: Settings, theory: Explanation | None) -> None:
+def _runs(selection: Selection[TextMasker], given: Settings, theory: Explanation | None) -> None:
     with plot(
         "Run it again",
         f"The strongest words' weights over {_SEEDS} seeds.",
@@ -42,13 +42,13 @@ def _runs(source: Source[TextMasker], given: Settings, theory: Explanation | Non
         r"corrected rule $\kappa(\nu)(\lambda_j\varphi_j - \varphi_j^2\,\lambda\cdot\varphi/2)$.",
     ):
         runs = computed(
-            source,
+            selection,
             given,
             "Running LIME",
-            lambda p: sweeps.lime_runs(source.problem, given, _SEEDS, p),
+            lambda p: sweeps.lime_runs(selection.problem, given, _SEEDS, p),
         )
         shown = np.argsort(-np.abs(runs.mean(axis=0)), kind="stable")[:_BOXES]
-        words = [source.problem.masker.text.words[i].label for i in shown]
+        words = [selection.problem.masker.text.words[i].label for i in shown]
         known = theory.diagnostics if theory else Diagnostics()
         thumb = {
             "Published 1.36 rule": known.published_rule,
@@ -67,7 +67,7 @@ def _runs(source: Source[TextMasker], given: Settings, theory: Explanation | Non
             )
 
 
-def _convergence(source: Source[TextMasker], given: Settings) -> None:
+def _convergence(selection: Selection[TextMasker], given: Settings) -> None:
     with plot(
         "More samples",
         "How far single runs are from the limit.",
@@ -77,10 +77,10 @@ def _convergence(source: Source[TextMasker], given: Settings) -> None:
         "more than 13 words the inner mean is an estimate.",
     ):
         found = computed(
-            source,
+            selection,
             given,
             "Running LIME at each size",
-            lambda p: sweeps.lime_convergence(source.problem, given, _SEEDS_A_SIZE, p),
+            lambda p: sweeps.lime_convergence(selection.problem, given, _SEEDS_A_SIZE, p),
         )
         chart = lime_charts.convergence_chart(found.sizes, found.measured, found.predicted)
         show.chart(chart, "Distance to the limit against the number of samples")
@@ -88,7 +88,7 @@ def _convergence(source: Source[TextMasker], given: Settings) -> None:
             show.remark("With no theory here, the limit is estimated by a long run.")
 
 
-def _bandwidth(source: Source[TextMasker], given: Settings, chosen: LimeSettings) -> None:
+def _bandwidth(selection: Selection[TextMasker], given: Settings, chosen: LimeSettings) -> None:
     with plot(
         "How local is local?",
         "The limit at every bandwidth. Can you find a sign that changes?",
@@ -97,15 +97,15 @@ def _bandwidth(source: Source[TextMasker], given: Settings, chosen: LimeSettings
         r"$\nu$ looks only at nearly whole texts, and a large one at all lengths alike.",
     ):
         sweep = computed(
-            source,
+            selection,
             given,
             "Sweeping",
-            lambda p: sweeps.lime_bandwidths(source.problem, chosen.scale, p),
+            lambda p: sweeps.lime_bandwidths(selection.problem, chosen.scale, p),
         )
         changes = sweep.sign_changes()
         by_size = np.argsort(-np.abs(sweep.limits).max(axis=0), kind="stable").tolist()
         shown = list(dict.fromkeys([*list(changes)[:2], *by_size]))[:_LINES]
-        words = [source.problem.masker.text.words[i].label for i in shown]
+        words = [selection.problem.masker.text.words[i].label for i in shown]
         chart = lime_charts.bandwidth_chart(
             words, sweep.bandwidths, sweep.limits[:, shown], chosen.bandwidth
         )
@@ -129,8 +129,8 @@ def _bandwidth(source: Source[TextMasker], given: Settings, chosen: LimeSettings
         )
 
 
-def _constants(source: Source[TextMasker], chosen: LimeSettings) -> None:
-    d = source.problem.masker.size
+def _constants(selection: Selection[TextMasker], chosen: LimeSettings) -> None:
+    d = selection.problem.masker.size
     if d < 2:
         return
     with plot(

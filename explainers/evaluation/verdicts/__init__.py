@@ -1,5 +1,6 @@
 """One computed sentence on how an explanation stands against its theory."""
 
+import dataclasses
 from collections import Counter
 from collections.abc import Sequence
 
@@ -8,6 +9,7 @@ import numpy as np
 from explainers.core.arrays import Floats
 from explainers.core.prose import amount, count, percent, quoted
 from explainers.core.results import Explanation, Verdict, rule_noun, unit_of
+from explainers.evaluation.verdicts import boxes
 from explainers.maskers.tokens import word_key
 
 # The chance of calling a correct run different, were the errors Gaussian. It is kept well under
@@ -23,8 +25,12 @@ _NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight"
 
 
 def judge(found: Explanation, theory: Explanation) -> Verdict:
-    if found.rule and theory.diagnostics.is_floor:
-        return _judge_against_floor(found, theory)
+    return dataclasses.replace(_judge(found, theory), basis=theory.basis)
+
+
+def _judge(found: Explanation, theory: Explanation) -> Verdict:
+    if found.rule and found.rule.box is not None:
+        return boxes.judge(found, theory)
     if found.rule and theory.rule:
         return _judge_rule(found, theory)
     weights = _judge_weights(found, theory, "drop" if found.removal else "weight")
@@ -152,21 +158,6 @@ def _judge_rule(found: Explanation, theory: Explanation) -> Verdict:
     if not theirs.parts:
         return Verdict("close", f"By theory, the empty {noun} is enough already.")
     return Verdict("close", f"{_some(found, extra).capitalize()} longer than the shortest {noun}.")
-
-
-def _judge_against_floor(found: Explanation, theory: Explanation) -> Verdict:
-    """A tree's leaf is a perfect rule, but wider ones may exist: it is the rule to beat."""
-    assert found.rule
-    assert theory.rule
-    ours, leaf = found.rule.coverage, theory.rule.coverage
-    if not found.rule.met:
-        return Verdict("close", "This rule misses the threshold, which the tree's own leaf meets.")
-    if ours == leaf:
-        return Verdict("agrees", "This rule covers as much as the tree's own leaf.")
-    comparison = f"it covers {percent(ours)} against {percent(leaf)}."
-    if ours > leaf:
-        return Verdict("agrees", f"This rule beats the tree's own leaf: {comparison}")
-    return Verdict("close", f"This rule is narrower than the tree's own leaf: {comparison}")
 
 
 def _judge_against_guess(found: Explanation, theory: Explanation, *, same: bool) -> Verdict:

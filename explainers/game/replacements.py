@@ -1,8 +1,8 @@
-"""What Anchors may put in place of a word."""
+"""What Anchors and FRED put in place of a word. The methods and their references share these."""
 
 from explainers.maskers.base import Masker
 from explainers.maskers.language_model import LanguageModelMasker
-from explainers.maskers.replacements import same_tag_pools, similar_pools
+from explainers.maskers.replacements import same_tag_pools, sentiment_pools, similar_pools
 from explainers.maskers.text import TextMasker
 from explainers.models.neural import language
 
@@ -11,7 +11,7 @@ SLOW_SAMPLERS = ("mlm", "mlm-one-pass")
 SAMPLERS = ("mask", "pos", "embedding", *SLOW_SAMPLERS)
 
 
-def masker_of(masker: Masker, sampler: str) -> Masker:
+def anchors_masker(masker: Masker, sampler: str) -> Masker:
     """The masker that perturbs the same instance in this way."""
     if sampler == "mask":
         return masker.positional
@@ -27,3 +27,14 @@ def masker_of(masker: Masker, sampler: str) -> Masker:
         return masker.replacing(*similar_pools(text, corpus, language.embedder()))
 
     return masker.derived(sampler, build)
+
+
+def fred_masker(masker: Masker, sampler: str, sentiment: str) -> Masker:
+    if sampler == "mask":
+        return masker.positional
+    assert isinstance(masker, TextMasker)
+
+    def build() -> Masker:
+        return masker.replacing(sentiment_pools(masker.text, masker.require_corpus(), sentiment))
+
+    return masker.derived(f"pos {sentiment}", build)

@@ -41,7 +41,7 @@ _WRITTEN = {
 
 
 @dataclass(frozen=True)
-class Source(Generic[M]):
+class Selection(Generic[M]):
     """`key` tells this choice from every other, for caches."""
 
     model: TrainedModel
@@ -51,7 +51,7 @@ class Source(Generic[M]):
     key: object
 
 
-def choose(*, with_l2x: bool = False) -> Source[Any]:
+def choose(*, with_l2x: bool = False) -> Selection[Any]:
     """Draw the controls. A choice that cannot be used is explained, and the page stops there."""
     dataset_column, model_column, shelf_column, class_column, more_column = st.columns(
         [2.5, 2.5, 3.6, 1.7, 1.1], vertical_alignment="bottom"
@@ -72,7 +72,7 @@ def choose(*, with_l2x: bool = False) -> Source[Any]:
         problem = _problem(model, instance, class_column)
     masker = problem.masker
     key = name, model.name, stem, masker.digest(), dict(masker.settings), problem.output.target
-    return Source(model, problem, seed, truth, key)
+    return Selection(model, problem, seed, truth, key)
 
 
 def _problem(model: TrainedModel, instance: Any, class_place: DeltaGenerator) -> Problem[Any]:

@@ -1,0 +1,10 @@
+"""References for rules on tables."""
+
+from explainers.core.capabilities import Capability
+from explainers.theory.base import Reference
+from explainers.theory.boxes.leaf import leaf_rule
+
+REFERENCES = [
+    Reference("anchors", Capability.ROWS, leaf_rule),
+    Reference("maire", Capability.ROWS, leaf_rule),
+]
