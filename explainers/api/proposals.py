@@ -24,7 +24,8 @@ def try_anchor(
     """The precision and coverage of the typed words, as an anchor."""
     method, values = prepare(problem, "anchors", given)
     game, positions = Game(problem, progress), positions_named(problem.masker.text, typed)
-    finding = measure_anchor(game, method.settings(**values), checked_seed(seed), positions)
+    own_seed = problem.own_seed(checked_seed(seed))
+    finding = measure_anchor(game, method.settings(**values), own_seed, positions)
     return to_explanation(problem, method, finding, values, seed, game)
 
 
@@ -32,5 +33,5 @@ def try_box(problem: Problem[TableMasker], box: Box, given: Given, seed: int = 0
     """The precision and coverage of a box, as MAIRE's rule."""
     method, values = prepare(problem, "maire", given)
     game = Game(problem)
-    finding = maire_finding(game, box, values["threshold"], seed)
+    finding = maire_finding(game, box, values["threshold"], problem.own_seed(seed))
     return to_explanation(problem, method, finding, values, seed, game)

@@ -89,7 +89,8 @@ def explain(
     if method.low_budget_samples and is_slow(problem, values):
         planned_calls = method.calls_per_sample * values["n_samples"]
     game = Game(problem, progress, planned_calls)
-    finding = method.run(game, method.settings(**values), seed)
+    own_seed = seed if method.is_trained else problem.own_seed(seed)
+    finding = method.run(game, method.settings(**values), own_seed)
     return to_explanation(problem, method, finding, values, seed, game)
 
 

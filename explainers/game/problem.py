@@ -1,5 +1,6 @@
 """The prediction that is explained."""
 
+import zlib
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -51,6 +52,14 @@ class Problem(Generic[M]):
     def prediction(self, scale: str = "probability") -> float:
         """The explained output for the instance itself."""
         return float(self.original.on(scale)[0])
+
+    def own_seed(self, seed: int) -> int:
+        """The seed, mixed with the instance.
+
+        With the caller's seed alone, all instances would get the same samples and so the same
+        sampling error, which a mean over many instances would show as an effect.
+        """
+        return seed | zlib.crc32(self.masker.digest()) << 32
 
     def evaluate_masks(
         self, masker: Masker, masks: Masks, draws: Bits | None, keys: Bits, progress: Progress

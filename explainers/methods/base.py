@@ -51,6 +51,8 @@ class Method:
     predicted_class_only: bool = False
     # True if it runs only when it is named.
     on_request: bool = False
+    # True if it is trained once for a model, so that all instances share its seed.
+    is_trained: bool = False
     # The default `n_samples` for slow models and costly inputs, and the calls that each takes.
     low_budget_samples: int = 0
     calls_per_sample: float = 1.0

@@ -133,6 +133,7 @@ L2X = Method(
     predicted_class_only=True,
     low_budget_samples=1000,
     on_request=True,
+    is_trained=True,
     requires=Capability.WORDS,
     variants=(
         Variant(Capability.ROWS, TableSettings, run_on_table, _SUMMARY, low_budget_samples=1000),
