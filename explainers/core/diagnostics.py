@@ -41,6 +41,14 @@ class MeasuredPrecision(TypedDict):
     samples: int
 
 
+class Remeasured(TypedDict):
+    """A rule's precision or a subset's drop on an estimate's own samples, and its error."""
+
+    value: float
+    error: float
+    samples: int
+
+
 class Histogram(TypedDict):
     """A column's rows in each bar, and how many of them meet the rule's condition on it.
 
@@ -151,6 +159,11 @@ class Diagnostics(_SparseRecord):
     # FRED's theory: the best drop at each size, and the samples that the paper's search needs.
     best_drops: Sequence[float] = ()
     sample_size: int | None = None
+
+    # An estimate of a rule or a subset: the method's own, measured again, and the smaller sets that
+    # could be neither ruled out nor confirmed. No set under `shortest_possible` is enough.
+    remeasured: Remeasured | None = None
+    undecided: Sequence[Sequence[int]] = ()
 
     def to_details(self) -> dict[str, Any]:
         return vars(self) | ({"route": dict(vars(self.route))} if self.route else {})
