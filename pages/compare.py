@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from explainers.figures.strip import strip
+from explainers.figures.describe.strip import strip
 from explainers.methods import methods_for
 from pages.widgets import boxes, card, image, knock_out, row, selection, show, url, work
 from pages.widgets.scores import section

@@ -42,8 +42,3 @@ def amount(value: float, *, signed: bool = False) -> str:
     decimals = max(3, 1 - math.floor(math.log10(abs(value))))
     text = f"{value:{sign}.{decimals}f}" if decimals <= 5 else f"{value:{sign}.1e}"
     return text.replace("-", "−")
-
-
-def in_terms_of(method: str, sentence: str) -> str:
-    """Sentences about rules are written for Anchors. Any other method's is just a rule."""
-    return sentence if method == "anchors" else sentence.replace("anchor", "rule")

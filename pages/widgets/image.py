@@ -8,8 +8,9 @@ import streamlit as st
 from explainers.core.prose import amount, percent
 from explainers.core.results import Outcome
 from explainers.evaluation.removal_checks import removal_checks
-from explainers.figures import images, removal_charts
+from explainers.figures import removal_charts
 from explainers.figures.outlines import outlines
+from explainers.figures.overlay_svg import compact
 from explainers.game.game import Game
 from explainers.maskers.superpixels import ALGORITHMS, COUNT, FILLS, ImageMasker
 from pages.widgets import instances, knock_out, show, url, work
@@ -23,8 +24,8 @@ def image_and_prediction(selection: Selection[ImageMasker]) -> None:
     left, middle, right = st.container(border=True).columns([1.3, 1.5, 1.1], gap="large")
     height, width = masker.labels.shape
     data = {
-        "image": images.compact(str(problem.masker.instance)),
-        "backdrop": images.compact(masker.stored(masker.backdrop)),
+        "image": compact(str(problem.masker.instance)),
+        "backdrop": compact(masker.stored(masker.backdrop)),
         "outlines": outlines(problem.masker.segments or ()),
         "width": width,
         "height": height,

@@ -11,8 +11,10 @@ import streamlit as st
 from explainers.core.errors import ExplainError, NoTheory
 from explainers.core.messages import message_of, page_text
 from explainers.core.paths import asset
-from explainers.figures import cards, glossary, markup
+from explainers.figures import glossary, markup
+from explainers.figures.blocks import Block, Notice
 from explainers.figures.chart import Chart
+from explainers.figures.html import render
 
 _CHART_TOOLS = {
     "displaylogo": False,
@@ -37,8 +39,9 @@ def component(name: str, *helpers: str) -> Callable[..., Any]:
     )
 
 
-def html(*pieces: str) -> None:
-    st.html(glossary.in_html(markup.div("sl", *pieces)))
+def html(*pieces: Block | str) -> None:
+    """Show described figures. A piece that is a string is HTML already."""
+    st.html(glossary.in_html(markup.div("sl", render(*pieces))))
 
 
 def remark(text: str) -> None:
@@ -48,7 +51,7 @@ def remark(text: str) -> None:
 
 def notice(sentence: str) -> None:
     """Say why there is nothing to show here."""
-    html(cards.notice("unknown", sentence))
+    html(Notice("unknown", sentence))
 
 
 def plain(text: str) -> str:
@@ -71,7 +74,7 @@ def chart(figure: Chart, alt: str, **more: Any) -> None:
 
 def problem(error: ExplainError) -> None:
     message, _, pointer = page_text(message_of(error)).partition("\n")
-    html(cards.notice("unknown" if isinstance(error, NoTheory) else "failed", message))
+    html(Notice("unknown" if isinstance(error, NoTheory) else "failed", message))
     if pointer:
         st.code(pointer, language=None)
 

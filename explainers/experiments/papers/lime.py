@@ -14,7 +14,7 @@ from explainers.core.prose import amount, count, percent, quoted
 from explainers.experiments import sweeps
 from explainers.experiments.papers import protocol
 from explainers.experiments.papers.protocol import RunOptions
-from explainers.figures.bars import strongest
+from explainers.figures.describe.weights import strongest
 from explainers.figures.lime_charts import bandwidth_chart, runs_chart
 from explainers.figures.report import Section
 from explainers.theory.lime.deletions import PUBLISHED_FACTOR

@@ -1,3 +1,0 @@
-"""The strongest weights."""
-
-from explainers.figures.describe.weights import strongest as strongest
