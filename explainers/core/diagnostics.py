@@ -61,6 +61,26 @@ class Histogram(TypedDict):
     ends: list[str]
 
 
+class SearchCounts(TypedDict):
+    """The search rows inside a box, those with the instance's class, and how many must have it."""
+
+    inside: int
+    same_class: int
+    needed: float
+
+
+class BoxFamily(TypedDict):
+    """The boxes that a proof covers: up to `conditions` conditions, on `bins` bins per column.
+
+    `bins` is None if the grid has a cut between every two values. `cut_short` says that the
+    method may use more conditions than the proof covers.
+    """
+
+    conditions: int
+    bins: int | None
+    cut_short: bool
+
+
 class Prefixes(TypedDict):
     """Words in order of weight, and the precision of each prefix, starting with the empty one."""
 
@@ -114,6 +134,7 @@ class Diagnostics(_SparseRecord):
     histograms: Sequence[Histogram] = ()
     precision_on: Mapping[str, MeasuredPrecision] = {}
     ascent: Mapping[str, float] = {}
+    on_search_rows: SearchCounts | None = None
 
     # FRED. The subset's drop must reach `needed`, and was measured on `support` samples.
     baseline: float = 0.0
@@ -144,6 +165,7 @@ class Diagnostics(_SparseRecord):
 
     # Theory of rules. With `is_floor`, the rule is only a baseline that a search should match.
     is_floor: bool = False
+    proved_for: BoxFamily | None = None
     shortest_possible: int | None = None
     exact_precision: float | None = None
     prefixes: Prefixes | None = None
