@@ -48,14 +48,14 @@ def test_the_prefix_is_an_exact_optimum(seed, threshold):
     assert found.rule.precision == best == precision(found.rule.parts)
 
 
-@given(SEEDS)
-def test_convolution_brackets_every_prefix_tightly(seed):
+@given(SEEDS, st.sampled_from([0.5, 0.1, 0.7]))
+def test_convolution_brackets_every_prefix_tightly(seed, keep):
     random = np.random.default_rng(seed)
     ranked = np.sort(random.normal(0.3, 1, 31))[::-1]
     lead = 0.5 - ranked.sum()
-    found = prefixes.prefix_precisions(ranked, lead, 0.95)
+    found = prefixes.prefix_precisions(ranked, lead, 0.95, keep)
     exact = [
-        prefixes.exact_precision(ranked[n:], lead + ranked[:n].sum())
+        prefixes.exact_precision(ranked[n:], lead + ranked[:n].sum(), keep)
         for n in range(len(found.lower))
     ]
     assert (found.lower - 1e-12 <= exact).all()

@@ -132,9 +132,9 @@ def test_a_trees_rule_to_beat_is_its_leaf(dataset):
     test = model.dataset.test.instances
     leaves = model.pipeline[-1].apply(model.pipeline[0].transform(test))
     for index in range(8):
-        rule = ex.expected(model, test.iloc[index], "maire").rule
+        rule = ex.expected(model, test.iloc[index], "anchors").rule
         assert (rule.holds(test) == (leaves == leaves[index])).all()
     assert (
         "the tree's own leaf"
-        in ex.compare(model, test.iloc[0], ["maire"]).verdicts["maire"].sentence
+        in ex.compare(model, test.iloc[0], ["anchors"]).verdicts["anchors"].sentence
     )

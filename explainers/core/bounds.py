@@ -1,4 +1,4 @@
-"""Confidence bounds on a success rate."""
+"""Confidence bounds on a success rate, and exact rates that can be compared with a threshold."""
 
 import math
 
@@ -9,6 +9,13 @@ from explainers.core.arrays import Floats
 
 _EDGE = 1e-12
 _BISECTIONS = 16
+
+
+def without_rounding_error(probabilities: ArrayLike) -> Floats:
+    """Turn 0.8999999999999999 into 0.9, so that an exact precision meets an equal threshold."""
+    values = np.asarray(probabilities, dtype=float)
+    rounded = values.round(6)
+    return np.where(np.abs(values - rounded) < 1e-14, rounded, values)
 
 
 def clopper_pearson(successes: int, trials: int, error: float) -> tuple[float, float]:

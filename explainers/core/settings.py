@@ -89,6 +89,16 @@ def threshold_setting() -> float:
     return setting(0.95, "Threshold", "The precision that a rule must reach.", stops, (0.01, 1))
 
 
+def perturb_probability_setting() -> float:
+    return setting(
+        0.5,
+        "Share perturbed",
+        "The probability that a sample hides or replaces each {unit} that is not held fixed.",
+        (0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99),
+        (0.01, 0.99),
+    )
+
+
 def conditions_setting(default: int, what: str) -> int:
     help = "The longest rule allowed; 0 sets no limit."
     return setting(default, f"Most {what}", help, (0, 1, 2, 3, 5, 10, 20), (0, limits.MAX_WORDS))

@@ -1,5 +1,8 @@
-"""What Anchors and FRED put in place of a word. The methods and their references share these."""
+"""How Anchors, MAIRE and FRED perturb an instance. The methods and their references share this."""
 
+from typing import Any, NamedTuple
+
+from explainers.core.arrays import Floats
 from explainers.maskers.base import Masker
 from explainers.maskers.language_model import LanguageModelMasker
 from explainers.maskers.replacements import same_tag_pools, sentiment_pools, similar_pools
@@ -11,8 +14,27 @@ SLOW_SAMPLERS = ("mlm", "mlm-one-pass")
 SAMPLERS = ("mask", "pos", "embedding", *SLOW_SAMPLERS)
 
 
+class Perturbation(NamedTuple):
+    """A sample keeps each free part independently with probability `keep`, and hides the rest.
+
+    `keep` is one number, except with a language model, which has one for each part.
+    """
+
+    masker: Masker
+    keep: float | Floats
+
+
+def perturbation_of(masker: Masker, method: str, settings: Any) -> Perturbation:
+    """What "anchors", "maire" or "fred" samples from, given its settings and a problem's masker."""
+    if method == "anchors":
+        masker = anchors_masker(masker, settings.sampler)
+    elif method == "fred":
+        masker = _fred_masker(masker, settings.sampler, settings.sentiment)
+    return Perturbation(masker, masker.keep_probability(settings.perturb_probability))
+
+
 def anchors_masker(masker: Masker, sampler: str) -> Masker:
-    """The masker that perturbs the same instance in this way."""
+    """A masker of the same instance, which replaces words as this sampler does."""
     if sampler == "mask":
         return masker.positional
     assert isinstance(masker, TextMasker)
@@ -29,7 +51,7 @@ def anchors_masker(masker: Masker, sampler: str) -> Masker:
     return masker.derived(sampler, build)
 
 
-def fred_masker(masker: Masker, sampler: str, sentiment: str) -> Masker:
+def _fred_masker(masker: Masker, sampler: str, sentiment: str) -> Masker:
     if sampler == "mask":
         return masker.positional
     assert isinstance(masker, TextMasker)

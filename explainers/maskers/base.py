@@ -35,8 +35,6 @@ class Masker(ABC):
     notes: tuple[str, ...] = ()
     corpus: Corpus | None = None
     segments: tuple[tuple[int, ...], ...] | None = None
-    # The probability that a rule's samples keep a part that the rule leaves free.
-    keep: float | Floats = 0.5
 
     @property
     @abstractmethod
@@ -65,6 +63,10 @@ class Masker(ABC):
     def is_random(self) -> bool:
         """Whether one mask can stand for several inputs. Its entry in `draws` then picks one."""
         return False
+
+    def keep_probability(self, perturb_probability: float) -> float | Floats:
+        """The probability that a sample keeps a free part: one for all parts, or one for each."""
+        return 1 - perturb_probability
 
     def keys(self, samples: NDArray[Any]) -> Bits:
         """A hash of each sample."""

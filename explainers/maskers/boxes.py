@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from explainers.core.arrays import Bits, Floats, Masks
 from explainers.core.conditions import Condition
+from explainers.core.diagnostics import SearchCounts
 from explainers.maskers.sampling import scramble
 from explainers.maskers.table import LARGEST, MISSING, Row, Table
 
@@ -105,6 +106,23 @@ def condition_of(row: Row, interval: Interval) -> Condition:
     codes = np.flatnonzero(interval.holds(np.arange(len(column.levels), dtype=float)))
     labels = (column.label(float(code)) for code in codes)
     return Condition(column.name, values=tuple(label for label in labels if label is not None))
+
+
+def hits_needed(n_inside: ArrayLike, threshold: float, margin: float, table: Table) -> Floats:
+    """How many of these search rows need the class to clear the threshold by `margin` errors."""
+    n = np.asarray(n_inside, dtype=float)
+    spread = threshold * (1 - threshold) * len(table.values) / len(table.unseen)
+    return np.asarray(np.minimum(threshold * n + margin * np.sqrt(spread * n), n))
+
+
+def search_counts(
+    box: Box, same_class: Masks, threshold: float, margin: float, table: Table
+) -> SearchCounts:
+    """How a box stands against MAIRE's goal. `same_class` has a flag for each search row."""
+    inside = box.holds(table.by_column)
+    n = int(np.count_nonzero(inside))
+    needed = float(hits_needed(n, threshold, margin, table))
+    return {"inside": n, "same_class": int(np.count_nonzero(inside & same_class)), "needed": needed}
 
 
 def perturbed_rows(row: Row, box: Box, draws: Bits) -> Floats:

@@ -13,7 +13,7 @@ from explainers.maskers.text import Text, WordMasker
 # A text as the pieces between its gaps.
 Gapped: TypeAlias = list[str]
 
-_MOST_KEPT, _KEPT_IF_NEVER_PROPOSED = 0.5, 0.01
+_KEPT_IF_NEVER_PROPOSED = 0.01
 
 
 class Proposals(NamedTuple):
@@ -32,7 +32,8 @@ class Proposer(Protocol):
 class LanguageModelMasker(WordMasker):
     """Gaps are filled from left to right, each given the fills before it; or all `at_once`.
 
-    A free word is kept as often as the language model would write it there, up to half the time.
+    A free word is kept as often as the language model would write it there, but with probability
+    at most 1 - `perturb_probability`.
     """
 
     batch_size = 64
@@ -44,7 +45,7 @@ class LanguageModelMasker(WordMasker):
         tokens: list[str | None] = list(text.tokens)
         alone = [self._gapped([*tokens[:i], None, *tokens[i + 1 :]]) for i in range(self.size)]
         proposals = proposer.propose(alone, first_only=True)
-        self.keep = np.array(list(map(self._chance_of, text.tokens, proposals)))
+        self._own_probabilities = np.array(list(map(self._probability_of, text.tokens, proposals)))
 
     @property
     def parts(self) -> tuple[Part, ...]:
@@ -54,17 +55,20 @@ class LanguageModelMasker(WordMasker):
     def is_random(self) -> bool:
         return True
 
+    def keep_probability(self, perturb_probability: float) -> Floats:
+        return self._own_probabilities.clip(max=1 - perturb_probability)
+
     def render(self, masks: Masks, draws: Bits | None = None) -> list[str]:
         return [self._gapped(tokens)[0] for tokens in self._tokens(masks, draws)]
 
     def intact(self, masks: Masks, draws: Bits | None) -> Masks:
         return np.asarray(np.array(self._tokens(masks, draws), dtype=object) == self.text.tokens)
 
-    def _chance_of(self, token: str, proposals: Proposals) -> float:
+    def _probability_of(self, token: str, proposals: Proposals) -> float:
         words = [self._proposer.words[number] for number in proposals.words[0]]
         if token not in words:
             return _KEPT_IF_NEVER_PROPOSED
-        return min(_MOST_KEPT, float(proposals.chances[0, words.index(token)]))
+        return float(proposals.chances[0, words.index(token)])
 
     def _tokens(self, masks: Masks, draws: Bits | None) -> list[list[str]]:
         assert draws is not None

@@ -3,6 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 
+import numpy as np
+
+from explainers.core.arrays import Floats
 from explainers.core.diagnostics import Diagnostics
 from explainers.core.errors import InputError
 from explainers.core.results import Part, Rule
@@ -18,10 +21,12 @@ def word_rule(
     precision: float,
     interval: tuple[float, float],
     threshold: float,
+    keep: float | Floats,
 ) -> Rule:
-    """Without a corpus, coverage is the share of the samples that keep the anchor."""
+    """Without a corpus, coverage is the probability that a sample keeps the whole anchor."""
     words = tuple(parts[part].label for part in anchor)
-    coverage = corpus.coverage(words) if corpus else 0.5 ** len(anchor)
+    kept = float(np.broadcast_to(keep, len(parts))[list(anchor)].prod())
+    coverage = corpus.coverage(words) if corpus else kept
     met, certified = precision >= threshold, interval[0] >= threshold
     return Rule(tuple(anchor), words, precision, interval, coverage, met, certified)
 

@@ -12,8 +12,9 @@ ANCHORS = Method(
     question="Which {unit}s are enough?",
     summary=(
         "An anchor is a set of {unit}s that, held fixed, keeps the prediction when each other "
-        "{unit} is replaced half the time. Its precision is how often the prediction stays the "
-        "same, and its coverage is how often the anchor applies. Anchors looks for the shortest."
+        "{unit} is replaced at random, by default half the time. Its precision is how often the "
+        "prediction stays the same, and its coverage is how often the anchor applies. Anchors "
+        "looks for the shortest."
     ),
     formula=r"\min_A |A| \quad\text{with}\quad P(f(x) = f(\xi) \mid A \text{ intact}) \ge T",
     citation="Ribeiro, Singh and Guestrin (2018), “Anchors: High-Precision Model-Agnostic "

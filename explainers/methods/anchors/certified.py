@@ -6,6 +6,7 @@ from itertools import count
 import numpy as np
 
 from explainers.core.arrays import Floats
+from explainers.core.bounds import without_rounding_error
 from explainers.core.subsets import best_smallest, contract, index_of, members, sizes
 from explainers.methods.rules.certificate import Certificate, certify, is_hopeless
 from explainers.methods.rules.precision import Batch, MaskPrecision
@@ -34,8 +35,9 @@ def search_exhaustively(
     estimator: MaskPrecision, threshold: float, longest: int
 ) -> tuple[list[int], Certificate]:
     """The shortest anchor that passes; of those the most precise; of those the widest margin."""
-    every, free_or_held = estimator.enumerate([]), [(0.5, 1.0)] * estimator.size
-    precisions = contract(every.same_class * 1.0, free_or_held)
+    every = estimator.enumerate([])
+    free_or_held = [(keep, 1.0) for keep in np.broadcast_to(estimator.keep, estimator.size)]
+    precisions = without_rounding_error(contract(every.same_class * 1.0, free_or_held))
     lengths = sizes(estimator.size)
     allowed = lengths <= longest
     reachable = min(threshold, float(precisions[allowed].max()))
@@ -72,7 +74,7 @@ def search_greedily(
         else:
             batch = estimator.sample(anchor, estimator.stream(f"search {step}"), n)
         ranking.add(batch)
-        rate = estimator.estimates[frozenset(anchor)] = float(batch.same_class.mean())
+        rate = estimator.estimates[frozenset(anchor)] = batch.precision
         is_last = len(anchor) >= longest
         if is_last or rate >= promising:
             for candidate in _candidates(estimator, anchor, len(added), threshold):
@@ -101,7 +103,8 @@ def _next_positions(
     lifted = batch.margins[missed, None] + np.cumsum(
         ~batch.masks[missed][:, helpful] * effects[helpful], axis=1
     )
-    enough = np.flatnonzero((lifted <= 0).sum(axis=0) <= (1 - threshold) * len(missed))
+    weights = batch.weights
+    enough = np.flatnonzero(weights[missed] @ (lifted <= 0) <= (1 - threshold) * weights.sum())
     needed = enough[0] + 1 if len(enough) else len(anchor)
     # A model that misleads the regression can add no more than the anchor's length so far.
     return list(order[: max(1, min(needed // 2, len(anchor)))].tolist())

@@ -8,7 +8,7 @@ from explainers.core import limits
 from explainers.core.diagnostics import Diagnostics, PrecisionStep
 from explainers.core.results import Finding, Kind
 from explainers.game.game import Game
-from explainers.game.replacements import anchors_masker
+from explainers.game.replacements import perturbation_of
 from explainers.maskers.base import Masker
 from explainers.maskers.word_rules import corpus_diagnostics, word_rule
 from explainers.methods.anchors import certified, published
@@ -22,8 +22,7 @@ _PUBLISHED_CALLS_A_SAMPLE = 25
 
 
 def run_on_masks(game: Game[Masker], settings: AnchorsSettings, seed: int) -> Finding:
-    masker = anchors_masker(game.masker, settings.sampler)
-    estimator = MaskPrecision(game, masker, seed, settings.n_samples)
+    estimator = _estimator(game, settings, seed)
     threshold = settings.threshold
     longest = min(settings.max_conditions or estimator.size, estimator.size)
     if settings.search == "published":
@@ -41,11 +40,14 @@ def measure_anchor(
     game: Game[Masker], settings: AnchorsSettings, seed: int, anchor: Sequence[int]
 ) -> Finding:
     """The figures of an anchor that somebody proposes."""
-    estimator = MaskPrecision(
-        game, anchors_masker(game.masker, settings.sampler), seed, settings.n_samples
-    )
+    estimator = _estimator(game, settings, seed)
     certificate = measure(estimator, anchor, settings.n_samples)
     return _finding(estimator, list(anchor), certificate, settings.threshold)
+
+
+def _estimator(game: Game[Masker], settings: AnchorsSettings, seed: int) -> MaskPrecision:
+    perturbation = perturbation_of(game.masker, "anchors", settings)
+    return MaskPrecision(game, perturbation, seed, settings.n_samples)
 
 
 def _published(estimator: MaskPrecision, settings: SearchSettings, longest: int) -> Finding:
@@ -73,7 +75,15 @@ def _finding(
     notes: Sequence[str] = (),
 ) -> Finding:
     parts, corpus = estimator.masker.parts, estimator.game.masker.corpus
-    rule = word_rule(parts, corpus, anchor, certificate.precision, certificate.interval, threshold)
+    rule = word_rule(
+        parts,
+        corpus,
+        anchor,
+        certificate.precision,
+        certificate.interval,
+        threshold,
+        estimator.keep,
+    )
     lengths = np.unique(np.linspace(0, len(anchor), _MOST_STEPS_SHOWN).round().astype(int)).tolist()
     if estimator.is_low_budget:
         lengths = [n for n in lengths[:-1] if frozenset(anchor[:n]) in estimator.estimates]

@@ -3,7 +3,13 @@
 from dataclasses import dataclass
 
 from explainers.core.capabilities import Capability
-from explainers.core.settings import conditions_setting, samples_setting, setting, threshold_setting
+from explainers.core.settings import (
+    conditions_setting,
+    perturb_probability_setting,
+    samples_setting,
+    setting,
+    threshold_setting,
+)
 from explainers.game.replacements import SAMPLERS
 
 
@@ -27,6 +33,7 @@ class SearchSettings:
 @dataclass(frozen=True)
 class AnchorsSettings(SearchSettings):
     max_conditions: int = conditions_setting(0, "{unit}s")
+    perturb_probability: float = perturb_probability_setting()
     sampler: str = setting(
         "mask",
         "Replacement",

@@ -10,10 +10,15 @@ from explainers.core.capabilities import Capability
 from explainers.core.diagnostics import Diagnostics
 from explainers.core.drops import DropGoal
 from explainers.core.results import Finding
-from explainers.core.settings import samples_setting, scale_setting, setting
+from explainers.core.settings import (
+    perturb_probability_setting,
+    samples_setting,
+    scale_setting,
+    setting,
+)
 from explainers.core.subsets import contract, every_mask
 from explainers.game.game import Game
-from explainers.game.replacements import fred_masker
+from explainers.game.replacements import perturbation_of
 from explainers.game.samplers import SHARED_STREAM
 from explainers.maskers.base import Masker
 from explainers.methods.base import Method
@@ -48,13 +53,7 @@ class FredSettings:
         ("sample_mean", "original"),
     )
     scale: str = scale_setting()
-    perturb_probability: float = setting(
-        0.5,
-        "Share perturbed",
-        "The chance that each part is perturbed.",
-        (0.1, 0.2, 0.3, 0.5, 0.7),
-        (0.01, 0.99),
-    )
+    perturb_probability: float = perturb_probability_setting()
     n_samples: int = samples_setting(5000, "How many perturbed {noun}s the search shares.")
     search: str = setting(
         "confirmed",
@@ -87,7 +86,7 @@ class FredSettings:
 
 
 def run(game: Game[Masker], settings: FredSettings, seed: int) -> Finding:
-    masker = fred_masker(game.masker, settings.sampler, settings.sentiment)
+    masker = perturbation_of(game.masker, "fred", settings).masker
     keep = 1 - settings.perturb_probability
     sampler = Perturber(game, masker, keep, settings.scale, seed, is_low_budget(settings.n_samples))
     is_exact = (
@@ -163,9 +162,10 @@ FRED = Method(
     title="FRED",
     question="Which {unit}s must go?",
     summary=(
-        "FRED replaces each {unit} half the time. The drop of a set of {unit}s is how far the mean "
-        "output falls when all of them are replaced. FRED returns each {unit}'s drop, the smallest "
-        "set whose drop is large enough, and similar {noun}s that get another class."
+        "FRED replaces each {unit} at random, by default half the time. The drop of a set of "
+        "{unit}s is how far the mean output falls when all of them are replaced. FRED returns each "
+        "{unit}'s drop, the smallest set whose drop is large enough, and similar {noun}s that get "
+        "another class."
     ),
     formula=(r"\Delta(c) = E[f(x)] - E[f(x) \mid c \text{ perturbed}] \ge \varepsilon \, E[f(x)]"),
     citation="Lopardo, Precioso and Garreau (2023), “Faithful and Robust Local Interpretability "

@@ -7,14 +7,8 @@ from numpy.typing import ArrayLike
 
 from explainers.core.arrays import Floats, Masks
 from explainers.maskers.boxes import Box
-from explainers.maskers.table import Row, Table
-
-
-def hits_needed(n_inside: ArrayLike, threshold: float, margin: float, table: Table) -> Floats:
-    """How many of these search rows must be right to clear the threshold by `margin` errors."""
-    n = np.asarray(n_inside, dtype=float)
-    spread = threshold * (1 - threshold) * len(table.values) / len(table.unseen)
-    return np.asarray(np.minimum(threshold * n + margin * np.sqrt(spread * n), n))
+from explainers.maskers.boxes import hits_needed as hits_needed
+from explainers.maskers.table import Row
 
 
 @dataclass(frozen=True)

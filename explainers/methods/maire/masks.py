@@ -10,8 +10,15 @@ import numpy as np
 
 from explainers.core.diagnostics import Diagnostics
 from explainers.core.results import Finding
-from explainers.core.settings import conditions_setting, samples_setting, setting, threshold_setting
+from explainers.core.settings import (
+    conditions_setting,
+    perturb_probability_setting,
+    samples_setting,
+    setting,
+    threshold_setting,
+)
 from explainers.game.game import Game
+from explainers.game.replacements import perturbation_of
 from explainers.maskers.base import Masker
 from explainers.maskers.word_rules import corpus_diagnostics, word_rule
 from explainers.methods.anchors.certified import pool_samples
@@ -33,6 +40,7 @@ _HEADROOM = 0.25
 class MaskMaireSettings:
     threshold: float = threshold_setting()
     max_conditions: int = conditions_setting(0, "{unit}s")
+    perturb_probability: float = perturb_probability_setting()
     search: str = setting(
         "regression",
         "Search",
@@ -44,7 +52,8 @@ class MaskMaireSettings:
 
 
 def run_on_masks(game: Game[Masker], settings: MaskMaireSettings, seed: int) -> Finding:
-    estimator = MaskPrecision(game, game.masker, seed, settings.n_samples)
+    perturbation = perturbation_of(game.masker, "maire", settings)
+    estimator = MaskPrecision(game, perturbation, seed, settings.n_samples)
     is_published = settings.search == "published"
     aim = settings.threshold + (not is_published) * _HEADROOM * (1 - settings.threshold)
     n_pool = pool_samples(settings.n_samples)
@@ -74,14 +83,22 @@ def run_on_masks(game: Game[Masker], settings: MaskMaireSettings, seed: int) -> 
     rule_words = ranking[: min(shortest(), settings.max_conditions or estimator.size)]
     found = measure(estimator, rule_words, settings.n_samples)
     parts, corpus = estimator.masker.parts, game.masker.corpus
-    rule = word_rule(parts, corpus, rule_words, found.precision, found.interval, settings.threshold)
+    rule = word_rule(
+        parts,
+        corpus,
+        rule_words,
+        found.precision,
+        found.interval,
+        settings.threshold,
+        estimator.keep,
+    )
     notes = found.notes(settings.threshold, len(rule_words), estimator.masker.unit, "rule")
     diagnostics = Diagnostics(ranking=ranking, samples=found.samples) | corpus_diagnostics(corpus)
     return Finding(parts, "estimated", rule=rule, notes=tuple(notes), diagnostics=diagnostics)
 
 
 def _eliminate(estimator: MaskPrecision, words: list[int]) -> list[int]:
-    """The words, last removed first. Every removal doubles coverage, so precision decides."""
+    """The words, last removed first. All removals gain equal coverage, so precision decides."""
     removed: list[int] = []
     most = max(2, estimator.estimate_samples // 8) if estimator.is_low_budget else _STEP_SAMPLES
     while len(words) > 1:

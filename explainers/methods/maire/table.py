@@ -6,7 +6,7 @@ from explainers.core.diagnostics import Diagnostics
 from explainers.core.results import Finding
 from explainers.core.settings import conditions_setting, setting, threshold_setting
 from explainers.game.game import Game
-from explainers.maskers.boxes import Box
+from explainers.maskers.boxes import Box, search_counts
 from explainers.maskers.table import TableMasker
 from explainers.methods.maire import beam, gradient, polish
 from explainers.methods.maire.goal import BoxGoal
@@ -60,7 +60,8 @@ def run_on_rows(game: Game[TableMasker], settings: MaireSettings, seed: int) -> 
     finding = maire_finding(game, box, settings.threshold, seed)
     last = ascent.measures[-1 if ascent.best is None else ascent.best]
     smooth = {name: value for name, value in vars(last).items() if "gradient" not in name}
-    return finding.with_more(Diagnostics(ascent=smooth))
+    counts = search_counts(box, goal.same_class, goal.threshold, goal.margin, row.table)
+    return finding.with_more(Diagnostics(ascent=smooth, on_search_rows=counts))
 
 
 def best_box(goal: BoxGoal, *starts: Box) -> Box:

@@ -2,13 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from explainers.core.arrays import Floats, Masks
+from explainers.core.bounds import without_rounding_error
 from explainers.core.subsets import every_mask
 from explainers.game.game import Game
+from explainers.game.replacements import Perturbation
 from explainers.game.samplers import SHARED_STREAM
 from explainers.maskers.base import Masker
 from explainers.maskers.sampling import bernoulli_masks, row_draws
@@ -22,9 +24,21 @@ _THRIFTY_STEP = 16
 
 @dataclass(frozen=True)
 class Batch:
+    """Evaluated samples. Enumerated masks have `probabilities`; drawn ones all count the same."""
+
     masks: Masks
     same_class: Masks
     margins: Floats
+    probabilities: Floats | None = None
+
+    @property
+    def weights(self) -> Floats:
+        return np.ones(len(self.masks)) if self.probabilities is None else self.probabilities
+
+    @property
+    def precision(self) -> float:
+        weights = self.weights
+        return float(without_rounding_error(weights[self.same_class].sum() / weights.sum()))
 
 
 class PrecisionEstimator(ABC):
@@ -71,16 +85,18 @@ class PrecisionEstimator(ABC):
 class MaskPrecision(PrecisionEstimator):
     """On words or superpixels. With few `n_samples`, searches read the pool and take less of it."""
 
-    def __init__(self, game: Game[Masker], masker: Masker, seed: int, n_samples: int) -> None:
-        super().__init__(masker.size, seed)
+    def __init__(
+        self, game: Game[Masker], perturbation: Perturbation, seed: int, n_samples: int
+    ) -> None:
+        super().__init__(perturbation.masker.size, seed)
         self.game = game
-        self.masker = masker
+        self.masker, self.keep = perturbation
         self.is_low_budget = is_low_budget(n_samples)
         self.estimate_samples = max(8, n_samples // 4) if self.is_low_budget else _ESTIMATE_SAMPLES
         self.estimates: dict[frozenset[int], float] = {}
 
     def random_masks(self, purpose: str, n: int) -> Masks:
-        return bernoulli_masks(self.seed, purpose, n, self.size, self.masker.keep)
+        return bernoulli_masks(self.seed, purpose, n, self.size, self.keep)
 
     def stream(self, purpose: str) -> str:
         """The stream for one step of a search. No certificate may come from it."""
@@ -95,11 +111,7 @@ class MaskPrecision(PrecisionEstimator):
         return Batch(intact, self.game.output.holds(scored), scored.margin)
 
     def exact_precision(self, anchor: Anchor, calls: int) -> float | None:
-        return (
-            float(self.enumerate(anchor).same_class.mean())
-            if self.can_enumerate(anchor, calls)
-            else None
-        )
+        return self.enumerate(anchor).precision if self.can_enumerate(anchor, calls) else None
 
     def can_enumerate(self, anchor: Anchor, calls: int) -> bool:
         free = self.size - len(anchor)
@@ -112,7 +124,10 @@ class MaskPrecision(PrecisionEstimator):
         patterns = every_mask(int(free.sum()))
         masks = np.ones((len(patterns), self.size), dtype=bool)
         masks[:, free] = patterns
-        return self.run(masks, "enumeration")
+        probabilities = np.ones(1)
+        for keep in np.broadcast_to(self.keep, self.size)[free]:
+            probabilities = np.concatenate([probabilities * (1 - keep), probabilities * keep])
+        return replace(self.run(masks, "enumeration"), probabilities=probabilities)
 
     def estimate(self, anchors: Sequence[Anchor]) -> list[float]:
         """Rough precisions. New ones share their coins, so that differences are less noisy."""

@@ -7,6 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
+from explainers.core.bounds import without_rounding_error
 from explainers.core.diagnostics import Diagnostics
 from explainers.core.errors import NoTheory
 from explainers.core.results import Finding, rule_noun
@@ -17,7 +18,7 @@ from explainers.maskers.word_rules import corpus_diagnostics, word_rule
 from explainers.models.glass_box import RuleHead
 from explainers.theory import enumeration, shortcuts
 from explainers.theory.anchors import answer, exhaustive, gaussian, gradient, linear
-from explainers.theory.anchors.answer import BestRule
+from explainers.theory.anchors.answer import BestRule, RuleGoal
 from explainers.theory.base import Options, Request
 from explainers.theory.structure import decline, linear_score, only_masking, structure_of
 
@@ -26,9 +27,10 @@ class RuleSettings(Protocol):
     threshold: float
     n_samples: int
     max_conditions: int
+    perturb_probability: float
 
 
-class Settings(RuleSettings, Protocol):
+class SampledRuleSettings(RuleSettings, Protocol):
     sampler: str
 
 
@@ -45,7 +47,7 @@ class AnchorOptions(Options):
 
 
 def expected_anchor(
-    request: Request[Masker], settings: Settings, options: AnchorOptions
+    request: Request[Masker], settings: SampledRuleSettings, options: AnchorOptions
 ) -> Finding:
     only_masking(settings.sampler)
     return _finding(request, request.problem.masker.positional, settings, options)
@@ -62,79 +64,86 @@ def _finding(
     request: Request[Masker], masker: Masker, settings: RuleSettings, options: AnchorOptions
 ) -> Finding:
     corpus = request.problem.masker.corpus
-    found = _answer(request, masker, settings, options)
+    longest = min(settings.max_conditions or masker.size, masker.size)
+    goal = RuleGoal(settings.threshold, longest, 1 - settings.perturb_probability)
+    found = _answer(request, masker, goal, settings.n_samples, options)
     interval = found.interval or (0.0, 1.0)
     rule = word_rule(
-        masker.parts, corpus, found.anchor, found.precision, interval, settings.threshold
+        masker.parts, corpus, found.anchor, found.precision, interval, goal.threshold, goal.keep
     )
     notes = found.notes
     if rule.met and not found.anchor:
         notes += (f"The empty {rule_noun(request.method)} is enough.",)
-    diagnostics = Diagnostics(route=found.route) | found.diagnostics | corpus_diagnostics(corpus)
+    diagnostics = (
+        Diagnostics(route=answer.at_rate(found.route, goal.keep))
+        | found.diagnostics
+        | corpus_diagnostics(corpus)
+    )
     return Finding(masker.parts, found.kind, rule=rule, notes=notes, diagnostics=diagnostics)
 
 
 def _answer(
-    request: Request[Masker], masker: Masker, settings: RuleSettings, options: AnchorOptions
+    request: Request[Masker], masker: Masker, goal: RuleGoal, n_samples: int, options: AnchorOptions
 ) -> BestRule:
     problem = request.problem
-    threshold = settings.threshold
-    longest = min(settings.max_conditions or masker.size, masker.size)
     structure = structure_of(problem, masker)
     score = linear_score(problem, structure)
     ranked = linear.ranked_of(score, problem.output.index)
     if ranked and isinstance(masker, TextMasker) and options.evaluation != "empirical":
-        return _of_linear(ranked, masker, threshold, longest, options.evaluation)
+        return _of_linear(ranked, masker, goal, options.evaluation)
 
     groups = enumeration.relevant_groups(masker, structure)
     if options.evaluation != "gaussian" and enumeration.fits(groups, request.budget(options)):
         scored = enumeration.score_every_pattern(request.game, masker, groups)
         same_class = problem.output.holds(scored) * 1.0
-        choices = exhaustive.precisions_of(groups, same_class)
+        choices = exhaustive.precisions_of(groups, same_class, goal.keep)
         if options.evaluation == "empirical":
-            return exhaustive.empirical(
-                choices, threshold, longest, settings.n_samples, options.seed
-            )
+            return exhaustive.empirical(choices, goal, n_samples, options.seed)
         is_rule = structure is not None and isinstance(structure.head, RuleHead)
-        found = exhaustive.exact(
-            choices, threshold, longest, answer.RULE if is_rule else answer.EXHAUSTIVE
-        )
+        found = exhaustive.exact(choices, goal, answer.RULE if is_rule else answer.EXHAUSTIVE)
+        notes = exhaustive.needed_but_free(masker.parts, groups, same_class, found.anchor)
         return dataclasses.replace(
             found,
             diagnostics=found.diagnostics
-            | Diagnostics(breakpoint=exhaustive.breakpoint_of(threshold)),
-            notes=exhaustive.vanished_words(masker.parts, groups, same_class, found.anchor),
+            | Diagnostics(breakpoint=exhaustive.breakpoint_of(goal.threshold, goal.keep)),
+            notes=notes if found.precision >= goal.threshold else (),
         )
     if options.evaluation == "empirical":
         raise NoTheory(f"An empirical search would have to try 2^{len(groups)} anchors.")
 
     required = shortcuts.rarest_first(structure, groups, problem.output.index)
     if required and options.evaluation == "exact":
-        precisions = [shortcuts.survival(required[n:], 0.5) for n in range(len(required) + 1)]
-        length = min(bisect_left(precisions, threshold), longest)
-        anchor, precision = [copies[0] for copies in required[:length]], precisions[length]
-        return BestRule(anchor, precision, (precision, precision), "exact", answer.RULE)
-    if score and (approximate := linear.by_mean_length(score, threshold, longest)):
+        return _of_shortcut(required, goal)
+    if score and (approximate := linear.by_mean_length(score, goal)):
         return approximate
     if options.evaluation == "gaussian":
         raise NoTheory("The Gaussian approximation needs a binary linear model on word counts.")
     weights = gradient.position_weights(structure, problem.output.index) if structure else None
     if weights is not None:
-        return gradient.by_gradient(request, masker, weights, threshold, longest)
+        return gradient.by_gradient(request, masker, weights, goal)
     raise decline(
         problem, structure, "its branches allow no formula for the shortest rule", len(groups)
     )
 
 
+def _of_shortcut(required: enumeration.Groups, goal: RuleGoal) -> BestRule:
+    """Hold one copy each of the words with the fewest copies, until the rest survive enough."""
+    survivals = [shortcuts.survival(required[n:], 1 - goal.keep) for n in range(len(required) + 1)]
+    precisions = without_rounding_error(survivals).tolist()
+    length = min(bisect_left(precisions, goal.threshold), goal.longest)
+    anchor, precision = [copies[0] for copies in required[:length]], precisions[length]
+    return BestRule(anchor, precision, (precision, precision), "exact", answer.RULE)
+
+
 def _of_linear(
-    ranked: linear.Ranked, masker: TextMasker, threshold: float, longest: int, evaluation: str
+    ranked: linear.Ranked, masker: TextMasker, goal: RuleGoal, evaluation: str
 ) -> BestRule:
     words = np.arange(masker.size) if masker.by_word else masker.text.word_of
     if evaluation == "exact":
-        found = linear.by_prefix(ranked, threshold, longest)
+        found = linear.by_prefix(ranked, goal)
     else:
         found = exhaustive.by_gaussian(
-            ranked.weights, words, ranked.intercept, threshold, longest
-        ) or linear.by_gaussian_prefix(ranked, threshold, longest)
-    figures = gaussian.figures(ranked.weights, words, ranked.intercept, found.anchor)
+            ranked.weights, words, ranked.intercept, goal
+        ) or linear.by_gaussian_prefix(ranked, goal)
+    figures = gaussian.figures(ranked.weights, words, ranked.intercept, found.anchor, goal.keep)
     return dataclasses.replace(found, diagnostics=found.diagnostics | figures)

@@ -1,15 +1,27 @@
-"""The anchor that a route predicts, and the routes' descriptions."""
+"""The question that each route answers, its answer, and the routes' descriptions."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from explainers.core.diagnostics import Diagnostics, Route
 from explainers.core.results import Kind
 from explainers.theory.base import ANCHORS_PAPER
 
+# The paper's results are for samples that hide each free word half the time.
+PUBLISHED_KEEP = 0.5
+
+
+@dataclass(frozen=True)
+class RuleGoal:
+    """Reach `threshold` with at most `longest` parts, if a free part survives at rate `keep`."""
+
+    threshold: float
+    longest: int
+    keep: float
+
 
 @dataclass(frozen=True)
 class BestRule:
-    """`interval` is guaranteed or 95% sure; an approximation, which has none, leaves it out."""
+    """`interval` is a guaranteed bound or a confidence interval. An approximation has none."""
 
     anchor: list[int]
     precision: float
@@ -35,7 +47,7 @@ EXHAUSTIVE = Route(
 EMPIRICAL = Route(
     "Exhaustive search on sampled precision",
     "published",
-    "Every anchor's precision is estimated from samples of its own, so luck favours some.",
+    "Every anchor's precision is estimated from samples of its own, so some pass by chance.",
     _SHORTEST,
     ANCHORS_PAPER,
 )
@@ -43,8 +55,8 @@ RULE = Route(
     "Rule on word presence",
     "derived",
     "The model asks only which words are present. One copy holds a word; a free word with m "
-    "copies vanishes with chance 2^-m.",
-    r"\mathrm{Prec}(A) = \prod_{j \text{ required},\; a_j = 0} (1 - 2^{-m_j})",
+    "copies loses them all with probability p^m, where p is the share perturbed.",
+    r"\mathrm{Prec}(A) = \prod_{j \text{ required},\; a_j = 0} (1 - p^{\,m_j})",
 )
 PREFIX = Route(
     "Prefix of the ranked words",
@@ -86,3 +98,23 @@ GRADIENT = Route(
     r"w_j = v_j \, \frac{\partial g}{\partial \varphi_j}(\xi)",
     ANCHORS_PAPER,
 )
+
+_GAUSSIAN_AT_ANY_RATE = (
+    r"\mathrm{Prec}(A) \approx 1 - \Phi(L), \quad L = -\frac{\lambda_0 + \sum_j w_j "
+    r"\big(m_j - p\,(m_j - a_j)\big)}{\sqrt{p\,(1 - p) \sum_j w_j^2 (m_j - a_j)}}"
+)
+_FORMULAS_AT_ANY_RATE = {
+    GAUSSIAN: _GAUSSIAN_AT_ANY_RATE,
+    GAUSSIAN_PREFIX: _GAUSSIAN_AT_ANY_RATE,
+    NORMALISED: r"\lambda_0 \to \lambda_0 \sqrt{\bar D}, \quad \bar D = \sum_j v_j^2 \Big("
+    r"\big(m_j - p\,(m_j - a_j)\big)^2 + p\,(1 - p)(m_j - a_j)\Big)",
+}
+
+
+def at_rate(route: Route, keep: float) -> Route:
+    """The route as it applies at this rate. Away from the paper's, its formulas are our own."""
+    if keep == PUBLISHED_KEEP or route not in _FORMULAS_AT_ANY_RATE:
+        return route
+    assumptions = f"{route.assumptions} The paper hides half the words; here the share is p."
+    formula = _FORMULAS_AT_ANY_RATE[route]
+    return replace(route, source="derived", assumptions=assumptions, formula=formula)

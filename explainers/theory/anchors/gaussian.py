@@ -1,6 +1,7 @@
 """The Gaussian approximation of an anchor's precision, and how far off it can be.
 
-After Lopardo, Precioso and Garreau (2023). `weights` has one entry for each position.
+After Lopardo, Precioso and Garreau (2023). `weights` has one entry for each position, and
+`keep` is the probability that a sample keeps a free one.
 """
 
 import math
@@ -12,6 +13,7 @@ from numpy.typing import ArrayLike
 from explainers.core.arrays import Floats, Ints
 from explainers.core.diagnostics import Diagnostics
 from explainers.models.structure.feature_map import FeatureMap
+from explainers.theory.anchors.answer import PUBLISHED_KEEP
 
 _PUBLISHED_CONSTANT = 7.15
 _SHEVTSOVA_CONSTANT = 0.56
@@ -26,24 +28,32 @@ def precision_of(means: ArrayLike, variances: ArrayLike) -> Floats:
     return np.where(varies, ndtr(means / np.sqrt(np.where(varies, variances, 1))), means > 0)
 
 
-def prefix_moments(ranked: Floats, intercepts: ArrayLike) -> tuple[Floats, Floats]:
+def prefix_moments(ranked: Floats, intercepts: ArrayLike, keep: float) -> tuple[Floats, Floats]:
     """The score's mean and variance with the first 0, 1, 2, ... words held."""
-    means = np.add(intercepts, (ranked.sum() + np.concatenate([[0], ranked.cumsum()])) / 2)
-    return means, _after(ranked**2) / 4
+    held = np.concatenate([[0], ranked.cumsum()])
+    means = np.add(intercepts, keep * ranked.sum() + (1 - keep) * held)
+    return means, _after(ranked**2) * keep * (1 - keep)
 
 
-def classical_bounds(ranked: Floats) -> Floats:
+def classical_bounds(ranked: Floats, keep: float) -> Floats:
     """For each prefix, the Berry-Esseen bound for independent terms (Shevtsova 2010)."""
     squares = _after(ranked**2)
-    return _SHEVTSOVA_CONSTANT * _after(np.abs(ranked) ** 3) / np.where(squares, squares, 1) ** 1.5
+    # The third absolute moment of a standardised Bernoulli variable, which is 1 at keep = 1/2.
+    moment = (keep**2 + (1 - keep) ** 2) / math.sqrt(keep * (1 - keep))
+    cubes = moment * _after(np.abs(ranked) ** 3)
+    return _SHEVTSOVA_CONSTANT * cubes / np.where(squares, squares, 1) ** 1.5
 
 
-def figures(weights: Floats, words: Ints, intercept: float, anchor: Sequence[int]) -> Diagnostics:
-    """L(A), the Gaussian precision and both bounds, each bound with why it may not apply."""
+def figures(
+    weights: Floats, words: Ints, intercept: float, anchor: Sequence[int], keep: float
+) -> Diagnostics:
+    """L(A), the Gaussian precision, and two bounds on its error or why they do not apply."""
     order = np.concatenate([anchor, np.setdiff1d(np.arange(len(weights)), anchor)]).astype(np.intp)
-    mean, variance = (float(m[len(anchor)]) for m in prefix_moments(weights[order], intercept))
-    classical = float(classical_bounds(weights[order])[len(anchor)])
-    published, obstacle = _published_bound(weights, words, anchor)
+    mean, variance = (
+        float(m[len(anchor)]) for m in prefix_moments(weights[order], intercept, keep)
+    )
+    classical = float(classical_bounds(weights[order], keep)[len(anchor)])
+    published, obstacle = _published_bound(weights, words, anchor, keep)
     return Diagnostics(
         L=-mean / math.sqrt(variance) if variance else None,
         gaussian_precision=float(precision_of(mean, variance)),
@@ -53,27 +63,31 @@ def figures(weights: Floats, words: Ints, intercept: float, anchor: Sequence[int
     )
 
 
-def mean_lengths(feature_map: FeatureMap, order: Ints) -> Floats:
+def mean_lengths(feature_map: FeatureMap, order: Ints, keep: float) -> Floats:
     """For each prefix of `order`, the root mean square length of the features before scaling."""
     scale = (
         feature_map.vectoriser.weigh(np.ones(len(feature_map.columns)), feature_map.columns) ** 2
     )
     by_part = feature_map.counts.tocsc()
-    means = feature_map.fixed + by_part.sum(axis=1) / 2
-    squares = [scale @ (means**2 + by_part.power(2).sum(axis=1) / 4)]
+    means = feature_map.fixed + by_part.sum(axis=1) * keep
+    squares = [scale @ (means**2 + by_part.power(2).sum(axis=1) * keep * (1 - keep))]
     for part in order.tolist():
         cells = slice(*by_part.indptr[part : part + 2])
         features, counts = by_part.indices[cells], by_part.data[cells]
-        # Holding a part raises a count's mean by c/2 and lowers its variance by c^2/4.
-        squares.append(squares[-1] + scale[features] @ (counts * means[features]))
-        means[features] += counts / 2
+        # Holding a part raises a count's mean by `gain`, and lowers its variance.
+        gain = (1 - keep) * counts
+        change = gain * (2 * means[features] + (1 - 2 * keep) * counts)
+        squares.append(squares[-1] + scale[features] @ change)
+        means[features] += gain
     return np.sqrt(squares)
 
 
 def _published_bound(
-    weights: Floats, words: Ints, anchor: Sequence[int]
+    weights: Floats, words: Ints, anchor: Sequence[int], keep: float
 ) -> tuple[float | None, str | None]:
     """The paper needs every weight non-zero, so it is applied to the text without the others."""
+    if keep != PUBLISHED_KEEP:
+        return None, "it is proved only for samples that hide half of the words"
     counted = weights != 0
     if not counted.any():
         return None, "no word has a weight"

@@ -12,7 +12,7 @@ from explainers.maskers.base import Masker
 from explainers.maskers.sampling import bernoulli_masks
 from explainers.models.structure.heads import ACTIVATIONS, LinearHead, NetworkHead
 from explainers.theory.anchors import answer
-from explainers.theory.anchors.answer import BestRule
+from explainers.theory.anchors.answer import BestRule, RuleGoal
 from explainers.theory.base import Request
 from explainers.theory.structure import TextStructure
 
@@ -40,22 +40,22 @@ def position_weights(structure: TextStructure, target: int) -> Floats | None:
 
 
 def by_gradient(
-    request: Request[Masker], masker: Masker, weights: Floats, threshold: float, longest: int
+    request: Request[Masker], masker: Masker, weights: Floats, goal: RuleGoal
 ) -> BestRule:
     order = np.argsort(-weights, kind="stable")
 
     @cache
     def successes(length: int, purpose: str = "conjecture") -> int:
-        masks = bernoulli_masks(0, purpose, _SAMPLES, masker.size)
+        masks = bernoulli_masks(0, purpose, _SAMPLES, masker.size, goal.keep)
         masks[:, order[:length]] = True
         return int(request.game.output.holds(request.game.evaluate(masks, masker)).sum())
 
     def passes(length: int) -> bool:
-        return successes(length) >= threshold * _SAMPLES
+        return successes(length) >= goal.threshold * _SAMPLES
 
     most = 0
-    while most < longest and not passes(most):
-        most = min(2 * most + 1, longest)
+    while most < goal.longest and not passes(most):
+        most = min(2 * most + 1, goal.longest)
     length = bisect_left(range(most), True, lo=(most + 1) // 2, key=passes)
     same_class = successes(length, "conjecture, afresh")
     shown = order[: length + _SHOWN_BEYOND_ANCHOR]

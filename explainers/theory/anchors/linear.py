@@ -7,9 +7,9 @@ import numpy as np
 
 from explainers.core.arrays import Floats, Ints
 from explainers.core.diagnostics import Diagnostics, Prefixes
-from explainers.core.prose import percent
+from explainers.core.prose import interval
 from explainers.theory.anchors import answer, gaussian
-from explainers.theory.anchors.answer import BestRule
+from explainers.theory.anchors.answer import BestRule, RuleGoal
 from explainers.theory.anchors.prefixes import prefix_precisions
 from explainers.theory.structure import Linear
 
@@ -48,11 +48,11 @@ def ranked_of(linear: Linear | None, target: int) -> Ranked | None:
     return Ranked(weights[0], weights[1] + linear.intercept, wins_ties=target == 0)
 
 
-def by_prefix(ranked: Ranked, threshold: float, longest: int) -> BestRule:
+def by_prefix(ranked: Ranked, goal: RuleGoal) -> BestRule:
     weights = ranked.weights[ranked.order]
-    precisions = prefix_precisions(weights, ranked.lead, threshold)
-    may, must = precisions.shortest(threshold)
-    length = min(must, longest)
+    precisions = prefix_precisions(weights, ranked.lead, goal.threshold, goal.keep)
+    may, must = precisions.shortest(goal.threshold)
+    length = min(must, goal.longest)
     lower, upper = float(precisions.lower[length]), float(precisions.upper[length])
     notes = []
     if may < length:
@@ -61,12 +61,12 @@ def by_prefix(ranked: Ranked, threshold: float, longest: int) -> BestRule:
             f"so {may} to {must} words are needed."
         )
     if upper - lower >= 0.001:
-        notes.append(f"Its precision is sure to lie from {percent(lower)} to {percent(upper)}.")
+        notes.append(f"Its precision is sure to lie from {interval(lower, upper)}.")
     shown = _shown(length, ranked.n_positive)
     curve: Prefixes = {
-        **_gaussian_curve(ranked, ranked.intercept, shown),
+        **_gaussian_curve(ranked, ranked.intercept, shown, goal.keep),
         "exact": precisions.middle[:shown].tolist(),
-        "bound": gaussian.classical_bounds(weights)[:shown].tolist(),
+        "bound": gaussian.classical_bounds(weights, goal.keep)[:shown].tolist(),
     }
     return BestRule(
         ranked.order[:length].tolist(),
@@ -79,31 +79,31 @@ def by_prefix(ranked: Ranked, threshold: float, longest: int) -> BestRule:
     )
 
 
-def by_gaussian_prefix(ranked: Ranked, threshold: float, longest: int) -> BestRule:
-    anchor, value, diagnostics = _first_passing(ranked, ranked.intercept, threshold, longest)
+def by_gaussian_prefix(ranked: Ranked, goal: RuleGoal) -> BestRule:
+    anchor, value, diagnostics = _first_passing(ranked, ranked.intercept, goal)
     return BestRule(anchor, value, None, "approximate", answer.GAUSSIAN_PREFIX, diagnostics)
 
 
-def by_mean_length(linear: Linear, threshold: float, longest: int) -> BestRule | None:
-    """The normalised approximation; None where it does not apply or finds no anchor."""
+def by_mean_length(linear: Linear, goal: RuleGoal) -> BestRule | None:
+    """The normalised approximation; None where it does not apply."""
     vectoriser, weights = linear.feature_map.vectoriser, linear.part_weights()
     if not (linear.is_binary and vectoriser.norm == "l2" and vectoriser.is_additive and weights):
         return None
     ranked = Ranked(*weights, wins_ties=False)
     intercepts = weights[1] + linear.intercept * gaussian.mean_lengths(
-        linear.feature_map, ranked.order
+        linear.feature_map, ranked.order, goal.keep
     )
-    anchor, value, diagnostics = _first_passing(ranked, intercepts, threshold, longest)
+    anchor, value, diagnostics = _first_passing(ranked, intercepts, goal)
     return BestRule(anchor, value, None, "approximate", answer.NORMALISED, diagnostics)
 
 
 def _first_passing(
-    ranked: Ranked, intercepts: float | Floats, threshold: float, longest: int
+    ranked: Ranked, intercepts: float | Floats, goal: RuleGoal
 ) -> tuple[list[int], float, Diagnostics]:
-    moments = gaussian.prefix_moments(ranked.weights[ranked.order], intercepts)
-    values = gaussian.precision_of(*moments)[: min(ranked.n_positive, longest) + 1]
-    length = int((values >= min(threshold, float(values.max()))).argmax())
-    curve = _gaussian_curve(ranked, intercepts, _shown(length, ranked.n_positive))
+    moments = gaussian.prefix_moments(ranked.weights[ranked.order], intercepts, goal.keep)
+    values = gaussian.precision_of(*moments)[: min(ranked.n_positive, goal.longest) + 1]
+    length = int((values >= min(goal.threshold, float(values.max()))).argmax())
+    curve = _gaussian_curve(ranked, intercepts, _shown(length, ranked.n_positive), goal.keep)
     return ranked.order[:length].tolist(), float(values[length]), Diagnostics(prefixes=curve)
 
 
@@ -111,10 +111,12 @@ def _shown(length: int, n_positive: int) -> int:
     return min(length + _CURVE_BEYOND_ANCHOR, n_positive) + 1
 
 
-def _gaussian_curve(ranked: Ranked, intercepts: float | Floats, shown: int) -> Prefixes:
+def _gaussian_curve(
+    ranked: Ranked, intercepts: float | Floats, shown: int, keep: float
+) -> Prefixes:
     """`positions` and `weights` describe the words; the other lists start at the empty prefix."""
     weights = ranked.weights[ranked.order]
-    values = gaussian.precision_of(*gaussian.prefix_moments(weights, intercepts))
+    values = gaussian.precision_of(*gaussian.prefix_moments(weights, intercepts, keep))
     return {
         "positions": ranked.order[: shown - 1].tolist(),
         "weights": weights[: shown - 1].tolist(),

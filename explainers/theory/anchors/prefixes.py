@@ -1,8 +1,8 @@
 """The precision of every prefix of a linear model's ranked words, with guaranteed bounds.
 
-A prefix keeps the class when `lead`, plus its own weights, plus each later weight with chance
-1/2, is positive. Under exact precision the best anchor of each length is the prefix of that
-length: swapping a lighter word in the anchor for a heavier one outside never lowers the score.
+A prefix keeps the class when `lead`, plus its own weights, plus each later weight with
+probability `keep`, is positive. Under exact precision the best anchor of each length is the prefix
+of that length: swapping a word in the anchor for a heavier one outside never lowers the score.
 """
 
 import math
@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from explainers.core.arrays import Floats
+from explainers.core.bounds import without_rounding_error
 
 _ALWAYS_EXACT = 30
 _EXACT_IF_UNDECIDED = 42
@@ -22,7 +23,7 @@ _RISK = 1e-7
 
 @dataclass(frozen=True)
 class Precisions:
-    """Entry n belongs to the first n words. The last entry has all the positive ones."""
+    """Entry n is for the first n words. The last is for all the words with a positive weight."""
 
     lower: Floats
     middle: Floats
@@ -33,47 +34,53 @@ class Precisions:
         return int((self.upper >= threshold).argmax()), int((self.lower >= threshold).argmax())
 
 
-def prefix_precisions(ranked: Floats, lead: float, threshold: float) -> Precisions:
+def prefix_precisions(ranked: Floats, lead: float, threshold: float, keep: float) -> Precisions:
     """`ranked` descends. Bounds are narrowed until they settle the length, if work allows."""
     ranked = ranked[ranked != 0]
     n_positive = int((ranked > 0).sum())
     leads = lead + np.concatenate([[0], ranked[:n_positive].cumsum()])
     if len(ranked) <= _ALWAYS_EXACT:
-        table = np.tile([exact_precision(ranked[n:], t) for n, t in enumerate(leads)], (3, 1))
+        table = np.tile([exact_precision(ranked[n:], t, keep) for n, t in enumerate(leads)], (3, 1))
     else:
         cells = _FIRST_CELLS
         while True:
-            table = _by_convolution(ranked, leads, cells)
+            table = _by_convolution(ranked, leads, cells, keep)
             may, must = Precisions(*table).shortest(threshold)
             cells *= 8
             if may == must or cells > _MAX_CELLS or cells * len(ranked) > _MAX_WORK:
                 break
         for n in range(max(may, len(ranked) - _EXACT_IF_UNDECIDED), must):
-            table[:, n] = exact_precision(ranked[n:], leads[n])
+            table[:, n] = exact_precision(ranked[n:], leads[n], keep)
     # With every positive word held, the score is at least the instance's own.
     table[:, -1] = 1
-    return Precisions(*table)
+    return Precisions(*without_rounding_error(table))
 
 
-def exact_precision(free: Floats, lead: float) -> float:
-    """Meet in the middle: count the pairs of the two halves' subset sums that pass."""
-    left, right = _subset_sums(free[::2]), _subset_sums(free[1::2])
-    failing = np.searchsorted(right, -lead - left[::-1], side="right").sum()
-    return float(1 - failing / (len(left) * len(right)))
+def exact_precision(free: Floats, lead: float, keep: float = 0.5) -> float:
+    """Meet in the middle: add up the pairs of the two halves' subset sums that lose the class."""
+    left, left_probabilities = _subset_sums(free[::2], keep)
+    right, right_probabilities = _subset_sums(free[1::2], keep)
+    at_most = np.concatenate([[0], right_probabilities.cumsum()])
+    n_failing = np.searchsorted(right, -lead - left[::-1], side="right")
+    return max(0.0, float(1 - left_probabilities[::-1] @ at_most[n_failing]))
 
 
-def _subset_sums(weights: Floats) -> Floats:
-    sums = np.zeros(1)
+def _subset_sums(weights: Floats, keep: float) -> tuple[Floats, Floats]:
+    """The sum of every subset, ascending, and the probability that a sample keeps that subset."""
+    sums, probabilities = np.zeros(1), np.ones(1)
     for weight in weights:
         sums = np.concatenate([sums, sums + weight])
-    return np.sort(sums)
+        probabilities = np.concatenate([probabilities * (1 - keep), probabilities * keep])
+        # A stable sort merges the two sorted halves in linear time.
+        order = sums.argsort(kind="stable")
+        sums, probabilities = sums[order], probabilities[order]
+    return sums, probabilities
 
 
-def _by_convolution(ranked: Floats, leads: Floats, cells: int) -> Floats:
-    """Round the weights to a grid and build the law of their sum, from the last word backwards.
+def _by_convolution(ranked: Floats, leads: Floats, cells: int, keep: float) -> Floats:
+    """Round the weights to a grid, and build the distribution of their sum from the last word up.
 
-    The rounding errors that a sample picks up lie within half their total of their mean, and by
-    Hoeffding's inequality almost always within far less. That slack gives the two bounds.
+    The bounds allow for the rounding errors that a sample picks up: see `_rounding_error`.
     """
     # On such a step, weights that people write (1, 0.25, 0.1) are not rounded at all.
     step = 2.0 ** math.ceil(math.log2(1000 * np.abs(ranked).sum() / cells)) / 1000
@@ -81,21 +88,35 @@ def _by_convolution(ranked: Floats, leads: Floats, cells: int) -> Floats:
     order = np.concatenate([ranked[n_positive:], ranked[:n_positive][::-1]])
     shifts = np.rint(order / step).astype(np.intp)
     errors = order - shifts * step
-    law = np.zeros(np.abs(shifts).sum() + 1)
-    law[0], size, lowest = 1.0, 1, 0
+    mass = np.zeros(np.abs(shifts).sum() + 1)
+    mass[0], size, lowest = 1.0, 1, 0
     table = np.ones((3, len(leads)))
     for added, shift in enumerate(shifts.tolist(), start=1):
-        half = law[:size] = law[:size] / 2
-        law[abs(shift) : abs(shift) + size] += half
+        # The sum is higher if a positive word is kept, or a negative word is hidden.
+        rises = keep if shift > 0 else 1 - keep
+        higher = mass[:size] * rises
+        mass[:size] *= 1 - rises
+        mass[abs(shift) : abs(shift) + size] += higher
         size, lowest = size + abs(shift), lowest + min(shift, 0)
         n = len(order) - added
         if n < n_positive:
-            free = errors[:added]
-            surely, likely = np.abs(free).sum() / 2, math.sqrt(free @ free * -math.log(_RISK) / 2)
-            slack, risk = (surely, 0.0) if surely <= likely else (likely, _RISK)
-            cuts = (np.array([slack, 0, -slack]) - leads[n] - free.sum() / 2) / step - lowest
+            centre, slack, risk = _rounding_error(errors[:added], keep)
+            cuts = (np.array([slack, 0, -slack]) - leads[n] - centre) / step - lowest
             high, middle, low = np.clip(np.floor(cuts) + 1, 0, size).astype(np.intp)
-            failing = law[:low].sum() + np.array([law[low:high].sum(), law[low:middle].sum(), 0])
+            between = [mass[low:high].sum(), mass[low:middle].sum(), 0]
+            failing = mass[:low].sum() + np.array(between)
             table[:, n] = np.clip(1 - failing + [-risk, 0, risk], 0, 1)
     table[:, leads + ranked[n_positive:].sum() > 0] = 1
     return table
+
+
+def _rounding_error(errors: Floats, keep: float) -> tuple[float, float, float]:
+    """The kept words' errors add up to within a slack of a centre, except with some risk.
+
+    Returns the centre, slack and risk of the whole range, or of Hoeffding's bound if narrower.
+    """
+    whole_range = float(np.abs(errors).sum()) / 2
+    hoeffding = math.sqrt(errors @ errors * -math.log(_RISK) / 2)
+    if whole_range <= hoeffding:
+        return float(errors.sum()) / 2, whole_range, 0.0
+    return float(errors.sum()) * keep, hoeffding, _RISK
