@@ -64,6 +64,19 @@ def grouped(group, decimal):
 CLEAN = written()
 LINES = CLEAN.splitlines(keepends=True)
 RECORDS = [json.dumps(dict(zip(HEADER, row, strict=True)), default=str) for row in ROWS]
+ARFF = """% Customers, by region
+
+@RELATION 'the customers'
+@ATTRIBUTE city {Nice, 'São Paulo', Oslo}
+@attribute 'age'\tinteger % in years
+@attribute income REAL
+@attribute joined date "yyyy-MM-dd"
+@attribute member {True,False}
+@attribute label{yes,no}
+
+@data
+% The first rows
+""" + "".join(LINES[1:]).replace("São Paulo", "'São Paulo'").replace(",,", ", ?, ")
 FORMS = {
     "clean": CLEAN,
     "tabs": written("\t"),
@@ -78,10 +91,14 @@ FORMS = {
     "typographic minus": CLEAN.replace("-987", "−987"),
     "exponents": written(number="{:.9e}".format),
     "all quoted": written(quoting=csv.QUOTE_ALL),
+    "single quotes": written(quoting=csv.QUOTE_ALL, quotechar="'"),
+    "single quotes around commas": written(number=grouped(",", "."), quotechar="'"),
+    "single quotes and spaces": written(" ", quoting=csv.QUOTE_NONNUMERIC, quotechar="'"),
     "spaces around quotes": written(quoting=csv.QUOTE_ALL).replace('","', '" , "'),
     "a declared separator": "sep=;\n" + written(";"),
     "UTF-8 with a mark": CLEAN.encode("utf-8-sig"),
     "UTF-16": written("\t").encode("utf-16"),
+    **{f"{order} without a mark": CLEAN.encode(order) for order in ("utf-16-le", "utf-16-be")},
     "Windows-1252": CLEAN.encode("cp1252"),
     "decomposed accents": unicodedata.normalize("NFD", CLEAN),
     "Windows line ends": CLEAN.replace("\n", "\r\n"),
@@ -89,6 +106,12 @@ FORMS = {
     "a title": "Customers, by region\n\n" + CLEAN,
     "a padded title": "Customers;;;;;\n;;;;;\n" + written(";"),
     "comments": "# exported today\n# by, hand, from, the, old, system\n" + CLEAN,
+    **{f"300 comments after {m}": f"{m} a remark; of, ours\n" * 300 + CLEAN for m in ("#", "%")},
+    "Markdown": "".join(f"| {line} |\n" for line in written("|").splitlines()).replace(
+        "\n", "\n" + "|---" * 6 + "|\n", 1
+    ),
+    "ARFF": ARFF,
+    "ARFF from Windows, zipped": zipped({"a.arff": ARFF.replace("\n", "\r\n").encode("cp1252")}),
     "group names": "Who,,Money,,Status,Outcome\n" + CLEAN,
     "units": "".join([LINES[0], ",years,EUR,,,\n", *LINES[1:]]),
     "a total": CLEAN + "Total,294,3104520.0,,,\nSource: the bank\n",

@@ -111,7 +111,7 @@ def test_a_killed_batch_resumes_with_nothing_lost_or_doubled(films, tmp_path):
     command = [sys.executable, "-m", "explainers.cli", "batch", *OPTIONS, "--jobs", "2"]
     running = subprocess.Popen([*command, "--out", out], stderr=subprocess.DEVNULL)
     try:
-        while not (out.exists() and out.read_bytes().count(b"\n") > 6):
+        while not (lines.exists() and lines.read_bytes().count(b"\n") > 2):
             assert running.poll() is None
             time.sleep(0.01)
         children = psutil.Process(running.pid).children()
@@ -126,6 +126,7 @@ def test_a_killed_batch_resumes_with_nothing_lost_or_doubled(films, tmp_path):
     batch(tmp_path / "unbroken.jsonl", limit=limit)
     assert timeless(lines) == timeless(tmp_path / "unbroken.jsonl")
     assert pd.read_csv(out)["index"].tolist() == np.repeat(range(limit), 3).tolist()
+    assert not list(tmp_path.glob(".*"))
     deadline = time.monotonic() + 60
     while any(map(is_alive, children)):
         assert time.monotonic() < deadline, "a worker outlived its batch"
@@ -205,6 +206,28 @@ def test_other_peoples_files_and_other_runs_are_safe(films, tmp_path):
     assert ".jsonl, .csv or .parquet" in batch(tmp_path / "out.xlsx").stderr
     with journal.opened(tmp_path / "busy.jsonl", {}):
         assert "Another batch is writing" in batch(tmp_path / "busy.jsonl").stderr
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.parquet"])
+def test_ctrl_c_keeps_the_finished_rows_and_a_full_disk_keeps_the_old_table(films, tmp_path, name):
+    job, out = plan(films, ["lime"], theory=False), tmp_path / name
+
+    def failing(error):
+        def work(job, indices):
+            yield job.line(indices[0])
+            raise error
+
+        return work
+
+    with pytest.raises(KeyboardInterrupt):
+        run(job, 5, out, failing(KeyboardInterrupt()))
+    read = pd.read_csv if name == "out.csv" else pd.read_parquet
+    assert read(out)["index"].tolist() == [0]
+    before = out.read_bytes()
+    with pytest.raises(ex.ExplainError, match="No space left"):
+        run(job, 5, out, failing(OSError(28, "No space left on device")))
+    assert out.read_bytes() == before
+    assert sorted(path.name for path in tmp_path.iterdir()) == [name, f"{name}.jsonl"]
 
 
 def test_a_failed_instance_is_recorded_and_the_rest_go_on(films, tmp_path):

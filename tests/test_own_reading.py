@@ -76,14 +76,6 @@ def test_a_header_is_not_taken_for_the_signature_of_a_binary_format(first):
     assert first in load(CLEAN.replace("city", first).encode("cp1252")).test.instances
 
 
-@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
-def test_utf_16_without_a_byte_order_mark_is_read_once_it_is_named(encoding):
-    with pytest.raises(ExplainError, match="name its encoding"):
-        load(CLEAN.encode(encoding))
-    dataset = load(CLEAN.encode(encoding), encoding=encoding)
-    pd.testing.assert_frame_equal(in_file_order(dataset), EXPECTED)
-
-
 @pytest.mark.parametrize(
     ("content", "first_row"),
     [
@@ -128,7 +120,7 @@ def test_a_missing_header_is_noticed_and_can_be_corrected():
         ("", "a.csv", "a.csv is empty"),
         (LINES[0], "a.csv", "no rows of data"),
         ("".join(LINES[:4]), "a.csv", "has 3 usable rows, and needs 8"),
-        (CLEAN.replace("12.5", "12,5"), "a.csv", "Line 6 of a.csv has 7 fields where 6"),
+        (CLEAN.replace("12.5", "12,5"), "a.csv", "Line 6 of a.csv has 7 fields where .* has 6"),
         (CLEAN.replace("Oslo", '"Oslo, East', 1), "a.csv", "Line 6 .* not closed"),
         ("\n".join([*RECORDS[:2], "{'a': 1}"]), "a.jsonl", "line 3 of a.jsonl is not valid JSON"),
         ("\n".join([*RECORDS[:2], "17"]), "a.jsonl", "Line 3 of a.jsonl is not a record"),

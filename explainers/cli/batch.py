@@ -9,9 +9,9 @@ import click
 
 from explainers.cli import options
 from explainers.cli.source import Source, source_options
-from explainers.cli.terminal import check_folder, write_file
 from explainers.core.errors import ExplainError, SettingsError
 from explainers.core.prose import count
+from explainers.core.writing import check_destination, write_file
 from explainers.data.dataset import Dataset
 from explainers.data.files.assembly import OwnDataset
 
@@ -71,9 +71,11 @@ def batch(
 
     if jobs and scheduler:
         raise SettingsError("Give either --jobs or --scheduler, not both.")
-    for path in filter(None, (out, html)):
-        check_folder(path)
+    inputs = source.inputs()
+    check_destination(out, inputs=inputs)
     journal = journal_of(out)
+    for path in filter(None, (journal, html)):
+        check_destination(path, inputs=inputs)
     if per_part and journal == out:
         raise SettingsError(
             "--per-part applies only to .csv and .parquet. A .jsonl file always has every part."
@@ -113,7 +115,7 @@ def batch(
     link = report.catalogue_links(job, stem=source.stem)
     print_leaderboard(job, board, link)
     if html:
-        write_file(html, report.report(job, board, link))
+        write_file(html, report.report(job, board, link), inputs=[*inputs, out, journal])
     click.echo(
         f"{out} holds {count(board.n_instances, 'instance')}. This run took {elapsed:.1f} s."
     )

@@ -1,6 +1,5 @@
 """`sidelight explain`."""
 
-import contextlib
 import dataclasses
 from pathlib import Path
 
@@ -11,9 +10,10 @@ from explainers.api.functions import compare
 from explainers.api.scoring import score
 from explainers.cli import options
 from explainers.cli.source import Source, source_options
-from explainers.cli.terminal import check_folder, progress_bar, write_file
+from explainers.cli.terminal import progress_bar
 from explainers.core.errors import ExplainError, SettingsError
 from explainers.core.results import ONE
+from explainers.core.writing import check_destination, naming_write_errors, write_file
 from explainers.data.catalogue import DATASETS, DEFAULT_DATASET
 from explainers.data.dataset import Dataset, instance_at
 from explainers.data.files.assembly import OwnDataset
@@ -60,8 +60,9 @@ def explain(
     given = {"--index": index, "--line": line, "--text": text, "--image": image}
     if len(both := [flag for flag, value in given.items() if value is not None]) > 1:
         raise SettingsError(f"Give either {both[0]} or {both[1]}, not both.")
+    inputs = [*source.inputs(), *([image] if image else [])]
     for path in filter(None, (html, figures)):
-        check_folder(path)
+        check_destination(path, inputs=inputs)
     settings = options.parse_settings(assignments)
     if image and not (source.dataset or source.data):
         source = dataclasses.replace(source, dataset="photos")
@@ -93,7 +94,7 @@ def explain(
         raise ExplainError(" ".join(dict.fromkeys(comparison.failures.values())))
     if html or figures:
         scores = score(trained, comparison, runs=0 if seconds else None)
-        _write(Exports(comparison, scores, about(trained, seed)), html, figures)
+        _write(Exports(comparison, scores, about(trained, seed)), html, figures, inputs)
     if as_json:
         click.echo(comparison.to_json())
     else:
@@ -102,14 +103,17 @@ def explain(
         print_comparison(comparison, trained)
 
 
-def _write(exports: Exports, html: Path | None, folder: Path | None) -> None:
-    if html:
-        write_file(html, exports.report())
+def _write(exports: Exports, html: Path | None, folder: Path | None, inputs: list[Path]) -> None:
+    files = {html: exports.report()} if html else {}
     if folder:
-        with contextlib.suppress(OSError):
-            folder.mkdir()
-        for name, content in exports.figures().items():
-            write_file(folder / name, content)
+        with naming_write_errors(folder):
+            folder.mkdir(exist_ok=True)
+        files |= {folder / name: content for name, content in exports.figures().items()}
+    # If one file is refused, none is written.
+    for path in files:
+        check_destination(path, inputs=inputs)
+    for path, content in files.items():
+        write_file(path, content, inputs=inputs)
 
 
 def _instance(data: Dataset, index: int | None, line: int | None) -> object:

@@ -5,8 +5,10 @@ from pathlib import Path
 import click
 
 from explainers.cli import options
-from explainers.cli.terminal import check_folder, progress_bar, write_file
+from explainers.cli.terminal import progress_bar
 from explainers.core.errors import SettingsError, unknown
+from explainers.core.writing import check_destination, write_file
+from explainers.data.catalogue import local_files
 from explainers.experiments.papers import EXPERIMENTS
 from explainers.experiments.papers.protocol import RunOptions
 from explainers.figures.report import Section, document, sections_html
@@ -44,7 +46,7 @@ def reproduce(
 
     if name is not None and name not in EXPERIMENTS:
         raise SettingsError(unknown("experiment", name, EXPERIMENTS))
-    check_folder(html)
+    check_destination(html, inputs=local_files())
     sections: list[Section] = []
     for each in [name] if name else EXPERIMENTS:
         with progress_bar(each) as progress:

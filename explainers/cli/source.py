@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,7 @@ import click
 from explainers.api.loading import model_for, roles_for
 from explainers.cli.terminal import printable, progress_bar
 from explainers.core.errors import SettingsError
-from explainers.data.catalogue import DATASETS, DEFAULT_DATASET, load_dataset
+from explainers.data.catalogue import DATASETS, DEFAULT_DATASET, load_dataset, local_files
 from explainers.data.dataset import Dataset, Split
 from explainers.data.files.assembly import OwnDataset
 from explainers.data.files.options import (
@@ -24,18 +25,20 @@ from explainers.data.files.options import (
 )
 from explainers.data.files.roles import ColumnRoles
 from explainers.models.catalogue import MODEL_NAMES, TrainedModel
+from explainers.models.files.code import REFERENCE as CODE_REFERENCE
 from explainers.models.files.loading import is_file_or_code
 from explainers.models.files.validation import notes_of
+from explainers.models.neural.loading import PREFIX as HUB_PREFIX
 
 _OPTIONS = [
     click.option("--dataset", help=f"One of {', '.join(DATASETS)}; by default the first."),
     click.option(
         "--data",
         type=click.Path(path_type=Path),
-        help="Your own: CSV, TSV, Excel, Parquet, JSON Lines, or a folder or zip of class folders.",
+        help="Your data: CSV, TSV, Excel, Parquet, JSON, ARFF, or class folders, zipped or not.",
     ),
     click.option("--label", metavar="COLUMN", help="The column to predict; guessed if not given."),
-    click.option("--no-label", is_flag=True, help="There is none. This needs a trained model."),
+    click.option("--no-label", is_flag=True, help="The data has no label. Needs a trained model."),
     click.option(
         "--text-column", metavar="COLUMN", help="Explain this column's text; '' for none."
     ),
@@ -70,6 +73,17 @@ class Source:
     model: str | None = None
     trust: bool = False
     stem: bool = False
+
+    def inputs(self) -> list[Path]:
+        """The files and folders that may be read, which no output may replace."""
+        paths = [self.data] if self.data else local_files()
+        if self.model:
+            paths.append(Path(self.model.removeprefix(HUB_PREFIX)))
+            if code := CODE_REFERENCE.fullmatch(self.model):
+                module = code["module"]
+                paths += [Path(module), Path(f"{module.replace('.', '/')}.py")]
+        # Path.expanduser would raise on a glass-box rule that starts with a tilde.
+        return [Path(os.path.expanduser(path)) for path in paths]  # noqa: PTH111
 
     def read(self) -> Dataset | ColumnRoles:
         if self.data is None:

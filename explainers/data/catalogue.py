@@ -10,6 +10,7 @@ from explainers.core.errors import DataError, unknown
 from explainers.core.results import InputKind
 from explainers.data import images, tables, texts
 from explainers.data.dataset import Dataset, Split, split_table, split_texts
+from explainers.data.downloads import find_local
 
 
 @dataclass(frozen=True)
@@ -161,6 +162,13 @@ def load_dataset(name: str) -> Dataset:
     if not isinstance(name, str) or name not in DATASETS:
         raise DataError(unknown("data set", name, DATASETS))
     return _load(name, paths.data_folder(), paths.home())
+
+
+def local_files() -> list[Path]:
+    """The catalogue's data files that are on this machine."""
+    remote = (texts.RESTAURANTS, texts.YELP, *texts.TWEETS.values(), tables.ADULT, tables.GERMAN)
+    names = [texts.NEWSGROUPS_ARCHIVE, *(file.name for file in remote)]
+    return list(filter(None, map(find_local, names)))
 
 
 def entry_of(dataset: Dataset) -> Entry | None:

@@ -1,6 +1,7 @@
 """Finding a data file: in SIDELIGHT_DATA, in the cache, or by a checked download."""
 
 import hashlib
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -49,6 +50,8 @@ def _download(file: RemoteFile) -> Path:
     import pooch
 
     destination = cache_folder() / file.name
+    # With no logging set up, Python prints a warning on standard error.
+    logging.getLogger(__name__).warning("Downloading %s from %s.", file.name, file.url)
     pooch.get_logger().setLevel("WARNING")
     try:
         destination.parent.mkdir(parents=True, exist_ok=True)

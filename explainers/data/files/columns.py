@@ -57,9 +57,8 @@ def read_columns(raw: RawTable, options: ReadOptions) -> dict[str, TypedColumn]:
     if options.text_column:
         given[find_name("column", options.text_column, names)] = "text"
     every = [Cells(raw, name) for name in names]
-    kinds = {
-        c: c.guess if given.get(c.name, "ignore") == "ignore" else given[c.name] for c in every
-    }
+    known = {**raw.declared_types, **{n: kind for n, kind in given.items() if kind != "ignore"}}
+    kinds = {cells: known.get(cells.name) or cells.guess for cells in every}
     evidence = {
         c: _LOCALE_FORMATS[kind].evidence(c.distinct)
         for c, kind in kinds.items()

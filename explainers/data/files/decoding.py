@@ -1,7 +1,6 @@
 """From bytes to text, with one kind of line ending and composed accents."""
 
 import re
-import string
 import unicodedata
 
 from explainers.core.errors import DataError
@@ -9,8 +8,8 @@ from explainers.core.messages import Flag, Message
 from explainers.data.files.spelling import cited
 
 # With a second Latin code page or Greek in the list, some Western files are mistaken for it.
-# UTF-16 needs its byte order mark: without one, chardet often picks the wrong order.
 _CANDIDATES = "utf-8 utf-8-sig utf-16 utf-32 cp1252 cp1251 cp932 cp949 gb18030".split()
+_BYTE_ORDERS = ["utf-16-le", "utf-16-be"]
 _NON_ASCII_WORD = re.compile(r"[^\s,;|\"]{0,20}[^\x00-\x7f][^\s,;|\"]*")
 _ENCODING = Flag("--encoding")
 
@@ -43,8 +42,13 @@ def _detect(content: bytes) -> str | None:
     import chardet
 
     # chardet would take a header such as "BMI,age" for the signature of a bitmap.
-    rest = content.lstrip(string.ascii_letters.encode())
-    return chardet.detect(rest, include_encodings=_CANDIDATES, max_bytes=len(rest) + 1)["encoding"]
+    rest = content[2:] if content[:2].isalpha() else content
+    candidates = _CANDIDATES + _BYTE_ORDERS
+    found = chardet.detect(rest, include_encodings=candidates, max_bytes=len(rest) + 1)["encoding"]
+    if found in _BYTE_ORDERS:
+        # chardet takes a table of digits for Chinese in the other byte order, which has no lines.
+        return max([found, *_BYTE_ORDERS], key=lambda o: content.decode(o, "replace").count("\n"))
+    return found
 
 
 def _normalised(text: str) -> str:

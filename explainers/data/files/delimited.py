@@ -1,5 +1,6 @@
 """Reading CSV, TSV and other delimited text."""
 
+import contextlib
 import csv
 import io
 import itertools
@@ -11,27 +12,33 @@ from typing import Any
 
 from explainers.core import limits
 from explainers.core.errors import DataError
-from explainers.data.files.decoding import decode
 from explainers.data.files.grid import ABOVE_THE_TABLE, RawTable, Rows, check_shape
 from explainers.data.files.layout import find_table
 from explainers.data.files.options import SEPARATORS, ReadOptions
 
 _DECLARED_SEPARATOR = re.compile(r'"?sep=(.)"?[,;\t]*$', re.I | re.M)
 _CODE_FENCE = re.compile(r"\A\s*```\w*$|^```\s*\Z", re.M)
+# Not "#word", with which a list of tweets may start.
+_COMMENTS = re.compile(r"(?:(?:#+(?!\w)|%|//).*\n+){4,}+(?=.)")
+_MARKDOWN_RULE = re.compile(r"^\|?(?: *:?-{2,}:? *\|)+(?: *:?-{2,}:? *)?$", re.M)
 _SAMPLE_CHARACTERS = 50_000
-_SPACED_NUMBERS = re.compile(r"\d +-?\d")
+_SPACED_NUMBERS = re.compile(r"""\d['"]? +['"]?-?\d""")
 _REGULAR_SHARE = 0.6
 _NO_SEPARATOR = "\0"
 
 
-def read_delimited(name: str, content: bytes, options: ReadOptions) -> RawTable:
-    text, notes = decode(name, content, options.encoding)
+def read_delimited(name: str, text: str, options: ReadOptions) -> RawTable:
+    notes: list[str] = []
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_FILE_BYTES))
     if '"' not in text:
         # Then every line is a row, and too many can be refused before any is parsed.
         check_shape(name, text.count("\n") - 2 * text.count("\n\n") - ABOVE_THE_TABLE, 1)
     if "```" in text[:100]:
         text = _CODE_FENCE.sub(lambda fence: "\n" * fence[0].count("\n"), text)
+    if _MARKDOWN_RULE.search(text, 0, _SAMPLE_CHARACTERS):
+        text = _MARKDOWN_RULE.sub("", text, count=1)
+    if not options.header_line:
+        text = _without_comments(text, notes)
     separator = SEPARATORS.get(options.separator or "", options.separator)
     if declared := _DECLARED_SEPARATOR.match(text):
         text, separator = text[declared.end() :], separator or declared[1]
@@ -47,11 +54,34 @@ def read_delimited(name: str, content: bytes, options: ReadOptions) -> RawTable:
     return replace(raw, notes=(*notes, *raw.notes), separator=separator)
 
 
-def _find_separator(sample: str) -> str:
-    """The candidate under which CleverCSV finds the rows most consistent.
+def _without_comments(text: str, notes: list[str]) -> str:
+    """Blank out a block of comments at the top. Its last line stays, since it may be the header."""
+    block = _COMMENTS.match(text)
+    if not block:
+        return text
+    end = text.rfind("\n", 0, len(block[0].rstrip("\n"))) + 1
+    n_lines = text.count("\n", 0, end)
+    notes.append(f"Skipped the comments on lines 1 to {n_lines}.")
+    return "\n" * n_lines + text[end:]
 
-    It is not asked about quotes: in files of texts, it often takes apostrophes for them.
+
+def _quote_mark(sample: str, separator: str) -> str:
+    """A single quote, if it encloses every field that it opens and no double quote opens one.
+
+    CleverCSV is not asked: in files of texts, it often takes apostrophes for quotes.
     """
+    if "'" not in sample:
+        return '"'
+    mark, lines = re.escape(separator), sample[: sample.rfind("\n") + 1]
+    start = rf"(?:^|(?<={mark})) *+"
+    rest, n_enclosed = re.subn(
+        rf"{start}'(?:[^'\\\n]|\\.|'')*+' *(?={mark}|$)", "", lines, flags=re.M
+    )
+    return "'" if n_enclosed > 1 and not re.search(rf"{start}['\"]", rest, re.M) else '"'
+
+
+def _find_separator(sample: str) -> str:
+    """The candidate under which CleverCSV finds the rows most consistent."""
     from clevercsv.consistency import ConsistencyDetector
     from clevercsv.dialect import SimpleDialect
 
@@ -61,14 +91,17 @@ def _find_separator(sample: str) -> str:
     candidates = [mark for mark in present if all(mark in line for line in lines)] or present
     if not candidates and _SPACED_NUMBERS.search(sample):
         candidates = [" "]
-    dialects = [SimpleDialect(mark, '"', "") for mark in candidates or [_NO_SEPARATOR]]
+    dialects = [SimpleDialect(m, _quote_mark(sample, m), "") for m in candidates or [_NO_SEPARATOR]]
     scores = ConsistencyDetector().compute_consistency_scores(sample, dialects)
     return max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter or _NO_SEPARATOR
 
 
 def _is_one_column(sample: str, separator: str) -> bool:
     """A lone first cell is a title if a table follows. Otherwise it heads a list of texts."""
-    rows = csv.reader(io.StringIO(sample), delimiter=separator, skipinitialspace=True)
+    quote = _quote_mark(sample, separator)
+    rows = csv.reader(
+        io.StringIO(sample), delimiter=separator, quotechar=quote, skipinitialspace=True
+    )
     widths = [len(row) for row in rows if any(row)]
     below = list(itertools.dropwhile(lambda width: width == 1, widths))
     if len(below) < min(len(widths), max(2, len(widths) / 3)) or not below:
@@ -81,6 +114,13 @@ def _is_one_column(sample: str, separator: str) -> bool:
 
 def _split(name: str, text: str, separator: str, notes: list[str]) -> Rows:
     """Split with standard quoting, or else with another style that fits the whole file."""
+    if _quote_mark(text, separator) == "'":
+        with contextlib.suppress(_BadQuote):
+            # Weka writes an apostrophe inside a field as \', and most other programs double it.
+            escape = "\\" if "\\'" in text else None
+            rows = _collect(name, text, separator, quotechar="'", escapechar=escape)
+            notes.append("Single quotation marks around fields were dropped.")
+            return rows
     if separator == "\t" and _is_unquoted(text):
         return _collect(name, text, separator, quoting=csv.QUOTE_NONE)
     try:

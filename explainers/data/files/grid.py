@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 
 from explainers.core import limits
 from explainers.core.errors import DataError
+from explainers.data.files.options import ColumnType
 
 # A number stays a number if the file's format has types. An empty cell is "".
 Cell: TypeAlias = str | int | float
@@ -24,7 +25,7 @@ class RawTable:
     """Named columns of untyped cells.
 
     Row i comes from `places[i]`: a line, row, record or file, as `place_kind` says. `sheets`
-    lists a workbook's sheets.
+    lists a workbook's sheets. `declared_types` has the column types that the file itself states.
     """
 
     name: str
@@ -35,6 +36,7 @@ class RawTable:
     separator: str | None = None
     sheets: tuple[str, ...] = ()
     images: Sequence[Any] = field(default=(), repr=False)
+    declared_types: Mapping[str, ColumnType] = field(default_factory=dict)
 
     @property
     def is_folder(self) -> bool:

@@ -20,6 +20,7 @@ _QUANTITY = re.compile(r"[-+−(]?[$€£]? ?[.,]?\d[\d\s.,'/:eE+-]*[%)€]?")
 _TOTAL = re.compile(r"((grand|sub) ?)?(totals?|totale|sum|summe|somme|gesamt|average|mean):?")
 _REMARK = re.compile(r"#|//|\*|(source|notes?|generated|exported)\b|\(\d+ rows?", re.I)
 _FEW_SHORT = 0.1
+_ENOUGH_ROWS = 10
 
 
 def find_table(
@@ -36,7 +37,11 @@ def find_table(
     else:
         top = _first_row(rows.cells[:_SAMPLE], rows.lines)
     first, below = rows.cells[top], rows.cells[top + 1 : top + _SAMPLE]
-    has_header = not _is_data(first, below) if header_line is None else header_line > 0
+    usual_width = statistics.mode(map(len, below)) if below and counts_fields else len(first)
+    if header_line is None:
+        has_header = not (_is_data(first, below) or _is_cut_off(first, below, usual_width))
+    else:
+        has_header = header_line > 0
     if top:
         notes.append(f"Skipped {places(place_kind, rows.lines[:top])}, above the table.")
     if not has_header and header_line is None:
@@ -48,7 +53,7 @@ def find_table(
                 ".",
             )
         )
-    header: Row = first if has_header else [""] * len(first)
+    header: Row = first if has_header else [""] * _width_without_header(first, below, usual_width)
     body = dict(zip(rows.lines[top + has_header :], rows.cells[top + has_header :], strict=True))
     if counts_fields and body and all(len(r) == len(header) + 1 and r[-1] for r in body.values()):
         header = ["", *header]
@@ -64,11 +69,12 @@ def find_table(
     leave_out(_units(body), "units, not data")
     leave_out(_footer(body, len(header)), "a total or a remark below the data")
     if counts_fields:
-        _check_long_rows(rows.name, body, header)
+        _check_long_rows(rows.name, body, header, rows.lines[top] if has_header else None)
         width = max((j + 1 for j, cell in enumerate(header) if cell != ""), default=len(header))
         short = [line for line, row in body.items() if len(row) < width]
         if len(short) <= max(1, _FEW_SHORT * len(body)):
-            leave_out(short, f"fewer than the header's {count(width, 'field')}")
+            whose = "the header's" if has_header else "the usual"
+            leave_out(short, f"fewer than {whose} {count(width, 'field')}")
         else:
             notes.append(f"The fields that {places(place_kind, short)} lack were read as missing.")
     if not body:
@@ -100,7 +106,7 @@ def _first_row(rows: Sequence[Row], lines: Sequence[int]) -> int:
     for i in range(top, min(top + 20, len(rows) - 2)):
         row, after = rows[i], rows[i + 1]
         stands_apart = lines[i + 1] > lines[i] + 1 or _filled(row) < _filled(after)
-        is_remark = str(row[0]).startswith(("#", "//")) or str(row[0]).endswith(":")
+        is_remark = str(row[0]).startswith(("#", "//", "% ")) or str(row[0]).endswith(":")
         if (stands_apart or is_remark) and _are_names(after, rows[i + 2 :]):
             top = i + 1
         elif not is_remark:
@@ -146,6 +152,18 @@ def _is_data(row: Row, below: Sequence[Row]) -> bool:
     return is_alike
 
 
+def _is_cut_off(row: Row, below: Sequence[Row], width: int) -> bool:
+    """Whether the row is the end of a row of data, as when a file is split at a given size."""
+    # The first cell may be only the end of a value.
+    return len(row) < width and _is_data([""] * (width - len(row) + 1) + row[1:], below)
+
+
+def _width_without_header(first: Row, below: Sequence[Row], usual_width: int) -> int:
+    """The first row sets the width, unless it is shorter than usual or the only long row."""
+    is_exception = len(below) >= _ENOUGH_ROWS and all(len(row) < len(first) for row in below)
+    return usual_width if is_exception else max(len(first), usual_width)
+
+
 def _units(body: dict[int, Row]) -> list[int]:
     """The line of a row of units: words above the columns of numbers, and nothing elsewhere."""
     lines = list(body)[:_SAMPLE]
@@ -174,14 +192,16 @@ def _footer(body: dict[int, Row], width: int) -> list[int]:
     return [line for line in found if fold(body[line][0]) not in firsts]
 
 
-def _check_long_rows(name: str, body: dict[int, Row], header: Row) -> None:
+def _check_long_rows(name: str, body: dict[int, Row], header: Row, header_line: int | None) -> None:
+    expected = f"the header on line {header_line} has" if header_line else "the other lines have"
     for line, row in body.items():
         if len(row) > len(header) and _filled(row[len(header) :]):
             raise DataError(
                 Message(
-                    f"Line {line} of {name} has {len(row)} fields where {len(header)} are "
-                    f"expected, so {cited(row[len(header)])} has no column. A text or a number "
-                    "that holds the separator must be in quotation marks. Or name the separator",
+                    f"Line {line} of {name} has {len(row)} fields where {expected} "
+                    f"{len(header)}, so {cited(row[len(header)])} has no column. A text or a "
+                    "number that holds the separator must be in quotation marks. Or name the "
+                    "separator",
                     Flag("--separator"),
                     ".",
                 )

@@ -1,19 +1,23 @@
 """Reading any of the formats. The format is recognised mainly from the file's content."""
 
 import re
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from explainers.core.errors import DataError
 from explainers.core.progress import Progress, silent
 from explainers.data.files import folders, packing
+from explainers.data.files.arff import is_arff, read_arff
+from explainers.data.files.decoding import decode
 from explainers.data.files.delimited import read_delimited
 from explainers.data.files.grid import RawTable, check_shape
 from explainers.data.files.options import ReadOptions
+from explainers.data.files.other_formats import refuse_other_formats
 from explainers.data.files.records import read_json, read_parquet
 from explainers.data.files.workbooks import OLD_EXCEL, read_workbook
 from explainers.maskers.image import ENDINGS as IMAGE_ENDINGS
 
-_TABLE_ENDINGS = "csv tsv tab xlsx xlsm xls parquet jsonl ndjson json".split()
+_TABLE_ENDINGS = "csv tsv tab xlsx xlsm xls parquet jsonl ndjson json arff".split()
 _JSON_ENDINGS = (".jsonl", ".ndjson", ".json")
 _JSON_START = re.compile(rb'(\xef\xbb\xbf)?[\s\[]*\{\s*"')
 _OTHER_BOOKS = {"content.xml": "an OpenDocument file", "xl/workbook.bin": "a binary workbook"}
@@ -72,6 +76,13 @@ def _read_table(name: str, content: bytes, options: ReadOptions) -> RawTable:
     elif _JSON_START.match(content) or any(ending in _JSON_ENDINGS for ending in endings):
         raw = read_json(name, content, options)
     else:
-        raw = read_delimited(name, content, options)
+        raw = _read_text(name, content, options)
     check_shape(name, len(raw.places), len(raw.columns))
     return raw
+
+
+def _read_text(name: str, content: bytes, options: ReadOptions) -> RawTable:
+    text, notes = decode(name, content, options.encoding)
+    refuse_other_formats(name, text)
+    raw = read_arff(name, text) if is_arff(text) else read_delimited(name, text, options)
+    return replace(raw, notes=(*notes, *raw.notes))

@@ -1,12 +1,13 @@
-"""A batch from start to end: resume its file, do what is missing, and keep the score."""
+"""Running a batch: resume its file, explain the missing instances, and fill the leaderboard."""
 
 import gc
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from explainers.core.errors import InputError
+from explainers.core.writing import naming_write_errors, replacing
 from explainers.evaluation.leaderboard import Leaderboard
 from explainers.experiments.batch import journal
 from explainers.experiments.batch.job import Job
@@ -18,7 +19,7 @@ _JSON_LINES = (".jsonl", ".ndjson")
 
 
 def journal_of(out: Path) -> Path:
-    """A table is made from the JSON Lines file beside it, which is what resumes."""
+    """The JSON Lines file that a batch resumes from. A CSV or Parquet output has one beside it."""
     suffix = out.suffix.lower()
     if suffix in _JSON_LINES:
         return out
@@ -41,9 +42,12 @@ def run(
     *,
     per_part: bool = False,
 ) -> Leaderboard:
-    """See that `out` holds the first instances. `report` counts those that were still missing."""
+    """Explain those of the first `n_instances` that `out` does not hold yet.
+
+    `report` is told how many of them are done, and how many there are.
+    """
     board, path = Leaderboard(job.methods), journal_of(out)
-    with _naming_write_errors(out), ExitStack() as stack:
+    with naming_write_errors(out), ExitStack() as stack:
         # Reading lines sets off many collections, which need not walk the model and its data.
         gc.freeze()
         stack.callback(gc.unfreeze)
@@ -54,7 +58,7 @@ def run(
             done.add(record.index)
         write = None
         if path != out:
-            file = stack.enter_context(out.open("wb"))
+            file = stack.enter_context(replacing(out, is_locked=True))
             write = stack.enter_context(
                 WRITERS[out.suffix.lower()](file, columns(per_part=per_part))
             )
@@ -65,19 +69,16 @@ def run(
         report(0, len(missing))
         stack.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", ".*unnecessary computation time")
-        for n, line in enumerate(stack.enter_context(closing(work(job, missing))), start=1):
-            lines.append(line)
-            record = Record.from_line(line)
-            record.add_to(board)
-            if write:
-                write(record.rows(per_part=per_part))
-            report(n, len(missing))
+        try:
+            for n, line in enumerate(stack.enter_context(closing(work(job, missing))), start=1):
+                lines.append(line)
+                record = Record.from_line(line)
+                record.add_to(board)
+                if write:
+                    write(record.rows(per_part=per_part))
+                report(n, len(missing))
+        except KeyboardInterrupt:
+            # Closing without an error keeps the table of the instances that are done.
+            stack.close()
+            raise
     return board
-
-
-@contextmanager
-def _naming_write_errors(out: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"Cannot write {error.filename or out}: {error.strerror}.") from error

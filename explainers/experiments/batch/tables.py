@@ -15,7 +15,6 @@ _ROWS_IN_A_GROUP = 10_000
 def _csv(file: BinaryIO, columns: Columns) -> Iterator[Write]:
     def write(rows: Iterable[Row], *, header: bool = False) -> None:
         file.write(csv_text(columns, rows, header=header).encode(errors="replace"))
-        file.flush()
 
     write([], header=True)
     yield write
