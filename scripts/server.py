@@ -46,19 +46,31 @@ def running_study(
     return running([*_SIDELIGHT, "study", "serve", str(file), *options], port)
 
 
-@contextmanager
 def running(
     command: Sequence[str],
     port: int | None = None,
     folder: Path | None = None,
     environment: Mapping[str, str] | None = None,
+) -> AbstractContextManager[Server]:
+    port = unused_port(port or 0)
+    return listening([*command, "--port", str(port)], port, folder, environment)
+
+
+def unused_port(wanted: int = 0) -> int:
+    with socket.create_server(("127.0.0.1", wanted)) as probe:
+        return int(probe.getsockname()[1])
+
+
+@contextmanager
+def listening(
+    command: Sequence[str],
+    port: int,
+    folder: Path | None = None,
+    environment: Mapping[str, str] | None = None,
 ) -> Iterator[Server]:
-    """On leaving, a traceback in the server's log is raised as an error."""
-    with socket.create_server(("127.0.0.1", port or 0)) as probe:
-        port = int(probe.getsockname()[1])
+    """Run a command that listens on `port`. On leaving, a traceback in its log raises an error."""
     with tempfile.TemporaryFile("w+") as log:
-        arguments = [*command, "--port", str(port)]
-        server = subprocess.Popen(arguments, cwd=folder, env=environment, stdout=log, stderr=log)
+        server = subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)
         try:
             deadline = time.monotonic() + _PATIENCE
             while (

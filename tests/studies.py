@@ -5,10 +5,18 @@ import io
 import secrets
 
 import tomlkit
+from click.testing import CliRunner
 
+from explainers.cli import main
 from explainers.study import design_file, export, source
 from explainers.study.study import Study
 from tests.toys import corpus
+
+
+def run(*arguments, status=0):
+    result = CliRunner().invoke(main, ["study", *map(str, arguments)], catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result.output
 
 
 def write(folder, protocol="keywords", name="trial", **changes):

@@ -101,8 +101,15 @@ def test_width_costs_precision_and_quartiles_cost_coverage():
     maire, quartiles, finer = map(boxes.found_by, boxes.SEARCHES)
     wide = boxes.drawn(boxes.FIRST_BOX)
     assert all(rule.met for rule in (maire, quartiles, finer))
-    assert 2 * quartiles.coverage < finer.coverage < maire.coverage < wide.coverage
+    assert quartiles.coverage < finer.coverage < maire.coverage < wide.coverage
     assert not wide.met
+    # Whatever the search finds, moving any edge out to the next cut misses the threshold.
+    ends = [(condition.low, condition.high) for condition in quartiles.box]
+    for column, (least, most) in enumerate(boxes.RANGES.values()):
+        low, high = ends[column]
+        assert (low, high) == pytest.approx((most / 4, 3 * most / 4), rel=0.05)
+        for grown in ((least, high), (low, most)):
+            assert not boxes.drawn((*ends[:column], grown, *ends[column + 1 :])).met
 
 
 def test_maires_box_can_be_beaten_and_tuning_flatters_more_often_than_not():

@@ -7,13 +7,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
 from benchmarks.study_intervals import rates, samples
-from explainers.cli import main
 from explainers.study import inference, power, report, tables
 from explainers.study.analysis import analyse
 from explainers.study.design import PROTOCOLS
@@ -23,15 +21,9 @@ from explainers.study.storage.database import Database, sqlite_url
 from explainers.study.storage.participants import ParticipantRepository
 from explainers.study.study import Study
 from tests import studies
-from tests.studies import Person
+from tests.studies import Person, run
 
 REFERENCE = Path(__file__).parent / "reference"
-
-
-def run(*arguments, status=0):
-    result = CliRunner().invoke(main, ["study", *map(str, arguments)], catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result.output
 
 
 def values(study, who="all", simulated=False):

@@ -10,9 +10,11 @@ import click
 
 from explainers.cli import launch, options
 from explainers.cli.source import print_notes
-from explainers.cli.terminal import check_folder, printable, progress_bar, write_file
+from explainers.cli.terminal import printable, progress_bar
 from explainers.core.errors import SettingsError
 from explainers.core.prose import count
+from explainers.core.version import __version__
+from explainers.core.writing import check_destination, write_file
 from explainers.models.catalogue import TrainedModel
 
 if TYPE_CHECKING:
@@ -41,7 +43,6 @@ def new(file: Path, protocol: str) -> None:
     """Create a study file from a working example."""
     from explainers.study.study import Study
 
-    check_folder(file)
     Study.create(file, protocol)
     _say(f"Wrote {file}. Edit its texts, then run: sidelight study build {file}")
 
@@ -52,7 +53,10 @@ def new(file: Path, protocol: str) -> None:
 @click.option(
     "--restore", is_flag=True, help="Undo edits made to the file since participants enrolled."
 )
-def build(file: Path, trust: bool, restore: bool) -> None:
+@click.option(
+    "--recompute", is_flag=True, help="Replace stimuli that another version of Sidelight built."
+)
+def build(file: Path, trust: bool, restore: bool, recompute: bool) -> None:
     """Compute the stimuli and freeze them."""
     from explainers.study import source
 
@@ -65,7 +69,9 @@ def build(file: Path, trust: bool, restore: bool) -> None:
         return loaded
 
     with progress_bar("Explaining the items") as progress:
-        frozen = opened.build(model, progress)
+        frozen = opened.build(model, progress, recompute=recompute)
+    if frozen.stimuli.version != __version__:
+        _say(f"Kept the stimuli that Sidelight {frozen.stimuli.version} built.")
     _say(f"{opened.stimuli_path} holds {count(len(frozen.stimuli.items), 'item')}.")
     _say("\n".join([*frozen.stimuli.notes, f"SHA-256 {frozen.sha256}"]))
 
@@ -138,9 +144,8 @@ def export(file: Path, out: Path, simulated: bool) -> None:
         out.with_name(f"{out.stem}{part}{out.suffix}"): text
         for part, text in csv_files(opened.collected(simulated=simulated)).items()
     }
-    data = file.parent / Path(opened.design.source.data).expanduser()
-    if data.resolve() in map(Path.resolve, files):
-        raise SettingsError(f"--out would overwrite {data}, which holds the study's data.")
+    for path in files:
+        check_destination(path, inputs=opened.inputs)
     for path, text in files.items():
         write_file(path, text)
         _say(f"Wrote {path} (simulated participants)" if simulated else f"Wrote {path}")
@@ -164,7 +169,9 @@ def report(file: Path, out: Path, who: str, simulated: bool) -> None:
     from explainers.study.analysis import analyse
 
     _check_out(out, ".html", ".htm")
-    collected = _open(file).collected(simulated=simulated)
+    opened = _open(file)
+    check_destination(out, inputs=opened.inputs)
+    collected = opened.collected(simulated=simulated)
     analysis = analyse(collected, who)
     write_file(out, page.report(collected, analysis))
     header, rows = tables.by_condition(analysis, simulated=simulated)
@@ -194,4 +201,3 @@ def _check_out(out: Path, *endings: str) -> None:
     """Check the file extension, which also stops a typo overwriting the study or its answers."""
     if out.suffix.lower() not in endings:
         raise SettingsError(f"--out must end in {endings[0]}, and {out.name} does not.")
-    check_folder(out)

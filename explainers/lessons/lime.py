@@ -32,7 +32,7 @@ FLIPPING_WORD = "bad"
 
 
 @dataclass(frozen=True)
-class Samples:
+class ShownSamples:
     masks: Masks
     outputs: Floats
     weights: Floats
@@ -50,12 +50,12 @@ def output_without(positions: list[int]) -> float:
 
 
 @once
-def samples(n: int, bandwidth: float) -> Samples:
+def samples(n: int, bandwidth: float) -> ShownSamples:
     """The first rows that LIME fits to, of which the very first is the review itself."""
-    game = Game(review_problem())
-    size = game.masker.size
-    masks = with_instance(deletion_masks(0, DELETIONS.stream, n - 1, size))
-    return Samples(masks, game.evaluate(masks).probability, kernel(masks, bandwidth))
+    problem = review_problem()
+    game, seed = Game(problem), problem.own_seed(0)
+    masks = with_instance(deletion_masks(seed, DELETIONS.stream, n - 1, game.masker.size))
+    return ShownSamples(masks, game.evaluate(masks).probability, kernel(masks, bandwidth))
 
 
 @once

@@ -96,7 +96,7 @@ def _parse(file: str, content: bytes) -> Lesson:
         if level == 1 and not title:
             title, idea = heading, _joined(lines)
         elif heading.casefold() == _NOTES or (notes and level == 3):
-            notes += f"\n\n**{heading}**\n\n" * (level == 3) + _joined(lines) + "\n"
+            notes += (f"\n\n**{heading}**\n\n" if level == 3 else "") + _joined(lines) + "\n"
         elif level == 3 and steps:
             steps[-1][1].append(Aside(heading, _joined(lines)))
         else:

@@ -146,8 +146,8 @@ class _Pool:
 
     def _shortage(self, reason: str) -> str:
         needed = count(sum(_wanted(self.recipe).values()), "item")
-        limit = " Or raise items.max_words." * bool(self.recipe.items.max_words)
-        last = f" On the last one tried, {reason}" * bool(reason)
+        limit = " Or raise items.max_words." if self.recipe.items.max_words else ""
+        last = f" On the last one tried, {reason}" if reason else ""
         return (
             f"The study needs {needed}, and {self.model.dataset.name} has too few test instances "
             f"that can be used.{last} Ask for fewer, or choose other data.{limit}"

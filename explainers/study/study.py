@@ -9,8 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from explainers.core.paths import write_whole
+from sqlalchemy import URL
+
 from explainers.core.progress import Progress, silent
+from explainers.core.version import __version__
+from explainers.core.writing import write_file
 from explainers.models.catalogue import TrainedModel
 from explainers.study import building, design_file, listing, stimuli
 from explainers.study.design import Design, Recipe, changes
@@ -43,7 +46,7 @@ class Study:
             raise StudyError(f"A study file's name must end in .toml, and {path.name} does not.")
         if path.exists():
             raise StudyError(f"{path} already exists. Choose another name.")
-        _write(path, design_file.example(protocol))
+        write_file(path, design_file.example(protocol))
         listing.remember(path)
         return cls.open(path)
 
@@ -51,15 +54,24 @@ class Study:
     def stimuli_path(self) -> Path:
         return self.path.with_suffix(".stimuli.json")
 
+    @property
+    def inputs(self) -> list[Path]:
+        """The files that an export or a report must never overwrite."""
+        folder, source = self.path.parent, self.design.source
+        named = [folder / Path(name).expanduser() for name in (source.data, source.model) if name]
+        urls = (self._url(simulated=simulated) for simulated in (False, True))
+        databases = [Path(url.database or "") for url in urls if url.drivername == "sqlite"]
+        return [self.path, self.stimuli_path, *databases, *named]
+
     def save(self, design: Design) -> Self:
         if changed := changes(self.design, design):
             self._refuse_if_enrolled(changed)
-        _write(self.path, design_file.edited(self.text, design))
+        write_file(self.path, design_file.edited(self.text, design))
         return self.open(self.path)
 
     def restored(self) -> Self:
         """Rewrite the file with the design that participants were given, keeping [hosting]."""
-        _write(self.path, design_file.edited(self.text, self.collected().study.design))
+        write_file(self.path, design_file.edited(self.text, self.collected().study.design))
         return self.open(self.path)
 
     def n_enrolled(self) -> int:
@@ -67,9 +79,17 @@ class Study:
             return repository.n_enrolled() if repository else 0
 
     def build(
-        self, model: Callable[[], TrainedModel], progress: Progress = silent
+        self,
+        model: Callable[[], TrainedModel],
+        progress: Progress = silent,
+        *,
+        recompute: bool = False,
     ) -> FrozenStimuli:
-        """Compute and freeze the stimuli. If anyone has enrolled, restore the stored ones."""
+        """Compute and freeze the stimuli. If anyone has enrolled, restore the stored ones.
+
+        Stimuli from another version of Sidelight are kept while they fit the design, since this
+        version may compute different ones. `recompute` replaces them.
+        """
         with self._repository(simulated=False) as repository:
             stored = repository.stored() if repository and repository.n_enrolled() else None
         if stored:
@@ -77,12 +97,15 @@ class Study:
                 self._refuse_if_enrolled(changed)
             frozen = stored.frozen
         else:
-            frozen = stimuli.freeze(building.build(Recipe.of(self.design), model(), progress))
+            kept = None if recompute else self._from_another_version()
+            frozen = kept or stimuli.freeze(
+                building.build(Recipe.of(self.design), model(), progress)
+            )
             with self._repository(simulated=False) as repository:
                 if repository and repository.stored():
                     # A server that is still running must not enrol anyone into the old design.
                     repository.store(self.design, frozen)
-        _write(self.stimuli_path, frozen.text)
+        write_file(self.stimuli_path, frozen.text)
         listing.remember(self.path)
         return self.frozen_stimuli()
 
@@ -126,6 +149,22 @@ class Study:
         design = stored.design.model_copy(update={"hosting": self.design.hosting})
         return StudyData(dataclasses.replace(stored, design=design), people)
 
+    def _from_another_version(self) -> FrozenStimuli | None:
+        try:
+            frozen = self.frozen_stimuli()
+        except StudyError:
+            return None
+        return frozen if frozen.stimuli.version != __version__ else None
+
+    def _url(self, *, simulated: bool) -> URL:
+        own = self.path.with_suffix(".simulated.sqlite" if simulated else ".sqlite")
+        given = self._given_database
+        return database_url(given, self.path.parent) if given else sqlite_url(own)
+
+    @property
+    def _given_database(self) -> str:
+        return self.design.hosting.database or os.environ.get(DATABASE_VARIABLE, "")
+
     def _refuse_if_enrolled(self, changed: list[str]) -> None:
         if n_enrolled := self.n_enrolled():
             raise locked_error(n_enrolled, changed)
@@ -135,19 +174,10 @@ class Study:
         self, *, simulated: bool, create: bool = False
     ) -> Iterator[StudyRepository | None]:
         """Yields None if the SQLite file does not exist yet and `create` is false."""
-        given = self.design.hosting.database or os.environ.get(DATABASE_VARIABLE)
-        own = self.path.with_suffix(".simulated.sqlite" if simulated else ".sqlite")
-        url = database_url(given, self.path.parent) if given else sqlite_url(own)
+        given, url = self._given_database, self._url(simulated=simulated)
         if url.drivername == "sqlite" and not create and not Path(url.database or "").exists():
             yield None
             return
         with contextlib.closing(Database(url, is_durable=bool(given) or not simulated)) as database:
             # In its own SQLite file a study has no name, so that the files can be renamed together.
             yield StudyRepository(database, self.path.stem if given else "", simulated)
-
-
-def _write(path: Path, text: str) -> None:
-    try:
-        write_whole(path, text.encode())
-    except OSError as error:
-        raise StudyError(f"Cannot write {path}: {error.strerror}.") from error

@@ -8,7 +8,7 @@ import streamlit as st
 
 from explainers.core.prose import percent
 from explainers.core.results import Rule
-from explainers.figures import cards
+from explainers.figures.blocks import Notice
 from explainers.figures.markup import table
 from explainers.figures.plane import plane
 from explainers.lessons import boxes
@@ -35,7 +35,7 @@ def draw_a_box() -> None:
         status, sentence = "close", f"{figures}. MAIRE covers {percent(rival.coverage)}."
     else:
         status, sentence = "agrees", f"{figures}: you beat MAIRE's {percent(rival.coverage)}."
-    show.html(cards.notice(status, sentence))
+    show.html(Notice(status, sentence))
 
 
 def binning() -> None:

@@ -1,7 +1,9 @@
 """The exhibits on images."""
 
 from explainers.core.prose import amount, percent
-from explainers.figures import exhibits, images
+from explainers.figures import exhibits, html
+from explainers.figures.blocks import Group, Overlay
+from explainers.figures.describe import overlays
 from explainers.figures.markup import div, figure, legend, table, titled
 from explainers.lessons import cheats, removal
 from explainers.maskers.superpixels import FILLS
@@ -11,10 +13,12 @@ from pages.widgets.lessons import controls
 
 def a_square() -> None:
     filled = removal.filled("grey")
-    assert filled.found.segments
-    svg = images.numbered_svg(filled.image, filled.found.segments)
     said = f"The model says “{filled.found.target}”, at {percent(filled.found.prediction)}."
-    show.html(images.img(svg, "A coloured square, cut into superpixels", said))
+    show.html(
+        overlays.numbered(
+            filled.image, filled.found.segments, "A coloured square, cut into superpixels", said
+        )
+    )
 
 
 def fills() -> None:
@@ -22,13 +26,10 @@ def fills() -> None:
         "fill", "A hidden superpixel becomes", ("mean", "grey", "blur"), FILLS.__getitem__
     )
     filled = removal.filled(fill)
-    heat = images.weights_svg(filled.image, filled.found, largest=1.0)
+    hidden = Overlay(filled.hidden, "The image with the square hidden", "“Hidden”")
+    heat = overlays.by_weight(filled.image, filled.found, "LIME's weights", largest=1.0)
     show.html(
-        div(
-            "images",
-            images.img(filled.hidden, "The image with the square hidden", "“Hidden”"),
-            images.img(heat, "The image, tinted by LIME's weights", "LIME's weights"),
-        ),
+        Group((hidden, heat), layout="images"),
         div(
             "figures",
             figure("With the square hidden", percent(filled.output), "belief in “square”"),
@@ -38,22 +39,17 @@ def fills() -> None:
 
 
 def collection() -> None:
-    shown = (images.img(uri, f"Labelled {label}", label) for uri, label in cheats.examples())
+    shown = (Overlay(uri, f"Labelled {label}", label) for uri, label in cheats.examples())
     shares = {f"Model {name}": cheats.accuracy(name, is_fair=False) for name in cheats.NAMES}
-    show.html(div("gallery", *shown), titled("Test accuracy", exhibits.meters(shares)))
+    show.html(div("gallery", html.render(*shown)), titled("Test accuracy", exhibits.meters(shares)))
 
 
 def suspects() -> None:
     name = controls.choice("suspect", "Explain", cheats.NAMES, "Model {}".format)
     image, found = cheats.explained(name)
-    show.html(
-        div(
-            "images",
-            images.img(image, "A triangle", f"“{found.target}”, {percent(found.prediction)}"),
-            images.img(images.weights_svg(image, found), "LIME's weights", "LIME's weights"),
-        ),
-        legend(found.target),
-    )
+    plain = Overlay(image, "A triangle", f"“{found.target}”, {percent(found.prediction)}")
+    heat = overlays.by_weight(image, found, "LIME's weights")
+    show.html(Group((plain, heat), layout="images"), legend(found.target))
 
 
 def probes() -> None:
@@ -64,4 +60,4 @@ def probes() -> None:
         for name, (label, belief) in probe.said.items()
     )
     answers = table(["Model", "Says", "Fair test"], rows)
-    show.html(div("beside", images.img(probe.image, title), answers))
+    show.html(div("beside", html.render(Overlay(probe.image, title)), answers))

@@ -23,7 +23,7 @@ def examples(*, is_explained: bool) -> None:
             shown = exhibits.tinted_words(text, self_test.explained(text), _LARGEST_WEIGHT)
         title = f"The model says {_CLASSES[self_test.is_positive(text)]}"
         panels.append(exhibits.panel(title, shown))
-    show.html(*panels, exhibits.key() * is_explained)
+    show.html(*panels, exhibits.key() if is_explained else "")
 
 
 def predict(name: str) -> None:
@@ -64,5 +64,5 @@ def result() -> None:
             figure("With explanations", f"{after} of {n}", "right"),
         ),
         small(remark),
-        table(["You missed", "The model says"], missed) * bool(missed),
+        table(["You missed", "The model says"], missed) if missed else "",
     )

@@ -7,7 +7,8 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from explainers.core.errors import DataError, unknown
-from explainers.figures import cards, glossary
+from explainers.figures import glossary
+from explainers.figures.blocks import Notice
 from explainers.lessons.facts import with_facts
 from explainers.lessons.script import Aside, Exhibit, Lesson, Option, Question
 from pages.widgets import show, url
@@ -100,4 +101,4 @@ def _guess_feedback(lesson: Lesson) -> None:
 
 def _feedback(option: Option, opening: str) -> None:
     sentence = with_facts(f"{opening} {option.feedback}")
-    show.html(cards.notice("agrees" if option.is_right else "differs", sentence))
+    show.html(Notice("agrees" if option.is_right else "differs", sentence))

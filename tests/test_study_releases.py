@@ -1,0 +1,51 @@
+"""Studies that earlier releases stored. The files were written by those releases' own code."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from explainers.study import export
+from explainers.study.study import Study
+from tests.studies import Person, run
+
+REFERENCE = Path(__file__).parent / "reference"
+
+
+def copied(folder, number):
+    for path in REFERENCE.glob(f"study_format_{number}.*"):
+        shutil.copy(path, folder)
+    return Study.open(folder / f"study_format_{number}.toml")
+
+
+@pytest.fixture
+def first(tmp_path):
+    return copied(tmp_path, 1)
+
+
+def test_a_first_format_study_with_answers_exports_the_same_rows_reports_and_serves(first):
+    files = export.csv_files(first.collected())
+    for part in ("", ".participants", ".recruitment"):
+        then = first.path.with_suffix(f".people{part}.csv").read_text(encoding="utf-8")
+        assert files[part] == then
+    assert "by 3 participants" in run(
+        "report", first.path, "--out", first.path.with_suffix(".html")
+    )
+    with first.service() as service:
+        person = Person(service, PROLIFIC_PID="halfway", STUDY_ID="s", SESSION_ID="1")
+        assert person.call("open")["step"] == first.collected().participants[-1].step > 0
+        assert person.finish().screen["code"] == first.design.codes.completed
+        assert Person(service).consent().finish().screen["stage"] == "completed"
+
+
+@pytest.mark.parametrize("has_answers", [True, False])
+def test_building_again_keeps_the_stimuli_of_an_earlier_release(first, has_answers):
+    if not has_answers:
+        first.path.with_suffix(".sqlite").unlink()
+    frozen = first.stimuli_path.read_bytes()
+    assert "Kept the stimuli that Sidelight 0.1.0 built" in run("build", first.path)
+    assert first.stimuli_path.read_bytes() == frozen
+    if not has_answers:
+        studies.write(first.path.parent)  # for its data file
+        run("build", first.path, "--recompute")
+        assert first.frozen_stimuli().stimuli.version != "0.1.0"
