@@ -1,7 +1,7 @@
-"""Sidelight: explanation methods side by side, each beside what theory says it should find."""
+"""Sidelight: explanation methods side by side, each beside what it should have found."""
 
 from explainers.api.comparison import Comparison
-from explainers.api.functions import compare, expected, explain
+from explainers.api.functions import compare, expected, explain, reference
 from explainers.api.loading import load_dataset, load_model
 from explainers.api.scoring import Scores, score
 from explainers.core.errors import ExplainError, NoTheory
@@ -22,5 +22,6 @@ __all__ = [
     "explain",
     "load_dataset",
     "load_model",
+    "reference",
     "score",
 ]

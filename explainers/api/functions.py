@@ -1,4 +1,4 @@
-"""explain, expected and compare."""
+"""explain, expected, reference and compare."""
 
 from collections.abc import Iterable, Mapping
 from functools import partial
@@ -59,6 +59,28 @@ def expected(
     return with_problem(work, model, instance, data, target, settings)
 
 
+def reference(
+    model: object,
+    instance: object,
+    method: str,
+    data: object = None,
+    target: object = None,
+    seed: int = 0,
+    **settings: object,
+) -> Explanation:
+    """What the method should return: by theory where there is any, and else by an estimate.
+
+    The result's `basis` says which. An estimate comes from samples of its own, and has standard
+    errors. For a rule or a subset, it runs the method, measures its answer again and looks for a
+    shorter one. It spends at most twice the method's model calls, or what `max_calls` allows.
+
+    >>> reference("good and not bad", "good food", "shap").basis
+    'formula'
+    """
+    work = partial(runner.reference, name=method, given=settings, seed=seed)
+    return with_problem(work, model, instance, data, target, settings)
+
+
 def compare(
     model: object,
     instance: object,
@@ -73,9 +95,9 @@ def compare(
     fill: str | None = None,
     progress: Progress = silent,
 ) -> Comparison:
-    """Run several methods (all but L2X by default) and their theories on one prediction.
+    """Run several methods (all but L2X by default) on one prediction, and judge each.
 
-    `settings` holds each method's own, by its name, and may hold its theory's `max_calls`.
+    `settings` holds each method's own, by its name, and may hold its reference's `max_calls`.
     `seconds` is a time budget for all together. `segments` and `fill` are for an image.
     `progress` is told the share that is done. A method that fails leaves the others standing.
 

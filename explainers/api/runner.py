@@ -1,12 +1,13 @@
 """The one runner behind the library, the pages, batches and studies.
 
-`run` takes each method through three steps: `explain`, `expected` and the verdict.
+`run` takes each method through two steps. `explain` runs the method, and `judged` finds its
+reference and its verdict.
 """
 
 import dataclasses
 import time
-from collections.abc import Iterator, Mapping
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, partial
 from typing import Any, TypeAlias
 
 from explainers.api import budget
@@ -17,16 +18,18 @@ from explainers.core.progress import Progress, share_of, silent
 from explainers.core.results import ONE, Explanation, Finding, Outcome, Provenance, Reason
 from explainers.core.settings import MAX_SEED, checked_seed
 from explainers.core.version import __version__
-from explainers.evaluation.verdicts import judge, without_theory
+from explainers.evaluation.verdicts import judge, without_reference
 from explainers.game.game import Game
 from explainers.game.output import Scale
 from explainers.game.problem import Problem
 from explainers.game.replacements import SLOW_SAMPLERS
+from explainers.maskers.base import Masker
 from explainers.methods import method_named
 from explainers.methods.base import Method
 from explainers.models.adapters import OutputTypeChanged
-from explainers.theory import references_for
-from explainers.theory.base import Options, Request
+from explainers.theory import estimates_for, ladder, theory_for
+from explainers.theory.base import Options, Reference, Request
+from explainers.theory.estimates.budget import usual_calls
 
 # The settings that a caller gives for one method. Beside the method's own, they may hold a time
 # budget, `seconds`, and the calls that its reference may spend, `max_calls`.
@@ -67,9 +70,9 @@ def run(
         if isinstance(found, ExplainError):
             outcome = Outcome(failure=str(found))
         elif with_references:
-            outcome = _judged(problem, found, max_calls[name], step)
+            outcome = judged(problem, found, max_calls[name], step)
         else:
-            outcome = _unjudged(found, Reason("Theory was not asked for."))
+            outcome = _unjudged(Outcome(found), Reason("No reference was asked for."))
         yield name, dataclasses.replace(outcome, seconds=taken)
 
 
@@ -98,27 +101,61 @@ def expected(
     problem: Problem[Any], name: str, given: Given, progress: Progress = silent
 ) -> Explanation:
     """What theory predicts, from the strongest reference that applies; or raise `NoTheory`."""
-    method = method_named(name, problem.masker)
-    declined = []
-    for reference in references_for(method.name, problem.masker):
-        described = settings.describe(reference.options)
-        method, values = prepare(problem, name, {k: given[k] for k in given if k not in described})
-        options = settings.resolve(described, {key: given.get(key) for key in described}, "theory")
-        named = frozenset(key for key, value in given.items() if value is not None)
-        request = Request(problem, Game(problem, progress), method.name, named)
+    return _from_references(theory_for, problem, name, given, progress)
+
+
+def reference(
+    problem: Problem[Any], name: str, given: Given, seed: int = 0, progress: Progress = silent
+) -> Explanation:
+    """Theory where there is any, and else an independent estimate."""
+    options = ladder.option_names(
+        theory_for(method_named(name, problem.masker).name, problem.masker)
+    )
+    own = {key: value for key, value in given.items() if key not in options}
+    found = cache(partial(explain, problem, name, own, seed, progress))
+    try:
+        return _from_references(theory_for, problem, name, given, progress, seed, found)
+    except NoTheory:
+        return _from_references(estimates_for, problem, name, given, progress, seed, found)
+
+
+def judged(
+    problem: Problem[Any], found: Explanation, max_calls: object = None, progress: Progress = silent
+) -> Outcome:
+    """The explanation with its reference and its verdict. A failure costs only those two.
+
+    A slow model gets no estimate unless `max_calls` allows it one.
+    """
+    name, origin = found.method, found.provenance
+    seed, used = origin.seed or 0, {**origin.settings, **found.diagnostics.instead}
+    must_ask = is_slow(problem, used) and not max_calls
+    if must_ask and origin.kind == "exact":
+        # The method has scored every combination, so enumeration will find them in the cache.
+        max_calls = origin.model_calls
+    given, outcome = used | {"max_calls": max_calls}, Outcome(found)
+    find = partial(_from_references, seed=seed, found=lambda: found)
+    try:
+        if origin.kind == "exact" and "search" in used:
+            published = explain(problem, name, used | {"search": "published"}, seed, progress)
+            outcome = dataclasses.replace(outcome, published=published)
         try:
-            finding = reference.run(
-                request, method.settings(**values), reference.options(**options)
-            )
-        except NoTheory as reason:
-            declined.append(reason)
-            continue
-        if "n_samples" in values and "n_samples" not in named:
-            values["n_samples"] = None
-        return to_explanation(problem, method, finding, values | options, None, request.game)
-    if declined:
-        raise declined[0]
-    raise NoTheory(f"No theory covers {method.title} on {ONE[problem.masker.kind]}.")
+            answer = find(theory_for, problem, name, given, progress)
+        except NoTheory as error:
+            can_estimate = bool(estimates_for(name, problem.masker))
+            calls = usual_calls(origin.model_calls) if must_ask and can_estimate else 0
+            reason = Reason(error.reason, error.calls_needed, error.score_has_theory, calls)
+            outcome = dataclasses.replace(outcome, no_theory=reason)
+            if must_ask or not can_estimate:
+                return _unjudged(outcome, reason)
+            answer = find(estimates_for, problem, name, given, progress)
+    except OutputTypeChanged:
+        raise
+    except budget.OutOfTime as stop:
+        sentence = f"The budget of {stop.seconds:g} s ran out before the reference was ready."
+        return _unjudged(outcome, Reason(sentence))
+    except ExplainError as error:
+        return _unjudged(outcome, Reason(str(error)))
+    return dataclasses.replace(outcome, reference=answer, verdict=judge(found, answer))
 
 
 def check_settings(method: Method, given: Given) -> None:
@@ -243,29 +280,33 @@ def _explain_within(
     return budget.best_within(clock, schedules) | refused
 
 
-def _judged(
-    problem: Problem[Any], found: Explanation, max_calls: object, progress: Progress
-) -> Outcome:
-    name, seed = found.method, found.provenance.seed or 0
-    used = {**found.provenance.settings, **found.diagnostics.instead}
-    published = None
-    try:
-        if found.provenance.kind == "exact" and "search" in used:
-            published = explain(problem, name, used | {"search": "published"}, seed, progress)
-        theory = expected(problem, name, used | {"max_calls": max_calls}, progress)
-    except OutputTypeChanged:
-        raise
-    except budget.OutOfTime as stop:
-        reason = Reason(f"The budget of {stop.seconds:g} s ran out before theory had its answer.")
-        return _unjudged(found, reason)
-    except NoTheory as error:
-        reason = Reason(error.reason, error.calls_needed, error.score_has_theory)
-        return _unjudged(found, reason, published)
-    except ExplainError as error:
-        return _unjudged(found, Reason(str(error)), published)
-    return Outcome(found, theory, verdict=judge(found, theory), published=published)
+def _from_references(
+    listed: Callable[[str, Masker], list[Reference]],
+    problem: Problem[Any],
+    name: str,
+    given: Given,
+    progress: Progress,
+    seed: int = 0,
+    found: Callable[[], Explanation] | None = None,
+) -> Explanation:
+    masker = problem.masker
+    method = method_named(name, masker)
+    if not (references := listed(method.name, masker)):
+        raise NoTheory(f"No theory covers {method.title} on {ONE[masker.kind]}.")
+    options = ladder.option_names(theory_for(method.name, masker))
+    method, values = prepare(problem, name, {k: v for k, v in given.items() if k not in options})
+    named = frozenset(key for key, value in given.items() if value is not None)
+    watched = ladder.Watched(progress)
+    game, own_seed = Game(problem, watched), problem.own_seed(checked_seed(seed))
+    request = Request(problem, game, method.name, named, own_seed, found)
+    finding, used = ladder.strongest(references, request, method.settings(**values), given, watched)
+    if "n_samples" in values and "n_samples" not in named:
+        values["n_samples"] = None
+    recorded_seed = seed if listed is estimates_for else None
+    return to_explanation(problem, method, finding, values | used, recorded_seed, game)
 
 
-def _unjudged(found: Explanation, reason: Reason, published: Explanation | None = None) -> Outcome:
-    verdict = without_theory(found, reason.sentence)
-    return Outcome(found, no_theory=reason, verdict=verdict, published=published)
+def _unjudged(outcome: Outcome, reason: Reason) -> Outcome:
+    assert outcome.explanation
+    verdict = without_reference(outcome.explanation, reason)
+    return dataclasses.replace(outcome, no_theory=outcome.no_theory or reason, verdict=verdict)

@@ -146,7 +146,7 @@ def scores_of(
 ) -> Scores:
     found = comparison.explanations
     seed = next((each.provenance.seed or 0 for each in found.values()), 0)
-    results = Results(found, comparison.expected, again, seed, problem.model.slow)
+    results = Results(found, comparison.references, again, seed, problem.model.slow)
     return Scores(
         **vars(scores.score(knockouts(Game(problem, progress)), results, chosen.size, chosen.top))
     )

@@ -33,6 +33,7 @@ METHOD_COLUMNS: Columns = {
     "verdict": str,
     "model_calls": int,
     "failure": str,
+    "basis": str,
 }
 PART_COLUMNS: Columns = {
     "method": str,
@@ -45,6 +46,10 @@ PART_COLUMNS: Columns = {
     "theory_weight": float,
     "theory_chosen": bool,
     "failure": str,
+    "estimate_weight": float,
+    "estimate_error": float,
+    "estimate_chosen": bool,
+    "basis": str,
 }
 
 
@@ -79,8 +84,9 @@ def part_rows(comparison: Comparison) -> Iterator[Row]:
         for index, part in enumerate(found.parts):
             row = heading | {"part": part.label, "position": part.positions[0]}
             row |= _about_part(found, index)
-            if outcome.reference:
-                row |= {f"theory_{k}": v for k, v in _about_part(outcome.reference, index).items()}
+            if reference := outcome.reference:
+                prefix = "estimate" if reference.basis == "estimate" else "theory"
+                row |= {f"{prefix}_{k}": v for k, v in _about_part(reference, index).items()}
             yield row
 
 
@@ -90,7 +96,9 @@ def csv_text(columns: Columns, rows: Iterable[Row], *, header: bool = True) -> s
 
 
 def _heading(comparison: Comparison, name: str, outcome: Outcome) -> Row:
-    return {"method": name, "target": str(comparison.target), "failure": outcome.failure}
+    basis = outcome.verdict and outcome.verdict.basis
+    target = str(comparison.target)
+    return {"method": name, "target": target, "failure": outcome.failure, "basis": basis}
 
 
 def _about_part(explanation: Explanation, index: int) -> Row:

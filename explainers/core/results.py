@@ -181,11 +181,15 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Reason:
-    """Why there is no theory, and what would give one. The fields are those of `NoTheory`."""
+    """Why there is no theory, and what would give one. The first fields are those of `NoTheory`.
+
+    `estimate_calls` is the cost of an estimate that a slow model has not been asked for.
+    """
 
     sentence: str
     calls_needed: int = 0
     score_has_theory: bool = False
+    estimate_calls: int = 0
 
 
 @dataclass(frozen=True)

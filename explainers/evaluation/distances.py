@@ -1,4 +1,4 @@
-"""How far an explanation lies from its other runs, and from its theory."""
+"""How far an explanation lies from its other runs, and from its reference."""
 
 from collections.abc import Hashable, Iterable, Sequence
 
@@ -20,19 +20,27 @@ def stability(found: Ranking, reruns: Sequence[Ranking], top: int) -> float:
     return float(np.mean([jaccard(found.cited(top), other.cited(top)) for other in reruns]))
 
 
-def theory_distance(part_index: PartIndex, found: Explanation, theory: Explanation) -> float | None:
+def reference_distance(
+    part_index: PartIndex, found: Explanation, reference: Explanation
+) -> float | None:
     """For weights, the relative error. For a rule, the Jaccard distance to the nearest best one.
 
-    There is none from weights that are all zero, nor from a rule that is only there to be beaten.
+    There is none from weights that are all zero, nor from a rule that is not known to be the best:
+    a box that is there to be matched, or a rule that an estimate has only measured again.
     """
-    if found.attribution and theory.attribution:
-        ours, theirs = part_index.weights(found), part_index.weights(theory)
+    if found.attribution and reference.attribution:
+        ours, theirs = part_index.weights(found), part_index.weights(reference)
         gap, length = float(np.linalg.norm(ours - theirs)), float(np.linalg.norm(theirs))
         if length > _ZERO:
             return gap / length
         return 0.0 if gap <= _ZERO else None
-    if found.rule and theory.rule and not theory.diagnostics.is_floor:
+    if (
+        found.rule
+        and reference.rule
+        and reference.rule.box is None
+        and reference.basis != "estimate"
+    ):
         named = part_index.among(found, found.rule.parts)
-        best = [theory.rule.parts, *theory.diagnostics.ties]
-        return 1 - max(jaccard(named, part_index.among(theory, parts)) for parts in best)
+        best = [reference.rule.parts, *reference.diagnostics.ties]
+        return 1 - max(jaccard(named, part_index.among(reference, parts)) for parts in best)
     return None

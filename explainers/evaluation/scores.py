@@ -8,7 +8,7 @@ from explainers.core.results import Explanation
 from explainers.core.stored import Stored
 from explainers.evaluation.agreement import Agreement, agreement, mean_agreement
 from explainers.evaluation.curves import Curves, measure, random_orders
-from explainers.evaluation.distances import stability, theory_distance
+from explainers.evaluation.distances import reference_distance, stability
 from explainers.evaluation.faithfulness import Faithfulness
 from explainers.evaluation.knockouts import Knockouts
 from explainers.evaluation.rankings import Ranking
@@ -28,6 +28,7 @@ class Scores(Stored):
     `faithfulness` is that of each method's best `size` units. It and `curves` also hold "random".
     `cited` is a whole rule, or the `top` strongest weights. `agreement[a][b]` compares two methods,
     and `agreement[a][a]` one with itself, over the `runs` other seeds that `stability` also uses.
+    `theory_distance` is the distance from each method's reference, which may be an estimate.
     """
 
     unit: str
@@ -49,7 +50,7 @@ class Results:
     """What is scored, keyed by method. `reruns` are under other seeds."""
 
     found: Mapping[str, Explanation]
-    expected: Mapping[str, Explanation]
+    references: Mapping[str, Explanation]
     reruns: Mapping[str, Sequence[Explanation]]
     seed: int = 0
     is_slow: bool = False
@@ -79,8 +80,8 @@ def score(knockouts: Knockouts, results: Results, size: int | None, top: int | N
     }
     faithfulness = {name: each[0] for name, each in measured.items()}
     distances = {
-        name: theory_distance(parts, results.found[name], theory)
-        for name, theory in results.expected.items()
+        name: reference_distance(parts, results.found[name], reference)
+        for name, reference in results.references.items()
     }
     panel = Panel(parts, rankings, reruns, top)
     return Scores(

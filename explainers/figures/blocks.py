@@ -16,7 +16,7 @@ NOTABLE_STRENGTH = 0.15
 MOST_QUOTED = 20
 
 # The CSS class of the border around a reference, or around a second run.
-Frame: TypeAlias = Literal["", "theory", "aside"]
+Frame: TypeAlias = Literal["", "theory", "estimate", "aside"]
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from explainers.core.results import Explanation, Instance, Outcome
+from explainers.core.results import Instance, Outcome
 from explainers.figures import diagnostics, html
 from explainers.figures.blocks import Notice
 from explainers.figures.describe import cards
@@ -16,10 +16,6 @@ def card_body(instance: Instance, outcome: Outcome, said: Sequence[str] = ()) ->
 
 def card_verdict(outcome: Outcome) -> str:
     return html.render(cards.verdict(outcome))
-
-
-def estimate(long_run: Explanation) -> str:
-    return html.render(cards.long_run(long_run))
 
 
 def notice(status: str, sentence: str) -> str:

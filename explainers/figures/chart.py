@@ -43,14 +43,17 @@ def hue(value: float) -> str:
     return FOR if value >= 0 else AGAINST
 
 
-def add_theory(chart: Chart, x: ArrayLike, y: ArrayLike, name: str, *, line: bool = False) -> None:
+def add_theory(
+    chart: Chart, x: ArrayLike, y: ArrayLike, name: str, *, line: bool = False, hollow: bool = False
+) -> None:
+    """A reference's values. An estimate's diamonds are hollow."""
     chart.add_scatter(
         x=x,
         y=y,
         name=name,
         mode="lines+markers" if line else "markers",
         line={"color": THEORY, "width": 1.5},
-        marker={"symbol": "diamond", "size": 10, "color": THEORY},
+        marker={"symbol": "diamond-open" if hollow else "diamond", "size": 10, "color": THEORY},
     )
 
 

@@ -5,9 +5,9 @@ from html import escape
 
 from explainers.figures.blocks import NOTABLE_STRENGTH
 
-THEORY_MARK = "◆"
+THEORY_MARK, ESTIMATE_MARK = "◆", "◇"
 # The CSS class that draws each reference's mark.
-MARK_CLASSES = {THEORY_MARK: "diamond"}
+MARK_CLASSES = {THEORY_MARK: "diamond", ESTIMATE_MARK: "diamond hollow"}
 
 
 def tag(name: str, classes: str, *content: str, **attributes: str) -> str:

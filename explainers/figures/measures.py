@@ -58,14 +58,15 @@ MEASURES = {
         "Stability", "↑", "The Jaccard similarity of the cited {unit}s across seeds.", share
     ),
     "theory_distance": Measure(
-        "From theory",
+        "From reference",
         "↓",
-        "The relative error of the weights, or a rule's Jaccard distance from theory's.",
+        "The relative error of the weights against theory or an independent estimate, or a rule's "
+        "Jaccard distance from theory's.",
         decimals,
     ),
 }
 COSTS = {
-    "seconds": Measure("Time", "", "For one explanation, without theory.", _duration),
+    "seconds": Measure("Time", "", "For one explanation, without its reference.", _duration),
     "model_calls": Measure("Model calls", "", "Distinct inputs scored.", "{:,.0f}".format),
 }
 AGREEMENTS = {

@@ -2,11 +2,12 @@
 
 from explainers.core.capabilities import Capability
 from explainers.maskers.base import Masker
-from explainers.theory import anchors, boxes, fred, lime, shap, tables
+from explainers.theory import anchors, boxes, estimates, fred, lime, shap, tables
 from explainers.theory.base import Reference
+from explainers.theory.lime.selection import allowing_selection
 
 # For each method, the strongest comes first.
-REFERENCES = [
+_THEORY = [
     Reference("lime", Capability.MASKS, lime.expected),
     Reference("anchors", Capability.MASKS, anchors.expected_anchor, anchors.AnchorOptions),
     Reference("fred", Capability.MASKS, fred.expected),
@@ -17,5 +18,17 @@ REFERENCES = [
 ]
 
 
-def references_for(method: str, masker: Masker) -> list[Reference]:
-    return [r for r in REFERENCES if r.method == method and r.requires in masker.capabilities]
+def theory_for(method: str, masker: Masker) -> list[Reference]:
+    return _applying(_THEORY, method, masker)
+
+
+def estimates_for(method: str, masker: Masker) -> list[Reference]:
+    return _applying(estimates.REFERENCES, method, masker)
+
+
+def _applying(references: list[Reference], method: str, masker: Masker) -> list[Reference]:
+    return [
+        allowing_selection(reference)
+        for reference in references
+        if reference.method == method and reference.requires in masker.capabilities
+    ]

@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from explainers.core import limits
 from explainers.core.capabilities import Capability
-from explainers.core.results import Finding
+from explainers.core.results import Explanation, Finding
 from explainers.core.settings import setting
 from explainers.game.game import Game
 from explainers.game.problem import Problem
@@ -19,8 +19,9 @@ M = TypeVar("M", bound=Masker, covariant=True)
 class Options:
     max_calls: int = setting(
         0,
-        "Enumeration budget",
-        "How many model calls theory may spend on scoring every mask; 0 leaves that to the model.",
+        "Calls for the reference",
+        "How many model calls may go to scoring every mask, or else to an estimate. With 0, that "
+        "depends on how fast the model is.",
         (0, 2**18, 2**20, 2**22),
         (0, limits.MAX_ENUMERATION_CALLS),
     )
@@ -28,12 +29,22 @@ class Options:
 
 @dataclass(frozen=True)
 class Request(Generic[M]):
-    """What a reference is asked. `given` names the settings that the caller chose."""
+    """What a reference is asked. `given` names the settings that the caller chose.
+
+    `seed` is for an estimate's samples. `run` gives the method's own explanation, for references
+    that check a rule or a selection; it is None when only theory is asked for.
+    """
 
     problem: Problem[M]
     game: Game[M]
     method: str
     given: frozenset[str] = frozenset()
+    seed: int = 0
+    run: Callable[[], Explanation] | None = None
+
+    def explanation(self) -> Explanation:
+        assert self.run
+        return self.run()
 
     def budget(self, options: Options) -> int:
         return options.max_calls or budgets(self.problem)[0]

@@ -15,21 +15,21 @@ from explainers.core.capabilities import Capability
 from explainers.core.errors import ExplainError
 from explainers.core.progress import Progress
 from explainers.core.prose import count
-from explainers.core.results import Explanation, Outcome
-from explainers.figures import cards, markup, rules
+from explainers.core.results import Explanation, Outcome, unit_of
+from explainers.figures import diagnostics, markup
+from explainers.figures.describe import cards, rules
 from explainers.methods.base import Method
-from explainers.theory.base import budgets
+from explainers.methods.rules.stricter import stricter_perturb_probability
 from pages.widgets import settings, show, url, work
 from pages.widgets.selection import Selection
 
 
 @dataclass(frozen=True)
 class CardLayout:
-    """`changed` has the settings that the visitor changed, and `given` all for the runner."""
+    """The places in a card. `changed` has the settings that the visitor changed."""
 
     method: Method
     changed: dict[str, object]
-    given: dict[str, object]
     about: DeltaGenerator
     status: DeltaGenerator
     draft: DeltaGenerator
@@ -40,17 +40,16 @@ def frame(method: Method, selection: Selection[Any]) -> CardLayout:
     """The card's header and an empty body, so that all cards stand before any is computed."""
     card = st.card(method.title, caption=method.question, key=f"card-{method.name}")
     changed = settings.popover(method, selection.problem, card.header_extras)
-    given = dict(changed)
-    if method.name in _deep_methods():
-        given["max_calls"] = budgets(selection.problem)[1]
     about = card.header_extras.popover("About", key=f"about:{method.name}")
-    return CardLayout(method, changed, given, about, card.empty(), card.empty(), card)
+    return CardLayout(method, changed, about, card.empty(), card.empty(), card)
 
 
 def fill_all(frames: Mapping[str, CardLayout], selection: Selection[Any]) -> dict[str, Outcome]:
     """Slow cards all get a first estimate before any gets its answer."""
     is_slow, marker = partial(runner.is_slow, selection.problem), st.empty()
-    slow = [c for c in frames.values() if is_slow(c.given) and not work.is_done(_key(c, selection))]
+    slow = [
+        c for c in frames.values() if is_slow(c.changed) and not work.is_done(_key(c, selection))
+    ]
     if slow:
         # While this stands, the page's style hides what is left of the last instance.
         marker.html(markup.div("waiting"))
@@ -79,12 +78,12 @@ def _sketch(card: CardLayout, selection: Selection[Any]) -> None:
         )
         remark = f"A first estimate, from {first['n_samples']:,} samples. It will be refined."
         with card.draft:
-            body = cards.card_body(problem.masker.instance, Outcome(found), problem.notes)
-            show.html(markup.div("draft", markup.small(remark)), body)
+            body = cards.body(problem.masker.instance, Outcome(found), problem.notes)
+            show.html(markup.div("draft", markup.small(remark)), *body)
 
 
 def _key(card: CardLayout, selection: Selection[Any]) -> tuple[object, ...]:
-    return selection.key, card.method.name, card.given, selection.seed
+    return selection.key, card.method.name, card.changed, selection.seed
 
 
 def _fill(card: CardLayout, selection: Selection[Any]) -> Outcome:
@@ -92,34 +91,40 @@ def _fill(card: CardLayout, selection: Selection[Any]) -> Outcome:
 
     def run(progress: Progress) -> Outcome:
         outcomes = runner.run(
-            problem, {name: card.given}, selection.seed, progress, table_scale=settings.TABLE_SCALE
+            problem,
+            {name: card.changed},
+            selection.seed,
+            progress,
+            table_scale=settings.TABLE_SCALE,
         )
         return dict(outcomes)[name]
 
     with card.status:
         outcome = work.result(_key(card, selection), "Asking the model", run)
+        if name in _checked_further() and (calls := _further_calls(outcome)):
+            outcome = _check_further(card, selection, outcome, calls)
     card.draft.empty()
     with card.body:
         with st.container(height="stretch"):
-            changed = (
-                markup.small(settings.summary(card.method, card.changed)) if card.changed else ""
-            )
-            show.html(changed, cards.card_body(problem.masker.instance, outcome, problem.notes))
-            if outcome.explanation and name == "anchors" and problem.supports(Capability.WORDS):
-                _own_anchor(card, selection)
-        show.html(cards.card_verdict(outcome))
-        if outcome.verdict and outcome.verdict.status == "unknown":
-            _beyond_theory(card, selection, outcome, is_deep="max_calls" in card.given)
+            changed = settings.summary(card.method, card.changed)
+            body = cards.body(problem.masker.instance, outcome, problem.notes)
+            show.html(markup.small(changed), *body)
+            if outcome.explanation:
+                _offer_stricter(outcome.explanation)
+                if name == "anchors" and problem.supports(Capability.WORDS):
+                    _own_anchor(card, selection)
+        show.html(cards.verdict(outcome))
+        _offer_check(name, outcome)
     with card.about:
         _about(card.method, outcome)
     return outcome
 
 
 def formula(theory: Explanation) -> None:
-    """Theory's route: its source, its assumptions and its formula."""
+    """A reference's route: its source, its assumptions and its formula."""
     route = theory.diagnostics.route
     assert route
-    show.html(cards.route(theory))
+    show.html(diagnostics.assumptions(theory))
     st.latex(route.formula)
     if route.credit:
         show.remark(route.credit if route.source == "published" else f"Builds on {route.credit}")
@@ -135,6 +140,8 @@ def _about(method: Method, outcome: Outcome) -> None:
             show.remark(f"The model scored {calls} for this card.")
         if outcome.reference:
             formula(outcome.reference)
+        if outcome.no_theory:
+            show.remark(outcome.no_theory.sentence)
 
 
 def _own_anchor(card: CardLayout, selection: Selection[Any]) -> None:
@@ -153,39 +160,62 @@ def _own_anchor(card: CardLayout, selection: Selection[Any]) -> None:
                     selection.problem, typed, card.changed, selection.seed, progress
                 ),
             )
-            show.html(rules.rule_figures(tried))
+            show.html(rules.statistics(tried))
 
 
-def _deep_methods() -> set[str]:
+def _offer_stricter(found: Explanation) -> None:
+    """The empty rule is true, and says nothing. Hiding more of the instance gives a useful one."""
+    if share := stricter_perturb_probability(found):
+        st.button(
+            f"Ask again with {share:.0%} of the {unit_of(found)}s hidden",
+            key=f"stricter:{found.method}",
+            on_click=url.on_click(**{f"{found.method}.perturb_probability": share}),
+        )
+
+
+def _checked_further() -> set[str]:
+    """The methods for which the visitor has asked for a costly reference."""
     return set((url.read("deep") or "").split(".")) - {""}
 
 
-def _beyond_theory(
-    card: CardLayout, selection: Selection[Any], outcome: Outcome, *, is_deep: bool
-) -> None:
-    """Offer to enumerate where that is within reach, and otherwise a long run."""
-    name = card.method.name
-    assert outcome.no_theory
-    if outcome.no_theory.score_has_theory:
-        to_score = url.on_click(**{f"{name}.scale": "score"})
-        st.button("Explain the score", key=f"score:{name}", on_click=to_score)
-    assert outcome.explanation
-    calls, used = outcome.no_theory.calls_needed, outcome.explanation.provenance.settings
-    if card.method.on_request or not (calls or runner.longer(selection.problem, used)):
+def _further_calls(outcome: Outcome) -> int:
+    """The cost of enumeration where that is within reach, and else of a slow model's estimate."""
+    reason = outcome.no_theory
+    return reason.calls_needed or reason.estimate_calls if reason else 0
+
+
+def _check_further(
+    card: CardLayout, selection: Selection[Any], outcome: Outcome, calls: int
+) -> Outcome:
+    found = outcome.explanation
+    assert found
+    return work.result(
+        (*_key(card, selection), calls),
+        "Checking the explanation",
+        lambda progress: runner.judged(selection.problem, found, calls, progress),
+    )
+
+
+def _offer_check(name: str, outcome: Outcome) -> None:
+    """Buttons that lead to a stronger reference than the card has."""
+    reason, asked = outcome.no_theory, _checked_further()
+    if not reason or not outcome.explanation:
         return
-    if not is_deep:
-        st.button(
-            f"Score all {calls:,} combinations" if calls else "Estimate it with a long run",
+    buttons = st.container(horizontal=True)
+    if (calls := _further_calls(outcome)) and name not in asked:
+        label = f"Score all {calls:,} combinations"
+        if not reason.calls_needed:
+            label = f"Check it with {calls:,} model calls"
+        seconds = calls * outcome.seconds / outcome.explanation.provenance.model_calls
+        buttons.button(
+            f"{label} ({work.duration(seconds)})" if reason.estimate_calls else label,
             key=f"deep:{name}",
-            on_click=url.on_click(deep=".".join(sorted({name, *_deep_methods()}))),
+            on_click=url.on_click(deep=".".join(sorted({name, *asked}))),
         )
-        return
-    with show.or_why_not():
-        long_run = work.result(
-            (selection.key, name, card.given, selection.seed, "long run"),
-            "A long run",
-            lambda progress: runner.long_run(
-                selection.problem, name, used, selection.seed, progress
-            ),
+    if reason.score_has_theory:
+        buttons.button(
+            "Explain the score",
+            key=f"score:{name}",
+            help="Theory has a formula for this model's score, though not for its probability.",
+            on_click=url.on_click(**{f"{name}.scale": "score"}),
         )
-        show.html(cards.estimate(long_run))

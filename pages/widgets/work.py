@@ -128,7 +128,8 @@ def progress_bar(title: str, *, may_be_silent: bool = False) -> Iterator[Progres
 def _time_left(spent: float, done: float) -> str:
     if spent < _QUIET_SECONDS or not 0 < done < 1:
         return ""
-    left = spent * (1 - done) / done
-    return (
-        f" · about {math.ceil(left)} s left" if left < 100 else f" · about {left / 60:.0f} min left"
-    )
+    return f" · {duration(spent * (1 - done) / done)} left"
+
+
+def duration(seconds: float) -> str:
+    return f"about {math.ceil(seconds)} s" if seconds < 100 else f"about {seconds / 60:.0f} min"

@@ -5,11 +5,10 @@ This is the one place where the kind of input decides which figures are shown.
 
 from collections.abc import Iterator, Sequence
 
-from explainers.core.prose import count
 from explainers.core.results import Explanation, InputKind, Instance, Outcome, kind_of, rule_noun
 from explainers.figures.blocks import Block, Caption, Card, Graphic, Group, Notice
 from explainers.figures.describe import overlays, removals, rules, texts, weights
-from explainers.figures.describe.references import frame_of, origin, style_of
+from explainers.figures.describe.references import frame_of, origin, repeats, style_of
 from explainers.methods import methods_for
 
 _BARS_BESIDE_A_FIGURE = 5
@@ -29,7 +28,9 @@ def body(
     found, reference = outcome.explanation, outcome.reference
     if found is None:
         return ()
-    others = [(style_of(reference).heading, reference)] if reference else []
+    others = []
+    if reference and not repeats(found, reference):
+        others.append((style_of(reference).heading, reference))
     if outcome.published:
         others.append(("Published search (sampled)", outcome.published))
     beside = [_summary(title, other) for title, other in others if other.rule or other.removal]
@@ -53,14 +54,6 @@ def verdict(outcome: Outcome) -> Notice:
         return Notice("failed", outcome.failure or "")
     remark = origin(outcome.reference) if outcome.reference else ""
     return Notice(outcome.verdict.status, outcome.verdict.sentence, remark)
-
-
-def long_run(found: Explanation) -> Block:
-    """A run with many more samples. It is labelled an estimate, since it is not theory."""
-    title = f"An estimate: a long run of {count(found.provenance.model_calls, 'input')}"
-    if found.rule or found.removal:
-        return _summary(title, found)
-    return Group(weights.strongest_bars(found, None), title, frame="aside")
 
 
 def highlighted_text(instance: Instance, found: Explanation) -> Block | None:

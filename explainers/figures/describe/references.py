@@ -2,25 +2,28 @@
 
 from dataclasses import replace
 
+from explainers.core.prose import count
 from explainers.core.results import Explanation
 from explainers.figures.blocks import Frame, ReferenceStyle
 from explainers.figures.chart import THEORY
-from explainers.figures.markup import THEORY_MARK
+from explainers.figures.markup import ESTIMATE_MARK, THEORY_MARK
 
 _THEORY = ReferenceStyle("Theory", "theory", THEORY_MARK, THEORY, "theory")
+_ESTIMATE = ReferenceStyle("Estimate", "estimate", ESTIMATE_MARK, THEORY, "estimate")
 _SOURCES = {
     "published": "published result",
     "derived": "our own derivation",
     "conjecture": "published conjecture",
-    "enumeration": "enumeration",
-    "proof": "proof",
-    "estimate": "estimate",
 }
 
 
 def style_of(reference: Explanation) -> ReferenceStyle:
     """The title says so if the reference is a conjecture, a baseline or an approximation."""
     diagnostics = reference.diagnostics
+    if reference.basis == "estimate":
+        return _ESTIMATE
+    if reference.basis == "proof":
+        return replace(_THEORY, title="The widest box on the grid", noun="the proof")
     if diagnostics.route and diagnostics.route.source == "conjecture":
         return replace(_THEORY, title="Conjecture")
     if diagnostics.is_floor:
@@ -35,11 +38,23 @@ def frame_of(explanation: Explanation) -> Frame:
     return style_of(explanation).frame if explanation.is_reference else "aside"
 
 
+def repeats(found: Explanation, reference: Explanation) -> bool:
+    """Whether an estimate found nothing better than the method's own rule or subset."""
+    ours, theirs = (each.rule or each.removal for each in (found, reference))
+    if not (ours and theirs and reference.basis == "estimate"):
+        return False
+    return not theirs.met or set(ours.parts) == set(theirs.parts)
+
+
 def origin(reference: Explanation) -> str:
     """How the reference was obtained, and whether it is exact."""
     diagnostics = reference.diagnostics
     assert diagnostics.route
+    route, mark = diagnostics.route, style_of(reference).mark
+    if route.basis == "estimate":
+        calls = count(reference.provenance.model_calls, "model call")
+        return f"{mark} Estimate: {route.name.lower()} ({calls})"
     is_limit = diagnostics.limit_kind == "exact"
     kind = "exact limit, adjusted for the sample size" if is_limit else reference.provenance.kind
-    source = _SOURCES[diagnostics.route.source]
-    return f"{style_of(reference).mark} {diagnostics.route.name} ({source}; {kind})"
+    remarks = "; ".join(filter(None, [_SOURCES.get(route.source), kind]))
+    return f"{mark} {route.basis.title()}: {route.name} ({remarks})"

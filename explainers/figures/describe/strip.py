@@ -8,7 +8,7 @@ from explainers.core.arrays import Floats
 from explainers.core.prose import amount
 from explainers.core.results import Explanation, Outcome, Part
 from explainers.figures.blocks import NOTABLE_STRENGTH, Block, Caption, Cell, Grid, Group, Heading
-from explainers.figures.describe.references import style_of
+from explainers.figures.describe.references import repeats, style_of
 from explainers.figures.describe.weights import legend, strengths
 from explainers.figures.measures import title_of
 
@@ -24,7 +24,7 @@ def strip(parts: Sequence[Part], outcomes: Mapping[str, Outcome]) -> Group:
     # Parts in a rule or a subset come first, and then those that any method weighs highly.
     priority = np.abs([strengths(each.tolist()) for each in values.values()]).max(axis=0)
     for outcome in outcomes.values():
-        priority[list(_selected(outcome.explanation) | _selected(outcome.reference))] += 1
+        priority[list(_selected(outcome.explanation) | _by_reference(outcome))] += 1
     shown = sorted(np.argsort(-priority, kind="stable")[:_MOST_COLUMNS].tolist())
     grid = Grid(
         "strip",
@@ -32,7 +32,7 @@ def strip(parts: Sequence[Part], outcomes: Mapping[str, Outcome]) -> Group:
         tuple(Heading(parts[position].label) for position in shown),
         tuple(_row(outcomes[name], values[name], shown) for name in found),
     )
-    references = [o.reference for o in outcomes.values() if o.reference and _selected(o.reference)]
+    references = [o.reference for o in outcomes.values() if o.reference and _by_reference(o)]
     marks = dict.fromkeys(f"{s.mark} selected by {s.noun}" for s in map(style_of, references))
     target = next(iter(found.values())).target
     blocks: list[Block] = [grid, legend(target, "▢ selected by the method", *marks)]
@@ -43,7 +43,7 @@ def strip(parts: Sequence[Part], outcomes: Mapping[str, Outcome]) -> Group:
 
 
 def _row(outcome: Outcome, values: Floats, shown: Sequence[int]) -> tuple[Cell, ...]:
-    selected, expected = _selected(outcome.explanation), _selected(outcome.reference)
+    selected, expected = _selected(outcome.explanation), _by_reference(outcome)
     has_weights = bool(outcome.explanation and outcome.explanation.attribution)
     reference_mark = style_of(outcome.reference).mark if outcome.reference else ""
     shares, cells = strengths(values.tolist()), []
@@ -72,6 +72,11 @@ def _by_position(explanation: Explanation, n_positions: int) -> Floats:
     else:
         values[list(_selected(explanation))] = 1
     return values
+
+
+def _by_reference(outcome: Outcome) -> set[int]:
+    found, reference = outcome.explanation, outcome.reference
+    return set() if found and reference and repeats(found, reference) else _selected(reference)
 
 
 def _selected(explanation: Explanation | None) -> set[int]:

@@ -53,7 +53,7 @@ def _draw(block: Block | LineChart, sheet: Sheet, image_height: float = _IMAGE_H
             for item in block.items:
                 sheet.paragraph(str(item))
         case blocks.PartList():
-            sheet.paragraph(str(block), THEORY if block.frame == "theory" else INK)
+            sheet.paragraph(str(block), THEORY if block.frame in ("theory", "estimate") else INK)
         case blocks.ConditionHistogram():
             charts.histogram(block, sheet)
         case blocks.Overlay():

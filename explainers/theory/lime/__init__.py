@@ -7,7 +7,7 @@ from explainers.game.samplers import DELETIONS, lime_sampler
 from explainers.maskers.base import Masker
 from explainers.theory.base import Options, Request
 from explainers.theory.lime import bernoulli, deletions, routes
-from explainers.theory.lime.settings import Settings, check_selection
+from explainers.theory.lime.settings import Settings
 
 
 def expected(request: Request[Masker], settings: Settings, options: Options) -> Finding:
@@ -18,7 +18,6 @@ def expected(request: Request[Masker], settings: Settings, options: Options) -> 
         attribution = Attribution((whole - empty,), (0.0,), empty)
         diagnostics = Diagnostics(route=routes.ENUMERATION)
         return Finding(masker.parts, "exact", attribution, diagnostics=diagnostics)
-    check_selection(settings, masker.unit)
     source = routes.moments_of(request, settings.scale, request.budget(options))
     under_sampler = deletions if lime_sampler(masker) is DELETIONS else bernoulli
     finding: Finding = under_sampler.expected(request, settings, source)

@@ -18,7 +18,7 @@ def under_the_cards(
     problem = selection.problem
     comparison = comparison_of(problem, outcomes)
     given = {
-        name: runner.with_table_scale(problem, name, card.given, settings.TABLE_SCALE)
+        name: runner.with_table_scale(problem, name, card.changed, settings.TABLE_SCALE)
         for name, card in cards.items()
     }
     with show.or_why_not():

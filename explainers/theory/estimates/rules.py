@@ -1,0 +1,123 @@
+"""Estimates for rules: the method's rule measured again, and a search for a shorter one."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from explainers.core.arrays import Floats
+from explainers.core.bounds import clopper_pearson
+from explainers.core.conditions import Condition
+from explainers.core.diagnostics import Diagnostics, Route
+from explainers.core.results import Finding, Rule
+from explainers.game.replacements import perturbation_of
+from explainers.maskers.base import Masker
+from explainers.maskers.boxes import Box, Interval, perturbed_rows
+from explainers.maskers.sampling import row_draws
+from explainers.maskers.table import Row, TableMasker
+from explainers.maskers.word_rules import corpus_diagnostics, word_rule
+from explainers.theory.base import Options, Request
+from explainers.theory.estimates import budget, forcing, shorter
+from explainers.theory.estimates.shorter import Evidence, Experiment, Parts
+
+REMEASURED = Route(
+    "Measured again",
+    "estimate",
+    "None about the model. The method's answer is measured on samples that it never saw. Smaller "
+    "answers are tested too: each that leaves out one part, and on texts and images every set of "
+    "up to three parts, as far as the samples allow.",
+    r"\bar y_A + 2.6 \, \mathrm{se}(\bar y_A) < T \;\Rightarrow\; A \text{ is not enough}",
+)
+
+
+class RuleSettings(Protocol):
+    threshold: float
+    max_conditions: int
+
+
+def mask_rule(request: Request[Masker], settings: RuleSettings, options: Options) -> Finding:
+    masker, keep = perturbation_of(request.problem.masker, request.method, settings)
+    output, corpus = request.problem.output, request.problem.masker.corpus
+    experiment = forcing.experiment(
+        request,
+        masker,
+        keep,
+        lambda values: output.holds(values) * 1.0,
+        settings.threshold,
+        _spread(settings),
+        is_kept=True,
+    )
+    found = _examine(request, masker, experiment, settings, options)
+    rule = word_rule(masker.parts, corpus, found.best, *_precision(found), settings.threshold, keep)
+    diagnostics = _diagnostics(found) | corpus_diagnostics(corpus)
+    return Finding(masker.parts, "estimated", rule=rule, diagnostics=diagnostics)
+
+
+def table_anchor(
+    request: Request[TableMasker], settings: RuleSettings, options: Options
+) -> Finding:
+    masker, own = request.problem.masker, request.explanation().rule
+    assert own
+    conditions = dict(zip(own.parts, own.box or (), strict=True))
+    intervals = {j: _interval(masker.row, j, each) for j, each in conditions.items()}
+
+    def box_of(columns: Parts) -> Box:
+        return Box(tuple(intervals[j] for j in columns))
+
+    def measure(sets: Sequence[Parts], n: int, stream: str) -> Floats:
+        draws = row_draws(request.seed, stream, len(sets) * n).reshape(len(sets), n)
+        rows = [perturbed_rows(masker.row, box_of(s), d) for s, d in zip(sets, draws, strict=True)]
+        values = request.game.evaluate_rows(np.concatenate(rows))
+        return request.problem.output.holds(values).reshape(len(sets), n) * 1.0
+
+    experiment = Experiment(settings.threshold, _spread(settings), measure)
+    found = _examine(request, masker, experiment, settings, options)
+    (precision, interval), unseen = _precision(found), masker.table.unseen
+    box = tuple(conditions[j] for j in found.best)
+    coverage = float(box_of(found.best).holds(unseen.T).mean())
+    met, is_certain = precision >= settings.threshold, interval[0] >= settings.threshold
+    rule = Rule(
+        found.best, tuple(map(str, box)), precision, interval, coverage, met, is_certain, box
+    )
+    diagnostics = _diagnostics(found) | Diagnostics(unseen_rows=len(unseen))
+    return Finding(masker.parts, "estimated", rule=rule, diagnostics=diagnostics)
+
+
+def _examine(
+    request: Request[Any],
+    masker: Masker,
+    experiment: Experiment,
+    settings: RuleSettings,
+    options: Options,
+) -> Evidence:
+    """If the method's rule misses the threshold, a rule of any allowed length would be better."""
+    run = request.explanation()
+    assert run.rule
+    largest = len(run.rule.parts) - 1 if run.rule.met else settings.max_conditions or masker.size
+    calls = budget.calls_for(request, options, masker, run.provenance.model_calls)
+    return shorter.examine(experiment, run.rule.parts, largest, calls - 1)
+
+
+def _interval(row: Row, column: int, condition: Condition) -> Interval:
+    """The interval of codes that holds the same values as a printed condition."""
+    import pandas as pd
+
+    codes = np.union1d(row.table.values[:, column], row.values[[column]])
+    values = pd.DataFrame({condition.column: row.columns[column].decode(codes)})
+    inside = np.flatnonzero(condition.holds(values))
+    low = float(codes[inside[0] - 1]) if inside[0] else -math.inf
+    return Interval(column, low, float(codes[inside[-1]]))
+
+
+def _spread(settings: RuleSettings) -> float:
+    return math.sqrt(settings.threshold * (1 - settings.threshold))
+
+
+def _precision(found: Evidence) -> tuple[float, tuple[float, float]]:
+    kept, n = int(found.outcomes.sum()), len(found.outcomes)
+    return kept / n, clopper_pearson(kept, n, 0.05)
+
+
+def _diagnostics(found: Evidence) -> Diagnostics:
+    return found.diagnostics | Diagnostics(route=REMEASURED, samples=len(found.outcomes))
