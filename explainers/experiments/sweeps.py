@@ -162,13 +162,18 @@ def lime_constants(d: int) -> tuple[Floats, dict[str, dict[str, Floats]]]:
 
 
 def sampled_prefixes(
-    problem: Problem[TextMasker], order: Sequence[int], n_samples: int, seed: int
+    problem: Problem[TextMasker], order: Sequence[int], keep: float, n_samples: int, seed: int
 ) -> list[float]:
-    """The precision of each prefix of `order`, the empty one first, from samples of its own."""
+    """The precision of each prefix of `order`, the empty one first, from samples of its own.
+
+    A word outside the prefix is kept with probability `keep`.
+    """
     game = Game(problem)
     precisions = []
     for length in range(len(order) + 1):
-        masks = bernoulli_masks(seed, f"prefix {length}", n_samples, game.masker.positional.size)
+        masks = bernoulli_masks(
+            seed, f"prefix {length}", n_samples, game.masker.positional.size, keep
+        )
         masks[:, list(order[:length])] = True
         kept = game.output.holds(game.evaluate(masks, game.masker.positional))
         precisions.append(float(kept.mean()))

@@ -1,4 +1,4 @@
-"""Boxes over rows, rule sets' curves, and MAIRE's ascent."""
+"""Charts for tables: rules drawn over the rows, a rule set's curves, and MAIRE's ascent."""
 
 from collections.abc import Mapping, Sequence
 
@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from explainers.core.arrays import Floats, Masks
-from explainers.core.conditions import written
 from explainers.core.results import Rule
 from explainers.figures.chart import (
     AGAINST,
@@ -18,34 +17,42 @@ from explainers.figures.chart import (
     STAR,
     THEORY,
     Chart,
-    name_ticks,
     new_chart,
     safe,
 )
-from explainers.maskers.sampling import uniforms
-from explainers.maskers.table import MISSING, Row
+from explainers.figures.markup import THEORY_MARK
+from explainers.figures.table_axes import Axis
+from explainers.maskers.table import Row
 
 _MOST_POINTS = 1200
+_PADDING = 0.018
 _LINE_COLOURS = (FOR, AGAINST, "#1a9e77", "#c9457f", NEUTRAL, "#a6851c")
 _SYMBOLS = ("circle", "square", "triangle-up", "x", "star", "cross")
 
 
 def scatter(
-    row: Row, axes: tuple[int, int], same_class: Masks, label: object, rules: Mapping[str, Rule]
+    row: Row,
+    columns: tuple[int, int],
+    same_class: Masks,
+    label: object,
+    rules: Mapping[str, Rule],
+    proved: Rule | None = None,
 ) -> Chart:
-    """Unseen rows in two columns. Each point carries its index, and a rule is an outline."""
-    across, up = (safe(row.columns[j].name) for j in axes)
-    chart = new_chart(across, up, height=440)
+    """Unseen rows in two columns. Each point carries its index, and each rule is an outline."""
+    chart = new_chart("", "", height=440)
     rows = np.vstack([row.values, row.table.unseen[:_MOST_POINTS]])
-    places = [
-        _places(chart.layout[axis], row, j, rows[:, j])
-        for axis, j in zip(("xaxis", "yaxis"), axes, strict=True)
-    ]
-    _add_points(chart, places[0][1:], places[1][1:], same_class[:_MOST_POINTS], safe(f"“{label}”"))
-    for (title, rule), dash in zip(rules.items(), DASHES, strict=False):
-        x, y = (_extent(row, j, rule, at) for j, at in zip(axes, places, strict=True))
-        _add_box(chart, x, y, title, dash)
-    _add_query(chart, places[0][0], places[1][0], "This row")
+    x, y = (Axis(row, j, rows[:, j]) for j in columns)
+    x.label(chart.layout.xaxis)
+    y.label(chart.layout.yaxis)
+    _add_points(chart, x.places[1:], y.places[1:], same_class[:_MOST_POINTS], safe(f"“{label}”"))
+    outlines = [(title, rule, _box_line(n)) for n, (title, rule) in enumerate(rules.items())]
+    if proved:
+        outlines.append((f"{THEORY_MARK} Proved box", proved, {"color": THEORY, "width": 2}))
+    for n, (title, rule, line) in enumerate(outlines):
+        # Open sides get different paddings, so that no outline hides another.
+        padding = _PADDING * (n + 1)
+        _add_box(chart, x.extent(rule, padding), y.extent(rule, padding), title, line)
+    _add_query(chart, x.places[0], y.places[0], "This row")
     return chart.update_layout(dragmode=False, hovermode="closest")
 
 
@@ -55,8 +62,8 @@ def shape_chart(
     chart = new_chart("", "", height=500)
     _add_points(chart, rows[0], rows[1], same_class, "The query's class")
     if best is not None:
-        _add_box(chart, best[:, 0], best[:, 1], "Best precise box", "dash")
-    _add_box(chart, now[:, 0], now[:, 1], "At this step", "solid")
+        _add_box(chart, best[:, 0], best[:, 1], "Best precise box", _box_line(1))
+    _add_box(chart, now[:, 0], now[:, 1], "At this step", _box_line(0))
     _add_query(chart, query[0], query[1], "Query")
     return chart.update_xaxes(range=[-0.02, 1.02], constrain="domain").update_yaxes(
         range=[-0.02, 1.02], scaleanchor="x"
@@ -121,9 +128,12 @@ def _add_points(chart: Chart, x: Floats, y: Floats, same_class: Masks, name: str
         )
 
 
-def _add_box(chart: Chart, x: ArrayLike, y: ArrayLike, name: str, dash: str) -> None:
+def _box_line(number: int) -> dict[str, object]:
+    return {"color": BOX_COLOURS[number], "width": 3.5, "dash": DASHES[number]}
+
+
+def _add_box(chart: Chart, x: ArrayLike, y: ArrayLike, name: str, line: dict[str, object]) -> None:
     corners = np.asarray(x)[[0, 1, 1, 0, 0]], np.asarray(y)[[0, 0, 1, 1, 0]]
-    line = {"color": BOX_COLOURS[DASHES.index(dash)], "width": 3.5, "dash": dash}
     chart.add_scatter(
         x=corners[0], y=corners[1], name=name, mode="lines", line=line, hoverinfo="skip"
     )
@@ -137,32 +147,3 @@ def _add_query(chart: Chart, x: float, y: float, name: str) -> None:
         "line": {"color": "#222", "width": 1.5},
     }
     chart.add_scatter(x=[x], y=[y], name=name, mode="markers", marker=marker, hoverinfo="skip")
-
-
-def _places(axis: object, row: Row, j: int, values: Floats) -> Floats:
-    """Where values go on an axis. Categories are spread a little, and missing values left out."""
-    column = row.columns[j]
-    values = np.where(values == MISSING, np.nan, values)
-    if column.kind == "number":
-        return values
-    name_ticks(axis, [written(column.label(float(code))) for code in range(len(column.levels))])
-    return values + 0.6 * (uniforms(j, "jitter", len(values), 1)[:, 0] - 0.5)
-
-
-def _extent(row: Row, j: int, rule: Rule, places: Floats) -> list[float]:
-    known = places[~np.isnan(places)]
-    low, high = (float(known.min()), float(known.max())) if len(known) else (0.0, 0.0)
-    ends = [low - 0.02 * (high - low), high + 0.02 * (high - low)]
-    column = row.columns[j]
-    condition = next((c for c in rule.box or () if c.column == column.name), None)
-    if condition is None:
-        return ends
-    if condition.values is None:
-        return [
-            end if cut is None else cut
-            for cut, end in zip((condition.low, condition.high), ends, strict=True)
-        ]
-    codes = [
-        code for code in range(len(column.levels)) if column.label(float(code)) in condition.values
-    ]
-    return [min(codes) - 0.45, max(codes) + 0.45] if codes else [np.nan, np.nan]

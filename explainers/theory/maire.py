@@ -1,4 +1,4 @@
-"""How near MAIRE's smooth stand-ins stay to coverage and precision (Sharma et al. 2021).
+"""Bounds on MAIRE's smooth approximations of coverage and precision (Sharma et al. 2021).
 
 The paper's lemma prints c_h > 1 - c1/2 where its proof needs the opposite, which is used here.
 """
@@ -10,7 +10,7 @@ import numpy as np
 from explainers.core.arrays import Floats
 
 
-class Constants(Protocol):
+class HasSmoothingConstants(Protocol):
     @property
     def c1(self) -> float: ...
     @property
@@ -19,7 +19,7 @@ class Constants(Protocol):
     def c_h(self) -> float: ...
 
 
-def conditions(constants: Constants, d: int) -> dict[str, bool]:
+def conditions(constants: HasSmoothingConstants, d: int) -> dict[str, bool]:
     """What the bounds assume in d dimensions, and whether each holds."""
     c1, c_l, c_h = constants.c1, constants.c_l, constants.c_h
     return {
@@ -36,7 +36,7 @@ def coverage_bounds(coverage: Floats, d: int) -> tuple[Floats, Floats]:
 
 
 def precision_bound(coverage: Floats, precision: Floats, base_rate: float, d: int) -> Floats:
-    """The most that smooth precision can be. Under the class's own share, that is just 1."""
+    """An upper bound on smooth precision. It is just 1 where precision is under `base_rate`."""
     ratio = 1 - 1 / (4 * d)
     bound = precision * (1 + 1 / (ratio * np.maximum(coverage, 1e-12)))
     return np.where((precision >= base_rate) & (coverage > 0), np.minimum(bound, 1), 1.0)

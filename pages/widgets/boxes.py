@@ -9,8 +9,11 @@ import streamlit as st
 
 from explainers.api.proposals import try_box
 from explainers.core.conditions import written
-from explainers.core.results import Explanation, Outcome
-from explainers.figures import boxes, table_charts
+from explainers.core.results import Explanation, Outcome, Rule
+from explainers.evaluation.verdicts.boxes import precise_rows
+from explainers.figures import diagnostics, table_charts
+from explainers.figures.describe.rules import sentence
+from explainers.figures.table_axes import default_columns
 from explainers.maskers.boxes import Box, Interval, own_value, quantile_cuts
 from explainers.maskers.table import LARGEST, Row, TableMasker
 from explainers.methods import titles
@@ -36,11 +39,11 @@ def rules_over_data(
         if box.intervals:
             with show.or_why_not():
                 found["Yours"] = try_box(selection.problem, box, given, selection.seed)
-                show.html(boxes.sentence(found["Yours"]))
+                show.html(sentence(found["Yours"]))
                 if not box.holds(selection.problem.masker.row.values[:, None])[0]:
                     show.remark("This row itself is outside your box.")
         if found:
-            show.html(boxes.both_laws(found))
+            show.html(diagnostics.both_precisions(found))
             show.remark("MAIRE is held to the first precision, and Anchors to the second.")
     with (
         left,
@@ -50,18 +53,26 @@ def rules_over_data(
             key="scatter",
         ),
     ):
-        _scatter(selection, found)
+        _scatter(selection, found, _proved_box(outcomes))
 
 
-def _scatter(selection: Selection[TableMasker], found: Mapping[str, Explanation]) -> None:
+def _proved_box(outcomes: Mapping[str, Outcome]) -> Rule | None:
+    """The widest box of MAIRE's proof, unless no box met the goal."""
+    reference = outcomes["maire"].reference
+    is_proved = reference and reference.basis == "proof" and precise_rows(reference)
+    return reference.rule if reference and is_proved else None
+
+
+def _scatter(
+    selection: Selection[TableMasker], found: Mapping[str, Explanation], proved: Rule | None
+) -> None:
     problem = selection.problem
     row, names = problem.masker.row, [column.name for column in problem.masker.row.columns]
     rules = {title: each.rule for title, each in found.items() if each.rule}
-    used = [part for rule in rules.values() for part in rule.parts]
-    telling = sorted(dict.fromkeys([*used, *range(row.size)]), key=lambda j: not row.has_range(j))
+    defaults = default_columns(row, [*rules.values(), *filter(None, [proved])])
     chosen = []
     for place, axis, title, default in zip(
-        st.columns(2), "xy", ("Across", "Up"), telling * 2, strict=False
+        st.columns(2), "xy", ("Across", "Up"), defaults, strict=True
     ):
         chosen.append(url.choice(axis, names, names[default]))
         place.selectbox(title, names, **url.bind(axis, chosen[-1], None))
@@ -75,7 +86,7 @@ def _scatter(selection: Selection[TableMasker], found: Mapping[str, Explanation]
             forget = dict.fromkeys(("show", "search", *instances.TIED_TO_INSTANCE))
             url.write(index=points[0]["customdata"][0], x=chosen[0], y=chosen[1], **forget)
 
-    chart = table_charts.scatter(row, (x, y), same_class, problem.output.target, rules)
+    chart = table_charts.scatter(row, (x, y), same_class, problem.output.target, rules, proved)
     show.chart(
         chart,
         "Rows and rule boxes in two columns",
@@ -107,7 +118,10 @@ def _own_box(row: Row) -> Box:
 
 
 def _interval(row: Row, j: int, saved: Any) -> Interval | None:
-    """A range starts as the twentieths around the row. A category is held at the row's own."""
+    """The visitor's condition on a column: a slider for a range, or the row's own category.
+
+    The slider stops at every 5% of the rows, and starts at about a quarter of them around the row.
+    """
     column, own = row.columns[j], row.values[j]
     if not row.has_range(j):
         return own_value(row, j)

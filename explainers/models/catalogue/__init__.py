@@ -28,6 +28,7 @@ MODELS: dict[InputKind, dict[str, str]] = {
     "text": {
         "logistic": "Logistic regression",
         "logistic-l2": "Logistic, normalised",
+        "logistic-bigrams": "Logistic, with bigrams",
         "perceptron": "Perceptron",
         "tree": "Decision tree",
         "forest": "Random forest",

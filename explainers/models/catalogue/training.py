@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _VECTORISING = 0.3
 _TREES_A_STEP = 10
-# A column's rarest categories share a feature, or its encoding could fill the memory.
+# A column's rarest categories share one feature, so that its encoding cannot fill the memory.
 _MOST_CATEGORIES = 100
 _SMALL_CORPUS = 2000
 _BAG_WORDS = 5000
@@ -89,6 +89,7 @@ def for_texts(name: str, n_texts: int, *, stem: bool) -> Any:
         # Raw TF-IDF has large values: a weak penalty would push most probabilities to 0 or 1.
         "logistic": (raw, _logistic(100 / n_texts)),
         "logistic-l2": (normalised, _logistic(4)),
+        "logistic-bigrams": (TfidfVectorizer(ngram_range=(1, 2), **words), _logistic(4)),
         "perceptron": (raw, Perceptron(random_state=0)),
         "tree": (presence, DecisionTreeClassifier(min_samples_split=20, random_state=0)),
         "forest": (presence, RandomForestClassifier(100, random_state=0)),
@@ -124,7 +125,7 @@ def _logistic(c: float) -> Any:
 
 
 def fit(pipeline: Any, train: Split, progress: Progress) -> None:
-    """Fit in place. Forests and networks go in steps, so that there is progress to report."""
+    """Fit in place. Forests and networks are fitted in steps, to report their progress."""
     vectoriser, classifier = pipeline[0], pipeline[-1]
     is_text = isinstance(train.instances, tuple)
     instances = _reporting(train.instances, progress) if is_text else train.instances

@@ -7,7 +7,8 @@ import streamlit as st
 
 from explainers.core.results import Explanation
 from explainers.experiments import sweeps
-from explainers.figures import markup, rules, set_charts
+from explainers.figures import diagnostics, markup, set_charts
+from explainers.figures.describe import rules
 from explainers.maskers.text import TextMasker
 from explainers.methods.anchors.settings import AnchorsSettings
 from pages.widgets import show, url
@@ -61,23 +62,27 @@ def _prefixes(selection: Selection[TextMasker], given: Settings, theory: Explana
         "Precision, word by word",
         "Theory's anchor is the first prefix above the threshold.",
         r"\big|\mathrm{Prec}(A) - (1 - \Phi(L))\big| \le 0.56\,"
+        r"\frac{p^2 + (1 - p)^2}{\sqrt{p (1 - p)}}\,"
         r"\frac{\sum_{i \notin A} |w_i|^3}{(\sum_{i \notin A} w_i^2)^{3/2}}",
         r"**Published:** the Gaussian approximation $1 - \Phi(L)$ for a linear model. **Derived "
         "here:** the exact precision, and this band, from Shevtsova's form of the Berry-Esseen "
-        f"inequality. Each sampled point rests on {_PREFIX_SAMPLES:,} texts.",
+        "inequality, where $p$ is the chance that a word is hidden. "
+        f"Each sampled point rests on {_PREFIX_SAMPLES:,} texts.",
     ):
-        order = _order(theory)
+        order, chosen = _order(theory), AnchorsSettings(**given)  # type: ignore[arg-type]
+        keep = 1 - chosen.perturb_probability
         sampled = computed(
             selection,
             given,
             "Sampling each prefix",
             lambda _: sweeps.sampled_prefixes(
-                selection.problem, order, _PREFIX_SAMPLES, selection.seed
+                selection.problem, order, keep, _PREFIX_SAMPLES, selection.seed
             ),
         )
         words = [theory.parts[position].label for position in order]
-        threshold = AnchorsSettings(**given).threshold  # type: ignore[arg-type]
-        chart = set_charts.prefix_chart(words, theory.diagnostics.prefixes, sampled, threshold)
+        chart = set_charts.prefix_chart(
+            words, theory.diagnostics.prefixes, sampled, chosen.threshold
+        )
         show.chart(chart, "Precision of each prefix")
 
 
@@ -89,11 +94,11 @@ def _anchor(theory: Explanation) -> None:
         r"\Big(\frac{\max m_j}{\min m_j}\Big)^{3/2} \frac{1}{\sqrt d}, \quad C \approx 7.15",
         "**Published:** this bound on the Gaussian approximation's error, for anchors of at most "
         "half the words. It shows a rate, and is over 1 for nearly any trained model. **Derived "
-        r"here:** a required word leaves the anchor from $\log_2(1/\varepsilon)$ copies on.",
+        r"here:** a required word leaves the anchor from $\log_{1/p}(1/\varepsilon)$ copies on.",
     ):
         show.html(
-            rules.other_anchor(f"{markup.THEORY_MARK} Anchor", theory),
-            rules.theory_table(theory),
+            rules.summary(f"{markup.THEORY_MARK} Anchor", theory),
+            diagnostics.anchor_theory(theory),
             *map(markup.small, theory.notes),
         )
 
@@ -103,8 +108,9 @@ def _tally(selection: Selection[TextMasker], given: Settings, theory: Explanatio
         "What the searches return",
         f"Each search, run with {_SEEDS} seeds.",
         r"n\,\mathrm{KL}(\hat p, q) \le \beta",
-        "**Published** (Ribeiro et al. 2018): KL-LUCB samples until these bounds on the "
-        "precisions part, and accepts an anchor whose lower bound is within 0.05 of the threshold. "
+        "**Published** (Ribeiro et al. 2018): KL-LUCB samples until these confidence bounds "
+        "separate the best candidates from the rest, and accepts an anchor whose lower bound is "
+        "within 0.05 of the threshold. "
         "**Ours** proves the threshold itself, on fresh samples.",
     ):
         is_long = selection.problem.masker.positional.size > _TALLY_UNASKED_UP_TO
@@ -127,7 +133,8 @@ def _tally(selection: Selection[TextMasker], given: Settings, theory: Explanatio
         common = [anchor for anchor, _ in everything.most_common(_MOST_ANCHORS)]
         predicted = sweeps.anchor_words(theory) if theory else None
         names = [
-            f"{markup.THEORY_MARK} " * (anchor == predicted) + (", ".join(anchor) or "empty")
+            (f"{markup.THEORY_MARK} " if anchor == predicted else "")
+            + (", ".join(anchor) or "empty")
             for anchor in common
         ]
         counts = {title: [tally[anchor] for anchor in common] for title, tally in tallies.items()}

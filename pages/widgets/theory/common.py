@@ -10,7 +10,7 @@ from explainers.api import runner
 from explainers.core.errors import ExplainError
 from explainers.core.progress import Progress
 from explainers.core.results import Explanation
-from explainers.figures import cards
+from explainers.figures import diagnostics
 from explainers.maskers.text import TextMasker
 from pages.widgets import card, show, work
 from pages.widgets.selection import Selection
@@ -50,7 +50,7 @@ def theory_of(selection: Selection[TextMasker], method: str, given: Settings) ->
         return None
     row = st.container(horizontal=True, vertical_alignment="center", key="route")
     with row:
-        show.html(cards.route(theory))
+        show.html(diagnostics.assumptions(theory))
     with row.popover("Formula"), st.container(width=560):
         card.formula(theory)
     return theory

@@ -9,7 +9,8 @@ from explainers.api import runner
 from explainers.core.prose import amount, count
 from explainers.core.results import Explanation
 from explainers.experiments.sweeps import weights_of
-from explainers.figures import markup, removal, set_charts
+from explainers.figures import markup, set_charts
+from explainers.figures.describe import removals
 from explainers.maskers.text import TextMasker
 from pages.widgets import show
 from pages.widgets.selection import Selection
@@ -72,7 +73,7 @@ def _sizes(theory: Explanation) -> None:
         r"at least once with probability $\alpha$. One sample is far from an accurate drop.",
     ):
         show.chart(set_charts.sizes_chart(theory), "The best drop at each size")
-        show.html(removal.subset(f"{markup.THEORY_MARK} Subset", theory, "theory"))
+        show.html(removals.subset(f"{markup.THEORY_MARK} Subset", theory, "theory"))
         needed, size = theory.diagnostics.sample_size, theory.provenance.settings["max_size"]
         show.remark(
             f"To perturb a given {count(size, 'word')} together even once, with 99% confidence, "
