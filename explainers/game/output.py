@@ -84,6 +84,16 @@ class ClassOutput:
             return "This model gives scores, not probabilities."
         return "This model gives only class labels: its output is 1 for the class, and else 0."
 
+    def note_on_scale(self, asked: object) -> str | None:
+        """What to tell a reader who asked for this scale (None if they named none)."""
+        if (
+            asked == "score"
+            and self._predictions.probabilities is not None
+            and "score" not in self.scales
+        ):
+            return "This model has no raw score, so its probability is explained instead."
+        return self.scale_note
+
     def is_score(self, scale: str) -> bool:
         """Whether this setting explains the model's raw score."""
         return self.scales == ("score",) or (scale == "score" and "score" in self.scales)

@@ -1,5 +1,6 @@
 """The prediction that is explained."""
 
+import time
 import zlib
 from typing import Any, Generic, TypeVar
 
@@ -14,6 +15,7 @@ from explainers.game.output import ClassOutput, Values
 from explainers.maskers.base import Masker
 from explainers.maskers.table import TableMasker
 from explainers.models.base import Model
+from explainers.models.predictions import Predictions
 from explainers.models.structure.heads import FastPath
 
 M = TypeVar("M", bound=Masker, covariant=True)
@@ -36,18 +38,29 @@ class Problem(Generic[M]):
         self._reference_classes = reference_classes
         self._fast_paths: dict[Masker, FastPath | None] = {}
         self._caches: dict[Masker, ValueCache] = {}
+        self._seconds, self._timed_calls = 0.0, 0
         # Preparing a table's fast path costs more than predicting one row.
         fast_path = self._fast_path(masker) if self.supports(Capability.MASKS) else None
         original = masker.original
-        self.predictions = (
-            fast_path(original) if fast_path else model.predict(masker.render(original))
-        )
+        self.predictions = fast_path(original) if fast_path else self._ask(masker.render(original))
         self.output = ClassOutput(model, self.predictions, target)
         self.original = Values(*self.output.values(self.predictions))
         self.notes = masker.notes + model.notes_on(masker.instance)
 
     def supports(self, capability: Capability) -> bool:
         return capability in self.masker.capabilities
+
+    def is_cheap(self, masker: Masker) -> bool:
+        """Whether the masker's samples have a fast path, so that many of them cost little."""
+        return self._fast_path(masker) is not None
+
+    @property
+    def seconds_per_call(self) -> float:
+        """The real model's mean time for one input so far, or 0 if only a fast path has run.
+
+        This is for telling a user how long to wait. No result may depend on it.
+        """
+        return self._seconds / max(1, self._timed_calls)
 
     def prediction(self, scale: str = "probability") -> float:
         """The explained output for the instance itself."""
@@ -78,13 +91,13 @@ class Problem(Generic[M]):
             inputs = masker.render(
                 masks.take(batch, axis=0), None if draws is None else draws[batch]
             )
-            cache.add(keys[batch], self.model.predict(inputs))
+            cache.add(keys[batch], self._ask(inputs))
         return cache.get(keys)
 
     def evaluate_rows(self, rows: Floats, progress: Progress = silent) -> Floats:
         """The values of encoded rows. They are not cached, because methods seldom share any."""
         masker = self.masker
-        predict = self._fast_path(masker) or (lambda some: self.model.predict(masker.render(some)))
+        predict = self._fast_path(masker) or (lambda some: self._ask(masker.render(some)))
         size = _SMALL_BATCH_ROWS if self.small_batches else masker.batch_size
         return self._in_batches(predict, rows, size, progress)
 
@@ -105,6 +118,13 @@ class Problem(Generic[M]):
         if masker not in self._caches:
             self._caches[masker] = ValueCache(self.model, masker, self.output)
         return self._caches[masker]
+
+    def _ask(self, batch: Any) -> Predictions:
+        start = time.perf_counter()
+        predictions = self.model.predict(batch)
+        self._seconds += time.perf_counter() - start
+        self._timed_calls += len(batch)
+        return predictions
 
     def _fast_path(self, masker: Masker) -> FastPath | None:
         if masker not in self._fast_paths:

@@ -7,8 +7,7 @@ from typing import Any
 
 from explainers.core.results import Label
 from explainers.maskers.base import Masker
-from explainers.maskers.text import RARE_MASK as RARE_MASK
-from explainers.maskers.text import TextMasker
+from explainers.maskers.text import RARE_MASK, TextMasker
 from explainers.models.predictions import Predictions
 from explainers.models.structure.bag_of_words import BagOfWords
 from explainers.models.structure.heads import FastPath

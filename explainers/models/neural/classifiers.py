@@ -14,7 +14,8 @@ from explainers.core.errors import ModelError
 from explainers.core.progress import Progress, silent
 from explainers.core.results import ONE, InputKind
 from explainers.maskers.image import rgb_batch
-from explainers.models.base import RARE_MASK, Model, distinct_names
+from explainers.maskers.text import RARE_MASK
+from explainers.models.base import Model, distinct_names
 from explainers.models.neural import loading
 from explainers.models.neural.batches import by_length
 from explainers.models.predictions import Predictions, softmax_link

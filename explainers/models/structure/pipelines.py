@@ -35,6 +35,7 @@ PREDICT_THE_HIGHEST = LINEAR | TREES | _FORESTS | {
     "MLPClassifier", "MultinomialNB", "HistGradientBoostingClassifier",
     "GradientBoostingClassifier", "CalibratedClassifierCV",
 }  # fmt: skip
+_THRESHOLD_WRAPPERS = {"FixedThresholdClassifier", "TunedThresholdClassifierCV"}
 _COLUMN_BY_COLUMN = {
     "StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "SimpleImputer",
     "OneHotEncoder", "OrdinalEncoder",
@@ -46,13 +47,31 @@ class Unreadable(Exception):
 
 
 def steps_of(estimator: Any) -> list[Any]:
-    """The estimators that an input passes through, with nested pipelines laid flat."""
-    if own_name(estimator).endswith("SearchCV") and hasattr(estimator, "best_estimator_"):
-        return steps_of(estimator.best_estimator_)
-    if own_name(estimator) != "Pipeline":
-        return [estimator]
-    steps = (step for _, step in estimator.steps if step not in (None, "passthrough"))
-    return [inner for step in steps for inner in steps_of(step)]
+    """The estimators that an input passes through, taken out of all pipelines and wrappers."""
+    held = _held_by(estimator)
+    return [estimator] if held is None else [step for each in held for step in steps_of(each)]
+
+
+def threshold_wrapper_of(estimator: Any) -> Any | None:
+    """The FixedThresholdClassifier or TunedThresholdClassifierCV that decides the class, if any."""
+    if own_name(estimator) in _THRESHOLD_WRAPPERS:
+        return estimator
+    held = _held_by(estimator)
+    return threshold_wrapper_of(held[-1]) if held else None
+
+
+def _held_by(estimator: Any) -> list[Any] | None:
+    """What a pipeline or a wrapper passes its input to. None for any other estimator."""
+    name = own_name(estimator)
+    if name == "Pipeline":
+        return [step for _, step in estimator.steps if step not in (None, "passthrough")]
+    if name.endswith("SearchCV") and hasattr(estimator, "best_estimator_"):
+        return [estimator.best_estimator_]
+    if name == "FrozenEstimator":
+        return [estimator.estimator]
+    if name in _THRESHOLD_WRAPPERS:
+        return [getattr(estimator, "estimator_", estimator.estimator)]
+    return None
 
 
 def leaves_of(step: Any) -> list[Any]:
@@ -75,7 +94,7 @@ def treats_columns_apart(step: Any) -> bool:
 
 def read_pipeline(
     pipeline: Any,
-    classify: Callable[[Any, Any, int], Predictions],
+    classify: Callable[[Any, int], Predictions],
     predict: Callable[[list[str]], Predictions],
 ) -> BagOfWords:
     """The pipeline's workings, once they have given the same numbers as `predict`."""
@@ -88,10 +107,12 @@ def read_pipeline(
         n = features.shape[0]
         for step in between:
             features = step.transform(features)
-        return classify(classifier, features, n)
+        return classify(features, n)
 
     name = " then ".join(type(step).__name__ for step in (*between, classifier))
-    for head in (None if between else _read_head(classifier), None):
+    # A head predicts the class with the highest score, which a threshold wrapper does not.
+    is_plain = not between and threshold_wrapper_of(pipeline) is None
+    for head in (_read_head(classifier) if is_plain else None, None):
         structure = BagOfWords(vectoriser, name, head, finish)
         if _agrees(structure, predict):
             return structure

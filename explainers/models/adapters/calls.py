@@ -1,0 +1,56 @@
+"""Calling a user's code, and checking the form of what it returns."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from explainers.core.arrays import Floats
+from explainers.core.errors import ModelError
+
+_LARGEST_SCORE = 1e30
+
+
+def call(function: Callable[[Any], Any], batch: Any) -> Any:
+    try:
+        return function(batch)
+    except Exception as error:
+        given = "a list of texts" if isinstance(batch, list) else "a batch of rows"
+        if isinstance(batch, np.ndarray) and batch.ndim > 2:
+            given = f"images ({batch.dtype} of shape {batch.shape})"
+        raise ModelError(
+            f"The model failed on {given} with {type(error).__name__}: {error}"
+        ) from error
+
+
+def answer_of(function: Callable[[Any], Any], batch: Any, n: int | None = None) -> NDArray[Any]:
+    """The function's answer with one column for each input."""
+    n = len(batch) if n is None else n
+    returned = call(function, batch)
+    try:
+        answer = np.asarray(returned)
+        if answer.dtype == object:
+            answer = np.array(answer.tolist())
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise ModelError(f"The model's answer is not an array of class scores: {error}") from error
+    if answer.ndim not in (1, 2) or len(answer) != n or not answer.size:
+        raise ModelError(
+            f"The model was given {n} input(s) and returned {type(returned).__name__} of shape "
+            f"{answer.shape}. It must return one row of class scores for each input."
+        )
+    if answer.dtype.kind not in "biufU":
+        raise ModelError(
+            f"The model returned {type(answer.flat[0]).__name__} values, "
+            "where numbers or class labels are expected."
+        )
+    return np.ascontiguousarray(answer.reshape(n, -1).T)
+
+
+def finite(answer: NDArray[Any]) -> Floats:
+    if answer.dtype.kind == "U":
+        raise ModelError("The model returned words where class scores are expected.")
+    numbers = answer.astype(float)
+    if not (np.abs(numbers) < _LARGEST_SCORE).all():
+        raise ModelError("The model returned NaN, or a score too large to use, for some inputs.")
+    return numbers

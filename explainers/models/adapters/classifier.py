@@ -1,0 +1,164 @@
+"""The last step of a pipeline: its labels, probabilities and scores, in as few passes as we can."""
+
+import copy
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from explainers.core.arrays import Floats, Ints
+from explainers.core.errors import ModelError
+from explainers.core.results import Label
+from explainers.models.adapters.calls import answer_of, finite
+from explainers.models.adapters.margins import Method, methods_of
+from explainers.models.predictions import Predictions, both_scores, softmax_link
+from explainers.models.structure.pipelines import (
+    PREDICT_THE_HIGHEST,
+    own_name,
+    steps_of,
+    threshold_wrapper_of,
+)
+
+_CHECKED_ROWS = 16
+# XGBoost computes in single precision.
+_ROUNDING = 1e-6
+
+
+class Threshold(NamedTuple):
+    """The class with index `positive` is predicted where its output is at least `value`."""
+
+    value: float
+    scale: Literal["probability", "score"]
+    positive: int
+
+    def lead(self, outputs: Predictions) -> Floats:
+        """How far each input's output lies above the threshold."""
+        table = outputs.scores if self.scale == "score" else outputs.probabilities
+        assert table is not None
+        return np.asarray(table[self.positive] - self.value)
+
+
+class Classifier:
+    """Turns features into predictions.
+
+    Asking for labels, probabilities and scores would take three passes over a model's trees. Where
+    the classifier declares how they follow from each other, one is asked for and the others are
+    computed. The first rows are checked against its own answers, and it decides close calls itself.
+    """
+
+    def __init__(self, estimator: Any) -> None:
+        last, wrapper = steps_of(estimator)[-1], threshold_wrapper_of(estimator)
+        self.classes = _classes_of(last)
+        self._methods = methods_of(last)
+        self._predicts_the_highest = wrapper is None and own_name(last) in PREDICT_THE_HIGHEST
+        self.threshold = None
+        if wrapper is not None:
+            self.threshold = _threshold_of(wrapper, self.classes)
+            self._methods = self._methods._replace(labels=_around(wrapper, last).predict)
+        self._has_shortcut = self._methods.is_log_odds or self.threshold is not None
+        self._rows_to_check = _CHECKED_ROWS
+
+    def predict(self, features: Any, n: int) -> Predictions:
+        if self._has_shortcut:
+            found = self._by_shortcut(features, n)
+            if self._rows_to_check <= 0 or self._is_confirmed(found, features, n):
+                return found
+            self._has_shortcut = False
+        return self._by_asking(features, n)
+
+    def _by_asking(self, features: Any, n: int) -> Predictions:
+        probabilities = self._table(self._methods.probabilities, features, n)
+        scores = self._table(self._methods.scores, features, n)
+        if self._predicts_the_highest or self._methods.labels is None:
+            return Predictions.of(probabilities, scores)
+        return Predictions(self._labels(features, n), probabilities, scores)
+
+    def _by_shortcut(self, features: Any, n: int) -> Predictions:
+        probabilities: Floats | None
+        scores: Floats | None
+        if self._methods.is_log_odds and self._methods.scores:
+            margins = finite(answer_of(self._methods.scores, features, n))
+            probabilities, scores = softmax_link(margins), both_scores(margins)
+        else:
+            probabilities = self._table(self._methods.probabilities, features, n)
+            scores = self._table(self._methods.scores, features, n)
+        found = Predictions.of(probabilities, scores)
+        if self.threshold:
+            lead, positive = self.threshold.lead(found), self.threshold.positive
+            found.predicted[:] = np.where(lead >= 0, positive, 1 - positive)
+        else:
+            assert probabilities is not None
+            lead = np.diff(np.sort(probabilities, axis=0)[-2:], axis=0)[0]
+        if len(close := np.flatnonzero(np.abs(lead) < _ROUNDING)):
+            found.predicted[close] = self._labels(_rows(features, close), len(close))
+        return found
+
+    def _is_confirmed(self, found: Predictions, features: Any, n: int) -> bool:
+        n = min(n, _CHECKED_ROWS)
+        self._rows_to_check -= n
+        first = _rows(features, np.arange(n))
+        if self._methods.is_log_odds:
+            own = self._table(self._methods.probabilities, first, n)
+            assert own is not None
+            assert found.probabilities is not None
+            if not np.allclose(own, found.probabilities[:, :n], rtol=0, atol=_ROUNDING):
+                return False
+        return np.array_equal(self._labels(first, n), found.predicted[:n])
+
+    def _table(self, method: Method | None, features: Any, n: int) -> Floats | None:
+        if method is None:
+            return None
+        table = both_scores(finite(answer_of(method, features, n)))
+        if len(table) != len(self.classes):
+            raise ModelError(
+                f"The model has {len(self.classes)} classes but returned {len(table)} "
+                "scores an input."
+            )
+        return table
+
+    def _labels(self, features: Any, n: int) -> Ints:
+        assert self._methods.labels
+        names, which = np.unique(
+            answer_of(self._methods.labels, features, n)[0], return_inverse=True
+        )
+        return np.array([self.classes.index(name) for name in names])[which]
+
+
+def _rows(features: Any, indices: Ints) -> Any:
+    from sklearn.utils import _safe_indexing
+
+    return _safe_indexing(features.tocsr() if hasattr(features, "tocsr") else features, indices)
+
+
+def _around(wrapper: Any, classifier: Any) -> Any:
+    """A copy of the threshold wrapper that takes features, as it holds the last step alone."""
+    wrapper = copy.copy(wrapper)
+    wrapper.estimator = wrapper.estimator_ = classifier
+    return wrapper
+
+
+def _threshold_of(wrapper: Any, classes: list[Label]) -> Threshold:
+    method = wrapper.response_method
+    on_score = method == "decision_function" or not hasattr(wrapper, "predict_proba")
+    if own_name(wrapper) == "FixedThresholdClassifier":
+        value, label = wrapper.threshold, wrapper.pos_label
+    elif hasattr(wrapper, "best_threshold_"):
+        value, label = wrapper.best_threshold_, wrapper._curve_scorer._get_pos_label()
+    else:
+        raise ModelError("The model (TunedThresholdClassifierCV) has not been fitted.")
+    if value == "auto":
+        value = 0 if on_score else 0.5
+    positive = classes.index(label) if label in classes else 1
+    return Threshold(float(value), "score" if on_score else "probability", positive)
+
+
+def _classes_of(classifier: Any) -> list[Label]:
+    from sklearn.base import is_regressor
+
+    name = type(classifier).__name__
+    if hasattr(classifier, "classes_") and all(np.ndim(each) == 0 for each in classifier.classes_):
+        return list(np.asarray(classifier.classes_).tolist())
+    if hasattr(classifier, "classes_"):
+        raise ModelError(f"The model ({name}) has several outputs; one class an input is expected.")
+    if hasattr(classifier, "__sklearn_tags__") and is_regressor(classifier):
+        raise ModelError(f"The model ({name}) is a regressor, and classifiers are expected.")
+    raise ModelError(f"The model ({name}) has no classes: a fitted classifier is expected.")
