@@ -17,7 +17,7 @@ from benchmarks.common import hardware, print_row
 from benchmarks.peers.tables import true_precision
 from explainers.core.progress import silent
 from explainers.core.results import Rule
-from explainers.experiments.global_rules.pools import Study
+from explainers.experiments.global_rules.pools import RuleSetTask
 from explainers.experiments.global_rules.strategies import POOLS, STRATEGIES
 from explainers.models.adapters import EstimatorModel
 from explainers.models.catalogue import TrainedModel
@@ -76,8 +76,8 @@ def rule_sets() -> None:
     for name, model in models():
         cells = []
         for seed in range(3):
-            study = Study(model, seed=seed)
-            result = STRATEGIES["precise"].result(study, POOLS["mixed"](study, silent), 10)
+            task = RuleSetTask(model, seed=seed)
+            result = STRATEGIES["precise"].result(task, POOLS["mixed"](task, silent), 10)
             cells.append(f"{result.coverage[-1]:.3f} / {result.precision[-1]:.3f}")
         print_row([name, *cells])
 

@@ -1,7 +1,11 @@
 """Compare: every method on one prediction, each beside its theory."""
 
+from collections.abc import Callable
+from typing import Any
+
 import streamlit as st
 
+from explainers.core.capabilities import Capability
 from explainers.figures.describe.strip import strip
 from explainers.methods import methods_for
 from pages.widgets import boxes, card, image, knock_out, row, selection, show, url, work
@@ -11,12 +15,12 @@ url.enter("compare")
 show.styles("scores")
 chosen = selection.choose(with_l2x=True)
 problem = chosen.problem
-if problem.masker.kind == "text":
-    knock_out.text_and_prediction(chosen)
-elif problem.masker.kind == "table":
-    row.row_and_prediction(chosen)
-else:
-    image.image_and_prediction(chosen)
+instance_panels: dict[str, Callable[[Any], None]] = {
+    "text": knock_out.text_and_prediction,
+    "table": row.row_and_prediction,
+    "image": image.image_and_prediction,
+}
+instance_panels[problem.masker.kind](chosen)
 
 methods = list(methods_for(problem.masker, on_request=url.choice("l2x", [True], False)).values())
 first_row = -(-len(methods) // 2)
@@ -27,9 +31,9 @@ for some in (methods[:first_row], methods[first_row:]):
 outcomes = card.fill_all(frames, chosen)
 
 with st.container(key="under-the-cards"):
-    if problem.masker.kind == "table":
+    if problem.supports(Capability.ROWS):
         boxes.rules_over_data(chosen, outcomes, frames["maire"].changed)
-    if problem.masker.kind == "image":
+    if problem.masker.segments:
         image.rule_checks(chosen, outcomes["maire"])
     with st.card(
         "Side by side", caption="Each method answers its own question about the same parts."

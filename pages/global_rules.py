@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from explainers.experiments.global_rules.pools import Study
+from explainers.experiments.global_rules.pools import RuleSetTask
 from explainers.experiments.global_rules.strategies import DEFAULT_STRATEGY, STRATEGIES
 from pages.widgets import rule_sets, selection, show, url
 
@@ -17,7 +17,7 @@ n_rules = url.slider(sliders[0], "rules", "Rules", range(1, 21), 10)
 longest = url.slider(sliders[1], "K", "Conditions, K", range(1, 7), 3)
 threshold = url.slider(sliders[2], "P", "Precision asked", [0.8, 0.9, 0.95, 0.99], 0.95)
 n_rows = url.slider(sliders[3], "rows", "Rows explained", [20, 40, 100, 200], 40)
-study = Study(model, n_rows, threshold, longest)
+task = RuleSetTask(model, n_rows, threshold, longest)
 
 shown = url.choice("set", list(STRATEGIES), DEFAULT_STRATEGY)
 st.segmented_control(
@@ -27,6 +27,6 @@ st.segmented_control(
     required=True,
     **url.bind("set", shown, DEFAULT_STRATEGY),
 )
-rule_sets.rule_set(study, shown, n_rules)
-rule_sets.against_number_of_rules(study, n_rules)
-rule_sets.against_length(study, n_rules)
+rule_sets.rule_set(task, shown, n_rules)
+rule_sets.against_number_of_rules(task, n_rules)
+rule_sets.against_length(task, n_rules)

@@ -81,6 +81,7 @@ def test_users_text_stays_text_in_the_terminal_and_in_html(tmp_path):
         (["explain", "--set", "lime.ridge=-1"], "ridge must be"),
         (["explain", "--method", "anchors", "--target", "negative"], "only the predicted class"),
         (["explain", "--html", "no/such/folder/a.html"], "no folder"),
+        (["--allow-host", "https://app.example.org"], "takes a host name"),
         (["reproduce", "jacard"], "Did you mean 'jaccard'"),
     ],
 )
@@ -89,6 +90,22 @@ def test_an_expected_failure_is_one_message_and_status_2(arguments, cause):
     assert (result.exit_code, result.stdout) == (2, "")
     assert result.stderr.startswith("Error: ")
     assert cause in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "names"),
+    [
+        ([], ["127.0.0.1", "localhost", "::1"]),
+        (["--allow-host", "app.example.org"], ["127.0.0.1", "localhost", "::1", "app.example.org"]),
+        (["--host", "0.0.0.0"], ["*"]),
+    ],
+)
+def test_the_app_answers_to_the_hosts_that_are_allowed(monkeypatch, arguments, names):
+    given = []
+    monkeypatch.setattr("streamlit.web.cli.main", lambda words, **_: given.extend(words))
+    monkeypatch.setattr("explainers.cli.launch.free_port", lambda host, port: 8501)
+    assert run(*arguments).exit_code == 0
+    assert [word.partition("=")[2] for word in given if "allowedHosts" in word] == names
 
 
 def test_a_port_in_use_is_named():

@@ -1,9 +1,11 @@
 """A disk cache that is stale, damaged, full or unwritable only costs time."""
 
+import diskcache
 import numpy as np
 import pytest
 
 from explainers.models import model_cache, prediction_cache
+from explainers.models.disk_cache import with_cache
 
 LARGE = np.arange(20_000.0)
 
@@ -42,6 +44,14 @@ def test_a_damaged_database_is_started_afresh(home):
     assert recalled("a") == []
     remember("a", 2)
     assert recalled("a") == [(2, 1)]
+
+
+def test_only_plain_bytes_are_stored_or_read(home):
+    with pytest.raises(TypeError, match="not a list"):
+        with_cache("any", 10**6, lambda cache: cache.set("key", [1]))
+    with diskcache.Cache(home / "cache/any") as usual:
+        usual.set("pickled", [1]), usual.set("plain", b"1")
+    assert with_cache("any", 10**6, lambda c: (c.get("pickled"), c.get("plain"))) == (None, b"1")
 
 
 def test_an_unwritable_home_stores_nothing(home):

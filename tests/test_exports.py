@@ -34,12 +34,12 @@ def words_in(svg):
 
 
 def test_highlighted_text_keeps_users_text_and_colours_it_by_sign():
-    still = exports_of(WEIGHTS, ODD, ["shap"]).stills()["shap-text"]
-    svg = still.file("svg")
+    figure = exports_of(WEIGHTS, ODD, ["shap"]).static_figures()["shap-text"]
+    svg = figure.file("svg")
     assert "good$x^2$<b>&amp;\ufffd\ufffdשמש美味bad" in "".join(words_in(svg))
     tints = re.findall(rf"fill: ({FOR}|{AGAINST}); fill-opacity: (0\.[1-9])", svg.decode())
     assert [colour for colour, _ in tints] == [FOR, AGAINST]
-    pixels = np.array(Image.open(io.BytesIO(still.file("png"))).convert("RGB"), dtype=int)
+    pixels = np.array(Image.open(io.BytesIO(figure.file("png"))).convert("RGB"), dtype=int)
     blue, orange = (
         np.nonzero(sign * (pixels[..., 2] - pixels[..., 0]) > 40)[1] for sign in (1, -1)
     )
@@ -47,8 +47,10 @@ def test_highlighted_text_keeps_users_text_and_colours_it_by_sign():
 
 
 def test_a_long_text_keeps_the_surroundings_of_its_strongest_words():
-    still = exports_of(WEIGHTS, "so " * 3000 + "good " + "so " * 3000, ["anchors", "shap"]).stills()
-    assert "good" in words_in(still["shap-text"].file("svg"))
+    figure = exports_of(
+        WEIGHTS, "so " * 3000 + "good " + "so " * 3000, ["anchors", "shap"]
+    ).static_figures()
+    assert "good" in words_in(figure["shap-text"].file("svg"))
 
 
 def test_every_figure_of_a_table_and_of_an_image_can_be_drawn():
@@ -57,7 +59,9 @@ def test_every_figure_of_a_table_and_of_an_image_can_be_drawn():
         instances = trained.dataset.test.instances
         instance = instances.iloc[0] if dataset == "penguins" else instances[6]
         exports = exports_of(trained, instance, ["lime", "anchors"])
-        files = {name: words_in(still.file("svg")) for name, still in exports.stills().items()}
+        files = {
+            name: words_in(figure.file("svg")) for name, figure in exports.static_figures().items()
+        }
         assert exports.comparison.explanations["anchors"].rule.conditions[0] in files["anchors"]
         assert exports.scores.cited["lime"][0] in files["side-by-side"]
         drop = exports.scores.faithfulness["lime"].comprehensiveness
@@ -67,10 +71,10 @@ def test_every_figure_of_a_table_and_of_an_image_can_be_drawn():
 def test_the_zip_holds_every_figure_in_both_formats():
     exports = exports_of(WEIGHTS, "good tea", ["shap"])
     archive = zipfile.ZipFile(io.BytesIO(exports.figures_zip()))
-    wanted = [f"{name}.{kind}" for name in exports.stills() for kind in ("png", "svg")]
+    wanted = [f"{name}.{kind}" for name in exports.static_figures() for kind in ("png", "svg")]
     assert sorted(archive.namelist()) == sorted(wanted)
     assert "good" in words_in(archive.read("shap.svg"))
-    for name in exports.stills():
+    for name in exports.static_figures():
         assert np.ptp(Image.open(archive.open(f"{name}.png")).convert("L")) > 100
 
 

@@ -19,7 +19,7 @@ from explainers.models.catalogue import TrainedModel
 
 @dataclass(frozen=True)
 class Exports:
-    """`about` names the data and the model. `more` is HTML for the report, by its heading."""
+    """`about` names the data and the model. `more` holds extra HTML sections, by heading."""
 
     comparison: Comparison
     scores: Scores
@@ -56,8 +56,6 @@ class Exports:
     def static_figures(self) -> dict[str, StaticFigure]:
         found = self.comparison
         return static_figures(found.instance, found.parts, outcomes_of(found), self.scores)
-
-    stills = static_figures
 
     def figures(self) -> dict[str, bytes]:
         figures = self.static_figures().items()

@@ -1,7 +1,11 @@
-"""The few lines of Python that give a comparison and its scores again."""
+"""Python code that reproduces a comparison and its scores."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+
+from explainers.data.files.assembly import OwnDataset
+from explainers.data.files.options import ReadOptions
+from explainers.models.catalogue import TrainedModel
 
 _WIDTH = 88
 
@@ -31,6 +35,16 @@ class Snippet:
             lines.append(f"other_model = {self.other}")
             lines.append(call("other = ex.compare", "other_model", "instance", **self.comparing))
         return "\n".join([*lines, 'print(*scores.summary, sep="\\n")', ""])
+
+
+def model_in_python(model: TrainedModel, *, stem: bool = False) -> str:
+    """The call that loads the model. An upload appears under its file's name."""
+    dataset, data = model.dataset, repr(model.dataset.name)
+    if isinstance(dataset, OwnDataset):
+        usual, made = vars(ReadOptions()), vars(dataset.plan.choices)
+        if choices := {name: value for name, value in made.items() if value != usual[name]}:
+            data = call("ex.load_dataset", data, **choices)
+    return call("ex.load_model", data, repr(model.name), stem=stem or None)
 
 
 def call(start: str, *arguments: str, **keywords: object) -> str:

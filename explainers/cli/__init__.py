@@ -34,11 +34,23 @@ class _Commands(click.Group):
 @click.option("--host", default="127.0.0.1", help="The address that the app listens on.")
 @click.option("--port", type=click.IntRange(1, 65535), help="By default, the first free from 8501.")
 @click.option("--no-browser", is_flag=True, help="Do not open a browser.")
+@click.option(
+    "--allow-host",
+    "allowed_hosts",
+    multiple=True,
+    metavar="NAME",
+    help="A host name that a proxy forwards to the app, such as app.example.org. May be repeated.",
+)
 @source_options
 @click.version_option(__version__, prog_name="sidelight")
 @click.pass_context
 def main(
-    context: click.Context, host: str, port: int | None, no_browser: bool, source: Source
+    context: click.Context,
+    host: str,
+    port: int | None,
+    no_browser: bool,
+    allowed_hosts: tuple[str, ...],
+    source: Source,
 ) -> None:
     """Explanation methods side by side, each beside its theory. With no command, opens the app.
 
@@ -46,7 +58,10 @@ def main(
     """
     is_given = source != Source()
     if context.invoked_subcommand is None:
-        launch.app(host, port, source.load() if is_given else None, open_browser=not no_browser)
+        if any("/" in name or not name.strip() for name in allowed_hosts):
+            raise SettingsError("--allow-host takes a host name, such as app.example.org.")
+        model = source.load() if is_given else None
+        launch.app(host, port, model, open_browser=not no_browser, allowed_hosts=allowed_hosts)
     elif is_given:
         raise SettingsError(
             f"Put the data's and the model's options after {context.invoked_subcommand}."

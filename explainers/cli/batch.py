@@ -4,16 +4,20 @@ import sys
 import time
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from explainers.cli import options
-from explainers.cli.source import Source, source_options
+from explainers.cli.source import Source, arguments_for, source_options
 from explainers.core.errors import ExplainError, SettingsError
 from explainers.core.prose import count
 from explainers.core.writing import check_destination, write_file
 from explainers.data.dataset import Dataset
 from explainers.data.files.assembly import OwnDataset
+
+if TYPE_CHECKING:
+    from explainers.experiments.batch.job import Job
 
 _INTERRUPTED = 130
 
@@ -119,6 +123,20 @@ def batch(
     click.echo(
         f"{out} holds {count(board.n_instances, 'instance')}. This run took {elapsed:.1f} s."
     )
+
+
+def arguments_for_job(job: "Job", out: str) -> list[str]:
+    """The command's arguments for a job whose methods have their default settings."""
+    words = ["batch", *arguments_for(job.model.dataset), "--model", job.model.name]
+    for name in job.methods:
+        words += ["--method", name]
+    if not job.recipe["theory"]:
+        words.append("--no-theory")
+    flags = {"seed": "--seed", "size": "--size", "top": "--top", "runs": "--stability-runs"}
+    for key, flag in flags.items():
+        if job.recipe[key]:
+            words += [flag, str(job.recipe[key])]
+    return [*words, "--out", out]
 
 
 def _how_many(data: Dataset, limit: int | None, *, include_training: bool) -> int:

@@ -77,7 +77,7 @@ def explain(
     instance: object = image or text
     if instance is None:
         instance = _instance(trained.dataset, index, line)
-    with progress_bar("Asking the model") as progress:
+    with progress_bar("Explaining") as progress:
         comparison = compare(
             trained,
             instance,

@@ -3,7 +3,7 @@
 import contextlib
 import socket
 import threading
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 
 from explainers.api.functions import compare
 from explainers.core.errors import ExplainError, SettingsError
@@ -21,7 +21,14 @@ served: TrainedModel | None = None
 _preloading = threading.Lock()
 
 
-def app(host: str, port: int | None, model: TrainedModel | None, *, open_browser: bool) -> None:
+def app(
+    host: str,
+    port: int | None,
+    model: TrainedModel | None,
+    *,
+    open_browser: bool,
+    allowed_hosts: Sequence[str] = (),
+) -> None:
     from streamlit.web import cli
     from threadpoolctl import threadpool_limits
 
@@ -34,9 +41,10 @@ def app(host: str, port: int | None, model: TrainedModel | None, *, open_browser
         f"--server.port={free_port(host, port)}",
         f"--server.headless={not open_browser}",
     ]
-    if host in _LOOPBACK:
-        # Prevents DNS rebinding, where another site points its own host name at this machine.
-        options += [f"--server.allowedHosts={name}" for name in _LOOPBACK]
+    # The list prevents DNS rebinding, where another site points its host name at this machine.
+    # On a public address with no name given, the names that visitors use are unknown.
+    names = [*_LOOPBACK, *allowed_hosts] if host in _LOOPBACK or allowed_hosts else ["*"]
+    options += [f"--server.allowedHosts={name}" for name in names]
     cli.main(["run", str(app_folder() / "app.py"), *options], prog_name="sidelight")
 
 

@@ -22,7 +22,7 @@ _MOST_DISPUTES = 3
 
 @contextmanager
 def counting(total: int) -> Iterator[Callable[[int, int], None]]:
-    """A bar on standard error; or, where that is a log, a line now and then."""
+    """Progress on standard error: a bar in a terminal, and an occasional line in a log."""
     errors = Console(stderr=True, highlight=False)
     bar = progress.Progress(
         progress.BarColumn(),

@@ -44,7 +44,7 @@ fill = click.option(
 
 
 def parse_settings(assignments: tuple[str, ...]) -> dict[str, dict[str, object]]:
-    """What `--set` was given, by method."""
+    """The values of `--set`, by method."""
     settings: dict[str, dict[str, object]] = {}
     for assignment in assignments:
         key, _, value = assignment.partition("=")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
+from explainers.core.conditions import written
 from explainers.core.errors import InputError
 from explainers.core.results import InputKind
 from explainers.maskers.corpus import Corpus
@@ -96,6 +97,17 @@ def instance_at(dataset: Dataset, index: int) -> Any:
         )
     instances = dataset.test.instances
     return instances.iloc[[index]] if dataset.kind == "table" else instances[index]
+
+
+def lines_for(instances: Any) -> list[str]:
+    """Each instance as text: a text itself, an image's name, or a row's names and values."""
+    if not hasattr(instances, "columns"):
+        return list(instances.names if isinstance(instances, Images) else instances)
+    rows = instances.astype(object).where(instances.notna(), None).to_numpy()
+    return [
+        ", ".join(f"{name} {written(value)}" for name, value in zip(instances, row, strict=True))
+        for row in rows
+    ]
 
 
 def digest_of(dataset: Dataset) -> str:

@@ -5,8 +5,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from explainers.core.conditions import written
-from explainers.data.dataset import Dataset
+from explainers.data.dataset import Dataset, lines_for
 from explainers.data.files.assembly import OwnDataset
 from explainers.models.catalogue import TrainedModel, predictions_on_test
 
@@ -15,18 +14,18 @@ FILTERS = ("all", "wrong", "borderline")
 _BORDERLINE_SHARE = 0.1
 
 
-def filter_instances(model: TrainedModel, shelf: str, search: str = "") -> list[int]:
-    """The test instances on a shelf that hold every word of `search`.
+def filter_instances(model: TrainedModel, which: str, search: str = "") -> list[int]:
+    """The test instances that pass one of `FILTERS` and hold every word of `search`.
 
-    "borderline" is the tenth on which the two best classes are nearest, the nearest first. For
-    a slow model, it and "wrong" come from the instances that were tested.
+    "borderline" is the tenth with the smallest gap between the two best classes, smallest first.
+    For a slow model, "borderline" and "wrong" look only at the instances that were tested.
     """
     test, outputs = model.dataset.test, predictions_on_test(model)
     indices = np.arange(len(test))
-    if shelf == "wrong":
+    if which == "wrong":
         labels = test.labels[: len(outputs.predicted)]
         indices = np.flatnonzero(np.array(model.classes)[outputs.predicted] != np.array(labels))
-    elif shelf == "borderline":
+    elif which == "borderline":
         table = outputs.scores if outputs.probabilities is None else outputs.probabilities
         assert table is not None
         second, best = np.sort(table, axis=0)[-2:]
@@ -48,14 +47,7 @@ def lines_of(dataset: Dataset) -> Sequence[str]:
 
 
 def _as_lines(dataset: Dataset) -> Sequence[str]:
-    instances = dataset.test.instances
-    if dataset.kind != "table":
-        return list(instances if dataset.kind == "text" else instances.names)
-    rows = instances.astype(object).where(instances.notna(), None).to_numpy()
-    lines = [
-        ", ".join(f"{name} {written(v)}" for name, v in zip(instances, row, strict=True))
-        for row in rows
-    ]
-    if isinstance(dataset, OwnDataset):
+    lines = lines_for(dataset.test.instances)
+    if isinstance(dataset, OwnDataset) and dataset.kind == "table":
         return [f"{dataset.place_of(i)}: {line}" for i, line in enumerate(lines)]
     return lines

@@ -24,7 +24,7 @@ _WIDEST = 24
 
 def formats() -> str:
     kinds = {
-        "Tables": "CSV, TSV, Excel, Parquet or JSON Lines, just as they were saved.",
+        "Tables": "CSV, TSV, Excel, Parquet, JSON or ARFF, just as they were saved.",
         "Texts": "One of those with a column of texts, or a zip with a folder of .txt files for "
         "each class.",
         "Images": "A zip with a folder for each class.",
@@ -64,9 +64,8 @@ def _role(roles: ColumnRoles, name: str) -> tuple[str, str]:
         return "flagged", "⚠ gives the label away"
     if name in roles.features:
         return "used", "text" if name == roles.text_column else roles.columns[name].kind
-    return "unused", "left out: an id" if roles.left_out.get(
-        name
-    ) == LeftOut.ID_LIKE else "left out"
+    is_id = roles.left_out.get(name) == LeftOut.ID_LIKE
+    return "unused", "left out: an id" if is_id else "left out"
 
 
 def _heading(roles: ColumnRoles, name: str) -> str:

@@ -1,5 +1,6 @@
 """The disk storage behind the model cache and the prediction cache."""
 
+import functools
 import shutil
 import sqlite3
 import zlib
@@ -21,13 +22,33 @@ def with_cache(name: str, max_bytes: int, action: Callable[[Any], T]) -> T | Non
 
     folder = paths.home() / "cache" / name
     try:
-        with diskcache.Cache(folder, timeout=1, size_limit=max_bytes) as cache:
+        with diskcache.Cache(folder, timeout=1, disk=_plain_disk(), size_limit=max_bytes) as cache:
             return action(cache)
     except (OSError, zlib.error, sqlite3.OperationalError, diskcache.Timeout):
         return None
     except sqlite3.DatabaseError:
         shutil.rmtree(folder, ignore_errors=True)
         return None
+
+
+@functools.cache
+def _plain_disk() -> type:
+    """diskcache's storage without its fallback to pickle, so that reading a value runs no code."""
+    from diskcache.core import MODE_PICKLE, Disk  # type: ignore[import-untyped]
+
+    class PlainDisk(Disk):  # type: ignore[misc]
+        def store(self, value: object, *args: Any, **options: Any) -> Any:
+            if type(value) not in (bytes, int):
+                raise TypeError(f"The cache holds bytes and counts, not a {type(value).__name__}.")
+            return super().store(value, *args, **options)
+
+        def fetch(self, mode: int, *args: Any) -> Any:
+            if mode == MODE_PICKLE:
+                # diskcache treats this error as a missing entry.
+                raise OSError("The cache never stores a pickle.")
+            return super().fetch(mode, *args)
+
+    return PlainDisk
 
 
 def with_checksum(content: bytes) -> bytes:

@@ -1,6 +1,7 @@
 """Files of pretrained models, downloaded into Hugging Face's cache and read from there."""
 
 import io
+import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
@@ -16,6 +17,7 @@ SAFE_WEIGHTS = "model*.safetensors"
 _PICKLED_WEIGHTS = "pytorch_model*.bin"
 
 _SECONDS_BETWEEN_REPORTS = 0.2
+_ANNOUNCEMENT = "Downloading %s from Hugging Face. It is kept for later runs."
 
 
 def fetch(
@@ -63,8 +65,13 @@ def _download(repository: str, call: Callable[..., Any], progress: Progress) -> 
     thread = ThreadPoolExecutor(1)
     download = thread.submit(call, repository, tqdm_class=HiddenBar)
     thread.shutdown(wait=False)
+    is_announced = False
     while not wait([download], _SECONDS_BETWEEN_REPORTS).done:
         if shares := [bar.n / bar.total for bar in bars if bar.unit == "B" and bar.total]:
+            if not is_announced:
+                # With no logging set up, Python prints a warning on standard error.
+                logging.getLogger(__name__).warning(_ANNOUNCEMENT, repository)
+                is_announced = True
             progress(min(max(shares), 1.0))
     try:
         return Path(download.result())

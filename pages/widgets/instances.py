@@ -13,7 +13,7 @@ from explainers.models.catalogue import TrainedModel
 from pages.widgets import url
 from pages.widgets.own import offer
 
-# What was chosen about one instance, and makes no sense for the next.
+# URL parameters that describe one instance, and are cleared when another is chosen.
 TIED_TO_INSTANCE = ("out", "anchor", "deep", "edits", "box")
 
 _OWN = "own"
@@ -21,37 +21,38 @@ _LISTED = 200
 _SNIPPET = 140
 
 
-def choose(model: TrainedModel, shelf_place: DeltaGenerator) -> tuple[Any, str | None]:
+def choose(model: TrainedModel, filter_place: DeltaGenerator) -> tuple[Any, str | None]:
     """The text, row or image, and its true label if it is just as in the data set."""
     entry, test = offer.entry_of(model.dataset), model.dataset.test
-    shelves = [name for name in FILTERS if name != "wrong" or model.dataset.classes]
-    titles = {name: name.capitalize() for name in shelves}
-    if entry.kind != "table":
+    filters = [name for name in FILTERS if name != "wrong" or model.dataset.classes]
+    titles = {name: name.capitalize() for name in filters}
+    # A row needs no "Your own", since its values can be edited in place.
+    own_input = {"text": _own_text, "image": _upload}.get(entry.kind)
+    if own_input:
         titles[_OWN] = "Your own"
-    shelf = url.choice("show", list(titles), "all")
-    shelf_place.segmented_control(
+    shown = url.choice("show", list(titles), "all")
+    filter_place.segmented_control(
         entry.noun.capitalize(),
         list(titles),
         format_func=titles.__getitem__,
         required=True,
         width="stretch",
         size="large",
-        **url.bind("show", shelf, "all", TIED_TO_INSTANCE),
+        **url.bind("show", shown, "all", TIED_TO_INSTANCE),
     )
     index = url.whole_number("index", entry.example, len(test))
-    if shelf == _OWN:
-        example = test.instances[index]
-        return _own_text(example, entry.noun) if entry.kind == "text" else _upload(example), None
-    index = _pick(model, shelf, index, entry.noun)
+    if own_input and shown == _OWN:
+        return own_input(test.instances[index], entry.noun), None
+    index = _pick(model, shown, index, entry.noun)
     instance = instance_at(model.dataset, index)
-    if entry.kind != "table":
+    if own_input:
         return instance, test.labels[index]
     cells = instance.astype(object).iloc[0].to_dict()
     edits = {name: value for name, value in url.mapping("edits").items() if name in cells}
     return cells | edits, None if edits else test.labels[index]
 
 
-def _own_text(example: str, noun: str) -> str:
+def _own_text(example: Any, noun: str) -> object:
     typed = url.read("text")
     text = example if typed is None else typed
     st.text_area(
@@ -63,7 +64,7 @@ def _own_text(example: str, noun: str) -> str:
     return text
 
 
-def _upload(example: object) -> object:
+def _upload(example: object, noun: str) -> object:
     """The visitor's own image, which is kept for them alone as they move between pages."""
 
     def uploaded() -> None:
@@ -71,7 +72,7 @@ def _upload(example: object) -> object:
         st.session_state["image"] = file.getvalue() if file else None
         url.write(**dict.fromkeys(TIED_TO_INSTANCE))
 
-    st.file_uploader("Your own image", list(ENDINGS), key="image file", on_change=uploaded)
+    st.file_uploader(f"Your own {noun}", list(ENDINGS), key="image file", on_change=uploaded)
     image = st.session_state.get("image")
     if image is None:
         st.caption("Until you upload one, the last image stays.")
@@ -84,10 +85,10 @@ def _opening(text: str) -> str:
     return line if len(text) <= _SNIPPET else f"{line.rpartition(' ')[0] or line} …"
 
 
-def _pick(model: TrainedModel, shelf: str, index: int, noun: str) -> int:
+def _pick(model: TrainedModel, shown: str, index: int, noun: str) -> int:
     texts = lines_of(model.dataset)
     search = url.read("search") or ""
-    matches = filter_instances(model, shelf, search)
+    matches = filter_instances(model, shown, search)
     if matches and index not in matches:
         index = matches[0]
         url.write(index=index)

@@ -16,6 +16,7 @@ from explainers.data.catalogue import DATASETS, Entry, load_dataset
 from explainers.game.problem import Problem
 from explainers.maskers.base import Masker
 from explainers.maskers.superpixels import ALGORITHMS, FILLS
+from explainers.methods import methods_for
 from explainers.models.catalogue import TrainedModel, accuracy_remark, models_for
 from explainers.models.catalogue.pretrained import ALIASES
 from pages.widgets import instances, show, url, work
@@ -42,7 +43,7 @@ _WRITTEN = {
 
 @dataclass(frozen=True)
 class Selection(Generic[M]):
-    """`key` tells this choice from every other, for caches."""
+    """What the visitor chose. `truth` is the instance's label, and `key` is for caches."""
 
     model: TrainedModel
     problem: Problem[M]
@@ -53,21 +54,21 @@ class Selection(Generic[M]):
 
 def choose(*, with_l2x: bool = False) -> Selection[Any]:
     """Draw the controls. A choice that cannot be used is explained, and the page stops there."""
-    dataset_column, model_column, shelf_column, class_column, more_column = st.columns(
+    dataset_column, model_column, filter_column, class_column, more_column = st.columns(
         [2.5, 2.5, 3.6, 1.7, 1.1], vertical_alignment="bottom"
     )
     name, entry = choose_dataset(dataset_column)
     comes_trained = url.read("model") in (*_WRITTEN, *ALIASES, OWN)
     with more_column.popover("More", width="stretch"):
         stem, seed = _more(can_stem=entry.kind == "text" and not comes_trained)
-        if with_l2x and entry.kind != "image":
+        if with_l2x and "l2x" in methods_for(entry.kind, on_request=True):
             is_on = url.choice("l2x", [True], False)
             help = "A learned selector, which takes some seconds to train for each model."
             st.toggle("Show L2X too", help=help, **url.bind("l2x", is_on, False))
     below = st.container(gap="xsmall")
     with below:
         model = choose_model(model_column, name, stem=stem)
-        instance, truth = instances.choose(model, shelf_column)
+        instance, truth = instances.choose(model, filter_column)
     with show.or_why_not(stop=True):
         problem = _problem(model, instance, class_column)
     masker = problem.masker
@@ -76,7 +77,7 @@ def choose(*, with_l2x: bool = False) -> Selection[Any]:
 
 
 def _problem(model: TrainedModel, instance: Any, class_place: DeltaGenerator) -> Problem[Any]:
-    """Of many classes, only the likeliest are on offer."""
+    """Draw the class menu and make the problem. With many classes, it lists the likeliest."""
     given: dict[str, object] = {}
     if model.dataset.kind == "image":
         count = url.whole_number("segments", 0, limits.MAX_SUPERPIXELS + 1) or ""
@@ -100,7 +101,7 @@ def _problem(model: TrainedModel, instance: Any, class_place: DeltaGenerator) ->
 def choose_dataset(
     place: DeltaGenerator, kinds: Sequence[InputKind] = tuple(ONE)
 ) -> tuple[str, Entry]:
-    """A link that names no data set means the catalogue's first, whatever the visitor brought."""
+    """A link that names no data set means the catalogue's first, even after an upload."""
     offer.stop_if_absent()
     own = session.brought()
     entries = offer.entries(kinds, own)
@@ -143,7 +144,7 @@ def choose_model(place: DeltaGenerator, dataset: str, *, stem: bool = False) -> 
     if data.kind == "text":
         titles |= {kind: written[0] for kind, written in _WRITTEN.items()}
     kind = url.choice("model", list(titles), default)
-    # The label comes apart from its box, because accuracy is known only after training.
+    # The label is drawn separately from its menu, because accuracy is known only after training.
     label = place.container(gap=None)
     caption = label.empty()
     caption.markdown(":small[Model]")

@@ -102,8 +102,9 @@ def test_a_setting_reaches_its_card_and_the_url(page, address):
 def test_an_anchor_of_ones_own(page, address):
     visit(page, address, model="rule", rule="hardly and best")
     for typed, shown in (
-        ("best", "threshold missed"),
-        ("best hardly", "certified"),
+        ("best", ", threshold missed"),
+        # The comma keeps "not certified" from matching.
+        ("best hardly", ", certified"),
         ("soup", "does not occur"),
     ):
         enter(page.get_by_role("textbox", name="Test an anchor"), typed)

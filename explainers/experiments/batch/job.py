@@ -44,7 +44,7 @@ class Job:
         return list(self.recipe["methods"])
 
     def line(self, index: int) -> str:
-        """Whatever goes wrong with one instance is recorded, so that the batch goes on."""
+        """One instance's results as JSON. Any error is recorded there, so the batch continues."""
         instance, label = numbered(self.model.dataset, index)
         blank = Record(index, label, self.recipe)
         try:
@@ -57,8 +57,8 @@ class Job:
         return with_problem(work, self.model, instance, settings=self.recipe.get("pictures"))
 
     def _fill(self, blank: Record, instance: object, problem: Problem[Any]) -> Record:
-        # A method that found another's answers cached would seem quick. The fast path caches
-        # nothing, and with a slow model the sharing is worth more than fair times.
+        # For fair timings, each method gets a prediction cache of its own. That is needless on
+        # the fast path, which caches nothing, and too costly with a slow model.
         may_share = problem.model.structure or problem.model.slow
         outcomes: dict[str, Outcome] = {}
         for name in self.methods:
@@ -90,7 +90,7 @@ def plan(
     segments: str | None = None,
     fill: str | None = None,
 ) -> Job:
-    """Check everything before any work. Two ways of asking for the same give one recipe."""
+    """Validate the request. Equivalent requests give the same recipe."""
     kind = model.dataset.kind
     asked = {method_named(name, kind).name for name in methods} or set(methods_for(kind))
     names = [name for name in methods_for(kind, on_request=True) if name in asked]
@@ -135,7 +135,7 @@ def _changed(
 
 
 def _digest_of_model(model: TrainedModel) -> str:
-    """A model is known by its name and its answers, so one that was retrained counts as another."""
+    """A hash of the model's name and predictions, so that it changes when the model is refitted."""
     digest = hashlib.sha256(repr((model.name, model.classes)).encode(errors="replace"))
     for outputs in filter(None, (predictions_on_test(model), _on_mixtures(model))):
         for table in vars(outputs).values():
@@ -145,7 +145,7 @@ def _digest_of_model(model: TrainedModel) -> str:
 
 
 def _on_mixtures(model: TrainedModel) -> Predictions | None:
-    """Two models may agree on every real instance, and still differ where methods look."""
+    """Predictions on perturbed instances, where models that agree on real ones may differ."""
     adapted, some = as_model(model), model.dataset.test.instances[:_MIXTURES]
     if adapted.slow or model.dataset.kind == "image":
         return None

@@ -1,4 +1,4 @@
-"""A batch's JSON Lines file. Lines are only ever added, so a kill can tear the last one at most."""
+"""A batch's JSON Lines file. Lines are only appended, so only the last can be incomplete."""
 
 import contextlib
 import json
@@ -15,7 +15,7 @@ _OTHER = {"data": "other data", "model": "another model"}
 
 @contextlib.contextmanager
 def opened(path: Path, recipe: Mapping[str, Any]) -> Iterator["Journal"]:
-    """Two runs on one file would double its lines, so the second is turned away."""
+    """Two runs on one file would duplicate its lines, so the second is refused."""
     from filelock import FileLock, Timeout
 
     lock = path.with_name(f".{path.name}.lock")
@@ -36,7 +36,7 @@ class Journal:
         self._path, self._file, self._recipe = path, file, recipe
 
     def replay(self) -> Iterator[Record]:
-        """What earlier runs wrote. Only once all of it has passed is a torn end cut off."""
+        """The records of earlier runs. If all are valid, an incomplete last line is removed."""
         self._file.seek(0)
         seen: set[int] = set()
         end, is_ended = 0, True
@@ -78,7 +78,7 @@ class Journal:
         ]
         if differences:
             raise SettingsError(
-                f"{self._path} was begun with {'; '.join(differences)}. Resume it with the same "
+                f"{self._path} was started with {'; '.join(differences)}. Resume it with the same "
                 "settings, or write to another file."
             )
 
@@ -88,7 +88,7 @@ class Journal:
         if is_ours:
             return InputError(
                 f"Line {number} of {self._path} is damaged: {str(error).rstrip('.')}. "
-                "Mend that line, or delete it to have its instance done again."
+                "Correct that line, or delete it to have its instance explained again."
             )
         return InputError(
             f"{self._path} exists, and is not a batch file: one JSON object a line, in UTF-8. "
@@ -97,12 +97,12 @@ class Journal:
 
 
 def _looks_ours(line: bytes) -> bool:
-    """A lone "{" is how any indented JSON file starts."""
+    """Whether this is a batch's line. A lone "{" is not: any indented JSON file starts so."""
     return b'"batch": {' in line or (len(line) > 1 and _is_torn(line))
 
 
 def _is_torn(line: bytes) -> bool:
-    """The start of one of our lines, without its end."""
+    """Whether this is a batch's line that was cut short."""
     try:
         json.JSONDecoder().raw_decode(line.decode(errors="replace"))
     except (ValueError, RecursionError):

@@ -17,7 +17,7 @@ LINE_START = '{"index": '
 
 @dataclass(frozen=True)
 class Record:
-    """`batch` says how it was made, and `label` is the true class.
+    """`batch` is the job's recipe, and `label` is the true class.
 
     Where the instance itself failed, there is an `error` and no comparison.
     """
@@ -37,7 +37,7 @@ class Record:
         return dict.fromkeys(self.batch["methods"], self.error or "")
 
     def to_line(self) -> str:
-        """A Comparison's own JSON, with more keys that `Comparison.from_json` passes over."""
+        """A Comparison's own JSON, with extra keys that `Comparison.from_json` ignores."""
         heading = {"index": self.index, "label": self.label}
         ending = {"batch": {"format": FORMAT, **self.batch}}
         if not (self.comparison and self.scores):
@@ -49,7 +49,7 @@ class Record:
             f'{{"scores": {self.scores.to_json()}}}',
             json.dumps({"seconds": self.seconds} | ending),
         )
-        # Joining the texts spares a long line a second trip through the parser.
+        # Joining the JSON as text avoids parsing a long line again.
         return f"{{{', '.join(text[1:-1] for text in objects)}}}\n"
 
     @staticmethod

@@ -4,17 +4,19 @@ from collections.abc import Callable
 from html import escape
 from urllib.parse import urlencode
 
-from explainers.core.conditions import written
+from explainers.core.capabilities import Capability
 from explainers.core.paths import asset
 from explainers.core.prose import count
 from explainers.data.catalogue import entry_of
+from explainers.data.dataset import lines_for
 from explainers.evaluation.leaderboard import Dispute, Leaderboard
-from explainers.experiments.batch.job import Job, numbered
+from explainers.experiments.batch.job import Job
 from explainers.figures.markup import small, tag
 from explainers.figures.report import document
 from explainers.figures.scores import board as figures
 from explainers.figures.scores import tables
 from explainers.figures.scores.charts import distribution_chart
+from explainers.maskers import MASKERS
 from explainers.methods import method_named
 from explainers.models.catalogue import models_for
 
@@ -24,19 +26,14 @@ _SNIPPET = 140
 
 
 def snippet(job: Job, index: int) -> str:
-    instance, _ = numbered(job.model.dataset, index)
-    if job.model.dataset.kind == "table":
-        cells = instance.astype(object).where(instance.notna(), None).iloc[0].items()
-        instance = ", ".join(f"{name} {written(value)}" for name, value in cells)
-    elif not isinstance(instance, str):
-        names = (*job.model.dataset.test.instances.names, *job.model.dataset.train.instances.names)
-        instance = names[index]
-    line = " ".join(instance.split())
+    test, train = job.model.dataset.test, job.model.dataset.train
+    split, at = (test, index) if index < len(test) else (train, index - len(test))
+    line = " ".join(lines_for(split.instances[at : at + 1])[0].split())
     return line if len(line) <= _SNIPPET else f"{line[:_SNIPPET]}…"
 
 
 def view_of(job: Job, dispute: Dispute) -> dict[str, object]:
-    """The URL parameters under which Compare shows the very same explanations of this instance."""
+    """The URL parameters under which Compare shows the same explanations of this instance."""
     view: dict[str, object] = {"index": dispute.index, "size": dispute.size}
     view |= {key: job.recipe[key] for key in ("seed", "top") if job.recipe[key]}
     kind = job.model.dataset.kind
@@ -45,7 +42,8 @@ def view_of(job: Job, dispute: Dispute) -> dict[str, object]:
     if "l2x" in job.methods:
         view["l2x"] = True
     for name in job.methods:
-        if kind == "table" and "scale" in method_named(name, kind).described_settings:
+        samples_rows = Capability.ROWS in MASKERS[kind].capabilities
+        if samples_rows and "scale" in method_named(name, kind).described_settings:
             # On a table, the page would open on the score.
             view[f"{name}.scale"] = "probability"
         view |= {f"{name}.{k}": v for k, v in job.recipe["settings"].get(name, {}).items()}
@@ -59,7 +57,7 @@ def _image_view(segments: str, fill: str | None) -> dict[str, str]:
 
 
 def catalogue_links(job: Job, *, stem: bool) -> Callable[[Dispute], str | None]:
-    """Links to the app as it starts by default. It can open only what it knows by name."""
+    """Links to the app at its default address, for the catalogue's data sets and models only."""
     model, dataset = job.model, job.model.dataset
 
     def link(dispute: Dispute) -> str | None:
@@ -94,7 +92,9 @@ def report(job: Job, board: Leaderboard, link: Callable[[Dispute], str | None]) 
             tables.glossary(table.measures.values(), board.unit),
         ],
         "Greatest disagreement": [figures.disputes_table(board, lambda i: snippet(job, i), link)],
-        f"Most cited {board.unit}s": [figures.cited_table(board)] * figures.has_names(board),
+        f"Most cited {board.unit}s": [figures.cited_table(board)]
+        if figures.has_names(board)
+        else [],
         "Agreement": [
             tables.all_agreements(board.agreement(), board.unit, None, job.recipe["runs"])
         ],

@@ -1,10 +1,12 @@
 """A batch's tidy table, written record by record."""
 
+import io
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import BinaryIO
 
 from explainers.api.tidy import Columns, Row, csv_text
+from explainers.experiments.batch import record
 
 Write = Callable[[Iterable[Row]], None]
 
@@ -53,3 +55,12 @@ WRITERS: dict[str, Callable[[BinaryIO, Columns], AbstractContextManager[Write]]]
     ".csv": _csv,
     ".parquet": _parquet,
 }
+
+
+def table_file(lines: Iterable[str], ending: str) -> bytes:
+    """A batch's lines as a CSV or Parquet file, with a row for each instance and method."""
+    file = io.BytesIO()
+    with WRITERS[ending](file, record.columns(per_part=False)) as write:
+        for line in lines:
+            write(record.Record.from_line(line).rows(per_part=False))
+    return file.getvalue()

@@ -1,7 +1,7 @@
-"""Doing a job here, on this machine's cores, or on a Dask cluster. Lines come back in order.
+"""Running a job in this process, on several cores, or on a Dask cluster. Lines come in order.
 
-A worker is sent the job once, and after that only the numbers of instances. Each keeps to one
-thread for arithmetic, so that sums are rounded alike wherever they are made.
+A worker is sent the job once, and after that only the numbers of instances. Each uses one
+thread for arithmetic, so that rounding is the same in all of them.
 """
 
 import dataclasses
@@ -25,7 +25,7 @@ Lines = Generator[str, None, None]
 _AHEAD_FOR_EACH_THREAD = 4
 _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 120
-_DIED = "A worker died, perhaps for want of memory. Run the same command again to resume."
+_DIED = "A worker died, perhaps from lack of memory. Run the same command again to resume."
 
 _jobs: dict[str, Job] = {}
 _unpacking = threading.Lock()
@@ -82,7 +82,7 @@ def on_cluster(job: Job, indices: Sequence[int], address: str) -> Lines:
 
 
 def _connect(address: str) -> Any:
-    """A client of a cluster that has a worker, and whose workers all run this very release."""
+    """A client of a cluster that has a worker, and whose workers all run this version."""
     try:
         from distributed import Client
         from distributed.comm.addressing import resolve_address
@@ -111,7 +111,7 @@ def _version() -> str:
 
 
 def _packed(job: Job) -> bytes:
-    """Fresh copies leave behind what the model and its data set have cached."""
+    """The job as a pickle. The model and its data set are copied, to leave out their caches."""
     import cloudpickle
 
     model = dataclasses.replace(job.model, dataset=dataclasses.replace(job.model.dataset))

@@ -23,14 +23,14 @@ from explainers.methods.maire.goal import BoxGoal
 from explainers.models.catalogue import TrainedModel, classes_on_reference
 
 _LIME_SAMPLES = 2000
-# Our pool mixes strictnesses, as shares of the way from the threshold to 1, so that selection can
-# trade one rule's errors against another's.
+# Our pool has rules at several thresholds, so that selection can trade one rule's errors against
+# another's. Each number is a share of the distance from the task's threshold to 1.
 _STRICTNESS = (-1.0, 0.0, 0.5, 0.8)
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """`importance` is LIME's, for each column, which its submodular pick needs."""
+    """A rule and its class. `importance` has LIME's weight for each column, for submodular pick."""
 
     box: tuple[Condition, ...]
     label: int
@@ -38,8 +38,8 @@ class Candidate:
 
 
 @dataclass(frozen=True, eq=False)
-class Study:
-    """A model, and how its rules are drawn up: from which training rows, how precise, how long."""
+class RuleSetTask:
+    """A model, how many training rows to explain, and how precise and long its rules may be."""
 
     model: TrainedModel
     n_rows: int = 200
@@ -72,7 +72,7 @@ class Study:
             self.table, self.model.dataset.train.instances.iloc[[index]].astype(object).iloc[0]
         )
 
-    def cases(self, progress: Progress) -> Iterator[Problem[TableMasker]]:
+    def problems(self, progress: Progress) -> Iterator[Problem[TableMasker]]:
         for index in reporting(self.rows, progress):
             yield make_problem(self.model, self.model.dataset.train.instances.iloc[[index]])
 
@@ -83,13 +83,13 @@ class Study:
         return np.array(holds, dtype=bool).reshape(len(pool), len(rows))
 
 
-def mixed_pool(study: Study, progress: Progress = silent) -> list[Candidate]:
+def mixed_pool(task: RuleSetTask, progress: Progress = silent) -> list[Candidate]:
     """MAIRE's exact search alone, at each strictness in turn."""
     pool = []
-    for turn, index in enumerate(reporting(study.rows, progress)):
-        row, label = study.row(index), int(study.train_classes[index])
-        threshold = study.threshold + _STRICTNESS[turn % len(_STRICTNESS)] * (1 - study.threshold)
-        goal = BoxGoal(row, study.train_classes == label, max(threshold, 0.01), 0.0, study.longest)
+    for turn, index in enumerate(reporting(task.rows, progress)):
+        row, label = task.row(index), int(task.train_classes[index])
+        threshold = task.threshold + _STRICTNESS[turn % len(_STRICTNESS)] * (1 - task.threshold)
+        goal = BoxGoal(row, task.train_classes == label, max(threshold, 0.01), 0.0, task.longest)
         boxes = (
             polish.round_ends(goal, polish.eliminate(goal, box)) for box in beam.search(goal)[:1]
         )
@@ -97,29 +97,29 @@ def mixed_pool(study: Study, progress: Progress = silent) -> list[Candidate]:
     return pool
 
 
-def method_pool(study: Study, method: str, progress: Progress = silent) -> list[Candidate]:
+def method_pool(task: RuleSetTask, method: str, progress: Progress = silent) -> list[Candidate]:
     """The rules of "maire" or "anchors", as they would be for a single row."""
-    given = {"threshold": study.threshold, "max_conditions": study.longest, "search": study.search}
+    given = {"threshold": task.threshold, "max_conditions": task.longest, "search": task.search}
     pool = []
-    for problem in study.cases(progress):
-        rule = runner.explain(problem, method, given, study.seed).rule
+    for problem in task.problems(progress):
+        rule = runner.explain(problem, method, given, task.seed).rule
         assert rule
         assert rule.box is not None
         pool.append(Candidate(rule.box, problem.output.predicted))
     return pool
 
 
-def lime_pool(study: Study, progress: Progress = silent) -> list[Candidate]:
-    """LIME's bins that speak most for the class, read as a rule."""
+def lime_pool(task: RuleSetTask, progress: Progress = silent) -> list[Candidate]:
+    """For each row, a rule made of the bins with LIME's largest positive weights."""
     pool = []
-    for problem in study.cases(progress):
+    for problem in task.problems(progress):
         row = problem.masker.row
         weights = weights_of(
-            runner.explain(problem, "lime", {"n_samples": _LIME_SAMPLES}, study.seed)
+            runner.explain(problem, "lime", {"n_samples": _LIME_SAMPLES}, task.seed)
         )
         top = [
             j
-            for j in np.argsort(-weights, kind="stable")[: study.longest].tolist()
+            for j in np.argsort(-weights, kind="stable")[: task.longest].tolist()
             if weights[j] > 0
         ]
         box = Box.of(bins_of(row, j, "quartiles").interval for j in top)

@@ -13,7 +13,7 @@ from explainers.core.progress import silent
 from explainers.core.rule_sets import ABSTAINS
 from explainers.data.catalogue import DATASETS
 from explainers.data.dataset import Dataset, Split
-from explainers.experiments.global_rules.pools import Candidate, Study
+from explainers.experiments.global_rules.pools import Candidate, RuleSetTask
 from explainers.experiments.global_rules.strategies import POOLS, STRATEGIES, tree_votes
 from explainers.experiments.papers import protocol
 from explainers.experiments.papers.protocol import RunOptions
@@ -76,13 +76,13 @@ def tree_comparison(plan: RunOptions) -> Section:
     datasets, findings = protocol.available(_PUBLISHED_GAPS)
     rows = []
     for dataset in datasets:
-        study = Study(load_model(dataset, "mlp"), plan.rows)
-        by_row = protocol.in_parallel(_at_each_length, study, study.rows, plan)
+        task = RuleSetTask(load_model(dataset, "mlp"), plan.rows)
+        by_row = protocol.in_parallel(_at_each_length, task, task.rows, plan)
         cells = []
         for longest, pool in zip(_LENGTHS, zip(*by_row, strict=True), strict=True):
-            at_length = dataclasses.replace(study, longest=longest)
+            at_length = dataclasses.replace(task, longest=longest)
             votes = STRATEGIES["msd"].result(at_length, list(pool), _N_RULES).votes
-            both, truth = votes != ABSTAINS, study.test_classes
+            both, truth = votes != ABSTAINS, task.test_classes
             rules, tree = (np.mean(v[both] == truth[both]) for v in (votes, tree_votes(at_length)))
             cells.append(f"{rules:.2f} / {tree:.2f} ({both.mean():.0%})")
         rows.append([DATASETS[dataset.name].title, *cells])
@@ -140,7 +140,7 @@ def curves(plan: RunOptions) -> Section:
         rows,
         [
             *findings,
-            f"LIME is read as the rule of its {Study.longest} most helpful bins, which is narrow. "
+            f"LIME's rule is its {RuleSetTask.longest} strongest bins, which is narrow. "
             "We could not confirm how the paper reads it.",
         ],
         figures,
@@ -169,10 +169,10 @@ def _gaps(model: TrainedModel, index: int) -> list[float]:
     return [*gaps, found.rule.coverage, found.rule.precision if found.rule.coverage else np.nan]
 
 
-def _at_each_length(study: Study, index: int) -> list[Candidate]:
+def _at_each_length(task: RuleSetTask, index: int) -> list[Candidate]:
     """One ascent serves every K, since only elimination depends on it."""
-    row, label, defaults = study.row(index), int(study.train_classes[index]), MaireSettings()
-    goals = [BoxGoal(row, study.train_classes == label, study.threshold, 0.0, k) for k in _LENGTHS]
+    row, label, defaults = task.row(index), int(task.train_classes[index]), MaireSettings()
+    goals = [BoxGoal(row, task.train_classes == label, task.threshold, 0.0, k) for k in _LENGTHS]
     box = gradient.box_of(
         row, gradient.run_adam(goals[0], PUBLISHED_RUN, defaults.lambda1, defaults.lambda2)
     )
@@ -180,10 +180,10 @@ def _at_each_length(study: Study, index: int) -> list[Candidate]:
 
 
 def _trial(model: TrainedModel, seed: int, names: list[str], n_rows: int) -> list[Any]:
-    study = Study(model, n_rows, seed=seed, search="published")
+    task = RuleSetTask(model, n_rows, seed=seed, search="published")
     needed = {STRATEGIES[name].pool for name in names}
-    made = {pool: POOLS[pool](study, silent) for pool in needed}
+    made = {pool: POOLS[pool](task, silent) for pool in needed}
     results = (
-        STRATEGIES[name].result(study, made[STRATEGIES[name].pool], _N_RULES) for name in names
+        STRATEGIES[name].result(task, made[STRATEGIES[name].pool], _N_RULES) for name in names
     )
     return [(result.coverage, np.nan_to_num(result.precision)) for result in results]

@@ -6,7 +6,6 @@ from html import escape
 from explainers.evaluation.scores import Scores
 from explainers.figures import html
 from explainers.figures.describe import scores as describe
-from explainers.figures.describe.scores import Agreements as Agreements
 from explainers.figures.markup import div, tag, titled
 from explainers.figures.measures import AGREEMENTS, Measure
 
@@ -23,24 +22,9 @@ def glossary(measures: Iterable[Measure], unit: str) -> str:
     return tag("details", "", tag("summary", "", "What these mean"), *entries)
 
 
-def all_agreements(table: Agreements, unit: str, top: int | None, runs: int) -> str:
+def all_agreements(table: describe.Agreements, unit: str, top: int | None, runs: int) -> str:
     matrices = (
         titled(measure.title, html.render(describe.agreement(table, name, unit, top, runs)))
         for name, measure in AGREEMENTS.items()
     )
     return div("pair", *matrices)
-
-
-values_of = describe.measured
-
-
-def faithfulness(scores: Scores) -> str:
-    return html.render(describe.faithfulness(scores))
-
-
-def agreement_matrix(table: Agreements, measure: str) -> str:
-    return html.render(describe.agreement(table, measure, "", None, 0).blocks[0])
-
-
-def agreement_remark(measure: str, unit: str, top: int | None, runs: int) -> str:
-    return describe.agreement({}, measure, unit, top, runs).blocks[1].text  # type: ignore[union-attr]

@@ -1,6 +1,5 @@
 """The parts of the Benchmark page."""
 
-import io
 import shlex
 import threading
 from collections.abc import Callable, Iterator
@@ -10,13 +9,14 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
+from explainers.cli.batch import arguments_for_job
 from explainers.core.progress import Progress
 from explainers.core.prose import count
 from explainers.evaluation.leaderboard import Dispute, Leaderboard
 from explainers.experiments.batch import report
 from explainers.experiments.batch.job import Job
-from explainers.experiments.batch.record import Record, columns
-from explainers.experiments.batch.tables import WRITERS
+from explainers.experiments.batch.record import Record
+from explainers.experiments.batch.tables import table_file
 from explainers.figures import markup
 from explainers.figures.scores import board as figures
 from explainers.figures.scores import tables
@@ -24,7 +24,7 @@ from explainers.figures.scores.charts import distribution_chart
 from explainers.methods import methods_for
 from pages.widgets import show, url, work
 from pages.widgets.own import session
-from pages.widgets.scores import common, naming
+from pages.widgets.scores import common
 
 # The URL parameters that name the data and the model.
 _SOURCE = ("dataset", "model", "rule", "weights", "rule.z", "weights.z")
@@ -32,7 +32,7 @@ _SOURCE = ("dataset", "model", "rule", "weights", "rule.z", "weights.z")
 
 @dataclass
 class _Lines:
-    """A job's lines so far. A run that is cancelled or made longer goes on from them."""
+    """A job's lines so far. A run that was cancelled or is extended resumes from them."""
 
     done: dict[int, str] = field(default_factory=dict)
     lock: threading.Lock = field(default_factory=threading.Lock)
@@ -50,7 +50,7 @@ def _lines_of(recipe: str) -> _Lines:
 
 
 def choose_methods(place: st.delta_generator.DeltaGenerator, job: Job) -> list[str]:
-    """`job` is the one with the usual methods."""
+    """`job` has the default methods."""
     known = methods_for(job.model.dataset.kind, on_request=True)
     asked = (url.read("methods") or "").split(".")
     chosen = [name for name in known if name in asked] or job.methods
@@ -74,7 +74,7 @@ def results(job: Job, n: int) -> None:
         show.html(
             figures.leaderboard(table),
             *map(markup.small, figures.failures_remark(board)),
-            tables.glossary(table.measures.values(), board.unit) * bool(table.measures),
+            tables.glossary(table.measures.values(), board.unit) if table.measures else "",
         )
     if not table.measures:
         return
@@ -83,14 +83,14 @@ def results(job: Job, n: int) -> None:
             _distribution(board, table)
         with st.card("Agreement", caption="The mean over instances.", key="agreement"):
             common.agreement(board.agreement(), board.unit, job.recipe["top"], job.recipe["runs"])
-        caption = "On how many instances a method names each."
+        caption = "The number of instances on which each method cites it."
         if figures.has_names(board):
             with st.card(f"Most cited {board.unit}s", caption=caption, key="cited"):
                 show.html(figures.cited_table(board))
     link = _links(job)
     with st.card("Greatest disagreement", caption="Each opens on Compare.", key="disputes"):
         show.html(figures.disputes_table(board, partial(report.snippet, job), link))
-    with st.card("Take it away", key="take-away"):
+    with st.card("Downloads", key="take-away"):
         _downloads(job, n, lambda: report.report(job, board, link))
 
 
@@ -130,32 +130,18 @@ def _links(job: Job) -> Callable[[Dispute], str]:
 def _downloads(job: Job, n: int, page: Callable[[], str]) -> None:
     lines = _lines(job, n)
 
-    def as_table(suffix: str) -> bytes:
-        file = io.BytesIO()
-        with WRITERS[suffix](file, columns(per_part=False)) as write:
-            for line in lines():
-                write(Record.from_line(line).rows(per_part=False))
-        return file.getvalue()
-
     files: dict[str, tuple[str, Callable[[], bytes]]] = {
         "Report": ("benchmark.html", lambda: page().encode(errors="replace")),
         "JSON Lines": ("benchmark.jsonl", lambda: "".join(lines()).encode()),
-        "CSV": ("benchmark.csv", partial(as_table, ".csv")),
-        "Parquet": ("benchmark.parquet", partial(as_table, ".parquet")),
+        "CSV": ("benchmark.csv", lambda: table_file(lines(), ".csv")),
+        "Parquet": ("benchmark.parquet", lambda: table_file(lines(), ".parquet")),
     }
     row = st.container(horizontal=True)
     for label, (name, make) in files.items():
         show.download(row, label, name, make)
-    st.caption("This command goes on from that JSON Lines file, over the whole test set.")
-    st.code(_command(job), language="sh", wrap_lines=True)
-
-
-def _command(job: Job) -> str:
-    recipe, words = job.recipe, ["sidelight", "batch", *naming.model_in_a_command(job.model)]
-    words += [word for name in job.methods for word in ("--method", name)]
-    words += ["--no-theory"] * (not recipe["theory"])
-    flags = {"seed": "--seed", "size": "--size", "top": "--top", "runs": "--stability-runs"}
-    words += [
-        word for key, flag in flags.items() if recipe[key] for word in (flag, str(recipe[key]))
-    ]
-    return shlex.join([*words, "--out", "benchmark.jsonl"])
+    st.caption("This command resumes from that JSON Lines file, and explains the whole test set.")
+    st.code(
+        shlex.join(["sidelight", *arguments_for_job(job, "benchmark.jsonl")]),
+        language="sh",
+        wrap_lines=True,
+    )

@@ -6,9 +6,8 @@ import streamlit as st
 
 from explainers.api.scoring import ScoreSettings
 from explainers.core.settings import describe
-from explainers.figures import markup
+from explainers.figures.describe import scores as figures
 from explainers.figures.measures import AGREEMENTS
-from explainers.figures.scores import tables
 from pages.widgets import show, url
 
 _MOST_RUNS = 10
@@ -34,7 +33,7 @@ def controls(place: Any, runs_name: str, usual_runs: int) -> ScoreSettings:
 
 
 @st.fragment
-def agreement(table: tables.Agreements, unit: str, top: int | None, runs: int) -> None:
+def agreement(table: figures.Agreements, unit: str, top: int | None, runs: int) -> None:
     measure = url.choice("agreement", list(AGREEMENTS), "feature")
     st.pills(
         "Measure of agreement",
@@ -45,8 +44,7 @@ def agreement(table: tables.Agreements, unit: str, top: int | None, runs: int) -
         size="small",
         **url.bind("agreement", measure, "feature"),
     )
-    remark = tables.agreement_remark(measure, unit, top, runs)
-    show.html(tables.agreement_matrix(table, measure), markup.small(remark))
+    show.html(figures.agreement(table, measure, unit, top, runs))
 
 
 def _or_automatic(value: int) -> str:

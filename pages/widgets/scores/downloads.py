@@ -11,7 +11,7 @@ from explainers.api.comparison import Comparison
 from explainers.api.exports import Exports, about
 from explainers.api.runner import Given
 from explainers.api.scoring import Scores, ScoreSettings
-from explainers.api.snippet import Snippet
+from explainers.api.snippet import Snippet, model_in_python
 from explainers.figures.static.gallery import FORMATS
 from explainers.methods import methods_for
 from pages.widgets import show, url
@@ -35,7 +35,7 @@ def downloads(
         code,
         {"Two models": second.html} if second else {},
     )
-    with st.card("Take it away", key="take-away"):
+    with st.card("Downloads", key="take-away"):
         left, right = st.columns([2, 3], gap="large")
         with left:
             row = st.container(horizontal=True)
@@ -52,11 +52,11 @@ def downloads(
 
 @st.fragment
 def _one_figure(exports: Exports) -> None:
-    stills = exports.stills()
+    figures = exports.static_figures()
     row = st.container(horizontal=True, vertical_alignment="bottom")
-    name = row.selectbox("One figure", list(stills), format_func=lambda name: stills[name].title)
+    name = row.selectbox("One figure", list(figures), format_func=lambda name: figures[name].title)
     for kind in FORMATS:
-        show.download(row, kind.upper(), f"{name}.{kind}", partial(stills[name].file, kind))
+        show.download(row, kind.upper(), f"{name}.{kind}", partial(figures[name].file, kind))
 
 
 def _snippet(
@@ -85,6 +85,6 @@ def _snippet(
         "top": chosen.top or None,
         "runs": None if chosen.runs == scoring.usual_runs(problem, comparison) else chosen.runs,
     }
-    model = naming.model_in_python(selection.model, stem=naming.is_stemmed(selection.model))
-    other = naming.model_in_python(second.model) if second else None
+    model = model_in_python(selection.model, stem=naming.is_stemmed(selection.model))
+    other = model_in_python(second.model) if second else None
     return Snippet(model, naming.instance_in_python(selection), comparing, measuring, other)

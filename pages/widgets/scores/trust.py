@@ -11,6 +11,7 @@ from explainers.api import scoring
 from explainers.api.comparison import Comparison
 from explainers.api.scoring import Scores, ScoreSettings
 from explainers.core.progress import Progress
+from explainers.figures.describe.scores import faithfulness, measured
 from explainers.figures.measures import MEASURES
 from explainers.figures.scores import tables
 from explainers.figures.scores.charts import curves_chart
@@ -23,8 +24,8 @@ _PAINT_SECONDS = 0.25
 # A new visitor's browser is still fetching the cards' scripts, and Plotly's would hold it up.
 _FIRST_PAINT_SECONDS = 0.8
 _CURVES = {
-    "deletion": "The sooner it falls, the better. Beyond a rule, the order is random.",
-    "insertion": "The sooner it rises, the better. Beyond a rule, the order is random.",
+    "deletion": "The sooner it falls, the better. After a rule's parts, the order is random.",
+    "insertion": "The sooner it rises, the better. After a rule's parts, the order is random.",
 }
 
 
@@ -36,8 +37,8 @@ def scores(selection: Selection[Any], comparison: Comparison) -> tuple[Scores, S
         found = _measure(selection, comparison, chosen)
         show.html(
             tables.summary(found),
-            tables.faithfulness(found),
-            tables.glossary((MEASURES[name] for name in tables.values_of(found)), found.unit),
+            faithfulness(found),
+            tables.glossary((MEASURES[name] for name in measured(found)), found.unit),
         )
         if not chosen.runs:
             st.button("Measure stability under another seed", on_click=url.on_click(seeds=1))
