@@ -6,7 +6,7 @@ INSTALL := $(BIN)/uv pip install --quiet --native-tls --python $(BIN)/python --c
 # pip installs this one, since it follows a machine's own settings to a build without CUDA.
 TORCH := torch==2.13.0
 
-.PHONY: run test lint bench screenshots constraints
+.PHONY: run quick test lint bench screenshots constraints
 
 run: $(VENV)/.product
 	$(BIN)/sidelight $(ARGS)
@@ -14,7 +14,11 @@ run: $(VENV)/.product
 test: lint
 	$(BIN)/python -m scripts.browser
 	$(BIN)/python -m scripts.postgres
+	$(BIN)/python -m scripts.proxies
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+quick: lint
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not (browser or server or network or slow)" $(ARGS)
 
 lint: $(VENV)/.tools
 	$(BIN)/ruff check .

@@ -22,6 +22,29 @@ settings.load_profile("quick")
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
+# `make quick` leaves out the tests that have any of these markers.
+MARKERS = {
+    "browser": "needs Chromium",
+    "server": "starts a database, a cluster or another server",
+    "network": "downloads a pretrained model",
+    "slow": "takes several seconds",
+}
+MARKERS_OF_FIXTURES = {"pretrained": "network", "postgres_url": "server"}
+
+
+def pytest_configure(config):
+    for name, meaning in MARKERS.items():
+        config.addinivalue_line("markers", f"{name}: {meaning}")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        for fixture in MARKERS_OF_FIXTURES.keys() & item.fixturenames:
+            item.add_marker(MARKERS_OF_FIXTURES[fixture])
+        if item.path.parent.name == "browser":
+            item.add_marker("browser")
+
 
 @pytest.fixture(scope="session", autouse=True)
 def own_home(tmp_path_factory):

@@ -81,11 +81,13 @@ def test_no_method_is_timed_on_anothers_cached_answers(films):
     assert asked("lime", "shap") >= asked("lime") + asked("shap") - 1
 
 
+@pytest.mark.slow
 def test_two_jobs_give_what_one_does(whole, tmp_path):
     assert batch(tmp_path / "two.jsonl", jobs=("--jobs", "2")).exit_code == 0
     assert timeless(tmp_path / "two.jsonl") == timeless(whole)
 
 
+@pytest.mark.server
 def test_a_dask_cluster_gives_the_same_and_gets_the_model_once(whole, tmp_path):
     distributed = pytest.importorskip("distributed")
     with distributed.LocalCluster(
@@ -106,6 +108,7 @@ def is_alive(process):
         return False
 
 
+@pytest.mark.slow
 def test_a_killed_batch_resumes_with_nothing_lost_or_doubled(films, tmp_path):
     out, lines = tmp_path / "out.csv", tmp_path / "out.csv.jsonl"
     command = [sys.executable, "-m", "explainers.cli", "batch", *OPTIONS, "--jobs", "2"]

@@ -122,6 +122,7 @@ def test_reproduce_prints_ours_beside_theirs_and_writes_a_report(tmp_path):
     assert "Plotly.newPlot" in (tmp_path / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_the_breakpoint_table():
     rows = EXPERIMENTS["breakpoint"](RunOptions(runs=5)).rows
     assert [(row[2], row[3], row[5]) for row in rows] == [
@@ -140,6 +141,7 @@ def test_the_breakpoint_table():
         ("jaccard", "0.69 ± 0.2"),
     ],
 )
+@pytest.mark.slow
 def test_experiments_on_real_data_run_in_small(downloaded_data, name, cell):
     section = EXPERIMENTS[name](RunOptions(documents=2, runs=1))
     assert all(len(row) == len(section.header) for row in section.rows)
@@ -157,6 +159,7 @@ def test_explain_prints_a_tables_rules():
     ("name", "cell"),
     [("approximation", "0.0015"), ("tree", "Abalone"), ("curves", "0.51 / 0.68 / 0.82")],
 )
+@pytest.mark.slow
 def test_maires_experiments_run_in_small(downloaded_data, name, cell):
     section = EXPERIMENTS[f"maire-{name}"](RunOptions(documents=1, runs=1, rows=2))
     assert all(len(row) == len(section.header) for row in section.rows)

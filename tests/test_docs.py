@@ -1,8 +1,9 @@
-"""The manual's examples run, and its links lead somewhere.
+"""The manual's examples print what it shows, and its links lead somewhere.
 
 test_new_method.py runs the example that is a module, and test_batch.py starts a Dask cluster.
 """
 
+import doctest
 import re
 import shlex
 from pathlib import Path
@@ -15,6 +16,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
+import explainers as ex
 from explainers.cli import launch, main
 from explainers.study import server
 from tests import studies
@@ -25,6 +27,14 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 MANUAL = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
 COMMANDS = re.findall(r"^(?:\$ )?sidelight (.*)", MANUAL, re.M)
+# Each Python example is followed by a block of its output, in which "..." stands for anything.
+EXAMPLES = [
+    pytest.param(code, shown, id=f"{page.stem}-{number}")
+    for page in PAGES
+    for number, (code, shown) in enumerate(
+        re.findall(r"```python\n(.*?)```\n(?:\n```text\n(.*?)```)?", page.read_text("utf-8"), re.S)
+    )
+]
 OF_A_STUDY = [line for line in COMMANDS if line.startswith("study")]
 
 
@@ -47,19 +57,25 @@ def folder(tmp_path, monkeypatch):
     return tmp_path
 
 
-@pytest.mark.parametrize(
-    "code", re.findall(r"```python\n(.*?)```", MANUAL, re.S), ids=lambda code: code.split()[-1][:20]
-)
-def test_python_examples_print_something(code, capsys):
+@pytest.mark.parametrize(("code", "shown"), EXAMPLES)
+def test_python_examples_print_what_the_manual_shows(code, shown, capsys):
     exec(code, {})
-    assert capsys.readouterr().out.strip()
+    printed = capsys.readouterr().out
+    assert shown.strip(". \n"), f"The manual should show this output:\n{printed}"
+    flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+    assert doctest.OutputChecker().check_output(shown, printed, flags), printed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line", [line for line in COMMANDS if line.startswith("explain")])
-def test_explain_examples_succeed(line, folder):
-    assert run(line).strip()
+def test_explain_examples_give_every_method_that_they_ask_for(line, folder):
+    comparison = ex.Comparison.from_json(run(line, "--json"))
+    asked = re.findall(r"--method (\w+)", line) or ["lime", "anchors", "maire", "shap"]
+    assert not comparison.failures
+    assert set(asked) <= set(comparison.explanations)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "line", [line for line in COMMANDS if line.startswith("batch") and "--scheduler" not in line]
 )

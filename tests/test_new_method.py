@@ -13,6 +13,8 @@ import pytest
 import explainers as ex
 from tests import studies
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[1]
 MODEL, TEXT = "weights: good 2, bad -1", "good good food, bad wine"
 

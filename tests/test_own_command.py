@@ -135,7 +135,10 @@ def test_a_models_name_in_a_url_opens_no_file(folder):
 
 @pytest.mark.parametrize(
     ("weights", "size", "message"),
-    [("pytorch_model.bin", 1, "are pickles"), ("model.safetensors", 10**11, "more than 2 GB")],
+    [
+        ("pytorch_model.bin", 1, "no weights as safetensors"),
+        ("model.safetensors", 10**11, "more than 2 GB"),
+    ],
 )
 def test_a_visitors_hugging_face_name_is_guarded(folder, monkeypatch, weights, size, message):
     pytest.importorskip("transformers")

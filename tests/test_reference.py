@@ -111,9 +111,10 @@ def test_anchor_precision(given, known, tolerance):
         held = list(rule.parts)
         from_weights = exact_precision(np.delete(each, held), spec["intercept"] + each[held].sum())
         assert rule.precision == from_weights == approx(known["precision"][index], abs=tolerance)
-        figures = gaussian.figures(each, problem.masker.text.word_of, spec["intercept"], held)
+        words = problem.masker.text.word_of
+        figures = gaussian.figures(each, words, spec["intercept"], held, keep=0.5)
         for name in ("L", "gaussian_precision"):
-            assert figures[name] == approx(known[name][index], abs=tolerance)
+            assert getattr(figures, name) == approx(known[name][index], abs=tolerance)
 
 
 @forms
@@ -165,16 +166,33 @@ def test_fred(given, known, tolerance, baseline, ask, form):
 
 @forms
 @cases("metrics")
-def test_faithfulness_metrics(given, known, tolerance, form):
-    model, text, positions = model_of(given["model"], form), given["document"], [0, 1]
-    assert given["explanation_positions"] == positions
-    found = by_position(make_problem(model, text), positions, given["token_scores"])
+def test_faithfulness_by_position_as_freds_benchmark_scores_it(given, known, tolerance, form):
+    problem = make_problem(model_of(given["model"], form), given["document"])
+    found = by_position(problem, given["explanation_positions"], given["token_scores"])
     assert vars(found) == approx(known, abs=tolerance)
 
-    # The product scores distinct words. Here the best one is the explanation's two positions.
-    scored = ex.score(model, ex.compare(model, text, "shap"), size=1, runs=0).faithfulness["shap"]
-    for name in ("comprehensiveness", "sufficiency", "proportion"):
-        assert getattr(scored, name) == approx(known[name], abs=tolerance)
+
+@forms
+@cases("metrics")
+def test_faithfulness_by_word_as_the_product_scores_it(given, known, tolerance, form):
+    spec, tokens = given["model"], given["document"].split()
+    model = model_of(spec, form)
+    comparison = ex.compare(model, given["document"], "shap")
+    found = ex.score(model, comparison, size=2, runs=0).faithfulness["shap"]
+
+    def without(words):
+        return output_of(spec, [token for token in tokens if token not in words])
+
+    # By count × idf × coefficient. The other four words speak against the class.
+    order = ["tasty", "friendly", "cheap", "noodles", "tea", "cook"]
+    curve = [without(order[:n]) for n in range(len(set(tokens)) + 1)]
+    by_brute_force = {
+        "comprehensiveness": curve[0] - curve[2],
+        "sufficiency": curve[0] - without(set(tokens) - set(order[:2])),
+        "proportion": 3 / 11,
+        "auc_morf": np.trapezoid(curve) / curve[0] / (len(curve) - 1),
+    }
+    assert vars(found) == approx(by_brute_force, abs=tolerance)
 
 
 def test_every_kind_of_case_is_tested():

@@ -1,4 +1,3 @@
-import sqlite3
 from types import SimpleNamespace
 
 import numpy as np
@@ -7,7 +6,6 @@ import pytest
 import explainers as ex
 from explainers.api import budget, runner
 from explainers.api.problems import make_problem
-from explainers.models import prediction_cache
 from explainers.models.base import Model
 from explainers.models.predictions import Predictions, softmax_link
 
@@ -110,7 +108,7 @@ def test_methods_take_turns_in_one_budget(timed):
 def test_theory_keeps_to_the_budget_too(timed):
     timed.slow = False
     comparison = ex.compare(timed, IMAGE, ["lime"], segments=SEGMENTS // 2, seconds=8)
-    assert "ran out before theory" in comparison.no_theory["lime"]
+    assert "ran out before the reference" in comparison.no_theory["lime"]
     assert timed.calls <= 800 + 32
 
 
@@ -174,15 +172,10 @@ def test_another_question_is_not_answered_from_disk(change):
 
 def test_a_damaged_or_unwritable_cache_only_costs_time(tmp_path, monkeypatch):
     wanted = lime_of(Slow())
-    (tmp_path / "outputs.sqlite").write_bytes(b"not a database" * 100)
-    assert lime_of(Slow("one")) == wanted
-    monkeypatch.setenv("SIDELIGHT_HOME", str(tmp_path / "outputs.sqlite" / "under a file"))
-    assert lime_of(Slow("one")) == wanted
-
-
-def test_the_cache_forgets_its_oldest_batches(tmp_path, monkeypatch):
-    monkeypatch.setattr(prediction_cache, "MOST_BATCHES", 5)
     lime_of(Slow("one"))
-    database = sqlite3.connect(tmp_path / "outputs.sqlite")
-    assert database.execute("SELECT count(*) FROM batches").fetchone() == (5,)
-    database.close()
+    (database,) = tmp_path.rglob("cache.db")
+    database.write_bytes(b"not a database" * 100)
+    assert lime_of(Slow("one")) == wanted
+    (tmp_path / "a file").touch()
+    monkeypatch.setenv("SIDELIGHT_HOME", str(tmp_path / "a file" / "home"))
+    assert lime_of(Slow("one")) == wanted

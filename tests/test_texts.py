@@ -115,6 +115,7 @@ def test_a_model_that_ignores_the_text_gets_empty_answers_with_reasons(model, n_
     assert "differs" not in {v.status for v in ex.compare(model, text).verdicts.values()}
 
 
+@pytest.mark.slow
 def test_five_thousand_words_are_explained_in_bounded_memory(films):
     text = " ".join(" ".join(films.dataset.test.instances[:300]).split()[:5700])
     tracemalloc.start()

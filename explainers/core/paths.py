@@ -1,7 +1,6 @@
-"""Where the app, its assets and the user's caches are, and writing a file safely."""
+"""Where the app, its assets and the user's caches are."""
 
 import os
-import tempfile
 from functools import cache
 from pathlib import Path
 
@@ -30,11 +29,3 @@ def app_folder() -> Path:
 @cache
 def asset(name: str) -> str:
     return (app_folder() / "assets" / name).read_text(encoding="utf-8")
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    """Write atomically: a reader, even after a crash, finds the old content or the new."""
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        draft = Path(folder, path.name)
-        draft.write_bytes(content)
-        draft.replace(path)

@@ -87,7 +87,7 @@ def test_the_pages_and_their_reports(page, address, piloted, tmp_path):
     found += faults_in_both_themes(page)
     for tab, effect in (
         ("Preview", "Go live"),
-        ("Power", "People in each arm"),
+        ("Power", "Participants per arm"),
         ("Results", "Finished"),
     ):
         page.get_by_role("tab", name=tab).click()

@@ -69,7 +69,7 @@ def test_ones_own_text_is_shown_as_typed_everywhere(page, address):
     ):
         expect(shown).to_have_text(typed)
     expect(card(page, "anchors")).to_contain_text("Computed exactly")
-    expect(card(page, "anchors")).to_contain_text("The published, sampled search")
+    expect(card(page, "anchors")).to_contain_text("Published search (sampled)")
 
 
 def test_a_long_text_of_ones_own_survives_its_permalink(page, address, films):

@@ -5,6 +5,7 @@ from typing import Any
 
 import streamlit as st
 
+from explainers.core.command import command_line
 from explainers.data.dataset import Dataset
 from explainers.data.files.roles import ColumnRoles
 from explainers.evaluation.confusion import confusion_of
@@ -40,7 +41,8 @@ def choose_source(session: UploadSession) -> None:
         st.caption("To save a scikit-learn pipeline:")
         st.code('skops.io.dump(pipeline, "model.skops")')
         st.caption("A pickle can run any code, so it loads only from your own terminal:")
-        st.code("sidelight --data FILE --model FILE --trust", language="sh", wrap_lines=True)
+        command = command_line("--data", "FILE", "--model", "FILE", "--trust")
+        st.code(command, language="sh", wrap_lines=True)
     elif session.model_source == "hub":
         st.session_state["own:hub"] = session.hub_name
         st.text_input(

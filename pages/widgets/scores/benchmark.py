@@ -1,6 +1,5 @@
 """The parts of the Benchmark page."""
 
-import shlex
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from urllib.parse import urlencode
 import streamlit as st
 
 from explainers.cli.batch import arguments_for_job
+from explainers.core.command import command_line
 from explainers.core.progress import Progress
 from explainers.core.prose import count
 from explainers.evaluation.leaderboard import Dispute, Leaderboard
@@ -141,7 +141,7 @@ def _downloads(job: Job, n: int, page: Callable[[], str]) -> None:
         show.download(row, label, name, make)
     st.caption("This command resumes from that JSON Lines file, and explains the whole test set.")
     st.code(
-        shlex.join(["sidelight", *arguments_for_job(job, "benchmark.jsonl")]),
+        command_line(*arguments_for_job(job, "benchmark.jsonl")),
         language="sh",
         wrap_lines=True,
     )
