@@ -20,6 +20,7 @@ SAMPLE = [(dataset, DICE.choice(list(models))) for dataset, models in QUICK.item
 
 
 @pytest.mark.parametrize(("dataset", "model"), SAMPLE)
+@pytest.mark.slow
 def test_each_method_answers_or_is_not_for_this_kind_of_input(dataset, model):
     methods = [name for name in titles() if name != "l2x"]
     results = list(sweep(dataset, model, methods))
