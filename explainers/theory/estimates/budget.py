@@ -8,7 +8,7 @@ from explainers.maskers.base import Masker
 from explainers.theory.base import Options, Request
 
 # Multiples of the method's own calls. The first is under 2, since its samples may repeat.
-_USUAL, _IF_CHEAP, _IF_ASKED = 1.9, 10, 25
+_USUAL, _IF_CHEAP, _IF_ASKED = 1.8, 10, 25
 # Samples times parts: what a fast path evaluates in about a tenth of a second, and what fits.
 _CHEAP_CELLS, _MOST_CELLS = 2_500_000, 1 << 26
 _FEWEST_CALLS = 60

@@ -49,7 +49,7 @@ def lime(request: Request[Masker], settings: Settings, options: Options) -> Find
     def evaluate(masks: Masks) -> Floats:
         return request.game.evaluate(masks).on(settings.scale)
 
-    calls = budget.calls_for(request, options, masker, settings.n_samples)
+    calls = budget.calls_for(request, options, masker, _distinct(sizes, settings.n_samples))
     target = Target(weights / system.across, common, base)
     return _finding(
         masker, by_size.estimate(target, evaluate, calls, request.seed, is_random=False)
@@ -72,6 +72,14 @@ def shap(request: Request[Masker], settings: SampledSettings, options: Options) 
     calls = budget.calls_for(request, options, masker, settings.n_samples)
     found = by_size.estimate(target, odd_part, calls // 2, request.seed, is_random=False)
     return _finding(masker, dataclasses.replace(found, intercept=float(empty[0])))
+
+
+def _distinct(sizes: Floats, n_samples: int) -> int:
+    """The mean number of distinct masks among LIME's samples, which is its number of calls."""
+    from scipy.special import comb
+
+    masks = comb(len(sizes) - 1, np.arange(len(sizes))).clip(max=1e15)
+    return int(masks @ -np.expm1(-n_samples * sizes / masks))
 
 
 def _finding(masker: Masker, found: Estimate) -> Finding:
