@@ -1,6 +1,7 @@
 """Whether LIME's intervals cover theory's mean, and whether verdicts tell right runs from wrong.
 
-Two errors are planted in the strongest weight: a tenth too much, and the wrong sign.
+Two errors are planted in the strongest weight: a tenth too much, and the wrong sign. A second
+table checks certified rules on tables against fresh rows.
 """
 
 import dataclasses
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 import explainers as ex
+from benchmarks import table_calibration
 from benchmarks.common import print_row
 from explainers.api import runner
 from explainers.api.problems import make_problem
@@ -82,6 +84,8 @@ def main() -> None:
         for estimator in ESTIMATORS[: 1 if is_linear else None]:
             found = rates(*cell, n_texts=25, n_seeds=20, estimator=estimator)
             print_row([*cell, estimator, *(f"{rate:.1%}" for rate in dataclasses.astuple(found))])
+    print()
+    table_calibration.main()
 
 
 if __name__ == "__main__":

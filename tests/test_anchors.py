@@ -76,7 +76,7 @@ def test_a_missed_threshold_is_said_aloud(text, search):
 def test_a_threshold_of_one_is_met_but_not_proved_by_sampling():
     found = ex.explain("x5", FILLER, "anchors", threshold=1)
     assert (found.rule.conditions, found.rule.met, found.rule.certified) == (("x5",), True, False)
-    assert "do not prove it" in found.notes[0]
+    assert "but not proved" in found.notes[0]
 
 
 def test_precision_is_reported_word_by_word_and_coverage_on_the_corpus():

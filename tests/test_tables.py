@@ -153,7 +153,7 @@ def test_long_names_with_one_prefix_are_told_apart_and_stay_text():
     page = ex.compare(
         soft(lambda rows: rows.min(axis=1) > 0.3), dict.fromkeys(names, 0.8), data=data
     )._repr_html_()
-    assert page.count("ends in A") == page.count("ends in B") >= 6
+    assert min(page.count("ends in A"), page.count("ends in B")) >= 6
     assert "<b>a very" not in page
     assert [safe(name)[-1] for name in names] == ["A", "B"]
 

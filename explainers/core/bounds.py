@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from explainers.core.arrays import Floats
+from explainers.core.arrays import Floats, Ints, Masks
 
 _EDGE = 1e-12
 _BISECTIONS = 16
@@ -26,6 +26,51 @@ def clopper_pearson(successes: int, trials: int, error: float) -> tuple[float, f
     lower = betaincinv(successes, failures + 1, error) if successes else 0.0
     upper = betaincinv(successes + 1, failures, 1 - error) if failures else 1.0
     return float(lower), float(upper)
+
+
+def clustered_bounds(
+    successes: Masks, sources: Ints, n_rows: int, error: float
+) -> tuple[float, float]:
+    """Bounds on a population's success rate, from samples that are built from few of its rows.
+
+    `sources[i]` lists the rows that sample i took values from. Samples that share a row are
+    dependent, so the variance is clustered by row (Cameron, Gelbach and Miller 2011). No variance
+    shows a kind of row that the data lacks, so each bound also allows for one more row, beside
+    `n_rows`, that always goes the other way (as in Fay and Feuer 1997).
+
+    If each sample is a row of its own, these are the Clopper-Pearson bounds. Otherwise they are
+    approximate, and `benchmarks.calibration` measures how often they hold.
+    """
+    if not n_rows:
+        return 0.0, 1.0
+    rate = float(successes.mean())
+    size = _effective_size(successes, sources)
+    return _lower(rate, size, n_rows, error), 1 - _lower(1 - rate, size, n_rows, error)
+
+
+def _effective_size(successes: Masks, sources: Ints) -> float:
+    """The number of independent samples whose mean would vary as much as that of these."""
+    n, residuals = len(successes), successes - successes.mean()
+    ordered = np.sort(sources, axis=1)
+    is_new = np.diff(ordered, axis=1, prepend=-1) > 0
+    n_sources = is_new.sum(axis=1)
+    by_row = np.bincount(ordered[is_new], residuals.repeat(n_sources))
+    # The squares of the rows' totals count each sample's own square once for each of its rows.
+    clustered = by_row @ by_row - (n_sources - 1) @ residuals**2
+    independent = residuals @ residuals
+    return float(n * independent / clustered) if clustered > independent else n
+
+
+def _lower(rate: float, size: float, n_rows: int, error: float) -> float:
+    """A quantile of the rate's beta distribution times Beta(n_rows, 1), by matching moments."""
+    from scipy.special import betaincinv
+
+    if not rate:
+        return 0.0
+    mean = rate * n_rows / (n_rows + 1)
+    square = (rate**2 + rate * (1 - rate) / (size + 1)) * n_rows / (n_rows + 2)
+    total = mean * (1 - mean) / (square - mean**2) - 1
+    return min(rate, float(betaincinv(mean * total, (1 - mean) * total, error)))
 
 
 def kl_bound(rate: ArrayLike, level: ArrayLike, side: ArrayLike) -> Floats:

@@ -8,10 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from explainers.core.arrays import Bits, Floats, Masks
+from explainers.core.arrays import Floats, Masks
 from explainers.core.conditions import Condition
 from explainers.core.diagnostics import SearchCounts
-from explainers.maskers.sampling import scramble
 from explainers.maskers.table import LARGEST, MISSING, Row, Table
 
 
@@ -123,23 +122,6 @@ def search_counts(
     n = int(np.count_nonzero(inside))
     needed = float(hits_needed(n, threshold, margin, table))
     return {"inside": n, "same_class": int(np.count_nonzero(inside & same_class)), "needed": needed}
-
-
-def perturbed_rows(row: Row, box: Box, draws: Bits) -> Floats:
-    """Anchors' law: search rows, with each value that breaks the rule drawn again inside it."""
-    table = row.table
-    rows = table.search[(draws % np.uint64(table.n_search)).astype(np.intp)]
-    for interval in box.intervals:
-        breaking = np.flatnonzero(~interval.holds(rows[:, interval.column]))
-        start, stop = table.ascending[interval.column].searchsorted(interval[1:], side="right")
-        allowed = (
-            table.ascending[interval.column, start:stop]
-            if stop > start
-            else row.values[[interval.column]]
-        )
-        picks = scramble(draws[breaking] + np.uint64(interval.column + 1)) % np.uint64(len(allowed))
-        rows[breaking, interval.column] = allowed[picks.astype(np.intp)]
-    return rows
 
 
 def roundings(value: float) -> Iterator[tuple[float, float]]:

@@ -10,8 +10,7 @@ from explainers.maskers.table import TableMasker
 from explainers.methods.anchors import published, table_search
 from explainers.methods.anchors.settings import SearchSettings
 from explainers.methods.anchors.table_precision import TablePrecision
-from explainers.methods.rules.boxes import anchors_finding
-from explainers.methods.rules.certificate import measure
+from explainers.methods.rules.boxes import anchors_finding, on_perturbed_rows
 from explainers.methods.rules.precision import Anchor
 
 _PUBLISHED_BATCH = 100
@@ -25,7 +24,7 @@ def run_on_rows(game: Game[TableMasker], settings: SearchSettings, seed: int) ->
         return _published(game, settings, seed)
     longest = settings.max_conditions or game.masker.row.size
     box, found = table_search.search(game, settings.threshold, longest, settings.n_samples, seed)
-    return anchors_finding(game, box, found, settings.threshold)
+    return anchors_finding(game, box, found, settings.threshold, settings.n_samples)
 
 
 def _published(game: Game[TableMasker], settings: SearchSettings, seed: int) -> Finding:
@@ -49,6 +48,7 @@ def _published(game: Game[TableMasker], settings: SearchSettings, seed: int) -> 
             anchor, ending = published.search(
                 estimator, threshold, longest, settings.beam, _PUBLISHED_BATCH, coverage
             )
-    found = measure(estimator, anchor, min(settings.n_samples, _PUBLISHED_CHECK_SAMPLES))
+    box, n = estimator.box(anchor), min(settings.n_samples, _PUBLISHED_CHECK_SAMPLES)
+    found = on_perturbed_rows(game, box, seed, "measurement", n)
     notes = published.notes_on(ending, budget, met=found.precision >= threshold)
-    return anchors_finding(game, estimator.box(anchor), found, threshold, notes)
+    return anchors_finding(game, box, found, threshold, settings.n_samples, notes)

@@ -1,4 +1,4 @@
-"""Experiments on a table's anchors: rows of the data, made to meet the rule."""
+"""The precision of a table's anchors as a search estimates it, on perturbed search rows."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,8 @@ import numpy as np
 
 from explainers.core.arrays import Floats, Masks
 from explainers.game.game import Game
-from explainers.maskers.boxes import Box, Interval, perturbed_rows
+from explainers.maskers.boxes import Box, Interval
+from explainers.maskers.perturbed_rows import perturb_search_rows
 from explainers.maskers.sampling import row_draws
 from explainers.maskers.table import TableMasker
 from explainers.methods.rules.precision import Anchor, Batch, PrecisionEstimator
@@ -14,8 +15,6 @@ from explainers.methods.rules.precision import Anchor, Batch, PrecisionEstimator
 
 class TablePrecision(PrecisionEstimator):
     """An anchor is a list of indices into `intervals`."""
-
-    fewest_samples = 500
 
     def __init__(self, game: Game[TableMasker], intervals: Sequence[Interval], seed: int) -> None:
         super().__init__(len(intervals), seed)
@@ -33,7 +32,7 @@ class TablePrecision(PrecisionEstimator):
         starts = [0, *(np.flatnonzero((masks[1:] != masks[:-1]).any(axis=1)) + 1).tolist()]
         rows = np.concatenate(
             [
-                perturbed_rows(
+                perturb_search_rows(
                     self.game.masker.row, self.box(np.flatnonzero(masks[at]).tolist()), some
                 )
                 for at, some in zip(starts, np.split(draws, starts[1:]), strict=True)
@@ -53,10 +52,10 @@ class TablePrecision(PrecisionEstimator):
 def try_boxes(
     game: Game[TableMasker], boxes: Sequence[Box], seed: int, purpose: str, n: int
 ) -> tuple[Floats, Floats]:
-    """Each box's rough precision and mean margin. They share their rows, and so their luck."""
+    """Each box's rough precision and mean margin. Shared rows make them easier to compare."""
     draws = row_draws(seed, purpose, n)
     scored = game.evaluate_rows(
-        np.concatenate([perturbed_rows(game.masker.row, box, draws) for box in boxes])
+        np.concatenate([perturb_search_rows(game.masker.row, box, draws) for box in boxes])
     )
     same_class = game.output.holds(scored)
     return same_class.reshape(-1, n).mean(axis=1), scored.margin.reshape(-1, n).mean(axis=1)

@@ -1,14 +1,17 @@
 """Our default search on a table: tighten until precise, widen while precise, then certify."""
 
-from itertools import count
+import math
+from collections.abc import Iterator
+from itertools import count, islice
 
 import numpy as np
 
 from explainers.game.game import Game
 from explainers.maskers.boxes import Box, Interval, fine_cuts, intervals_around
 from explainers.maskers.table import TableMasker
-from explainers.methods.anchors.table_precision import TablePrecision, try_boxes
-from explainers.methods.rules.certificate import Certificate, certify
+from explainers.methods.anchors.table_precision import try_boxes
+from explainers.methods.rules.boxes import PerturbedCertificate, on_perturbed_rows
+from explainers.methods.rules.certificate import attempt_error
 
 _TIGHTENING_SAMPLES = 100
 _WIDENING_SAMPLES = 300
@@ -17,6 +20,10 @@ _TRIED_A_SIDE = 3
 _MOST_TRIED = 40
 _WIDENINGS = 2
 _MOST_ATTEMPTS = 12
+# A certificate's first check draws enough samples for a rule at the threshold to miss this many.
+_MISSES_AT_THRESHOLD = 75
+# Beyond so many samples for each unseen row, more of them hardly narrow the interval.
+_SAMPLES_A_ROW = 5
 
 # The search aims this share of the way from the threshold to 1, so that a proof is cheap.
 _HEADROOM = 0.4
@@ -27,7 +34,7 @@ class _Search:
         self.game, self.seed, self.longest = game, seed, longest
         self.rounds = count()
         row = game.masker.row
-        # For each column and side, the faces on offer, from the loosest to the tightest.
+        # For each column and side, the candidate conditions, from the loosest to the tightest.
         self.candidates: list[list[Interval]] = []
         for j in range(row.size):
             intervals = intervals_around(row, j, fine_cuts(row, j, _CUTS))
@@ -43,6 +50,26 @@ class _Search:
 
     def box(self, chosen: dict[int, int]) -> Box:
         return Box.of(self.candidates[side][level] for side, level in chosen.items())
+
+    def ever_tighter(self, aim: float) -> Iterator[Box]:
+        """The widest box found that reaches the aim, and then tighter ones.
+
+        They depend on the search rows alone, so the unseen rows can test each in turn.
+        """
+        chosen: dict[int, int] = {}
+        for attempt in count():
+            before, rate = chosen, 0.0
+            while rate < aim and (tighter := self.tighten(chosen, aim, may_stay=not attempt)):
+                chosen, rate = tighter
+            if not attempt and rate >= aim:
+                for _ in range(_WIDENINGS):
+                    narrower, chosen = chosen, self.widen(chosen, aim)
+                    if chosen is narrower:
+                        break
+            if not attempt or chosen is not before:
+                yield self.box(chosen)
+            if rate < aim:
+                return
 
     def tighten(
         self, chosen: dict[int, int], aim: float, *, may_stay: bool
@@ -91,23 +118,32 @@ class _Search:
 
 def search(
     game: Game[TableMasker], threshold: float, longest: int, n_samples: int, seed: int
-) -> tuple[Box, Certificate]:
-    state, aim = _Search(game, seed, longest), threshold + _HEADROOM * (1 - threshold)
-    chosen: dict[int, int] = {}
-    rate = 0.0
-    for attempt in range(1, _MOST_ATTEMPTS + 1):
-        while rate < aim and (tighter := state.tighten(chosen, aim, may_stay=attempt == 1)):
-            chosen, rate = tighter
-        is_stuck = rate < aim
-        if attempt == 1 and not is_stuck:
-            for _ in range(_WIDENINGS):
-                before, chosen = chosen, state.widen(chosen, aim)
-                if chosen is before:
-                    break
-        box = state.box(chosen)
-        estimator = TablePrecision(game, box.intervals, seed)
-        found = certify(estimator, range(estimator.size), threshold, attempt, n_samples)
-        if is_stuck or found.settles(threshold, attempt, n_samples):
+) -> tuple[Box, PerturbedCertificate]:
+    """The first box that is certified; or else the first that meets the threshold, or the last."""
+    boxes = _Search(game, seed, longest).ever_tighter(threshold + _HEADROOM * (1 - threshold))
+    first_met = None
+    for attempt, box in enumerate(islice(boxes, _MOST_ATTEMPTS), start=1):
+        found = _certify(game, box, threshold, n_samples, seed, attempt)
+        if found.proves(threshold):
+            return box, found
+        if first_met is None and found.precision >= threshold:
+            first_met = box, found
+        # A tighter box has no more rows to draw from. With too few, even no miss proves nothing.
+        if first_met and threshold**found.n_rows > attempt_error(attempt + 1):
             break
-        rate = 0.0
-    return box, found
+    return first_met or (box, found)
+
+
+def _certify(
+    game: Game[TableMasker], box: Box, threshold: float, n_samples: int, seed: int, attempt: int
+) -> PerturbedCertificate:
+    """One check, and a larger one if that leaves the threshold open and more samples can help."""
+    first = min(n_samples, math.ceil(_MISSES_AT_THRESHOLD / max(1 - threshold, 1e-9)))
+    most = min(n_samples, _SAMPLES_A_ROW * len(game.masker.table.unseen))
+    sizes = [first, most] if most >= 2 * first else [first]
+    error = attempt_error(attempt) / len(sizes)
+    for n in sizes:
+        found = on_perturbed_rows(game, box, seed, f"certificate {attempt}", n, error)
+        if found.proves(threshold) or found.precision < threshold:
+            break
+    return found

@@ -68,7 +68,7 @@ def run_on_masks(game: Game[Masker], settings: MaskMaireSettings, seed: int) -> 
         exact = estimator.exact_precision(words, n_search)
         if exact is not None:
             return exact >= settings.threshold
-        same_class = estimator.hits_until(
+        same_class = estimator.sample_until(
             words, estimator.stream("elimination"), n_search, (1 - aim) * n_search
         )
         return bool(len(same_class) == n_search and same_class.mean() >= aim)

@@ -1,58 +1,107 @@
-"""Reporting a box as a rule, under both of the laws that precision is measured by.
+"""Measuring a rule on a table, by both definitions of precision, and reporting it.
 
-MAIRE counts real rows inside the box. Anchors forces the box on rows, which also makes rows that
-never occur. Both figures are given for every rule, so that rules can be compared.
+MAIRE counts the real rows inside the box. Anchors changes rows to meet the box, which also makes
+rows that never occur. Every rule gets both figures, so that rules can be compared. Both come from
+the unseen rows alone, and their intervals are for the population that those rows were drawn from.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from explainers.core.bounds import clopper_pearson, clustered_bounds
 from explainers.core.diagnostics import Diagnostics
+from explainers.core.prose import count
 from explainers.core.results import Finding, Rule
 from explainers.game.game import Game
-from explainers.maskers.boxes import Box, perturbed_rows
+from explainers.maskers.boxes import Box
 from explainers.maskers.histograms import histogram
+from explainers.maskers.perturbed_rows import perturb_unseen_rows
 from explainers.maskers.sampling import row_draws
-from explainers.maskers.table import TableMasker
-from explainers.methods.rules.certificate import Certificate
+from explainers.maskers.table import Row, TableMasker
+from explainers.methods.low_budget import is_low_budget
+from explainers.methods.rules.certificate import ERROR, Certificate
 
 _CROSS_CHECK_SAMPLES = 1500
-_FEW_ROWS = 100
+
+
+@dataclass(frozen=True)
+class PerturbedCertificate(Certificate):
+    """`n_rows` and `scarcest` say how little data it rests on, as in `PerturbedRows`."""
+
+    n_rows: int
+    scarcest: int | None
 
 
 def on_unseen_rows(game: Game[TableMasker], box: Box, most: int | None = None) -> Certificate:
-    inside = np.flatnonzero(box.holds(game.masker.table.unseen.T))[:most]
-    return Certificate.of(game.holds_on_reference(game.masker.table.n_search + inside))
+    """The precision on the unseen rows inside the box, or on the first `most` of them."""
+    row, table = game.masker.row, game.masker.table
+    inside = np.flatnonzero(box.holds(table.unseen.T))[:most]
+    same_class = game.holds_on_reference(table.n_search + inside)
+    found = Certificate.of(same_class)
+    if not (table.unseen[inside] == row.values).all(axis=1).any():
+        return found
+    # The explained row is in its own rule and has its own class, so it is no evidence.
+    interval = clopper_pearson(int(same_class.sum()) - 1, len(inside) - 1, ERROR)
+    return replace(found, interval=interval)
 
 
-def on_perturbed_rows(game: Game[TableMasker], box: Box, seed: int) -> Certificate:
-    draws = row_draws(seed, "cross-check", _CROSS_CHECK_SAMPLES)
-    return Certificate.of(
-        game.output.holds(game.evaluate_rows(perturbed_rows(game.masker.row, box, draws)))
-    )
+def on_perturbed_rows(
+    game: Game[TableMasker], box: Box, seed: int, stream: str, n: int, error: float = ERROR
+) -> PerturbedCertificate:
+    """The precision on `n` unseen rows that are changed to meet the box."""
+    row = game.masker.row
+    rows, sources, n_rows, scarcest = perturb_unseen_rows(row, box, row_draws(seed, stream, n))
+    same_class = game.output.holds(game.evaluate_rows(rows))
+    n_others = max(0, n_rows - _is_unseen(row))
+    interval = clustered_bounds(same_class, sources, n_others, error)
+    return PerturbedCertificate(float(same_class.mean()), interval, n, n_rows, scarcest)
 
 
 def anchors_finding(
     game: Game[TableMasker],
     box: Box,
-    found: Certificate,
+    found: PerturbedCertificate,
     threshold: float,
+    n_samples: int,
     notes: Sequence[str] = (),
 ) -> Finding:
-    said = [*found.notes(threshold, len(box.intervals), "condition", "anchor"), *notes]
-    real = on_unseen_rows(game, box, _CROSS_CHECK_SAMPLES)
+    row, unseen = game.masker.row, game.masker.table.unseen
+    evidence = f"{count(found.samples, 'sample')} made from {count(len(unseen), 'unseen row')}"
+    said = [*found.notes(threshold, len(box.intervals), "condition", "anchor", evidence), *notes]
+    if found.scarcest is not None and threshold**found.n_rows > ERROR / 2:
+        condition = box.conditions(row)[box.columns.index(found.scarcest)]
+        said.append(
+            f"The samples took their values for “{condition}” from "
+            f"{count(found.n_rows, 'unseen row')}. More reference rows would narrow the interval."
+        )
+    # A slow model is spared the rest of a large table.
+    real = on_unseen_rows(game, box, _CROSS_CHECK_SAMPLES if is_low_budget(n_samples) else None)
+    if real.samples < (n_inside := int(box.holds(unseen.T).sum())):
+        said.append(
+            f"To save model calls, the precision on real rows counts only the first "
+            f"{real.samples:,} of the {n_inside:,} unseen rows inside the rule."
+        )
     return _finding(game, box, threshold, found, real, found, said)
 
 
 def maire_finding(game: Game[TableMasker], box: Box, threshold: float, seed: int) -> Finding:
     real = on_unseen_rows(game, box)
-    said = real.notes(threshold, len(box.intervals), "condition", "rule")
+    evidence = f"the {count(real.samples, 'unseen row')} inside the rule"
+    said = real.notes(threshold, len(box.intervals), "condition", "rule", evidence)
     if not real.samples:
         said = ["No unseen row falls inside this rule, so nothing is known of its precision."]
-    elif real.samples < _FEW_ROWS and not real.proves(threshold):
-        said.append("With so few unseen rows inside the rule, little is proved either way.")
-    return _finding(game, box, threshold, real, real, on_perturbed_rows(game, box, seed), said)
+    elif real.interval == (0, 1):
+        said = ["The only unseen row inside this rule is the explained row, which proves nothing."]
+    elif real.precision < threshold <= real.interval[1]:
+        said.append(f"On {evidence}, that shortfall may be due to chance.")
+    perturbed = on_perturbed_rows(game, box, seed, "cross-check", _CROSS_CHECK_SAMPLES)
+    return _finding(game, box, threshold, real, real, perturbed, said)
+
+
+def _is_unseen(row: Row) -> bool:
+    return bool((row.table.unseen == row.values).all(axis=1).any())
 
 
 def _finding(

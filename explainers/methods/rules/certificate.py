@@ -9,9 +9,9 @@ import numpy as np
 from explainers.core.arrays import Masks
 from explainers.core.bounds import clopper_pearson
 from explainers.core.prose import at_least, count, percent
-from explainers.methods.rules.precision import Anchor, PrecisionEstimator
+from explainers.methods.rules.precision import Anchor, MaskPrecision
 
-# The chance, over a whole search, of certifying an anchor that is under its threshold.
+# The probability, over a whole search, of certifying an anchor that is under its threshold.
 ERROR = 0.05
 
 _FIRST_CHECK = 150
@@ -32,7 +32,7 @@ class Certificate:
 
     @staticmethod
     def of(same_class: Masks) -> "Certificate":
-        """From one look at samples. With none, nothing is known."""
+        """From independent samples. With none, the interval is (0, 1)."""
         n, successes = len(same_class), int(same_class.sum())
         return Certificate(successes / max(n, 1), clopper_pearson(successes, n, ERROR), n)
 
@@ -40,42 +40,48 @@ class Certificate:
         return self.interval[0] >= threshold
 
     def settles(self, threshold: float, attempt: int, n: int) -> bool:
-        """Whether a search may stop: this proves the threshold, or meets one that nothing could."""
+        """True if the lower bound reaches the threshold, or the estimate does and n is too few."""
         is_provable = threshold**n <= _error(attempt, n)
         return self.proves(threshold) or (self.precision >= threshold and not is_provable)
 
-    def notes(self, threshold: float, n_conditions: int, unit: str, noun: str) -> list[str]:
-        """`unit` is what a condition is called, and `noun` what the whole rule is."""
+    def notes(
+        self, threshold: float, n_conditions: int, unit: str, noun: str, evidence: str = ""
+    ) -> list[str]:
+        """`unit` and `noun` name a condition and the rule, and `evidence` what was measured."""
         if self.precision < threshold:
+            shown, asked = percent(self.precision), percent(threshold)
+            if shown == asked:
+                shown = f"just under {asked}"
             return [
-                f"The threshold was missed: precision is {percent(self.precision)} with "
-                f"{count(n_conditions, unit)}, and {percent(threshold)} was asked for."
+                f"The threshold was missed: precision is {shown} with "
+                f"{count(n_conditions, unit)}, and {asked} was asked for."
             ]
         notes = []
         if not self.proves(threshold):
             notes.append(
-                f"Unseen samples ({self.samples:,}) reach the threshold but do not prove "
-                f"it: the precision may be as low as {at_least(self.interval[0])}."
+                f"The threshold is reached on {evidence or count(self.samples, 'fresh sample')}, "
+                f"but not proved: the precision may be as low as {at_least(self.interval[0])}."
             )
         if not n_conditions:
+            verb = "is" if self.proves(threshold) else "seems to be"
             notes.append(
-                f"The empty {noun} is enough: the model gives this class {percent(self.precision)} "
-                f"of the time with no {unit} held fixed."
+                f"The empty {noun} {verb} enough: with no {unit} held fixed, the prediction stays "
+                f"the same {percent(self.precision)} of the time."
             )
         return notes
 
 
-def measure(estimator: PrecisionEstimator, anchor: Anchor, n: int) -> Certificate:
-    """One look, at an anchor that is already chosen."""
+def measure(estimator: MaskPrecision, anchor: Anchor, n: int) -> Certificate:
+    """The precision of an anchor that is already chosen, from `n` samples or exactly."""
     if (exact := estimator.exact_precision(anchor, n)) is not None:
         return Certificate.exact(exact)
-    # If Anchors certified the same set, its samples are scored already.
+    # If Anchors certified the same set, these samples are in the cache.
     purpose = "certificate 1" if estimator.is_low_budget else "measurement"
     return Certificate.of(estimator.sample(anchor, purpose, n).same_class)
 
 
 def is_hopeless(
-    estimator: PrecisionEstimator, anchor: Anchor, threshold: float, attempt: int, n: int
+    estimator: MaskPrecision, anchor: Anchor, threshold: float, attempt: int, n: int
 ) -> bool:
     """Whether the first samples of a certificate already rule it out, which spares the rest."""
     if len(_interim_checks(n)) > 1 or estimator.exact_precision(anchor, n) is not None:
@@ -85,23 +91,20 @@ def is_hopeless(
         range(n), True, key=lambda misses: clopper_pearson(n - misses, n, error)[0] < threshold
     )
     most_misses = too_many - 1 if too_many else (1 - threshold) * n
-    same_class = estimator.hits_until(anchor, f"certificate {attempt}", n, most_misses)
+    same_class = estimator.sample_until(anchor, f"certificate {attempt}", n, most_misses)
     return bool(np.count_nonzero(~same_class) > most_misses)
 
 
 def certify(
-    estimator: PrecisionEstimator, anchor: Anchor, threshold: float, attempt: int, n: int
+    estimator: MaskPrecision, anchor: Anchor, threshold: float, attempt: int, n: int
 ) -> Certificate:
     """Sample until the threshold is proved, or looks out of reach within `n` samples.
 
-    Attempt k (from 1) may err with chance ERROR / (k (k + 1)), which sums to ERROR however many
-    attempts a search makes. It divides that evenly among its looks.
+    The attempt's share of the error is divided evenly among its interim checks.
     """
     error = _error(attempt, n)
     same_class = seen = 0
-    for check in [
-        check for check in _interim_checks(n) if check >= min(estimator.fewest_samples, n)
-    ]:
+    for check in _interim_checks(n):
         if (exact := estimator.exact_precision(anchor, check)) is not None:
             return Certificate.exact(exact)
         same_class += int(
@@ -115,8 +118,13 @@ def certify(
     return certificate
 
 
+def attempt_error(attempt: int) -> float:
+    """The share of ERROR for a search's k-th attempt, from 1. The shares add up to ERROR."""
+    return ERROR / (attempt * (attempt + 1))
+
+
 def _error(attempt: int, n: int) -> float:
-    return ERROR / (attempt * (attempt + 1) * len(_interim_checks(n)))
+    return attempt_error(attempt) / len(_interim_checks(n))
 
 
 def _interim_checks(n: int) -> list[int]:

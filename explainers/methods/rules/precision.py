@@ -1,4 +1,4 @@
-"""Experiments on an anchor: perturb everything else, and see whether the class survives."""
+"""Estimating an anchor's precision: perturb everything else, and see whether the class stays."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ from explainers.methods.low_budget import is_low_budget
 Anchor = Sequence[int]
 
 _ESTIMATE_SAMPLES = 200
-_THRIFTY_STEP = 16
+_LOW_BUDGET_STEP = 16
 
 
 @dataclass(frozen=True)
@@ -44,46 +44,24 @@ class Batch:
 class PrecisionEstimator(ABC):
     """An anchor is a list of indices among `size` conditions: words, or ranges of columns."""
 
-    # Smaller batches are not worth a call to the model.
-    fewest_samples = 0
-    is_low_budget = False
-
     def __init__(self, size: int, seed: int) -> None:
         self.size = size
         self.seed = seed
 
     @abstractmethod
     def random_masks(self, purpose: str, n: int) -> Masks:
-        """Rows in which to mark the conditions that are forced."""
+        """`n` masks of the stream for `purpose`, in which the caller marks an anchor."""
 
     @abstractmethod
     def run(self, masks: Masks, purpose: str, start: int = 0) -> Batch:
-        """Score masks that stand at rows `start` onwards of the stream for `purpose`.
+        """Evaluate masks that start at row `start` of the stream for `purpose`.
 
         The batch's masks say which conditions each sample meets, whether forced or by chance.
         """
 
-    def sample(self, anchor: Anchor, purpose: str, stop: int, start: int = 0) -> Batch:
-        masks = self.random_masks(purpose, stop)[start:]
-        masks[:, anchor] = True
-        return self.run(masks, purpose, start)
-
-    def hits_until(self, anchor: Anchor, purpose: str, n: int, most_misses: float) -> Masks:
-        """The hits of n samples. A thrifty run stops once they hold too many misses."""
-        step = _THRIFTY_STEP if self.is_low_budget else n
-        same_class = np.empty(0, dtype=bool)
-        while len(same_class) < n and np.count_nonzero(~same_class) <= most_misses:
-            batch = self.sample(anchor, purpose, min(n, len(same_class) + step), len(same_class))
-            same_class = np.concatenate([same_class, batch.same_class])
-        return same_class
-
-    def exact_precision(self, anchor: Anchor, calls: int) -> float | None:
-        """The precision, if it can be known exactly within this many calls."""
-        return None
-
 
 class MaskPrecision(PrecisionEstimator):
-    """On words or superpixels. With few `n_samples`, searches read the pool and take less of it."""
+    """On words or superpixels. In low-budget mode, searches share one set of random masks."""
 
     def __init__(
         self, game: Game[Masker], perturbation: Perturbation, seed: int, n_samples: int
@@ -110,7 +88,22 @@ class MaskPrecision(PrecisionEstimator):
         intact = self.masker.intact(masks, draws)
         return Batch(intact, self.game.output.holds(scored), scored.margin)
 
+    def sample(self, anchor: Anchor, purpose: str, stop: int, start: int = 0) -> Batch:
+        masks = self.random_masks(purpose, stop)[start:]
+        masks[:, anchor] = True
+        return self.run(masks, purpose, start)
+
+    def sample_until(self, anchor: Anchor, purpose: str, n: int, most_misses: float) -> Masks:
+        """Which of n samples keep the class. A low-budget run stops once too many have lost it."""
+        step = _LOW_BUDGET_STEP if self.is_low_budget else n
+        same_class = np.empty(0, dtype=bool)
+        while len(same_class) < n and np.count_nonzero(~same_class) <= most_misses:
+            batch = self.sample(anchor, purpose, min(n, len(same_class) + step), len(same_class))
+            same_class = np.concatenate([same_class, batch.same_class])
+        return same_class
+
     def exact_precision(self, anchor: Anchor, calls: int) -> float | None:
+        """The precision, if enumeration can give it within this many calls."""
         return self.enumerate(anchor).precision if self.can_enumerate(anchor, calls) else None
 
     def can_enumerate(self, anchor: Anchor, calls: int) -> bool:
@@ -130,7 +123,7 @@ class MaskPrecision(PrecisionEstimator):
         return replace(self.run(masks, "enumeration"), probabilities=probabilities)
 
     def estimate(self, anchors: Sequence[Anchor]) -> list[float]:
-        """Rough precisions. New ones share their coins, so that differences are less noisy."""
+        """Rough precisions. New ones share their masks, so that differences are less noisy."""
         new = [anchor for anchor in anchors if frozenset(anchor) not in self.estimates]
         if new:
             random_masks = self.random_masks(self.stream("estimates"), self.estimate_samples)

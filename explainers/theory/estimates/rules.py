@@ -13,7 +13,8 @@ from explainers.core.diagnostics import Diagnostics, Route
 from explainers.core.results import Finding, Rule
 from explainers.game.replacements import perturbation_of
 from explainers.maskers.base import Masker
-from explainers.maskers.boxes import Box, Interval, perturbed_rows
+from explainers.maskers.boxes import Box, Interval
+from explainers.maskers.perturbed_rows import perturb_unseen_rows
 from explainers.maskers.sampling import row_draws
 from explainers.maskers.table import Row, TableMasker
 from explainers.maskers.word_rules import corpus_diagnostics, word_rule
@@ -67,7 +68,10 @@ def table_anchor(
 
     def measure(sets: Sequence[Parts], n: int, stream: str) -> Floats:
         draws = row_draws(request.seed, stream, len(sets) * n).reshape(len(sets), n)
-        rows = [perturbed_rows(masker.row, box_of(s), d) for s, d in zip(sets, draws, strict=True)]
+        rows = [
+            perturb_unseen_rows(masker.row, box_of(s), d).rows
+            for s, d in zip(sets, draws, strict=True)
+        ]
         values = request.game.evaluate_rows(np.concatenate(rows))
         return request.problem.output.holds(values).reshape(len(sets), n) * 1.0
 
