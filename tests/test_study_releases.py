@@ -7,6 +7,7 @@ import pytest
 
 from explainers.study import export
 from explainers.study.study import Study
+from tests import studies
 from tests.studies import Person, run
 
 REFERENCE = Path(__file__).parent / "reference"
