@@ -40,7 +40,7 @@ async def arrive(browser: Browser, address: str, lesson: str) -> Page:
 
 
 async def follow(page: Page, first: int, seed: int, until: float, pause: float) -> list[float]:
-    """Guess where that is asked, read for a while, and go on, from lesson to lesson."""
+    """Act as a student: answer any question, pause to read, and go to the next step."""
     lengths = [len(read_lesson(file).steps) for file in lesson_files().values()]
     steps = [(n + 1, step + 1) for n in range(first, len(lengths)) for step in range(lengths[n])]
     chance, waits = random.Random(seed), []
@@ -59,7 +59,7 @@ async def follow(page: Page, first: int, seed: int, until: float, pause: float) 
 
 
 def cpu_seconds(server: Server) -> Floats:
-    """Used so far by the server, and by all else that was started here: Chromium and its driver."""
+    """CPU seconds used so far by the server, and by Chromium with its driver."""
     used = np.zeros(2)
     for process in psutil.Process().children(recursive=True):
         with contextlib.suppress(psutil.NoSuchProcess):

@@ -44,7 +44,7 @@ def app(indices: list[int]) -> None:
                 for selector in ("lime img", "shap img", "shap .verdict"):
                     page.wait_for_selector(f".st-key-card-{selector}", timeout=_PATIENCE_MS)
                     waits.append(f"{time.perf_counter() - start:.1f} s")
-                print_row([f"{index}{', a new server' * (index == indices[0])}", *waits])
+                print_row([f"{index}, a new server" if index == indices[0] else str(index), *waits])
                 page.close()
         peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
         print(f"\nThe server's peak memory: {peak / 1e6:.2f} GB\n")

@@ -1,7 +1,7 @@
-"""Us beside lime, anchor-exp and shap in one run, on one thread.
+"""Sidelight beside lime, anchor-exp and shap in one run, on one thread.
 
 Every call of ours starts with cold prediction caches. A model's fast path is prepared once, and
-that is timed apart. Calls, memory and quality are given as ours / theirs.
+that is timed separately. Calls, memory and quality are given as ours / theirs.
 """
 
 import argparse
@@ -44,7 +44,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("datasets", nargs="*", default=DATASETS)
     parser.add_argument("--instances", type=int, default=12)
-    parser.add_argument("--peer", default="", help="only the peers whose names start so")
+    parser.add_argument("--peer", default="", help="only the peers whose names start with this")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     print(f"Medians over {arguments.instances} instances; {hardware()}\n")

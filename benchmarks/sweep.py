@@ -37,7 +37,7 @@ class Result:
 
 
 def sweep(dataset: str, model_name: str, methods: Iterable[str]) -> Iterator[Result]:
-    """What each method makes of the data set's example under this model."""
+    """Each method's outcome on the data set's example, for this model."""
     try:
         model = ex.load_model(dataset, model_name)
     except Exception as error:
@@ -51,7 +51,7 @@ def sweep(dataset: str, model_name: str, methods: Iterable[str]) -> Iterator[Res
 
 
 def _explained(model: TrainedModel, method: str) -> Result:
-    """Goes on to all that a user can do with the answer: save it, score it and draw it."""
+    """Run one method, and then save, score and draw its answer, as a user could."""
     instance = instance_at(model.dataset, DATASETS[model.dataset.name].example)
     settings = {}
     if method == "l2x":

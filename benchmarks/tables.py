@@ -25,7 +25,7 @@ from explainers.models.catalogue import TrainedModel
 
 @cache
 def models() -> list[tuple[str, TrainedModel]]:
-    """The catalogue stops Adult's network early. Trained on, it is harder to explain."""
+    """The catalogue stops Adult's network early. Trained for longer, it is harder to explain."""
     found = [(name, ex.load_model(name, "mlp")) for name in ("adult", "abalone", "german-credit")]
     adult = found[0][1]
     train, test = adult.dataset.train, adult.dataset.test

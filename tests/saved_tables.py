@@ -94,6 +94,10 @@ FORMS = {
     "single quotes": written(quoting=csv.QUOTE_ALL, quotechar="'"),
     "single quotes around commas": written(number=grouped(",", "."), quotechar="'"),
     "single quotes and spaces": written(" ", quoting=csv.QUOTE_NONNUMERIC, quotechar="'"),
+    "single quotes, saved again by a spreadsheet": "".join(
+        '"' + line.replace(",", '","') + '"\n'
+        for line in written(quoting=csv.QUOTE_ALL, quotechar="'").splitlines()
+    ),
     "spaces around quotes": written(quoting=csv.QUOTE_ALL).replace('","', '" , "'),
     "a declared separator": "sep=;\n" + written(";"),
     "UTF-8 with a mark": CLEAN.encode("utf-8-sig"),

@@ -1,5 +1,7 @@
 """ARFF, single quotes, cut-off first lines, and formats that must not pass for a list of texts."""
 
+import json
+
 import pytest
 
 from explainers.core.errors import ExplainError
@@ -48,6 +50,7 @@ def test_arff_strings_sparse_rows_and_weights():
         (ARFF + "{6 yes}\n", "Line 23 .* sparse ARFF"),
         (ARFF.replace("REAL", "relational"), "“income” .* is relational"),
         (ARFF.replace("@data", ""), "Line 13 .* or @data"),
+        ("Made by Weka\n" + ARFF, "Line 1 .* ARFF"),
         (ARFF.partition("% The first")[0], "no rows of data"),
         ("%PDF-1.4\n1 0 obj\n<< /Type /Catalog >>\nendobj\n", "neither text nor a table"),
         ("<?xml version='1.0'?>\n<data/>\n", "is an XML file"),
@@ -107,3 +110,9 @@ def test_a_first_line_that_is_too_long_is_the_one_blamed():
 def test_a_header_that_lacks_names_is_pointed_to():
     with pytest.raises(ExplainError, match="where the header on line 1 has 4"):
         load("city,age,income,joined\n" + "".join(LINES[1:]))
+
+
+def test_a_key_that_the_first_record_lacks_is_not_taken_for_the_label():
+    records = loans(30).to_dict("records")
+    del records[0]["city"]
+    assert load(json.dumps(records)).classes == ("approved", "refused")

@@ -1,1 +1,1 @@
-"""The reference packages and us, on the same questions."""
+"""Sidelight and the reference packages, on the same tasks."""

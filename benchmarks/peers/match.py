@@ -1,4 +1,4 @@
-"""Timing, counting and judging two ways to one kind of explanation."""
+"""Comparing Sidelight with a peer package in time, model calls and quality."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -24,7 +24,7 @@ _PATIENCE = 6.0
 
 
 class Answer(NamedTuple):
-    """`content` is whatever the match's judge reads."""
+    """`content` is the explanation, in the form that the match's judge takes."""
 
     calls: int
     content: Any

@@ -61,7 +61,7 @@ class Coded:
 
 
 def matches(model: TrainedModel) -> Iterator[Match]:
-    """Each peer's explainer is built from the training rows beforehand, outside the clock."""
+    """Each peer's explainer is built from the training rows beforehand, and that is not timed."""
     coded = Coded(model)
     ours = partial(weights_from, model, target=model.classes[1])
     long_run = partial(ours, n_samples=_LONG_RUN, seed=LONG_RUN_SEED)
@@ -92,11 +92,11 @@ def matches(model: TrainedModel) -> Iterator[Match]:
 
 
 def _anchors(model: TrainedModel, coded: Coded) -> Match:
-    """Each answer is a function that measures its anchor on new samples, under its own law."""
+    """Each answer is a function that measures its anchor on new samples, from its own sampler."""
     explainer = AnchorTabularExplainer(model.classes, coded.columns, coded.train, coded.names)
 
     def theirs(row: pd.DataFrame) -> Answer:
-        """What `explain_instance` does at its defaults, less the naming that loses the anchor."""
+        """What `explain_instance` does at its defaults, but keeping the anchor as data."""
         counted = Counted(coded.classes)
         np.random.seed(0)
         sample = explainer.get_sample_fn(coded.encode(row)[0], counted)[0]
@@ -116,7 +116,7 @@ def _anchors(model: TrainedModel, coded: Coded) -> Match:
 
 
 def true_precision(model: Any, row: pd.DataFrame, found: ex.Explanation) -> float:
-    """Under Anchors' law, with pandas and the printed conditions alone."""
+    """Precision under Anchors' sampler, with pandas and the printed conditions alone."""
     assert found.rule
     train, random = model.dataset.train.instances, np.random.default_rng(0)
     rows = train.sample(_TRUTH_SAMPLES, replace=True, random_state=random).reset_index(drop=True)

@@ -42,7 +42,7 @@ _LONG_RUN, _TRUTH_SAMPLES = 100_000, 10_000
 
 
 class _OutOfPatience(Exception):
-    """anchor-exp is stopped, which can only understate a ratio."""
+    """anchor-exp is stopped early, which can only understate our speed-up."""
 
 
 def trained(name: str, classifier: str) -> Any:
@@ -159,7 +159,7 @@ def _kernel_shap(function: Any, text: str) -> Answer:
 
 
 def kernel_shap(game: Callable[[Any], Any], n_parts: int, n_samples: int) -> Answer:
-    """shap's KernelExplainer on our very game, with our number of samples."""
+    """shap's KernelExplainer on the same game as ours, with our number of samples."""
     counted = Counted(lambda rows: game(rows > 0.5))
     np.random.seed(0)
     explainer = shap.KernelExplainer(counted, np.zeros((1, n_parts)))

@@ -1,8 +1,8 @@
 """The best answers that fit in a given time.
 
-Each method is run whole, again and again, with twice the samples each time. Samples already scored
+Each method is run to the end repeatedly, with twice the samples each time. Samples already scored
 cost nothing. So the answer is always that of an ordinary run, whose intervals and certificate are
-its own, and whose settings replay it.
+its own, and whose settings reproduce it.
 """
 
 import dataclasses
@@ -27,7 +27,7 @@ _GRACE_SECONDS = 15
 
 
 class OutOfTime(BaseException):
-    """Not an Exception, so that no search takes it for a failure that it can work around."""
+    """Not an Exception, so that no search catches it and carries on."""
 
     def __init__(self, seconds: float) -> None:
         super().__init__(seconds)
@@ -57,7 +57,7 @@ class Clock:
 
 
 def sample_sizes(full: int, fewest: int) -> list[int]:
-    """Ascending to `full` by doubling."""
+    """Numbers of samples that double up to `full`."""
     halvings = max(0, math.floor(math.log2(full / fewest)))
     return [full >> n for n in range(halvings, -1, -1)]
 
@@ -65,7 +65,7 @@ def sample_sizes(full: int, fewest: int) -> list[int]:
 def best_within(
     clock: Clock, schedules: Mapping[str, Sequence[Run]]
 ) -> dict[str, Explanation | ExplainError]:
-    """Each method's last finished run. They take turns, so that none starves the others."""
+    """Each method's last finished run. Methods take turns, so that all get some time."""
     best: dict[str, Explanation | ExplainError] = {}
     left = {name: list(runs) for name, runs in schedules.items()}
     while waiting := [name for name in left if left[name] and not (name in best and clock.is_up)]:

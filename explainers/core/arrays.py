@@ -9,5 +9,5 @@ Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.intp]
 Bits: TypeAlias = NDArray[np.uint64]
 
-# One row a perturbation and one column a part. True means that the part is left intact.
+# A row for each sample and a column for each part. True means that the part is left intact.
 Masks: TypeAlias = NDArray[np.bool_]

@@ -30,8 +30,8 @@ def contract(values: Floats, chances: Sequence[Sequence[float]]) -> Floats:
     """The mean of `values` (one for each mask) under every combination of options.
 
     `chances[j]` lists, for each option of part j, the probability that the part is present.
-    The first part's option varies fastest in the result. One pass a part does it, where the
-    plain sums over all subsets would take 3^n steps.
+    The first part's option varies fastest in the result. It takes one pass for each part, where
+    summing over all subsets directly would take 3^n steps.
     """
     stride = 1
     for options in chances:
@@ -45,7 +45,7 @@ def contract(values: Floats, chances: Sequence[Sequence[float]]) -> Floats:
 
 
 def best_smallest(values: Floats, lengths: Ints, passing: Masks) -> Ints:
-    """Of the passing candidates the shortest, and of those all that tie for the highest value."""
+    """Among the shortest passing candidates, all that tie for the highest value."""
     candidates = np.flatnonzero(passing)
     if not len(candidates):
         return candidates

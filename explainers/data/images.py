@@ -33,7 +33,7 @@ _OVERSAMPLING = 3
 
 
 def photos() -> Dataset:
-    """They have names but no classes, so there is nothing to train on."""
+    """The photographs have names but no classes, so there is nothing to train on."""
     package = importlib.metadata.distribution("scikit-image")
     files = (package.locate_file(f"skimage/data/{file}") for file in _PHOTOGRAPHS.values())
     names = tuple(_PHOTOGRAPHS)

@@ -1,4 +1,4 @@
-"""Which classes a model takes for which."""
+"""A model's confusion matrix on its test split."""
 
 import re
 from collections import Counter
@@ -21,12 +21,12 @@ class Confusion:
 
     @property
     def commonest_share(self) -> float:
-        """The accuracy of always naming the commonest class."""
+        """The accuracy of always predicting the commonest class."""
         return max(map(sum, self.counts)) / self.total
 
 
 def confusion_of(model: TrainedModel) -> Confusion | None:
-    """The data's classes come first among the columns, so that the diagonal is what is right."""
+    """The data's classes come first among the columns, so the diagonal holds the correct ones."""
     if model.accuracy is None:
         return None
     named = [model.classes[index] for index in predictions_on_test(model).predicted]
@@ -38,5 +38,5 @@ def confusion_of(model: TrainedModel) -> Confusion | None:
 
 
 def _by_size(label: str) -> tuple[list[float], bool]:
-    """So 2 comes before 10, and the classes of a cut label ascend."""
+    """A sort key that puts 2 before 10, and the classes of a binned label in ascending order."""
     return list(map(float, re.findall(r"(?<!\S)-?[0-9]+\.?[0-9]*", label))), " > " in label

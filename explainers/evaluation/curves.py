@@ -1,7 +1,7 @@
-"""Deletion and insertion curves, and the faithfulness that is read off them at one size.
+"""Deletion and insertion curves, and the faithfulness measures at one point of them.
 
-A rule says nothing about the units outside it, so they follow in random order. The empty rule is
-therefore the random explanation, which is the floor for all the others.
+A rule says nothing about the parts outside it, so they follow in random order. The empty rule is
+therefore the random explanation, which is the baseline for all the others.
 """
 
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ _LATER_STEPS = 8
 
 @dataclass(frozen=True)
 class Curves:
-    """The output with the best `steps` units gone (`deletion`), and with only them left."""
+    """The output with the top `steps` parts removed (`deletion`), or kept alone (`insertion`)."""
 
     steps: tuple[int, ...]
     deletion: tuple[float, ...]
@@ -27,7 +27,7 @@ class Curves:
 
 
 def random_orders(n_parts: int, most: int, seed: int) -> Ints:
-    """Rotations of one shuffle. Given room for all, every unit stands once in every place."""
+    """Rotations of one shuffle. If `most` allows them all, each part takes each rank once."""
     shuffle = uniforms(seed, "random explanations", n_parts, 1)[:, 0].argsort()
     n = min(most, n_parts)
     return np.array([np.roll(shuffle, turn * n_parts // n) for turn in range(n)])
@@ -36,7 +36,7 @@ def random_orders(n_parts: int, most: int, seed: int) -> Ints:
 def measure(
     knockouts: Knockouts, ranking: Ranking | None, size: int, shuffles: Ints
 ) -> tuple[Faithfulness, Curves]:
-    """Without a ranking, the mean over `shuffles`."""
+    """The measures at `size` parts, and the curves. With no ranking, means over `shuffles`."""
     n_parts = knockouts.parts.size
     head = shuffles[0, :0] if ranking is None else ranking.by_support
     rests = shuffles[:1] if len(head) == n_parts else shuffles
@@ -57,7 +57,7 @@ def measure(
 
 
 def _steps(n_parts: int, size: int) -> list[int]:
-    """One unit at a time at first, and then in growing strides to the end."""
+    """The numbers of parts at which a curve is measured: each at first, then ever fewer."""
     first = min(MORF_STEPS, n_parts)
     later = np.geomspace(first, n_parts, _LATER_STEPS + 1).round().astype(int).tolist()
     return sorted({*range(first), *later, size})

@@ -13,7 +13,7 @@ MORF_STEPS = 20
 
 @dataclass(frozen=True)
 class Faithfulness:
-    """Higher `comprehensiveness` is better, and lower is for the rest.
+    """Higher is better for `comprehensiveness`, and lower is better for the others.
 
     `auc_morf` is None unless the model's output for the instance is positive.
     """

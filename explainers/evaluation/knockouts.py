@@ -1,4 +1,4 @@
-"""The model's output when only some units are left, for any kind of input."""
+"""The model's output when only some parts are kept, for any kind of input."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ _CELLS_AT_ONCE = 1 << 22
 
 @dataclass(frozen=True)
 class Knockouts:
-    """`output` takes one row of kept units for each input, and gives the explained class's."""
+    """`output` takes a mask for each input, and returns the explained class's output."""
 
     parts: PartIndex
     output: Callable[[Masks], Floats]
@@ -43,7 +43,7 @@ def knockouts(game: Game[Any], parts: PartIndex | None = None) -> Knockouts:
 
 
 def _of_table(game: Game[TableMasker]) -> Knockouts:
-    """A column that is gone takes its values from reference rows, the same ones for all methods."""
+    """A removed column takes its values from reference rows, the same ones for all methods."""
     row, data = game.masker.row, game.masker.table.values
     others = data[uniforms(0, "knock-outs", len(data), 1)[:, 0].argsort()[:_REFERENCE_ROWS]]
     block = max(1, _CELLS_AT_ONCE // others.size)

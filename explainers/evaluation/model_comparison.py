@@ -22,7 +22,7 @@ def contrasts(
     second: Mapping[str, Explanation],
     top: int,
 ) -> dict[str, Contrast]:
-    """Images that were cut differently have no parts in common, and give no contrast."""
+    """A contrast for each method, unless the two models' images have different superpixels."""
     found = {}
     for name, ours in first.items():
         if (theirs := second.get(name)) and theirs.segments == ours.segments:

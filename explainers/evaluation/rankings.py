@@ -1,6 +1,6 @@
-"""Weights and rules alike, as rankings of the units that all methods share.
+"""Weights and rules as rankings of one set of parts, so that methods can be compared.
 
-A unit is a distinct word, a column or a superpixel.
+Such a part is a distinct word, a column or a superpixel.
 """
 
 from collections.abc import Sequence
@@ -33,7 +33,7 @@ class Ranking:
 
     @property
     def by_support(self) -> Ints:
-        """From the unit that speaks most for the class to the one that speaks most against it."""
+        """The parts from the largest positive weight to the largest negative one."""
         return self.named if self.weights is None else np.argsort(-self.weights, kind="stable")
 
     @property
@@ -41,7 +41,7 @@ class Ranking:
         return len(self.named) if self.weights is None else int((self.weights >= 0).sum())
 
     def cited(self, top: int) -> list[int]:
-        """What a reader takes away: a whole rule, or the strongest weights."""
+        """The parts that the explanation cites: a whole rule, or the `top` strongest weights."""
         return list((self.named if self.weights is None else self.named[:top]).tolist())
 
 
@@ -62,7 +62,7 @@ class PartIndex:
         return np.bincount(self._of_parts(explanation), values, self.size).astype(float)
 
     def among(self, explanation: Explanation, parts: Sequence[int]) -> list[int]:
-        """The units of some of an explanation's parts, each once."""
+        """The indices here of some of an explanation's own parts, without repeats."""
         return list(dict.fromkeys(self._of_parts(explanation)[list(parts)].tolist()))
 
     def ranking(self, explanation: Explanation) -> Ranking:

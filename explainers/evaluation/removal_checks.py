@@ -18,7 +18,7 @@ _SHARE_HIDDEN = 1 / 3
 
 
 class Lead(NamedTuple):
-    """How far the output lies under that for random parts, and the standard error of that."""
+    """How much lower the output is than when random parts are hidden, with a standard error."""
 
     value: float
     error: float
@@ -47,7 +47,7 @@ class RemovalChecks:
     only_random: Floats
 
     def lead(self, last: int) -> Lead:
-        """The mean over the steps up to this one."""
+        """The mean lead over random orders, in the steps up to `last`."""
         areas = self.random[:, 1 : last + 1].mean(axis=1)
         value = areas.mean() - self.by_importance[1 : last + 1].mean()
         return Lead(float(value), float(areas.std(ddof=1) / np.sqrt(len(areas))))
@@ -56,7 +56,7 @@ class RemovalChecks:
 def removal_checks(
     game: Game[Masker], ranking: Sequence[int], rule_size: int, seed: int, orders: int = ORDERS
 ) -> RemovalChecks:
-    """`ranking` has every part, the most important first. The rule, not empty, is its start."""
+    """`ranking` has every part, the most important first. Its first `rule_size` are the rule."""
     masker = game.masker.positional
     spread = np.linspace(0, max(rule_size, _SHARE_HIDDEN * masker.size), _MOST_STEPS + 1)
     steps = np.union1d(spread.round().astype(np.intp), [rule_size])

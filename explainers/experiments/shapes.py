@@ -23,7 +23,7 @@ SHAPES: dict[str, Callable[[Floats, Floats], Masks]] = {
 
 @dataclass(frozen=True)
 class Trace:
-    """Exact and smooth figures along a sequence of boxes. Bounds are None unless proved."""
+    """Exact and smooth measures of a sequence of boxes. Bounds are None unless proved."""
 
     coverage: Floats
     precision: Floats

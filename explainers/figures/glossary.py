@@ -9,7 +9,7 @@ from explainers.core.paths import asset
 from explainers.figures.markup import tag
 from explainers.methods import titles
 
-# Our own sentences and labels. Users' text stands in other elements, or inside quotation marks.
+# Our own sentences and labels. Users' text is in other elements, or inside quotation marks.
 _OUR_WORDING = re.compile(
     r"""(<div class="label">(?:<i class="diamond">.</i>)?|<p class="small">|<p>)([^<]+)"""
 )
@@ -30,7 +30,7 @@ def in_html(html: str) -> str:
 
 
 def for_markdown() -> Callable[[str], str]:
-    """A function for the pieces of one screen. It explains a term in the first that has it."""
+    """A function that adds tooltips to pieces of one screen, once for each term."""
     return _first_appearances(_NOT_PROSE)
 
 

@@ -1,4 +1,4 @@
-"""The row as a form, beside the prediction that follows it."""
+"""The row as a form, beside the prediction for it."""
 
 import streamlit as st
 
@@ -36,7 +36,7 @@ def row_and_prediction(selection: Selection[TableMasker]) -> None:
         if before:
             st.button("Undo my changes", on_click=url.on_click(edits=None), size="small")
         else:
-            st.caption("Change a value, and everything follows.")
+            st.caption("Change a value to update the prediction and the cards.")
 
 
 def _fields(cells: list[tuple[Column, Label | None]]) -> None:

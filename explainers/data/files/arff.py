@@ -13,7 +13,8 @@ from explainers.data.files.grid import RawTable, check_shape, column_names
 from explainers.data.files.options import ColumnType
 from explainers.data.files.spelling import cited
 
-_START = re.compile(r"(?:\s|%.*)*+@relation\s.*\n(?:\s|%.*)*+@attribute\s", re.I)
+_START = re.compile(r"^[ \t]*@relation\s.*\n(?:\s|%.*)*+@attribute[ \t]", re.I | re.M)
+_HEADER_CHARACTERS = 1_000_000
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)", re.I)
 _UNCOMMENTED = re.compile(rf"(?:{_QUOTED}|\S%|[^%])*+")
@@ -31,7 +32,7 @@ class _Attribute:
 
 
 def is_arff(text: str) -> bool:
-    return bool(_START.match(text))
+    return bool(_START.search(text, 0, _HEADER_CHARACTERS))
 
 
 def read_arff(name: str, text: str) -> RawTable:

@@ -12,7 +12,7 @@ from typing import Any
 
 from explainers.core import limits
 from explainers.core.errors import DataError
-from explainers.data.files.grid import ABOVE_THE_TABLE, RawTable, Rows, check_shape
+from explainers.data.files.grid import ABOVE_THE_TABLE, Cell, RawTable, Rows, check_shape
 from explainers.data.files.layout import find_table
 from explainers.data.files.options import SEPARATORS, ReadOptions
 
@@ -25,6 +25,7 @@ _SAMPLE_CHARACTERS = 50_000
 _SPACED_NUMBERS = re.compile(r"""\d['"]? +['"]?-?\d""")
 _REGULAR_SHARE = 0.6
 _NO_SEPARATOR = "\0"
+_SINGLE_QUOTES = "Single quotation marks around fields were dropped."
 
 
 def read_delimited(name: str, text: str, options: ReadOptions) -> RawTable:
@@ -50,6 +51,8 @@ def read_delimited(name: str, text: str, options: ReadOptions) -> RawTable:
         words = [word for word, mark in SEPARATORS.items() if mark == separator != ","]
         notes += [f"Columns are separated by {word}s." for word in words]
     rows = _split(name, text, separator, notes)
+    if "'" in text and separator != _NO_SEPARATOR:
+        _drop_leftover_quotes(rows, notes)
     raw = find_table(rows, options.header_line, "line", counts_fields=True)
     return replace(raw, notes=(*notes, *raw.notes), separator=separator)
 
@@ -119,7 +122,7 @@ def _split(name: str, text: str, separator: str, notes: list[str]) -> Rows:
             # Weka writes an apostrophe inside a field as \', and most other programs double it.
             escape = "\\" if "\\'" in text else None
             rows = _collect(name, text, separator, quotechar="'", escapechar=escape)
-            notes.append("Single quotation marks around fields were dropped.")
+            notes.append(_SINGLE_QUOTES)
             return rows
     if separator == "\t" and _is_unquoted(text):
         return _collect(name, text, separator, quoting=csv.QUOTE_NONE)
@@ -145,6 +148,17 @@ def _split(name: str, text: str, separator: str, notes: list[str]) -> Rows:
         f"Line {line} of {name} has a quotation mark that is not closed where its field ends. "
         'Close it, and double any mark inside a quoted text: "a ""good"" film".'
     )
+
+
+def _drop_leftover_quotes(rows: Rows, notes: list[str]) -> None:
+    """A spreadsheet that opens and saves a single-quoted file keeps the quotes in its cells."""
+
+    def is_enclosed(cell: Cell) -> bool:
+        return isinstance(cell, str) and len(cell) > 1 and cell[0] == cell[-1] == "'"
+
+    if _SINGLE_QUOTES not in notes and all(any(map(is_enclosed, row)) for row in rows.cells[1:]):
+        rows.cells = [[str(c)[1:-1] if is_enclosed(c) else c for c in row] for row in rows.cells]
+        notes.append(_SINGLE_QUOTES)
 
 
 def _is_unquoted(text: str) -> bool:

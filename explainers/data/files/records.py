@@ -23,6 +23,7 @@ def read_json(name: str, content: bytes, options: ReadOptions) -> RawTable:
     columns: dict[str, list[Cell]] = {}
     spellings: dict[str, str] = {}
     lines: list[int] = []
+    fullest: dict[str, Any] = {}
     for line, record in _records(name, text):
         for key, value in record.items():
             if key not in columns:
@@ -33,8 +34,11 @@ def read_json(name: str, content: bytes, options: ReadOptions) -> RawTable:
             cells[len(lines) :] = [as_cell(value)]
             check_shape(name, len(lines) + 1, len(columns))
         lines.append(line)
+        fullest = max(fullest, record, key=len)
     if not columns:
         raise DataError(f"{name} is empty.")
+    # A key that the first record lacks must not move to the end, where the label is looked for.
+    columns = {key: columns[key] for key in (*fullest, *columns) if key in columns}
     filled = [cells + [""] * (len(lines) - len(cells)) for cells in columns.values()]
     named = dict(zip(column_names(map(as_cell, columns)), filled, strict=True))
     if len(set(lines)) < len(lines):

@@ -36,7 +36,7 @@ _PUBLISHED_BREAKPOINT = {3: "not run", 4: "28", 5: "91"}
 
 @dataclass(frozen=True)
 class _Agreement:
-    """One document's mean similarities. Our default search has none where its anchor is empty."""
+    """One document's mean similarities. The default search has none if its anchor is empty."""
 
     published: float
     spread_over_runs: float
@@ -97,9 +97,9 @@ def jaccard_under_a_language_model(plan: RunOptions) -> Section:
             rows.append([title, _cell(list(similarities)), f"{np.mean(lengths):.1f}"])
     return Section(
         "Anchors when a language model replaces the words",
-        f"The Jaccard experiment in small: up to {_MLM_DOCUMENTS} positive Restaurants sentences "
+        f"A small Jaccard experiment: up to {_MLM_DOCUMENTS} positive Restaurants sentences "
         f"of at most {_MLM_WORDS} words, {count(runs, 'run')} each, by our default search with "
-        f"{_MLM_SAMPLES} samples a certificate. "
+        f"{_MLM_SAMPLES} samples per certificate. "
         "The language model is cased DistilBERT. Empty anchors are left out of the "
         "similarity, whose number of runs is in brackets. No theory covers this replacement.",
         ["Replacement", "Jaccard similarity", "Words in the anchor"],
@@ -139,7 +139,7 @@ def breakpoint_counts(plan: RunOptions) -> Section:
     return Section(
         "A required word vanishes from the anchor",
         "The model needs both “very” and “good”. With enough copies, “very” is almost never lost, "
-        f"so “good” alone passes. The share of {runs} runs, in percent, that return “good” alone.",
+        f"so “good” alone passes. The percentage of {runs} runs that return “good” alone.",
         [
             "Copies",
             "Precision of “good”",
@@ -237,6 +237,6 @@ def _diagnosis(title: str, accuracy: float, documents: list[_Agreement], cut_sho
         f"{title}: test accuracy is {percent(accuracy)}. The empty anchor is enough for "
         f"{len(idle)} of the {len(documents)} documents under All. There the published search "
         f"must still name a word, and scores {mean_and_spread(idle)}; on the others it scores "
-        f"{mean_and_spread(others)}. Within one document, runs spread by "
+        f"{mean_and_spread(others)}. Within one document, the standard deviation over runs is "
         f"{np.mean([a.spread_over_runs for a in documents]):.2f} on average.{stopped}"
     )

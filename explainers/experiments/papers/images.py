@@ -1,4 +1,4 @@
-"""The MAIRE paper's checks on images (Sharma et al. 2021), with ResNet-18 for its VGG16."""
+"""The MAIRE paper's checks on images (Sharma et al. 2021), with ResNet-18 in place of VGG16."""
 
 import numpy as np
 

@@ -56,7 +56,7 @@ def approximation(plan: RunOptions) -> Section:
             ],
         ]
     return Section(
-        "MAIRE's smooth stand-ins against the exact figures",
+        "MAIRE's smooth coverage and precision against the exact ones",
         f"The published search on {plan.documents} test rows: mean squared gaps at the box that "
         "the ascent returns. The last column is a rule of three conditions on unseen rows: one "
         "that the paper chose to show, and the mean of ours.",
@@ -65,7 +65,7 @@ def approximation(plan: RunOptions) -> Section:
         [
             *findings,
             "The paper's constants do not meet the conditions of its own bounds: "
-            "a row that is outside on a few faces still counts, which is why our gaps "
+            "a row that violates a few of a box's bounds still counts, which is why our gaps "
             "are large. Its coverage gaps are of the size that its lemma allows, (1 / 4D)², so "
             "they may come from other constants than those it prints.",
         ],
@@ -141,14 +141,14 @@ def curves(plan: RunOptions) -> Section:
         [
             *findings,
             f"LIME's rule is its {RuleSetTask.longest} strongest bins, which is narrow. "
-            "We could not confirm how the paper reads it.",
+            "We could not confirm how the paper makes a rule from LIME.",
         ],
         figures,
     )
 
 
 def discretised(dataset: Dataset) -> Dataset:
-    """Every number as its quartile in the training rows."""
+    """Replace each number by its quartile in the training rows."""
     import pandas as pd
 
     train, test = dataset.train.instances.copy(), dataset.test.instances.copy()

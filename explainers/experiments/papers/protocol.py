@@ -16,9 +16,9 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class RunOptions:
-    """`documents` is the most for one cell of a table. `runs` overrides each paper's own number.
+    """`documents` is the maximum for one table cell. `runs` overrides each paper's own number.
 
-    `rows` are explained to make a pool of rules.
+    `rows` is the number of rows that are explained to collect candidate rules.
     """
 
     documents: int = 40
@@ -29,7 +29,7 @@ class RunOptions:
 
 
 def available(names: Iterable[str]) -> tuple[list[Dataset], list[str]]:
-    """The data sets that could be loaded, and a sentence on each that could not."""
+    """The data sets that could be loaded, and a note for each of the others."""
     datasets, missing = [], []
     for name in names:
         try:
@@ -40,7 +40,7 @@ def available(names: Iterable[str]) -> tuple[list[Dataset], list[str]]:
 
 
 def logistic(dataset: Dataset, norm: str | None) -> Any:
-    """The papers' model: scikit-learn's defaults, but for the norm."""
+    """The papers' model: scikit-learn's defaults, except for the norm."""
     from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.linear_model import LogisticRegression
     from sklearn.pipeline import make_pipeline

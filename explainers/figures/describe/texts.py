@@ -18,7 +18,7 @@ _CONTEXT = 45
 def highlighted(
     text: str, parts: Sequence[Part], marks: Mapping[int, Sequence[Span]]
 ) -> HighlightedText:
-    """Every copy of a marked part becomes its spans. The first takes the word as it is written."""
+    """Replace each copy of a marked part by its spans. The first span keeps the word's text."""
     spans, done = [], 0
     copies = sorted((at, part) for part in marks for at in parts[part].spans)
     for (start, end), part in copies:
@@ -48,7 +48,7 @@ def by_weight(
 
 
 def by_selection(text: str, found: Explanation) -> HighlightedText:
-    """The words of a rule as held, or those of a subset as struck out."""
+    """The text with a rule's words highlighted, or a subset's words struck out."""
     selection = found.rule or found.removal
     assert selection
     mark = [Span("", "held" if found.rule else "deleted")]
@@ -80,7 +80,7 @@ def abridged(text: HighlightedText) -> HighlightedText:
 
 
 def _joined(spans: Sequence[Span]) -> Iterator[Span]:
-    """The spans, with neighbouring plain ones made into one."""
+    """The spans, with adjacent plain ones merged."""
     for is_plain, group in groupby(spans, lambda span: span.style == "plain"):
         run = list(group)
         yield from [Span("".join(span.text for span in run))] if is_plain else run

@@ -22,7 +22,7 @@ _MOST_CHIPS = 5
 
 @dataclass(frozen=True)
 class Standings:
-    """The measures that any method has, and each method's row of them, the leader first."""
+    """The leaderboard's measures, and a row of them for each method, best first."""
 
     measures: Mapping[str, Measure]
     rows: Mapping[str, Mapping[str, Estimate]]
@@ -78,7 +78,7 @@ def has_names(board: Leaderboard) -> bool:
 
 
 def most_cited(board: Leaderboard) -> dict[str, list[int]]:
-    """For the parts that are cited most, on how many instances each method cites them."""
+    """For the most cited parts, the number of instances on which each method cites them."""
     total: Counter[str] = sum(board.cited.values(), Counter())
     labels = sorted(total, key=lambda label: (-total[label], label))[:_MOST_CITED]
     return {label: [board.cited[name][label] for name in board.methods] for label in labels}

@@ -1,4 +1,4 @@
-"""A random cookie tells browsers apart, so that uploads outlive a reload and stay out of URLs."""
+"""A random cookie tells browsers apart, so that uploads survive a reload and stay out of URLs."""
 
 import secrets
 
@@ -22,7 +22,7 @@ class VisitorCookie:
                 if headers.get("content-type", "").startswith("text/html"):
                     token = secrets.token_hex(_BYTES)
                     headers.append("set-cookie", f"{_NAME}={token}; Path=/; HttpOnly; SameSite=Lax")
-                    # A proxy must not hand this same answer to the next visitor.
+                    # A proxy must not serve this response to the next visitor.
                     headers["cache-control"] = "private, no-store"
             await send(message)
 

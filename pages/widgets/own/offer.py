@@ -35,7 +35,8 @@ def stop_if_absent() -> None:
     """A link to somebody's upload opens nothing for anybody else."""
     if url.read("dataset") == OWN and session.brought() is None:
         show.notice(
-            "This view is of an upload, which is not here. An upload is kept for a while, and "
+            "This link is to an upload that is no longer available. Uploads are kept for a while, "
+            "and "
             "only for the browser that sent it."
         )
         row = st.container(horizontal=True)
