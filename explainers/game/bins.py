@@ -1,4 +1,4 @@
-"""LIME's law for tables: columns are drawn apart, first a bin and then a value in it."""
+"""How LIME samples a table: each column independently, first a bin and then a value in it."""
 
 import math
 from dataclasses import dataclass
@@ -7,18 +7,25 @@ import numpy as np
 
 from explainers.core.arrays import Floats, Ints
 from explainers.maskers.boxes import Box, Interval, intervals_around, own_value, quantile_cuts
-from explainers.maskers.table import MISSING, Row
+from explainers.maskers.table import MISSING, Row, Table
 
 SHARES = {"quartiles": np.arange(1, 4) / 4, "deciles": np.arange(1, 10) / 10}
 
 # The share given to a bin that only the instance is in; otherwise nothing could be learned of it.
 _UNSEEN_SHARE = 0.1
-_MOST_WHOLE_NUMBERS = 1_000_000
+
+# A column of fractions is discrete if it has at most so many values, each this often on average.
+_FEW_VALUES, _REPEATS = 100, 10
 
 
 @dataclass(frozen=True)
 class Bins:
-    """One column's bins. In each, values are Gaussian, cut off at `lows` and `highs`."""
+    """One column's bins. In each, values are Gaussian, cut off at `lows` and `highs`.
+
+    In a discrete column, a draw then moves to the nearest value in `support`, so that the model
+    never meets a month or a postcode that does not exist. `own` is the instance's bin. If no
+    reference row is in it, it `is_unseen`, and holds the instance's value alone.
+    """
 
     interval: Interval
     own: int
@@ -27,7 +34,8 @@ class Bins:
     spreads: Floats
     lows: Floats
     highs: Floats
-    is_whole: bool
+    support: Floats | None
+    is_unseen: bool
 
     def draw(self, uniforms: Floats) -> tuple[Ints, Floats]:
         """A bin and a value for each pair of uniform numbers."""
@@ -40,30 +48,61 @@ class Bins:
         first, last = (ndtr(end) for end in self._ends(which))
         offsets = self.spreads[which] * ndtri(first + uniforms[varying, 1] * (last - first))
         drawn = (values[varying] + offsets).clip(self.lows[which], self.highs[which])
-        values[varying] = drawn.round() if self.is_whole else drawn
+        if self.support is not None:
+            drawn = self.support[edges_between(self.support).searchsorted(drawn)]
+        values[varying] = drawn
         return bins, values
 
-    def expected_values(self) -> Floats:
-        """The mean of the values that `draw` gives in each bin."""
+    def sides(self) -> Floats:
+        """Each bin's probability given the instance's own bin (row 0), and given another (row 1).
+
+        If there is no other bin, the two rows are the same.
+        """
+        is_own = np.arange(len(self.shares)) == self.own
+        others = np.where(is_own, 0, self.shares)
+        return np.array([is_own, others / others.sum() if others.any() else is_own], dtype=float)
+
+    def masses(self, edges: Floats) -> Floats:
+        """On each of the two `sides`, the probability of each interval between ascending edges.
+
+        The intervals are closed on the right, and the first and last are unbounded. In a discrete
+        column, the edges must lie halfway between neighbouring values of `support`.
+        """
+        sides, is_point = self.sides(), self.spreads == 0
+        places = edges.searchsorted(self.means[is_point])
+        points = [np.bincount(places, side[is_point], len(edges) + 1) for side in sides]
+        return np.asarray(points + self.gaussian_masses(np.concatenate([[-np.inf], edges, [np.inf]])))
+
+    def gaussian_masses(self, edges: Floats) -> Floats:
+        """Like `masses`, but only between the edges, and without the bins of a single value."""
         from scipy.special import ndtr
 
-        expected = self.means.copy()
-        for index in np.flatnonzero(self.spreads):
-            low, high = self.lows[index], self.highs[index]
-            (a,), (b,) = self._ends(np.array([index]))
-            mass = ndtr(b) - ndtr(a)
-            if self.is_whole and high - low <= _MOST_WHOLE_NUMBERS:
-                steps = (np.arange(low, high) + 0.5 - self.means[index]) / self.spreads[index]
-                expected[index] = low + (ndtr(b) - ndtr(steps)).sum() / mass
-            else:
-                density = (math.exp(-a * a / 2) - math.exp(-b * b / 2)) / math.sqrt(2 * math.pi)
-                expected[index] += self.spreads[index] * density / mass
-        return expected
+        bins = np.flatnonzero(self.spreads)[:, None]
+        low, high = self._ends(bins)
+        below = ndtr(((edges - self.means[bins]) / self.spreads[bins]).clip(low, high))
+        return np.asarray(self.sides()[:, bins[:, 0]] @ (np.diff(below) / (ndtr(high) - ndtr(low))))
 
     def _ends(self, bins: Ints) -> list[Floats]:
+        """Where these bins are cut off, in standard deviations from their means."""
         return [
             (end[bins] - self.means[bins]) / self.spreads[bins] for end in (self.lows, self.highs)
         ]
+
+
+def support_of(table: Table, column: int) -> Floats | None:
+    """The distinct values of a discrete column, `MISSING` included. None for a continuous one.
+
+    Categories and whole numbers are discrete, and so are fractions with a few much-repeated values.
+    """
+    values = table.ascending[column]
+    distinct = values[np.append(True, values[1:] != values[:-1])]
+    has_few = len(distinct) <= min(_FEW_VALUES, len(values) / _REPEATS)
+    return distinct if table.columns[column].is_whole or has_few else None
+
+
+def edges_between(values: Floats) -> Floats:
+    """The points halfway between ascending values. Each is less than the value above it."""
+    return np.minimum(values[:-1] / 2 + values[1:] / 2, np.nextafter(values[1:], -np.inf))
 
 
 def bins_of(row: Row, column: int, cutting: str) -> Bins:
@@ -82,13 +121,13 @@ def bins_of(row: Row, column: int, cutting: str) -> Bins:
     own = int(ends.searchsorted(value))
     edges = np.concatenate([[0], values.searchsorted(ends, side="right")])
     shares = np.diff(edges) / len(values)
-    figures = np.tile([value, 0, value, value], (len(ends), 1))
+    parameters = np.tile([value, 0, value, value], (len(ends), 1))
     for index in np.flatnonzero(shares):
         held = values[edges[index] : edges[index + 1]]
-        law = (held.mean(), held.std()) if held[0] != held[-1] else (held[0], 0)
-        figures[index] = *law, held[0], held[-1]
-    if not shares[own]:
+        moments = (held.mean(), held.std()) if held[0] != held[-1] else (held[0], 0)
+        parameters[index] = *moments, held[0], held[-1]
+    if is_unseen := not shares[own]:
         shares = shares * (1 - _UNSEEN_SHARE)
         shares[own] = _UNSEEN_SHARE
-    means, spreads, lows, highs = figures.T
-    return Bins(interval, own, shares, means, spreads, lows, highs, table.columns[column].is_whole)
+    means, spreads, lows, highs = parameters.T
+    return Bins(interval, own, shares, means, spreads, lows, highs, support_of(table, column), is_unseen)

@@ -1,6 +1,7 @@
 """LIME for tables, with the binning and sampling of the package lime 0.2.0.1.
 
-Departures: "missing" is a bin of its own, and a column of whole numbers gets whole numbers.
+It departs from the package in two ways. "Missing" is a bin of its own, and a discrete column, such
+as one of whole numbers, gets only values that occur in the data.
 """
 
 import math

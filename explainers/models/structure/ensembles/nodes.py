@@ -1,0 +1,89 @@
+"""The nodes of many trees in shared arrays, so that one array operation handles a whole level."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from explainers.core.arrays import Floats, Ints
+from explainers.models.structure.ensembles.splits import Splits
+from explainers.models.structure.ensembles.tree import Tree
+
+
+class Nodes:
+    """The nodes in order of depth, the roots first.
+
+    Every other node stands for one condition: its parent's split went its way. `levels` slices
+    these nodes by depth. Each level lists the left children and then, in the same order, the right
+    ones. `code`, `cut` and `is_left` state a node's condition in the terms of `Splits`, and
+    `column` is the column of the table that it tests. `previous` is the nearest ancestor that
+    tests the same column, or -1.
+    """
+
+    def __init__(self, trees: Sequence[Tree], column_of_feature: Ints) -> None:
+        def joined(name: str) -> np.ndarray:
+            return np.concatenate([getattr(tree, name) for tree in trees])
+
+        sizes = [len(tree.left) for tree in trees]
+        roots = np.cumsum([0, *sizes[:-1]])
+        is_split, shift = joined("left") >= 0, np.repeat(roots, sizes)
+        left, right = joined("left") + shift, joined("right") + shift
+        by_depth, parents, start = [roots], [np.full(len(trees), -1)], 0
+        while len(inner := np.flatnonzero(is_split[by_depth[-1]])):
+            parents.append(np.tile(start + inner, 2))
+            start, splitting = start + len(by_depth[-1]), by_depth[-1][inner]
+            by_depth.append(np.concatenate([left[splitting], right[splitting]]))
+        order = np.concatenate(by_depth)
+        self.n_trees, self.size = len(trees), len(order)
+        self.parent = np.concatenate(parents)
+        self.levels = [slice(*ends) for ends in pairwise(np.cumsum(list(map(len, by_depth))))]
+        self.leaves = np.flatnonzero(~is_split[order])
+        self.values: Floats = joined("values")[order[self.leaves]]
+
+        rank = is_split.cumsum() - 1
+        self.splits = Splits(
+            joined("feature")[is_split],
+            joined("threshold")[is_split],
+            joined("missing_left")[is_split],
+            {
+                int(rank[root + node]): listed
+                for root, tree in zip(roots, trees, strict=True)
+                for node, listed in tree.categories.items()
+                if tree.left[node] >= 0
+            },
+            frozenset().union(*(tree.zero_is_missing for tree in trees)),
+        )
+        self.column_of_code: Ints = column_of_feature[self.splits.features]
+        above = order[self.parent[self.n_trees :]]
+        code, for_roots = self.splits.code[rank[above]], (self.n_trees, 0)
+        self.code = np.pad(code, for_roots)
+        self.cut = np.pad(self.splits.cut[rank[above]], for_roots)
+        self.is_left = np.pad(left[above] == order[self.n_trees :], for_roots)
+        self.column = np.pad(self.column_of_code[code], for_roots, constant_values=-1)
+        self.previous = self._previous()
+
+    def total(self, codes: Ints, values: Floats) -> Floats:
+        """For each encoded row, the sum of `values` (one for each leaf) over the leaves it reaches."""
+        children = np.full((2, self.size), -1)
+        below = np.arange(self.n_trees, self.size)
+        children[self.is_left[below] * 1, self.parent[below]] = below
+        at = np.repeat(np.arange(self.n_trees), codes.shape[1])
+        moving = np.arange(len(at))
+        while len(moving := moving[children[0, at[moving]] >= 0]):
+            child = children[0, at[moving]]
+            goes_left = codes[self.code[child], moving % codes.shape[1]] <= self.cut[child]
+            at[moving] = children[goes_left * 1, at[moving]]
+        by_node = np.zeros(self.size)
+        by_node[self.leaves] = values
+        return np.asarray(by_node[at].reshape(self.n_trees, -1).sum(axis=0))
+
+    def _previous(self) -> Ints:
+        previous = np.full(self.size, -1)
+        searching = np.arange(self.n_trees, self.size)
+        ancestor = self.parent[searching]
+        while len(searching):
+            is_found = self.column[ancestor] == self.column[searching]
+            previous[searching[is_found]] = ancestor[is_found]
+            goes_on = ~is_found & (ancestor >= self.n_trees)
+            searching, ancestor = searching[goes_on], self.parent[ancestor[goes_on]]
+        return previous

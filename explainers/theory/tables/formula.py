@@ -1,0 +1,45 @@
+"""What the formulas for tables have in common."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from explainers.core.arrays import Floats
+from explainers.core.diagnostics import Route
+from explainers.core.results import Attribution, Kind
+from explainers.game.bins import Bins
+from explainers.models.structure.pipelines import Unreadable
+
+# XGBoost, and any model fitted on float32 data, adds up in single precision.
+_TOLERANCE = 1e-5
+
+
+class Answer(NamedTuple):
+    attribution: Attribution
+    kind: Kind
+    route: Route
+
+
+class Formula(Protocol):
+    """A model's structure, for one instance and output. Each step may raise `Unreadable`."""
+
+    def shapley_values(self) -> Answer: ...
+
+    def lime_limit(self, bins: list[Bins], shares: Floats) -> Answer:
+        """`shares` are the probabilities of the instance's bins under LIME's kernel."""
+
+
+class OnlyForScore(Unreadable):
+    """There is a formula for the model's score, but not for its probability."""
+
+
+def constant_gap(real: Floats, ours: Floats, otherwise: str) -> tuple[float, float]:
+    """The constant that turns our outputs into the model's, and the largest rounding error left.
+
+    Raises `Unreadable`, with the reason `otherwise`, if no constant does.
+    """
+    constant = float(np.median(real - ours))
+    error = float(np.abs(real - ours - constant).max())
+    if not error <= _TOLERANCE * max(np.abs(real).max(), np.abs(ours).max()):
+        raise Unreadable(otherwise)
+    return constant, error

@@ -1,0 +1,103 @@
+"""Formulas for tree ensembles: a forest's probability, or a boosted model's score."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from explainers.core.arrays import Floats
+from explainers.core.diagnostics import Route
+from explainers.core.results import Attribution
+from explainers.game.bins import Bins
+from explainers.maskers.table import TableMasker
+from explainers.models.adapters import EstimatorModel
+from explainers.models.structure.ensembles.nodes import Nodes
+from explainers.models.structure.ensembles.tree import Ensemble
+from explainers.models.structure.pipelines import Unreadable
+from explainers.theory.base import Request
+from explainers.theory.tables.cells import find_cells
+from explainers.theory.tables.formula import Answer, OnlyForScore, constant_gap
+from explainers.theory.tables.pipeline import ColumnwisePipeline
+from explainers.theory.tables.tree_lime import TreeLime
+from explainers.theory.tables.tree_shapley import TreeShapley
+
+T = TypeVar("T")
+
+_MOST_NODES = 3_000_000
+_ASSUMES = "The output is a sum over leaves, and each feature comes from one column."
+SHAPLEY = Route(
+    "Sum over leaves",
+    "published",
+    f"{_ASSUMES} For a leaf and a reference row, A holds the columns on which that row misses the "
+    "leaf, and B those on which the instance does. The mean is over all the reference rows.",
+    r"\phi_j = E \sum_{l:\, A \cap B = \emptyset} v_l \frac{|A|!\,|B|!}{(|A| + |B|)!}"
+    r" \left(\frac{1_{j \in A}}{|A|} - \frac{1_{j \in B}}{|B|}\right)",
+    "Lundberg et al. (2020), “From local explanations to global understanding with explainable AI "
+    "for trees”",
+)
+LIME_LIMIT = Route(
+    "Sum over leaves",
+    "published",
+    f"{_ASSUMES} A column meets a leaf's conditions with probability a in the row's bin and b in "
+    "the others, and q is the probability of the row's bin under the kernel.",
+    r"\beta_j = \sum_l v_l (a_{lj} - b_{lj}) \prod_{k \ne j} (q_k a_{lk} + (1 - q_k) b_{lk})",
+    "Garreau and von Luxburg (2020), “Looking Deeper into Tabular LIME”",
+)
+
+
+class LeafSum:
+    """The explained output as a constant plus a sum over leaves, checked against the model."""
+
+    def __init__(
+        self, request: Request[TableMasker], model: EstimatorModel, ensemble: Ensemble, scale: str
+    ) -> None:
+        output, index = request.problem.output, request.problem.output.index
+        if ensemble.is_boosted and not output.is_score(scale):
+            raise OnlyForScore("a boosted model's probability is not a sum over its leaves")
+        self._group = index if len(ensemble.groups) > 1 else 0
+        trees = ensemble.groups[self._group]
+        if sum(len(tree.left) for tree in trees) > _MOST_NODES:
+            raise Unreadable(f"its trees have more than {_MOST_NODES:,} nodes")
+        self._pipeline = pipeline = ColumnwisePipeline(request, model, ensemble.to_numbers)
+        self._nodes = nodes = self._once("nodes", lambda: Nodes(trees, pipeline.map.columns))
+        if nodes.values.shape[1] > 1:
+            self._values = nodes.values[:, index]
+        else:
+            # A binary model's one score is for its second class.
+            is_negated = len(ensemble.groups) == 1 and ensemble.is_boosted and index == 0
+            self._values = -nodes.values[:, 0] if is_negated else nodes.values[:, 0]
+        rows, features = pipeline.trial()
+        self._constant, self._error = constant_gap(
+            request.game.evaluate_rows(rows).on(scale),
+            nodes.total(nodes.splits.encode(features), self._values),
+            "its leaves do not add up to its output",
+        )
+
+    def shapley_values(self) -> Answer:
+        prepared = self._shapley()
+        values = self.shapley_values_of(self._pipeline.own)[0]
+        mean = self._constant + float(prepared.reach @ self._values)
+        errors = (2 * self._error,) * len(values)
+        return Answer(Attribution(tuple(values.tolist()), errors, mean), "exact", SHAPLEY)
+
+    def shapley_values_of(self, features: Floats) -> Floats:
+        """The Shapley values of many rows at once, from a row of features for each."""
+        return self._shapley().values(self._nodes.splits.encode(features), self._values)
+
+    def lime_limit(self, bins: list[Bins], shares: Floats) -> Answer:
+        nodes, pipeline = self._nodes, self._pipeline
+        prepared = self._once("lime", lambda: TreeLime(nodes, find_cells(pipeline, nodes)))
+        own = nodes.splits.encode(pipeline.own)[:, 0]
+        found = prepared.limit(bins, shares, own, self._values)
+        errors = tuple(error + 2 * self._error for error in found.errors)
+        limit = Attribution(found.values, errors, found.intercept + self._constant)
+        return Answer(limit, "exact", LIME_LIMIT)
+
+    def _shapley(self) -> TreeShapley:
+        pipeline, rows = self._pipeline, self._pipeline.row.table.values
+        reference = (
+            self._nodes.splits.encode(pipeline.features(rows[batch]))
+            for batch in pipeline.map.batches(len(rows))
+        )
+        return self._once("shapley", lambda: TreeShapley(self._nodes, reference, *rows.shape))
+
+    def _once(self, name: str, work: Callable[[], T]) -> T:
+        return self._pipeline.preparation.once((name, self._group), work)
