@@ -43,8 +43,6 @@ def shapley_values(
 
 
 def lime_limit(request: Request[TableMasker], settings: rows.Settings, options: Options) -> Finding:
-    if settings.selection != "none":
-        raise NoTheory("No theory covers LIME with feature selection. Turn it off to compare.")
     scale, bins = settings.scale, rows.all_bins(request.problem.masker.row, settings)
     shares = rows.weighted_shares(bins, settings.bandwidth)[0]
     answer = _strongest(

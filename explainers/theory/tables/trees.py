@@ -50,8 +50,6 @@ class LeafSum:
         self, request: Request[TableMasker], model: EstimatorModel, ensemble: Ensemble, scale: str
     ) -> None:
         output, index = request.problem.output, request.problem.output.index
-        if ensemble.is_boosted and not output.is_score(scale):
-            raise OnlyForScore("a boosted model's probability is not a sum over its leaves")
         self._group = index if len(ensemble.groups) > 1 else 0
         trees = ensemble.groups[self._group]
         if sum(len(tree.left) for tree in trees) > _MOST_NODES:
@@ -66,10 +64,13 @@ class LeafSum:
             self._values = -nodes.values[:, 0] if is_negated else nodes.values[:, 0]
         rows, features = pipeline.trial()
         self._constant, self._error = constant_gap(
-            request.game.evaluate_rows(rows).on(scale),
+            request.game.evaluate_rows(rows).on("score" if ensemble.is_boosted else scale),
             nodes.total(nodes.splits.encode(features), self._values),
             "its leaves do not add up to its output",
         )
+        # This comes last, so that the score is offered only if its formula passed the check.
+        if ensemble.is_boosted and not output.is_score(scale):
+            raise OnlyForScore("a boosted model's probability is not a sum over its leaves")
 
     def shapley_values(self) -> Answer:
         prepared = self._shapley()
