@@ -127,7 +127,9 @@ LINEAR = {
     "logistic, log": lambda: (encoded(LogisticRegression(), logged(), StandardScaler()), 2),
     "logistic, bins": lambda: (encoded(LogisticRegression(), binned(), StandardScaler()), 2),
     "logistic, splines": lambda: (
-        encoded(LogisticRegression(C=100), [SimpleImputer(), SplineTransformer()], StandardScaler()),
+        encoded(
+            LogisticRegression(C=100), [SimpleImputer(), SplineTransformer()], StandardScaler()
+        ),
         2,
     ),
 }

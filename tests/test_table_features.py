@@ -55,7 +55,7 @@ def test_the_fast_path_gives_the_pipelines_own_numbers(method, changes, monkeypa
     row = rows.iloc[3].to_dict() | changes
     assert has_fast_path(model, row)
     fast = ex.explain(model, row, method, rows)
-    monkeypatch.setattr(table_features, "read", lambda model, row: None)
+    monkeypatch.setattr(table_features, "read", lambda *_: None)
     plain = ex.explain(model, row, method, rows)
     if method == "anchors":
         assert fast.rule == plain.rule

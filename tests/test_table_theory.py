@@ -144,7 +144,10 @@ def test_lime_draws_only_values_that_a_strict_encoder_knows(values):
     model = make_pipeline(columns, LogisticRegression()).fit(rows, labels)
     for value in values:
         found = ex.compare(model, {"term": value, "x": 0.5}, data=rows, methods=["lime"])
-        assert (found.verdicts["lime"].status, found.verdicts["lime"].basis) == ("agrees", "formula")
+        assert (found.verdicts["lime"].status, found.verdicts["lime"].basis) == (
+            "agrees",
+            "formula",
+        )
 
 
 def test_a_boosted_probability_points_to_the_score():
@@ -169,7 +172,7 @@ def rare_interaction(rows):
 @pytest.mark.parametrize("last", [LogisticRegression(), GradientBoostingClassifier(n_estimators=3)])
 def test_a_pipeline_that_mixes_columns_has_no_formula(step, last):
     rows, labels = numbers(500, 4)
-    with pytest.raises(ex.NoTheory, match="mixes columns|too few") as refusal:
+    with pytest.raises(ex.NoTheory, match=r"mixes columns|too few") as refusal:
         ex.expected(make_pipeline(step, last).fit(rows, labels), rows.iloc[0], "lime", data=rows)
     assert not refusal.value.score_has_theory
 
@@ -224,7 +227,7 @@ def test_a_changed_model_or_table_is_never_served_old_results():
 def test_enumeration_gives_any_models_shapley_values(columns):
     def model(rows):
         income = rows.get("income", rows.term).fillna(2)
-        return np.sin(income * (rows.city == "Oslo") + rows.term) * 3
+        return np.sin(income * (rows.city == "Oslo") + rows.term) + 3
 
     row, data = {name: ROW[name] for name in columns}, ROWS[columns]
     found = theory(model, row, "shap", data, "score", 1, basis="enumeration")

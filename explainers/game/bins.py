@@ -71,7 +71,9 @@ class Bins:
         sides, is_point = self.sides(), self.spreads == 0
         places = edges.searchsorted(self.means[is_point])
         points = [np.bincount(places, side[is_point], len(edges) + 1) for side in sides]
-        return np.asarray(points + self.gaussian_masses(np.concatenate([[-np.inf], edges, [np.inf]])))
+        return np.asarray(
+            points + self.gaussian_masses(np.concatenate([[-np.inf], edges, [np.inf]]))
+        )
 
     def gaussian_masses(self, edges: Floats) -> Floats:
         """Like `masses`, but only between the edges, and without the bins of a single value."""
@@ -79,7 +81,8 @@ class Bins:
 
         bins = np.flatnonzero(self.spreads)[:, None]
         low, high = self._ends(bins)
-        below = ndtr(((edges - self.means[bins]) / self.spreads[bins]).clip(low, high))
+        within = edges.clip(self.lows[bins], self.highs[bins])
+        below = ndtr((within - self.means[bins]) / self.spreads[bins])
         return np.asarray(self.sides()[:, bins[:, 0]] @ (np.diff(below) / (ndtr(high) - ndtr(low))))
 
     def _ends(self, bins: Ints) -> list[Floats]:
@@ -130,4 +133,6 @@ def bins_of(row: Row, column: int, cutting: str) -> Bins:
         shares = shares * (1 - _UNSEEN_SHARE)
         shares[own] = _UNSEEN_SHARE
     means, spreads, lows, highs = parameters.T
-    return Bins(interval, own, shares, means, spreads, lows, highs, support_of(table, column), is_unseen)
+    return Bins(
+        interval, own, shares, means, spreads, lows, highs, support_of(table, column), is_unseen
+    )

@@ -51,9 +51,9 @@ def find_cells(pipeline: ColumnwisePipeline, nodes: Nodes) -> dict[int, Cells]:
         return {j: found[j] for j in values}
 
     supports = {j: support_of(table, j) for j in np.unique(nodes.column_of_code).tolist()}
-    points = {j: _grid(table, j) if s is None else s for j, s in supports.items()}
+    points: dict[int, Floats] = {j: _grid(table, j) if s is None else s for j, s in supports.items()}
     continuous = [j for j, support in supports.items() if support is None]
-    checks = {j: _between(points[j]) for j in continuous}
+    checks: dict[int, Floats] = {j: _between(points[j]) for j in continuous}
     codes = encode(points)
     for _ in range(_HALVINGS if continuous else 0):
         changes = {j: _changes(points[j], codes[j]) for j in continuous}
@@ -87,7 +87,7 @@ def _grid(table: Table, column: int) -> Floats:
 
 def _between(points: Floats) -> Floats:
     points = points[points != MISSING]
-    return points[:-1] + np.diff(points) / np.e
+    return np.asarray(points[:-1] + np.diff(points) / np.e)
 
 
 def _changes(points: Floats, codes: Ints) -> Ints:

@@ -81,11 +81,15 @@ def lime_limit(
     request: Request[TableMasker], scale: str, budget: int, bins: list[Bins], shares: Floats
 ) -> Answer:
     if any(column.support is None and column.spreads.any() for column in bins):
-        raise NoTheory("LIME can draw any value in a continuous column, so its rows cannot be listed.")
+        raise NoTheory(
+            "LIME can draw any value in a continuous column, so its rows cannot be listed."
+        )
     levels, sides = zip(*map(listed_values, bins), strict=True)
     _check_budget(request, math.prod(map(len, levels)), budget)
     outputs = _on_grid(request, scale, list(levels))
-    masses = [q * inside + (1 - q) * outside for q, (inside, outside) in zip(shares, sides, strict=True)]
+    masses = [
+        q * inside + (1 - q) * outside for q, (inside, outside) in zip(shares, sides, strict=True)
+    ]
 
     def mean_under(by_column: list[Floats]) -> float:
         left = outputs
@@ -97,7 +101,9 @@ def lime_limit(
         mean_under([*masses[:j], inside - outside, *masses[j + 1 :]])
         for j, (inside, outside) in enumerate(sides)
     ]
-    limit = Attribution(tuple(weights), (0.0,) * len(bins), mean_under(masses) - float(shares @ weights))
+    limit = Attribution(
+        tuple(weights), (0.0,) * len(bins), mean_under(masses) - float(shares @ weights)
+    )
     return Answer(limit, "exact", LIME_LIMIT)
 
 

@@ -89,7 +89,9 @@ class LinearScore:
             found = logistic.shapley_values(terms.T, self._score)
             return self._answer(found, LOGISTIC_SHAPLEY)
         means = terms.mean(axis=1)
-        found = Attribution(tuple((-means).tolist()), (0.0,) * len(means), self._score + means.sum())
+        found = Attribution(
+            tuple((-means).tolist()), (0.0,) * len(means), self._score + means.sum()
+        )
         return self._answer(found, SHAPLEY)
 
     def lime_limit(self, bins: list[Bins], shares: Floats) -> Answer:

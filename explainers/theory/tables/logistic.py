@@ -37,7 +37,9 @@ def lime_limit(terms: list[Term], shares: Floats, score: float) -> Attribution:
     weights = (((inside - outside) * _products_of_others(factors)) @ waves).imag
     mean = 0.5 + (factors.prod(axis=0) @ waves).imag
     error = 2 * fourier.ERROR + sum(term.error for term in terms)
-    return Attribution(tuple(weights.tolist()), (error,) * len(terms), float(mean - shares @ weights))
+    return Attribution(
+        tuple(weights.tolist()), (error,) * len(terms), float(mean - shares @ weights)
+    )
 
 
 def shapley_values(terms: Floats, score: float) -> Attribution:

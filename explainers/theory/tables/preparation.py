@@ -59,7 +59,8 @@ def preparation_for(steps: Sequence[Any], row: Row, features: Floats) -> Prepara
         digest.update(np.ascontiguousarray(array).data)
     key = digest.digest()
     with _lock:
-        found = _recent[key] = _recent.pop(key, None) or Preparation()
+        found = _recent.setdefault(key, Preparation())
+        _recent.move_to_end(key)
         if len(_recent) > _MOST_MODELS:
             _recent.popitem(last=False)
     return found

@@ -144,7 +144,10 @@ def _count(batches: Iterable[Ints]) -> tuple[Ints, Ints, Floats]:
         starts = np.flatnonzero(np.append(True, joined[1:] != joined[:-1]))
         if len(starts) > _MOST_PATTERNS:
             raise Unreadable(_TOO_LARGE)
-        keys[:], counts[:] = [joined[starts]], [np.add.reduceat(np.concatenate(counts)[order], starts)]
+        keys[:], counts[:] = (
+            [joined[starts]],
+            [np.add.reduceat(np.concatenate(counts)[order], starts)],
+        )
 
     for patterns in batches:
         # For one or two bytes, the stable sort is a radix sort.
@@ -177,4 +180,6 @@ def _leaf_games(length: int) -> Floats:
     seen, slots = own[:, None], np.arange(length)[:, None, None]
     needed, barred, weights = np.bitwise_count(seen), np.bitwise_count(own), _shapley_weights()
     gains, losses = weights[needed, barred], weights[barred, needed]
-    return np.asarray((seen & own == 0) * ((seen >> slots & 1) * gains - (own >> slots & 1) * losses))
+    return np.asarray(
+        (seen & own == 0) * ((seen >> slots & 1) * gains - (own >> slots & 1) * losses)
+    )

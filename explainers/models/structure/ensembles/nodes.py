@@ -63,7 +63,7 @@ class Nodes:
         self.previous = self._previous()
 
     def total(self, codes: Ints, values: Floats) -> Floats:
-        """For each encoded row, the sum of `values` (one for each leaf) over the leaves it reaches."""
+        """For each encoded row, the sum of the leaves' `values` over those that it reaches."""
         children = np.full((2, self.size), -1)
         below = np.arange(self.n_trees, self.size)
         children[self.is_left[below] * 1, self.parent[below]] = below
