@@ -4,6 +4,7 @@ The trees' thresholds apply to features, and LIME draws raw values. Bisection th
 pipeline finds where a split changes sides, so no step has to be inverted.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,15 +46,15 @@ def find_cells(pipeline: ColumnwisePipeline, nodes: Nodes) -> dict[int, Cells]:
     """The cells of each column that the trees use."""
     table, nothing = pipeline.row.table, np.empty(0)
 
-    def encode(values: dict[int, Floats]) -> dict[int, Ints]:
+    def encode(values: Mapping[int, Floats]) -> dict[int, Ints]:
         every = [values.get(j, nothing) for j in range(pipeline.row.size)]
         found = pipeline.by_column(every, nodes.splits.encode, nodes.column_of_code)
         return {j: found[j] for j in values}
 
     supports = {j: support_of(table, j) for j in np.unique(nodes.column_of_code).tolist()}
-    points: dict[int, Floats] = {j: _grid(table, j) if s is None else s for j, s in supports.items()}
+    points = {j: _grid(table, j) if s is None else s for j, s in supports.items()}
     continuous = [j for j, support in supports.items() if support is None]
-    checks: dict[int, Floats] = {j: _between(points[j]) for j in continuous}
+    checks = {j: _between(points[j]) for j in continuous}
     codes = encode(points)
     for _ in range(_HALVINGS if continuous else 0):
         changes = {j: _changes(points[j], codes[j]) for j in continuous}
