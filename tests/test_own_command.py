@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import threading
 from types import SimpleNamespace
 
 import huggingface_hub
@@ -14,6 +15,7 @@ import explainers as ex
 from explainers.cli import main
 from explainers.cli.source import arguments_for
 from explainers.core.progress import silent
+from explainers.models import hub
 from explainers.models.catalogue import load_model
 from explainers.models.files.hub_names import read_hub_name
 from tests.own_files import load, loans, reviews, swatches, zipped
@@ -172,3 +174,28 @@ def test_a_model_with_no_data_keeps_its_own_classes(folder, monkeypatch):
         "1",
         ("win",),
     )
+
+
+@pytest.mark.parametrize("size", [0, 100])
+def test_a_download_is_announced_while_it_runs_and_a_cached_file_is_not(monkeypatch, caplog, size):
+    reported = threading.Event()
+
+    def download(repository, tqdm_class, **_):
+        if size:
+            tqdm_class(total=size, unit="B")
+            assert reported.wait(60)
+        return "weights"
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    hub.fetch("owner/model", "weights", progress=lambda done: reported.set())
+    assert caplog.text.count("Downloading owner/model") == (1 if size else 0)
+
+
+def test_a_pretrained_network_is_never_chosen_in_silence(tmp_path, monkeypatch):
+    def offline(*args, **options):
+        raise ex.ExplainError("offline")
+
+    monkeypatch.setattr("explainers.cli.source.model_for", offline)
+    reviews()["review"].to_csv(tmp_path / "texts.csv", index=False)
+    result = CliRunner().invoke(main, ["explain", "--data", str(tmp_path / "texts.csv")])
+    assert "texts.csv has no label to train on, so a pretrained network is used" in result.stderr

@@ -13,6 +13,7 @@ import click
 from explainers.api.loading import model_for, roles_for
 from explainers.cli.terminal import printable, progress_bar
 from explainers.core.errors import SettingsError
+from explainers.core.results import ONE
 from explainers.data.catalogue import DATASETS, DEFAULT_DATASET, load_dataset, local_files
 from explainers.data.dataset import Dataset, Split
 from explainers.data.files.assembly import OwnDataset
@@ -63,6 +64,10 @@ _OPTIONS = [
     click.option("--trust", is_flag=True, help="Let the model's file run code, as a pickle does."),
     click.option("--stem", is_flag=True, help="Train the model on word stems."),
 ]
+_NO_LABEL = (
+    "Note: {} has no label to train on, so a pretrained network is used. Each instance was read "
+    "as {}. You can choose a label (--label) or a model (--model)."
+)
 
 
 @dataclass(frozen=True)
@@ -96,6 +101,8 @@ class Source:
         data = data or self.read()
         if isinstance(data, Dataset) and not self.dataset and is_file_or_code(self.model or ""):
             data = _unlabelled(data)
+        if isinstance(data, ColumnRoles) and not (data.label or self.model or data.kind == "table"):
+            click.echo(_NO_LABEL.format(printable(data.raw.name), ONE[data.kind]), err=True)
         with progress_bar("Preparing the model") as progress:
             model = model_for(data, self.model, stem=self.stem, progress=progress, trust=self.trust)
         print_notes(model)
