@@ -19,7 +19,6 @@ from explainers.theory.base import Reference
 from tests import toys
 
 FILLER = " ".join(f"x{i}" for i in range(20))
-FEW_ROWS = {"n_samples": 2000}
 
 
 def hidden(model):
@@ -45,6 +44,7 @@ def assert_calibrated(gaps):
     assert np.abs(gaps.mean(axis=0)).max() < 4 / np.sqrt(len(gaps))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "settings"),
     [
@@ -57,7 +57,7 @@ def assert_calibrated(gaps):
 def test_intervals_on_texts_hold_the_exact_values(method, settings):
     model, text, _ = toys.random_linear(1, 20, 22, spread=0.5)
     exact = ex.expected(model, text, method, **settings).attribution.values
-    found = [ex.reference(hidden(model), text, method, seed=s, **settings) for s in range(25)]
+    found = [ex.reference(hidden(model), text, method, seed=s, **settings) for s in range(80)]
     assert {each.basis for each in found} == {"estimate"}
     assert_calibrated(gaps_in_errors(found, exact))
 
@@ -91,6 +91,7 @@ def test_shapley_intervals_on_tables_hold_the_brute_force_values(rows, n_rows):
     assert_calibrated(gaps_in_errors(found, exact))
 
 
+@pytest.mark.slow
 def test_lime_intervals_on_tables_hold_the_value_of_a_long_run(rows):
     row = rows.iloc[150]
     exact = ex.explain(smooth, row, "lime", rows, 1, n_samples=1_000_000, ridge=0).attribution

@@ -1,4 +1,5 @@
 import dataclasses
+from pathlib import Path
 
 import pytest
 
@@ -13,11 +14,13 @@ FILLER = " ".join(f"x{i}" for i in range(20))
 WEIGHTS = "weights: x1 3, x2 2, x3 1.5, x4 -1, x5 -1, (intercept) -2.7"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scale", ["probability", "score"])
 def test_intervals_cover_and_only_planted_errors_differ(scale):
-    found = calibration.rates("rotten-tomatoes", "logistic", scale, n_texts=15, n_seeds=20)
+    found = calibration.rates("rotten-tomatoes", "logistic", scale, n_texts=25, n_seeds=40)
     assert 0.92 <= found.coverage <= 0.98
-    assert found.false_alarms <= 0.05
+    # The verdicts are designed for 5 in these 1,000 runs, and chance seldom gives over 10.
+    assert found.false_alarms <= 0.01
     assert found.signs_caught == 1
     # On some very short texts, a tenth of a weight is itself within sampling error.
     assert found.tenths_caught >= 0.9
@@ -81,4 +84,41 @@ def test_the_default_model_has_theory_on_every_card(films):
         found = ex.compare(films, text)
         assert found.no_theory == found.failures == {}
         statuses += [verdict.status for verdict in found.verdicts.values()]
-    assert statuses.count("differs") <= 0.05 * len(statuses)
+    assert statuses.count("differs") <= 0.01 * len(statuses)
+
+
+def weights_like(found, values, errors):
+    attribution = dataclasses.replace(found.attribution, values=values, errors=errors)
+    return dataclasses.replace(found, attribution=attribution)
+
+
+@pytest.mark.parametrize(
+    ("run", "truth", "says"),
+    [
+        ((5, 4, 3, 2, 1), (5, 4, 3, 2, 1), "The signs and the order of the five strongest are"),
+        ((5, 4, 3, 2, 1), (5, 4, 2.4, 2.6, 1), "and so is the order of the first two"),
+        ((5, 4, 3, 2, 1), (4.5, 4.5, 3, 2, 1), "five strongest are settled, but not their order"),
+        ((5, 4, 0.3, 0.2, 0.1), (5, 4, -0.3, 0.2, 0.1), "two strongest are settled, and so is their"),
+        ((5, 0.1, 0, 0, 0), (5, 0, 0, 0, 0), "The sign of the strongest is settled"),
+    ],
+)
+def test_a_verdict_says_which_signs_and_ranks_are_settled(run, truth, says):
+    outcome = dict(runner.run(make_problem("a or b", "a b c d e"), {"lime": {}}))["lime"]
+    found = weights_like(outcome.explanation, run, (0.3,) * 5)
+    verdict = judge(found, weights_like(outcome.reference, truth, (0.0,) * 5))
+    assert (verdict.status, verdict.basis) == ("agrees", "formula")
+    assert says in verdict.sentence
+
+
+def test_a_wrong_sign_on_the_strongest_weight_differs_however_noisy_the_run():
+    outcome = dict(runner.run(make_problem("a", "a b"), {"lime": {}}))["lime"]
+    verdict = judge(weights_like(outcome.explanation, (-1.0, 0.0), (9.0, 9.0)), outcome.reference)
+    assert verdict.status == "differs"
+    assert "wrong sign" in verdict.sentence
+
+
+def test_a_comparison_of_format_1_gains_its_references_and_bases():
+    saved = Path(__file__).parent / "reference" / "comparison_format_1.json"
+    opened = ex.Comparison.from_json(saved.read_text())
+    assert opened.references == opened.expected != {}
+    assert opened.verdicts["lime"].basis == "formula"

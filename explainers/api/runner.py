@@ -94,7 +94,7 @@ def explain(
     game = Game(problem, progress, planned_calls)
     own_seed = seed if method.is_trained else problem.own_seed(seed)
     finding = method.run(game, method.settings(**values), own_seed)
-    return to_explanation(problem, method, finding, values, seed, game)
+    return to_explanation(problem, method, finding, values, seed, game, given.get("scale"))
 
 
 def expected(
@@ -199,6 +199,7 @@ def is_slow(problem: Problem[Any], given: Given) -> bool:
 def sample_schedule(problem: Problem[Any], name: str, given: Given) -> list[Given]:
     """Settings whose number of samples doubles, up to the given one."""
     method, values = prepare(problem, name, given)
+    values |= {key: given[key] for key in given.keys() & {"scale"}}
     if "n_samples" not in values or method.on_request:
         return [values]
     fewest = max(_FEWEST_SAMPLES, (method.low_budget_samples or values["n_samples"]) // 16)
@@ -234,10 +235,11 @@ def to_explanation(
     values: Mapping[str, Any],
     seed: int | None,
     game: Game[Any],
+    asked_scale: object = None,
 ) -> Explanation:
     """The finding, with its provenance and with the notes that apply to the whole problem."""
     output = problem.output
-    scale_note = output.scale_note if "scale" in values else None
+    scale_note = output.note_on_scale(asked_scale) if "scale" in values else None
     caveat = problem.model.caveat(output.index, output.predicted)
     used = settings.as_json(values) | dict(problem.masker.settings)
     return Explanation(
@@ -303,7 +305,7 @@ def _from_references(
     if "n_samples" in values and "n_samples" not in named:
         values["n_samples"] = None
     recorded_seed = seed if listed is estimates_for else None
-    return to_explanation(problem, method, finding, values | used, recorded_seed, game)
+    return to_explanation(problem, method, finding, values | used, recorded_seed, game, given.get("scale"))
 
 
 def _unjudged(outcome: Outcome, reason: Reason) -> Outcome:

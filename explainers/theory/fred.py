@@ -63,6 +63,7 @@ class Settings(Protocol):
     scale: str
     perturb_probability: float
     max_size: int
+    n_samples: int
     sampler: str
 
 

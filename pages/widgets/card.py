@@ -114,7 +114,7 @@ def _fill(card: CardLayout, selection: Selection[Any]) -> Outcome:
                 if name == "anchors" and problem.supports(Capability.WORDS):
                     _own_anchor(card, selection)
         show.html(cards.verdict(outcome))
-        _offer_check(name, outcome)
+        _offer_check(name, outcome, problem.seconds_per_call)
     with card.about:
         _about(card.method, outcome)
     return outcome
@@ -196,19 +196,18 @@ def _check_further(
     )
 
 
-def _offer_check(name: str, outcome: Outcome) -> None:
+def _offer_check(name: str, outcome: Outcome, seconds_per_call: float) -> None:
     """Buttons that lead to a stronger reference than the card has."""
     reason, asked = outcome.no_theory, _checked_further()
-    if not reason or not outcome.explanation:
+    if not reason:
         return
     buttons = st.container(horizontal=True)
     if (calls := _further_calls(outcome)) and name not in asked:
         label = f"Score all {calls:,} combinations"
         if not reason.calls_needed:
             label = f"Check it with {calls:,} model calls"
-        seconds = calls * outcome.seconds / outcome.explanation.provenance.model_calls
         buttons.button(
-            f"{label} ({work.duration(seconds)})" if reason.estimate_calls else label,
+            f"{label} ({work.duration(calls * seconds_per_call)})" if seconds_per_call else label,
             key=f"deep:{name}",
             on_click=url.on_click(deep=".".join(sorted({name, *asked}))),
         )

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from explainers.core.capabilities import Capability
 from explainers.core.errors import NoTheory
 from explainers.maskers.base import Masker
 from explainers.theory.base import Options, Request
+from explainers.theory.structure import structure_of
 
 # Multiples of the method's own calls. The first is under 2, since its samples may repeat.
 _USUAL, _IF_CHEAP, _IF_ASKED = 1.8, 10, 25
@@ -22,7 +22,8 @@ def calls_for(request: Request[Any], options: Options, masker: Masker, method_ca
     problem, calls = request.problem, usual_calls(method_calls)
     if options.max_calls:
         calls = min(options.max_calls, _IF_ASKED * method_calls)
-    elif problem.supports(Capability.MASKS) and problem.model.fast_path(masker):
+    elif structure_of(problem, masker):
+        # Its fast path goes from masks to outputs with no texts or sparse matrices in between.
         calls = max(calls, min(_IF_CHEAP * method_calls, _CHEAP_CELLS // masker.size))
     if calls < _FEWEST_CALLS:
         raise NoTheory(

@@ -69,8 +69,9 @@ def estimate(
     centred -= (kept / d).astype(np.float32)[:, None]
     folds = np.repeat(np.arange(n_batches) % pilot.FOLDS, n // n_batches)
     means, scales, slopes, residuals = _fit_pilot(centred, outputs, kept, chances, folds)
-    slope, scales[listed] = slopes.mean(axis=1), 0
-    values = (target.contrast * scales) @ spread * d / max(d - 1, 1) * (slope - slope.mean())
+    means, scales[listed] = means.mean(axis=1), 0
+    lengths = (target.contrast * spread) @ scales * d / max(d - 1, 1)
+    values = (slopes - slopes.mean(axis=0)) @ lengths / pilot.FOLDS
     for size, some, found in zip(listed, every, exact_outputs, strict=True):
         means[size] = found.mean()
         values += target.contrast[size] * (found - found.mean()) @ some / len(found)
@@ -131,20 +132,22 @@ def _masks_of_sizes(kept: Ints, d: int, seed: int) -> Masks:
 def _fit_pilot(
     centred: NDArray[np.float32], outputs: Floats, kept: Ints, chances: Floats, folds: Ints
 ) -> tuple[Floats, Floats, Floats, Floats]:
-    """m and s at each size, w for each fold, and the samples' residuals."""
+    """m and s at each size and w, with a column for each fold; and the samples' residuals."""
     n_terms = int(np.clip(len(kept) // _SAMPLES_A_TERM, 1, _MOST_TERMS))
     basis = np.polynomial.legendre.legvander(2 * chances.cumsum() - chances - 1, n_terms - 1)
     terms = basis[kept]
     # A sample counts as much in the estimate whatever its size, though its row's length varies.
     weights = 1 / (1 + kept * (1 - kept / centred.shape[1]))
     means, scales = basis @ _least_squares(terms, outputs), np.ones(len(chances))
-    for _ in range(2):
-        slopes, fitted = pilot.cross_fit(
-            centred, scales[kept], outputs - means[kept], weights, folds
-        )
-        both = _least_squares(np.hstack([terms, terms * fitted[:, None]]), outputs)
-        means, scales = basis @ both[:n_terms], basis @ both[n_terms:]
-    return means, scales, slopes, outputs - means[kept] - scales[kept] * fitted
+    fitted = pilot.cross_fit(centred, scales[kept], outputs - means[kept], weights, folds)[1]
+    both = _least_squares(np.hstack([terms, terms * fitted[:, None]]), outputs)
+    means, scales = basis @ both[:n_terms], basis @ both[n_terms:]
+    slopes, fitted = pilot.cross_fit(centred, scales[kept], outputs - means[kept], weights, folds)
+    design = np.hstack([terms, terms * fitted[:, None]])
+    others = (folds != fold for fold in range(pilot.FOLDS))
+    both = np.column_stack([_least_squares(design[rows], outputs[rows]) for rows in others])
+    residuals = outputs - (design @ both)[np.arange(len(folds)), folds]
+    return basis @ both[:n_terms], basis @ both[n_terms:], slopes, residuals
 
 
 def _least_squares(design: Floats, outputs: Floats) -> Floats:

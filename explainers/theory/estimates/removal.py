@@ -18,6 +18,8 @@ from explainers.theory.estimates.rules import REMEASURED
 from explainers.theory.fred import Settings
 
 _DROPS_SHARE = 0.6
+# FRED confirms each size on new samples, and one subset takes far fewer to check.
+_MOST_CALLS_A_SAMPLE = 1.5
 _ROUTE = dataclasses.replace(
     FRESH_SAMPLES,
     assumptions=f"{REMEASURED.assumptions} Single drops come from a pilot fit and its residual.",
@@ -36,7 +38,8 @@ def fred(request: Request[Masker], settings: Settings, options: Options) -> Find
         outputs.append(request.game.evaluate(masks, masker, draws).on(scale))
         return outputs[0]
 
-    calls = budget.calls_for(request, options, masker, run.provenance.model_calls) - 1
+    spent = min(run.provenance.model_calls, int(_MOST_CALLS_A_SAMPLE * settings.n_samples))
+    calls = budget.calls_for(request, options, masker, spent) - 1
     n, target = int(_DROPS_SHARE * calls), _target(masker.size, keep)
     drops = by_size.estimate(target, evaluate, n, request.seed, is_random=masker.is_random)
     mean, mean_error = drops.intercept, drops.intercept_error

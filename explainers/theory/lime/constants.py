@@ -40,7 +40,7 @@ def check_bandwidth(d: int, bandwidth: float, unit: str) -> None:
 
 
 @dataclass(frozen=True)
-class Constants:
+class LimitConstants:
     """alpha[p] is E[pi z_1 ... z_p]. The inverse of E[pi Z Z'] is made of sigma / c_d."""
 
     alpha: tuple[float, ...]
@@ -48,7 +48,7 @@ class Constants:
     c_d: float
 
 
-def constants(d: int, bandwidth: float) -> Constants:
+def constants(d: int, bandwidth: float) -> LimitConstants:
     weights, kept = size_weights(d, bandwidth), np.arange(d + 1)
     alpha = []
     for p in range(5):
@@ -62,7 +62,7 @@ def constants(d: int, bandwidth: float) -> Constants:
         ((d - 2) * a0 * a2 - (d - 1) * a1**2 + a0 * a1) / gap,
         (a1**2 - a0 * a2) / gap,
     )
-    return Constants(tuple(alpha), sigma, (d - 1) * a0 * a2 - d * a1**2 + a0 * a1)
+    return LimitConstants(tuple(alpha), sigma, (d - 1) * a0 * a2 - d * a1**2 + a0 * a1)
 
 
 def kappa(bandwidth: float) -> float:
