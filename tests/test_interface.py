@@ -90,6 +90,13 @@ def test_what_was_saved_in_format_1_opens_whole(name, record):
     assert json.loads(record.from_json(saved).to_json()) == json.loads(saved)
 
 
+def test_a_comparison_of_format_2_opens_whole():
+    saved = SAVED.with_name("comparison_format_2.json").read_text()
+    opened = ex.Comparison.from_json(saved)
+    assert json.loads(opened.to_json()) == json.loads(saved)
+    assert opened.references["shap"].basis == opened.verdicts["shap"].basis == "estimate"
+
+
 def test_a_saved_comparison_still_draws_and_its_rules_still_apply():
     assert "Computed exactly" in ex.Comparison.from_json(SAVED.read_text())._repr_html_()
     table = ex.Comparison.from_json(SAVED.with_name("table_comparison_format_1.json").read_text())
