@@ -2,13 +2,14 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from explainers.core.arrays import Masks
 from explainers.core.errors import InputError
+from explainers.core.units import Unit, in_words, measure
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,8 +24,10 @@ def as_label(value: Any) -> Label:
     return value if isinstance(value, bool | int | float | str) else str(value)
 
 
-def written(value: Label | None) -> str:
-    """A value with all its digits, and no more."""
+def written(value: Label | None, unit: Unit | None = None) -> str:
+    """A value with all its digits, and no more. With a unit, a number is a date or a duration."""
+    if unit and isinstance(value, float | int):
+        return in_words(float(value), unit)
     if isinstance(value, float):
         return repr(value + 0.0).removesuffix(".0")
     return "missing" if value is None else str(value)
@@ -35,6 +38,7 @@ class Condition:
     """A value meets it if `low < value <= high`, or if it is among `values`.
 
     A missing value meets it only with `missing`. So no `values` with `missing` is "is missing".
+    For dates, times and durations, `low` and `high` are numbers in `unit`: see `core.units`.
     """
 
     column: str
@@ -42,9 +46,11 @@ class Condition:
     high: float | None = None
     values: tuple[Label, ...] | None = None
     missing: bool = False
+    # Left out of JSON where there is none, so that other conditions are saved as in 0.1.0.
+    unit: Unit | None = field(default=None, metadata={"exclude_if": lambda unit: unit is None})
 
     def __str__(self) -> str:
-        name = self.column
+        name, low, high = self.column, written(self.low, self.unit), written(self.high, self.unit)
         if self.values == ():
             return f"{name} is missing"
         if self.values is not None:
@@ -55,10 +61,10 @@ class Condition:
                 else f"{name} is one of {', '.join(listed)}"
             )
         elif self.high is None:
-            text = f"{name} is present" if self.low is None else f"{name} > {written(self.low)}"
+            text = f"{name} is present" if self.low is None else f"{name} > {low}"
         else:
-            lower = "" if self.low is None else f"{written(self.low)} < "
-            text = f"{lower}{name} ≤ {written(self.high)}"
+            lower = "" if self.low is None else f"{low} < "
+            text = f"{lower}{name} ≤ {high}"
         return f"{text} or missing" if self.missing else text
 
     def holds(self, rows: "pd.DataFrame") -> Masks:
@@ -72,9 +78,10 @@ class Condition:
             allowed = [as_label(level) in self.values for level in levels]
             return np.asarray(np.array([*allowed, self.missing])[codes])
         try:
-            numbers = rows[name].to_numpy(dtype=float, na_value=np.nan)
+            numbers = measure(rows[name], self.unit)
         except (TypeError, ValueError) as error:
-            raise InputError(f"The column {self.column!r} must hold numbers: {error}") from error
+            expected = f"values like {written(1, self.unit)}" if self.unit else "numbers"
+            raise InputError(f"The column {self.column!r} must hold {expected}: {error}") from error
         above = numbers > (-np.inf if self.low is None else self.low)
         inside = above & (numbers <= (np.inf if self.high is None else self.high))
         return np.asarray(inside | (np.isnan(numbers) & self.missing))

@@ -1,72 +1,31 @@
-"""Reference rows and one instance as a matrix of numbers, and back as the model's DataFrames.
+"""Reference rows and one instance as a matrix of numbers, and back as the model's DataFrames."""
 
-A category is stored as the number of its level. A missing value is +infinity: it then sorts last,
-and "is missing" is an interval like every other condition.
-"""
-
-import dataclasses
+import copy
 import math
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from explainers.core import limits
 from explainers.core.arrays import Bits, Floats, Ints
 from explainers.core.capabilities import Capability
-from explainers.core.conditions import as_label
 from explainers.core.errors import InputError, SettingsError
+from explainers.core.prose import quoted
 from explainers.core.results import Label, Part
 from explainers.maskers.base import Masker
+from explainers.maskers.columns import MISSING, Column, encode, place
 from explainers.maskers.sampling import scramble
 
 if TYPE_CHECKING:
     import pandas as pd
 
-MISSING = math.inf
+__all__ = ["LARGEST", "MISSING", "Column", "Row", "Table", "TableMasker"]
+
 LARGEST = float(np.finfo(float).max)
 
 _UNSEEN_SHARE = 1 / 3
-
-
-@dataclass(frozen=True, eq=False)
-class Column:
-    key: Hashable
-    kind: Literal["number", "ordered", "category"]
-    dtype: Any
-    levels: tuple[Any, ...] = ()
-    is_whole: bool = False
-
-    @property
-    def name(self) -> str:
-        return str(self.key)
-
-    def label(self, code: float) -> Label | None:
-        if code == MISSING:
-            return None
-        if self.kind != "number":
-            return as_label(self.levels[int(code)])
-        return int(code) if self.is_whole and code.is_integer() else float(code)
-
-    def decode(self, codes: Floats) -> Any:
-        import pandas as pd
-
-        missing = codes == MISSING
-        if self.kind == "number":
-            numbers = np.where(missing, np.nan, codes)
-            is_plain = isinstance(self.dtype, np.dtype)
-            return numbers.astype(self.dtype) if is_plain else pd.array(numbers, dtype=self.dtype)
-        return self._level_series.array.take(
-            np.where(missing, -1, codes).astype(np.intp), allow_fill=True
-        )
-
-    @cached_property
-    def _level_series(self) -> "pd.Series[Any]":
-        import pandas as pd
-
-        return pd.Series(list(self.levels), dtype=self.dtype)
 
 
 class Table:
@@ -82,7 +41,7 @@ class Table:
         names = frame.columns.map(str)
         if names.has_duplicates:
             raise InputError(f"The data has two columns named {names[names.duplicated()][0]!r}.")
-        columns, codes = zip(*(_encode(key, frame[key]) for key in frame.columns), strict=True)
+        columns, codes = zip(*(encode(key, frame[key]) for key in frame.columns), strict=True)
         self.columns: tuple[Column, ...] = columns
         self.values: Floats = np.column_stack(codes)
         if n_search is None:
@@ -105,6 +64,18 @@ class Table:
     def ascending(self) -> Floats:
         return np.take_along_axis(self.by_column, self.order, axis=1)
 
+    def with_constants(self, columns: Sequence[int], codes: Floats) -> "Table":
+        """A copy in which each of these columns holds one value."""
+        table = object.__new__(Table)
+        table.columns, table.n_search, table.values = (
+            self.columns,
+            self.n_search,
+            self.values.copy(),
+        )
+        table.values[:, columns] = codes
+        table.search, table.unseen = table.values[: self.n_search], table.values[self.n_search :]
+        return table
+
     def present(self, column: int) -> Floats:
         """The column's values in the search rows, ascending, without the missing ones."""
         values = self.ascending[column]
@@ -114,6 +85,9 @@ class Table:
 class Row:
     """One instance. Its `columns` are the table's, widened to whatever it holds."""
 
+    # The columns that the model does not read. In `table`, they hold this row's own value.
+    unread: tuple[int, ...] = ()
+
     def __init__(self, table: Table, cells: "pd.Series[Any]") -> None:
         self.table = table
         by_name = {str(key): cell for key, cell in cells.items()}
@@ -121,7 +95,7 @@ class Row:
             raise InputError(f"The row lacks the data's column(s) {', '.join(lacking)}.")
         if extra := sorted(by_name.keys() - {column.name for column in table.columns}):
             raise InputError(f"The data lacks the row's column(s) {', '.join(extra)}.")
-        columns, codes = zip(*(_place(c, by_name[c.name]) for c in table.columns), strict=True)
+        columns, codes = zip(*(place(c, by_name[c.name]) for c in table.columns), strict=True)
         self.columns: tuple[Column, ...] = columns
         self.values: Floats = np.array(codes, dtype=float)
         self.size = len(columns)
@@ -130,6 +104,18 @@ class Row:
     @property
     def cells(self) -> dict[str, Label | None]:
         return {c.name: c.label(v) for c, v in zip(self.columns, self.values.tolist(), strict=True)}
+
+    def ignoring(self, columns: Sequence[int]) -> "Row":
+        """This row, with columns that the model does not read made constant in its table.
+
+        They stay among the parts, but no sample varies them and no rule gains by them.
+        """
+        if not columns:
+            return self
+        row = copy.copy(self)
+        row.unread = tuple(sorted({*self.unread, *columns}))
+        row.table = self.table.with_constants(columns, self.values[list(columns)])
+        return row
 
     def has_range(self, column: int) -> bool:
         """Whether conditions on the column are ranges, rather than "equals the row's value"."""
@@ -155,11 +141,13 @@ class Row:
         }
         return pd.DataFrame(decoded | objects, copy=False)
 
-    @cached_property
+    @property
     def notes(self) -> tuple[str, ...]:
         """What a reader should know about columns on which the data says little."""
         notes = []
         for j, (column, own) in enumerate(zip(self.columns, self.values.tolist(), strict=True)):
+            if j in self.unread:
+                continue
             values = self.table.values[:, j]
             if not self.has_range(j) and not (values == own).any():
                 shown = "is missing" if own == MISSING else f"is “{column.label(own)}”"
@@ -178,6 +166,8 @@ class TableMasker(Masker):
 
     def __init__(self, row: Row) -> None:
         self.row, self.table, self.size = row, row.table, row.size
+        if unread := [row.columns[j].name for j in row.unread]:
+            self.notes = (f"The model does not read {quoted(unread)}.",)
 
     @property
     def parts(self) -> tuple[Part, ...]:
@@ -206,72 +196,3 @@ class TableMasker(Masker):
             raise SettingsError(
                 f"{n_rows:,} samples are too many: at most {most:,} fit this table."
             )
-
-
-def _encode(key: Hashable, series: "pd.Series[Any]") -> tuple[Column, Floats]:
-    import pandas as pd
-
-    dtype = series.dtype
-    if _holds_numbers(series):
-        numbers = series.to_numpy(dtype=float, na_value=np.nan)
-        if np.isinf(numbers).any():
-            raise InputError(f"The column {key!r} holds an infinite value.")
-        codes = np.where(np.isnan(numbers), MISSING, numbers + 0.0)
-        return Column(key, "number", dtype, is_whole=bool((codes == np.floor(codes)).all())), codes
-    if isinstance(dtype, pd.CategoricalDtype):
-        found, levels = series.cat.codes.to_numpy(), dtype.categories
-    else:
-        try:
-            found, levels = pd.factorize(series)
-        except TypeError as error:
-            raise InputError(f"The column {key!r} holds lists or other compound values.") from error
-    kind: Literal["ordered", "category"] = (
-        "ordered" if getattr(dtype, "ordered", False) else "category"
-    )
-    return Column(key, kind, dtype, tuple(levels), is_whole=True), np.where(
-        found < 0, MISSING, found
-    )
-
-
-def _holds_numbers(series: "pd.Series[Any]") -> bool:
-    from pandas.api import types
-
-    if types.is_object_dtype(series):
-        return types.infer_dtype(series) in ("integer", "floating", "mixed-integer-float")
-    return types.is_numeric_dtype(series) and not types.is_bool_dtype(series)
-
-
-def _place(column: Column, cell: Any) -> tuple[Column, float]:
-    """The cell's code, in the column as it must be to hold that cell."""
-    import pandas as pd
-
-    is_plain = isinstance(column.dtype, np.dtype)
-    if np.ndim(cell):
-        raise InputError(f"The row's {column.name} must be a single value.")
-    if column.kind == "number":
-        try:
-            number = MISSING if pd.isna(cell) else float(cell) + 0.0
-        except (TypeError, ValueError):
-            raise InputError(f"The row's {column.name} must be a number, not {cell!r}.") from None
-        if math.isinf(number) and not pd.isna(cell):
-            raise InputError(f"The row's {column.name} is infinite.")
-        if column.dtype.kind in "iu" and not (number == MISSING and not is_plain):
-            bounds = np.iinfo(getattr(column.dtype, "numpy_dtype", column.dtype))
-            if not (number.is_integer() and bounds.min <= number <= bounds.max):
-                column = dataclasses.replace(column, dtype=np.dtype(float))
-        return column, number
-    if pd.isna(cell):
-        is_bool = is_plain and column.dtype.kind == "b"
-        return dataclasses.replace(column, dtype=np.dtype(object)) if is_bool else column, MISSING
-    if cell in column.levels:
-        return column, column.levels.index(cell)
-    if column.kind == "ordered":
-        raise InputError(
-            f"The row's {column.name}, {cell!r}, has no place among its ordered values."
-        )
-    levels, dtype = (*column.levels, cell), column.dtype
-    if isinstance(dtype, pd.CategoricalDtype):
-        dtype = pd.CategoricalDtype(list(levels))
-    elif dtype.kind == "b" and not isinstance(cell, bool | np.bool_):
-        raise InputError(f"The row's {column.name} must be true or false, not {cell!r}.")
-    return dataclasses.replace(column, levels=levels, dtype=dtype), len(levels) - 1

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from explainers.core.conditions import written
+from explainers.core.conditions import as_label, written
 from explainers.core.prose import count
 from explainers.core.results import Label
 from explainers.data.dataset import instance_at
@@ -46,7 +46,7 @@ def _fields(cells: list[tuple[Column, Label | None]]) -> None:
 
 
 def _field(column: Column, value: Label | None) -> None:
-    if column.kind == "number":
+    if column.kind == "number" and not column.unit:
         number = None if value is None else float(value)
         bound = url.bind_entry("edits", column.name, number)
         step = 1.0 if column.is_whole else 0.01
@@ -59,6 +59,6 @@ def _field(column: Column, value: Label | None) -> None:
             **bound,
         )
         return
-    options = [column.label(float(code)) for code in range(len(column.levels))]
+    options = list(map(as_label, column.levels))
     bound = url.bind_entry("edits", column.name, value)
     st.selectbox(show.plain(column.name), options, None, written, placeholder="missing", **bound)
