@@ -94,6 +94,7 @@ _CHECKED = (
 
 
 def main(n_instances: int = 30) -> None:
+    """Times are of the processor, summed over its cores."""
     models = [*ordinary_models.on_tables(n_instances), *ordinary_models.on_texts(n_instances)]
     bases = [(basis or "none").title() for basis in _BASES]
     errors = ["Called different", "Wrong signs caught"]

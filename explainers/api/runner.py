@@ -305,7 +305,9 @@ def _from_references(
     if "n_samples" in values and "n_samples" not in named:
         values["n_samples"] = None
     recorded_seed = seed if listed is estimates_for else None
-    return to_explanation(problem, method, finding, values | used, recorded_seed, game, given.get("scale"))
+    return to_explanation(
+        problem, method, finding, values | used, recorded_seed, game, given.get("scale")
+    )
 
 
 def _unjudged(outcome: Outcome, reason: Reason) -> Outcome:

@@ -102,7 +102,8 @@ def _additive_pilot(bins: list[Bins], drawn: Ints, outputs: Floats) -> tuple[flo
 def shap(request: Request[TableMasker], settings: SampledSettings, options: Options) -> Finding:
     masker, d = request.problem.masker, request.problem.masker.size
     data = masker.table.values
-    calls = budget.calls_for(request, options, masker, settings.n_samples)
+    # Permutations have about half the method's error at twice its calls, so fewer are enough.
+    calls = budget.calls_for(request, options, masker, settings.n_samples * 2 // 3)
     n = (calls - 1) // (2 * d - 1)
     if n < _FEWEST_WALKS:
         raise NoTheory(

@@ -31,6 +31,9 @@ REMEASURED = Route(
     r"\bar y_A + 2.6 \, \mathrm{se}(\bar y_A) < T \;\Rightarrow\; A \text{ is not enough}",
 )
 
+# Checking a rule does not get harder because the search for it was long.
+_ENOUGH = 7000
+
 
 class RuleSettings(Protocol):
     threshold: float
@@ -99,7 +102,7 @@ def _examine(
     run = request.explanation()
     assert run.rule
     largest = len(run.rule.parts) - 1 if run.rule.met else settings.max_conditions or masker.size
-    calls = budget.calls_for(request, options, masker, run.provenance.model_calls)
+    calls = budget.calls_for(request, options, masker, min(run.provenance.model_calls, _ENOUGH))
     return shorter.examine(experiment, run.rule.parts, largest, calls - 1)
 
 
