@@ -13,7 +13,7 @@ _ESTIMATE = ReferenceStyle("Estimate", "estimate", ESTIMATE_MARK, THEORY, "estim
 _SOURCES = {
     "published": "published result",
     "derived": "our own derivation",
-    "conjecture": "published conjecture",
+    "conjecture": "published",
 }
 
 
@@ -21,7 +21,8 @@ def style_of(reference: Explanation) -> ReferenceStyle:
     """The title says so if the reference is a conjecture, a baseline or an approximation."""
     diagnostics = reference.diagnostics
     if reference.basis == "estimate":
-        return _ESTIMATE
+        # An estimate's rule is shown only if it is better than the method's own.
+        return replace(_ESTIMATE, title="Estimate: a better one") if reference.rule else _ESTIMATE
     if reference.basis == "proof":
         return replace(_THEORY, title="The widest box on the grid", noun="the proof")
     if diagnostics.route and diagnostics.route.source == "conjecture":
@@ -57,4 +58,5 @@ def origin(reference: Explanation) -> str:
     is_limit = diagnostics.limit_kind == "exact"
     kind = "exact limit, adjusted for the sample size" if is_limit else reference.provenance.kind
     remarks = "; ".join(filter(None, [_SOURCES.get(route.source), kind]))
-    return f"{mark} {route.basis.title()}: {route.name} ({remarks})"
+    basis = "conjecture" if route.source == "conjecture" else route.basis
+    return f"{mark} {basis.title()}: {route.name} ({remarks})"
