@@ -120,6 +120,7 @@ BOOSTED = {
     "lightgbm": lambda: (lgbm(max_cat_to_onehot=1), 2),
     "lightgbm, classes": lambda: (lgbm(), 3),
     "lightgbm, zeros": lambda: (encoded(lgbm(zero_as_missing=True), sparse_threshold=1), 2),
+    "lightgbm, forest": lambda: (lgbm(boosting_type="rf", subsample=0.7, subsample_freq=1), 2),
     "lightgbm, no split": lambda: (lgbm(min_child_samples=1000), 2),
 }
 LINEAR = {

@@ -1,5 +1,7 @@
 """The formulas for tables, against brute force on the model's own outputs."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,7 +16,7 @@ import explainers as ex
 from explainers.api.problems import make_problem
 from explainers.game.game import Game
 from explainers.theory.base import Request
-from explainers.theory.tables import formula_for, tree_shapley, trees
+from explainers.theory.tables import formula_for, patterns, tree_shapley, trees
 from tests import table_models as zoo
 from tests.table_models import customers, fitted, lime_by_summation, shapley_by_definition
 
@@ -83,15 +85,17 @@ def test_rounds_after_early_stopping_are_left_out(library):
     assert theory(model, ROW, "shap", ROWS, "score") == pytest.approx(right, abs=2e-6)
 
 
-def test_long_paths_and_small_batches_give_the_same_values(monkeypatch):
-    monkeypatch.setattr(tree_shapley, "_BATCH_CELLS", 20_000)
-    rows, labels = numbers(3000, 11)
+@pytest.mark.parametrize("batch_cells", [4000, 1 << 22])
+def test_long_paths_give_the_same_values_in_batches_of_any_size(batch_cells, monkeypatch):
+    monkeypatch.setattr(patterns, "_BATCH_CELLS", batch_cells)
+    rows, labels = numbers(3000, 11, seed=batch_cells)
     model = RandomForestClassifier(2, max_features=1, random_state=0).fit(rows, labels)
     right = shapley_by_definition(model, rows.iloc[50], rows[:12], "probability")
     found = theory(model, rows.iloc[50], "shap", rows[:12], "probability")
     assert found == pytest.approx(right, abs=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "build",
     [
@@ -114,6 +118,37 @@ def test_many_rows_at_once_equal_shaps_interventional_values(build):
     formula = formula_for(Request(problem, Game(problem), "shap"), "score")
     found = formula.shapley_values_of(explained.to_numpy())
     assert found == pytest.approx(right[..., 1] if right.ndim == 3 else right, abs=1e-5)
+
+
+def test_short_paths_are_counted_over_several_batches(monkeypatch):
+    monkeypatch.setattr(patterns, "_BATCH_CELLS", 500)
+    model, data = fitted("lightgbm, classes"), ROWS[:250]
+    right = shapley_by_definition(model, ROW, data, "score", 2)
+    assert theory(model, ROW, "shap", data, "score", 2) == pytest.approx(right, abs=1e-12)
+
+
+def test_single_precision_columns_widen_the_stated_error_and_no_more():
+    rows, labels = numbers(300, 2)
+    rows += 2000
+    model = make_pipeline(zoo.StandardScaler(), LogisticRegression()).fit(rows, labels)
+    double, single = (
+        ex.expected(model, rows.iloc[0], "lime", data=data, scale="score").attribution
+        for data in (rows, rows.astype("float32"))
+    )
+    assert single.values == pytest.approx(double.values, abs=1e-3)
+    assert max(double.errors) < 1e-9 < max(single.errors) < 1e-3
+
+
+def test_memory_grows_with_the_columns_and_not_with_their_square():
+    rows, labels = numbers(300, 300)
+    model = make_pipeline(zoo.StandardScaler(), LogisticRegression()).fit(rows, labels)
+    tracemalloc.start()
+    try:
+        theory(model, rows.iloc[0], "shap", rows, "score")
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 40 * rows.to_numpy().nbytes
 
 
 @pytest.mark.parametrize("name", ["forest", "logistic"])

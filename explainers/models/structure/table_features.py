@@ -1,4 +1,4 @@
-"""Going from encoded rows straight to a pipeline's features, with no DataFrames in between.
+"""A fast path from encoded rows to a pipeline's features, which builds no DataFrames.
 
 Where a pipeline only rescales, fills and encodes each column by itself, one trial batch shows what
 every value becomes. The same batch holds whole rows, on which the result is checked.
@@ -14,7 +14,7 @@ from explainers.core.errors import ModelError
 from explainers.maskers.table import MISSING, Row
 from explainers.models.structure.pipelines import LINEAR, leaves_of, own_name, treats_columns_apart
 
-# A tree's split may sit exactly on a value, where the last digit of a feature would decide.
+# Trees are left out: a split may sit exactly on a value, where a rounding error would decide it.
 _SMOOTH = LINEAR | {"MLPClassifier"}
 _MOST_TRIALS = 1000
 _CHECKED_ROWS = 64
@@ -42,7 +42,7 @@ class _Column(NamedTuple):
 
     @property
     def is_readable(self) -> bool:
-        """Whether a number's trials lie on one line."""
+        """False for a numeric column whose features are not linear in its value."""
         n = int(np.count_nonzero(self.codes != MISSING))
         is_line = self.is_number and n > 2
         return not is_line or _close(self._on_line(self.codes[:n], n - 1), self.table[:, :n])
@@ -98,13 +98,13 @@ def _is_plain(pipeline: list[Any]) -> bool:
     *steps, classifier = pipeline
     if not (steps and own_name(classifier) in _SMOOTH and all(map(treats_columns_apart, steps))):
         return False
-    # An imputer that takes some number for missing would bend the line at that one number.
+    # An imputer that takes some number for missing makes its feature non-linear at that number.
     marks = (getattr(leaf, "missing_values", None) for step in steps for leaf in leaves_of(step))
     return not any(isinstance(mark, int | float | np.number) and mark == mark for mark in marks)
 
 
 def _trial_codes(row: Row, j: int) -> Floats:
-    """Every category. Of a number: both ends, the row's own, and one that no encoder would know."""
+    """The values to try: every category, or a number's extremes, own value and one in between."""
     values = np.append(row.table.values[:, j], row.values[j])
     is_missing = values == MISSING
     known, column = values[~is_missing], row.columns[j]

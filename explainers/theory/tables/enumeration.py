@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from explainers.core import limits
 from explainers.core.arrays import Floats
 from explainers.core.diagnostics import Route
 from explainers.core.errors import NoTheory
@@ -13,12 +12,12 @@ from explainers.core.subsets import every_mask, sizes
 from explainers.game.bins import Bins
 from explainers.maskers.table import TableMasker
 from explainers.theory.base import Request, budgets
-from explainers.theory.tables.formula import Answer
+from explainers.theory.tables.formula import Answer, distinct_rows
 from explainers.theory.tables.quadrature import listed_values
 
 _BATCH_CELLS = 1 << 21
 # Looking a mixed row up in a table of outputs is far cheaper than a model call.
-_MOST_LOOKUPS = 4 * limits.MAX_ENUMERATION_CALLS
+_MOST_LOOKUPS = 1 << 21
 
 SHAPLEY = Route(
     "Every coalition",
@@ -37,7 +36,8 @@ LIME_LIMIT = Route(
 def shapley_values(request: Request[TableMasker], scale: str, budget: int) -> Answer:
     """A reference row needs only the coalitions of the columns where it differs from the row."""
     row = request.problem.masker.row
-    others, counts = np.unique(row.table.values, axis=0, return_counts=True)
+    firsts, shares = distinct_rows(request.problem.masker)
+    others = row.table.values[firsts]
     differs = others != row.values
     n_differing = differs.sum(axis=1)
     n_mixed = sum(int(n) << k for k, n in enumerate(np.bincount(n_differing)))
@@ -72,7 +72,7 @@ def shapley_values(request: Request[TableMasker], scale: str, budget: int) -> An
                 np.put_along_axis(is_kept, columns[:, None], masks[None, part], axis=2)
                 mixed = np.where(is_kept, row.values, others[batch, None]).reshape(-1, row.size)
                 found = outputs_of(mixed).reshape(len(batch), -1) @ signed
-                np.add.at(values, columns, found * counts[batch, None] / counts.sum())
+                np.add.at(values, columns, found * shares[batch, None])
     attribution = Attribution(tuple(values.tolist()), (0.0,) * row.size, mean - float(values.sum()))
     return Answer(attribution, "exact", SHAPLEY)
 

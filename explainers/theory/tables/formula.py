@@ -4,10 +4,12 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from explainers.core.arrays import Floats
+from explainers.core.arrays import Floats, Ints
 from explainers.core.diagnostics import Route
 from explainers.core.results import Attribution, Kind
 from explainers.game.bins import Bins
+from explainers.maskers.sampling import distinct
+from explainers.maskers.table import TableMasker
 from explainers.models.structure.pipelines import Unreadable
 
 # XGBoost, and any model fitted on float32 data, adds up in single precision.
@@ -31,6 +33,12 @@ class Formula(Protocol):
 
 class OnlyForScore(Unreadable):
     """There is a formula for the model's score, but not for its probability."""
+
+
+def distinct_rows(masker: TableMasker) -> tuple[Ints, Floats]:
+    """The index of each distinct reference row, and its share of all the rows."""
+    firsts, which = distinct(masker.keys(masker.table.values))
+    return firsts, np.bincount(which) / len(which)
 
 
 def constant_gap(real: Floats, ours: Floats, otherwise: str) -> tuple[float, float]:

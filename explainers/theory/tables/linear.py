@@ -12,7 +12,7 @@ from explainers.models.structure.ensembles.tree import dense
 from explainers.models.structure.pipelines import coefficients_of
 from explainers.theory.base import Request
 from explainers.theory.tables import logistic
-from explainers.theory.tables.formula import Answer, OnlyForScore, constant_gap
+from explainers.theory.tables.formula import Answer, OnlyForScore, constant_gap, distinct_rows
 from explainers.theory.tables.pipeline import ColumnwisePipeline
 from explainers.theory.tables.quadrature import term_distributions
 
@@ -86,7 +86,8 @@ class LinearScore:
 
         terms = pipeline.preparation.once(("terms", self._index), reference_terms) - self._own
         if not self._is_score:
-            found = logistic.shapley_values(terms.T, self._score)
+            firsts, shares = distinct_rows(pipeline.request.problem.masker)
+            found = logistic.shapley_values(terms.T[firsts], shares, self._score)
             return self._answer(found, LOGISTIC_SHAPLEY)
         means = terms.mean(axis=1)
         found = Attribution(

@@ -17,6 +17,8 @@ from explainers.theory.tables.quadrature import Term
 # Limits on the work, in complex exponentials for LIME and in complex products for SHAP.
 _MOST_WAVES = 40_000_000
 _MOST_PRODUCTS = 200_000_000
+# The series needs a number of frequencies in proportion to the largest log-odds.
+_WIDEST = 2**14
 _BATCH_CELLS = 1 << 15
 # SHAP's sum stops at this frequency and uses single precision. Each costs less than 1e-6.
 _HIGHEST = 4.5
@@ -28,9 +30,9 @@ def lime_limit(terms: list[Term], shares: Floats, score: float) -> Attribution:
     highest = score + sum(term.values.max() for term in terms)
     lowest = score + sum(term.values.min() for term in terms)
     reach = max(highest, -lowest)
-    if reach * sum(len(term.values) for term in terms) > _MOST_WAVES:
+    frequencies, amplitudes = fourier.logistic_series(min(reach, _WIDEST))
+    if reach > _WIDEST or len(frequencies) * sum(len(t.values) for t in terms) > _MOST_WAVES:
         raise OnlyForScore(_TOO_LARGE)
-    frequencies, amplitudes = fourier.logistic_series(reach)
     inside, outside = np.stack([_characteristic(term, frequencies) for term in terms], axis=1)
     factors = shares[:, None] * inside + (1 - shares[:, None]) * outside
     waves = amplitudes * np.exp(1j * frequencies * score)
@@ -42,8 +44,8 @@ def lime_limit(terms: list[Term], shares: Floats, score: float) -> Attribution:
     )
 
 
-def shapley_values(terms: Floats, score: float) -> Attribution:
-    """`terms` has a row for each reference row: what each of its values adds to the `score`.
+def shapley_values(rows: Floats, shares: Floats, score: float) -> Attribution:
+    """`rows` holds what each value of each distinct reference row adds to the `score`.
 
     A Shapley value is the integral over t of a column's mean effect when each other column is
     swapped with probability t (Owen 1972). That is a polynomial in t, which Gauss's rule
@@ -51,25 +53,26 @@ def shapley_values(terms: Floats, score: float) -> Attribution:
     """
     from scipy.special import expit
 
-    rows, counts = np.unique(terms, axis=0, return_counts=True)
-    d, shares = terms.shape[1], counts / len(terms)
-    nodes, weights = np.polynomial.legendre.leggauss(math.ceil(d / 2))
+    d = rows.shape[1]
+    n_nodes = math.ceil(d / 2)
     reaches = np.maximum(score + rows.clip(0).sum(axis=1), -score - rows.clip(max=0).sum(axis=1))
     # Rows with a small reach need fewer frequencies, so each power of two gets its own series.
     sizes = np.ceil(np.log2(reaches.clip(4)))
-    if (2**sizes).sum() * d * len(nodes) > _MOST_PRODUCTS:
+    if sizes.max() > math.log2(_WIDEST):
         raise OnlyForScore(_TOO_LARGE)
     groups = [np.flatnonzero(sizes == size) for size in np.unique(sizes)]
     series = [fourier.logistic_series(reaches[group].max()) for group in groups]
     n_waves = sum(len(g) * (s[0] <= _HIGHEST).sum() for g, s in zip(groups, series, strict=True))
-    if n_waves * d * len(nodes) > _MOST_PRODUCTS:
+    if n_waves * d * n_nodes > _MOST_PRODUCTS:
         raise OnlyForScore(_TOO_LARGE)
+    nodes, weights = np.polynomial.legendre.leggauss(n_nodes)
     values, dropped = np.zeros(d), 0.0
     for group, (frequencies, amplitudes) in zip(groups, series, strict=True):
         is_kept = frequencies <= _HIGHEST
         dropped = max(dropped, amplitudes[~is_kept].sum())
         waves = (amplitudes * np.exp(1j * frequencies * score))[is_kept]
-        for batch in np.array_split(group, math.ceil(len(group) * len(waves) * d / _BATCH_CELLS)):
+        n_batches = min(len(group), math.ceil(len(group) * len(waves) * d / _BATCH_CELLS))
+        for batch in np.array_split(group, n_batches):
             changes = _minus_one(rows[batch].T[:, :, None] * frequencies[is_kept])
             integral = np.zeros_like(changes)
             for t, weight in zip(((nodes + 1) / 2).tolist(), (weights / 2).tolist(), strict=True):

@@ -5,7 +5,6 @@ rows. So a refitted or edited model never gets an earlier model's results.
 """
 
 import hashlib
-import pickle
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
@@ -51,7 +50,8 @@ def preparation_for(steps: Sequence[Any], row: Row, features: Floats) -> Prepara
 
     try:
         digest = hashlib.sha256(cloudpickle.dumps(steps))
-    except (pickle.PicklingError, TypeError):
+    except Exception:
+        # A user's own step may refuse to be pickled in any way. It is then prepared every time.
         return Preparation()
     columns = [(c.key, c.kind, repr(c.dtype), c.levels) for c in row.columns]
     digest.update(repr((columns, row.table.n_search)).encode())

@@ -21,6 +21,9 @@ _NODES = 7
 _DEVIATIONS = 8
 # A panel is halved until its mass times its misfit is this small, against the size of the term.
 _TOLERANCE = 1e-9
+# Halving cannot remove the misfit that single precision causes. It is accepted at once if it is
+# tiny, and otherwise once there are many panels. Either way it counts in the stated error.
+_ROUNDING, _NOISE, _MANY_PANELS = 3e-7, 1e-4, 100
 _MOST_HALVINGS, _MOST_PANELS = 40, 2000
 
 
@@ -89,7 +92,9 @@ def term_distributions(
             sizes[j], mass = max(sizes[j], np.abs(term).max()), weights.sum(axis=1)
             errors = mass * np.abs(values @ _rule()[2]).max(axis=1)
             climbs = mass * (np.ptp(values, axis=1) - steepest).clip(0)
-            is_done = errors + climbs <= _TOLERANCE * sizes[j]
+            is_done = errors + climbs <= np.maximum(_TOLERANCE, _ROUNDING * mass) * sizes[j]
+            if len(mass) > _MANY_PANELS and (errors + climbs).sum() <= _NOISE * sizes[j]:
+                is_done[:] = True
             masses = all_bins[j].sides()[:, panels[j].bins[is_done], None] * weights[is_done]
             error = float((errors + climbs)[is_done].sum())
             pieces[j].append(Term(values[is_done].ravel(), masses.reshape(2, -1), error))

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import TypeVar
 
+import numpy as np
+
 from explainers.core.arrays import Floats
 from explainers.core.diagnostics import Route
 from explainers.core.results import Attribution
@@ -17,7 +19,7 @@ from explainers.theory.tables.cells import find_cells
 from explainers.theory.tables.formula import Answer, OnlyForScore, constant_gap
 from explainers.theory.tables.pipeline import ColumnwisePipeline
 from explainers.theory.tables.tree_lime import TreeLime
-from explainers.theory.tables.tree_shapley import TreeShapley
+from explainers.theory.tables.tree_shapley import TreeShapley, check_size
 
 T = TypeVar("T")
 
@@ -68,9 +70,7 @@ class LeafSum:
             nodes.total(nodes.splits.encode(features), self._values),
             "its leaves do not add up to its output",
         )
-        # This comes last, so that the score is offered only if its formula passed the check.
-        if ensemble.is_boosted and not output.is_score(scale):
-            raise OnlyForScore("a boosted model's probability is not a sum over its leaves")
+        self._is_sum = output.is_score(scale) or not ensemble.is_boosted
 
     def shapley_values(self) -> Answer:
         prepared = self._shapley()
@@ -85,6 +85,7 @@ class LeafSum:
 
     def lime_limit(self, bins: list[Bins], shares: Floats) -> Answer:
         nodes, pipeline = self._nodes, self._pipeline
+        self._require_sum()
         prepared = self._once("lime", lambda: TreeLime(nodes, find_cells(pipeline, nodes)))
         own = nodes.splits.encode(pipeline.own)[:, 0]
         found = prepared.limit(bins, shares, own, self._values)
@@ -94,11 +95,20 @@ class LeafSum:
 
     def _shapley(self) -> TreeShapley:
         pipeline, rows = self._pipeline, self._pipeline.row.table.values
-        reference = (
-            self._nodes.splits.encode(pipeline.features(rows[batch]))
-            for batch in pipeline.map.batches(len(rows))
-        )
-        return self._once("shapley", lambda: TreeShapley(self._nodes, reference, *rows.shape))
+        check_size(self._nodes, len(rows))
+        self._require_sum()
+
+        def prepare() -> TreeShapley:
+            batches = (pipeline.features(rows[some]) for some in pipeline.map.batches(len(rows)))
+            codes = np.hstack(list(map(self._nodes.splits.encode, batches)))
+            return TreeShapley(self._nodes, codes, pipeline.row.size)
+
+        return self._once("shapley", prepare)
+
+    def _require_sum(self) -> None:
+        """This follows the other checks, so that the score is offered only if it passed them."""
+        if not self._is_sum:
+            raise OnlyForScore("a boosted model's probability is not a sum over its leaves")
 
     def _once(self, name: str, work: Callable[[], T]) -> T:
         return self._pipeline.preparation.once((name, self._group), work)
