@@ -54,7 +54,8 @@ def test_limes_limit_equals_a_sum_over_its_samplers_quantiles(name, scale):
     row, bandwidth = (ROW, 0.75) if len(name) % 2 else (GAPS, 0.4)
     right = lime_by_summation(fitted(name), row, ROWS, scale, 1, bandwidth)
     found = theory(fitted(name), row, "lime", ROWS, scale, 1, bandwidth=bandwidth)
-    assert found == pytest.approx(right, abs=1.5e-3)
+    # The sum misplaces each jump of the output by up to half a step, so its error scales with them.
+    assert found == pytest.approx(right, abs=1e-3 * max(1.5, *np.abs(right)))
 
 
 @pytest.mark.parametrize("name", ["forest", "histogram", "lightgbm", "logistic, log"])
@@ -183,6 +184,18 @@ def test_lime_draws_only_values_that_a_strict_encoder_knows(values):
             "agrees",
             "formula",
         )
+
+
+@pytest.mark.parametrize("last", [LogisticRegression(), zoo.lgbm()])
+def test_a_date_becomes_features_through_the_users_own_function(last):
+    random = np.random.default_rng(0)
+    hours = pd.to_timedelta(random.integers(0, 9000, 150), unit="h")
+    rows = pd.DataFrame({"joined": pd.Timestamp("2020-01-01") + hours, "n": np.arange(150) % 4})
+    labels = rows.joined.dt.dayofweek + rows.n + random.normal(size=150) > 4.5
+    weekday = FunctionTransformer(lambda rows: rows.assign(joined=rows.joined.dt.dayofweek))
+    model = make_pipeline(weekday, last).fit(rows, labels)
+    right = lime_by_summation(model, rows.iloc[0], rows, "score")
+    assert theory(model, rows.iloc[0], "lime", rows, "score") == pytest.approx(right, abs=2e-4)
 
 
 def test_a_boosted_probability_points_to_the_score():

@@ -95,12 +95,14 @@ class Bins:
 def support_of(table: Table, column: int) -> Floats | None:
     """The distinct values of a discrete column, `MISSING` included. None for a continuous one.
 
-    Categories and whole numbers are discrete, and so are fractions with a few much-repeated values.
+    Categories, whole numbers, dates and durations are discrete. So are fractions with a few
+    much-repeated values.
     """
     values = table.ascending[column]
     distinct = values[np.append(True, values[1:] != values[:-1])]
     has_few = len(distinct) <= min(_FEW_VALUES, len(values) / _REPEATS)
-    return distinct if table.columns[column].is_whole or has_few else None
+    about = table.columns[column]
+    return distinct if about.is_whole or about.unit or has_few else None
 
 
 def edges_between(values: Floats) -> Floats:

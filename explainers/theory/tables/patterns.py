@@ -86,7 +86,11 @@ class Paths:
     def _patterns(self, codes: Ints, members: Ints, leaves: Ints) -> Iterator[Ints]:
         """The patterns at these leaves. `members` are all the nodes of their trees."""
         nodes = self._nodes
-        parent, code, cut = members.searchsorted(nodes.parent[members]), nodes.code[members], nodes.cut[members, None]
+        parent, code, cut = (
+            members.searchsorted(nodes.parent[members]),
+            nodes.code[members],
+            nodes.cut[members, None],
+        )
         bits = self._bits[members, None]
         starts = members.searchsorted([*(level.start for level in nodes.levels), nodes.size])
         size = max(1, 2 * _BATCH_CELLS // len(members))
