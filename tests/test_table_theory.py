@@ -191,8 +191,8 @@ def test_a_date_becomes_features_through_the_users_own_function(last):
     random = np.random.default_rng(0)
     hours = pd.to_timedelta(random.integers(0, 9000, 150), unit="h")
     rows = pd.DataFrame({"joined": pd.Timestamp("2020-01-01") + hours, "n": np.arange(150) % 4})
-    labels = rows.joined.dt.dayofweek + rows.n + random.normal(size=150) > 4.5
-    weekday = FunctionTransformer(lambda rows: rows.assign(joined=rows.joined.dt.dayofweek))
+    labels = rows.joined.dt.day_of_week + rows.n + random.normal(size=150) > 4.5
+    weekday = FunctionTransformer(lambda rows: rows.assign(joined=rows.joined.dt.day_of_week))
     model = make_pipeline(weekday, last).fit(rows, labels)
     right = lime_by_summation(model, rows.iloc[0], rows, "score")
     assert theory(model, rows.iloc[0], "lime", rows, "score") == pytest.approx(right, abs=2e-4)

@@ -53,7 +53,8 @@ def preparation_for(steps: Sequence[Any], row: Row, features: Floats) -> Prepara
     except Exception:
         # A user's own step may refuse to be pickled in any way. It is then prepared every time.
         return Preparation()
-    columns = [(c.key, c.kind, repr(c.dtype), c.levels) for c in row.columns]
+    # A date column's levels include the instance's own date, and its unit says as much as they do.
+    columns = [(c.key, c.kind, repr(c.dtype), c.unit or c.levels) for c in row.columns]
     digest.update(repr((columns, row.table.n_search)).encode())
     for array in (row.table.values, features):
         digest.update(np.ascontiguousarray(array).data)
