@@ -217,10 +217,10 @@ class Counting:
 def test_gaps_are_filled_in_order_with_the_proposed_chances():
     text = Text("one two, cat")
     view, at_once = (LanguageModelMasker(text, Counting(), at_once=flag) for flag in (False, True))
-    assert view.keep.tolist() == [0.25, 0.5, 0.01]
-    assert bernoulli_masks(0, "x", 8000, 3, view.keep).mean(axis=0) == pytest.approx(
-        view.keep, abs=0.02
-    )
+    assert view.keep_probability(0.5).tolist() == [0.25, 0.5, 0.01]
+    assert bernoulli_masks(0, "x", 8000, 3, view.keep_probability(0.5)).mean(
+        axis=0
+    ) == pytest.approx(view.keep_probability(0.5), abs=0.02)
     spaced = Text("one two cat")
     masks, draws = np.tile([True, False, False], (2000, 1)), row_draws(0, "x", 2000)
     view, at_once = (

@@ -66,7 +66,7 @@ def test_with_a_model_no_label_is_needed(classifier):
         (LinearRegression().fit(NUMBERS, LOANS["age"]), CSV, "is a regressor"),
         (LogisticRegression(), CSV, "a fitted classifier is expected"),
         (lambda rows: [0.5], CSV, "one row of class scores for each input"),
-        (make_pipeline(), CSV, "not a whole, fitted classifier"),
+        (make_pipeline(), CSV, "not a complete, fitted classifier"),
         ({"model": 1}, CSV, "this is a dict"),
         (make_pipeline(TfidfVectorizer(), TREE).fit(["aa", "bb"], [0, 1]), CSV, "takes a text"),
     ],

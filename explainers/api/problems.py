@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -46,8 +47,12 @@ def make_problem(
         masker = TextMasker(Text(str(instance)), corpus=corpus, mask_token=adapted.mask_token)
         return Problem(adapted, masker, target)
     table = _table(data)
-    classes = classes_on_reference(model) if isinstance(model, TrainedModel) and own_data else None
-    return Problem(adapted, TableMasker(Row(table, _cells(instance, table))), target, classes)
+    row = Row(table, _cells(instance, table))
+    row = row.ignoring(adapted.unread_columns([column.key for column in table.columns]))
+    classes = None
+    if isinstance(model, TrainedModel) and own_data:
+        classes = partial(classes_on_reference, model)
+    return Problem(adapted, TableMasker(row), target, classes)
 
 
 def with_problem(
@@ -65,7 +70,7 @@ def with_problem(
     # A TrainedModel is left as it is, because it brings its data set.
     model = model if isinstance(model, TrainedModel) else as_model(model)
     if isinstance(model, FunctionModel):
-        model.expects_scores = (settings or {}).get("scale") == "score"
+        model.outputs.expects_scores = (settings or {}).get("scale") == "score"
     while True:
         # The type only ever goes from labels to probabilities to scores, so this ends.
         with contextlib.suppress(OutputTypeChanged):

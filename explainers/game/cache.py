@@ -27,7 +27,9 @@ class ValueCache:
         if model.slow and model.model_id and masker.name:
             # With the likeliest classes saved too, explaining one of them costs no model call.
             self._classes = sorted({*output.likeliest(), output.index})
-            about = repr((__version__, model.model_id, masker.name, self._classes))
+            about = repr(
+                (__version__, model.model_id, masker.name, self._classes, output.is_negated)
+            )
             self._disk_key = hashlib.sha256(about.encode() + masker.digest()).hexdigest()
             start = _WIDTH * self._classes.index(output.index)
             for keys, table in prediction_cache.recall(self._disk_key):

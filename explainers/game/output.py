@@ -8,10 +8,12 @@ from explainers.core.arrays import Floats, Masks
 from explainers.core.errors import InputError, unknown
 from explainers.core.results import Label
 from explainers.models.base import Model
-from explainers.models.predictions import Predictions
+from explainers.models.predictions import Predictions, both_scores
 
 Scale: TypeAlias = Literal["probability", "score"]
 TOP_CLASSES = 5
+ABSENT = -1
+_NOT = "not "
 
 
 class Values(NamedTuple):
@@ -51,6 +53,8 @@ class Output(Protocol):
 class ClassOutput:
     """The probability or score of one class. `index` and `predicted` are indices of classes."""
 
+    is_negated = False
+
     def __init__(self, model: Model, predictions: Predictions, target: object = None) -> None:
         """`predictions` are the model's for the instance. The default target is its class."""
         self._model, self._predictions = model, predictions
@@ -62,11 +66,16 @@ class ClassOutput:
 
     @property
     def target(self) -> Label:
-        return self.label(self.index)
+        return self.label(self._explained)
+
+    @property
+    def _explained(self) -> int:
+        """The entry of `Values.predicted` that stands for the target."""
+        return self.index
 
     @property
     def is_predicted(self) -> bool:
-        return self.index == self.predicted
+        return self._explained == self.predicted
 
     @property
     def scales(self) -> tuple[Scale, ...]:
@@ -106,7 +115,7 @@ class ClassOutput:
 
     def flips(self, values: Values) -> Masks:
         """Inputs that lose the explained class, or gain it if it was not the predicted one."""
-        return np.asarray((values.predicted == self.index) != self.is_predicted)
+        return np.asarray((values.predicted == self._explained) != self.is_predicted)
 
     def likeliest(self) -> list[int]:
         """The classes that the model favours for the instance, the likeliest first."""
@@ -130,6 +139,55 @@ class ClassOutput:
             is_target = (predictions.predicted == index) * 1.0
             rows = is_target, is_target, is_target
         return np.array([predictions.predicted, *rows])
+
+
+class LabelOutput(ClassOutput):
+    """One label of a multi-label model, as its own yes or no.
+
+    The target is a label, or "not" and a label. In `Values.predicted`, an input with the label
+    has the label's index, and one without it has `ABSENT`.
+    """
+
+    def __init__(self, model: Model, predictions: Predictions, target: object = None) -> None:
+        """The default target is the model's answer for its likeliest label."""
+        assert predictions.present is not None
+        is_negated = model.class_index(target) is None and str(target).startswith(_NOT)
+        super().__init__(
+            model, predictions, str(target).removeprefix(_NOT) if is_negated else target
+        )
+        self.predicted = self.index if predictions.present[self.index, 0] else ABSENT
+        self.is_negated = is_negated or (target is None and self.predicted == ABSENT)
+
+    @property
+    def _explained(self) -> int:
+        return ABSENT if self.is_negated else self.index
+
+    def label(self, predicted: float) -> Label:
+        name = self._model.classes[self.index]
+        return f"{_NOT}{name}" if predicted == ABSENT else name
+
+    def values(self, predictions: Predictions, index: int | None = None) -> Floats:
+        index = self.index if index is None else index
+        present, probabilities, scores = (
+            predictions.present,
+            predictions.probabilities,
+            predictions.scores,
+        )
+        assert present is not None
+        pair = Predictions(
+            np.where(present[index], index, ABSENT),
+            None
+            if probabilities is None
+            else np.array([1 - probabilities[index], probabilities[index]]),
+            None if scores is None else both_scores(scores[[index]]),
+        )
+        return super().values(pair, 0 if self.is_negated else 1)
+
+
+def output_of(model: Model, predictions: Predictions, target: object = None) -> ClassOutput:
+    """The output that suits the model. `predictions` are its own for the instance."""
+    kind = ClassOutput if predictions.present is None else LabelOutput
+    return kind(model, predictions, target)
 
 
 def _best_other(table: Floats, row: int) -> Floats:

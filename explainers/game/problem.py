@@ -2,6 +2,7 @@
 
 import time
 import zlib
+from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -10,8 +11,9 @@ from numpy.typing import NDArray
 from explainers.core.arrays import Bits, Floats, Ints, Masks
 from explainers.core.capabilities import Capability
 from explainers.core.progress import Progress, silent
+from explainers.game import trial
 from explainers.game.cache import ValueCache
-from explainers.game.output import ClassOutput, Values
+from explainers.game.output import Values, output_of
 from explainers.maskers.base import Masker
 from explainers.maskers.table import TableMasker
 from explainers.models.base import Model
@@ -31,28 +33,36 @@ class Problem(Generic[M]):
     small_batches = False
 
     def __init__(
-        self, model: Model, masker: M, target: object = None, reference_classes: Ints | None = None
+        self,
+        model: Model,
+        masker: M,
+        target: object = None,
+        stored_classes: Callable[[], Ints] | None = None,
     ) -> None:
-        """`reference_classes` are the model's classes for the reference rows, if known."""
+        """`stored_classes` gives the model's classes for the reference rows from a cache."""
         self.model, self.masker = model, masker
-        self._reference_classes = reference_classes
+        self._reference_classes: Ints | None = None
         self._fast_paths: dict[Masker, FastPath | None] = {}
         self._caches: dict[Masker, ValueCache] = {}
         self._seconds, self._timed_calls = 0.0, 0
+        model.check_structure(masker)
         # Preparing a table's fast path costs more than predicting one row.
         fast_path = self._fast_path(masker) if self.supports(Capability.MASKS) else None
         original = masker.original
         self.predictions = fast_path(original) if fast_path else self._ask(masker.render(original))
-        self.output = ClassOutput(model, self.predictions, target)
+        self.output = output_of(model, self.predictions, target)
         self.original = Values(*self.output.values(self.predictions))
+        # The cache holds one class for each row, which says nothing of a single label.
+        self._stored_classes = stored_classes if self.predictions.present is None else None
+        self.is_random = model.needs_trial and trial.is_random(
+            model, masker, self.predictions, self._ask
+        )
         self.notes = masker.notes + model.notes_on(masker.instance)
+        if self.is_random:
+            self.notes += (trial.RANDOM_NOTE,)
 
     def supports(self, capability: Capability) -> bool:
         return capability in self.masker.capabilities
-
-    def is_cheap(self, masker: Masker) -> bool:
-        """Whether the masker's samples have a fast path, so that many of them cost little."""
-        return self._fast_path(masker) is not None
 
     @property
     def seconds_per_call(self) -> float:
@@ -105,6 +115,8 @@ class Problem(Generic[M]):
         self: "Problem[TableMasker]", indices: Ints | None = None, progress: Progress = silent
     ) -> Ints:
         """The model's classes for these reference rows, or for all of them."""
+        if self._reference_classes is None and self._stored_classes:
+            self._reference_classes = self._stored_classes()
         if self._reference_classes is not None:
             return self._reference_classes if indices is None else self._reference_classes[indices]
         rows = self.masker.table.values

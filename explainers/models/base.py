@@ -14,40 +14,56 @@ from explainers.models.structure.heads import FastPath
 
 
 def distinct_names(labels: Sequence[str]) -> list[Label]:
-    """Of synonyms, as ImageNet lists them, the first. Namesakes are told apart by number."""
+    """The first of each label's synonyms, as ImageNet lists them. Equal names get their index."""
     names = [label.partition(", ")[0] for label in labels]
     copies = Counter(names)
-    return [name + f" ({number})" * (copies[name] > 1) for number, name in enumerate(names)]
+    return [f"{name} ({index})" if copies[name] > 1 else name for index, name in enumerate(names)]
 
 
 class Model(ABC):
     classes: Sequence[Label]
 
-    # The model's workings where we can read them, and otherwise why not, to follow "because".
+    # The model's structure if we can read it. If not, the reason, worded to follow "because".
     structure: BagOfWords | None = None
-    opaque_reason = "it is a function whose workings cannot be read"
+    opaque_reason = "it is a function whose structure cannot be read"
 
-    # What Anchors and FRED write in place of a word, unless `structure` know better.
+    # What Anchors and FRED write in place of a word, if there is no `structure` to choose that.
     mask = RARE_MASK
 
-    # A slow model gets fewer samples by default, and little enumeration unasked.
+    # A slow model gets fewer samples by default, and long enumerations only on request.
     slow = False
 
-    # Names these very weights on every run, so that what is learned about them can be stored.
+    # Identifies the weights across runs, so that their predictions can be cached on disk.
     model_id: str | None = None
 
-    # The width and height that a model of images insists on.
+    # The width and height that a model of images requires.
     image_size: tuple[int, int] | None = None
 
     @abstractmethod
     def predict(self, batch: Any) -> Predictions:
-        """The model's own answer, by no shortcut, for texts, a DataFrame or images."""
+        """The model's own answer, without a fast path, for texts, a DataFrame or images."""
 
     def fast_path(self, masker: Masker) -> FastPath | None:
         """A faster way from the masker's samples to the same predictions, if there is one."""
         if self.structure and isinstance(masker, TextMasker):
             return self.structure.fast_path(masker)
         return None
+
+    @property
+    def needs_trial(self) -> bool:
+        """False if the model is known to repeat itself, and its labels to follow its scores."""
+        return self.model_id is None
+
+    def current(self) -> "Model":
+        """This adapter, or a new one if the user's model has been fitted again since."""
+        return self
+
+    def check_structure(self, masker: Masker) -> None:  # noqa: B027
+        """Read the structure again if it no longer gives the model's answers on this instance."""
+
+    def unread_columns(self, keys: Sequence[Any]) -> list[int]:
+        """The indices of the columns among these that the model declares it does not read."""
+        return []
 
     @property
     def mask_token(self) -> str:
@@ -63,7 +79,7 @@ class Model(ABC):
         return None
 
     def class_index(self, label: object) -> int | None:
-        """Where a class stands among `classes`. A URL or a flag gives numbers as text."""
+        """The index of a class in `classes`. A URL or a flag gives numbers as text."""
         for index, known in enumerate(self.classes):
             if known == label or str(known) == str(label):
                 return index

@@ -1,12 +1,12 @@
 """What a model says about a batch."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from explainers.core.arrays import Floats, Ints
+from explainers.core.arrays import Floats, Ints, Masks
 
 # Two ways of adding up a forest's votes must break a tie alike.
 TIE = 1e-12
@@ -16,12 +16,14 @@ TIE = 1e-12
 class Predictions:
     """`probabilities` and `scores` have a row for each class and a column for each input.
 
-    A model that only names classes has neither.
+    A model that only names classes has neither. For a multi-label model, `present` says in the
+    same layout which labels each input has, and `predicted` is the likeliest of them.
     """
 
     predicted: Ints
     probabilities: Floats | None = None
     scores: Floats | None = None
+    present: Masks | None = None
 
     @staticmethod
     def of(probabilities: Floats | None = None, scores: Floats | None = None) -> "Predictions":
@@ -38,12 +40,37 @@ class Predictions:
         return Predictions(predicted, probabilities, scores)
 
     @staticmethod
+    def of_labels(
+        present: Masks, probabilities: Floats | None = None, scores: Floats | None = None
+    ) -> "Predictions":
+        """A multi-label model's predictions."""
+        if probabilities is None and scores is None:
+            probabilities = present * 1.0
+        return replace(Predictions.of(probabilities, scores), present=present)
+
+    def take(self, inputs: Ints) -> "Predictions":
+        arrays: list[Any] = [
+            None if array is None else array[..., inputs] for array in vars(self).values()
+        ]
+        return Predictions(*arrays)
+
+    def matches(self, other: "Predictions", tolerance: float = 1e-9) -> bool:
+        """Whether both have the same classes, and the same numbers up to rounding."""
+        return all(
+            a is b
+            if a is None or b is None
+            else a.shape == b.shape
+            and (np.abs(a * 1.0 - b) <= tolerance * (0.01 + np.abs(b))).all()
+            for a, b in zip(vars(self).values(), vars(other).values(), strict=True)
+        )
+
+    @staticmethod
     def joined(blocks: Sequence["Predictions"]) -> "Predictions":
         def along_inputs(name: str) -> Any:
             arrays = [getattr(block, name) for block in blocks]
             return None if arrays[0] is None else np.concatenate(arrays, axis=-1)
 
-        return Predictions(*map(along_inputs, ("predicted", "probabilities", "scores")))
+        return Predictions(*map(along_inputs, vars(blocks[0])))
 
 
 def both_scores(scores: Floats) -> Floats:
@@ -56,7 +83,7 @@ def softmax_link(scores: Floats) -> Floats:
     from scipy.special import expit
 
     if len(scores) > 1:
-        # A running total adds in one order, whereas a sum's depends on the size of the batch.
+        # cumsum always adds in the same order. sum does not, so its rounding depends on the batch.
         odds = np.exp(scores - scores.max(axis=0))
         return np.asarray(odds / odds.cumsum(axis=0)[-1])
     positive = expit(scores)

@@ -30,8 +30,12 @@ def answer_of(function: Callable[[Any], Any], batch: Any, n: int | None = None) 
     returned = call(function, batch)
     try:
         answer = np.asarray(returned)
+        if answer.dtype.kind in "OU" and _has_missing(returned):
+            raise ModelError("The model returned NaN or None in place of a class for some inputs.")
         if answer.dtype == object:
             answer = np.array(answer.tolist())
+    except ModelError:
+        raise
     except (ValueError, TypeError, RuntimeError) as error:
         raise ModelError(f"The model's answer is not an array of class scores: {error}") from error
     if answer.ndim not in (1, 2) or len(answer) != n or not answer.size:
@@ -45,6 +49,13 @@ def answer_of(function: Callable[[Any], Any], batch: Any, n: int | None = None) 
             "where numbers or class labels are expected."
         )
     return np.ascontiguousarray(answer.reshape(n, -1).T)
+
+
+def _has_missing(returned: Any) -> bool:
+    """Among words, NumPy would turn NaN into the word "nan"."""
+    import pandas as pd
+
+    return bool(pd.isna(np.asarray(returned, dtype=object)).any())
 
 
 def finite(answer: NDArray[Any]) -> Floats:

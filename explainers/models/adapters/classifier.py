@@ -7,6 +7,7 @@ import numpy as np
 
 from explainers.core.arrays import Floats, Ints
 from explainers.core.errors import ModelError
+from explainers.core.prose import quoted
 from explainers.core.results import Label
 from explainers.models.adapters.calls import answer_of, finite
 from explainers.models.adapters.margins import Method, methods_of
@@ -117,9 +118,17 @@ class Classifier:
 
     def _labels(self, features: Any, n: int) -> Ints:
         assert self._methods.labels
-        names, which = np.unique(
-            answer_of(self._methods.labels, features, n)[0], return_inverse=True
-        )
+        answer = answer_of(self._methods.labels, features, n)
+        if len(answer) > 1:
+            raise ModelError(
+                f"The model predicts {len(answer)} labels for each input. Explain one at a time, "
+                "through a function that returns it."
+            )
+        names, which = np.unique(answer[0], return_inverse=True)
+        if unknown := [str(name) for name in names if name not in self.classes]:
+            raise ModelError(
+                f"The model predicted {quoted(unknown)}, which is not in its classes_."
+            )
         return np.array([self.classes.index(name) for name in names])[which]
 
 
@@ -155,10 +164,8 @@ def _classes_of(classifier: Any) -> list[Label]:
     from sklearn.base import is_regressor
 
     name = type(classifier).__name__
-    if hasattr(classifier, "classes_") and all(np.ndim(each) == 0 for each in classifier.classes_):
-        return list(np.asarray(classifier.classes_).tolist())
     if hasattr(classifier, "classes_"):
-        raise ModelError(f"The model ({name}) has several outputs; one class an input is expected.")
+        return list(np.asarray(classifier.classes_).tolist())
     if hasattr(classifier, "__sklearn_tags__") and is_regressor(classifier):
         raise ModelError(f"The model ({name}) is a regressor, and classifiers are expected.")
     raise ModelError(f"The model ({name}) has no classes: a fitted classifier is expected.")

@@ -2,44 +2,108 @@
 
 import operator
 import weakref
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from explainers.core.arrays import Floats
+from explainers.core.errors import ModelError
 from explainers.maskers.base import Masker
 from explainers.maskers.table import TableMasker
-from explainers.models.adapters.calls import call
+from explainers.maskers.text import TextMasker
 from explainers.models.adapters.classifier import Classifier
+from explainers.models.adapters.features import features_of, match_columns, names_read
+from explainers.models.adapters.multi_label import MultiLabelClassifier
 from explainers.models.base import Model
 from explainers.models.predictions import Predictions
 from explainers.models.structure import table_features
 from explainers.models.structure.bag_of_words import BagOfWords
 from explainers.models.structure.heads import FastPath
 from explainers.models.structure.pipelines import (
+    PREDICT_THE_HIGHEST,
     Unreadable,
+    agrees,
+    own_name,
     read_pipeline,
     steps_of,
     threshold_wrapper_of,
+    treats_columns_apart,
 )
 
+_CHECKED_MASKS = 6
 
-class EstimatorModel(Model):
-    """A fitted scikit-learn classifier or pipeline.
 
-    `steps` are the transformers and, last, the classifier, taken out of any pipelines, searches
-    and threshold wrappers. `threshold` is the wrapper's decision threshold, if there is one. The
-    predicted class then follows from it, and need not be the one with the highest score.
-    """
+class BaseEstimatorModel(Model):
+    """Transformers and then a classifier, taken out of any pipelines, searches and wrappers."""
 
-    def __init__(self, estimator: Any) -> None:
+    def __init__(self, estimator: Any, classifier: Classifier | MultiLabelClassifier) -> None:
         self.steps = steps_of(estimator)
-        self._classifier = Classifier(estimator)
-        self.classes = list(self._classifier.classes)
-        self.threshold = self._classifier.threshold
-        self.structure, self.opaque_reason = _structure_of(estimator, self)
+        self.classes = list(classifier.classes)
         self.image_size = getattr(self.steps[0], "image_size", None)
+        self._estimator, self._classifier = estimator, classifier
+        self._attributes = _attributes_of(estimator)
 
     def predict(self, batch: Any) -> Predictions:
         return self._classifier.predict(self.features(batch), len(batch))
+
+    def features(self, batch: Any) -> Any:
+        """What the last step is given."""
+        return features_of(self.steps, batch)
+
+    def unread_columns(self, keys: Sequence[Any]) -> list[int]:
+        places = match_columns(names_read(self.steps[0]), keys)
+        return [] if places is None else sorted(set(range(len(keys))) - set(places))
+
+    def current(self) -> Model:
+        if _are_same(self._attributes, _attributes_of(self._estimator)):
+            return self
+        model = type(self)(self._estimator)  # type: ignore[call-arg]
+        if model._classifier.classes != self._classifier.classes:
+            raise ModelError(
+                "The model has been fitted to other classes since it was loaded. Load it again."
+            )
+        model.classes = self.classes
+        return model
+
+
+class MultiLabelModel(BaseEstimatorModel):
+    """A fitted multi-label classifier or pipeline."""
+
+    opaque_reason = "it has several labels"
+
+    def __init__(self, estimator: Any) -> None:
+        super().__init__(estimator, MultiLabelClassifier(steps_of(estimator)[-1]))
+
+
+class EstimatorModel(BaseEstimatorModel):
+    """A fitted classifier or pipeline that gives each input one class.
+
+    `threshold` is a wrapper's decision threshold, if there is one. The predicted class then
+    follows from it, and need not be the one with the highest score.
+    """
+
+    def __init__(self, estimator: Any) -> None:
+        super().__init__(estimator, Classifier(estimator))
+        self.threshold = self._classifier.threshold
+        self._read_structure(_structures.get(estimator) if len(self.steps) > 1 else None)
+
+    @property
+    def needs_trial(self) -> bool:
+        if self.model_id or (self.structure and self.structure.head):
+            return False
+        *transformers, last = self.steps
+        # A calibrated classifier may hold any other.
+        is_known = own_name(last) in PREDICT_THE_HIGHEST - {"CalibratedClassifierCV"}
+        return not (is_known and all(map(treats_columns_apart, transformers)))
+
+    def check_structure(self, masker: Masker) -> None:
+        """Fitting again replaces attributes, but an edit in place shows only in the answers."""
+        if self._is_contradicted(masker):
+            self._read_structure(None)
+            if self._is_contradicted(masker):
+                self.structure = None
+                self.opaque_reason = (
+                    "its pipeline treats this text in a way that we cannot reproduce"
+                )
 
     def fast_path(self, masker: Masker) -> FastPath | None:
         if not isinstance(masker, TableMasker):
@@ -56,52 +120,51 @@ class EstimatorModel(Model):
 
         return predict
 
-    def features(self, batch: Any) -> Any:
-        """What the last step is given."""
-        if hasattr(batch, "columns"):
-            batch = _as_fitted(self.steps[0], batch)
-        elif getattr(batch, "ndim", 0) > 2 and hasattr(self.steps[0], "n_features_in_"):
-            batch = batch.reshape(len(batch), -1)
-        for transformer in self.steps[:-1]:
-            batch = call(transformer.transform, batch)
-        return batch
+    def _is_contradicted(self, masker: Masker) -> bool:
+        if self.structure is None or not isinstance(masker, TextMasker):
+            return False
+        return agrees(self.structure, self.predict, masker, _CHECKED_MASKS) is False
+
+    def _read_structure(self, known: "_Structure | None") -> None:
+        if known and _are_same(known.attributes, self._attributes):
+            self.structure, self.opaque_reason = known.structure, known.reason
+            return
+        if len(self.steps) < 2:
+            self.opaque_reason = "it is not a pipeline that starts with a word vectoriser"
+            return
+        try:
+            self.structure = read_pipeline(self._estimator, self._classifier.predict, self.predict)
+            self.opaque_reason = ""
+        except Unreadable as error:
+            self.structure, self.opaque_reason = None, str(error)
+        # A vectoriser sets attributes of its own on first use.
+        self._attributes = _attributes_of(self._estimator)
+        _structures[self._estimator] = _Structure(
+            self._attributes, self.structure, self.opaque_reason
+        )
 
 
-def _as_fitted(step: Any, rows: Any) -> Any:
-    """The rows with the columns that the step was fitted on, or bare if it knew no names."""
-    if not hasattr(step, "feature_names_in_"):
-        is_bare = type(step).__module__.startswith("sklearn.") and hasattr(step, "n_features_in_")
-        return rows.to_numpy() if is_bare else rows
-    names = list(step.feature_names_in_)
-    return rows[names] if names != list(rows.columns) and set(names) <= set(rows.columns) else rows
-
-
-_prepared: "weakref.WeakKeyDictionary[Any, tuple[list[Any], BagOfWords | None, str]]" = (
-    weakref.WeakKeyDictionary()
-)
-
-
-def _structure_of(estimator: Any, model: EstimatorModel) -> tuple[BagOfWords | None, str]:
-    """The pipeline's fast path, prepared and checked once, and again whenever it is refitted."""
-    if len(steps_of(estimator)) < 2:
-        return None, "it is not a pipeline that starts with a word vectoriser"
-    known = _prepared.get(estimator)
-    state = _state_of(estimator)
-    if known and len(known[0]) == len(state) and all(map(operator.is_, known[0], state)):
-        return known[1], known[2]
+class _Structure(NamedTuple):
+    attributes: list[Any]
     structure: BagOfWords | None
-    try:
-        structure, reason = read_pipeline(estimator, model._classifier.predict, model.predict), ""
-    except Unreadable as error:
-        structure, reason = None, str(error)
-    _prepared[estimator] = (_state_of(estimator), structure, reason)
-    return structure, reason
+    reason: str
 
 
-def _state_of(estimator: Any) -> list[Any]:
+# Reading a pipeline can take longer than explaining it, so it is done once for each.
+_structures: "weakref.WeakKeyDictionary[Any, _Structure]" = weakref.WeakKeyDictionary()
+
+
+def _attributes_of(estimator: Any) -> list[Any]:
     """The objects that fitting or `set_params` would replace."""
-    state: list[Any] = []
-    for step in (*steps_of(estimator), threshold_wrapper_of(estimator)):
-        for holder in (step, getattr(step, "_tfidf", None)):
-            state += getattr(holder, "__dict__", {}).values()
-    return state
+    steps = steps_of(estimator)
+    holders = [*steps, *(getattr(step, "_tfidf", None) for step in steps)]
+    values = [value for each in holders for value in getattr(each, "__dict__", {}).values()]
+    wrapper = threshold_wrapper_of(estimator)
+    return values + [
+        getattr(wrapper, name, None)
+        for name in ("threshold", "best_threshold_", "pos_label", "response_method")
+    ]
+
+
+def _are_same(some: list[Any], others: list[Any]) -> bool:
+    return len(some) == len(others) and all(map(operator.is_, some, others))

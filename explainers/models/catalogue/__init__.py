@@ -2,7 +2,6 @@
 
 import importlib.metadata
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,12 +15,13 @@ from explainers.core.results import ONE, InputKind
 from explainers.data.catalogue import DATASETS, entry_of, load_dataset, special_models
 from explainers.data.dataset import Dataset, batch_of, digest_of
 from explainers.models import glass_box, model_cache
-from explainers.models.adapters import EstimatorModel, FunctionModel
+from explainers.models.adapters import EstimatorModel, adapt
 from explainers.models.base import Model
 from explainers.models.catalogue import pretrained, training, transfer
 from explainers.models.neural import classifiers, loading
 from explainers.models.neural.resnet import RESNETS
 from explainers.models.predictions import Predictions
+from explainers.models.reference_predictions import ReferencePredictions
 
 DEFAULT_MODEL = "logistic"
 MODELS: dict[InputKind, dict[str, str]] = {
@@ -79,6 +79,7 @@ class TrainedModel:
     _test_predictions: Predictions = field(repr=False)
     _ready: Model | None = field(default=None, repr=False)
     _model_id: str | None = field(default=None, repr=False)
+    _on_reference: ReferencePredictions = field(default_factory=ReferencePredictions, repr=False)
 
     def __call__(self, instances: Any) -> Floats:
         """A row of class probabilities for each instance, or of scores if there are only those."""
@@ -87,15 +88,10 @@ class TrainedModel:
         assert table is not None
         return table.T
 
-    @cached_property
-    def _reference_classes(self) -> Ints:
-        on_train = as_model(self).predict(self.dataset.train.instances).predicted
-        return np.concatenate([on_train, self._test_predictions.predicted])
-
 
 def classes_on_reference(model: TrainedModel) -> Ints:
-    """The model's class for every row of its table, computed once."""
-    return model._reference_classes
+    """The model's class for every row of its table."""
+    return model._on_reference.get(as_model(model), model.dataset).predicted
 
 
 def predictions_on_test(model: TrainedModel) -> Predictions:
@@ -228,26 +224,17 @@ def as_model(model: object) -> Model:
         return model
     if isinstance(model, TrainedModel):
         if model._ready:
-            return model._ready
+            return model._ready.current()
         adapted = EstimatorModel(model.pipeline)
         adapted.model_id = model._model_id
         return adapted
     if isinstance(model, str) and model.startswith(loading.PREFIX):
         return classifiers.load_classifier(model)
-    if type(model).__module__.startswith("transformers.pipelines."):
-        return classifiers.of_pipeline(model)
     if isinstance(model, str):
         if model in MODEL_NAMES:
             raise ModelError(f"Load the model first: ex.load_model(dataset, {model!r}).")
         return glass_box.parse(model, (0, 1))
-    if hasattr(model, "fit") or hasattr(model, "classes_"):
-        return EstimatorModel(model)
-    if callable(function := getattr(model, "predict_proba", model)):
-        return FunctionModel(function)
-    raise ModelError(
-        "The model must be a scikit-learn classifier, a function from a batch to class "
-        f"scores, or a glass-box model; this is a {type(model).__name__}."
-    )
+    return adapt(model)
 
 
 def _recipe(pipeline: Any, dataset: Dataset) -> str:

@@ -42,10 +42,14 @@ def first_predictions(model: Model, dataset: Dataset, progress: Progress) -> Pre
     instances = instances[:n]
     recipe = repr((model.model_id, digest_of(dataset), n))
     file = f"outputs-{hashlib.sha256(recipe.encode()).hexdigest()[:16]}"
-    if (stored := model_cache.read(file, recipe)) is None:
+    # Without an id, one model's stored outputs could be taken for another's.
+    stored = model_cache.read(file, recipe) if model.model_id else None
+    if stored is None:
         blocks = []
         for start in range(0, len(instances), _BATCH):
             progress(start / len(instances))
             blocks.append(model.predict(instances[start : start + _BATCH]))
-        model_cache.write(file, recipe, stored := vars(Predictions.joined(blocks)))
+        stored = vars(Predictions.joined(blocks))
+        if model.model_id:
+            model_cache.write(file, recipe, stored)
     return Predictions(**stored)

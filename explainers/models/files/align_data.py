@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from explainers.core.errors import ModelError
 from explainers.core.messages import Flag, Message
+from explainers.core.prose import quoted
 from explainers.core.results import ONE, Label
 from explainers.data.dataset import Dataset, Split
 from explainers.data.files.assembly import OwnDataset, assemble
@@ -64,7 +65,10 @@ def _align_own(
         return assemble(roles), []
     every = [name for name in roles.columns if name != roles.label]
     if schema.columns is None:
-        every = [name for name in every if roles.left_out.get(name) != LeftOut.IGNORED]
+        # An id that happens to make the count of columns right is no evidence of a match.
+        unfit = (LeftOut.IGNORED, LeftOut.ID_LIKE)
+        every = [name for name in every if roles.left_out.get(name) not in unfit]
+        _refuse_id_as_input(roles, schema, every)
     picked = pick_columns(schema, roles.features, every)
     left_out = {
         name: LeftOut.UNUSED
@@ -78,6 +82,20 @@ def _align_own(
     values = {name: column.values for name, column in columns.items()}
     table, notes = align_columns(schema, picked, values, roles.raw.columns)
     return assemble(roles, table), notes
+
+
+def _refuse_id_as_input(roles: ColumnRoles, schema: InputSchema, usable: Sequence[str]) -> None:
+    ids = [name for name, why in roles.left_out.items() if why == LeftOut.ID_LIKE]
+    if schema.width and len(usable) < schema.width <= len(usable) + len(ids):
+        raise ModelError(
+            Message(
+                f"The model takes {schema.width} columns and does not name them. The data has "
+                f"{len(usable)}, apart from {quoted(ids)}, which {LeftOut.ID_LIKE.value}. If the "
+                "model was trained on that too, set its type to number",
+                Flag("--number"),
+                ".",
+            )
+        )
 
 
 def _label(roles: ColumnRoles, schema: InputSchema, classes: Sequence[Label]) -> str | None:

@@ -15,6 +15,9 @@ from explainers.core.errors import ModelError
 
 REFERENCE = re.compile(r"(?P<module>.+\.py|[^\W\d][\w.]*):(?P<attribute>[^\W\d][\w.]*)")
 
+# The source of each module, by its name, when it was last loaded here.
+_sources: dict[str, bytes] = {}
+
 
 def read_pickle(name: str, content: bytes) -> Any:
     """joblib also reads what plain pickle wrote."""
@@ -39,9 +42,7 @@ def import_attribute(module: str, attribute: str) -> Any:
         raise ModelError(f"There is no file {module}.")
     _look_in(Path(module).resolve().parent if is_file else Path.cwd())
     try:
-        loaded = (
-            _import_file(Path(module).resolve()) if is_file else importlib.import_module(module)
-        )
+        loaded = _import_file(Path(module).resolve()) if is_file else _import_module(module)
     except (Exception, SystemExit) as error:
         raise ModelError(
             f"Importing {module} failed with {type(error).__name__}: {error}"
@@ -53,21 +54,41 @@ def import_attribute(module: str, attribute: str) -> Any:
         raise ModelError(f"There is no {attribute!r} in {where}.") from error
 
 
+def _import_module(name: str) -> ModuleType:
+    """Import as usual, and run the source again if it was edited since it was last loaded here."""
+    module = importlib.import_module(name)
+    if str(origin := getattr(module, "__file__", "")).endswith(".py"):
+        source = Path(origin).read_bytes()
+        if _sources.setdefault(name, source) != source:
+            return _run(name, Path(origin))
+    return module
+
+
 def _import_file(path: Path) -> ModuleType:
-    """Import under the file's own name if possible, so that workers and pickles can find it."""
+    """Run the file as it is now, under its own name if possible, so that pickles can find it."""
     usual = sys.modules.get(path.stem) or ("." not in path.stem and find_spec(path.stem))
     origin = getattr(usual, "__file__", None) or getattr(usual, "origin", None)
-    if origin and Path(origin).resolve() == path:
-        return importlib.import_module(path.stem)
+    # A module that the user imported is theirs, and is not replaced.
+    is_free = path.stem not in sys.modules or path.stem in _sources
+    if origin and Path(origin).resolve() == path and is_free:
+        return _run(path.stem, path)
     import cloudpickle
 
-    name = f"_sidelight_{hashlib.sha256(bytes(path)).hexdigest()[:16]}"
+    module = _run(f"_sidelight_{hashlib.sha256(bytes(path)).hexdigest()[:16]}", path)
+    cloudpickle.register_pickle_by_value(module)
+    return module
+
+
+def _run(name: str, path: Path) -> ModuleType:
+    """Python's bytecode cache would miss an edit within one second that keeps the file's size."""
     spec = spec_from_file_location(name, path)
     assert spec
-    assert spec.loader
+    source = path.read_bytes()
     module = sys.modules[name] = module_from_spec(spec)
-    spec.loader.exec_module(module)
-    cloudpickle.register_pickle_by_value(module)
+    # Until it has run to its end, no source counts as loaded.
+    _sources[name] = b""
+    exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+    _sources[name] = source
     return module
 
 

@@ -1,11 +1,11 @@
 """The input that a user's model declares: its kind, columns and categories."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from explainers.core.results import InputKind
+from explainers.models.adapters.features import branches, fitted_names, names_read
 from explainers.models.files.onnx_model import OnnxModel
 from explainers.models.neural.classifiers import Classifier
 from explainers.models.structure.pipelines import own_name, steps_of
@@ -42,30 +42,17 @@ def schema_of(model: Any) -> InputSchema:
     width = getattr(first, "n_features_in_", None)
     if width is None:
         return InputSchema()
-    names = [str(name) for name in getattr(first, "feature_names_in_", ())]
-    # LightGBM makes up names for columns that had none.
-    if all(re.fullmatch(r"Column_\d+", name) for name in names):
-        names = []
-    keys: list[str | int] = [*names] or list(range(width))
-    categories = dict(_categories(model, keys))
-    if own_name(first) == "ColumnTransformer" and names:
-        read = {key for _, picked in _branches(first, keys) for key in picked}
-        names = [name for name in names if name in read]
+    keys: list[str | int] = [*fitted_names(first)] or list(range(width))
+    categories, names = dict(_categories(model, keys)), names_read(first)
     is_booster = type(first).__module__.startswith(_BOOSTERS)
     return InputSchema("table", names or None, None if names else width, categories, is_booster)
-
-
-def _branches(step: Any, keys: Sequence[str | int]) -> Iterator[tuple[Any, list[str | int]]]:
-    for name, inner, _ in step.transformers_:
-        if not (isinstance(inner, str) and inner == "drop"):
-            yield inner, [keys[i] for i in step._transformer_to_input_indices[name]]
 
 
 def _categories(model: Any, keys: Sequence[str | int]) -> Iterator[tuple[str | int, list[Any]]]:
     """From the first encoder that each column meets, if nothing but an imputer comes before."""
     step: Any = next((step for step in steps_of(model) if own_name(step) != "SimpleImputer"), None)
     if own_name(step) == "ColumnTransformer" and step.n_features_in_ == len(keys):
-        for inner, picked in _branches(step, keys):
+        for inner, picked in branches(step, keys):
             yield from _categories(inner, picked)
     elif own_name(step).endswith("Encoder") and len(getattr(step, "categories_", ())) == len(keys):
         yield from zip(keys, (each.tolist() for each in step.categories_), strict=True)

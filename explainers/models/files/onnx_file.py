@@ -15,6 +15,7 @@ _DOMAINS = {"", "ai.onnx", "ai.onnx.ml", "com.microsoft"}
 _OPENS_FILES = {"EPContext", "Snpe"}
 _CLASS_LISTS = ("classlabels_strings", "classlabels_int64s", "classlabels_ints")
 _CATEGORY_LISTS = ("cats_strings", "keys_strings")
+_RESHAPING = {"Cast", "Identity", "Reshape", "ZipMap"}
 _ONLY_FATAL = 4
 
 
@@ -46,6 +47,8 @@ class Graph:
                 listed = [*(text.decode(errors="replace") for text in part.strings), *part.ints]
                 self.classes = listed if part.name in _CLASS_LISTS else self.classes
                 self.categories += listed if part.name in _CATEGORY_LISTS else []
+        self.is_regressor = _is_regressor(model.graph)
+        self.has_raw_svm_scores = _has_raw_svm_scores(model.graph)
         self._content = model.SerializeToString()
 
     def _check(self, part: Any) -> None:
@@ -99,6 +102,22 @@ class Graph:
             raise ModelError(f"The model failed: {late if options.terminate else error}") from error
         finally:
             timer.cancel()
+
+
+def _is_regressor(graph: Any) -> bool:
+    """A classifier also outputs labels. skl2onnx calls a regressor's one output "variable"."""
+    operators = [node.op_type for node in graph.node if node.op_type not in _RESHAPING]
+    ends_in_regressor = bool(operators) and operators[-1].endswith("Regressor")
+    return len(graph.output) == 1 and (ends_in_regressor or graph.output[0].name == "variable")
+
+
+def _has_raw_svm_scores(graph: Any) -> bool:
+    """Whether the outputs are those of an SVMClassifier that has no probabilities."""
+    last = next((node for node in reversed(graph.node) if node.op_type not in _RESHAPING), None)
+    if last is None or last.op_type != "SVMClassifier":
+        return False
+    filled = {each.name for each in last.attribute if each.floats}
+    return "support_vectors" in filled and "prob_a" not in filled
 
 
 @cache

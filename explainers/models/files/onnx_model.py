@@ -1,16 +1,20 @@
 """An ONNX graph as a model of rows, of texts or of images."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from explainers.core.arrays import Floats
 from explainers.core.errors import ModelError
 from explainers.core.results import InputKind, Label
 from explainers.maskers.image import rgb_batch
+from explainers.models.adapters.outputs import OutputReader
 from explainers.models.base import Model
 from explainers.models.files.onnx_file import Graph
-from explainers.models.predictions import Predictions, both_scores
+from explainers.models.files.onnx_outputs import split_outputs, svm_class_scores
+from explainers.models.predictions import Predictions
 
 # A graph does not say how it wants pixels scaled. Each way is an offset and a divisor.
 SCALINGS: dict[str, tuple[Any, Any]] = {
@@ -28,6 +32,10 @@ class OnnxModel(Model):
     opaque_reason = "it is an ONNX graph, whose structure Sidelight does not read"
 
     def __init__(self, graph: Graph) -> None:
+        if graph.is_regressor:
+            raise ModelError(
+                f"The model ({graph.name}) is a regressor, and classifiers are expected."
+            )
         self.graph = graph
         self.classes: list[Label] = list(graph.classes)
         self.inputs = {each.name: (_dtype(each), each.shape) for each in graph.session.get_inputs()}
@@ -39,7 +47,7 @@ class OnnxModel(Model):
                 "model that it was exported from."
             )
         self.scaling = next(iter(SCALINGS))
-        self._gives_probabilities: bool | None = None
+        self._outputs = OutputReader()
         dtype, self._shape = next(iter(self.inputs.values()))
         self.kind: InputKind = "table"
         if len(self.inputs) == 1 and len(self._shape) == 4:
@@ -69,15 +77,18 @@ class OnnxModel(Model):
             n = min(step, len(batch) - start)
             if is_fixed:
                 feeds = {name: np.resize(x, (step, *x.shape[1:])) for name, x in feeds.items()}
-            table, labels = self._read(self.graph.run(feeds), step if is_fixed else n)
+            table, labels = split_outputs(
+                self.graph, self.graph.run(feeds), step if is_fixed else n
+            )
             tables.append(table[:n])
-            named += labels[:n]
-        outputs = self._outputs(np.concatenate(tables).T)
-        known = {label: index for index, label in enumerate(self.graph.classes)}
-        if named and all(label in known for label in named):
-            predicted = np.array([known[label] for label in named])
-            return Predictions(predicted, outputs.probabilities, outputs.scores)
-        return outputs
+            named.append(labels[:n])
+        return self._predictions(np.concatenate(tables).T, np.concatenate(named).T)
+
+    def caveat(self, target: int, predicted: int) -> str | None:
+        if self._outputs.width != 1 or self.graph.classes:
+            return None
+        meaning = "its score" if self._outputs.type == "scores" else "its probability"
+        return f"The graph has one output and names no classes. The output is read as {meaning} for the second class."
 
     def _feeds(self, batch: Any) -> dict[str, NDArray[Any]]:
         feeds = {}
@@ -108,42 +119,27 @@ class OnnxModel(Model):
             pixels = grey if self.scales_pixels else np.rint(grey)
         return np.moveaxis(pixels, 3, 1) if self._channels_first else pixels
 
-    def _read(self, answers: list[Any], n: int) -> tuple[NDArray[Any], list[Any]]:
-        """The scores, with a row for each input, and the classes if the graph names them."""
-        table = None
-        labels: list[Any] = []
-        for answer in answers:
-            if isinstance(answer, list) and answer and isinstance(answer[0], dict):
-                answer = np.array([[row[c] for c in self.graph.classes] for row in answer])
-            if isinstance(answer, np.ndarray) and answer.shape[:1] == (n,) and answer.size:
-                if answer.dtype.kind != "f":
-                    labels = labels or answer.reshape(n, -1)[:, 0].tolist()
-                elif table is None:
-                    table = answer.reshape(n, -1).astype(float)
-        if table is None:
-            raise ModelError(
-                f"{self.graph.name} does not return a row of class scores for each input."
+    def _predictions(self, table: Floats, labels: NDArray[Any]) -> Predictions:
+        """Both have a column for each input."""
+        if len(labels) > 1 and labels.shape == table.shape and np.isin(labels, (0, 1)).all():
+            self.classes = (
+                self.classes if len(self.classes) == len(labels) else [*range(len(labels))]
             )
-        if not np.isfinite(table).all():
-            raise ModelError("The model returned NaN for some inputs.")
-        return table, labels
-
-    def _outputs(self, table: NDArray[Any]) -> Predictions:
-        if self._gives_probabilities is None:
-            sums_to_one = len(table) == 1 or np.allclose(table.sum(axis=0), 1, atol=1e-3)
-            self._gives_probabilities = bool(sums_to_one and np.abs(table - 0.5).max() < 0.501)
-        if self._gives_probabilities:
-            table = np.concatenate([1 - table, table]) if len(table) == 1 else table
-            outputs = Predictions.of(table.clip(0, 1))
-        else:
-            table = both_scores(table)
-            outputs = Predictions.of(scores=table)
-        self.classes = self.classes or list(range(len(table)))
-        if len(table) != len(self.classes):
+            found = self._outputs.read(table)
+            return Predictions.of_labels(labels == 1, found.probabilities, found.scores)
+        known = {label: index for index, label in enumerate(self.graph.classes)}
+        predicted = None
+        if len(labels) == 1 and known.keys() >= set(names := labels[0].tolist()):
+            predicted = np.array([known[name] for name in names])
+            if self.graph.has_raw_svm_scores:
+                return Predictions(predicted, None, svm_class_scores(table, predicted, len(known)))
+        found, n_classes = self._outputs.read(table), max(2, len(table))
+        self.classes = self.classes or list(range(n_classes))
+        if n_classes != len(self.classes):
             raise ModelError(
-                f"The model has {len(self.classes)} classes but returned {len(table)} scores."
+                f"The model has {len(self.classes)} classes but returned {n_classes} scores."
             )
-        return outputs
+        return found if predicted is None else replace(found, predicted=predicted)
 
 
 def _dtype(described: Any) -> str:

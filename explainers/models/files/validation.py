@@ -1,8 +1,10 @@
 """Attaching a user's model to their data: one trial prediction, and a message for any mismatch."""
 
+import contextlib
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -53,7 +55,7 @@ def attach(
     if isinstance(model, OnnxModel) and model.scales_pixels:
         assumed.append(_choose_scaling(model, dataset, progress))
     try:
-        outputs = _trial(model, dataset, progress)
+        outputs = _settled(partial(_trial, model, dataset, progress))
     except ModelError as error:
         cause = str(error).strip().partition("\n")[0].rstrip(".")
         raise ModelError(f"{cause}.{_hint(dataset)}") from error
@@ -71,17 +73,21 @@ def attach(
     return OwnModel(**vars(trained), notes=(*notes, *assumed, *remarks))
 
 
+def _settled(predict: Callable[[], Predictions]) -> Predictions:
+    """Predict again for as long as the model corrects its type of output, at most twice."""
+    while True:
+        with contextlib.suppress(OutputTypeChanged):
+            return predict()
+
+
 def _trial(model: Model, dataset: Dataset, progress: Progress) -> Predictions:
     if model.slow or dataset.kind == "image":
         return pretrained.first_predictions(model, dataset, progress)
-    try:
-        if isinstance(model, FunctionModel) and dataset.kind == "table":
-            # A function's classes are learned from its outputs, so collect them all now.
-            model.predict(dataset.train.instances)
-        most = _TRIAL_TEXTS if isinstance(model, FunctionModel) and dataset.kind == "text" else None
-        return model.predict(batch_of(dataset.test.instances[:most]))
-    except OutputTypeChanged:
-        return _trial(model, dataset, progress)
+    if isinstance(model, FunctionModel) and dataset.kind == "table":
+        # A function's classes are learned from its outputs, so collect them all now.
+        model.predict(dataset.train.instances)
+    most = _TRIAL_TEXTS if isinstance(model, FunctionModel) and dataset.kind == "text" else None
+    return model.predict(batch_of(dataset.test.instances[:most]))
 
 
 def _hint(dataset: Dataset) -> str:
@@ -106,7 +112,7 @@ def _choose_scaling(model: OnnxModel, dataset: Dataset, progress: Progress) -> s
     right = {}
     for number, model.scaling in enumerate(SCALINGS if dataset.classes else ()):
         progress(number / len(SCALINGS))
-        predicted = model.predict(images).predicted
+        predicted = _settled(partial(model.predict, images)).predicted
         names, labelled, _ = match_classes(model.classes, dataset)
         right[model.scaling] = sum(
             np.array(names)[predicted] == labelled.train.labels[: len(images)]

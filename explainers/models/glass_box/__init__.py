@@ -45,6 +45,8 @@ class RuleHead(Head):
 
 
 class GlassBox(Model):
+    needs_trial = False
+
     def __init__(
         self, words: list[str], head: RuleHead | LinearHead, classes: Sequence[Label]
     ) -> None:

@@ -36,6 +36,8 @@ class Classifier(Model):
         self.classes = distinct_names([str(config.id2label[i]) for i in range(config.num_labels)])
         self.model_id = loading.identity_of(folder) if folder else None
         self._network, self._folder = network, folder
+        # How logits become outputs: "softmax", "sigmoid" for separate labels, or "none".
+        self.link = "sigmoid" if config.problem_type == "multi_label_classification" else "softmax"
         # A tokeniser may serve one thread at a time, and the network uses every core anyway.
         self._lock = threading.Lock()
 
@@ -49,6 +51,11 @@ class Classifier(Model):
         if self._folder is None:
             raise ModelError("Save the pipeline to a folder and name that, to use it in workers.")
         return _shared, (self._folder,), {"classes": self.classes}
+
+    @property
+    def needs_trial(self) -> bool:
+        # Only dropout makes a network random. In half precision, a trial would see rounding.
+        return any(module.training for module in self._network.modules())
 
     @abstractmethod
     def logits(self, batch: Any) -> Floats:
@@ -68,18 +75,21 @@ class Classifier(Model):
                 scores = self.logits(batch).T.astype(float)
         except (RuntimeError, ValueError, IndexError, TypeError) as error:
             raise ModelError(f"The model failed with {type(error).__name__}: {error}") from error
-        if self._network.config.problem_type == "multi_label_classification":
-            return Predictions.of(np.array([softmax_link(row[None])[1] for row in scores]), scores)
-        return Predictions.of(softmax_link(scores), scores)
+        if self.link == "sigmoid":
+            probabilities = np.array([softmax_link(row[None])[1] for row in scores])
+            return Predictions.of_labels(scores > 0, probabilities, scores)
+        return Predictions.of(softmax_link(scores) if self.link == "softmax" else None, scores)
 
 
 class TextClassifier(Classifier):
     kind = "text"
 
-    def __init__(self, network: Any, tokeniser: Any, folder: Path | None = None) -> None:
+    def __init__(
+        self, network: Any, tokeniser: Any, folder: Path | None = None, limit: int | None = None
+    ) -> None:
         super().__init__(network, folder)
         self._tokeniser = tokeniser
-        self._limit = token_limit(network, tokeniser)
+        self._limit = limit or token_limit(network, tokeniser)
         self.mask = tokeniser.unk_token or RARE_MASK
 
     def logits(self, batch: Any) -> Floats:
@@ -144,11 +154,18 @@ def load_classifier(
 
 def of_pipeline(pipeline: Any) -> Classifier:
     """A pipeline of transformers, as it stands in memory."""
+    model: Classifier
     if pipeline.task == "image-classification":
-        return ImageClassifier(pipeline.model, pipeline.image_processor)
-    if pipeline.task in ("text-classification", "sentiment-analysis"):
-        return TextClassifier(pipeline.model, pipeline.tokenizer)
-    raise ModelError(f"The pipeline's task is {pipeline.task}, and classifiers are expected.")
+        model = ImageClassifier(pipeline.model, pipeline.image_processor)
+    elif pipeline.task in ("text-classification", "sentiment-analysis"):
+        options = pipeline._preprocess_params
+        limit = options.get("max_length") if options.get("truncation") else None
+        model = TextClassifier(pipeline.model, pipeline.tokenizer, limit=limit)
+    else:
+        raise ModelError(f"The pipeline's task is {pipeline.task}, and classifiers are expected.")
+    if function := pipeline._postprocess_params.get("function_to_apply"):
+        model.link = function.value
+    return model
 
 
 def _shared(folder: Path) -> Classifier:

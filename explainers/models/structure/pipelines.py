@@ -75,7 +75,7 @@ def _held_by(estimator: Any) -> list[Any] | None:
 
 
 def leaves_of(step: Any) -> list[Any]:
-    """The step, or all that a ColumnTransformer holds."""
+    """The step, or every step inside it if it is a ColumnTransformer."""
     if own_name(step) != "ColumnTransformer":
         return [step]
     inner = (each for _, each, _ in step.transformers_ if not isinstance(each, str))
@@ -97,7 +97,7 @@ def read_pipeline(
     classify: Callable[[Any, int], Predictions],
     predict: Callable[[list[str]], Predictions],
 ) -> BagOfWords:
-    """The pipeline's workings, once they have given the same numbers as `predict`."""
+    """The pipeline's structure, once it has given the same numbers as `predict`."""
     first, *between, classifier = steps_of(pipeline)
     vectoriser = _read_vectoriser(first)
     if own_name(first) == "CountVectorizer" and between[:1] and _is_tfidf(between[0]):
@@ -114,7 +114,7 @@ def read_pipeline(
     is_plain = not between and threshold_wrapper_of(pipeline) is None
     for head in (_read_head(classifier) if is_plain else None, None):
         structure = BagOfWords(vectoriser, name, head, finish)
-        if _agrees(structure, predict):
+        if _agrees_on_own_words(structure, predict):
             return structure
     raise Unreadable("its pipeline does something to words that we cannot reproduce")
 
@@ -198,8 +198,10 @@ def _read_head(classifier: Any) -> Head | None:
     return None
 
 
-def _agrees(structure: BagOfWords, predict: Callable[[list[str]], Predictions]) -> bool:
-    """Whether both paths score alike a text that is made of the model's own words."""
+def _agrees_on_own_words(
+    structure: BagOfWords, predict: Callable[[list[str]], Predictions]
+) -> bool:
+    """Whether both paths give the same answers for a text made of the model's own words."""
     terms = [term for term in structure.vectoriser.vocabulary if term.replace(" ", "").isalpha()]
     terms = [term for term in terms[:400] if term.isascii()][:40]
     try:
@@ -207,13 +209,18 @@ def _agrees(structure: BagOfWords, predict: Callable[[list[str]], Predictions]) 
     except InputError:
         text = Text(" ".join([*list(structure.vectoriser.vocabulary)[:40], "word"]))
     masker = TextMasker(text, by_word=False, filler=structure.vectoriser.mask_token)
-    masks = bernoulli_masks(0, "check", 32, masker.size)
-    real = predict(masker.render(masks))
+    return bool(agrees(structure, predict, masker, 32))
+
+
+def agrees(
+    structure: BagOfWords, predict: Callable[[list[str]], Predictions], masker: TextMasker, n: int
+) -> bool | None:
+    """Whether the fast path gives the model's own answers for a text and `n - 1` samples of it.
+
+    None if this text has no fast path.
+    """
     fast_path = structure.fast_path(masker)
     if fast_path is None:
-        return False
-    fast = fast_path(masks)
-    return all(
-        (a is None) == (b is None) and (a is None or np.allclose(a, b, rtol=1e-9, atol=1e-11))
-        for a, b in zip(vars(real).values(), vars(fast).values(), strict=True)
-    )
+        return None
+    masks = np.vstack([masker.original, bernoulli_masks(0, "check", n - 1, masker.size)])
+    return predict(masker.render(masks)).matches(fast_path(masks))

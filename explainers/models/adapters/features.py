@@ -1,0 +1,72 @@
+"""From a batch to what an estimator's last step is given, with columns matched by name."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from explainers.core.errors import ModelError
+from explainers.core.prose import quoted
+from explainers.models.adapters.calls import call
+from explainers.models.structure.pipelines import own_name
+
+
+def features_of(steps: Sequence[Any], batch: Any) -> Any:
+    if hasattr(batch, "columns"):
+        batch = _as_fitted(steps[0], batch)
+    elif getattr(batch, "ndim", 0) > 2 and hasattr(steps[0], "n_features_in_"):
+        batch = batch.reshape(len(batch), -1)
+    for transformer in steps[:-1]:
+        batch = call(transformer.transform, batch)
+    return batch
+
+
+def fitted_names(step: Any) -> list[str]:
+    """The names of the columns that the step was fitted on, if they had any."""
+    names = [str(name) for name in getattr(step, "feature_names_in_", ())]
+    # LightGBM makes up names for columns that had none.
+    return [] if all(re.fullmatch(r"Column_\d+", name) for name in names) else names
+
+
+def names_read(step: Any) -> list[str]:
+    """The fitted names, without those that a ColumnTransformer drops."""
+    names = fitted_names(step)
+    if own_name(step) != "ColumnTransformer" or not names:
+        return names
+    read = {key for _, picked in branches(step, names) for key in picked}
+    return [name for name in names if name in read]
+
+
+def branches(step: Any, keys: Sequence[str | int]) -> Iterator[tuple[Any, list[str | int]]]:
+    """Each transformer of a ColumnTransformer, with the keys of the columns that it is given."""
+    for name, inner, _ in step.transformers_:
+        if not (isinstance(inner, str) and inner == "drop"):
+            yield inner, [keys[i] for i in step._transformer_to_input_indices[name]]
+
+
+def match_columns(names: Sequence[str], keys: Sequence[Any]) -> list[int] | None:
+    """Where each of a model's columns stands among the data's. None if position must decide."""
+    if not names:
+        return None
+    exact = {str(key): j for j, key in enumerate(keys)}
+    # LightGBM stores "net income" as "net_income", and itself goes by position alone.
+    places = {re.sub(r"\s", "_", name): j for name, j in exact.items()} | exact
+    if not (lacking := [name for name in names if name not in places]):
+        return [places[name] for name in names]
+    if not any(isinstance(key, str) for key in keys):
+        return None
+    raise ModelError(
+        f"The model needs {quoted(lacking, 12)}, which the data lacks. "
+        f"The data has {quoted(exact, 12)}."
+    )
+
+
+def _as_fitted(step: Any, rows: Any) -> Any:
+    """The rows with the columns that the step was fitted on, or as an array if it knew no names."""
+    if not hasattr(step, "feature_names_in_"):
+        is_bare = bool(own_name(step)) and hasattr(step, "n_features_in_")
+        return rows.to_numpy() if is_bare else rows
+    keys = list(rows.columns)
+    if list(step.feature_names_in_) == keys:
+        return rows
+    places = match_columns(names_read(step), keys)
+    return rows if places is None else rows.iloc[:, places]
