@@ -119,7 +119,7 @@ def test_part_of_speech_sampling_swaps_like_for_like():
         {"was"},
         {"cold", "rude", "warm", "sweet"},
     ]
-    with pytest.raises(ex.ExplainError, match="needs a corpus"):
+    with pytest.raises(ex.ExplainError, match="draws its words from a corpus"):
         ex.explain(model, "the soup was cold", "anchors", sampler="pos")
 
 

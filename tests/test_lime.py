@@ -7,7 +7,7 @@ import explainers as ex
 from explainers.core.subsets import every_mask
 from explainers.maskers.sampling import bernoulli_masks, deletion_masks, distinct, fingerprints
 from explainers.methods.lime.masks import LimeSettings, kernel
-from explainers.methods.lime.surrogate import Samples, fit_surrogate
+from explainers.methods.lime.surrogate import WeightedSamples, fit_surrogate
 from tests.toys import Recording, on_words
 
 TEXT = "a warm and witty film that never quite escapes its dull script or its flat ending"
@@ -32,9 +32,9 @@ def test_equal_masks_give_the_reference_packages_weights(films, selection, n_fea
     masks = np.array([[word in text.split() for word in words] for text in model.texts])
     settings = LimeSettings(bandwidth=bandwidth, selection=selection, n_features=n_features)
 
-    samples = Samples(masks, films(model.texts)[:, 1], kernel(masks, bandwidth))
+    samples = WeightedSamples(masks, films(model.texts)[:, 1], kernel(masks, bandwidth))
     found = fit_surrogate((), samples, settings, "word")
-    ours, details = found.attribution, found.details
+    ours, details = found.attribution, found.diagnostics.to_details()
 
     known = dict(theirs.as_list())
     assert ours.values == pytest.approx([known.get(word, 0) for word in words], abs=1e-8)
@@ -49,17 +49,19 @@ def test_merging_equal_samples_changes_neither_weights_nor_errors():
     firsts, which = distinct(fingerprints(masks))
     assert len(firsts) == len(np.unique(masks, axis=0))
     assert (masks[firsts][which] == masks).all()
-    merged = Samples(masks[firsts], outputs[firsts], weights[firsts], np.bincount(which) * 1.0)
+    merged = WeightedSamples(
+        masks[firsts], outputs[firsts], weights[firsts], np.bincount(which) * 1.0
+    )
     one, other = (
         fit_surrogate((), samples, LimeSettings(), "word")
-        for samples in (Samples(masks, outputs, weights), merged)
+        for samples in (WeightedSamples(masks, outputs, weights), merged)
     )
     assert one.attribution.values == pytest.approx(other.attribution.values, abs=1e-12)
     assert one.attribution.errors == pytest.approx(other.attribution.errors, rel=1e-4)
-    assert one.details == pytest.approx(other.details)
+    assert one.diagnostics.to_details() == pytest.approx(other.diagnostics.to_details())
 
 
-def test_deletions_follow_the_published_law():
+def test_deletions_follow_the_published_distribution():
     masks = deletion_masks(0, "test", 40_000, 4)
     counts = np.bincount(masks @ (1 << np.arange(4)), minlength=16)
     sets_of_that_size = np.array([1, 4, 6, 4])[every_mask(4)[:-1].sum(axis=1)]

@@ -21,7 +21,7 @@ def test_moments_over_subsets_equal_brute_force():
     directions = np.random.default_rng(0).normal(size=(7, 2))
     p, q = np.array([0, 1, 3, 5, 2, 0]), np.array([0, 0, 0, 0, 1, 2])
     overall, with_each = subset_moments.expansions(directions, p, q)
-    chances = subset_moments.chances_of_keeping(7, 6)
+    chances = subset_moments.keep_probabilities(7, 6)
     for size in range(8):
         masks = every_mask(7)[every_mask(7).sum(axis=1) == size]
         sums = masks @ directions

@@ -12,7 +12,7 @@ from explainers.core.conditions import Condition
 from explainers.core.progress import silent
 from explainers.core.rule_sets import LabelledRule
 from explainers.experiments import shapes
-from explainers.experiments.global_rules.pools import Candidate, Study
+from explainers.experiments.global_rules.pools import Candidate, RuleSetTask
 from explainers.experiments.global_rules.strategies import POOLS, STRATEGIES
 from explainers.maskers.boxes import simplest_between
 from explainers.methods.maire import smooth
@@ -44,7 +44,7 @@ def test_gradients_equal_finite_differences(seed, d):
 
 @given(SEEDS, st.sampled_from([1, 2, 8, 14]))
 def test_the_bounds_hold_under_their_conditions(seed, d):
-    constants = smooth.Constants(c1=0.4 / d, c_l=0, c_h=1 - 0.22 / d)
+    constants = smooth.SmoothingConstants(c1=0.4 / d, c_l=0, c_h=1 - 0.22 / d)
     box, rows, same_class = random_problem(seed, d)
     found = smooth.measure(box, rows, same_class, constants)
     low, high = maire.coverage_bounds(np.array(found.coverage), d)
@@ -165,34 +165,34 @@ def test_certified_anchors_on_a_table_truly_hold():
 
 
 def test_our_selection_holds_the_precision_of_the_whole_set_where_msd_does_not():
-    study = Study(ex.load_model("abalone", "mlp"), n_rows=120)
-    pool = POOLS["mixed"](study, silent)
-    ours, msd = (STRATEGIES[name].result(study, pool, 10) for name in ("precise", "msd"))
+    task = RuleSetTask(ex.load_model("abalone", "mlp"), n_rows=120)
+    pool = POOLS["mixed"](task, silent)
+    ours, msd = (STRATEGIES[name].result(task, pool, 10) for name in ("precise", "msd"))
     assert ours.precision[-1] >= 0.95 > msd.precision[-1]
     assert ours.coverage[-1] >= 0.78
-    test = study.model.dataset.test.instances
+    test = task.model.dataset.test.instances
     answers = np.array(ex.RuleSet.from_json(ours.rules.to_json()).predict(test))
     answered = answers != None  # noqa: E711
     assert answered.mean() == ours.coverage[-1]
     assert (
-        np.mean(answers[answered] == study.model.pipeline.predict(test)[answered])
+        np.mean(answers[answered] == task.model.pipeline.predict(test)[answered])
         == ours.precision[-1]
     )
 
 
 def test_msd_takes_the_rule_that_adds_most():
-    study = Study(ex.load_model("penguins"))
+    task = RuleSetTask(ex.load_model("penguins"))
     pool = [
         Candidate((Condition("island", values=names),), 0)
         for names in [("Biscoe",), ("Biscoe", "Dream"), ("Torgersen",)]
     ]
-    assert STRATEGIES["msd"].select(study, pool, 3) == pool[1:]
+    assert STRATEGIES["msd"].select(task, pool, 3) == pool[1:]
 
 
 @pytest.mark.parametrize("name", ["random", "anchors", "lime"])
 def test_the_other_picks_give_rule_sets_too(name):
-    study, strategy = Study(ex.load_model("penguins"), n_rows=8, longest=2), STRATEGIES[name]
-    result = strategy.result(study, POOLS[strategy.pool](study, silent), 3)
+    task, strategy = RuleSetTask(ex.load_model("penguins"), n_rows=8, longest=2), STRATEGIES[name]
+    result = strategy.result(task, POOLS[strategy.pool](task, silent), 3)
     assert [len(rule.box) <= 2 for rule in result.rules.rules] == [True] * 3
     assert 0 < result.coverage[0] <= result.coverage[2]
 

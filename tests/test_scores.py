@@ -171,8 +171,14 @@ def test_a_rules_distance_is_from_the_nearest_of_the_best_rules():
 @pytest.mark.parametrize(
     ("again", "ending"),
     [
-        ({"lime": [weights(3, 0, 2)], "anchors": [rule(2, 1)]}, "a different question, not noise"),
-        ({"lime": [weights(1, 3, 2)], "anchors": [rule(2, 1)]}, "another seed moves LIME as far"),
+        (
+            {"lime": [weights(3, 0, 2)], "anchors": [rule(2, 1)]},
+            "with the other seeds that were tried",
+        ),
+        (
+            {"lime": [weights(1, 3, 2)], "anchors": [rule(2, 1)]},
+            "another seed changes LIME as much",
+        ),
         ({}, "only other seeds can tell whether that is noise"),
     ],
 )
@@ -182,7 +188,7 @@ def test_the_summary_tells_noise_from_a_different_question(again, ending):
     panel = Panel(PartIndex(Text("a b c").words, "word"), rankings, again, 2)
     agree, part, best = panel.sentences(drops, Faithfulness(0.1, 0, 0, 0), 1)
     assert agree == "LIME and Anchors agree on “c”."
-    assert re.fullmatch(f"LIME and Anchors part most, with “a” against “b”.*{ending}.", part)
+    assert re.fullmatch(f"LIME and Anchors disagree most, with “a” against “b”.*{ending}.", part)
     assert "chosen by LIME lowers the output most, by 0.500, against 0.100 at random" in best
 
 

@@ -59,6 +59,7 @@ def test_method_and_closed_forms_equal_brute_force_on_text(model, text, scale):
         assert found.attribution.intercept == pytest.approx(worth(set()))
 
 
+@pytest.mark.slow
 def test_a_table_equals_brute_force_and_the_shap_package():
     import shap
 

@@ -51,6 +51,7 @@ def test_the_lower_bound_holds_whichever_rows_cause_the_misses(n_unseen, is_copy
     assert too_high <= 11
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n_rows", "runs", "fewest"), [(150, 20, 0), (5000, 12, 8)])
 def test_certified_anchors_hold_on_fresh_rows(n_rows, runs, fewest):
     found = list(table_calibration.rules("linear", "anchors", n_rows, runs))

@@ -1,7 +1,7 @@
-"""What FRED's two baselines ask of a subset, and how the outcome is reported.
+"""The drop that FRED's subset must reach, and how the result is reported.
 
-Drops from the two differ by one offset. So searches and theory all work with drops from the mean
-over perturbed texts, and only the report shifts them.
+A drop is measured from the mean output over perturbed instances, or from the instance's own output.
+The two differ by a constant, so searches and theory use the first, and only the report converts.
 """
 
 from dataclasses import dataclass
@@ -56,19 +56,22 @@ class DropGoal:
         if self.baseline_name == "original":
             source = f"the output for the {noun} itself"
         notes = [f"Drops are measured from {source}, {amount(self.baseline)}."]
+        # A sampled search can speak only of what it tried.
+        is_sampled = kind == "estimated"
         if is_constant:
-            notes.append(
-                f"There is no subset: the model gives the same output whichever {unit}s are "
-                f"replaced. It is constant, or knows none of these {unit}s."
-            )
+            tried = " that was tried" if is_sampled else ""
+            notes.append(f"No subset: the output is the same for every perturbed {noun}{tried}.")
         elif not self.is_meaningful:
-            notes.append("There is no subset: a drop relative to the baseline needs it positive.")
+            notes.append("No subset: the drop is a share of the baseline, which must be positive.")
         elif not removal.parts:
-            notes.append(f"There is no subset: removing {unit}s does not lower the output.")
+            which = "that was tried" if is_sampled else "within the size limit"
+            notes.append(f"No subset: no set of {unit}s {which} lowers the output from there.")
         elif not removal.met:
+            best = "the best subset found" if is_sampled else "the best subset allowed"
+            reached = "just under " if amount(drop) == amount(needed) else ""
             notes.append(
-                f"The threshold was missed: the best subset, of {count(len(subset), unit)}, "
-                f"lowers the output by {amount(drop)}, and {amount(needed)} was asked for."
+                f"The threshold was missed: {best}, of {count(len(subset), unit)}, lowers the "
+                f"output by {reached}{amount(drop)}, and {amount(needed)} was asked for."
             )
         attribution = Attribution(
             tuple((drops + offset).tolist()), tuple(errors.tolist()), self.baseline

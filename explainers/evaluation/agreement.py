@@ -54,7 +54,8 @@ def _spearman(a: Floats, b: Floats) -> float | None:
     """None if either is constant, since it then has no order."""
     from scipy.stats import spearmanr
 
-    return float(spearmanr(a, b).statistic) if np.ptp(a) and np.ptp(b) else None
+    # Rounded, because the last bit depends on the order of the arguments.
+    return round(float(spearmanr(a, b).statistic), 12) if np.ptp(a) and np.ptp(b) else None
 
 
 def _pairwise(a: Floats, b: Floats) -> float | None:

@@ -45,7 +45,9 @@ def knockouts(game: Game[Any], parts: PartIndex | None = None) -> Knockouts:
 def _of_table(game: Game[TableMasker]) -> Knockouts:
     """A removed column takes its values from reference rows, the same ones for all methods."""
     row, data = game.masker.row, game.masker.table.values
-    others = data[uniforms(0, "knock-outs", len(data), 1)[:, 0].argsort()[:_REFERENCE_ROWS]]
+    others = data[
+        uniforms(game.own_seed(0), "knock-outs", len(data), 1)[:, 0].argsort()[:_REFERENCE_ROWS]
+    ]
     block = max(1, _CELLS_AT_ONCE // others.size)
 
     def means(kept: Masks) -> Floats:

@@ -57,7 +57,7 @@ def removal_checks(
     game: Game[Masker], ranking: Sequence[int], rule_size: int, seed: int, orders: int = ORDERS
 ) -> RemovalChecks:
     """`ranking` has every part, the most important first. Its first `rule_size` are the rule."""
-    masker = game.masker.positional
+    masker, seed = game.masker.positional, game.own_seed(seed)
     spread = np.linspace(0, max(rule_size, _SHARE_HIDDEN * masker.size), _MOST_STEPS + 1)
     steps = np.union1d(spread.round().astype(np.intp), [rule_size])
     rule_end = int(steps.searchsorted(rule_size))

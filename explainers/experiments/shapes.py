@@ -13,7 +13,10 @@ from explainers.theory import maire
 STEPS = 1200
 _POINTS = 1500
 
-CONSTANTS = {"paper": smooth.PAPER, "provable": smooth.Constants(c1=0.2, c_l=0.0, c_h=0.89)}
+CONSTANTS = {
+    "paper": smooth.PAPER,
+    "provable": smooth.SmoothingConstants(c1=0.2, c_l=0.0, c_h=0.89),
+}
 SHAPES: dict[str, Callable[[Floats, Floats], Masks]] = {
     "rectangle": lambda x, y: (abs(x - 0.5) < 0.25) & (abs(y - 0.5) < 0.2),
     "disc": lambda x, y: np.hypot(x - 0.5, y - 0.5) < 0.3,
@@ -76,7 +79,7 @@ def widening(constants: str) -> tuple[Floats, Trace]:
 
 
 def _trace(
-    measures: list[smooth.Measures], constants: smooth.Constants, d: int, base_rate: float
+    measures: list[smooth.Measures], constants: smooth.SmoothingConstants, d: int, base_rate: float
 ) -> Trace:
     coverage, precision, *smooths = np.array(
         [(m.coverage, m.precision, m.smooth_coverage, m.smooth_precision) for m in measures]

@@ -39,6 +39,7 @@ class Game(Generic[M]):
         self.output: Output = problem.output
         self.original = problem.original
         self.model_id = problem.model.model_id
+        self.own_seed = problem.own_seed
         self.report = progress
         self._problem = problem
         self._planned_calls = planned_calls

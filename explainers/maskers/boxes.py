@@ -22,7 +22,7 @@ class Interval(NamedTuple):
     high: float
 
     def holds(self, values: Floats) -> Masks:
-        """For the column's own values."""
+        """Which of these values of the column lie in the interval."""
         return (values > self.low) & (values <= self.high)
 
 
@@ -51,12 +51,12 @@ def intervals_around(row: Row, column: int, cuts: Iterable[float]) -> list[Inter
     value = row.values[column]
     intervals = [above(column, cut) if value > cut else up_to(column, cut) for cut in cuts]
     has_missing = row.table.ascending[column, -1] == MISSING
-    return intervals + [above(column, -math.inf)] * bool(has_missing)
+    return [*intervals, above(column, -math.inf)] if has_missing else intervals
 
 
 @dataclass(frozen=True)
 class Box:
-    """At most one face for each column, in the order in which they are to be read."""
+    """At most one interval for each column, in the order in which they are to be read."""
 
     intervals: tuple[Interval, ...] = ()
 
@@ -101,7 +101,7 @@ def condition_of(row: Row, interval: Interval) -> Condition:
         return Condition(column.name, values=(), missing=True)
     if column.kind == "number":
         low, high = (None if abs(end) >= LARGEST else float(end) for end in interval[1:])
-        return Condition(column.name, low, high)
+        return Condition(column.name, low, high, unit=column.unit)
     codes = np.flatnonzero(interval.holds(np.arange(len(column.levels), dtype=float)))
     labels = (column.label(float(code)) for code in codes)
     return Condition(column.name, values=tuple(label for label in labels if label is not None))
@@ -141,7 +141,7 @@ def simplest_between(low: float, high: float) -> float:
 
 
 def quantile_cuts(table: Table, column: int, shares: ArrayLike) -> list[float]:
-    """Cuts that part the search rows as their quantiles do, each with as few digits as can be."""
+    """Cuts that split the search rows as these quantiles do, with as few digits as possible."""
     values = table.present(column)
     if not len(values):
         return []

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from explainers.core.arrays import Masks
-from explainers.maskers.tokens import WORD, word_key
+from explainers.maskers.tokens import EMOTICON, WORD, word_key
 
 _OPEN_ENDED = re.compile(r"\w")
 
@@ -27,6 +27,8 @@ class Corpus:
         return [word_key(text) for text in self.texts]
 
     def _find(self, key: str) -> Masks:
+        if EMOTICON.fullmatch(key):
+            return np.array([key in t and key in EMOTICON.findall(t) for t in self._folded])
         # Searching for one word is far cheaper than cutting a large corpus into words.
         quoted = re.escape(key)
         joins_letters = len(WORD.findall(f"a{key}a")) < 3

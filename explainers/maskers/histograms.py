@@ -1,4 +1,4 @@
-"""A column's histogram with a condition laid over it, small enough to travel with a result."""
+"""A column's histogram with a condition laid over it, small enough to store in a result."""
 
 import numpy as np
 
@@ -16,13 +16,16 @@ def histogram(row: Row, interval: Interval) -> Histogram:
     values = row.table.ascending[interval.column]
     present = row.table.present(interval.column)
     if column.kind == "number" and len(present):
-        # The outer bars take in the tails, so that a few extremes do not flatten the rest.
+        # The outer bars include the tails, so that a few extremes do not flatten the rest.
         ends = present[[len(present) // 200, -1 - len(present) // 200]]
         n_bars = int(np.clip(np.ptp(ends) + 1, 1, _BARS)) if column.is_whole else _BARS
         cuts = np.linspace(ends[0], ends[1], n_bars + 1)[1:-1]
         levels = np.arange(n_bars) * 1.0
         values, own = (np.where(v == MISSING, MISSING, cuts.searchsorted(v)) for v in (values, own))
-        names = [written(float(f"{end:.4g}")) for end in ends]
+        names = [
+            column.written(float(end)) if column.unit else written(float(f"{end:.4g}"))
+            for end in ends
+        ]
         if MISSING in (values[-1], own):
             levels, names[1] = np.append(levels, MISSING), f"{names[1]}, missing"
     else:

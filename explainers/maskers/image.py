@@ -1,4 +1,4 @@
-"""Images as people have them, made upright and small enough to explain."""
+"""Reading an image in any usual form, and making it upright and small enough to explain."""
 
 import base64
 import io
@@ -48,7 +48,7 @@ def is_image(instance: object) -> bool:
 
 
 def prepare(source: Any, size: Size | None = None) -> ImageArray:
-    """The instance as the model will see it. `size` is the width and height that it insists on.
+    """The instance as the model will see it. `size` is the width and height that it requires.
 
     An array keeps its type and its channels, unless a size is asked for.
     """

@@ -17,7 +17,7 @@ _KEPT_IF_NEVER_PROPOSED = 0.01
 
 
 class Proposals(NamedTuple):
-    """A row for each gap: the numbers of the best words, and their chances."""
+    """A row for each gap: the indices of the best words, and their probabilities."""
 
     words: Ints
     chances: Floats
@@ -99,8 +99,9 @@ class LanguageModelMasker(WordMasker):
         for position, token in enumerate(tokens):
             # A new word must not fuse with a neighbour that had no space before.
             is_new = token != text.tokens[position]
-            pieces[-1] += " " * (is_new and position > 0 and not text.gaps[position])
-            after = text.gaps[position + 1] or " " * (is_new and position + 1 < self.size)
+            if is_new and position > 0 and not text.gaps[position]:
+                pieces[-1] += " "
+            after = text.gaps[position + 1] or (" " if is_new and position + 1 < self.size else "")
             if token is None:
                 pieces.append(after)
             else:

@@ -9,15 +9,16 @@ from functools import cache
 import numpy as np
 
 from explainers.core.arrays import Floats
+from explainers.core.errors import SettingsError
 from explainers.maskers.corpus import Corpus
 from explainers.maskers.text import Text
-from explainers.maskers.tokens import word_key, word_spans
+from explainers.maskers.tokens import EMOTICON, word_key, word_spans
 
 # The corpus is read until this many tokens are tagged: enough for full pools, in about a second.
 _CORPUS_TOKENS = 20_000
 _NEUTRAL = 0.1
 _NEAREST, _MOST_SIMILAR = 500, 100
-_SPACY_MODEL = "en_core_web_sm"
+SPACY_TAGGER, TEXTBLOB_TAGGER = "en_core_web_sm", "textblob"
 
 # Penn Treebank tags by their first letters, as universal parts of speech.
 _COARSE = {
@@ -36,19 +37,19 @@ class _Lexicon:
     by_coarse_tag: dict[str, list[str]]
 
 
-_lexicons: "weakref.WeakKeyDictionary[Corpus, _Lexicon]" = weakref.WeakKeyDictionary()
+_lexicons: "weakref.WeakKeyDictionary[Corpus, dict[str, _Lexicon]]" = weakref.WeakKeyDictionary()
 _vectors: "weakref.WeakKeyDictionary[Corpus, Floats]" = weakref.WeakKeyDictionary()
 
 
-def same_tag_pools(text: Text, corpus: Corpus) -> list[list[str]]:
+def same_tag_pools(text: Text, corpus: Corpus, tagger: str) -> list[list[str]]:
     """Anchors' replacements: other words with the same fine tag (Ribeiro et al. 2018).
 
     As in the paper, only nouns, verbs other than "be", adjectives, adverbs, adpositions and
     determiners change; every other token is its own pool. The draw is uniform.
     """
-    lexicon = _lexicon(corpus)
+    lexicon = _lexicon(corpus, tagger)
     pools = []
-    for token, key, tag in zip(text.tokens, text.keys, _tagger()(text.tokens), strict=True):
+    for token, key, tag in zip(text.tokens, text.keys, _tagger(tagger)(text.tokens), strict=True):
         if _coarse(tag) in _CHANGEABLE and key not in _FORMS_OF_BE:
             pools.append([word for word in lexicon.by_fine_tag.get(tag, []) if word != key])
         else:
@@ -57,18 +58,21 @@ def same_tag_pools(text: Text, corpus: Corpus) -> list[list[str]]:
 
 
 def similar_pools(
-    text: Text, corpus: Corpus, embed: Callable[[Sequence[str]], Floats]
+    text: Text,
+    corpus: Corpus,
+    embed: Callable[[Sequence[str]], Floats],
+    tagger: str = TEXTBLOB_TAGGER,
 ) -> tuple[list[list[str]], list[list[float]]]:
-    """The paper's own: of a token's nearest words those with its tag, and their similarities.
+    """The Anchors paper's: a token's nearest words that have its tag, and their similarities.
 
     A token with no such neighbour stays as it is.
     """
-    lexicon = _lexicon(corpus)
+    lexicon = _lexicon(corpus, tagger)
     words = sorted({word for some in lexicon.by_fine_tag.values() for word in some})
     if corpus not in _vectors:
         _vectors[corpus] = embed(words)
     pools, weights = [], []
-    rows = zip(text.tokens, same_tag_pools(text, corpus), embed(text.keys), strict=True)
+    rows = zip(text.tokens, same_tag_pools(text, corpus, tagger), embed(text.keys), strict=True)
     for token, same_tag, vector in rows:
         similarities, allowed = _vectors[corpus] @ vector, set(same_tag) - {token}
         nearest = np.argsort(-similarities, kind="stable")[:_NEAREST].tolist()
@@ -78,14 +82,14 @@ def similar_pools(
     return pools, weights
 
 
-def sentiment_pools(text: Text, corpus: Corpus, sentiment: str) -> list[list[str]]:
+def sentiment_pools(text: Text, corpus: Corpus, sentiment: str, tagger: str) -> list[list[str]]:
     """FRED's replacements: other words with the same coarse tag (Lopardo et al. 2023).
 
     Their polarity is neutral, or else the "opposite" of the token's, the "same", or "any".
     """
-    lexicon = _lexicon(corpus)
+    lexicon = _lexicon(corpus, tagger)
     pools = []
-    for key, tag in zip(text.keys, _tagger()(text.tokens), strict=True):
+    for key, tag in zip(text.keys, _tagger(tagger)(text.tokens), strict=True):
         sign = 1 if _polarity(key) >= 0 else -1
         shunned = {"opposite": sign, "same": -sign, "any": 0}[sentiment]
         words = lexicon.by_coarse_tag.get(_coarse(tag), [])
@@ -93,23 +97,26 @@ def sentiment_pools(text: Text, corpus: Corpus, sentiment: str) -> list[list[str
     return pools
 
 
-def _lexicon(corpus: Corpus) -> _Lexicon:
-    if corpus not in _lexicons:
+def _lexicon(corpus: Corpus, tagger: str) -> _Lexicon:
+    by_tagger = _lexicons.setdefault(corpus, {})
+    if tagger not in by_tagger:
         fine: dict[str, set[str]] = {}
         coarse: dict[str, set[str]] = {}
         tagged = 0
         for document in corpus.texts:
             tokens = [document[start:end] for start, end in word_spans(document)]
-            for token, tag in zip(tokens, _tagger()(tokens), strict=True):
-                fine.setdefault(tag, set()).add(word_key(token))
-                coarse.setdefault(_coarse(tag), set()).add(word_key(token))
+            for token, tag in zip(tokens, _tagger(tagger)(tokens), strict=True):
+                # Taggers take emoticons for nouns, which they must not replace.
+                if not EMOTICON.fullmatch(token):
+                    fine.setdefault(tag, set()).add(word_key(token))
+                    coarse.setdefault(_coarse(tag), set()).add(word_key(token))
             tagged += len(tokens)
             if tagged >= _CORPUS_TOKENS:
                 break
-        _lexicons[corpus] = _Lexicon(
+        by_tagger[tagger] = _Lexicon(
             *({tag: sorted(words) for tag, words in table.items()} for table in (fine, coarse))
         )
-    return _lexicons[corpus]
+    return by_tagger[tagger]
 
 
 def _coarse(tag: str) -> str:
@@ -128,16 +135,26 @@ def _polarities() -> dict[str, float]:
     return {word: float(senses[None][0]) for word, senses in sentiment.items()}
 
 
+def installed_tagger() -> str:
+    """The better of the taggers that this machine has."""
+    return SPACY_TAGGER if importlib.util.find_spec(SPACY_TAGGER) else TEXTBLOB_TAGGER
+
+
 @cache
-def _tagger() -> Callable[[Sequence[str]], list[str]]:
+def _tagger(name: str) -> Callable[[Sequence[str]], list[str]]:
     """A function from our own tokens to one Penn Treebank tag each."""
-    if importlib.util.find_spec(_SPACY_MODEL):
-        import spacy
-        from spacy.tokens import Doc
+    if name == TEXTBLOB_TAGGER:
+        from textblob.en import parser
 
-        nlp = spacy.load(_SPACY_MODEL, enable=["tok2vec", "tagger"])
-        return lambda tokens: [t.tag_ for t in nlp(Doc(nlp.vocab, words=list(tokens)))]
+        return lambda tokens: [tag for _, tag in parser.find_tags(list(tokens))]
 
-    from textblob.en import parser
+    if not importlib.util.find_spec(name):
+        raise SettingsError(
+            f"The tagger {name} is not installed. Run `python -m spacy download {name}`, or set "
+            f"tagger to “{TEXTBLOB_TAGGER}”."
+        )
+    import spacy
+    from spacy.tokens import Doc
 
-    return lambda tokens: [tag for _, tag in parser.find_tags(list(tokens))]
+    nlp = spacy.load(name, enable=["tok2vec", "tagger"])
+    return lambda tokens: [t.tag_ for t in nlp(Doc(nlp.vocab, words=list(tokens)))]

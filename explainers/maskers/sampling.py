@@ -20,10 +20,10 @@ _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 def bernoulli_masks(
     seed: int, purpose: str, n: int, n_parts: int, keep: float | Floats = 0.5
 ) -> Masks:
-    """Masks that keep each part independently with probability `keep`, or its own."""
-    source = _source(seed, purpose, n, n_parts)
+    """Masks that keep each part independently with probability `keep`, which may vary by part."""
+    generator = _generator(seed, purpose, n, n_parts)
     if np.ndim(keep) == 0 and keep == 0.5:
-        raw = source.random_raw((n, -(-n_parts // 64))).view(np.uint8)
+        raw = generator.random_raw((n, -(-n_parts // 64))).view(np.uint8)
         # Unpacking row by row is several times slower than all at once.
         octets = -(-n_parts // 8)
         bits = np.unpackbits(raw[:, :octets]).reshape(n, 8 * octets)
@@ -33,21 +33,21 @@ def bernoulli_masks(
     block = max(1, _BLOCK_CELLS // n_parts)
     for start in range(0, n, block):
         rows = masks[start : start + block]
-        np.less(_uniform(source, len(rows), n_parts), cut, out=rows)
+        np.less(_uniform(generator, len(rows), n_parts), cut, out=rows)
     return masks
 
 
 def deletion_masks(seed: int, purpose: str, n: int, n_parts: int) -> Masks:
-    """LIME's law for text: a uniform number of deletions from 1 to d, then a uniform set.
+    """LIME's sampler for text: a uniform number of deletions from 1 to d, then a uniform set.
 
     Drawing a rate uniformly and deleting each part at that rate makes every number from 0 to d
     equally likely. So it is enough to reject the rows that delete nothing, and nothing is sorted.
     """
-    source = _source(seed, purpose, n, n_parts)
+    generator = _generator(seed, purpose, n, n_parts)
     blocks, missing = [np.empty((0, n_parts), dtype=bool)], n
     while missing:
         rows = min(missing + missing // n_parts + 64, max(1, _BLOCK_CELLS // n_parts))
-        numbers = _uniform(source, rows, n_parts + 1)
+        numbers = _uniform(generator, rows, n_parts + 1)
         drawn = numbers[:, 1:] < numbers[:, :1]
         blocks.append(drawn.take((n_kept(drawn) < n_parts).nonzero()[0][:missing], axis=0))
         missing -= len(blocks[-1])
@@ -55,14 +55,14 @@ def deletion_masks(seed: int, purpose: str, n: int, n_parts: int) -> Masks:
 
 
 def n_kept(masks: Masks) -> Ints:
-    """Each row's sum, several times sooner than `sum` gives it."""
+    """Each row's sum, several times faster than `sum`."""
     narrowest = np.min_scalar_type(masks.shape[1])
     return np.asarray(np.einsum("ij->i", masks.view(np.uint8), dtype=narrowest), dtype=np.intp)
 
 
 def row_draws(seed: int, purpose: str, n: int) -> Bits:
-    """One number a row, which decides its replacement words where those are random."""
-    return _source(seed, f"{purpose} replacements", n, 1).random_raw(n)
+    """One number per sample, which decides its replacements where those are random."""
+    return _generator(seed, f"{purpose} replacements", n, 1).random_raw(n)
 
 
 def uniforms(seed: int, purpose: str, n: int, columns: int) -> Floats:
@@ -71,7 +71,7 @@ def uniforms(seed: int, purpose: str, n: int, columns: int) -> Floats:
 
 
 def integers(seed: int, purpose: str, n: int, columns: int) -> NDArray[np.uint32]:
-    return _uniform(_source(seed, purpose, n, columns), n, columns)
+    return _uniform(_generator(seed, purpose, n, columns), n, columns)
 
 
 def position_draws(draws: Bits, size: int) -> Bits:
@@ -80,7 +80,7 @@ def position_draws(draws: Bits, size: int) -> Bits:
 
 
 def fingerprints(masks: Masks) -> Bits:
-    """One number a row, equal for equal rows. Unequal rows collide with chance 2^-64 at most."""
+    """A hash of each mask. Two different masks collide with probability about 2^-64."""
     n, n_parts = masks.shape
     width = -(-n_parts // 64)
     padded = np.zeros((n, 64 * width if width > 1 else 8 * 2 ** _log2_bytes(n_parts)), dtype=bool)
@@ -97,7 +97,7 @@ def fingerprints(masks: Masks) -> Bits:
 
 def distinct(keys: Bits) -> tuple[Ints, Ints]:
     """One row for each distinct key; and for every row, which of those has its key."""
-    # Sorting is far quicker than argsort, so each row's number rides in the low bits of a hash.
+    # Sorting is far quicker than argsort, so each row's index is stored in a hash's low bits.
     low = np.uint64((1 << len(keys).bit_length()) - 1)
     tagged = (keys * _GOLDEN_RATIO & ~low) | np.arange(len(keys), dtype=np.uint64)
     tagged.sort()
@@ -121,7 +121,7 @@ def _log2_bytes(n_bits: int) -> int:
     return ((n_bits - 1) // 8).bit_length()
 
 
-def _source(seed: int, purpose: str, n: int, n_parts: int) -> np.random.PCG64:
+def _generator(seed: int, purpose: str, n: int, n_parts: int) -> np.random.PCG64:
     if n * n_parts > limits.MAX_MASK_CELLS:
         raise SettingsError(
             f"{n:,} samples of {n_parts:,} parts are too many: at most "
@@ -131,5 +131,5 @@ def _source(seed: int, purpose: str, n: int, n_parts: int) -> np.random.PCG64:
     return np.random.PCG64([zlib.crc32(purpose.encode()), seed])
 
 
-def _uniform(source: np.random.PCG64, rows: int, columns: int) -> NDArray[np.uint32]:
-    return source.random_raw((rows, -(-columns // 2))).view(np.uint32)[:, :columns]
+def _uniform(generator: np.random.PCG64, rows: int, columns: int) -> NDArray[np.uint32]:
+    return generator.random_raw((rows, -(-columns // 2))).view(np.uint32)[:, :columns]

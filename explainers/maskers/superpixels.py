@@ -143,7 +143,7 @@ class ImageMasker(Masker):
 
 
 def segment(pixels: Pixels, cut: Cut) -> Ints:
-    """At most `cut.count` superpixels. An algorithm's surplus is merged, smallest first."""
+    """At most `cut.count` superpixels. If the algorithm finds more, some are merged."""
     from skimage import segmentation
 
     height, width, _ = pixels.shape
@@ -176,7 +176,7 @@ def _grid(height: int, width: int, count: int) -> Ints:
 
 
 def _merged(labels: Ints, pixels: Pixels, count: int) -> Ints:
-    """Join the neighbours that cost least, by Ward's criterion: small and alike go first."""
+    """Join the neighbours that cost least, by Ward's criterion: small and similar ones first."""
     n, flat = int(labels.max()) + 1, labels.ravel()
     sizes = np.bincount(flat).astype(float)
     sums = np.array([np.bincount(flat, plane) for plane in pixels.reshape(-1, 3).T]).T

@@ -23,7 +23,8 @@ RARE_MASK = "UNKWORD"
 _BATCH_TEXTS = 5000
 _BATCH_CHARACTERS = 8_000_000
 
-# The 256 versions of a long run repay their making only over many rows.
+# Texts are joined from prebuilt runs of tokens. A long run has 256 versions, which are worth
+# building only for many masks.
 _SHORT_RUN, _LONG_RUN, _MANY_ROWS = 4, 8, 1000
 _PLACES = np.array([128, 64, 32, 16, 8, 4, 2, 1], dtype=np.uint8)
 
@@ -184,12 +185,12 @@ class TextMasker(WordMasker):
         return (numbers % sizes).astype(np.intp)
 
     def _options(self, position: int) -> list[str]:
-        """The position's token and then its stand-ins, each with the next gap attached."""
+        """The position's token and then its replacements, each with the next gap attached."""
         gap = self.text.gaps[position + 1]
         before, after = self._padding(position)
         lead = "" if position else self.text.gaps[0]
-        stand_ins = (self.pools[position] if self.pools else None) or [self.filler]
-        words = [self.text.tokens[position], *(before + word + after for word in stand_ins)]
+        replacements = (self.pools[position] if self.pools else None) or [self.filler]
+        words = [self.text.tokens[position], *(before + word + after for word in replacements)]
         return [lead + word + gap for word in words]
 
     @cached_property
@@ -197,7 +198,7 @@ class TextMasker(WordMasker):
         return _flatten([self._options(position) for position in range(len(self.part_of))])
 
     def _runs(self, length: int) -> tuple[NDArray[np.object_], Ints]:
-        """All the versions of each run of so many positions, so that a row has fewer to join."""
+        """Every version of each run of `length` positions, so that a text has fewer pieces."""
         if length not in self._versions:
             options = [self._options(position)[::-1] for position in range(len(self.part_of))]
             options += [["", ""]] * (-len(options) % length)
@@ -208,13 +209,14 @@ class TextMasker(WordMasker):
         return self._versions[length]
 
     def _padding(self, position: int) -> tuple[str, str]:
-        """Spaces that stop a stand-in from fusing with a neighbour, as in "good👎bad"."""
+        """Spaces that stop a replacement from fusing with a neighbour, as in "good👎bad"."""
         text = self.text
         before = position > 0 and not text.gaps[position]
         after = position + 1 < len(text.tokens) and not text.gaps[position + 1]
         if self.filler:
-            return " " * before, " " * after
-        return " " * (before and after and not UNSPACED.match(text.tokens[position])), ""
+            return " " if before else "", " " if after else ""
+        needs_space = before and after and not UNSPACED.match(text.tokens[position])
+        return " " if needs_space else "", ""
 
 
 def _flatten(lists: list[list[str]]) -> tuple[NDArray[np.object_], Ints]:

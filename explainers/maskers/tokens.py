@@ -3,6 +3,7 @@
 import re
 import threading
 import unicodedata
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,16 @@ _EMOJI = r"[\p{Extended_Pictographic}\p{Regional_Indicator}]"
 WORD = regex.compile(
     rf"{_RUN}(?:(?:['’]|_+){_RUN})*|(?=[{_UNSPACED}&&[\p{{L}}\p{{N}}]]|{_EMOJI})\X", regex.V1
 )
+# A bracket as the mouth may follow a word directly, except at the end of an HTML entity. Other
+# emoticons must stand alone, so that "http://" and "note:Dan" hold none.
+EMOTICON = regex.compile(
+    r"""(?=[:;=<(^\-]) (?:
+        (?<!&\#?\w{1,8}|[:;=]) (?:[:;]|(?<!\S)=) ['^\-]? (?:\)+|\(+) (?![\w"'])
+      | (?<!\S) (?: [:;=]['^\-]?(?:[\[\]/\\|*]|d+|p+|o) | </?3+ | \(-?: | \^_*\^ | -_+- )
+        (?![^\s.,!?])(?![.,]\w)
+    )""",
+    regex.VERBOSE | regex.IGNORECASE,
+)
 UNSPACED = regex.compile(_UNSPACED)
 _ASCII_WORD = re.compile(r"[A-Za-z0-9]+(?:(?:'|_+)[A-Za-z0-9]+)*")
 _STRETCH = re.compile(r"\S+")
@@ -34,17 +45,17 @@ _tokenizer: "Tokenizer | None" = None
 
 
 def word_key(word: str) -> str:
-    """What two spellings of one word share, whatever their case and composition."""
+    """A form that is equal for all spellings of a word, whatever their case and composition."""
     if word.isascii():
         return word.lower()
     return unicodedata.normalize("NFC", word.casefold()).replace("’", "'")
 
 
 def word_spans(text: str) -> list[tuple[int, int]]:
-    """The spans of the words and emoji of `text`, in order.
+    """The spans of the words, emoji and emoticons of `text`, in order.
 
     spaCy's tokens decide what stays together across punctuation ("U.S.", "3.5", a web address).
-    Its other tokens are mended: contractions and joined emoji are made whole again, and
+    Its other tokens are corrected: contractions and joined emoji are made whole again, and
     punctuation that it leaves inside a token ("cheap</b") is cut out.
     """
     spans: list[tuple[int, int]] = []
@@ -58,7 +69,17 @@ def word_spans(text: str) -> list[tuple[int, int]]:
             spans[-1] = (spans[-1][0], end)
         else:
             spans.append((start, end))
+    for match in EMOTICON.finditer(text):
+        _insert(spans, *match.span())
     return spans
+
+
+def _insert(spans: list[tuple[int, int]], start: int, end: int) -> None:
+    """Add an emoticon, in place of its own letters. If it overlaps a longer word, that stays."""
+    first = bisect_right(spans, start, key=lambda span: span[1])
+    last = bisect_left(spans, end, key=lambda span: span[0])
+    if all(start <= left and right <= end for left, right in spans[first:last]):
+        spans[first:last] = [(start, end)]
 
 
 def warm_up() -> None:

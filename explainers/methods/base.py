@@ -10,6 +10,7 @@ from explainers.core import settings as typed_settings
 from explainers.core.capabilities import Capability
 from explainers.core.results import Finding
 from explainers.core.settings import Setting, SettingValue
+from explainers.game.replacements import with_tagger_named
 from explainers.maskers.base import Masker
 
 # Takes a game, the method's settings and a seed.
@@ -101,4 +102,4 @@ class Method:
 
     def resolve(self, given: Mapping[str, object]) -> dict[str, Any]:
         """The value of every setting: the given one, checked, or else its default."""
-        return typed_settings.resolve(self.described_settings, given, self.title)
+        return with_tagger_named(typed_settings.resolve(self.described_settings, given, self.title))

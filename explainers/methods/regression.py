@@ -21,7 +21,7 @@ class Fit:
     values: Floats
     errors: Floats
     intercept: float
-    misses: Floats
+    residuals: Floats
 
 
 def normal_equations(masks: Masks, outputs: Floats, weights: Floats) -> tuple[Floats, Floats]:
@@ -48,7 +48,7 @@ def fit(
     """Minimise the weighted squared error plus `ridge` times the squared slopes.
 
     The errors are the spread of the slopes over new samples. They are sandwich estimates, since
-    the weights are no inverse variances, and each residual is enlarged for its row's leverage.
+    the weights are not inverse variances, and each residual is enlarged for its row's leverage.
     A row may stand for several equal samples, its `copies`.
     """
     copies = np.ones(len(masks)) if copies is None else copies
@@ -59,16 +59,16 @@ def fit(
     gram, moments = _normal_equations(design, outputs, weights * copies)
     inverse = ridge_inverse(gram, ridge)
     solution = inverse @ moments
-    misses = outputs - np.concatenate([design[rows] @ solution for rows in _blocks(design)])
+    residuals = outputs - np.concatenate([design[rows] @ solution for rows in _blocks(design)])
     # Errors need three digits, which single precision gives unless the system is nearly singular.
-    is_tame = np.abs(inverse).max() * gram[-1, -1] < _SINGLE_PRECISION_CONDITION
-    rough = inverse.astype(np.float32 if is_tame else float)
-    errors = _errors(design, rough, weights, misses, copies)
-    return Fit(solution[:-1], errors[:-1], float(solution[-1] + origin), misses)
+    is_well_conditioned = np.abs(inverse).max() * gram[-1, -1] < _SINGLE_PRECISION_CONDITION
+    rough = inverse.astype(np.float32 if is_well_conditioned else float)
+    errors = _errors(design, rough, weights, residuals, copies)
+    return Fit(solution[:-1], errors[:-1], float(solution[-1] + origin), residuals)
 
 
 def sums_where(masks: Masks, columns: Floats) -> Floats:
-    """For each part, the sum of each of `columns` (one entry a row) over the rows that keep it."""
+    """For each part, the sum of each of `columns` over the masks that keep that part."""
     numbers = masks.view(np.uint8)
     return np.asarray(sum(columns[:, rows] @ numbers[rows] for rows in _blocks(numbers)))
 
@@ -87,21 +87,21 @@ def _normal_equations(design: Design, outputs: Floats, weights: Floats) -> tuple
 
 
 def _errors(
-    design: Design, inverse: NDArray[Any], weights: Floats, misses: Floats, copies: Floats
+    design: Design, inverse: NDArray[Any], weights: Floats, residuals: Floats, copies: Floats
 ) -> Floats:
     """The sandwich estimates, in the precision of `inverse`."""
-    forces = weights * misses
-    unit = np.abs(forces).max() or 1.0
-    forces, weights, counts = np.array([forces / unit, weights, copies], dtype=inverse.dtype)
+    scores = weights * residuals
+    unit = np.abs(scores).max() or 1.0
+    scores, weights, counts = np.array([scores / unit, weights, copies], dtype=inverse.dtype)
     total, squares = np.zeros((2, len(inverse)))
     for rows in _blocks(design, 2):
         some = design[rows].astype(inverse.dtype)
-        pull = some @ inverse
-        leverage = weights[rows] * np.einsum("ij,ij->i", pull, some)
-        enlarged = forces[rows] / np.sqrt(np.maximum(1 - leverage, 1e-3))
+        influence = some @ inverse
+        leverage = weights[rows] * np.einsum("ij,ij->i", influence, some)
+        enlarged = scores[rows] / np.sqrt(np.maximum(1 - leverage, 1e-3))
         together = counts[rows] * enlarged
-        total += together @ pull
-        squares += (together * enlarged) @ np.square(pull, out=pull)
+        total += together @ influence
+        squares += (together * enlarged) @ np.square(influence, out=influence)
     return np.asarray(unit * np.sqrt(np.maximum(squares - total**2 / copies.sum(), 0)))
 
 

@@ -1,4 +1,4 @@
-"""Shortcut models, which need every word of a set: closed forms for sets of any size."""
+"""Closed forms for shortcut models, which predict a class only if all of some words are present."""
 
 from explainers.models.glass_box import RuleHead
 from explainers.models.glass_box.rules import Clause, Expression
@@ -15,11 +15,11 @@ def rarest_first(structure: TextStructure | None, groups: Groups, target: int) -
 
 
 def survival(groups: Groups, p: float) -> float:
-    """The chance that every one of these words keeps a copy."""
-    chance = 1.0
+    """The probability that each of these words keeps a copy, if a copy is hidden at rate p."""
+    probability = 1.0
     for copies in groups:
-        chance *= 1 - p ** len(copies)
-    return chance
+        probability *= 1 - p ** len(copies)
+    return probability
 
 
 def _is_conjunction(expression: Expression) -> bool:

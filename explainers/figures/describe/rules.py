@@ -39,7 +39,9 @@ def summary(title: str, other: Explanation) -> PartList:
 
 def statistics(found: Explanation) -> Statistics:
     assert found.rule
-    precision = Statistic("Precision", percent(found.rule.precision), _precision_remark(found))
+    is_unmeasured = found.rule.precision_interval == (0, 1) and found.diagnostics.samples == 0
+    value = "Unknown" if is_unmeasured else percent(found.rule.precision)
+    precision = Statistic("Precision", value, _precision_remark(found))
     coverage = Statistic("Coverage", percent(found.rule.coverage), _coverage_remark(found))
     return Statistics((precision, coverage))
 
@@ -50,7 +52,8 @@ def sentence(found: Explanation) -> HighlightedText:
     spans: list[Span] = []
     for condition in found.rule.conditions:
         spans += [Span(" and " if spans else "If "), Span(condition, "held")]
-    ending = Span(f"{' then' if spans else 'For any row,'} “{found.target}”.")
+    start = " then" if spans else "The rule has no conditions, and always says"
+    ending = Span(f"{start} “{found.target}”.")
     return HighlightedText((*spans, ending), is_sentence=True)
 
 
@@ -80,7 +83,7 @@ def search(found: Explanation) -> Iterator[Block]:
         for step in diagnostics.steps:
             added = found.rule.conditions[done : step["length"]]
             label = f"+ {', '.join(added)}" if added else "nothing"
-            rows.append(Bar(label, step["precision"], f"{step['precision']:.0%}"))
+            rows.append(Bar(label, step["precision"], percent(step["precision"])))
             done = step["length"]
         threshold = found.provenance.settings["threshold"]
         chart = Bars(tuple(rows), (0, 1), ("Held", "Precision"), None, threshold, is_compact=True)
@@ -97,8 +100,10 @@ def _precision_remark(explanation: Explanation) -> str:
     assert rule
     lower, upper = rule.precision_interval
     if (lower, upper) == (0, 1):
-        return "no row to measure it on" if rule.box is not None else "approximate"
-    is_exact = upper - lower <= (0.001 if explanation.is_reference else 0)
+        return "too few rows to measure it on" if rule.box is not None else "approximate"
+    # A formula's numerical bounds can be too close to show. A sampled interval is never exact.
+    is_computed = explanation.is_reference and explanation.provenance.kind != "estimated"
+    is_exact = upper - lower <= (0.001 if is_computed else 0)
     known = "exact" if is_exact else interval(lower, upper)
     if not rule.met:
         return f"{known}, threshold missed"

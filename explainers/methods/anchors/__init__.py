@@ -29,9 +29,9 @@ ANCHORS = Method(
             Capability.ROWS,
             SearchSettings,
             run_on_rows,
-            "An anchor is a rule that keeps the prediction when any row of the data is changed to "
-            "meet it. The changed rows may never occur in reality, so an anchor must hold in "
-            "places where MAIRE's rule need not.",
+            "An anchor is a rule that keeps the prediction when random rows of the data are "
+            "changed to meet it. The changed rows may never occur in reality, so an anchor must "
+            "hold in places where MAIRE's rule need not.",
             question="Which conditions are enough?",
             formula=r"\max_A \mathrm{Cov}(A) :\; P(f(x) = f(\xi) \mid A \text{ forced}) \ge T",
             low_budget_samples=200,

@@ -12,12 +12,12 @@ from explainers.methods.rules.certificate import Certificate, certify, is_hopele
 from explainers.methods.rules.precision import Batch, MaskPrecision
 from explainers.methods.rules.ranking import MarginRegression
 
-# Up to here, scoring every mask costs no more than a sampled search and its certificate.
+# Up to this many calls, enumeration costs no more than a sampled search and its certificate.
 _EXHAUSTIVE_CALLS = 2**11
-_POOL_SAMPLES = 600
+_RANKING_SAMPLES = 600
 
 # An anchor goes to certification when its rough precision is within this of the threshold.
-_BENEFIT_OF_DOUBT = 0.01
+_NEAR_THRESHOLD = 0.01
 _PRUNE_UP_TO = 12
 
 
@@ -26,9 +26,9 @@ def can_exhaust(estimator: MaskPrecision, n_samples: int) -> bool:
     return estimator.can_enumerate([], calls)
 
 
-def pool_samples(n_samples: int) -> int:
-    """How many samples with nothing held fixed a ranking starts from."""
-    return min(_POOL_SAMPLES, 3 * n_samples)
+def ranking_samples(n_samples: int) -> int:
+    """The number of samples, with nothing held fixed, for the first ranking of the parts."""
+    return min(_RANKING_SAMPLES, 3 * n_samples)
 
 
 def search_exhaustively(
@@ -56,16 +56,16 @@ def search_exhaustively(
 def search_greedily(
     estimator: MaskPrecision, threshold: float, longest: int, n_samples: int
 ) -> tuple[list[int], Certificate]:
-    """Grow an anchor along the ranking until samples of its own prove it."""
+    """Grow an anchor along the ranking until fresh samples certify it."""
     ranking = MarginRegression(estimator)
     anchor: list[int] = []
     added: list[int] = []
     attempt = 0
     # Few samples can prove only a precision well over the threshold.
-    promising = (1 + threshold) / 2 if estimator.is_low_budget else threshold - _BENEFIT_OF_DOUBT
+    promising = (1 + threshold) / 2 if estimator.is_low_budget else threshold - _NEAR_THRESHOLD
     for step in count():
         n = (
-            pool_samples(n_samples)
+            ranking_samples(n_samples)
             if estimator.is_low_budget and not step
             else estimator.estimate_samples
         )
@@ -95,7 +95,7 @@ def search_greedily(
 def _next_positions(
     effects: Floats, batch: Batch, anchor: list[int], threshold: float
 ) -> list[int]:
-    """The best positions left: half of as many as the regression says are still needed."""
+    """The best remaining positions, half as many as the regression says are still needed."""
     effects[anchor] = -np.inf
     order = np.argsort(-effects, kind="stable")[: len(effects) - len(anchor)]
     helpful = order[effects[order] > 0]
@@ -106,15 +106,15 @@ def _next_positions(
     weights = batch.weights
     enough = np.flatnonzero(weights[missed] @ (lifted <= 0) <= (1 - threshold) * weights.sum())
     needed = enough[0] + 1 if len(enough) else len(anchor)
-    # A model that misleads the regression can add no more than the anchor's length so far.
+    # The regression may be wrong, so one step at most doubles the anchor.
     return list(order[: max(1, min(needed // 2, len(anchor)))].tolist())
 
 
 def _candidates(
     estimator: MaskPrecision, anchor: list[int], n_added: int, threshold: float
 ) -> list[list[int]]:
-    """The anchor, after a shorter one if the last step overshot or made earlier words needless."""
-    clearly = min(1.0, threshold + _BENEFIT_OF_DOUBT)
+    """The anchors to certify: a shorter one first, if some of the words look needless."""
+    clearly = min(1.0, threshold + _NEAR_THRESHOLD)
     lengths = range(len(anchor) - n_added + 1, len(anchor))
     first = bisect_left(lengths, clearly, key=lambda n: estimator.estimate([anchor[:n]])[0])
     shorter = anchor[: lengths[first]] if first < len(lengths) else anchor

@@ -18,7 +18,7 @@ from explainers.methods.rules.precision import MaskPrecision
 
 _MOST_STEPS_SHOWN = 12
 _PUBLISHED_CHECK_SAMPLES = 2500
-_PUBLISHED_CALLS_A_SAMPLE = 25
+_PUBLISHED_CALLS_PER_SAMPLE = 25
 
 
 def run_on_masks(game: Game[Masker], settings: AnchorsSettings, seed: int) -> Finding:
@@ -39,7 +39,7 @@ def run_on_masks(game: Game[Masker], settings: AnchorsSettings, seed: int) -> Fi
 def measure_anchor(
     game: Game[Masker], settings: AnchorsSettings, seed: int, anchor: Sequence[int]
 ) -> Finding:
-    """The figures of an anchor that somebody proposes."""
+    """The precision and coverage of an anchor that a user proposes."""
     estimator = _estimator(game, settings, seed)
     certificate = measure(estimator, anchor, settings.n_samples)
     return _finding(estimator, list(anchor), certificate, settings.threshold)
@@ -54,7 +54,7 @@ def _published(estimator: MaskPrecision, settings: SearchSettings, longest: int)
     threshold = settings.threshold
     budget = min(limits.PUBLISHED_SEARCH_CALLS, 2 * limits.MAX_MASK_CELLS // estimator.size)
     if estimator.is_low_budget:
-        budget = min(budget, _PUBLISHED_CALLS_A_SAMPLE * settings.n_samples)
+        budget = min(budget, _PUBLISHED_CALLS_PER_SAMPLE * settings.n_samples)
     with estimator.game.limited_to(budget):
         anchor, ending = published.search(estimator, threshold, longest, settings.beam, batch=10)
     certificate = measure(estimator, anchor, min(settings.n_samples, _PUBLISHED_CHECK_SAMPLES))

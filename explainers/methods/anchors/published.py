@@ -19,13 +19,13 @@ from explainers.methods.rules.precision import Anchor, PrecisionEstimator
 _DELTA = 0.1
 _TAU = 0.15
 _SLACK = 0.05
-_COINS_AT_ONCE = 2048
+_MASKS_AT_ONCE = 2048
 _BETA_STEP = 0.05
 
 
 @dataclass
 class _Arm:
-    """A candidate and its samples. It also counts those of its parent that happened to fit it.
+    """A candidate and its samples. It also counts its parent's samples that meet it by chance.
 
     `ahead` holds the outcomes of the last rows of `scored`, which are not counted yet.
     """
@@ -57,7 +57,7 @@ class _Arm:
 
 
 class _Sampler:
-    """Scores a busy candidate's samples a little ahead: ten at a time is slow for any model."""
+    """Evaluates a candidate's samples ahead of need, because batches of ten are slow."""
 
     def __init__(self, estimator: PrecisionEstimator, batch: int) -> None:
         self.batch = batch
@@ -78,7 +78,7 @@ class _Sampler:
         total = sum(counts)
         if self._used + total > len(self._masks):
             self._blocks += 1
-            self._masks = self._estimator.random_masks(self._purpose, max(total, _COINS_AT_ONCE))
+            self._masks = self._estimator.random_masks(self._purpose, max(total, _MASKS_AT_ONCE))
             self._used = 0
         masks = self._masks[self._used : self._used + total]
         ends = np.cumsum(counts).tolist()
@@ -149,7 +149,7 @@ def notes_on(ending: Ending, budget: int, *, met: bool) -> list[str]:
     if ending == "out of budget":
         return [f"The published search was stopped at {budget:,} samples, with no anchor accepted."]
     if ending == "accepted" and not met:
-        return ["The published search accepts anchors that are under the threshold."]
+        return ["The published search can accept an anchor that is under the threshold."]
     return []
 
 
@@ -165,7 +165,7 @@ def _extensions(beam: list[_Arm], n_positions: int) -> list[_Arm]:
 
 
 def _best_arms(sampler: _Sampler, arms: list[_Arm], width: int) -> list[_Arm]:
-    """KL-LUCB: sample the weakest leader and the strongest challenger until they part."""
+    """KL-LUCB: sample the weakest leader and the best challenger until their bounds separate."""
     if unsampled := [arm for arm in arms if not arm.samples]:
         sampler.draw(unsampled, 1)
     if len(arms) <= width:
@@ -177,7 +177,7 @@ def _best_arms(sampler: _Sampler, arms: list[_Arm], width: int) -> list[_Arm]:
         turn += 1
         g = math.log(405.5 * len(arms) * turn**1.1 / _DELTA)
         if g + math.log(g) > beta:
-            # Beta creeps up by a hair a turn. Raising it in steps spares most of the bisections.
+            # Beta grows very slowly. Raising it in steps saves most of the bisections.
             beta = g + math.log(g) + _BETA_STEP
             lower, upper = kl_bound(rates, beta / samples, [[-1], [1]])
         order = rates.argsort(kind="stable")

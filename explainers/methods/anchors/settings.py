@@ -10,7 +10,7 @@ from explainers.core.settings import (
     setting,
     threshold_setting,
 )
-from explainers.game.replacements import SAMPLERS
+from explainers.game.replacements import SAMPLERS, tagger_setting
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class SearchSettings:
     search: str = setting(
         "certified",
         "Search",
-        "The certified search proves its precision on fresh samples. The published one is the "
+        "The certified search tests the threshold on fresh samples. The published one is the "
         "paper's KL-LUCB beam search.",
         ("certified", "published"),
     )
@@ -42,3 +42,4 @@ class AnchorsSettings(SearchSettings):
         SAMPLERS,
         requires=Capability.WORDS,
     )
+    tagger: str = tagger_setting()

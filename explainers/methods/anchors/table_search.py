@@ -16,17 +16,21 @@ from explainers.methods.rules.certificate import attempt_error
 _TIGHTENING_SAMPLES = 100
 _WIDENING_SAMPLES = 300
 _CUTS = 16
-_TRIED_A_SIDE = 3
+_TRIED_PER_SIDE = 3
 _MOST_TRIED = 40
 _WIDENINGS = 2
 _MOST_ATTEMPTS = 12
 # A certificate's first check draws enough samples for a rule at the threshold to miss this many.
 _MISSES_AT_THRESHOLD = 75
 # Beyond so many samples for each unseen row, more of them hardly narrow the interval.
-_SAMPLES_A_ROW = 5
+_SAMPLES_PER_ROW = 5
 
 # The search aims this share of the way from the threshold to 1, so that a proof is cheap.
 _HEADROOM = 0.4
+
+
+# A box, as the index of the chosen condition for each side of a column that it limits.
+_Levels = dict[int, int]
 
 
 class _Search:
@@ -35,50 +39,54 @@ class _Search:
         self.rounds = count()
         row = game.masker.row
         # For each column and side, the candidate conditions, from the loosest to the tightest.
-        self.candidates: list[list[Interval]] = []
+        self.sides: list[list[Interval]] = []
         for j in range(row.size):
             intervals = intervals_around(row, j, fine_cuts(row, j, _CUTS))
             lower = sorted(interval for interval in intervals if interval.low > -np.inf)
             upper = sorted(
                 (interval for interval in intervals if interval.low == -np.inf), reverse=True
             )
-            self.candidates += [side for side in (lower, upper) if side]
+            self.sides += [side for side in (lower, upper) if side]
 
     def coverage(self, box: Box) -> float:
         rows = self.game.masker.table.by_column[:, :20_000]
         return (int(box.holds(rows).sum()) + 0.5) / len(rows.T)
 
-    def box(self, chosen: dict[int, int]) -> Box:
-        return Box.of(self.candidates[side][level] for side, level in chosen.items())
+    def box(self, chosen: _Levels) -> Box:
+        return Box.of(self.sides[side][level] for side, level in chosen.items())
 
-    def ever_tighter(self, aim: float) -> Iterator[Box]:
-        """The widest box found that reaches the aim, and then tighter ones.
+    def candidates(self, aim: float) -> Iterator[Box]:
+        """The widest box found that reaches the aim, and then ever more precise ones.
 
         They depend on the search rows alone, so the unseen rows can test each in turn.
         """
-        chosen: dict[int, int] = {}
-        for attempt in count():
-            before, rate = chosen, 0.0
-            while rate < aim and (tighter := self.tighten(chosen, aim, may_stay=not attempt)):
+        chosen: _Levels = {}
+        tried: list[_Levels] = []
+        while True:
+            rate = 0.0
+            while rate < aim and (tighter := self.tighten(chosen, aim, may_stay=not tried)):
                 chosen, rate = tighter
-            if not attempt and rate >= aim:
-                for _ in range(_WIDENINGS):
-                    narrower, chosen = chosen, self.widen(chosen, aim)
-                    if chosen is narrower:
-                        break
-            if not attempt or chosen is not before:
+            # Tightening overshoots. Each failed attempt halves the misses that widening allows.
+            strict_aim = 1 - (1 - aim) / 2 ** len(tried)
+            for _ in range(_WIDENINGS if rate >= aim else 0):
+                wider = self.widen(chosen, strict_aim, tried)
+                if wider is chosen:
+                    break
+                chosen = wider
+            if chosen not in tried:
                 yield self.box(chosen)
             if rate < aim:
                 return
+            tried.append(chosen)
 
     def tighten(
-        self, chosen: dict[int, int], aim: float, *, may_stay: bool
-    ) -> tuple[dict[int, int], float] | None:
-        """The next condition: the widest that reaches the aim, or else the best for its cost."""
+        self, chosen: _Levels, aim: float, *, may_stay: bool
+    ) -> tuple[_Levels, float] | None:
+        """The next condition: the widest that reaches the aim, or else the most cost-effective."""
         options = [chosen]
-        for side, intervals in enumerate(self.candidates):
+        for side, intervals in enumerate(self.sides):
             if left := range(chosen.get(side, -1) + 1, len(intervals)):
-                picks = np.linspace(len(left) / 4, len(left) - 1, _TRIED_A_SIDE).astype(int)
+                picks = np.linspace(len(left) / 4, len(left) - 1, _TRIED_PER_SIDE).astype(int)
                 options += [chosen | {side: left[pick]} for pick in np.unique(picks).tolist()]
         options = [o for o in options if len(self.box(o).intervals) <= self.longest]
         if len(options) == 1:
@@ -97,7 +105,7 @@ class _Search:
         best = 1 + int(merit[1:].argmax())
         return options[best], float(rates[best])
 
-    def widen(self, chosen: dict[int, int], aim: float) -> dict[int, int]:
+    def widen(self, chosen: _Levels, aim: float, tried: list[_Levels]) -> _Levels:
         """Loosen or drop the one condition that gains most coverage and keeps the aim."""
         if list(chosen.values()) in ([], [0]):
             # Only the empty anchor is wider, and that has been tried.
@@ -107,6 +115,9 @@ class _Search:
             options.append({other: at for other, at in chosen.items() if other != side})
             looser = {level - 1, level - 2, 3 * level // 4, level // 2, level // 4}
             options += [chosen | {side: at} for at in sorted(looser) if 0 <= at < level]
+        options = [option for option in options if option not in tried]
+        if not options:
+            return chosen
         boxes = [self.box(option) for option in options]
         coverages = np.array([self.coverage(box) for box in boxes])
         merit = np.where(self._try(boxes, _WIDENING_SAMPLES)[0] >= aim, coverages, -1)
@@ -120,7 +131,7 @@ def search(
     game: Game[TableMasker], threshold: float, longest: int, n_samples: int, seed: int
 ) -> tuple[Box, PerturbedCertificate]:
     """The first box that is certified; or else the first that meets the threshold, or the last."""
-    boxes = _Search(game, seed, longest).ever_tighter(threshold + _HEADROOM * (1 - threshold))
+    boxes = _Search(game, seed, longest).candidates(threshold + _HEADROOM * (1 - threshold))
     first_met = None
     for attempt, box in enumerate(islice(boxes, _MOST_ATTEMPTS), start=1):
         found = _certify(game, box, threshold, n_samples, seed, attempt)
@@ -128,7 +139,7 @@ def search(
             return box, found
         if first_met is None and found.precision >= threshold:
             first_met = box, found
-        # A tighter box has no more rows to draw from. With too few, even no miss proves nothing.
+        # With so few rows, a later attempt could not prove the threshold even without a miss.
         if first_met and threshold**found.n_rows > attempt_error(attempt + 1):
             break
     return first_met or (box, found)
@@ -139,7 +150,7 @@ def _certify(
 ) -> PerturbedCertificate:
     """One check, and a larger one if that leaves the threshold open and more samples can help."""
     first = min(n_samples, math.ceil(_MISSES_AT_THRESHOLD / max(1 - threshold, 1e-9)))
-    most = min(n_samples, _SAMPLES_A_ROW * len(game.masker.table.unseen))
+    most = min(n_samples, _SAMPLES_PER_ROW * len(game.masker.table.unseen))
     sizes = [first, most] if most >= 2 * first else [first]
     error = attempt_error(attempt) / len(sizes)
     for n in sizes:

@@ -18,7 +18,7 @@ from explainers.core.settings import (
 )
 from explainers.core.subsets import contract, every_mask
 from explainers.game.game import Game
-from explainers.game.replacements import perturbation_of
+from explainers.game.replacements import perturbation_of, tagger_setting
 from explainers.game.samplers import SHARED_STREAM
 from explainers.maskers.base import Masker
 from explainers.methods.base import Method
@@ -54,12 +54,12 @@ class FredSettings:
     )
     scale: str = scale_setting()
     perturb_probability: float = perturb_probability_setting()
-    n_samples: int = samples_setting(5000, "How many perturbed {noun}s the search shares.")
+    n_samples: int = samples_setting(5000, "How many perturbed {noun}s the search draws.")
     search: str = setting(
         "confirmed",
         "Search",
-        "Ours is exact on few parts and measures its subset on fresh samples otherwise. "
-        "The published one is a beam search on a single sample.",
+        "The confirmed search is exact on few parts, and otherwise measures its subset on fresh "
+        "samples. The published one is a beam search on a single set of samples.",
         ("confirmed", "published"),
     )
     max_size: int = setting(
@@ -83,31 +83,34 @@ class FredSettings:
         ("opposite", "same", "any"),
         requires=Capability.WORDS,
     )
+    tagger: str = tagger_setting()
 
 
 def run(game: Game[Masker], settings: FredSettings, seed: int) -> Finding:
     masker = perturbation_of(game.masker, "fred", settings).masker
     keep = 1 - settings.perturb_probability
-    sampler = Perturber(game, masker, keep, settings.scale, seed, is_low_budget(settings.n_samples))
+    perturber = Perturber(
+        game, masker, keep, settings.scale, seed, is_low_budget(settings.n_samples)
+    )
     is_exact = (
         settings.search != "published"
-        and not sampler.masker.is_random
-        and sampler.masker.size < settings.n_samples.bit_length()
+        and not masker.is_random
+        and masker.size < settings.n_samples.bit_length()
     )
     if is_exact:
-        masks = every_mask(sampler.masker.size)
-        sample = sampler.score(masks, np.zeros(len(masks), dtype=np.uint64))
-        singles, all_drops = _exact_drops(sample, sampler.keep)
+        masks = every_mask(masker.size)
+        sample = perturber.score(masks, np.zeros(len(masks), dtype=np.uint64))
+        singles, all_drops = _exact_drops(sample, keep)
     else:
-        sample = sampler.sample(SHARED_STREAM, settings.n_samples)
+        sample = perturber.sample(SHARED_STREAM, settings.n_samples)
         is_published = settings.search == "published"
-        singles = mean_drops(sample) if is_published else fitted_drops(sample, sampler.keep)
+        singles = mean_drops(sample) if is_published else fitted_drops(sample, keep)
 
     prediction = float(game.original.on(settings.scale)[0])
     goal = DropGoal(settings.baseline, settings.epsilon, prediction, singles.mean)
-    blank = sampler.score(np.zeros((1, sampler.masker.size), dtype=bool), sample.draws[:1]).values
-    reach = float(np.ptp([*blank, prediction, sample.values.min(), sample.values.max()]))
-    is_constant = not reach
+    blank = perturber.score(np.zeros((1, masker.size), dtype=bool), sample.draws[:1]).values
+    output_range = float(np.ptp([*blank, prediction, sample.values.min(), sample.values.max()]))
+    is_constant = not output_range
     if is_constant or not goal.is_meaningful:
         subset = NO_SUBSET
     elif is_exact:
@@ -116,17 +119,17 @@ def run(game: Game[Masker], settings: FredSettings, seed: int) -> Finding:
         subset = subsets.published(sample, singles, goal.needed_from_mean, settings.max_size)
     else:
         subset = subsets.confirmed(
-            sampler, sample, singles, goal.needed_from_mean, settings.max_size
+            perturber, sample, singles, goal.needed_from_mean, settings.max_size
         )
 
-    # From the original output, the noise of the mean adds to every drop.
+    # If drops are measured from the original output, the mean's error adds to each of them.
     baseline_error = singles.mean_error if settings.baseline == "original" else 0.0
     errors = np.hypot(singles.errors, baseline_error)
     if not is_exact and np.mean(sample.values == np.median(sample.values)) > _NEARLY_ALL:
         # An output that hardly ever moves shows too few events for its spread to be trusted.
-        errors = np.maximum(errors, reach / len(sample.values))
+        errors = np.maximum(errors, output_range / len(sample.values))
     finding = goal.finding(
-        sampler.masker.parts,
+        masker.parts,
         "exact" if is_exact else "estimated",
         singles.values,
         errors,
@@ -136,10 +139,10 @@ def run(game: Game[Masker], settings: FredSettings, seed: int) -> Finding:
         unit=masker.unit,
         noun=masker.noun,
     )
-    found = counterfactuals.find(sampler, sample, singles.values, settings.n_counterfactuals)
+    found = counterfactuals.find(perturber, sample, singles.values, settings.n_counterfactuals)
     notes = []
     if settings.n_counterfactuals and not found:
-        notes.append("No counterfactual was found: no sample that was tried changes the class.")
+        notes.append("The search found no counterfactual.")
     diagnostics = Diagnostics(
         drop_error=float(np.hypot(subset.error, singles.mean_error)),
         support=subset.support,

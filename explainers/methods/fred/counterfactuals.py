@@ -10,13 +10,13 @@ from explainers.game.output import Values
 from explainers.methods.fred.sample import Perturber, Sample
 
 _CUTS = 48
-_STARTS_FOR_EACH = 2
+_STARTS_PER_COUNTERFACTUAL = 2
 # Undoing changes one by one takes about the square of their number in model calls.
-_THRIFTY_UNDOING = 12
+_LOW_BUDGET_UNDO_UP_TO = 12
 
 
 def find(
-    sampler: Perturber, sample: Sample, drops: Floats, wanted: int
+    perturber: Perturber, sample: Sample, drops: Floats, wanted: int
 ) -> tuple[Counterfactual, ...]:
     """Up to `wanted` distinct counterfactuals, fewest changes first.
 
@@ -24,54 +24,54 @@ def find(
     """
     if not wanted:
         return ()
-    game = sampler.game
+    game = perturber.game
     support = drops if game.output.is_predicted else -drops
-    starts = wanted * (1 if sampler.is_low_budget else _STARTS_FOR_EACH)
-    found = _search(sampler, sample, np.argsort(-support, kind="stable"), starts)
+    starts = wanted * (1 if perturber.is_low_budget else _STARTS_PER_COUNTERFACTUAL)
+    found = _search(perturber, sample, np.argsort(-support, kind="stable"), starts)
     texts = sorted(found, key=lambda text: len(found[text][0]))[:wanted]
     if not texts:
         return ()
     changes, draws = zip(*(found[text] for text in texts), strict=True)
     confirmed = game.confirm(
-        _rows(sampler, changes), sampler.masker, np.array(draws, dtype=np.uint64)
+        _rows(perturber, changes), perturber.masker, np.array(draws, dtype=np.uint64)
     )
     counterfactuals = []
-    for row in np.flatnonzero(sampler.game.output.flips(confirmed)):
+    for row in np.flatnonzero(perturber.game.output.flips(confirmed)):
         changed, draw = found[texts[row]]
         counterfactuals.append(
             Counterfactual(
                 texts[row],
-                float(confirmed.on(sampler.scale)[row]),
+                float(confirmed.on(perturber.scale)[row]),
                 game.output.label(confirmed.predicted[row]),
                 tuple(changed.tolist()),
-                tuple(sampler.masker.replacement(position, draw) for position in changed),
+                tuple(perturber.masker.replacement(position, draw) for position in changed),
             )
         )
     return tuple(counterfactuals)
 
 
 def _search(
-    sampler: Perturber, sample: Sample, ranking: Ints, starts: int
+    perturber: Perturber, sample: Sample, ranking: Ints, starts: int
 ) -> dict[str, tuple[Ints, int]]:
-    """Shrunk counterfactuals by their text, each with its changed positions and its row's draw."""
+    """Minimal counterfactuals, keyed by their text, each with its changed positions and draw."""
     found: dict[str, tuple[Ints, int]] = {}
-    rows = np.flatnonzero(sampler.game.output.flips(sample.scored))
+    rows = np.flatnonzero(perturber.game.output.flips(sample.scored))
     rows = rows[np.argsort(-sample.masks[rows].sum(axis=1), kind="stable")]
 
     def add(changed: Ints, draw: int) -> Ints:
-        changed = np.sort(_shrink(sampler, changed, draw))
-        (rendered,) = sampler.masker.render(
-            _rows(sampler, [changed]), np.array([draw], dtype=np.uint64)
+        changed = np.sort(_shrink(perturber, changed, draw))
+        (rendered,) = perturber.masker.render(
+            _rows(perturber, [changed]), np.array([draw], dtype=np.uint64)
         )
-        found.setdefault(sampler.masker.stored(rendered), (changed, draw))
+        found.setdefault(perturber.masker.stored(rendered), (changed, draw))
         return changed
 
     draw = int(sample.draws[0])
-    latest = along_ranking(sampler, ranking, draw)
+    latest = along_ranking(perturber, ranking, draw)
     if len(latest):
         add(latest, draw)
     for _ in range(starts):
-        if len(latest) and not sampler.masker.is_random:
+        if len(latest) and not perturber.masker.is_random:
             # A sample that makes all of these changes could shrink to the same text again.
             rows = rows[sample.masks[np.ix_(rows, latest)].any(axis=1)]
         if not len(rows):
@@ -81,26 +81,26 @@ def _search(
     return found
 
 
-def along_ranking(sampler: Perturber, ranking: Ints, draw: int) -> Ints:
-    """The shortest prefix that flips the class, shrunk; empty if none does.
+def along_ranking(perturber: Perturber, ranking: Ints, draw: int) -> Ints:
+    """The shortest prefix that changes the class, with needless changes undone; or nothing.
 
-    This can flip a confident long text that no sample does.
+    This can change the class of a long text on which no random sample does.
     """
     prefixes = [ranking[:length] for length in _cuts(len(ranking))]
-    flips = sampler.game.output.flips(_score(sampler, prefixes, draw))
-    return _shrink(sampler, prefixes[flips.argmax()], draw) if flips.any() else ranking[:0]
+    flips = perturber.game.output.flips(_score(perturber, prefixes, draw))
+    return _shrink(perturber, prefixes[flips.argmax()], draw) if flips.any() else ranking[:0]
 
 
-def _shrink(sampler: Perturber, changed: Ints, draw: int) -> Ints:
+def _shrink(perturber: Perturber, changed: Ints, draw: int) -> Ints:
     """Undo changes, from the end of the list, until no single one can be undone."""
-    toward_flip = 1 if sampler.game.output.is_predicted else -1
+    toward_flip = 1 if perturber.game.output.is_predicted else -1
     while len(changed) > 1:
         prefixes = [changed[:length] for length in _cuts(len(changed))]
-        changed = prefixes[sampler.game.output.flips(_score(sampler, prefixes, draw)).argmax()]
-        if sampler.is_low_budget and len(changed) > _THRIFTY_UNDOING:
+        changed = prefixes[perturber.game.output.flips(_score(perturber, prefixes, draw)).argmax()]
+        if perturber.is_low_budget and len(changed) > _LOW_BUDGET_UNDO_UP_TO:
             break
-        scored = _score(sampler, [np.delete(changed, i) for i in range(len(changed))], draw)
-        can_undo = sampler.game.output.flips(scored)
+        scored = _score(perturber, [np.delete(changed, i) for i in range(len(changed))], draw)
+        can_undo = perturber.game.output.flips(scored)
         if not can_undo.any():
             break
         changed = changed[np.lexsort((-toward_flip * scored.margin, can_undo))][:-1]
@@ -108,20 +108,20 @@ def _shrink(sampler: Perturber, changed: Ints, draw: int) -> Ints:
 
 
 def _cuts(length: int) -> Ints:
-    """Prefix lengths from 1 to `length`: all of them if few, else spread by ratio."""
+    """Prefix lengths from 1 to `length`: all if they are few, or else some on a log scale."""
     if length <= _CUTS:
         return np.arange(1, length + 1)
     return np.unique(np.geomspace(1, length, _CUTS).round().astype(np.intp))
 
 
-def _rows(sampler: Perturber, changes: Sequence[Ints]) -> Masks:
-    masks = np.ones((len(changes), sampler.masker.size), dtype=bool)
+def _rows(perturber: Perturber, changes: Sequence[Ints]) -> Masks:
+    masks = np.ones((len(changes), perturber.masker.size), dtype=bool)
     for row, changed in zip(masks, changes, strict=True):
         row[changed] = False
     return masks
 
 
-def _score(sampler: Perturber, changes: list[Ints], draw: int) -> Values:
-    return sampler.score(
-        _rows(sampler, changes), np.full(len(changes), draw, dtype=np.uint64)
+def _score(perturber: Perturber, changes: list[Ints], draw: int) -> Values:
+    return perturber.score(
+        _rows(perturber, changes), np.full(len(changes), draw, dtype=np.uint64)
     ).scored

@@ -1,4 +1,4 @@
-"""FRED's one sample of perturbed instances, and the drops that are read off it."""
+"""FRED's perturbed instances, and each position's drop as estimated from them."""
 
 from dataclasses import dataclass
 
@@ -11,13 +11,13 @@ from explainers.maskers.base import Masker
 from explainers.maskers.sampling import bernoulli_masks, row_draws
 from explainers.methods import regression
 
-# A regression needs several samples a position to beat plain means.
-_SAMPLES_A_POSITION = 4
+# A regression needs several samples per position to be more accurate than plain means.
+_SAMPLES_PER_POSITION = 4
 
 
 @dataclass(frozen=True)
 class Perturber:
-    """How instances are perturbed, and which output is watched."""
+    """How instances are perturbed, and which output is explained."""
 
     game: Game[Masker]
     masker: Masker
@@ -67,7 +67,7 @@ NO_SUBSET = Subset((), 0.0, 0.0, 0)
 
 
 def mean_drops(sample: Sample) -> Drops:
-    """The published estimate: the mean of all samples less the mean where a position is gone."""
+    """The published estimate: the mean of all samples minus the mean where a position is gone."""
     n = len(sample.values)
     mean = float(sample.values[0] + (sample.values - sample.values[0]).mean())
     centred = sample.values - mean
@@ -88,11 +88,11 @@ def fitted_drops(sample: Sample, keep: float) -> Drops:
     groups whatever the model is.
     """
     n, size = sample.masks.shape
-    if min(keep, 1 - keep) * n < 0.5 * _SAMPLES_A_POSITION * size:
+    if min(keep, 1 - keep) * n < 0.5 * _SAMPLES_PER_POSITION * size:
         return mean_drops(sample)
     fit = regression.fit(sample.masks, sample.values, np.ones(n), 0.0)
     mean = fit.intercept + keep * float(fit.values.sum())
-    mean_error = float(np.sqrt(fit.misses @ fit.misses / (n - size - 1) / (n - size)))
+    mean_error = float(np.sqrt(fit.residuals @ fit.residuals / (n - size - 1) / (n - size)))
     return Drops(keep * fit.values, keep * fit.errors, mean, mean_error)
 
 

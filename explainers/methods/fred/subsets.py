@@ -38,29 +38,33 @@ def published(sample: Sample, singles: Drops, needed: float, largest: int) -> Su
 
 
 def confirmed(
-    sampler: Perturber, sample: Sample, singles: Drops, needed: float, largest: int
+    perturber: Perturber, sample: Sample, singles: Drops, needed: float, largest: int
 ) -> Subset:
-    """At each size, measure a few proposals on fresh samples, all of which perturb them.
+    """At each size, measure up to three proposals on fresh samples, and keep the best.
 
-    One adds the best position left to the last winner. One is the beam's, while it has support.
-    One is part of a counterfactual, which finds words that matter only when nearly all are gone.
+    The first adds the best remaining position to the last winner. The second is the beam search's,
+    if enough samples perturb all of it. The third is the start of a counterfactual, which finds
+    words that matter only when nearly all of them are gone.
     """
-    fresh = sampler.sample(
-        "confirmation", max(10, len(sample.values) // (8 if sampler.is_low_budget else 2))
+    fresh = perturber.sample(
+        "confirmation", max(10, len(sample.values) // (8 if perturber.is_low_budget else 2))
     )
     order = np.argsort(-singles.values, kind="stable")
     ranking, beam = order.tolist(), _beam(sample, singles)
     rank = np.argsort(order).tolist()
-    is_supported = sampler.game.output.is_predicted
-    flipping = along_ranking(sampler, order, int(sample.draws[0])).tolist() if is_supported else []
+    is_predicted = perturber.game.output.is_predicted
+    flipping = (
+        along_ranking(perturber, order, int(sample.draws[0])).tolist() if is_predicted else []
+    )
     flipping.sort(key=rank.__getitem__)
     best = winner = NO_SUBSET
     for size in range(1, min(largest, len(ranking)) + 1):
         grown = (*winner.positions, next(p for p in ranking if p not in winner.positions))
         found = next(beam, NO_SUBSET)
-        proposals = [grown, found.positions * (found.support >= _TRUSTED_SUPPORT), flipping[:size]]
+        from_beam = found.positions if found.support >= _TRUSTED_SUPPORT else ()
+        proposals = [grown, from_beam, flipping[:size]]
         ordered = {tuple(sorted(p, key=rank.__getitem__)) for p in proposals if len(p) == size}
-        measured = (_measure(sampler, fresh, singles, positions) for positions in sorted(ordered))
+        measured = (_measure(perturber, fresh, singles, positions) for positions in sorted(ordered))
         winner = max(measured, key=lambda subset: subset.drop)
         if winner.drop >= needed - NOISE:
             return winner
@@ -70,15 +74,15 @@ def confirmed(
 
 
 def _measure(
-    sampler: Perturber, fresh: Sample, singles: Drops, positions: tuple[int, ...]
+    perturber: Perturber, fresh: Sample, singles: Drops, positions: tuple[int, ...]
 ) -> Subset:
-    """Each fresh text against itself with the subset perturbed."""
+    """The subset's drop, from each fresh sample with and without the subset perturbed."""
     columns = list(positions)
     masks = fresh.masks.copy()
     masks[:, columns] = False
-    gaps = fresh.values - sampler.score(masks, fresh.draws).values
-    # A control variate: the subset's own coins have a known mean, so their luck can be taken out.
-    gaps -= (fresh.masks[:, columns] - sampler.keep) @ singles.values[columns] / sampler.keep
+    gaps = fresh.values - perturber.score(masks, fresh.draws).values
+    # A control variate: how often the subset is kept has a known mean, so that noise is removed.
+    gaps -= (fresh.masks[:, columns] - perturber.keep) @ singles.values[columns] / perturber.keep
     return Subset(positions, float(gaps.mean()), float(gaps.std() / np.sqrt(len(gaps))), len(gaps))
 
 

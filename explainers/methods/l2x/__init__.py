@@ -34,21 +34,23 @@ _SUMMARY = (
 
 
 def _size_setting(default: int) -> int:
-    return setting(default, "Parts to select", "How many it picks.", (1, 2, 3, 5, 10), (1, 100))
+    return setting(
+        default, "Parts to select", "How many the selector picks.", (1, 2, 3, 5, 10), (1, 100)
+    )
 
 
 @dataclass(frozen=True)
-class TextSettings:
+class L2xSettings:
     n_features: int = _size_setting(5)
     n_samples: int = samples_setting(10_000, "The most reference instances that it learns from.")
 
 
 @dataclass(frozen=True)
-class TableSettings(TextSettings):
+class TableL2xSettings(L2xSettings):
     n_features: int = _size_setting(3)
 
 
-def run_on_text(game: Game[TextMasker], settings: TextSettings, seed: int) -> Finding:
+def run_on_text(game: Game[TextMasker], settings: L2xSettings, seed: int) -> Finding:
     if game.masker.corpus is None:
         raise InputError("L2X learns from a corpus: pass texts as `data`.")
     texts = list(game.masker.corpus.texts[: settings.n_samples])
@@ -58,13 +60,13 @@ def run_on_text(game: Game[TextMasker], settings: TextSettings, seed: int) -> Fi
         return _train(game, rows, len(vocabulary) + 1, outputs, settings, seed), vocabulary
 
     contents = "\0".join(texts).encode(errors="replace")
-    selector, vocabulary = _stored(game, texts, contents, (settings, seed), learn)
+    selector, vocabulary = _cached(game, texts, contents, (settings, seed), learn)
     parts = game.masker.parts
     own = np.array([vocabulary.get(word_key(part.label), 0) for part in parts])
     return _finding(parts, selector, own, settings.n_features, "word")
 
 
-def run_on_table(game: Game[TableMasker], settings: TableSettings, seed: int) -> Finding:
+def run_on_table(game: Game[TableMasker], settings: TableL2xSettings, seed: int) -> Finding:
     row, table = game.masker.row, game.masker.table
     values = table.values[: settings.n_samples]
 
@@ -72,15 +74,15 @@ def run_on_table(game: Game[TableMasker], settings: TableSettings, seed: int) ->
         return _train(game, *tokens.of_rows(table, values), outputs, settings, seed)
 
     contents = repr([(c.name, c.levels) for c in table.columns]).encode() + table.values.tobytes()
-    selector = _stored(game, row.frame(values), contents, (settings, seed), learn)
+    selector = _cached(game, row.frame(values), contents, (settings, seed), learn)
     own = tokens.of_rows(table, row.values[None])[0][0]
     return _finding(row.parts, selector, own, settings.n_features, "column")
 
 
-def _stored(
+def _cached(
     game: Game[Any], instances: Any, contents: bytes, how: object, learn: Callable[[Floats], Any]
 ) -> Any:
-    """What `learn` makes of the model's outputs. A model with no identity is known by those."""
+    """The result of `learn`, cached. Without a model id, the key is the model's predictions."""
     loading.require("L2X")
     if len(instances) < _FEWEST_INSTANCES:
         raise InputError(f"L2X needs at least {_FEWEST_INSTANCES} reference instances in `data`.")
@@ -96,7 +98,7 @@ def _stored(
 
 
 def _train(
-    game: Game[Any], rows: Ints, n_tokens: int, outputs: Floats, settings: TextSettings, seed: int
+    game: Game[Any], rows: Ints, n_tokens: int, outputs: Floats, settings: L2xSettings, seed: int
 ) -> networks.Selector:
     return networks.train(rows, n_tokens, outputs, settings.n_features, seed, game.report)
 
@@ -105,19 +107,22 @@ def _finding(
     parts: tuple[Part, ...], selector: networks.Selector, own: Ints, k: int, unit: str
 ) -> Finding:
     scores = selector.scores(own)
-    chances = softmax_link(scores) if len(scores) > 1 else np.ones(1)
+    probabilities = softmax_link(scores) if len(scores) > 1 else np.ones(1)
     notes = (
-        f"From {count(k, f'selected {unit}')}, L2X's own reader gives the model's class for "
-        f"{percent(selector.fidelity)} of {selector.held_out:,} held-out instances.",
-        "A weight says how surely a part is selected, not which class it speaks for. The choice "
-        "itself can signal the class to the reader, so a selected part need not move the model.",
+        f"From up to {count(k, f'selected {unit}')}, L2X's predictor recovers the model's most "
+        f"probable class for {percent(selector.fidelity)} of {selector.held_out:,} held-out "
+        "instances.",
+        "A weight says how likely a part is to be selected, not which class it supports. The "
+        "choice itself can signal the class, so a selected part need not affect the model.",
+        "One selector serves every instance, so its errors do not average out over instances. "
+        "Train it with other seeds before you trust a pattern.",
     )
     diagnostics = Diagnostics(
         selected=sorted(np.argsort(-scores, kind="stable")[:k].tolist()),
         fidelity=selector.fidelity,
         units="selection probability",
     )
-    attribution = Attribution(tuple(chances.tolist()), (0.0,) * len(parts), 0.0)
+    attribution = Attribution(tuple(probabilities.tolist()), (0.0,) * len(parts), 0.0)
     return Finding(parts, "estimated", attribution, notes=notes, diagnostics=diagnostics)
 
 
@@ -128,7 +133,7 @@ L2X = Method(
     summary=_SUMMARY,
     formula=r"\max_{\mathcal E} \; I(X_S; Y), \quad S \sim \mathcal E(X), \quad |S| = k",
     citation="Chen, Song, Wainwright and Jordan (2018), “Learning to Explain”",
-    settings=TextSettings,
+    settings=L2xSettings,
     run=run_on_text,
     predicted_class_only=True,
     low_budget_samples=1000,
@@ -136,6 +141,6 @@ L2X = Method(
     is_trained=True,
     requires=Capability.WORDS,
     variants=(
-        Variant(Capability.ROWS, TableSettings, run_on_table, _SUMMARY, low_budget_samples=1000),
+        Variant(Capability.ROWS, TableL2xSettings, run_on_table, _SUMMARY, low_budget_samples=1000),
     ),
 )

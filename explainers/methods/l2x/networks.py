@@ -18,8 +18,8 @@ _STEPS, _BATCH = 1200, 64
 _RATE, _DECAY = 0.005, 0.05
 _TEMPERATURE = 0.5
 _HELD_OUT = 0.15
-# The reader first learns from random selections. Else the selector settles before it can be told.
-_READER_ALONE = 200
+# The predictor first learns from random selections, so that the selector gets useful gradients.
+_WARM_UP_STEPS = 200
 
 
 @dataclass(frozen=True)
@@ -66,10 +66,10 @@ def train(
         progress(step / _STEPS)
         batch = torch.randint(held_out, len(rows), (_BATCH,), generator=random)
         some = rows[batch][:, : int((rows[batch] != PADDING).sum(dim=1).max())]
-        scores = _scores(weights, some) if step >= _READER_ALONE else -1e9 * (some == PADDING)
+        scores = _scores(weights, some) if step >= _WARM_UP_STEPS else -1e9 * (some == PADDING)
         uniform = torch.rand((k, *some.shape), generator=random).clamp(1e-9, 1 - 1e-7)
         relaxed = ((scores - (-uniform.log()).log()) / _TEMPERATURE).softmax(dim=2).amax(dim=0)
-        loss = torch.nn.functional.cross_entropy(_read(weights, some, relaxed), wanted[batch])
+        loss = torch.nn.functional.cross_entropy(_predict(weights, some, relaxed), wanted[batch])
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
@@ -77,7 +77,7 @@ def train(
         unseen = rows[:held_out]
         best = _scores(weights, unseen).topk(min(k, unseen.shape[1])).indices
         selection = torch.zeros(unseen.shape).scatter(1, best, 1.0) * (unseen != PADDING)
-        is_right = _read(weights, unseen, selection).argmax(1) == wanted[:held_out].argmax(1)
+        is_right = _predict(weights, unseen, selection).argmax(1) == wanted[:held_out].argmax(1)
     kept = {name: w.detach().numpy() for name, w in weights.items() if name.startswith("select")}
     return Selector(kept, float(is_right.double().mean()), held_out)
 
@@ -90,9 +90,9 @@ def _initial(n_tokens: int, n_classes: int, random: Any) -> Weights:
         "select part": (_WIDTH, _HIDDEN),
         "select context": (_WIDTH, _HIDDEN),
         "select out": (_HIDDEN, 1),
-        "read tokens": (n_tokens, _HIDDEN),
-        "read out": (_HIDDEN, n_classes),
-        "read bias": (1, n_classes),
+        "predict tokens": (n_tokens, _HIDDEN),
+        "predict out": (_HIDDEN, n_classes),
+        "predict bias": (1, n_classes),
     }
     return {
         name: (0.1 * torch.randn(shape, generator=random)).requires_grad_()
@@ -101,7 +101,7 @@ def _initial(n_tokens: int, n_classes: int, random: Any) -> Weights:
 
 
 def _scores(weights: Weights, tokens: Any) -> Any:
-    """Each part is judged by itself and by the mean of all the instance's parts."""
+    """Each part's score, from its own embedding and the mean embedding of the instance."""
     is_part = tokens != PADDING
     vectors = _look_up(weights["select tokens"], tokens) * is_part[..., None]
     context = vectors.sum(dim=1, keepdim=True) / is_part.sum(dim=1)[:, None, None]
@@ -109,9 +109,9 @@ def _scores(weights: Weights, tokens: Any) -> Any:
     return (hidden @ weights["select out"])[..., 0].masked_fill(~is_part, -1e9)
 
 
-def _read(weights: Weights, tokens: Any, selection: Any) -> Any:
-    hidden = (selection[:, None] @ _look_up(weights["read tokens"], tokens))[:, 0].relu()
-    return hidden @ weights["read out"] + weights["read bias"]
+def _predict(weights: Weights, tokens: Any, selection: Any) -> Any:
+    hidden = (selection[:, None] @ _look_up(weights["predict tokens"], tokens))[:, 0].relu()
+    return hidden @ weights["predict out"] + weights["predict bias"]
 
 
 def _look_up(table: Any, tokens: Any) -> Any:

@@ -7,18 +7,19 @@ import numpy as np
 
 from explainers.core.arrays import Floats, Ints
 from explainers.maskers.table import MISSING, Table
-from explainers.maskers.tokens import WORD, word_key
+from explainers.maskers.tokens import EMOTICON, WORD, word_key
 
 PADDING = -1
 
 _MOST_WORDS = 10_000
-_WORDS_A_TEXT = 150
+_WORDS_PER_TEXT = 150
 _BINS = 12
 
 
 def of_texts(texts: Sequence[str]) -> tuple[Ints, dict[str, int]]:
     """A padded row of each text's distinct words, and the vocabulary."""
-    bags = [list(dict.fromkeys(WORD.findall(word_key(text))))[:_WORDS_A_TEXT] for text in texts]
+    found = (EMOTICON.findall(text) + WORD.findall(text) for text in map(word_key, texts))
+    bags = [list(dict.fromkeys(words))[:_WORDS_PER_TEXT] for words in found]
     common = Counter(word for bag in bags for word in bag).most_common(_MOST_WORDS)
     vocabulary = {word: number for number, (word, n) in enumerate(common, start=1) if n > 1}
     rows = np.full((len(bags), max(1, *map(len, bags))), PADDING)

@@ -1,9 +1,9 @@
 """A control variate for LIME: the part of the outputs that is noise to a linear fit.
 
-Most models bend along few directions. So we fit a polynomial in three numbers of a mask: the share
-that it keeps, its linear fit `u`, and a second weighted sum `v` that interacts with `u`. LIME's
-limit for that polynomial is known exactly. Less that limit, it has a limit of zero, and taking it
-from the outputs removes noise without moving the answer.
+Most models are non-linear along only a few directions. So we fit a polynomial in three features of
+a mask: the share that it keeps, its linear fit `u`, and a weighted sum `v` that interacts with `u`.
+LIME's limit for that polynomial is known exactly. The polynomial minus that linear limit has a
+limit of zero, so subtracting it from the outputs removes noise without changing the answer.
 """
 
 from typing import NamedTuple
@@ -16,13 +16,13 @@ from explainers.methods.lime import subset_moments
 from explainers.methods.regression import normal_equations, ridge_inverse
 
 # Each term as its powers of u, of v and of the share kept.
-_BENDS = [(p, 0, a) for p in range(6) for a in range(7 - p) if p + a > 1]
-_CROSSINGS = [(p, 1, a) for p in range(3) for a in range(3) if p + a] + [(0, 2, 0)]
-_TERMS = np.array(_BENDS + _CROSSINGS)
+_POWERS_OF_U = [(p, 0, a) for p in range(6) for a in range(7 - p) if p + a > 1]
+_TERMS_WITH_V = [(p, 1, a) for p in range(3) for a in range(3) if p + a] + [(0, 2, 0)]
+_TERMS = np.array(_POWERS_OF_U + _TERMS_WITH_V)
 
-# Each half of the samples must outnumber what is fitted to it so many times.
-_SAMPLES_A_TERM = 2
-# Against a term's own size. It keeps nearly equal terms from growing large and cancelling.
+# Each half of the samples needs this many effective samples for each fitted coefficient.
+_SAMPLES_PER_TERM = 2
+# A ridge, relative to each term's size, so that similar terms do not grow large and cancel.
 _DAMPING = 1e-6
 
 
@@ -44,13 +44,13 @@ class Polynomial(NamedTuple):
 
 def is_possible(weights: Floats, n_parts: int) -> bool:
     effective = weights.sum() ** 2 / max(float(weights @ weights), 1e-300)
-    return bool(effective / 2 >= _SAMPLES_A_TERM * (n_parts + len(_TERMS)))
+    return bool(effective / 2 >= _SAMPLES_PER_TERM * (n_parts + len(_TERMS)))
 
 
 def noise(masks: Masks, outputs: Floats, weights: Floats, by_size: Floats) -> Floats:
-    """What to take from each output. In the limit, samples that keep k parts weigh `by_size[k]`.
+    """What to subtract from each output. `by_size[k]` is the weight of masks that keep k parts.
 
-    Each half of the samples gets the polynomial of the other, so that none has fitted itself.
+    Each half of the samples gets the polynomial of the other, so that neither is overfitted.
     """
     outputs = outputs - outputs[0]
     control = np.empty(len(masks))
@@ -63,8 +63,8 @@ def noise(masks: Masks, outputs: Floats, weights: Floats, by_size: Floats) -> Fl
     # Where the polynomial predicts little, as for a forest, little of it is used.
     unexplained = _Line(masks, weights).residuals(control[:, None])[:, 0]
     energy = weights @ unexplained**2
-    trust = float(np.clip((weights * unexplained) @ outputs / (energy or 1.0), 0, 1))
-    return trust * control
+    shrinkage = float(np.clip((weights * unexplained) @ outputs / (energy or 1.0), 0, 1))
+    return shrinkage * control
 
 
 class _Line:
@@ -86,13 +86,13 @@ def _fitted(masks: Masks, outputs: Floats, weights: Floats) -> Polynomial:
     share = weights / weights.sum()
 
     def direction(towards: Floats) -> Floats:
-        """The linear fit of this, blind to the number kept, and with a spread of 1."""
+        """The slopes of a linear fit to this, centred, and scaled to give a variance of 1."""
         slopes = line.slopes(towards[:, None])[:-1, 0]
         slopes -= slopes.mean()
         return slopes / (np.sqrt(share @ (masks @ slopes) ** 2) or 1.0)
 
     def coefficients(terms: Floats) -> tuple[Floats, Floats]:
-        """Those of these terms when they are fitted beside the line, and what is then left."""
+        """The terms' coefficients in a fit together with the masks, and its residuals."""
         both = line.residuals(np.column_stack([terms, outputs]))
         gram = both.T @ (share[:, None] * both)
         damping = np.diag(_DAMPING * share @ terms**2 + 1e-30)
@@ -103,7 +103,7 @@ def _fitted(masks: Masks, outputs: Floats, weights: Floats) -> Polynomial:
     shares = (np.arange(d + 1) - centre) / (np.sqrt(share @ (kept - centre) ** 2) or 1.0)
     u = direction(outputs)
     draft = Polynomial(np.column_stack([u, u]), shares, np.zeros(len(_TERMS)))
-    left = coefficients(draft.terms(masks)[:, : len(_BENDS)])[1]
+    left = coefficients(draft.terms(masks)[:, : len(_POWERS_OF_U)])[1]
     draft = draft._replace(directions=np.column_stack([u, direction(left * (masks @ u))]))
     return draft._replace(coefficients=coefficients(draft.terms(masks))[0])
 
@@ -112,14 +112,14 @@ def _limit(polynomial: Polynomial, by_size: Floats) -> Floats:
     """LIME's slopes and intercept for the polynomial, from infinitely many samples."""
     d = len(polynomial.directions)
     u_powers, v_powers, share_powers = _TERMS.T
-    chances = subset_moments.chances_of_keeping(d, u_powers.max() + 1)
+    probabilities = subset_moments.keep_probabilities(d, u_powers.max() + 1)
     overall, with_each = subset_moments.expansions(polynomial.directions, u_powers, v_powers)
     factors = polynomial.coefficients * polynomial.shares[:, None] ** share_powers
-    weighed = (by_size[:, None] * chances).T @ factors
+    weighted = (by_size[:, None] * probabilities).T @ factors
     moments = np.append(
-        np.einsum("jmt,mt->j", with_each, weighed[1:]), np.vdot(overall, weighed[:-1])
+        np.einsum("jmt,mt->j", with_each, weighted[1:]), np.vdot(overall, weighted[:-1])
     )
-    none, one, two = by_size @ chances[:, :3]
+    none, one, two = by_size @ probabilities[:, :3]
     gram = np.full((d + 1, d + 1), two) + (one - two) * np.eye(d + 1)
     gram[-1], gram[:, -1], gram[-1, -1] = one, one, none
     return np.asarray(ridge_inverse(gram, 0.0) @ moments)

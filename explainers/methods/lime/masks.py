@@ -22,11 +22,16 @@ from explainers.game.samplers import lime_sampler
 from explainers.maskers.base import Masker
 from explainers.maskers.sampling import distinct, fingerprints, n_kept
 from explainers.methods.lime import control
-from explainers.methods.lime.surrogate import FitSettings, Samples, fit_exactly, fit_surrogate
+from explainers.methods.lime.surrogate import (
+    FitSettings,
+    WeightedSamples,
+    fit_exactly,
+    fit_surrogate,
+)
 
 _LEAST_WEIGHT = 1e-10
-# On so few parts, enough samples repeat for the fit to gain by merging them.
-_MANY_REPEATS = 20
+# Up to this many parts, samples repeat so often that merging them speeds up the fit.
+_MERGE_UP_TO = 20
 
 
 @dataclass(frozen=True)
@@ -42,8 +47,8 @@ class LimeSettings(FitSettings):
     estimator: str = setting(
         "published",
         "Estimator",
-        "Ours lands closer to the limit for the same model calls, by a control variate or by "
-        "scoring every combination. It uses no ridge.",
+        "The controlled estimator usually has less sampling error for the same model calls. It "
+        "uses a control variate, or evaluates every combination, and has no ridge.",
         ("published", "controlled"),
     )
 
@@ -65,7 +70,8 @@ def run_on_masks(game: Game[Masker], settings: LimeSettings, seed: int) -> Findi
         return found
     found = _published(game, settings, seed)
     note = (
-        "Too few samples count at this bandwidth for our estimator, so this is the published fit."
+        "At this bandwidth the effective sample size is too small for the controlled estimator, "
+        "so this is the published fit."
     )
     return found.with_more(Diagnostics(instead={"estimator": "published"}), note)
 
@@ -80,11 +86,11 @@ def _published(game: Game[Masker], settings: LimeSettings, seed: int) -> Finding
     masker = game.masker
     masks = with_instance(_draw(masker, settings, seed))
     copies = None
-    if masker.size <= _MANY_REPEATS:
+    if masker.size <= _MERGE_UP_TO:
         firsts, which = distinct(fingerprints(masks))
         masks, copies = masks.take(firsts, axis=0), np.bincount(which) * 1.0
     outputs = game.evaluate(masks).on(settings.scale)
-    samples = Samples(masks, outputs, kernel(masks, settings.bandwidth), copies)
+    samples = WeightedSamples(masks, outputs, kernel(masks, settings.bandwidth), copies)
     return fit_surrogate(masker.parts, samples, settings, masker.unit)
 
 
@@ -99,28 +105,32 @@ def _controlled(game: Game[Masker], settings: LimeSettings, seed: int) -> Findin
     by_size = lime_sampler(masker).size_probabilities(masker.size) * _kernel_by_size(
         masker.size, settings.bandwidth
     )
-    samples = Samples(
+    samples = WeightedSamples(
         masks, outputs, weights, noise=control.noise(masks, outputs, weights, by_size)
     )
     return fit_surrogate(masker.parts, samples, settings, masker.unit)
 
 
 def _enumerated(game: Game[Masker], settings: LimeSettings, seed: int) -> Finding | None:
-    """The limit itself, where scoring every mask costs no more than the samples."""
+    """The exact limit, for when there are no more masks than samples."""
     masker, d = game.masker, game.masker.size
     masks = every_mask(d)
-    chances = lime_sampler(masker).size_probabilities(d) / [
+    probabilities = lime_sampler(masker).size_probabilities(d) / [
         math.comb(d, kept) for kept in range(d + 1)
     ]
-    weights = _relative(chances.take(n_kept(masks)) * kernel(masks, settings.bandwidth), masks)
+    weights = _relative(
+        probabilities.take(n_kept(masks)) * kernel(masks, settings.bandwidth), masks
+    )
     if weights is None:
         return None
     outputs = game.evaluate(masks).on(settings.scale)
-    return fit_exactly(masker.parts, Samples(masks, outputs, weights), settings, masker.unit)
+    return fit_exactly(
+        masker.parts, WeightedSamples(masks, outputs, weights), settings, masker.unit
+    )
 
 
 def _relative(weights: Floats, masks: Masks) -> Floats | None:
-    """Weights of at most 1; or None if they all fall on one size, which leaves the fit open."""
+    """Weights scaled to at most 1. None if all are on masks of one size, where no fit is unique."""
     sizes = n_kept(masks)[weights > _LEAST_WEIGHT * weights.max()]
     return weights / weights.max() if len(sizes) and sizes.min() < sizes.max() else None
 
@@ -143,7 +153,7 @@ def _single_part(game: Game[Masker], settings: LimeSettings) -> Finding:
     """Only two inputs exist, so there is nothing to sample."""
     both, unit = np.array([[True], [False]]), game.masker.unit
     whole, empty = game.evaluate(both).on(settings.scale).tolist()
-    note = f"With one distinct {unit}, its weight is exactly the output with it less that without."
+    note = f"With one distinct {unit}, its weight is the output with it minus the output without."
     if whole == empty:
         note = f"The weight is zero: the model gives the same output with and without this {unit}."
     attribution = Attribution((whole - empty,), (0.0,), empty)

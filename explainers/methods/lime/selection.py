@@ -29,7 +29,7 @@ def select(masks: Masks, outputs: Floats, weights: Floats, way: str, most: int) 
 
 
 def _forward(covariance: Floats, with_output: Floats, most: int) -> Ints:
-    """Add the word that raises R² most, then take its share out of all the others."""
+    """Add the word that raises R² most, then regress it out of all the others."""
     floor = 1e-12 * covariance.diagonal().max()
     chosen: list[int] = []
     for _ in range(min(most, len(covariance))):

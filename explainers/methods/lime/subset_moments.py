@@ -1,8 +1,8 @@
 """Exact moments of two weighted sums, u and v, over the uniform subsets of each size.
 
 Write exp(s u + r v) as the product over parts of (1 + z_i e_i), with e_i = exp(s u_i + r v_i) - 1.
-Any m given parts are all kept with a chance that depends on the size alone. So the product's mean
-is the sum over m of that chance times the m-th elementary symmetric polynomial of the e_i.
+The probability that m given parts are all kept depends only on the size. So the product's mean is
+the sum over m of that probability times the m-th elementary symmetric polynomial of the e_i.
 Each e_i is held as its power series in s and r.
 """
 
@@ -13,18 +13,18 @@ import numpy as np
 from explainers.core.arrays import Floats, Ints
 
 
-def chances_of_keeping(n_parts: int, most: int) -> Floats:
-    """For each size of subset and each m up to `most`, the chance that it holds m given parts."""
+def keep_probabilities(n_parts: int, most: int) -> Floats:
+    """For each subset size and each m up to `most`, the probability of holding m given parts."""
     size, m = np.arange(n_parts + 1)[:, None], np.arange(most)
     steps = np.maximum(size - m, 0) / np.maximum(n_parts - m, 1)
     return np.column_stack([np.ones(n_parts + 1), steps.cumprod(axis=1)])
 
 
 def expansions(directions: Floats, u_powers: Ints, v_powers: Ints) -> tuple[Floats, Floats]:
-    """Coefficients, by m and by term, of the chances of keeping m parts.
+    """Coefficients, by m and by term, of the probabilities of keeping m parts.
 
     The first array gives the mean of each term u^p v^q. The second has a row for each part, and
-    with the chances of keeping m + 1 gives the mean of that part's indicator times the term.
+    with those of keeping m + 1 gives the mean of that part's indicator times the term.
     """
     shape = int(u_powers.max()) + 1, int(v_powers.max()) + 1
     p, q = np.indices(shape).reshape(2, -1)

@@ -14,13 +14,13 @@ from explainers.core.settings import samples_setting, scale_setting, setting
 from explainers.methods import regression
 from explainers.methods.lime.selection import select
 
-# Below this many effective samples a part, the standard errors themselves are rough.
-_SAMPLES_A_PART = 3
+# With fewer effective samples per part than this, the standard errors themselves are rough.
+_SAMPLES_PER_PART = 3
 
 
 @dataclass(frozen=True)
 class FitSettings:
-    n_samples: int = samples_setting(5000, "How many perturbed instances are scored.")
+    n_samples: int = samples_setting(5000, "How many perturbed instances are evaluated.")
     scale: str = scale_setting()
     ridge: float = setting(
         1.0, "Ridge", "The penalty that pulls weights to zero.", (0.0, 0.1, 1.0, 10.0), (0, 1e9)
@@ -28,7 +28,7 @@ class FitSettings:
     selection: str = setting(
         "none",
         "Feature selection",
-        "Refit on a few chosen parts. This moves their weights away from theory's.",
+        "Refit on a few chosen parts. This moves their weights away from what theory expects.",
         ("none", "auto", "forward", "highest", "lasso"),
     )
     n_features: int = setting(
@@ -39,7 +39,7 @@ class FitSettings:
     )
 
 
-class Samples(NamedTuple):
+class WeightedSamples(NamedTuple):
     """Each row stands for `copies` equal samples. `noise` is a control variate for the outputs."""
 
     masks: Masks
@@ -54,7 +54,7 @@ class Samples(NamedTuple):
 
 
 def fit_surrogate(
-    parts: tuple[Part, ...], samples: Samples, settings: FitSettings, unit: str
+    parts: tuple[Part, ...], samples: WeightedSamples, settings: FitSettings, unit: str
 ) -> Finding:
     """The linear model of these samples, with notes on how far to trust it. `unit` names a part."""
     attribution, diagnostics = _fit(samples, settings)
@@ -62,9 +62,9 @@ def fit_surrogate(
     effective = float(totals.sum() ** 2 / (totals @ samples.weights))
     n_fitted = len(attribution.values if diagnostics.selected is None else diagnostics.selected)
     notes = _if_constant(samples.outputs, unit)
-    if not notes and effective < _SAMPLES_A_PART * n_fitted:
+    if not notes and effective < _SAMPLES_PER_PART * n_fitted:
         notes = (
-            f"The samples count as about {effective:,.0f} for {count(n_fitted, unit)}, so "
+            f"The effective sample size is about {effective:,.0f} for {count(n_fitted, unit)}, so "
             "the weights and their errors are rough. Use more samples or a wider bandwidth.",
         )
     diagnostics |= Diagnostics(effective_samples=effective)
@@ -72,16 +72,16 @@ def fit_surrogate(
 
 
 def fit_exactly(
-    parts: tuple[Part, ...], samples: Samples, settings: FitSettings, unit: str
+    parts: tuple[Part, ...], samples: WeightedSamples, settings: FitSettings, unit: str
 ) -> Finding:
-    """The linear model of every mask, each weighed by its chance as well as by the kernel."""
+    """The linear model of every mask, each weighted by its probability times the kernel."""
     attribution, diagnostics = _fit(samples, settings)
     exact = dataclasses.replace(attribution, errors=(0.0,) * len(parts))
     notes = _if_constant(samples.outputs, unit)
     return Finding(parts, "exact", exact, notes=notes, diagnostics=diagnostics)
 
 
-def _fit(samples: Samples, settings: FitSettings) -> tuple[Attribution, Diagnostics]:
+def _fit(samples: WeightedSamples, settings: FitSettings) -> tuple[Attribution, Diagnostics]:
     masks, outputs, noise = samples.masks, samples.outputs, samples.noise
     targets, weights = outputs - noise, samples.total_weights
     chosen = select(masks, targets, weights, settings.selection, settings.n_features)
@@ -92,7 +92,7 @@ def _fit(samples: Samples, settings: FitSettings) -> tuple[Attribution, Diagnost
     shifted = outputs - outputs[0]
     spread = weights @ (shifted - weights @ shifted / weights.sum()) ** 2
     diagnostics = Diagnostics(
-        r_squared=1 - float(weights @ (fit.misses + noise) ** 2 / spread) if spread else 1.0,
+        r_squared=1 - float(weights @ (fit.residuals + noise) ** 2 / spread) if spread else 1.0,
         local_prediction=fit.intercept + float(fit.values.sum()),
     )
     if settings.selection != "none":
@@ -104,6 +104,9 @@ def _if_constant(outputs: Floats, unit: str) -> tuple[str, ...]:
     if outputs.min() < outputs.max():
         return ()
     return (
-        f"Every weight is zero: the model gave the same output whichever {unit}s were changed. "
-        f"It may be constant, or know none of these {unit}s.",
+        "Every weight is zero: the output was the same for every sample. The prediction may rest "
+        f"on something other than these {unit}s, or on a change that no sample made.",
     )
+
+
+Samples = WeightedSamples

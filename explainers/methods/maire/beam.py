@@ -1,4 +1,4 @@
-"""An exact count of many boxes: each condition is a bitset over the rows, and a beam joins them."""
+"""A beam search over boxes. Each condition is a bitset over the rows, so counts are fast."""
 
 from typing import NamedTuple
 
@@ -11,10 +11,10 @@ from explainers.methods.maire.goal import BoxGoal
 _CUTS = 24
 _MOST_ROWS = 40_000
 _DEEPEST = 8
-# A box that is not precise yet is judged by its hits less so many times its misses. Low prices
-# favour wide boxes and high ones pure boxes, and the beam keeps some of each.
-_PRICES = (1.5, 3, 6, 12, 25)
-_KEPT_AT_EACH_PRICE = 5
+# A box that is not precise yet scores its same-class rows minus a penalty for each other row. Low
+# penalties favour wide boxes and high ones pure boxes, and the beam keeps some of each.
+_PENALTIES = (1.5, 3, 6, 12, 25)
+_KEPT_PER_PENALTY = 5
 _FINALISTS = 3
 
 
@@ -24,7 +24,7 @@ class _Node(NamedTuple):
 
 
 class _Bitsets:
-    """The rows that each face holds. Hits come first and misses after, so one pass counts both."""
+    """The rows that meet each condition. Same-class rows come first, so one pass counts both."""
 
     def __init__(self, goal: BoxGoal, intervals: list[Interval]) -> None:
         self.intervals = intervals
@@ -39,12 +39,12 @@ class _Bitsets:
         self._weight = len(goal.same_class) / len(same_class)
 
     def count(self, sets: Bits) -> Floats:
-        """The hits and the misses of each set, scaled up to all the search rows."""
+        """The same-class rows and the other rows in each set, scaled up to all the search rows."""
         counts = np.add.reduceat(np.bitwise_count(sets), [0, self._split], axis=1, dtype=np.int32)
         return np.asarray(counts.T * self._weight)
 
     def child(self, beam: list[_Node], index: int) -> _Node:
-        """`index` runs over the beam's nodes, and for each over the faces."""
+        """`index` runs over the beam's nodes, and for each over the conditions."""
         parent, interval = divmod(index, len(self.intervals))
         box, inside = beam[parent]
         return _Node(
@@ -53,7 +53,7 @@ class _Bitsets:
 
 
 def search(goal: BoxGoal) -> list[Box]:
-    """The few best boxes that it meets."""
+    """The few best boxes that the search finds."""
     row = goal.row
     intervals = [
         f for j in range(row.size) for f in intervals_around(row, j, fine_cuts(row, j, _CUTS))
@@ -83,13 +83,13 @@ def search(goal: BoxGoal) -> list[Box]:
 def _next_beam(same_class: Floats, misses: Floats, is_hopeful: Masks) -> list[int]:
     # Boxes with equal counts are nearly always the same rows, reached in another order.
     chosen: dict[tuple[float, float], int] = {}
-    for price in _PRICES:
+    for penalty in _PENALTIES:
         best = _top(
-            np.where(is_hopeful, same_class - price * misses, -np.inf), 8 * _KEPT_AT_EACH_PRICE
+            np.where(is_hopeful, same_class - penalty * misses, -np.inf), 8 * _KEPT_PER_PENALTY
         )
         by_counts = {(same_class[i], misses[i]): i for i in best if is_hopeful[i]}
         new = [(counts, index) for counts, index in by_counts.items() if counts not in chosen]
-        chosen.update(new[:_KEPT_AT_EACH_PRICE])
+        chosen.update(new[:_KEPT_PER_PENALTY])
     return list(chosen.values())
 
 

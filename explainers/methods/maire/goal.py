@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from explainers.core.arrays import Floats, Masks
-from explainers.maskers.boxes import Box
-from explainers.maskers.boxes import hits_needed as hits_needed
+from explainers.maskers.boxes import Box, hits_needed
 from explainers.maskers.table import Row
 
 
@@ -25,9 +24,9 @@ class BoxGoal:
     margin: float
     longest: int
 
-    def merit(self, n_inside: ArrayLike, n_hits: ArrayLike) -> Floats:
-        """A precise box scores its rows. Any other scores under 1, by how near it comes."""
-        n, k = np.asarray(n_inside, dtype=float), np.asarray(n_hits, dtype=float)
+    def merit(self, n_inside: ArrayLike, n_same_class: ArrayLike) -> Floats:
+        """A precise box scores its number of rows. Any other scores just under its precision."""
+        n, k = np.asarray(n_inside, dtype=float), np.asarray(n_same_class, dtype=float)
         needed = hits_needed(n, self.threshold, self.margin, self.row.table)
         return np.where((k >= needed - 1e-9) & (n > 0), n, k / (n + 2))
 

@@ -15,14 +15,14 @@ NO, YES = 1 / 3, 2 / 3
 _LEAST, _OUTSIDE = 0.001, -1.0
 
 
-class Effort(NamedTuple):
+class Budget(NamedTuple):
     n_rows: int
     steps: int
     rate: float
 
 
-def run_adam(goal: BoxGoal, effort: Effort, lambda1: float, lambda2: float) -> smooth.Run:
-    row, (n_rows, steps, rate) = goal.row, effort
+def run_adam(goal: BoxGoal, budget: Budget, lambda1: float, lambda2: float) -> smooth.Run:
+    row, (n_rows, steps, rate) = goal.row, budget
     rows = np.vstack([row.values, row.table.search[:n_rows]]).T
     scaled = np.array([_scaled(row, j, values) for j, values in enumerate(rows)], dtype=np.float32)
     return smooth.optimise(
@@ -38,12 +38,12 @@ def run_adam(goal: BoxGoal, effort: Effort, lambda1: float, lambda2: float) -> s
 
 
 def box_of(row: Row, run: smooth.Run) -> Box:
-    """The best iterate, or the first if none was precise. Ends move in to values that occur."""
+    """The best iterate, or the first if none is precise. Its ends move to cuts in the data."""
     lower, upper = run.boxes[run.best or 0]
     intervals: list[Interval] = []
     for j in range(row.size):
         if not row.has_range(j):
-            intervals += [own_value(row, j)] * bool(lower[j] >= NO)
+            intervals += [own_value(row, j)] if lower[j] >= NO else []
             continue
         values, own = row.table.present(j), row.values[j]
         scaled = _scaled(row, j, values)

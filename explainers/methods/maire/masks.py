@@ -1,6 +1,7 @@
 """MAIRE with one Boolean attribute for each distinct word or superpixel: greedy elimination.
 
-A rule of k words holds only 2^-k of a fixed sample, so each is tried on rows drawn inside it.
+Few samples of a fixed set would keep all the words of a long rule, so each rule is measured on
+samples that are drawn to keep them.
 """
 
 from bisect import bisect_left
@@ -21,7 +22,7 @@ from explainers.game.game import Game
 from explainers.game.replacements import perturbation_of
 from explainers.maskers.base import Masker
 from explainers.maskers.word_rules import corpus_diagnostics, word_rule
-from explainers.methods.anchors.certified import pool_samples
+from explainers.methods.anchors.certified import ranking_samples
 from explainers.methods.maire import gradient, smooth
 from explainers.methods.rules.certificate import measure
 from explainers.methods.rules.precision import MaskPrecision
@@ -32,7 +33,7 @@ _STEP_SAMPLES = 200
 _ONE_BY_ONE = 8
 _STEP_CELLS = 4_000_000
 _ASCENT_CELLS = 20_000
-# The search clears the threshold by this share of what is left to 1.
+# The search aims this share of the way from the threshold to 1, so that the rule holds up.
 _HEADROOM = 0.25
 
 
@@ -44,24 +45,24 @@ class MaskMaireSettings:
     search: str = setting(
         "regression",
         "Search",
-        "Ours eliminates most parts in bulk, along a regression. The published one starts from "
-        "the gradient ascent's box, and tries every part at each step.",
+        "The regression search ranks the parts and eliminates most of them at once. The published "
+        "one starts from the gradient ascent's box, and tries every part at each step.",
         ("regression", "published"),
     )
-    n_samples: int = samples_setting(4000, "How many unseen samples measure the rule.")
+    n_samples: int = samples_setting(4000, "How many fresh samples measure the rule.")
 
 
 def run_on_masks(game: Game[Masker], settings: MaskMaireSettings, seed: int) -> Finding:
     perturbation = perturbation_of(game.masker, "maire", settings)
     estimator = MaskPrecision(game, perturbation, seed, settings.n_samples)
     is_published = settings.search == "published"
-    aim = settings.threshold + (not is_published) * _HEADROOM * (1 - settings.threshold)
-    n_pool = pool_samples(settings.n_samples)
+    aim = settings.threshold + (0 if is_published else _HEADROOM * (1 - settings.threshold))
+    n_ranking = ranking_samples(settings.n_samples)
     n_search = estimator.estimate_samples if estimator.is_low_budget else _SEARCH_SAMPLES
     if is_published:
-        ranking = _by_ascent(estimator, settings.threshold, n_pool)
+        ranking = _by_ascent(estimator, settings.threshold, n_ranking)
     else:
-        ranking = _by_regression(estimator, n_pool)
+        ranking = _by_regression(estimator, n_ranking)
 
     def passes(length: int) -> bool:
         words = ranking[:length]
@@ -112,7 +113,7 @@ def _eliminate(estimator: MaskPrecision, words: list[int]) -> list[int]:
         )
         batch = estimator.run(masks.reshape(-1, estimator.size), "one by one")
         rates, margins = (a.reshape(-1, n).mean(axis=1) for a in (batch.same_class, batch.margins))
-        # A difference of a sample or two is noise, so the margin settles it.
+        # A difference of a sample or two is noise, so the model's margin breaks the tie.
         order = np.lexsort((-margins, rates < rates.max() - 2 / most))
         removed += [words[index] for index in order[: max(1, len(words) // (2 * _ONE_BY_ONE))]]
         words = sorted(set(words).difference(removed))

@@ -1,4 +1,4 @@
-"""Improving a box by exact counts: dropping conditions, moving faces, and rounding their ends."""
+"""Improving a box by exact counts: dropping conditions, and moving and rounding their ends."""
 
 import dataclasses
 
@@ -37,7 +37,7 @@ def eliminate(goal: BoxGoal, box: Box) -> Box:
 
 
 def move_ends(goal: BoxGoal, box: Box) -> Box:
-    """Move each face in turn to its best place, and add one if there is room, while that helps."""
+    """Move each condition's ends to their best place, or add a condition, while that helps."""
     row, merit = goal.row, goal.merit_of(box)
     for _ in range(_SWEEPS):
         before = merit

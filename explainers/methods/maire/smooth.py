@@ -1,4 +1,4 @@
-"""The paper's smooth stand-ins for coverage and precision, and its optimiser.
+"""The paper's smooth approximations of coverage and precision, and its optimiser.
 
 Rows are scaled to [0, 1] and given attribute by attribute. A box is its lower and its upper ends.
 """
@@ -14,7 +14,7 @@ _DECAYS = 0.9, 0.999
 
 
 @dataclass(frozen=True)
-class Constants:
+class SmoothingConstants:
     c1: float = 0.4
     c2: float = 15.0
     c_l: float = 0.02
@@ -27,12 +27,12 @@ class Constants:
         return value, self.c1 * self.c2 / 4 * (1 - tanh * tanh)
 
 
-PAPER = Constants()
+PAPER = SmoothingConstants()
 
 
 @dataclass(frozen=True)
 class Measures:
-    """Exact and smooth figures of a box. The gradients are shaped like the box."""
+    """Exact and smooth measures of a box. The gradients are shaped like the box."""
 
     coverage: float
     precision: float
@@ -42,7 +42,9 @@ class Measures:
     precision_gradient: Floats
 
 
-def measure(box: Floats, rows: Floats, same_class: Masks, constants: Constants = PAPER) -> Measures:
+def measure(
+    box: Floats, rows: Floats, same_class: Masks, constants: SmoothingConstants = PAPER
+) -> Measures:
     """An empty box has precision 0."""
     lower, upper = box.astype(rows.dtype)[:, :, None]
     over, under = rows - lower, upper - rows
@@ -82,10 +84,10 @@ def optimise(
     rate: float = 0.01,
     lambda1: float = 10.0,
     lambda2: float = 5.0,
-    constants: Constants = PAPER,
+    constants: SmoothingConstants = PAPER,
 ) -> Run:
     """Adam on smooth coverage, plus smooth precision while the exact one is short of the threshold,
-    less lambda2 times how far the query lies outside. With lambda2 = 0 it may be left behind.
+    minus lambda2 times how far the query lies outside. With lambda2 = 0 it may be left behind.
     """
     box = np.clip([query - _START, query + _START], 0, 1)
     first, second = np.zeros((2, *box.shape))
@@ -100,7 +102,7 @@ def optimise(
             best, widest = len(boxes), now.coverage
         boxes.append(box)
         measures.append(now)
-        # An empty box has no precision to mend. Chasing the smooth one would turn it inside out.
+        # An empty box has no precision. Following the smooth one would make its ends cross.
         shortfall = 1 + np.sign(threshold - now.precision) if now.coverage else 0
         gradient = (
             now.coverage_gradient

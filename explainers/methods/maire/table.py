@@ -6,15 +6,16 @@ from explainers.core.diagnostics import Diagnostics
 from explainers.core.results import Finding
 from explainers.core.settings import conditions_setting, setting, threshold_setting
 from explainers.game.game import Game
+from explainers.game.unread import row_as_read
 from explainers.maskers.boxes import Box, search_counts
 from explainers.maskers.table import TableMasker
 from explainers.methods.maire import beam, gradient, polish
 from explainers.methods.maire.goal import BoxGoal
 from explainers.methods.rules.boxes import maire_finding
 
-PUBLISHED_RUN = gradient.Effort(n_rows=2000, steps=2500, rate=0.01)
+PUBLISHED_RUN = gradient.Budget(n_rows=2000, steps=2500, rate=0.01)
 # Beside the exact search Adam only has to propose a start, so it gets less time.
-_SHORT_RUN = gradient.Effort(n_rows=500, steps=250, rate=0.02)
+_SHORT_RUN = gradient.Budget(n_rows=500, steps=250, rate=0.02)
 
 
 @dataclass(frozen=True)
@@ -24,14 +25,15 @@ class MaireSettings:
     search: str = setting(
         "exact",
         "Search",
-        "Ours adds an exact search and exact moves of each face to the paper's gradient ascent.",
+        "The published search is the paper's gradient ascent. The exact one adds a beam search "
+        "that counts rows, and moves each end to its best place.",
         ("exact", "published"),
     )
     margin: float = setting(
         1.8,
         "Margin",
-        "By how many standard errors our search clears the threshold, so that the rule holds up "
-        "on unseen rows.",
+        "By how many standard errors the exact search clears the threshold, so that the rule "
+        "holds up on unseen rows.",
         (0.0, 1.0, 1.8, 3.0),
         (0, 10),
     )
@@ -39,12 +41,16 @@ class MaireSettings:
         10.0, "λ₁", "The weight of precision in the ascent.", (1.0, 5.0, 10.0, 20.0), (0, 1000)
     )
     lambda2: float = setting(
-        5.0, "λ₂", "The price of leaving the row outside.", (1.0, 5.0, 10.0, 20.0), (0.01, 1000)
+        5.0,
+        "λ₂",
+        "The penalty for leaving the row outside the box.",
+        (1.0, 5.0, 10.0, 20.0),
+        (0.01, 1000),
     )
 
 
 def run_on_rows(game: Game[TableMasker], settings: MaireSettings, seed: int) -> Finding:
-    row = game.masker.row
+    row = row_as_read(game)
     is_published = settings.search == "published"
     goal = BoxGoal(
         row,

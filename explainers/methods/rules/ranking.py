@@ -11,14 +11,14 @@ from explainers.methods.rules.precision import Batch, MaskPrecision
 _RIDGE = 1.0
 _KNOCK_OUT_BLOCK = 1024
 _LATEST_BATCHES = 8
-_FEWEST_TELLING_SAMPLES = 30
+_FEWEST_INFORMATIVE_SAMPLES = 30
 
 
 class MarginRegression:
-    """A ridge regression of the model's margin on the masks, started from single knock-outs.
+    """A ridge regression of the model's margin on the masks, with single knock-outs as its prior.
 
-    The knock-outs show what a rare conjunction needs when no sample meets it, and they carry a
-    long text, which has more positions than the search has samples.
+    A knock-out hides one position alone. Knock-outs find the words of a conjunction that no random
+    sample meets, and rank a long text that has more positions than the search has samples.
     """
 
     def __init__(self, estimator: MaskPrecision) -> None:
@@ -34,10 +34,10 @@ class MarginRegression:
         if self._knock_outs is None:
             self._knock_outs = self._knock_out_each()
         prior = self._knock_outs
-        telling = sum(_n_unusual(batch.margins) for batch in self._batches)
-        if telling < _FEWEST_TELLING_SAMPLES and prior.any():
+        informative = sum(_n_unusual(batch.margins) for batch in self._batches)
+        if informative < _FEWEST_INFORMATIVE_SAMPLES and prior.any():
             return prior.copy()
-        # Centring each batch apart takes out what its own anchor contributes.
+        # Centring each batch separately removes what its own anchor contributes.
         design = np.concatenate([_centred(b.masks.view(np.uint8)) for b in self._batches])
         margins = np.concatenate([_centred(b.margins) for b in self._batches])
         guess = design @ prior

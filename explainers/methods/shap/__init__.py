@@ -1,4 +1,4 @@
-"""SHAP (Lundberg and Lee 2017): exact on few parts, and else by paired KernelSHAP.
+"""SHAP (Lundberg and Lee 2017): exact on few parts, and otherwise by paired KernelSHAP.
 
 A coalition's value is the output with all other words or superpixels gone; or the mean output
 with all other columns taken from reference rows. Pairing and the errors follow
@@ -13,7 +13,7 @@ from explainers.core import limits
 from explainers.core.arrays import Floats, Masks
 from explainers.core.capabilities import Capability
 from explainers.core.errors import InputError
-from explainers.core.results import Finding
+from explainers.core.results import Attribution, Finding
 from explainers.core.settings import samples_setting, scale_setting
 from explainers.core.subsets import every_mask
 from explainers.game.game import Game
@@ -25,12 +25,13 @@ from explainers.methods.shap import coalitions
 from explainers.methods.shap.estimators import by_enumeration, by_regression
 
 _CALLS_AT_ONCE = 1 << 16
+_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
 class ShapSettings:
     n_samples: int = samples_setting(
-        2048, "How many coalitions are scored. All are, if they are at most twice as many."
+        2048, "How many coalitions are evaluated. If there are at most twice this many, all are."
     )
     scale: str = scale_setting()
 
@@ -39,8 +40,8 @@ class ShapSettings:
 class TableShapSettings(ShapSettings):
     n_samples: int = samples_setting(
         20_000,
-        "How many coalitions are scored, each pair with a reference row of its own. Every "
-        "coalition meets every row if that takes at most ten times as many calls.",
+        "How many coalitions are evaluated, each pair on one reference row. If every coalition "
+        "on every row takes at most ten times this many calls, the values are exact.",
     )
 
 
@@ -53,19 +54,31 @@ def run_on_masks(game: Game[Masker], settings: ShapSettings, seed: int) -> Findi
         return game.evaluate(masks).on(settings.scale)
 
     if is_exact := d <= settings.n_samples.bit_length():
-        attribution = by_enumeration(value_of(every_mask(d)), d)
+        values = value_of(every_mask(d))
+        attribution = by_enumeration(values, d)
     else:
-        pairs = coalitions.smallest_listed(d, settings.n_samples, seed)
+        pairs = coalitions.enumerate_then_sample(d, settings.n_samples, seed)
         ends = np.repeat([[False], [True]], d, axis=1)
         values = value_of(np.concatenate([ends, pairs.masks, ~pairs.masks]))
         coalition_values, others = values[2:].reshape(2, -1)
         attribution = by_regression(
             pairs, coalition_values, others, np.full(len(coalition_values), values[0]), values[1]
         )
-    notes: tuple[str, ...] = ()
-    if not any(attribution.values):
-        notes = ("Every value is zero: no deletion that was tried changes the output.",)
+    notes = _if_all_zero(attribution, values, masker.unit)
     return Finding(masker.parts, "exact" if is_exact else "estimated", attribution, notes=notes)
+
+
+def _if_all_zero(attribution: Attribution, outputs: Floats, unit: str) -> tuple[str, ...]:
+    """Values can be zero because nothing matters, or because effects cancel, as with XOR."""
+    spread = float(np.ptp(outputs))
+    if not spread:
+        return (f"Every value is zero: the output was the same for every set of {unit}s tried.",)
+    if np.abs(attribution.values).max() > _ROUNDING * spread:
+        return ()
+    return (
+        f"Every value is zero, although the {unit}s do change the output: each one raises it in "
+        "some combinations as much as it lowers it in others.",
+    )
 
 
 def run_on_rows(game: Game[TableMasker], settings: TableShapSettings, seed: int) -> Finding:

@@ -1,4 +1,4 @@
-"""Which coalitions to score. Each is scored with its complement, so one of each pair is listed."""
+"""Which coalitions to evaluate. Each goes with its complement, so only one of a pair is listed."""
 
 import math
 from itertools import combinations
@@ -9,17 +9,17 @@ import numpy as np
 from explainers.core.arrays import Floats, Ints, Masks
 from explainers.maskers.sampling import integers
 
-_PAIRS_A_PART = 3
-# A size is listed whole if that takes at most so many times the draws that it would get.
-_WORTH_LISTING = 1.5
+_PAIRS_PER_PART = 3
+# A size is enumerated if that takes at most this many times the draws that it would get.
+_WORTH_ENUMERATING = 1.5
 
 
 class Coalitions(NamedTuple):
-    """`weights` restore Shapley's kernel. The first `n_listed` cover their sizes wholly."""
+    """`weights` restore Shapley's kernel. The first `n_enumerated` were not sampled."""
 
     masks: Masks
     weights: Floats
-    n_listed: int = 0
+    n_enumerated: int = 0
 
 
 def by_kernel(d: int, n_samples: int, seed: int) -> Coalitions:
@@ -28,22 +28,22 @@ def by_kernel(d: int, n_samples: int, seed: int) -> Coalitions:
     return Coalitions(masks, np.ones(len(masks)))
 
 
-def smallest_listed(d: int, n_samples: int, seed: int) -> Coalitions:
-    """Every single part, then each size that is cheap to list, then draws of the other sizes.
+def enumerate_then_sample(d: int, n_samples: int, seed: int) -> Coalitions:
+    """Every single part, then each size that is cheap to enumerate, then draws of the other sizes.
 
     The draws follow the kernel's square root, since the middle sizes are noisy too.
     """
     kernel, left = _kernel(d), _n_pairs(d, n_samples)
-    law, masks, weights = np.sqrt(kernel), [], []
+    size_weights, masks, weights = np.sqrt(kernel), [], []
     for size in range(1, d // 2):
-        number, draws = math.comb(d, size), left * 2 * law[size] / law.sum()
-        if size > 1 and number > min(_WORTH_LISTING * draws, left / 2):
+        number, draws = math.comb(d, size), left * 2 * size_weights[size] / size_weights.sum()
+        if size > 1 and number > min(_WORTH_ENUMERATING * draws, left / 2):
             break
         masks.append(_every(d, size))
         weights.append(np.full(number, 2 * kernel[size] / number))
-        law[[size, d - size]], left = 0, left - number
-    drawn, sizes = _drawn(d, left, seed, law)
-    drawn_weights = kernel[sizes] * law.sum() / (law[sizes] * left)
+        size_weights[[size, d - size]], left = 0, left - number
+    drawn, sizes = _drawn(d, left, seed, size_weights)
+    drawn_weights = kernel[sizes] * size_weights.sum() / (size_weights[sizes] * left)
     return Coalitions(
         np.concatenate([*masks, drawn]),
         np.concatenate([*weights, drawn_weights]),
@@ -52,7 +52,7 @@ def smallest_listed(d: int, n_samples: int, seed: int) -> Coalitions:
 
 
 def _n_pairs(d: int, n_samples: int) -> int:
-    return max(n_samples // 2, _PAIRS_A_PART * d)
+    return max(n_samples // 2, _PAIRS_PER_PART * d)
 
 
 def _kernel(d: int) -> Floats:
@@ -68,8 +68,8 @@ def _every(d: int, size: int) -> Masks:
     return masks
 
 
-def _drawn(d: int, n: int, seed: int, law: Floats) -> tuple[Masks, Ints]:
+def _drawn(d: int, n: int, seed: int, size_weights: Floats) -> tuple[Masks, Ints]:
     numbers = integers(seed, "coalitions", n, d + 1)
-    totals, ranks = law.cumsum(), numbers[:, 1:]
+    totals, ranks = size_weights.cumsum(), numbers[:, 1:]
     sizes = np.maximum(totals.searchsorted(totals[-1] * (numbers[:, 0] + 0.5) / 2**32), 1)
     return ranks <= np.sort(ranks)[np.arange(n), sizes - 1, None], sizes

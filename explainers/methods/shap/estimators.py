@@ -12,17 +12,17 @@ from explainers.methods.regression import ridge_inverse
 from explainers.methods.shap.coalitions import Coalitions
 
 _DEGREES = 4
-_PAIRS_A_CONTROL = 4
+_PAIRS_PER_CONTROL = 4
 _DAMPING = 1e-9
 
 
 def by_enumeration(coalition_values: Floats, d: int) -> Attribution:
-    chances = np.array([1 / (d * math.comb(d - 1, size)) for size in range(d)])[sizes(d - 1)]
+    probabilities = np.array([1 / (d * math.comb(d - 1, size)) for size in range(d)])[sizes(d - 1)]
     gains = (
         np.diff(coalition_values.reshape(-1, 2, 1 << part), axis=1).ravel() for part in range(d)
     )
     return Attribution(
-        tuple(float(chances @ gain) for gain in gains), (0.0,) * d, float(coalition_values[0])
+        tuple(float(probabilities @ gain) for gain in gains), (0.0,) * d, float(coalition_values[0])
     )
 
 
@@ -30,38 +30,42 @@ def by_regression(
     coalitions: Coalitions, coalition_values: Floats, others: Floats, empty: Floats, whole: float
 ) -> Attribution:
     """`others` are the complements' values, and `empty` is each pair's base value."""
-    masks, weights, n_listed = coalitions
+    masks, weights, n_enumerated = coalitions
     n, d = masks.shape
     kept, roots = n_kept(masks), np.sqrt(weights / weights.mean())
     # An equal split already sums to the right total. The regression finds the differences from it.
     targets = roots * ((coalition_values - others) / 2 - (kept / d - 0.5) * (whole - empty))
     design = masks.view(np.uint8) - (kept / d)[:, None]
-    if n_listed and n - n_listed >= d + _PAIRS_A_CONTROL * 3 * _DEGREES:
+    if n_enumerated and n - n_enumerated >= d + _PAIRS_PER_CONTROL * 3 * _DEGREES:
         design = np.hstack([design, _controls(design, kept, coalition_values[:d], others[:d])])
     design *= roots[:, None]
     gram = design.T @ design
-    # Adding 1 pins the one direction, a shift of all values, that centred rows cannot see.
+    # Centred rows leave a common shift of all the values undetermined. Adding 1 sets it to zero.
     gram[:d, :d] += 1
     gram[d:, d:] += _DAMPING * n * np.eye(len(gram) - d)
     inverse = ridge_inverse(gram, 0.0)
     solution, base = inverse @ (targets @ design), float(empty[0] + (empty - empty[0]).mean())
 
-    # Listed coalitions are the same in every run, so only the drawn ones add to the error.
-    drawn = design[n_listed:]
-    pull = drawn @ inverse
-    leverage = np.einsum("ij,ij->i", pull, drawn)
-    pull *= ((targets[n_listed:] - drawn @ solution) / np.maximum(1 - leverage, 1e-3))[:, None]
-    pull -= ((empty[n_listed:] - base) / (n * d))[:, None]
-    variances = np.einsum("ij,ij->j", pull, pull) - (np.ones(len(pull)) @ pull) ** 2 / len(pull)
+    # Enumerated coalitions are the same in every run, so only the drawn ones add to the error.
+    drawn = design[n_enumerated:]
+    influence = drawn @ inverse
+    leverage = np.einsum("ij,ij->i", influence, drawn)
+    influence *= ((targets[n_enumerated:] - drawn @ solution) / np.maximum(1 - leverage, 1e-3))[
+        :, None
+    ]
+    influence -= ((empty[n_enumerated:] - base) / (n * d))[:, None]
+    variances = np.einsum("ij,ij->j", influence, influence) - (
+        np.ones(len(influence)) @ influence
+    ) ** 2 / len(influence)
     values, errors = solution[:d] + (whole - base) / d, np.sqrt(np.maximum(variances[:d], 0))
     return Attribution(tuple(values.tolist()), tuple(errors.tolist()), base)
 
 
 def _controls(centred: Floats, kept: Ints, alone: Floats, without: Floats) -> Floats:
-    """Columns that take up noise and have no Shapley values of their own.
+    """Control variates: columns that absorb noise, and whose own Shapley values are zero.
 
-    One kind depends on the size alone. The other is a sum over the coalition of what its parts are
-    worth `alone`, or of what is left `without` each, times a curve in the size whose mean is zero.
+    One kind depends only on the coalition's size. The other sums, over its parts, the value of each
+    `alone` or `without` it, times a function of the size whose mean is zero.
     """
     d = centred.shape[1]
     size = np.arange(d + 1)

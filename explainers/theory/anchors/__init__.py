@@ -10,7 +10,7 @@ import numpy as np
 from explainers.core.bounds import without_rounding_error
 from explainers.core.diagnostics import Diagnostics
 from explainers.core.errors import NoTheory
-from explainers.core.results import Finding, rule_noun
+from explainers.core.results import Finding
 from explainers.core.settings import setting
 from explainers.maskers.base import Masker
 from explainers.maskers.text import TextMasker
@@ -71,15 +71,12 @@ def _finding(
     rule = word_rule(
         masker.parts, corpus, found.anchor, found.precision, interval, goal.threshold, goal.keep
     )
-    notes = found.notes
-    if rule.met and not found.anchor:
-        notes += (f"The empty {rule_noun(request.method)} is enough.",)
     diagnostics = (
         Diagnostics(route=answer.at_rate(found.route, goal.keep))
         | found.diagnostics
         | corpus_diagnostics(corpus)
     )
-    return Finding(masker.parts, found.kind, rule=rule, notes=notes, diagnostics=diagnostics)
+    return Finding(masker.parts, found.kind, rule=rule, notes=found.notes, diagnostics=diagnostics)
 
 
 def _answer(
@@ -98,7 +95,7 @@ def _answer(
         same_class = problem.output.holds(scored) * 1.0
         choices = exhaustive.precisions_of(groups, same_class, goal.keep)
         if options.evaluation == "empirical":
-            return exhaustive.empirical(choices, goal, n_samples, options.seed)
+            return exhaustive.empirical(choices, goal, n_samples, problem.own_seed(options.seed))
         is_rule = structure is not None and isinstance(structure.head, RuleHead)
         found = exhaustive.exact(choices, goal, answer.RULE if is_rule else answer.EXHAUSTIVE)
         notes = exhaustive.needed_but_free(masker.parts, groups, same_class, found.anchor)
@@ -121,9 +118,7 @@ def _answer(
     weights = gradient.position_weights(structure, problem.output.index) if structure else None
     if weights is not None:
         return gradient.by_gradient(request, masker, weights, goal)
-    raise decline(
-        problem, structure, "its branches allow no formula for the shortest rule", len(groups)
-    )
+    raise decline(problem, structure, "no formula gives its shortest rule", len(groups))
 
 
 def _of_shortcut(required: enumeration.Groups, goal: RuleGoal) -> BestRule:
@@ -136,7 +131,7 @@ def _of_shortcut(required: enumeration.Groups, goal: RuleGoal) -> BestRule:
 
 
 def _of_linear(
-    ranked: linear.Ranked, masker: TextMasker, goal: RuleGoal, evaluation: str
+    ranked: linear.RankedWeights, masker: TextMasker, goal: RuleGoal, evaluation: str
 ) -> BestRule:
     words = np.arange(masker.size) if masker.by_word else masker.text.word_of
     if evaluation == "exact":

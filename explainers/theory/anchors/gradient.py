@@ -21,19 +21,19 @@ _SHOWN_BEYOND_ANCHOR = 8
 
 
 def position_weights(structure: TextStructure, target: int) -> Floats | None:
-    """For each position, IDF times the slope of the class's lead over its nearest rival."""
+    """For each position, IDF times the gradient of the class's margin over the next best."""
     head, feature_map = structure.head, structure.feature_map
     features = feature_map.features(np.ones((1, feature_map.n_parts), dtype=bool))
     if isinstance(head, NetworkHead):
         first = head.weights[0][feature_map.columns]
         *hidden, logits = head.layers(first.T @ features + head.biases[0][:, None])
-        slope = _lead(logits[:, 0], target)
+        slope = _margin_weights(logits[:, 0], target)
         for weights, output in zip(head.weights[:0:-1], hidden[::-1], strict=True):
             slope = weights @ slope * ACTIVATIONS[head.activation][1](output[:, 0])
         gradient = first @ slope
     elif isinstance(head, LinearHead):
         weights = head.weights[:, feature_map.columns]
-        gradient = _lead(weights @ features[:, 0] + head.intercepts, target) @ weights
+        gradient = _margin_weights(weights @ features[:, 0] + head.intercepts, target) @ weights
     else:
         return None
     return np.asarray(feature_map.linear_map(gradient[None])[0][0])
@@ -46,7 +46,7 @@ def by_gradient(
 
     @cache
     def successes(length: int, purpose: str = "conjecture") -> int:
-        masks = bernoulli_masks(0, purpose, _SAMPLES, masker.size, goal.keep)
+        masks = bernoulli_masks(request.seed, purpose, _SAMPLES, masker.size, goal.keep)
         masks[:, order[:length]] = True
         return int(request.game.output.holds(request.game.evaluate(masks, masker)).sum())
 
@@ -57,7 +57,7 @@ def by_gradient(
     while most < goal.longest and not passes(most):
         most = min(2 * most + 1, goal.longest)
     length = bisect_left(range(most), True, lo=(most + 1) // 2, key=passes)
-    same_class = successes(length, "conjecture, afresh")
+    same_class = successes(length, "conjecture, measured again")
     shown = order[: length + _SHOWN_BEYOND_ANCHOR]
     return BestRule(
         order[:length].tolist(),
@@ -70,8 +70,8 @@ def by_gradient(
     )
 
 
-def _lead(logits: Floats, target: int) -> Floats:
-    """The combination of the logits that is the target's lead."""
+def _margin_weights(logits: Floats, target: int) -> Floats:
+    """The combination of the logits that is the target's margin over the next best class."""
     if len(logits) == 1:
         return np.array([1.0 if target else -1.0])
     classes = np.arange(len(logits))

@@ -18,7 +18,7 @@ _TIE = 1e-11
 
 
 @dataclass(frozen=True)
-class Ranked:
+class RankedWeights:
     """The class is kept when `intercept` plus the intact positions' `weights` is positive."""
 
     weights: Floats
@@ -34,23 +34,23 @@ class Ranked:
         return int((self.weights > 0).sum())
 
     @property
-    def lead(self) -> float:
-        """The intercept, nudged so that a score of 0 falls on its side despite rounding."""
+    def adjusted_intercept(self) -> float:
+        """The intercept, shifted slightly so that rounding cannot decide a score of 0."""
         score = self.intercept + float(self.weights.sum())
         return self.intercept + (_TIE if self.wins_ties else -min(_TIE, score / 2))
 
 
-def ranked_of(linear: Linear | None, target: int) -> Ranked | None:
+def ranked_of(linear: Linear | None, target: int) -> RankedWeights | None:
     """None unless the sign of a sum over positions decides the class."""
     weights = linear.part_weights() if linear and linear.is_binary else None
     if linear is None or weights is None or (linear.is_normalised and linear.intercept):
         return None
-    return Ranked(weights[0], weights[1] + linear.intercept, wins_ties=target == 0)
+    return RankedWeights(weights[0], weights[1] + linear.intercept, wins_ties=target == 0)
 
 
-def by_prefix(ranked: Ranked, goal: RuleGoal) -> BestRule:
+def by_prefix(ranked: RankedWeights, goal: RuleGoal) -> BestRule:
     weights = ranked.weights[ranked.order]
-    precisions = prefix_precisions(weights, ranked.lead, goal.threshold, goal.keep)
+    precisions = prefix_precisions(weights, ranked.adjusted_intercept, goal.threshold, goal.keep)
     may, must = precisions.shortest(goal.threshold)
     length = min(must, goal.longest)
     lower, upper = float(precisions.lower[length]), float(precisions.upper[length])
@@ -79,7 +79,7 @@ def by_prefix(ranked: Ranked, goal: RuleGoal) -> BestRule:
     )
 
 
-def by_gaussian_prefix(ranked: Ranked, goal: RuleGoal) -> BestRule:
+def by_gaussian_prefix(ranked: RankedWeights, goal: RuleGoal) -> BestRule:
     anchor, value, diagnostics = _first_passing(ranked, ranked.intercept, goal)
     return BestRule(anchor, value, None, "approximate", answer.GAUSSIAN_PREFIX, diagnostics)
 
@@ -89,7 +89,7 @@ def by_mean_length(linear: Linear, goal: RuleGoal) -> BestRule | None:
     vectoriser, weights = linear.feature_map.vectoriser, linear.part_weights()
     if not (linear.is_binary and vectoriser.norm == "l2" and vectoriser.is_additive and weights):
         return None
-    ranked = Ranked(*weights, wins_ties=False)
+    ranked = RankedWeights(*weights, wins_ties=False)
     intercepts = weights[1] + linear.intercept * gaussian.mean_lengths(
         linear.feature_map, ranked.order, goal.keep
     )
@@ -98,7 +98,7 @@ def by_mean_length(linear: Linear, goal: RuleGoal) -> BestRule | None:
 
 
 def _first_passing(
-    ranked: Ranked, intercepts: float | Floats, goal: RuleGoal
+    ranked: RankedWeights, intercepts: float | Floats, goal: RuleGoal
 ) -> tuple[list[int], float, Diagnostics]:
     moments = gaussian.prefix_moments(ranked.weights[ranked.order], intercepts, goal.keep)
     values = gaussian.precision_of(*moments)[: min(ranked.n_positive, goal.longest) + 1]
@@ -112,7 +112,7 @@ def _shown(length: int, n_positive: int) -> int:
 
 
 def _gaussian_curve(
-    ranked: Ranked, intercepts: float | Floats, shown: int, keep: float
+    ranked: RankedWeights, intercepts: float | Floats, shown: int, keep: float
 ) -> Prefixes:
     """`positions` and `weights` describe the words; the other lists start at the empty prefix."""
     weights = ranked.weights[ranked.order]
