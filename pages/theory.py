@@ -1,23 +1,34 @@
 """Theory: what each method should do, against what it does."""
 
+from collections.abc import Callable
+from typing import Any
+
 import streamlit as st
 
-from explainers.core.results import ONE
+from explainers.api import runner
+from explainers.core.results import ONE, InputKind
 from explainers.data.catalogue import DEFAULT_DATASET
-from explainers.figures.markup import marked_text
-from explainers.methods import methods_for, titles
+from explainers.methods import method_named, titles
 from pages.widgets import instances, selection, settings, show, url
-from pages.widgets.theory import anchors, fred, lime, maire
+from pages.widgets.theory import anchors, common, fred, lime, maire, shap
 
-ON_TEXT = {"lime": lime.panel, "anchors": anchors.panel, "fred": fred.panel}
+# MAIRE's panel has data of its own. The others are about the chosen prediction.
+PANELS: dict[str, dict[InputKind, Callable[[Any, common.Settings], None]]] = {
+    "lime": {"text": lime.text_panel, "table": lime.table_panel},
+    "anchors": {"text": anchors.panel},
+    "fred": {"text": fred.panel},
+    "maire": {},
+    "shap": dict.fromkeys(ONE, shap.panel),
+}
+FORGET = dict.fromkeys(("index", "class", *instances.TIED_TO_INSTANCE))
 
 url.enter("theory")
 show.styles()
-name = url.choice("method", [*ON_TEXT, "maire"], "lime")
+name = url.choice("method", list(PANELS), "lime")
 row = st.container(horizontal=True, vertical_alignment="center")
 row.segmented_control(
     "Method",
-    [*ON_TEXT, "maire"],
+    list(PANELS),
     format_func=titles().__getitem__,
     required=True,
     size="large",
@@ -29,25 +40,27 @@ if name == "maire":
     st.stop()
 
 chosen = selection.choose()
-problem = chosen.problem
-if problem.masker.kind != "text":
-    kind = ONE[problem.masker.kind]
-    show.notice(
-        f"This theory of {titles()[name]} is about texts. On Compare, {kind}'s cards "
-        "have their own."
-    )
-    forget = dict.fromkeys(("index", "class", *instances.TIED_TO_INSTANCE))
-    st.button("Use a film review", on_click=url.on_click(dataset=DEFAULT_DATASET, **forget))
+problem, kind = chosen.problem, chosen.problem.masker.kind
+if kind not in PANELS[name]:
+    covered = " and ".join(f"{each}s" for each in PANELS[name])
+    show.notice(f"This panel is about {titles()[name]} on {covered}, and this is {ONE[kind]}.")
+    with st.container(horizontal=True):
+        st.button("Use a film review", on_click=url.on_click(dataset=DEFAULT_DATASET, **FORGET))
+        st.button(f"See SHAP on this {problem.masker.noun}", on_click=url.on_click(method="shap"))
     st.stop()
-if problem.model.slow:
-    show.notice("These plots repeat each method many times, which is too much for a slow model.")
-    st.button("Use logistic regression", on_click=url.on_click(model="logistic"))
+if problem.model.slow and url.read("deep") not in ("plots", "tally"):
+    show.notice("These plots run the method dozens of times, which can take long on a slow model.")
+    with st.container(horizontal=True):
+        fast = {"dataset": "shapes", "model": None, **FORGET}
+        if kind == "image":
+            st.button("Use the shapes, with a fast model", on_click=url.on_click(**fast))
+        else:
+            st.button("Use logistic regression", on_click=url.on_click(model="logistic"))
+        st.button("Run them anyway", on_click=url.on_click(deep="plots"))
     st.stop()
-with st.container(border=True, gap="xsmall"):
-    show.html(marked_text(problem.masker.instance, (), {}))
-    show.remark(f"Explaining the class “{problem.output.target}”.")
+common.instance(chosen)
 
-method = methods_for("text")[name]
-given = settings.popover(method, chosen.problem, row)
-row.caption(settings.summary(method, given))
-ON_TEXT[name](chosen, given)
+method = method_named(name, problem.masker)
+changed = settings.popover(method, problem, row)
+row.caption(settings.summary(method, changed))
+PANELS[name][kind](chosen, runner.with_table_scale(problem, name, changed, settings.TABLE_SCALE))

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,7 +18,9 @@ from explainers.core.results import Explanation
 from explainers.game.game import Game
 from explainers.game.problem import Problem
 from explainers.maskers.sampling import bernoulli_masks
+from explainers.maskers.table import TableMasker
 from explainers.maskers.text import TextMasker
+from explainers.methods import titles
 from explainers.theory.base import Options, Request
 from explainers.theory.lime import deletions, routes
 from explainers.theory.lime.constants import constants, is_well_conditioned, psi
@@ -31,21 +33,30 @@ SAMPLE_SIZES = (100, 300, 1000, 3000, 10_000, 30_000)
 # A weight counts as changing sign only if both sides are visible beside the largest weight.
 _VISIBLE_SHARE = 0.01
 _ESTIMATED_BANDWIDTHS = (0.05, 0.1, 0.15, 0.25, 0.5, 1.0, 5.0)
-_ESTIMATE_SAMPLES = 20_000
+_TABLE_BANDWIDTHS = (0.05, 0.1, 0.14, 0.2, 0.3, 0.45, 0.75, 1.5, 5.0)
+_FEWER_SAMPLE_SIZES = (100, 200, 400, 800)
+_MOST_CELLS = 20_000_000
+_FEWEST_SEEDS, _MOST_SEEDS, _CALLS_FOR_RUNS = 8, 30, 160_000
+_ROUNDING = 1e-6
 
 
 @dataclass(frozen=True)
 class Convergence:
-    """Without theory there is no prediction, and distances are to a long run."""
+    """Root-mean-square distances of runs from their limit, with a column for each sample size.
+
+    `measured` has a row for each seed. `reported` is the runs' own standard error, and `predicted`
+    is theory's figure, where it has one.
+    """
 
     sizes: list[int]
     measured: Floats
+    reported: Floats
     predicted: Floats | None
 
 
 @dataclass(frozen=True)
 class BandwidthSweep:
-    """`limits` has a row for each bandwidth and a column for each word.
+    """`limits` has a row for each bandwidth and a column for each part.
 
     Where no theory applies they are estimates, with standard `errors`.
     """
@@ -55,16 +66,16 @@ class BandwidthSweep:
     errors: Floats | None = None
 
     def sign_changes(self) -> dict[int, float]:
-        """For each word whose weight changes sign, clearest first, the bandwidth where it does."""
-        doubt = 0 if self.errors is None else 4 * self.errors
-        clarity = np.minimum((self.limits - doubt).max(axis=0), -(self.limits + doubt).min(axis=0))
+        """For each part whose weight changes sign, clearest first, the bandwidth where it does."""
+        noise = 0 if self.errors is None else 4 * self.errors
+        clarity = np.minimum((self.limits - noise).max(axis=0), -(self.limits + noise).min(axis=0))
         visible = _VISIBLE_SHARE * np.abs(self.limits).max()
         changes = {}
-        for word in np.argsort(-clarity, kind="stable")[: int((clarity > visible).sum())].tolist():
-            line = self.limits[:, word]
+        for part in np.argsort(-clarity, kind="stable")[: int((clarity > visible).sum())].tolist():
+            line = self.limits[:, part]
             at = int(np.flatnonzero((line[:-1] > 0) != (line[1:] > 0))[0])
             low, high = self.bandwidths[at : at + 2]
-            changes[word] = float(low * (high / low) ** (line[at] / (line[at] - line[at + 1])))
+            changes[part] = float(low * (high / low) ** (line[at] / (line[at] - line[at + 1])))
         return changes
 
 
@@ -79,40 +90,84 @@ def reporting(items: Sequence[T], progress: Progress) -> Iterator[T]:
         yield item
 
 
+def weights_and_errors(runs: Sequence[Explanation]) -> tuple[Floats, Floats]:
+    """The weights and their standard errors, each with a row for each run."""
+    pairs = [(run.attribution.values, run.attribution.errors) for run in runs if run.attribution]
+    values, errors = np.array(pairs).swapaxes(0, 1)
+    return values, errors
+
+
+def is_rounding(gaps: ArrayLike, reference: Explanation) -> bool:
+    """Whether all these gaps are no more than numerical error, beside the reference's weights."""
+    return bool(np.abs(gaps).max() <= _ROUNDING * np.abs(weights_of(reference)).max())
+
+
+def is_expensive(problem: Problem[Any], given: Given) -> bool:
+    """Whether model calls cost so much that a sweep should be smaller."""
+    return runner.is_slow(problem, given) or problem.masker.is_costly
+
+
+def fine_reference(
+    problem: Problem[Any], name: str, given: Given, seed: int = 0, progress: Progress = silent
+) -> Explanation:
+    """Theory; or an estimate, with more model calls than a card's if they are cheap."""
+    max_calls = None if is_expensive(problem, given) else limits.ENUMERATION_CALLS
+    return runner.reference(problem, name, {**given, "max_calls": max_calls}, seed, progress)
+
+
 def lime_runs(
-    problem: Problem[TextMasker], given: Given, n_seeds: int, progress: Progress = silent
+    problem: Problem[Any], given: Given, n_seeds: int, progress: Progress = silent
 ) -> Floats:
     """LIME's weights, a row for each seed."""
     seeds = reporting(range(n_seeds), progress)
     return np.array([weights_of(runner.explain(problem, "lime", given, seed)) for seed in seeds])
 
 
-def lime_convergence(
-    problem: Problem[TextMasker], given: Given, n_seeds: int, progress: Progress = silent
+def repeated_runs(
+    problem: Problem[Any], name: str, given: Given, progress: Progress = silent
+) -> list[Explanation]:
+    """Runs with seeds 0, 1, 2, ...: fewer if each is costly, and only one if it is exact."""
+    first = runner.explain(problem, name, given)
+    if first.provenance.kind == "exact":
+        return [first]
+    calls = 0 if is_expensive(problem, given) else _CALLS_FOR_RUNS
+    n_seeds = int(np.clip(calls // first.provenance.model_calls, _FEWEST_SEEDS, _MOST_SEEDS))
+    seeds = reporting(range(1, n_seeds), progress)
+    return [first, *(runner.explain(problem, name, given, seed) for seed in seeds)]
+
+
+def convergence(
+    problem: Problem[Any],
+    name: str,
+    given: Given,
+    limit: Explanation,
+    n_seeds: int,
+    progress: Progress = silent,
 ) -> Convergence:
-    """The RMS distance of runs from the limit, and what theory predicts for it."""
-    d = problem.masker.size
-    if d < 2:
-        raise NoTheory("With one word, LIME is exact and samples nothing.")
-    sizes = [n for n in SAMPLE_SIZES if 2 * d <= n <= limits.MAX_MASK_CELLS // (10 * d)]
-    if not sizes:
-        raise NoTheory("This text is too long to rerun at many sample sizes.")
+    """How far a method's weights are from their limit, at each sample size where it samples."""
+    d, title, unit = problem.masker.size, titles()[name], problem.masker.unit
+    sizes = _FEWER_SAMPLE_SIZES if is_expensive(problem, given) else SAMPLE_SIZES
+    fitting = [n for n in sizes if 2 * d <= n <= _MOST_CELLS // d]
+    if not fitting:
+        raise NoTheory(f"{d:,} {unit}s are too many to rerun {title} at several sample sizes.")
+    gaps, errors = {}, {}
+    for n in reporting(fitting, progress):
+        at_size = {**given, "n_samples": n}
+        runs = [runner.explain(problem, name, at_size, seed) for seed in range(n_seeds)]
+        values, reported = weights_and_errors(runs)
+        if runs[0].provenance.kind != "exact" and not is_rounding(
+            values - weights_of(limit), limit
+        ):
+            gaps[n], errors[n] = _rms(values - weights_of(limit)), _rms(reported).mean()
+    if not gaps:
+        raise NoTheory(f"Here {title} is exact, even with only {fitting[0]:,} samples.")
     predicted = None
-    try:
-        theories = [
-            runner.expected(problem, "lime", {**given, "n_samples": n}).diagnostics for n in sizes
-        ]
-        goal = np.array(theories[0].limit)
-        predicted = _rms([np.hypot(t.ridge_bias, t.sampling_errors) for t in theories])
-    except NoTheory:
-        goal = weights_of(
-            runner.long_run(problem, "lime", {**given, "n_samples": None}, 0, progress)
-        )
-    measured = [
-        _rms(lime_runs(problem, {**given, "n_samples": n}, n_seeds) - goal)
-        for n in reporting(sizes, progress)
-    ]
-    return Convergence(sizes, np.array(measured).T, predicted)
+    if limit.basis != "estimate" and name == "lime":
+        known = [fine_reference(problem, name, {**given, "n_samples": n}).diagnostics for n in gaps]
+        if all(each.sampling_errors and each.ridge_bias for each in known):
+            predicted = _rms([np.hypot(each.ridge_bias, each.sampling_errors) for each in known])
+    measured = np.array(list(gaps.values())).T
+    return Convergence(list(gaps), measured, np.array(list(errors.values())), predicted)
 
 
 def lime_bandwidths(
@@ -126,22 +181,31 @@ def lime_bandwidths(
     try:
         source = routes.moments_of(request, scale, request.budget(Options()))
     except NoTheory:
-        return _estimated_bandwidths(problem, scale, progress)
+        usable = [each for each in _ESTIMATED_BANDWIDTHS if is_well_conditioned(d, each)]
+        return _references_at(usable, problem, {"scale": scale}, progress)
     bandwidths = _usable_bandwidths(d)
     rows = [deletions.limit_of(source, d, bandwidth).values for bandwidth in bandwidths]
     return BandwidthSweep(bandwidths, np.array(rows))
 
 
-def _estimated_bandwidths(
-    problem: Problem[TextMasker], scale: str, progress: Progress
+def table_bandwidths(
+    problem: Problem[TableMasker], given: Given, progress: Progress = silent
 ) -> BandwidthSweep:
-    given = {"scale": scale, "ridge": 0, "n_samples": _ESTIMATE_SAMPLES}
-    runs = [
-        runner.explain(problem, "lime", {**given, "bandwidth": bandwidth}).attribution
-        for bandwidth in reporting(_ESTIMATED_BANDWIDTHS, progress)
+    """The limit at a range of bandwidths, on a table."""
+    return _references_at(_TABLE_BANDWIDTHS, problem, given, progress)
+
+
+def _references_at(
+    bandwidths: Sequence[float], problem: Problem[Any], given: Given, progress: Progress
+) -> BandwidthSweep:
+    of_limit = {**given, "n_samples": None, "selection": "none"}
+    found = [
+        runner.reference(problem, "lime", {**of_limit, "bandwidth": bandwidth})
+        for bandwidth in reporting(bandwidths, progress)
     ]
-    values, errors = np.array([(run.values, run.errors) for run in runs if run]).swapaxes(0, 1)
-    return BandwidthSweep(np.array(_ESTIMATED_BANDWIDTHS), values, errors)
+    values, errors = weights_and_errors(found)
+    is_estimate = any(each.basis == "estimate" for each in found)
+    return BandwidthSweep(np.array(bandwidths), values, errors if is_estimate else None)
 
 
 def lime_constants(d: int) -> tuple[Floats, dict[str, dict[str, Floats]]]:

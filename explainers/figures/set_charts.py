@@ -18,6 +18,7 @@ from explainers.figures.chart import (
     new_chart,
     safe,
 )
+from explainers.figures.describe.references import style_of
 
 
 def ranking_chart(words: Sequence[str], weights: Sequence[float], x_title: str) -> Chart:
@@ -81,23 +82,25 @@ def tally_chart(anchors: Sequence[str], counts: Mapping[str, Sequence[int]]) -> 
 
 
 def drops_chart(goal: Explanation, runs: Mapping[str, Explanation]) -> Chart:
-    """Each token's sampled drop against theory's, or against a long run's."""
+    """Each token's sampled drop against the reference's."""
     assert goal.attribution
-    is_theory = goal.is_reference
-    chart = new_chart("Exact drop" if is_theory else "Long run's drop", "Sampled drop", height=400)
+    is_theory = goal.basis != "estimate"
+    chart = new_chart(
+        "Exact drop" if is_theory else "Independent estimate", "Sampled drop", height=400
+    )
     exact = np.array(goal.attribution.values)
     ends = [exact.min(), exact.max()]
     line = {"color": THEORY if is_theory else NEUTRAL, "width": 1.5}
     chart.add_scatter(x=ends, y=ends, mode="lines", line=line, showlegend=False)
-    looks = ({"symbol": "circle-open", "color": NEUTRAL}, {"symbol": "circle", "color": FOR})
-    for (name, run), look in zip(runs.items(), looks, strict=False):
+    markers = ({"symbol": "circle-open", "color": NEUTRAL}, {"symbol": "circle", "color": FOR})
+    for (name, run), marker in zip(runs.items(), markers, strict=False):
         assert run.attribution
         chart.add_scatter(
             x=exact,
             y=run.attribution.values,
             name=name,
             mode="markers",
-            marker={**look, "size": 8},
+            marker={**marker, "size": 8},
             text=[safe(part.label) for part in run.parts],
             hovertemplate="%{text}: %{y:.4f} against %{x:.4f}",
         )
@@ -108,7 +111,8 @@ def sizes_chart(theory: Explanation) -> Chart:
     """The best drop at each size, against the drop that is needed."""
     drops = theory.diagnostics.best_drops
     chart = new_chart("Words removed", "Best drop", height=400)
-    add_theory(chart, np.arange(1, len(drops) + 1), drops, "Theory", line=True)
+    name, is_estimate = style_of(theory).title, theory.basis == "estimate"
+    add_theory(chart, np.arange(1, len(drops) + 1), drops, name, line=True, hollow=is_estimate)
     _add_threshold(chart, theory.diagnostics.needed, "needed")
     return (
         chart.update_xaxes(dtick=1).update_yaxes(rangemode="tozero").update_layout(showlegend=True)

@@ -20,7 +20,6 @@ from explainers.figures.chart import (
     new_chart,
     safe,
 )
-from explainers.figures.markup import THEORY_MARK
 from explainers.figures.table_axes import Axis
 from explainers.maskers.table import Row
 
@@ -47,7 +46,7 @@ def scatter(
     _add_points(chart, x.places[1:], y.places[1:], same_class[:_MOST_POINTS], safe(f"“{label}”"))
     outlines = [(title, rule, _box_line(n)) for n, (title, rule) in enumerate(rules.items())]
     if proved:
-        outlines.append((f"{THEORY_MARK} Proved box", proved, {"color": THEORY, "width": 2}))
+        outlines.append(("Proved box", proved, {"color": THEORY, "width": 2}))
     for n, (title, rule, line) in enumerate(outlines):
         # Open sides get different paddings, so that no outline hides another.
         padding = _PADDING * (n + 1)
@@ -70,7 +69,7 @@ def shape_chart(
     )
 
 
-def stand_in_chart(
+def approximation_chart(
     x_title: str,
     name: str,
     x: ArrayLike,
@@ -115,7 +114,7 @@ def _add_points(chart: Chart, x: Floats, y: Floats, same_class: Masks, name: str
         (same_class, name, FOR, "circle"),
         (~same_class, "Another class", AGAINST, "x"),
     ):
-        look = {"marker": {"opacity": 0.6}}
+        unselected = {"marker": {"opacity": 0.6}}
         chart.add_scatter(
             x=x[chosen],
             y=y[chosen],
@@ -123,7 +122,7 @@ def _add_points(chart: Chart, x: Floats, y: Floats, same_class: Masks, name: str
             name=title,
             mode="markers",
             marker={"color": colour, "symbol": symbol, "size": 7, "opacity": 0.6},
-            unselected=look,
+            unselected=unselected,
             hovertemplate="Row %{customdata[0]}<extra></extra>",
         )
 

@@ -2,9 +2,12 @@ import pytest
 from click.testing import CliRunner
 from playwright.sync_api import expect
 
+import explainers as ex
 from explainers.cli import main
+from explainers.core.prose import amount
+from explainers.figures.describe.weights import strongest
 from scripts.browser import settle
-from tests.browser.steps import button, in_view, reach, visit
+from tests.browser.steps import button, choose, in_view, reach, visit
 
 
 def test_the_view_follows_from_compare_and_the_sign_change_can_be_found(page, address):
@@ -40,12 +43,18 @@ def test_prefixes_bounds_and_what_the_searches_return(page, address):
     ("view", "shown"),
     [
         ("method=fred", "takes 4,714 samples"),
-        ("method=fred&model=mlp", "the true drops are estimated by a long run"),
+        ("method=fred&model=mlp", "the true drops are estimated too"),
         ("method=lime&model=mlp", "these lines are estimates"),
         ("method=anchors&model=mlp", "Gradient × IDF"),
         ("method=lime&model=logistic-l2&lime.scale=score", "Published 1.36 rule"),
         ("method=anchors&model=rule&rule=a+and+b&show=own&text=a+a+a+a+a+b", "The model needs “a”"),
         ("method=lime&show=own&text=superb", "With one word, LIME is exact and has no bandwidth"),
+        ("method=lime&dataset=penguins", "The lines are flat"),
+        ("method=lime&dataset=penguins&model=mlp", "the estimate gives"),
+        ("method=shap&shap.scale=score", "it interacts with no other word"),
+        ("method=shap&show=own&text=superb", "SHAP scores every coalition"),
+        ("method=shap&dataset=shapes", "with every superpixel removed"),
+        ("method=fred&dataset=penguins", "This panel is about FRED on texts"),
         ("method=fred&show=own&text=zq+zx", "No subset"),
     ],
 )
@@ -54,6 +63,18 @@ def test_every_kind_of_model_gets_a_page(page, address, view, shown):
     settle(page)
     expect(page.get_by_text(shown)).to_be_visible()
     expect(page.get_by_test_id("stException")).to_have_count(0)
+
+
+def test_shaps_panel_adds_up_a_rows_values_and_follows_one_column(page, address):
+    visit(page, address, "theory", method="shap", dataset="hearts")
+    model = ex.load_model("hearts")
+    exact = ex.expected(model, model.dataset.test.instances.iloc[0], "shap", scale="score")
+    second = strongest(exact)[1]
+    name, value = exact.parts[second].label, amount(exact.attribution.values[second])
+    expect(page.get_by_text(f"Output {amount(exact.prediction)}")).to_be_visible()
+    choose(page, "Column", name)
+    reach(page, "rank=1")
+    expect(page.get_by_text(f"“{name}” adds")).to_contain_text(f"theory gives {value}")
 
 
 def test_the_reproduction_report_draws_offline(page, tmp_path):

@@ -9,11 +9,12 @@ from explainers.core.results import Explanation
 from explainers.experiments import sweeps
 from explainers.figures import diagnostics, markup, set_charts
 from explainers.figures.describe import rules
+from explainers.figures.describe.references import style_of
 from explainers.maskers.text import TextMasker
 from explainers.methods.anchors.settings import AnchorsSettings
 from pages.widgets import show, url
 from pages.widgets.selection import Selection
-from pages.widgets.theory.common import Settings, computed, plot, theory_of
+from pages.widgets.theory.common import Settings, computed, plot, reference_of, source_of
 
 _SEEDS = 20
 _PREFIX_SAMPLES = 1000
@@ -24,23 +25,22 @@ _SEARCHES = {"certified": "Certified search", "published": "Published search"}
 
 
 def panel(selection: Selection[TextMasker], given: Settings) -> None:
-    theory = theory_of(selection, "anchors", given)
+    reference = reference_of(selection, "anchors", given)
     with st.grid(2, min_column_width=480):
-        if theory:
-            _prefixes(selection, given, theory)
-            _ranking(theory)
-            _anchor(theory)
-        _tally(selection, given, theory)
+        _prefixes(selection, given, reference)
+        _ranking(reference)
+        _anchor(reference)
+        _tally(selection, given, reference)
 
 
-def _order(theory: Explanation) -> list[int]:
-    assert theory.rule
-    prefixes = theory.diagnostics.prefixes
-    return list(prefixes["positions"] if prefixes else theory.rule.parts)[:_MOST_WORDS]
+def _order(reference: Explanation) -> list[int]:
+    assert reference.rule
+    prefixes = reference.diagnostics.prefixes
+    return list(prefixes["positions"] if prefixes else reference.rule.parts)[:_MOST_WORDS]
 
 
-def _ranking(theory: Explanation) -> None:
-    prefixes, route = theory.diagnostics.prefixes, theory.diagnostics.route
+def _ranking(reference: Explanation) -> None:
+    prefixes, route = reference.diagnostics.prefixes, reference.diagnostics.route
     if not (prefixes and route and (weights := prefixes["weights"])):
         return
     slope = "Gradient" if route.source == "conjecture" else "Coefficient"
@@ -52,15 +52,15 @@ def _ranking(theory: Explanation) -> None:
         "copy, where LIME reports $w_j$ times the number of copies. For a network the gradient "
         r"stands in for $\lambda_j$, which is a **conjecture**.",
     ):
-        words = [theory.parts[position].label for position in _order(theory)]
+        words = [reference.parts[position].label for position in _order(reference)]
         chart = set_charts.ranking_chart(words, weights[:_MOST_WORDS], f"{slope} × IDF")
         show.chart(chart, "Words ranked by weight")
 
 
-def _prefixes(selection: Selection[TextMasker], given: Settings, theory: Explanation) -> None:
+def _prefixes(selection: Selection[TextMasker], given: Settings, reference: Explanation) -> None:
     with plot(
         "Precision, word by word",
-        "Theory's anchor is the first prefix above the threshold.",
+        f"{source_of(reference).capitalize()}'s anchor is the first prefix above the threshold.",
         r"\big|\mathrm{Prec}(A) - (1 - \Phi(L))\big| \le 0.56\,"
         r"\frac{p^2 + (1 - p)^2}{\sqrt{p (1 - p)}}\,"
         r"\frac{\sum_{i \notin A} |w_i|^3}{(\sum_{i \notin A} w_i^2)^{3/2}}",
@@ -69,7 +69,7 @@ def _prefixes(selection: Selection[TextMasker], given: Settings, theory: Explana
         "inequality, where $p$ is the chance that a word is hidden. "
         f"Each sampled point rests on {_PREFIX_SAMPLES:,} texts.",
     ):
-        order, chosen = _order(theory), AnchorsSettings(**given)  # type: ignore[arg-type]
+        order, chosen = _order(reference), AnchorsSettings(**given)  # type: ignore[arg-type]
         keep = 1 - chosen.perturb_probability
         sampled = computed(
             selection,
@@ -79,16 +79,16 @@ def _prefixes(selection: Selection[TextMasker], given: Settings, theory: Explana
                 selection.problem, order, keep, _PREFIX_SAMPLES, selection.seed
             ),
         )
-        words = [theory.parts[position].label for position in order]
+        words = [reference.parts[position].label for position in order]
         chart = set_charts.prefix_chart(
-            words, theory.diagnostics.prefixes, sampled, chosen.threshold
+            words, reference.diagnostics.prefixes, sampled, chosen.threshold
         )
         show.chart(chart, "Precision of each prefix")
 
 
-def _anchor(theory: Explanation) -> None:
+def _anchor(reference: Explanation) -> None:
     with plot(
-        "Theory's anchor",
+        f"{source_of(reference).capitalize()}'s anchor",
         "With the figures behind it.",
         r"C \Big(\frac{\max w_j^2}{\min w_j^2}\Big)^{3/2}"
         r"\Big(\frac{\max m_j}{\min m_j}\Big)^{3/2} \frac{1}{\sqrt d}, \quad C \approx 7.15",
@@ -97,13 +97,13 @@ def _anchor(theory: Explanation) -> None:
         r"here:** a required word leaves the anchor from $\log_{1/p}(1/\varepsilon)$ copies on.",
     ):
         show.html(
-            rules.summary(f"{markup.THEORY_MARK} Anchor", theory),
-            diagnostics.anchor_theory(theory),
-            *map(markup.small, theory.notes),
+            rules.summary(f"{style_of(reference).mark} Anchor", reference),
+            diagnostics.anchor_theory(reference),
+            *map(markup.small, reference.notes),
         )
 
 
-def _tally(selection: Selection[TextMasker], given: Settings, theory: Explanation | None) -> None:
+def _tally(selection: Selection[TextMasker], given: Settings, reference: Explanation) -> None:
     with plot(
         "What the searches return",
         f"Each search, run with {_SEEDS} seeds.",
@@ -114,8 +114,8 @@ def _tally(selection: Selection[TextMasker], given: Settings, theory: Explanatio
         "**Ours** proves the threshold itself, on fresh samples.",
     ):
         is_long = selection.problem.masker.positional.size > _TALLY_UNASKED_UP_TO
-        if is_long and url.read("deep") != "tally":
-            st.caption("On a text this long, the published search can take minutes.")
+        if (is_long or selection.problem.model.slow) and url.read("deep") != "tally":
+            st.caption("With a long text or a slow model, the published search can take minutes.")
             st.button("Run both searches", on_click=url.on_click(deep="tally"))
             return
         tallies = {
@@ -131,9 +131,9 @@ def _tally(selection: Selection[TextMasker], given: Settings, theory: Explanatio
         }
         everything = sum(tallies.values(), Counter[tuple[str, ...]]())
         common = [anchor for anchor, _ in everything.most_common(_MOST_ANCHORS)]
-        predicted = sweeps.anchor_words(theory) if theory else None
+        predicted = sweeps.anchor_words(reference)
         names = [
-            (f"{markup.THEORY_MARK} " if anchor == predicted else "")
+            (f"{style_of(reference).mark} " if anchor == predicted else "")
             + (", ".join(anchor) or "empty")
             for anchor in common
         ]

@@ -1,56 +1,82 @@
-"""What the panels share: a titled plot with its formula one click away, and theory's answer."""
+"""What the panels share: a titled plot with its formula one click away, and the reference."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
 import streamlit as st
 
-from explainers.api import runner
-from explainers.core.errors import ExplainError
+from explainers.core.conditions import written
 from explainers.core.progress import Progress
-from explainers.core.results import Explanation
-from explainers.figures import diagnostics
-from explainers.maskers.text import TextMasker
+from explainers.core.results import Explanation, Instance
+from explainers.experiments import sweeps
+from explainers.figures import diagnostics, markup
+from explainers.figures.describe import overlays
+from explainers.methods import titles
 from pages.widgets import card, show, work
 from pages.widgets.selection import Selection
 
 T = TypeVar("T")
 Settings = dict[str, object]
 
+_IMAGE_WIDTH = 260
+
 
 @contextmanager
-def plot(title: str, caption: str, formula: str, reading: str) -> Iterator[None]:
-    """`reading` says what the formula's symbols are, and whose result it is."""
+def plot(title: str, caption: str, formula: str, explanation: str) -> Iterator[None]:
+    """`explanation` says what the formula's symbols are, and whose result it is."""
     frame = st.card(title, caption=caption)
     with frame.header_extras.popover("Formula", key=f"formula:{title}"), st.container(width=560):
         st.latex(formula)
-        st.markdown(reading)
+        st.markdown(explanation)
     with frame, show.or_why_not():
         yield
 
 
 def computed(
-    selection: Selection[TextMasker], given: Settings, title: str, compute: Callable[[Progress], T]
+    selection: Selection[Any], given: Settings, title: str, compute: Callable[[Progress], T]
 ) -> T:
     return work.result((selection.key, selection.seed, given, title), title, compute)
 
 
-def theory_of(selection: Selection[TextMasker], method: str, given: Settings) -> Explanation | None:
-    """Theory's answer, announced with its route; or None, announced with the reason."""
-    try:
-        theory = computed(
-            selection,
-            given,
-            f"Working out the theory of {method}",
-            lambda progress: runner.expected(selection.problem, method, given, progress),
-        )
-    except ExplainError as error:
-        show.problem(error)
-        return None
+def find_reference(selection: Selection[Any], method: str, given: Settings) -> Explanation:
+    """Theory's answer, or else an independent estimate."""
+    find = partial(sweeps.fine_reference, selection.problem, method, given, selection.seed)
+    return computed(selection, given, f"Working out what {titles()[method]} should find", find)
+
+
+def source_of(reference: Explanation) -> str:
+    """The reference, as the subject of a sentence."""
+    return "the estimate" if reference.basis == "estimate" else "theory"
+
+
+def reference_of(selection: Selection[Any], method: str, given: Settings) -> Explanation:
+    """Find the reference and show how it was obtained. If there is none, the page stops here."""
+    with show.or_why_not(stop=True):
+        reference = find_reference(selection, method, given)
     row = st.container(horizontal=True, vertical_alignment="center", key="route")
     with row:
-        show.html(diagnostics.assumptions(theory))
+        show.html(diagnostics.assumptions(reference))
     with row.popover("Formula"), st.container(width=560):
-        card.formula(theory)
-    return theory
+        card.formula(reference)
+    return reference
+
+
+def instance(selection: Selection[Any]) -> None:
+    """The instance and the class that the plots are about."""
+    masker = selection.problem.masker
+    with st.container(border=True, gap="xsmall"):
+        if masker.segments:
+            with st.container(width=_IMAGE_WIDTH):
+                alt = "The image, with its superpixels numbered"
+                show.html(overlays.numbered(masker.instance, masker.segments, alt))
+        else:
+            show.html(markup.marked_text(_as_text(masker.instance), (), {}))
+        show.remark(f"Explaining the class “{selection.problem.output.target}”.")
+
+
+def _as_text(instance: Instance) -> str:
+    if isinstance(instance, str):
+        return instance
+    return " · ".join(f"{name} = {written(value)}" for name, value in instance.items())

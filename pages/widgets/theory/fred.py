@@ -1,7 +1,5 @@
 """FRED against its theory: sampled and exact drops."""
 
-from functools import partial
-
 import numpy as np
 import streamlit as st
 
@@ -9,28 +7,30 @@ from explainers.api import runner
 from explainers.core.prose import amount, count
 from explainers.core.results import Explanation
 from explainers.experiments.sweeps import weights_of
-from explainers.figures import markup, set_charts
+from explainers.figures import set_charts
 from explainers.figures.describe import removals
+from explainers.figures.describe.references import style_of
 from explainers.maskers.text import TextMasker
 from pages.widgets import show
 from pages.widgets.selection import Selection
-from pages.widgets.theory.common import Settings, computed, plot, theory_of
+from pages.widgets.theory.common import Settings, computed, plot, reference_of
 
 _SEARCHES = {"published": "Published: plain means", "confirmed": "Ours"}
 
 
 def panel(selection: Selection[TextMasker], given: Settings) -> None:
-    theory = theory_of(selection, "fred", given)
+    reference = reference_of(selection, "fred", given)
     with st.grid(2, min_column_width=480):
-        _drops(selection, given, theory)
-        if theory:
-            _sizes(theory)
+        _drops(selection, given, reference)
+        if reference.diagnostics.best_drops:
+            _sizes(reference)
 
 
-def _drops(selection: Selection[TextMasker], given: Settings, theory: Explanation | None) -> None:
+def _drops(selection: Selection[TextMasker], given: Settings, reference: Explanation) -> None:
+    is_estimate = reference.basis == "estimate"
     with plot(
-        f"Sampled against {'exact' if theory else 'a long run'}",
-        "One point for each token. On the line, the estimate is right.",
+        f"Sampled against {'an independent estimate' if is_estimate else 'exact'}",
+        "One point for each token. A point on the line has no error.",
         r"\Delta(i) = E[f(x)] - E[f(x) \mid i \text{ perturbed}]",
         "**Published** (Lopardo, Precioso and Garreau 2023): the drop, from two plain means. "
         "**Derived here:** its exact value, and an estimate by regression, which takes out the "
@@ -48,23 +48,17 @@ def _drops(selection: Selection[TextMasker], given: Settings, theory: Explanatio
                 for search, title in _SEARCHES.items()
             },
         )
-        goal = theory or computed(
-            selection,
-            given,
-            "A long run",
-            partial(runner.long_run, selection.problem, "fred", plain, selection.seed),
-        )
-        show.chart(set_charts.drops_chart(goal, runs), "Sampled against exact drops")
+        show.chart(set_charts.drops_chart(reference, runs), "Sampled against exact drops")
         published, ours = (
-            amount(np.sqrt(np.mean((weights_of(run) - weights_of(goal)) ** 2)))
+            amount(np.sqrt(np.mean((weights_of(run) - weights_of(reference)) ** 2)))
             for run in runs.values()
         )
         show.remark(f"The RMS error is {published} with plain means, and {ours} with ours.")
-        if not theory:
-            show.remark("With no theory here, the true drops are estimated by a long run.")
+        if is_estimate:
+            show.remark("No theory applies here, so the true drops are estimated too.")
 
 
-def _sizes(theory: Explanation) -> None:
+def _sizes(reference: Explanation) -> None:
     with plot(
         "How many words must go?",
         "The subset is the first size whose best drop is enough.",
@@ -72,9 +66,12 @@ def _sizes(theory: Explanation) -> None:
         r"**From the authors' code:** with $n$ samples, a given set of $\ell$ words is perturbed "
         r"at least once with probability $\alpha$. One sample is far from an accurate drop.",
     ):
-        show.chart(set_charts.sizes_chart(theory), "The best drop at each size")
-        show.html(removals.subset(f"{markup.THEORY_MARK} Subset", theory, "theory"))
-        needed, size = theory.diagnostics.sample_size, theory.provenance.settings["max_size"]
+        show.chart(set_charts.sizes_chart(reference), "The best drop at each size")
+        style = style_of(reference)
+        show.html(removals.subset(f"{style.mark} Subset", reference, style.frame))
+        if reference.basis == "estimate":
+            return
+        needed, size = reference.diagnostics.sample_size, reference.provenance.settings["max_size"]
         show.remark(
             f"To perturb a given {count(size, 'word')} together even once, with 99% confidence, "
             f"takes {count(needed, 'sample') if needed else 'more samples than can be drawn'}."

@@ -1,135 +1,214 @@
-"""LIME against its limit: over seeds, sample sizes and bandwidths."""
+"""LIME against its limit, on a text or a table: over seeds, sample sizes and bandwidths."""
+
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import streamlit as st
 
-from explainers.core.diagnostics import Diagnostics
+from explainers.api import runner
 from explainers.core.prose import amount, count, quoted
 from explainers.core.results import Explanation
-from explainers.experiments import sweeps
+from explainers.experiments import one_part, sweeps
 from explainers.experiments.papers.lime import SIGN_CHANGE_EXAMPLE
-from explainers.figures import lime_charts
+from explainers.figures import lime_charts, part_charts
+from explainers.figures.describe.weights import strongest
+from explainers.maskers.table import TableMasker
 from explainers.maskers.text import TextMasker
-from explainers.methods.lime.masks import LimeSettings
 from pages.widgets import instances, show, url
 from pages.widgets.selection import Selection
-from pages.widgets.theory.common import Settings, computed, plot, theory_of
+from pages.widgets.theory import repeats
+from pages.widgets.theory.common import Settings, computed, plot, reference_of, source_of
 
-_SEEDS = 30
-_SEEDS_A_SIZE = 3
-_BOXES = 8
 _LINES = 5
+_COLUMN_SAMPLES = 5000
+_BANDWIDTH_HEADING = (
+    "How local is local?",
+    "The limit at every bandwidth. Can you find a sign that changes?",
+)
 
 
-def panel(selection: Selection[TextMasker], given: Settings) -> None:
-    chosen = LimeSettings(**given)  # type: ignore[arg-type]
-    theory = theory_of(selection, "lime", {**given, "n_samples": chosen.n_samples})
+class _Formula(NamedTuple):
+    latex: str
+    explanation: str
+
+
+_TEXT_LIMIT = _Formula(
+    r"\beta_j = \frac{\sigma_1 G_0 + \sigma_2 G_j + \sigma_3 \sum_{k \ne j} G_k}{c_d}",
+    r"**Published** (Mardaoui and Garreau 2021): the limit, with $G_0 = E[\pi f]$ and "
+    r"$G_j = E[\pi z_j f]$; and for a normalised linear score, $\beta_j \approx 1.36\,"
+    r"\lambda_j \varphi_j$. **Derived here:** the marked mean at this sample size, and the "
+    r"corrected rule $\kappa(\nu)(\lambda_j\varphi_j - \varphi_j^2\,\lambda\cdot\varphi/2)$.",
+)
+_TEXT_KERNEL = _Formula(
+    r"\psi(t) = \exp\Big(-\frac{(1 - \sqrt{1 - t})^2}{2\nu^2}\Big)",
+    r"**Published.** A sample that lacks a share $t$ of the words has weight $\psi(t)$. With a "
+    r"small $\nu$ only nearly whole texts count, and with a large one all lengths count equally.",
+)
+_TABLE_LIMIT = _Formula(
+    r"\beta = \Sigma^{-1} E[\pi Z f], \quad \Sigma = E[\pi Z Z^\top]",
+    r"**Published** (Garreau and von Luxburg 2020): the limit, where $Z_j$ says whether column $j$ "
+    r"is in the row's bin, and $\pi$ is a sample's weight. **Derived here:** the marked mean at "
+    "this sample size, which the ridge pulls slightly towards zero.",
+)
+_TABLE_KERNEL = _Formula(
+    r"q_j = \frac{s_j}{s_j + (1 - s_j) \exp(-1 / (2 \nu^2 d))}",
+    r"The kernel raises the chance of the row's own bin in column $j$ from its share $s_j$ to "
+    r"$q_j$. So a small $\nu$ measures each column with the others in the row's bins, and a large "
+    "one with the others anywhere. This changes a weight only if its column interacts with others.",
+)
+
+
+def text_panel(selection: Selection[TextMasker], given: Settings) -> None:
+    problem, used = selection.problem, runner.prepare(selection.problem, "lime", given)[1]
+    reference = reference_of(selection, "lime", {**given, "n_samples": used["n_samples"]})
     with st.grid(2, min_column_width=480):
-        _runs(selection, given, theory)
-        _bandwidth(selection, given, chosen)
+        _runs(selection, given, reference, _TEXT_LIMIT)
+        with plot(*_BANDWIDTH_HEADING, *_TEXT_KERNEL):
+            compute = partial(sweeps.lime_bandwidths, problem, used["scale"])
+            sweep = computed(selection, given, "Trying each bandwidth", compute)
+            if not _bandwidths(selection, sweep, reference, used["bandwidth"]):
+                _offer_sign_change()
         _convergence(selection, given)
-        _constants(selection, chosen)
+        _constants(selection, used["bandwidth"])
 
 
-def _runs(selection: Selection[TextMasker], given: Settings, theory: Explanation | None) -> None:
-    with plot(
-        "Run it again",
-        f"The strongest words' weights over {_SEEDS} seeds.",
-        r"\beta_j = \frac{\sigma_1 G_0 + \sigma_2 G_j + \sigma_3 \sum_{k \ne j} G_k}{c_d}",
-        r"**Published** (Mardaoui and Garreau 2021): the limit, with $G_0 = E[\pi f]$ and "
-        r"$G_j = E[\pi z_j f]$; and for a normalised linear score, $\beta_j \approx 1.36\,"
-        r"\lambda_j \varphi_j$. **Derived here:** the marked mean at this sample size, and the "
-        r"corrected rule $\kappa(\nu)(\lambda_j\varphi_j - \varphi_j^2\,\lambda\cdot\varphi/2)$.",
-    ):
-        runs = computed(
-            selection,
-            given,
-            "Running LIME",
-            lambda p: sweeps.lime_runs(selection.problem, given, _SEEDS, p),
-        )
-        shown = np.argsort(-np.abs(runs.mean(axis=0)), kind="stable")[:_BOXES]
-        words = [selection.problem.masker.text.words[i].label for i in shown]
-        known = theory.diagnostics if theory else Diagnostics()
-        thumb = {
-            "Published 1.36 rule": known.published_rule,
-            "Our corrected rule": known.derived_rule,
-        }
-        rules = {title: np.array(values)[shown] for title, values in thumb.items() if values}
-        marks = sweeps.weights_of(theory)[shown] if theory else None
-        runs = runs[:, shown]
-        show.chart(lime_charts.runs_chart(words, runs, marks, rules), "Weights over many seeds")
-        if known.sampling_errors:
-            show.remark(
-                f"For {quoted(words[:1])}, theory predicts a standard deviation of "
-                f"{amount(known.sampling_errors[shown[0]])} and a bias of "
-                f"{amount(known.ridge_bias[shown[0]], signed=True)} from the ridge. "
-                f"The runs' standard deviation is {amount(float(runs[:, 0].std(ddof=1)))}."
+def table_panel(selection: Selection[TableMasker], given: Settings) -> None:
+    problem, used = selection.problem, runner.prepare(selection.problem, "lime", given)[1]
+    reference = reference_of(selection, "lime", {**given, "n_samples": used["n_samples"]})
+    with st.grid(2, min_column_width=480):
+        _runs(selection, given, reference, _TABLE_LIMIT)
+        _bins(selection, used, reference)
+        _convergence(selection, given)
+        with plot(*_BANDWIDTH_HEADING, *_TABLE_KERNEL):
+            compute = partial(sweeps.table_bandwidths, problem, given)
+            sweep = computed(selection, given, "Trying each bandwidth", compute)
+            if not _bandwidths(selection, sweep, reference, used["bandwidth"]):
+                is_flat = sweeps.is_rounding(np.ptp(sweep.limits, axis=0), reference)
+                flat = "The lines are flat, because no column interacts with another."
+                show.remark(flat if is_flat else "No weight changes sign here.")
+
+
+def _runs(
+    selection: Selection[Any], given: Settings, reference: Explanation, formula: _Formula
+) -> None:
+    unit = selection.problem.masker.unit
+    with plot("Run it again", f"The strongest {unit}s' weights over many seeds.", *formula):
+        runs = repeats.runs_of(selection, "lime", given)
+        values, errors = sweeps.weights_and_errors(runs)
+        shown = np.argsort(-np.abs(values.mean(axis=0)), kind="stable")[: repeats.MOST_PARTS]
+        labels, known = repeats.labels_of(runs[0], shown.tolist()), reference.diagnostics
+        rules_of_thumb = {
+            title: np.array(weights)[shown]
+            for title, weights in (
+                ("Published 1.36 rule", known.published_rule),
+                ("Our corrected rule", known.derived_rule),
             )
+            if weights
+        }
+        chart = lime_charts.runs_chart(
+            labels,
+            values[:, shown],
+            sweeps.weights_of(reference)[shown],
+            rules_of_thumb,
+            is_estimate=reference.basis == "estimate",
+        )
+        show.chart(chart, "Weights over many seeds")
+        if len(runs) == 1:
+            show.remark("LIME scores every combination here, so each run gives the same weights.")
+            return
+        top = shown[0]
+        expected = (
+            f"Theory predicts {amount(known.sampling_errors[top])}, and a bias of "
+            f"{amount(known.ridge_bias[top], signed=True)} from the ridge."
+            if known.sampling_errors
+            else f"The runs report a standard error of {amount(float(errors[:, top].mean()))}."
+        )
+        show.remark(
+            f"Over {len(runs)} runs, the weight of {quoted(labels[:1])} has a standard deviation "
+            f"of {amount(float(values[:, top].std(ddof=1)))}. {expected}"
+        )
 
 
-def _convergence(selection: Selection[TextMasker], given: Settings) -> None:
+def _bins(selection: Selection[TableMasker], used: dict[str, Any], reference: Explanation) -> None:
+    problem = selection.problem
+    with plot(
+        "A weight is a gap between bins",
+        "LIME sees only whether a value is in this row's bin.",
+        r"\beta_j = E_\pi[f \mid \text{the row's bin}] - E_\pi[f \mid \text{another bin}]",
+        "Columns are sampled independently, and stay independent under the kernel's weights "
+        r"$\pi$. So a weight is this gap, for any model. It is not a slope: all rows in the same "
+        "bins get the same weights (Garreau and von Luxburg 2020).",
+    ):
+        parts = strongest(reference, repeats.MOST_PARTS)
+        column = parts[repeats.choose_part("column", repeats.labels_of(reference, parts))]
+        n = min(used["n_samples"], _COLUMN_SAMPLES)
+        found = computed(
+            selection,
+            {**used, "part": column},
+            "Sampling as LIME does",
+            partial(one_part.column_samples, problem, column, used, n, selection.seed),
+        )
+        inside, outside = means = found.means()
+        chart = part_charts.bins_chart(
+            problem.masker.row,
+            column,
+            found.values,
+            found.outputs,
+            found.in_own_bin,
+            means,
+            used["scale"].title(),
+        )
+        show.chart(chart, "LIME's samples along one column")
+        show.remark(
+            f"The lines are weighted means of {n:,} samples: {amount(inside)} in this row's bin, "
+            f"and {amount(outside)} outside it. Their gap is {amount(inside - outside)}; "
+            f"{source_of(reference)} gives {amount(sweeps.weights_of(reference)[column])}."
+        )
+
+
+def _convergence(selection: Selection[Any], given: Settings) -> None:
     with plot(
         "More samples",
         "How far single runs are from the limit.",
         r"\mathrm{Cov}(\hat\beta) \approx \tfrac1n\,\Sigma^{-1}\,"
         r"E\big[\pi^2 (f - \beta \cdot Z)^2 Z Z^\top\big]\,\Sigma^{-1}",
-        "**Derived here.** Noise falls as $1/\\sqrt n$, and the ridge's bias as $1/n$. On texts of "
-        "more than 13 words the inner mean is an estimate.",
+        r"**Derived here.** Noise falls as $1/\sqrt n$, and the ridge's bias as $1/n$. The inner "
+        "mean is exact on texts of up to 13 words, and is estimated otherwise.",
     ):
-        found = computed(
-            selection,
-            given,
-            "Running LIME at each size",
-            lambda p: sweeps.lime_convergence(selection.problem, given, _SEEDS_A_SIZE, p),
-        )
-        chart = lime_charts.convergence_chart(found.sizes, found.measured, found.predicted)
-        show.chart(chart, "Distance to the limit against the number of samples")
-        if found.predicted is None:
-            show.remark("With no theory here, the limit is estimated by a long run.")
+        repeats.convergence(selection, "lime", given)
 
 
-def _bandwidth(selection: Selection[TextMasker], given: Settings, chosen: LimeSettings) -> None:
-    with plot(
-        "How local is local?",
-        "The limit at every bandwidth. Can you find a sign that changes?",
-        r"\psi(t) = \exp\Big(-\frac{(1 - \sqrt{1 - t})^2}{2\nu^2}\Big)",
-        r"**Published.** A sample lacking a share $t$ of the words has weight $\psi(t)$. A small "
-        r"$\nu$ looks only at nearly whole texts, and a large one at all lengths alike.",
-    ):
-        sweep = computed(
-            selection,
-            given,
-            "Sweeping",
-            lambda p: sweeps.lime_bandwidths(selection.problem, chosen.scale, p),
+def _bandwidths(
+    selection: Selection[Any], sweep: sweeps.BandwidthSweep, reference: Explanation, chosen: float
+) -> bool:
+    """Draw the sweep, and return whether any weight changes sign in it."""
+    changes = sweep.sign_changes()
+    by_size = np.argsort(-np.abs(sweep.limits).max(axis=0), kind="stable").tolist()
+    shown = list(dict.fromkeys([*list(changes)[:2], *by_size]))[:_LINES]
+    labels = repeats.labels_of(reference, shown)
+    chart = lime_charts.bandwidth_chart(labels, sweep.bandwidths, sweep.limits[:, shown], chosen)
+    show.chart(chart, "Weights against the bandwidth")
+    if sweep.errors is not None:
+        show.remark("No theory applies here, so these lines are estimates.")
+    if changes:
+        show.remark(
+            f"{quoted(labels[:1])} changes sign near ν = {changes[shown[0]]:.2g}. "
+            f"In all, that happens to {count(len(changes), selection.problem.masker.unit)}."
         )
-        changes = sweep.sign_changes()
-        by_size = np.argsort(-np.abs(sweep.limits).max(axis=0), kind="stable").tolist()
-        shown = list(dict.fromkeys([*list(changes)[:2], *by_size]))[:_LINES]
-        words = [selection.problem.masker.text.words[i].label for i in shown]
-        chart = lime_charts.bandwidth_chart(
-            words, sweep.bandwidths, sweep.limits[:, shown], chosen.bandwidth
-        )
-        show.chart(chart, "Weights against the bandwidth")
-        if sweep.errors is not None:
-            show.remark("With no theory here, these lines are estimates from long runs.")
-        if changes:
-            show.remark(
-                f"{quoted(words[:1])} changes sign near ν = {changes[shown[0]]:.2g}. "
-                f"In all, that happens to {count(len(changes), 'word')}."
-            )
-            return
-        rule, text = SIGN_CHANGE_EXAMPLE
-        example = {"model": "rule", "rule": rule, "show": "own", "text": text}
-        forget = dict.fromkeys(instances.TIED_TO_INSTANCE)
-        row = st.container(horizontal=True, vertical_alignment="center")
-        row.caption("No weight changes sign here.")
-        row.button(
-            "Show me one that does",
-            on_click=url.on_click(**example, **forget, **{"class": None}),
-        )
+    return bool(changes)
 
 
-def _constants(selection: Selection[TextMasker], chosen: LimeSettings) -> None:
+def _offer_sign_change() -> None:
+    rule, text = SIGN_CHANGE_EXAMPLE
+    example = {"model": "rule", "rule": rule, "show": "own", "text": text}
+    forget = dict.fromkeys(("class", *instances.TIED_TO_INSTANCE))
+    row = st.container(horizontal=True, vertical_alignment="center")
+    row.caption("No weight changes sign here.")
+    row.button("Show me one that does", on_click=url.on_click(**example, **forget))
+
+
+def _constants(selection: Selection[TextMasker], bandwidth: float) -> None:
     d = selection.problem.masker.size
     if d < 2:
         return
@@ -143,6 +222,6 @@ def _constants(selection: Selection[TextMasker], chosen: LimeSettings) -> None:
     ):
         bandwidths, families = sweeps.lime_constants(d)
         for tab, (title, lines) in zip(st.tabs(list(families)), families.items(), strict=True):
-            chart = lime_charts.constants_chart(title, bandwidths, lines, chosen.bandwidth)
+            chart = lime_charts.constants_chart(title, bandwidths, lines, bandwidth)
             with tab:
                 show.chart(chart, f"{title} against the bandwidth")

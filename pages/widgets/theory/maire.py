@@ -1,4 +1,4 @@
-"""MAIRE on synthetic shapes: the box as it grows, and its smooth stand-ins."""
+"""MAIRE on synthetic shapes: the box as it grows, and the smooth approximations that guide it."""
 
 from collections.abc import Sequence
 
@@ -31,7 +31,7 @@ def panel() -> None:
     ascent = work.result(("shapes", question), "Ascending", lambda _: shapes.ascend(*question))
     with st.grid(2, min_column_width=480):
         _growth(ascent)
-        _stand_ins(
+        _approximations(
             "Exact against smooth",
             "Along the ascent.",
             "Step",
@@ -39,7 +39,7 @@ def panel() -> None:
             ascent.trace,
         )
     _conditions(ascent.trace)
-    _stand_ins(
+    _approximations(
         "In one dimension",
         "The class is [0.3, 0.7], and the box grows around 0.5.",
         "Width of the box",
@@ -91,20 +91,22 @@ def _growth(ascent: shapes.Ascent) -> None:
         )
 
 
-def _stand_ins(title: str, caption: str, x_title: str, x: ArrayLike, trace: shapes.Trace) -> None:
+def _approximations(
+    title: str, caption: str, x_title: str, x: ArrayLike, trace: shapes.Trace
+) -> None:
     with plot(
         title,
         caption,
         r"\Gamma(z) = c_1\,\sigma(c_2 z) + (1 - c_1)\,\tfrac{\mathrm{sign}(z) + 1}{2}",
-        r"**Published.** $\Gamma$ stands in for each comparison with a face, and again for their "
-        "“and”. Only its logistic part has a slope. Sidelight reports exact figures, never these.",
+        r"**Published.** $\Gamma$ approximates each comparison with a side of the box, and also "
+        "their “and”. Only its logistic part has a slope. Sidelight reports the exact figures.",
     ):
         grid = st.grid(2, min_column_width=400)
         for name, exact, smooth, bounds in (
             ("Coverage", trace.coverage, trace.smooth_coverage, trace.coverage_bounds),
             ("Precision", trace.precision, trace.smooth_precision, trace.precision_bounds),
         ):
-            chart = table_charts.stand_in_chart(x_title, name, x, exact, smooth, bounds)
+            chart = table_charts.approximation_chart(x_title, name, x, exact, smooth, bounds)
             with grid:
                 show.chart(chart, f"Exact and smooth {name.lower()}: {caption}")
 
