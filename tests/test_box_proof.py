@@ -10,6 +10,7 @@ from explainers.core.conditions import Condition
 from explainers.core.results import Rule
 from explainers.evaluation.verdicts import judge
 from explainers.figures.table_axes import Axis, default_columns
+from explainers.figures.table_charts import scatter
 from explainers.maskers.boxes import hits_needed
 from explainers.maskers.table import Row, Table
 from explainers.theory.boxes import proof
@@ -218,6 +219,20 @@ def test_a_thousand_columns_get_a_proof_that_is_cut_short_only_if_the_model_is_h
     hard = ex.expected(as_model(lambda r: r.mean(axis=1) > 0.5), row, "maire", rows)
     assert hard.diagnostics.proved_for["cut_short"]
     assert 1 <= hard.diagnostics.proved_for["conditions"] < 5
+
+
+def test_the_proof_does_not_use_a_column_that_the_model_ignores():
+    rows = uniform(900, 2)
+    rows["label"] = np.where(rows.x0 + rows.x1 > 1, "yes", "no")
+    proved = ex.expected(as_model(lambda r: r.x0 + r.x1 > 1), rows.iloc[0], "maire", rows)
+    assert set(proved.rule.parts) == {0, 1}
+
+
+def test_dates_are_written_as_dates_on_the_scatter():
+    rows = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=300)})
+    row = Row(Table(rows), rows.iloc[0])
+    chart = scatter(row, (0, 0), np.ones(100, dtype=bool), "yes", {})
+    assert chart.layout.xaxis.ticktext[3].startswith("2020-0")
 
 
 def test_a_single_tree_gives_maire_the_proof_and_anchors_its_leaf():

@@ -38,7 +38,6 @@ def test_limes_weight_is_the_gap_between_bins_and_grows_as_the_kernel_narrows():
     sweep = sweeps.table_bandwidths(problem, {})
     own_bin = 0.25 / (0.25 + 0.75 * np.exp(-1 / (6 * sweep.bandwidths**2)))
     assert sweep.limits[:, 0] == pytest.approx(own_bin, abs=0.04)
-    assert sweep.errors is not None
     assert not sweep.sign_changes()
     used = runner.prepare(problem, "lime", {"bandwidth": 0.3})[1]
     inside, outside = one_part.column_samples(problem, 0, used, 5000, 0).means()

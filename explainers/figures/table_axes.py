@@ -2,14 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from explainers.core.arrays import Floats
-from explainers.core.conditions import written
 from explainers.core.results import Rule
 from explainers.figures.chart import name_ticks, safe
 from explainers.maskers.boxes import simplest_between
@@ -46,12 +44,12 @@ class Axis:
     def __init__(self, row: Row, j: int, values: Floats) -> None:
         self._column = row.columns[j]
         known = values[values != MISSING]
-        self._median, self._unit = 0.0, None
+        self._median, self._scale = 0.0, None
         if self._column.kind == "number" and len(known):
             low, median, high = np.quantile(known, [0.05, 0.5, 0.95])
             if high - low < _SQUEEZED * np.ptp(known):
                 self._median = float(median)
-                self._unit = float(np.median(np.abs(known[known != median] - median))) / 2
+                self._scale = float(np.median(np.abs(known[known != median] - median))) / 2
         self.places = self._place(np.where(values == MISSING, np.nan, values))
         if self._column.kind != "number":
             self.places += _JITTER * (uniforms(j, "jitter", len(values), 1)[:, 0] - 0.5)
@@ -61,17 +59,18 @@ class Axis:
     def label(self, layout: Any) -> None:
         """Give a Plotly axis its title and ticks."""
         column = self._column
-        layout.update(title=safe(column.name) + (" (compressed scale)" if self._unit else ""))
+        layout.update(title=safe(column.name) + (" (compressed scale)" if self._scale else ""))
         if column.kind != "number":
             codes = range(len(column.levels))
-            name_ticks(layout, [written(column.label(float(code))) for code in codes])
-        elif self._unit:
+            name_ticks(layout, [column.written(float(code)) for code in codes])
+        elif self._scale or column.unit:
             # One round number near each of a few evenly spaced positions.
             step = (self._ends[1] - self._ends[0]) / (_TICKS - 1)
             edges = self._ends[0] + step * (np.arange(2 * _TICKS) / 2 - 0.25)
-            numbers = (self._median + self._unit * np.sinh(edges)).tolist()
-            ticks = [simplest_between(*near) for near in list(pairwise(numbers))[::2]]
-            layout.update(tickvals=self._place(ticks), ticktext=[f"{t:,.10g}" for t in ticks])
+            numbers = self._median + self._scale * np.sinh(edges) if self._scale else edges
+            ticks = [simplest_between(*near) for near in numbers.reshape(-1, 2).tolist()]
+            texts = [column.written(tick) if column.unit else f"{tick:,.10g}" for tick in ticks]
+            layout.update(tickvals=self._place(ticks), ticktext=texts)
 
     def extent(self, rule: Rule, padding: float) -> list[float]:
         """Where the rule's outline starts and ends.
@@ -93,4 +92,4 @@ class Axis:
 
     def _place(self, values: ArrayLike) -> Floats:
         numbers = np.array(values, dtype=float)
-        return np.arcsinh((numbers - self._median) / self._unit) if self._unit else numbers
+        return np.arcsinh((numbers - self._median) / self._scale) if self._scale else numbers

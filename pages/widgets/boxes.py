@@ -8,7 +8,6 @@ from typing import Any
 import streamlit as st
 
 from explainers.api.proposals import try_box
-from explainers.core.conditions import written
 from explainers.core.results import Explanation, Outcome, Rule
 from explainers.evaluation.verdicts.boxes import precise_rows
 from explainers.figures import diagnostics, table_charts
@@ -139,7 +138,7 @@ def _interval(row: Row, j: int, saved: Any) -> Interval | None:
     def name(stop: int) -> str:
         if stop in (0, len(cuts) - 1):
             return f"{_OPEN} {'low' if stop == 0 else 'high'}"
-        return written(cuts[stop] if column.kind == "number" else column.label(cuts[stop]))
+        return column.written(cuts[stop])
 
     st.select_slider(
         show.plain(column.name),

@@ -52,7 +52,7 @@ def leaf_rule(request: Request[TableMasker], settings: object, options: Options)
 
 
 def _condition(row: Row, j: int, codes: Floats, stays: Any) -> Condition:
-    """The values that stay in the leaf. A tree's cut is placed between the same two data values."""
+    """The values that stay in the leaf, with ends between the same data values as the tree's."""
     column, missing = row.columns[j], bool(stays[codes == MISSING].any())
     codes, stays = codes[codes != MISSING], stays[codes != MISSING]
     kept = np.flatnonzero(stays)
@@ -65,4 +65,4 @@ def _condition(row: Row, j: int, codes: Floats, stays: Any) -> Condition:
         simplest_between(*codes[at : at + 2].tolist()) if 0 <= at < len(codes) - 1 else None
         for at in (kept[0] - 1, kept[-1])
     )
-    return Condition(column.name, low, high, missing=missing)
+    return Condition(column.name, low, high, missing=missing, unit=column.unit)

@@ -1,6 +1,6 @@
 """MAIRE's problem, solved outright on a grid: the widest box around the row that meets its goal.
 
-It needs only the model's classes on the reference rows, so it applies to any model.
+It needs only the model's predictions, so it applies to any model.
 """
 
 from collections.abc import Iterator
@@ -14,6 +14,7 @@ from explainers.core.bounds import clopper_pearson
 from explainers.core.diagnostics import BoxFamily, Diagnostics, Route
 from explainers.core.progress import Progress, silent
 from explainers.core.results import Finding, Rule
+from explainers.game.unread import row_as_read
 from explainers.maskers.boxes import Box, hits_needed, search_counts
 from explainers.maskers.table import Row, TableMasker
 from explainers.theory.base import Options, Request
@@ -60,7 +61,9 @@ class Proof(NamedTuple):
 
 
 def widest_box(request: Request[TableMasker], settings: Settings, options: Options) -> Finding:
-    row, table = request.problem.masker.row, request.problem.masker.table
+    # MAIRE may not use a column that the model ignores, so neither may the proof.
+    row = row_as_read(request.game)
+    table = row.table
     same_class, on_unseen = np.split(request.game.holds_on_reference(), [table.n_search])
     margin = 0.0 if settings.search == "published" else settings.margin
     needed = hits_needed(np.arange(table.n_search + 1), settings.threshold, margin, table)

@@ -22,7 +22,7 @@ def panel(selection: Selection[TextMasker], given: Settings) -> None:
     reference = reference_of(selection, "fred", given)
     with st.grid(2, min_column_width=480):
         _drops(selection, given, reference)
-        if reference.diagnostics.best_drops:
+        if reference.basis != "estimate" or reference.diagnostics.best_drops:
             _sizes(reference)
 
 
