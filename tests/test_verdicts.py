@@ -98,15 +98,7 @@ def weights_like(found, values, errors):
         ((5, 4, 3, 2, 1), (5, 4, 3, 2, 1), "The signs and the order of the five strongest are"),
         ((5, 4, 3, 2, 1), (5, 4, 2.4, 2.6, 1), "and so is the order of the first two"),
         ((5, 4, 3, 2, 1), (4.5, 4.5, 3, 2, 1), "five strongest are settled, but not their order"),
-<<<<<<< HEAD
         ((5, 4, 0.3, 0.2, 0.1), (5, 4, -0.3, 0.2, 0.1), "two strongest are settled, and so"),
-=======
-        (
-            (5, 4, 0.3, 0.2, 0.1),
-            (5, 4, -0.3, 0.2, 0.1),
-            "two strongest are settled, and so is their",
-        ),
->>>>>>> b39dd08 (Check a model's outputs, columns and repeatability against its own answers)
         ((5, 0.1, 0, 0, 0), (5, 0, 0, 0, 0), "The sign of the strongest is settled"),
     ],
 )
