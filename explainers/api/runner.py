@@ -11,12 +11,12 @@ from functools import cache, partial
 from typing import Any, TypeAlias
 
 from explainers.api import budget
-from explainers.core import limits, settings
+from explainers.core import settings
 from explainers.core.capabilities import Capability
 from explainers.core.errors import ExplainError, InputError, NoTheory
 from explainers.core.progress import Progress, share_of, silent
 from explainers.core.results import ONE, Explanation, Finding, Outcome, Provenance, Reason
-from explainers.core.settings import MAX_SEED, checked_seed
+from explainers.core.settings import checked_seed
 from explainers.core.version import __version__
 from explainers.evaluation.verdicts import judge, without_reference
 from explainers.game.game import Game
@@ -36,7 +36,6 @@ from explainers.theory.estimates.budget import usual_calls
 Given: TypeAlias = Mapping[str, object]
 
 _FEWEST_SAMPLES = 20
-_LONG_RUN_FACTOR, _LONG_RUN_ROWS = 20, 200_000
 
 
 def run(
@@ -204,28 +203,6 @@ def sample_schedule(problem: Problem[Any], name: str, given: Given) -> list[Give
         return [values]
     fewest = max(_FEWEST_SAMPLES, (method.low_budget_samples or values["n_samples"]) // 16)
     return [values | {"n_samples": n} for n in budget.sample_sizes(values["n_samples"], fewest)]
-
-
-def longer(problem: Problem[Any], used: Given) -> Given | None:
-    """The settings of a long run, if the method has any samples to add."""
-    if problem.supports(Capability.ROWS):
-        return None if "threshold" in used else {"n_samples": _LONG_RUN_ROWS}
-    if is_slow(problem, used):
-        return None
-    n_samples = used["n_samples"]
-    assert isinstance(n_samples, int)
-    most = min(limits.MAX_SAMPLES, limits.MAX_MASK_CELLS // (10 * problem.masker.positional.size))
-    return {"n_samples": max(n_samples, min(_LONG_RUN_FACTOR * n_samples, most))}
-
-
-def long_run(
-    problem: Problem[Any], name: str, given: Given, seed: int, progress: Progress
-) -> Explanation:
-    """An estimate from far more samples and another seed, for where no theory applies."""
-    used = prepare(problem, name, given)[1]
-    return explain(
-        problem, name, {**used, **(longer(problem, used) or {})}, seed ^ MAX_SEED, progress
-    )
 
 
 def to_explanation(

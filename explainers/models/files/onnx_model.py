@@ -88,7 +88,10 @@ class OnnxModel(Model):
         if self._outputs.width != 1 or self.graph.classes:
             return None
         meaning = "its score" if self._outputs.type == "scores" else "its probability"
-        return f"The graph has one output and names no classes. The output is read as {meaning} for the second class."
+        return (
+            "The graph has one output and names no classes. "
+            f"The output is read as {meaning} for the second class."
+        )
 
     def _feeds(self, batch: Any) -> dict[str, NDArray[Any]]:
         feeds = {}
