@@ -31,6 +31,7 @@ bench: $(VENV)/.tools
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.anchor_quality
 	$(BIN)/python -m benchmarks.calibration
+	$(BIN)/python -m benchmarks.verdicts
 	$(BIN)/python -m benchmarks.latency
 	$(BIN)/python -m benchmarks.scaling
 	$(BIN)/python -m benchmarks.page_changes

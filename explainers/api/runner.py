@@ -19,6 +19,7 @@ from explainers.core.results import ONE, Explanation, Finding, Outcome, Provenan
 from explainers.core.settings import checked_seed
 from explainers.core.version import __version__
 from explainers.evaluation.verdicts import judge, without_reference
+from explainers.game import trial
 from explainers.game.game import Game
 from explainers.game.output import Scale
 from explainers.game.problem import Problem
@@ -216,6 +217,8 @@ def to_explanation(
 ) -> Explanation:
     """The finding, with its provenance and with the notes that apply to the whole problem."""
     output = problem.output
+    if problem.is_random:
+        finding = trial.without_guarantees(finding)
     scale_note = output.note_on_scale(asked_scale) if "scale" in values else None
     caveat = problem.model.caveat(output.index, output.predicted)
     used = settings.as_json(values) | dict(problem.masker.settings)
@@ -272,6 +275,8 @@ def _from_references(
     method = method_named(name, masker)
     if not (references := listed(method.name, masker)):
         raise NoTheory(f"No theory covers {method.title} on {ONE[masker.kind]}.")
+    if problem.is_random and listed is theory_for:
+        raise NoTheory(trial.NO_THEORY_IF_RANDOM)
     options = ladder.option_names(theory_for(method.name, masker))
     method, values = prepare(problem, name, {k: v for k, v in given.items() if k not in options})
     named = frozenset(key for key, value in given.items() if value is not None)

@@ -29,15 +29,9 @@ class Predictions:
     def of(probabilities: Floats | None = None, scores: Floats | None = None) -> "Predictions":
         """Predictions whose predicted class is the first of the highest."""
         if probabilities is not None:
-            deciding, tie = probabilities, TIE
-        else:
-            assert scores is not None
-            deciding, tie = scores, 0.0
-        if len(deciding) == 2:
-            predicted = (deciding[1] > deciding[0] + tie).astype(np.intp)
-        else:
-            predicted = (deciding >= deciding.max(axis=0) - tie).argmax(axis=0)
-        return Predictions(predicted, probabilities, scores)
+            return Predictions(highest(probabilities), probabilities, scores)
+        assert scores is not None
+        return Predictions(highest(scores, 0.0), None, scores)
 
     @staticmethod
     def of_labels(
@@ -71,6 +65,13 @@ class Predictions:
             return None if arrays[0] is None else np.concatenate(arrays, axis=-1)
 
         return Predictions(*map(along_inputs, vars(blocks[0])))
+
+
+def highest(table: Floats, tie: float = TIE) -> Ints:
+    """For each column, the first row that is within `tie` of the highest."""
+    if len(table) == 2:
+        return np.asarray(table[1] > table[0] + tie).astype(np.intp)
+    return np.asarray((table >= table.max(axis=0) - tie).argmax(axis=0))
 
 
 def both_scores(scores: Floats) -> Floats:

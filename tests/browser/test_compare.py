@@ -112,17 +112,23 @@ def test_an_anchor_of_ones_own(page, address):
         expect(page.locator(".st-key-own-anchor")).to_contain_text(shown)
 
 
-def test_without_theory_a_card_offers_enumeration_or_a_long_run(page, address):
+def test_without_theory_a_card_has_an_estimate_and_offers_enumeration(page, address):
     visit(page, address)
     choose(page, "Model", "Neural network")
     reach(page, "model=mlp")
-    expect(card(page, "lime")).to_contain_text("No theory covers this model, because")
+    expect(card(page, "lime")).to_contain_text("◇ Estimate")
     expect(card(page, "anchors")).to_contain_text("Conjecture")
+    expect(page.locator(".verdict.unknown")).to_have_count(0)
     card(page, "lime").get_by_role("button", name="Score all").click()
     expect(card(page, "lime")).to_contain_text("Every subset scored")
-    visit(page, address, model="mlp", show="own", text="good bad fine dull film plot " * 5)
-    card(page, "fred").get_by_role("button", name="long run").click()
-    expect(card(page, "fred")).to_contain_text("An estimate")
+
+
+def test_an_empty_anchor_offers_the_stricter_question(page, address):
+    visit(page, address, model="rule", rule="good", show="own", text="good " * 6 + "film")
+    expect(card(page, "anchors")).to_contain_text("The empty anchor")
+    card(page, "anchors").get_by_role("button", name="Ask again with").click()
+    reach(page, r"anchors\.perturb_probability=")
+    expect(card(page, "anchors").locator(".held")).to_have_text(["good"])
 
 
 def test_bad_input_gets_a_message_and_the_controls_stay(page, address):

@@ -11,7 +11,7 @@ from explainers.core.prose import quoted
 from explainers.core.results import Label
 from explainers.models.adapters.calls import answer_of, finite
 from explainers.models.adapters.margins import Method, methods_of
-from explainers.models.predictions import Predictions, both_scores, softmax_link
+from explainers.models.predictions import Predictions, both_scores, highest, softmax_link
 from explainers.models.structure.pipelines import (
     PREDICT_THE_HIGHEST,
     own_name,
@@ -69,6 +69,9 @@ class Classifier:
     def _by_asking(self, features: Any, n: int) -> Predictions:
         probabilities = self._table(self._methods.probabilities, features, n)
         scores = self._table(self._methods.scores, features, n)
+        if self._predicts_the_highest and scores is not None:
+            # Probabilities that are clipped or that round to 1 can tie where the scores do not.
+            return Predictions(highest(scores), probabilities, scores)
         if self._predicts_the_highest or self._methods.labels is None:
             return Predictions.of(probabilities, scores)
         return Predictions(self._labels(features, n), probabilities, scores)
