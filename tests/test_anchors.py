@@ -125,8 +125,9 @@ def test_part_of_speech_sampling_swaps_like_for_like():
 
 def test_an_anchor_of_ones_own_is_measured():
     problem = make_problem("very and good", f"very very good {FILLER}")
-    rule = try_anchor(problem, "GOOD", {}).rule
-    assert rule.precision_interval[0] < 0.75 < rule.precision_interval[1]
+    rules = [try_anchor(problem, "GOOD", {}, seed).rule for seed in range(40)]
+    assert np.mean([rule.precision for rule in rules]) == pytest.approx(0.75, abs=0.003)
+    assert sum(low < 0.75 < high for low, high in (r.precision_interval for r in rules)) >= 32
     with pytest.raises(ex.ExplainError, match="“tasty” does not occur"):
         try_anchor(problem, "good, tasty", {})
 

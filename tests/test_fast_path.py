@@ -20,6 +20,8 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 import explainers as ex
+from explainers.api import runner
+from explainers.api.problems import make_problem
 from explainers.api.problems import make_problem
 from explainers.game.game import Game
 from explainers.maskers.sampling import bernoulli_masks
@@ -106,9 +108,10 @@ def test_an_ordinary_text_takes_the_fast_path(vectoriser, classifier, monkeypatc
         "it's a very good soup and the staff was good",
     )
     assert_same_numbers(model, text)
+    problem = make_problem(model, text)
     monkeypatch.setattr(CountVectorizer, "transform", lambda *_: pytest.fail("made strings"))
-    assert ex.explain(model, text, "lime").attribution
-    assert ex.explain(model, text, "anchors").rule
+    assert runner.explain(problem, "lime", {}).attribution
+    assert runner.explain(problem, "anchors", {}).rule
 
 
 @pytest.mark.parametrize("classifier", ["logistic", "mlp", "tree", "forest"])

@@ -68,7 +68,7 @@ def test_a_missed_threshold_is_said_aloud():
 def test_a_baseline_that_is_not_positive_gives_no_subset():
     found = ex.explain("weights: good 3, (intercept) -2", "good soup", "fred", scale="score")
     assert found.removal.parts == ()
-    assert any("needs it positive" in note for note in found.notes)
+    assert any("must be positive" in note for note in found.notes)
 
 
 @pytest.mark.parametrize("sampler", ["mask", "pos"])

@@ -153,7 +153,7 @@ def test_a_bad_argument_is_named(arguments, cause):
         ex.explain(**{"model": "good", "instance": "good soup", "method": "lime", **arguments})
 
 
-@pytest.mark.parametrize(("module", "n_examples"), [(functions, 3), (scoring, 2)])
+@pytest.mark.parametrize(("module", "n_examples"), [(functions, 4), (scoring, 2)])
 def test_the_examples_in_docstrings_run(module, n_examples):
     result = doctest.testmod(module)
     assert (result.failed, result.attempted) == (0, n_examples)

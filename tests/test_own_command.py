@@ -115,10 +115,10 @@ def test_a_mistake_is_one_message(line, message):
 
 CHOOSING = """
 import streamlit as st
-from pages.widgets import source
-name, _ = source.choose_dataset(st, ["text" if "rule" in st.query_params else "table"])
+from pages.widgets import selection
+name, _ = selection.choose_dataset(st, ["text" if "rule" in st.query_params else "table"])
 st.text(name)
-source.choose_model(st, name)
+selection.choose_model(st, name)
 """
 
 

@@ -70,7 +70,7 @@ def test_rules_and_weights_are_tested_at_the_size_of_the_shortest_rule():
         assert (found.comprehensiveness, found.sufficiency, found.proportion) == (1, 0, 1 / 3)
     assert scores.faithfulness["anchors"].auc_morf == approx(0.5 / 6)
     assert scores.faithfulness["random"].comprehensiveness < 1
-    assert scores.summary[0] == "All 5 methods agree on “good” and “tea”."
+    assert scores.summary[0] == "All 5 methods agree on “tea” and “good”."
 
 
 def test_an_empty_rule_scores_as_the_floor_and_agrees_with_nobody():

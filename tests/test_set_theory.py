@@ -212,7 +212,7 @@ def test_a_function_is_enumerated_to_16_words_and_further_on_request(method):
     model = on_words(lambda words: 0.2 + 0.7 * ("x1" in words))
     sixteen, seventeen = (" ".join(FILLER.split()[:n]) for n in (16, 17))
     assert ex.expected(model, sixteen, method).provenance.kind == "exact"
-    with pytest.raises(ex.NoTheory, match="workings cannot be read") as raised:
+    with pytest.raises(ex.NoTheory, match="structure cannot be read") as raised:
         ex.expected(model, seventeen, method)
     assert (
         ex.expected(model, seventeen, method, max_calls=raised.value.calls_needed).provenance.kind

@@ -123,8 +123,9 @@ def test_linear_shapley_values_are_exact_with_several_classes_and_missing_values
         ask(model, row, "shap", target=target, scale="score") for ask in (ex.explain, ex.expected)
     )
     assert theory.attribution.values == pytest.approx(found.attribution.values, abs=1e-9)
+    assert ex.expected(model, row, "shap").basis == "enumeration"
     with pytest.raises(ex.NoTheory, match="its score has one"):
-        ex.expected(model, row, "shap")
+        ex.expected(model, row, "shap", max_calls=100)
 
 
 @pytest.mark.parametrize("dataset", ["penguins", "hearts"])

@@ -17,7 +17,7 @@ WEIGHTS = np.array([3.0, 2.5, 2, 1, 1] + [0.3, -0.2] * 9 + [0])
 class Slow(Model):
     """Eight classes, of which the first follows a sum over the white pixels."""
 
-    slow = True
+    slow, needs_trial = True, False
     classes = tuple("abcdefgh")
 
     def __init__(self, identity=None):
@@ -65,7 +65,7 @@ def test_a_thrifty_certificate_is_seldom_wrong(method):
 
 def test_a_slow_model_of_texts_gets_few_samples_unless_more_are_asked_for():
     class Words(Model):
-        slow, classes, seen = True, (0, 1), []
+        slow, needs_trial, classes, seen = True, False, (0, 1), []
 
         def predict(self, batch):
             self.seen += batch

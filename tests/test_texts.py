@@ -107,11 +107,11 @@ def test_a_model_that_ignores_the_text_gets_empty_answers_with_reasons(model, n_
     lime, anchors, fred, maire, shap = run_all(model, text)
     assert (maire.rule.parts, any(shap.attribution.values)) == ((), False)
     assert not any(lime.attribution.values)
-    assert "know none of these words" in lime.notes[0]
+    assert "the same for every sample" in lime.notes[0]
     assert (anchors.rule.parts, anchors.rule.precision, anchors.rule.certified) == ((), 1, True)
     assert "empty anchor" in anchors.notes[0]
     assert (fred.removal.parts, fred.removal.met, fred.counterfactuals) == ((), False, ())
-    assert any("no subset" in note for note in fred.notes)
+    assert any("No subset" in note for note in fred.notes)
     assert "differs" not in {v.status for v in ex.compare(model, text).verdicts.values()}
 
 

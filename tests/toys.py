@@ -63,13 +63,20 @@ def on_words(function):
 
 
 class Recording:
-    """A model that remembers every text it was given."""
+    """A model that remembers every text it was given, apart from the check that it repeats itself.
+
+    That check is a batch, and then the same batch backwards.
+    """
 
     def __init__(self, function):
-        self.function, self.texts = function, []
+        self.function, self.texts, self._last = function, [], []
 
     def __call__(self, texts):
-        self.texts += texts
+        if len(texts) > 1 and texts == self._last[::-1]:
+            del self.texts[-len(texts) :]
+        else:
+            self.texts += texts
+        self._last = texts
         return self.function(texts)
 
 

@@ -66,7 +66,7 @@ def test_a_text_file_from_upload_to_explanation_and_for_nobody_else(page, browse
 
     stranger = browser.new_page()
     stranger.goto(page.url)
-    expect(stranger.get_by_text("an upload, which is not here")).to_be_visible()
+    expect(stranger.get_by_text("an upload that is no longer available")).to_be_visible()
     # The same name, label and model, so that any shared cache would answer with the first's.
     other = reviews().replace({"superb": "tasty", "awful": "stale"}, regex=True)
     bring(stranger, address, "reviews.tsv", other.to_csv(sep="\t", index=False).encode())

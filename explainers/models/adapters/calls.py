@@ -30,7 +30,7 @@ def answer_of(function: Callable[[Any], Any], batch: Any, n: int | None = None) 
     returned = call(function, batch)
     try:
         answer = np.asarray(returned)
-        if answer.dtype.kind in "OU" and _has_missing(returned):
+        if answer.ndim and answer.dtype.kind in "OU" and _has_missing(returned):
             raise ModelError("The model returned NaN or None in place of a class for some inputs.")
         if answer.dtype == object:
             answer = np.array(answer.tolist())

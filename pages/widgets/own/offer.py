@@ -36,8 +36,7 @@ def stop_if_absent() -> None:
     if url.read("dataset") == OWN and session.brought() is None:
         show.notice(
             "This link is to an upload that is no longer available. Uploads are kept for a while, "
-            "and "
-            "only for the browser that sent it."
+            "and only for the browser that sent them."
         )
         row = st.container(horizontal=True)
         row.page_link(
