@@ -13,7 +13,8 @@ import numpy as np
 
 from benchmarks.common import hardware, print_row
 from explainers.study import design_file, source
-from explainers.study.study import DATABASE_VARIABLE, Study
+from explainers.study.storage.location import DATABASE_VARIABLE
+from explainers.study.study import Study
 from scripts.browser import chromium
 from scripts.postgres import running_postgres
 from scripts.server import running_study

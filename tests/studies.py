@@ -2,14 +2,20 @@
 
 import csv
 import io
+import os
+import re
 import secrets
+from pathlib import Path
 
+import pytest
 import tomlkit
 from click.testing import CliRunner
 
 from explainers.cli import main
 from explainers.study import design_file, export, source
 from explainers.study.study import Study
+from scripts import proxies
+from scripts.server import unused_port
 from tests.toys import corpus
 
 
@@ -52,9 +58,39 @@ def rewritten(study, old, new):
     return Study.open(study.path)
 
 
+def saved(study, **changes):
+    """Save as the page does. `texts__consent="x"` sets texts.consent."""
+    content = study.design.model_dump()
+    for key, value in changes.items():
+        *tables, last = key.split("__")
+        (content[tables[0]] if tables else content)[last] = value
+    return study.save(design_file.validated(content, "the test"))
+
+
 def sheet(study, part="", simulated=False):
     text = export.csv_files(study.collected(simulated=simulated))[part]
     return list(csv.DictReader(io.StringIO(text.removeprefix("\ufeff"))))
+
+
+def needs(program):
+    if not proxies.find(program) and not os.environ.get("CI"):
+        pytest.skip(f"needs {program}, which `make test` installs")
+
+
+def caddy_before(upstream, *, is_filtered=True):
+    """Caddy with the manual's Caddyfile, but on a loopback port and without HTTPS."""
+    needs("caddy")
+    manual = (Path(__file__).parents[1] / "docs/recruiting.md").read_text(encoding="utf-8")
+    caddyfile, port = re.search(r"```caddyfile\n(.*?)```", manual, re.S)[1], unused_port()
+    for old, new in {
+        "{\n    log": "{\n    admin off\n    auto_https off\n    log",
+        "study.example.org {": f"http://:{port} {{\n    bind 127.0.0.1",
+        ":8601": f":{upstream}",
+        "request delete": "request delete" if is_filtered else "nothing delete",
+    }.items():
+        assert old in caddyfile
+        caddyfile = caddyfile.replace(old, new)
+    return proxies.running_caddy(caddyfile, port)
 
 
 def first_options(screen):

@@ -22,7 +22,6 @@ from sklearn.tree import DecisionTreeClassifier
 import explainers as ex
 from explainers.api import runner
 from explainers.api.problems import make_problem
-from explainers.api.problems import make_problem
 from explainers.game.game import Game
 from explainers.maskers.sampling import bernoulli_masks
 from explainers.models.stemming import WHOLE_WORDS, stemmed_words

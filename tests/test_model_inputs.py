@@ -119,7 +119,9 @@ def test_a_function_that_changes_is_explained_as_it_is_now(data):
 def test_an_edited_python_file_is_read_again(data, tmp_path):
     file = tmp_path / "mine.py"
     for column in "ab":
-        file.write_text(f"def model(rows): return rows.{column}.gt(0).map(['no', 'yes'].__getitem__)")
+        file.write_text(
+            f"def model(rows): return rows.{column}.gt(0).map(['no', 'yes'].__getitem__)"
+        )
         assert columns_of_the_rule(ex.load_model(data, f"{file}:model")) == [column]
 
 

@@ -32,6 +32,7 @@ def test_the_keywords_example_follows_the_maire_paper(monkeypatch):
     assert other.codes.completed != DESIGN.codes.completed
 
 
+@pytest.mark.slow
 def test_the_papers_models_have_its_sizes_and_serve_its_example():
     import torch
 
@@ -102,7 +103,15 @@ def test_a_study_files_encoding_is_never_guessed(tmp_path, content, message):
         ('name = "comments"', 'name = "my comments"', "start with a letter"),
         pytest.param(DESIGN.codes.declined, DESIGN.codes.completed, "given twice", id="one code"),
         ("[hosting]", '[links]\ncompleted = "javascript:x"\n[hosting]', "starts with https"),
-        ("format = 1", "format = 2", "Upgrade Sidelight"),
+        ("format = 2", "format = 3", "Upgrade Sidelight"),
+        ('"lime"', '"lime:rule"', "no form of lime named 'rule'. Choose from: list, bars"),
+        ('"lime"', '"lime:saliency"', "which the keywords protocol hides"),
+        ('"shap"', '"LIME : List"', "'lime' is given twice"),
+        ("[hosting]", '[words]\ncontnue = "x"\n[hosting]', "Did you mean 'continue'"),
+        ("[hosting]", '[words]\nregion = "Teil {nummer}"\n[hosting]', "must have “{number}”"),
+        ("[hosting]", '[words]\nhelpful_1 = "Very"\n[hosting]', "must all differ"),
+        ('"PROLIFIC_PID"', '"?id="', "the parameter's name alone"),
+        pytest.param(DESIGN.codes.completed, "", "need a code or a link", id="no code"),
     ],
 )
 def test_a_mistake_is_named(old, new, message):

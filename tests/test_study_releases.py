@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from explainers.study import export
+from explainers.study.storage import records
 from explainers.study.study import Study
 from tests import studies
 from tests.studies import Person, run
@@ -24,11 +25,18 @@ def first(tmp_path):
     return copied(tmp_path, 1)
 
 
-def test_a_first_format_study_with_answers_exports_the_same_rows_reports_and_serves(first):
+def test_a_first_format_study_with_answers_exports_the_same_rows_reports_and_serves(
+    first, monkeypatch
+):
+    # The rows were exported before the person who is halfway had been away for long.
+    monkeypatch.setattr(records, "abandoned_before", lambda _: 0.0)
     files = export.csv_files(first.collected())
     for part in ("", ".participants", ".recruitment"):
         then = first.path.with_suffix(f".people{part}.csv").read_text(encoding="utf-8")
         assert files[part] == then
+    assert [row["consent_text"] for row in studies.sheet(first, ".consent")] == [
+        first.design.texts.consent
+    ] * 3
     assert "by 3 participants" in run(
         "report", first.path, "--out", first.path.with_suffix(".html")
     )

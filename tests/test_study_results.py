@@ -14,11 +14,10 @@ from scipy import stats
 from benchmarks.study_intervals import rates, samples
 from explainers.study import inference, power, report, tables
 from explainers.study.analysis import analyse
-from explainers.study.design import PROTOCOLS
+from explainers.study.design_file import EXAMPLES
 from explainers.study.inference import Observations
 from explainers.study.service import ParticipantService
-from explainers.study.storage.database import Database, sqlite_url
-from explainers.study.storage.participants import ParticipantRepository
+from explainers.study.storage.location import open_repository
 from explainers.study.study import Study
 from tests import studies
 from tests.studies import Person, run
@@ -178,7 +177,8 @@ def test_a_win_goes_to_the_method_whichever_side_it_stood_on(tmp_path):
     assert found["Helpfulness"] == {"lime": 5, "random": 1}
 
 
-@pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.slow
+@pytest.mark.parametrize("protocol", EXAMPLES)
 def test_the_commands_lead_from_a_new_file_to_a_report(tmp_path, protocol):
     file, sheet, page = (tmp_path / name for name in ("s.toml", "out.csv", "out.html"))
     run("new", file, "--protocol", protocol)
@@ -230,6 +230,32 @@ def test_an_export_never_overwrites_the_studys_data(tmp_path):
     assert data.read_bytes() == before
 
 
+def test_the_interval_of_a_difference_of_shares_stays_within_100_points(tmp_path):
+    study = studies.built(tmp_path, items__trials=2, attention_checks=0)
+    with study.service() as service:
+        for person in [Person(service).consent() for _ in range(4)]:
+            is_right = person.record.arm == 0 and person.record.number > 2
+            person.finish(lambda _, item, ok=is_right: item.predicted if ok else None)
+    difference = analyse(study.collected()).results[0].comparisons[0].estimate
+    assert (difference.value, difference.interval) == (0.5, (-1, 1))
+
+
+def test_a_pilot_of_an_earlier_design_is_marked_wherever_it_is_shown(tmp_path):
+    study, page = studies.built(tmp_path), tmp_path / "pilot.html"
+    run("simulate", study.path, "--participants", 2)
+    study = studies.rewritten(study, study.design.codes.completed, "OTHER")
+    assert "earlier design" not in run("report", study.path, "--simulated", "--out", page)
+    study = studies.build(studies.rewritten(study, "seed = 0", "seed = 1"))
+    assert "earlier design" in run("report", study.path, "--simulated", "--out", page)
+    assert "Changed since: seed." in page.read_text(encoding="utf-8")
+    assert "earlier design" in run("export", study.path, "--simulated", "--out", tmp_path / "p.csv")
+    assert "earlier design" in report.latex(
+        analyse(study.collected(simulated=True)), simulated=True
+    )
+    run("simulate", study.path, "--participants", 2)
+    assert "earlier design" not in run("report", study.path, "--simulated", "--out", page)
+
+
 def test_latex_escapes_its_cells():
     lines = tables.latex(
         tables.ResultTable(["A", "B"], [["LIME", "5% [−1, 2]"]]), "95%"
@@ -249,11 +275,9 @@ def test_a_study_saved_in_the_first_formats_opens_whole_and_resumes(tmp_path):
     then = pd.read_csv(tmp_path / "study_format_1.csv", dtype=str, keep_default_na=False)
     now = pd.DataFrame(studies.sheet(study, simulated=True))
     pd.testing.assert_frame_equal(now[then.columns], then, check_dtype=False)
-    url = sqlite_url(tmp_path / "study_format_1.simulated.sqlite")
-    with contextlib.closing(Database(url)) as database:
-        service = ParticipantService(
-            ParticipantRepository(database, collected.study, study.design.hosting)
-        )
+    repository = open_repository(study.path, study.design.hosting, simulated=True)
+    with contextlib.closing(repository.database):
+        service = ParticipantService(lambda: repository)
         person = Person(service, PROLIFIC_PID="halfway")
         assert person.call("open")["step"] == collected.participants[-1].step > 0
         assert person.finish().screen["code"] == study.design.codes.completed

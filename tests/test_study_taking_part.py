@@ -1,4 +1,5 @@
 """What participants' calls store and show, on SQLite and on PostgreSQL."""
+# ruff: noqa: F811 (the fixtures are imported)
 
 import contextlib
 import html
@@ -9,7 +10,6 @@ import multiprocessing
 import os
 import random
 import re
-import secrets
 import signal
 import sqlite3
 import threading
@@ -27,27 +27,10 @@ from explainers.study.design import PROTOCOLS
 from explainers.study.errors import StorageError, StudyError
 from explainers.study.storage import schema
 from explainers.study.storage.database import VERSION_TABLE
-from scripts import postgres
 from scripts.server import running_study
 from tests import studies
 from tests.studies import Person
-
-
-@pytest.fixture(scope="module")
-def postgres_url():
-    if not postgres.find() and not os.environ.get("CI"):
-        pytest.skip("needs PostgreSQL, which `make test` installs")
-    with postgres.running_postgres() as url:
-        yield url
-
-
-@pytest.fixture(params=["sqlite", "postgresql"])
-def make(request, tmp_path):
-    url = request.getfixturevalue("postgres_url") if request.param == "postgresql" else ""
-    name = secrets.token_hex(4)
-    return lambda *args, **changes: studies.built(
-        tmp_path, *args, name=name, hosting__database=url, **changes
-    )
+from tests.study_fixtures import make, postgres_url  # noqa: F401
 
 
 def test_the_migrations_make_the_schema(make):
@@ -148,12 +131,12 @@ def test_a_study_with_participants_cannot_change_but_can_close(make):
     study = make()
     with study.service() as service:
         person = Person(service).consent()
-    for old, new in [("seed = 0", "seed = 1"), ("This study", "Our study")]:
+    for old, new in [("seed = 0", "seed = 1"), ("A computer model", "A program")]:
         changed = studies.rewritten(study, old, new)
-        with pytest.raises(StudyError, match=r"cannot change.*(seed|texts.consent)"):
+        with pytest.raises(StudyError, match=r"cannot change.*(seed|texts.instructions)"):
             studies.build(changed)
-        with pytest.raises(StudyError, match="cannot change"), changed.service():
-            pass
+        with changed.service() as restarted:
+            assert restarted.design.texts == study.design.texts
         with pytest.raises(StudyError, match="cannot change"):
             study.save(changed.design)
         assert changed.collected().study.design == study.design
@@ -166,14 +149,6 @@ def test_a_study_with_participants_cannot_change_but_can_close(make):
     with closed.service() as person.service:
         assert "is closed" in Person(person.service).call("consent")["html"]
         assert person.finish().screen["stage"] == "completed"
-
-
-def test_a_server_of_an_older_design_enrols_nobody(make):
-    study = make()
-    with study.service() as service:
-        studies.build(studies.rewritten(study, "seed = 0", "seed = 1"))
-        with pytest.raises(StorageError, match="Restart"):
-            Person(service).consent()
 
 
 def test_simulated_participants_are_kept_apart_and_do_not_lock_the_study(make):
@@ -352,6 +327,8 @@ def crowd(ports, numbers, doomed):
         return dict(people.map(take_part, numbers)), failures
 
 
+@pytest.mark.slow
+@pytest.mark.server
 def test_200_at_once_with_a_writer_killed_lose_and_double_nothing(make):
     items = {"trials": 3, "practice": 0}
     study = make(

@@ -71,7 +71,7 @@ def _preload() -> None:
         _preloading.release()
 
 
-def free_port(host: str, wanted: int | None, candidates: range = _PORTS) -> int:
+def free_port(host: str, wanted: int | None, candidates: Sequence[int] = _PORTS) -> int:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     for port in [wanted] if wanted else candidates:
         try:

@@ -1,6 +1,5 @@
 """`sidelight study`. The study package is imported lazily, because it loads SQLAlchemy."""
 
-import socket
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
@@ -11,6 +10,7 @@ import click
 from explainers.cli import launch, options
 from explainers.cli.source import print_notes
 from explainers.cli.terminal import printable, progress_bar
+from explainers.core.command import command_line
 from explainers.core.errors import SettingsError
 from explainers.core.prose import count
 from explainers.core.version import __version__
@@ -24,7 +24,6 @@ _STUDY_FILE: Callable[[Any], Any] = click.argument("file", type=options.FILE)
 _SIMULATED: Callable[[Any], Any] = click.option(
     "--simulated", is_flag=True, help="Use the simulated participants instead of the real ones."
 )
-_PORTS = range(8601, 8701)
 
 
 @click.group()
@@ -35,16 +34,28 @@ def study() -> None:
 @study.command()
 @_STUDY_FILE
 @click.option(
+    "--example",
     "--protocol",
     default="keywords",
-    help="keywords, forward-simulation, assisted-decision or preference.",
+    help="keywords, forward-simulation, assisted-decision, preference or forms.",
 )
-def new(file: Path, protocol: str) -> None:
+def new(file: Path, example: str) -> None:
     """Create a study file from a working example."""
     from explainers.study.study import Study
 
-    Study.create(file, protocol)
-    _say(f"Wrote {file}. Edit its texts, then run: sidelight study build {file}")
+    Study.create(file, example)
+    _say(f"Wrote {file}. Edit its texts, then run:\n{command_line('study', 'build', file)}")
+
+
+@study.command()
+def words() -> None:
+    """Print every button, heading and message as a [words] table, to translate in a study file."""
+    import tomlkit
+
+    from explainers.study.words import DEFAULTS
+
+    # As bytes, so that output that is appended to a study file is UTF-8 on every system.
+    click.echo(f"\n{tomlkit.dumps({'words': DEFAULTS})}".encode(), nl=False)
 
 
 @study.command()
@@ -54,10 +65,10 @@ def new(file: Path, protocol: str) -> None:
     "--restore", is_flag=True, help="Undo edits made to the file since participants enrolled."
 )
 @click.option(
-    "--recompute", is_flag=True, help="Replace stimuli that another version of Sidelight built."
+    "--recompute", is_flag=True, help="Compute the stimuli again, even if they fit the design."
 )
 def build(file: Path, trust: bool, restore: bool, recompute: bool) -> None:
-    """Compute the stimuli and freeze them."""
+    """Compute and freeze the stimuli. A running server then serves this design."""
     from explainers.study import source
 
     opened = _open(file).restored() if restore else _open(file)
@@ -74,30 +85,43 @@ def build(file: Path, trust: bool, restore: bool, recompute: bool) -> None:
         _say(f"Kept the stimuli that Sidelight {frozen.stimuli.version} built.")
     _say(f"{opened.stimuli_path} holds {count(len(frozen.stimuli.items), 'item')}.")
     _say("\n".join([*frozen.stimuli.notes, f"SHA-256 {frozen.sha256}"]))
+    _advise(opened)
 
 
 @study.command()
 @_STUDY_FILE
 @click.option("--host", default="127.0.0.1", help="The address to listen on.")
 @click.option(
-    "--port", type=click.IntRange(1, 65535), help="Default: the first free port from 8601."
+    "--port",
+    type=click.IntRange(1, 65535),
+    help="Default: the study's last one, or a free one from 8601.",
 )
 @click.option("--preview", is_flag=True, help="Show the study without storing answers.")
 def serve(file: Path, host: str, port: int | None, preview: bool) -> None:
     """Start the participants' server."""
-    from explainers.study import server
+    from explainers.study import server, servers
+    from explainers.study.changes import changes
 
     opened = _open(file)
-    port = launch.free_port(host, port, _PORTS)
-    name = socket.gethostname() if host in ("0.0.0.0", "::") else host
-    link = f"http://{f'[{name}]' if ':' in name else name}:{port}/"
+    # A preview leaves the study's own port free for its real server.
+    ports = servers.PORTS[::-1] if preview else servers.preferred_ports(file)
+    port = launch.free_port(host, port, ports)
+    link = " or ".join(servers.links(host, port))
     with ExitStack() as stack:
         if preview:
-            app = server.preview_application(opened.screens())
+            opened.screens()
+            app = server.preview_application(lambda: _open(file).screens())
             _say(f"Preview at {link} (add ?arm=2 for the second arm). Nothing is stored.")
         else:
             service = stack.enter_context(opened.service())
             app = server.application(service)
+            servers.record(file, host, port)
+            if changed := changes(service.design, opened.design):
+                _warn(
+                    f"People have enrolled, so the design that they were given is served, without "
+                    f"your changes to {', '.join(changed)}. To undo those in the file, run:\n"
+                    f"{command_line('study', 'build', file, '--restore')}"
+                )
             _say(f"Link for participants: {link}")
             _say(f"Answers are stored in {service.repository.database.name}.")
         server.run(app, host, port)
@@ -124,9 +148,10 @@ def simulate(file: Path, participants: int, planted: tuple[str, ...], seed: int)
     simulation.check_accuracies(accuracies, opened.design.conditions.names)
     with opened.service(simulated=True) as service, progress_bar("Simulating") as progress:
         simulation.simulate(service, participants, accuracies, seed, progress)
+    reporting = command_line("study", "report", file, "--simulated", "--out", "pilot.html")
     _say(
         f"Stored {count(participants, 'simulated participant')}, separately from real ones. "
-        f"See their results with: sidelight study report {file} --simulated --out pilot.html"
+        f"See their results with:\n{reporting}"
     )
 
 
@@ -135,20 +160,24 @@ def simulate(file: Path, participants: int, planted: tuple[str, ...], seed: int)
 @click.option("--out", type=options.FILE, required=True, help="A .csv file.")
 @_SIMULATED
 def export(file: Path, out: Path, simulated: bool) -> None:
-    """Export CSV files of the trials, participants, codebook and recruitment ids."""
+    """Export CSV files of the trials, participants, codebook, consents and recruitment ids."""
     from explainers.study.export import csv_files
+    from explainers.study.tables import earlier_design
 
     _check_out(out, ".csv")
     opened = _open(file)
+    collected = opened.collected(simulated=simulated)
     files = {
         out.with_name(f"{out.stem}{part}{out.suffix}"): text
-        for part, text in csv_files(opened.collected(simulated=simulated)).items()
+        for part, text in csv_files(collected).items()
     }
     for path in files:
         check_destination(path, inputs=opened.inputs)
     for path, text in files.items():
         write_file(path, text)
         _say(f"Wrote {path} (simulated participants)" if simulated else f"Wrote {path}")
+    if warning := earlier_design(collected):
+        _warn(warning)
 
 
 @study.command()
@@ -187,6 +216,17 @@ def _open(file: Path) -> "Study":
 
 def _say(message: str) -> None:
     click.echo(printable(message))
+
+
+def _warn(message: str) -> None:
+    click.echo(f"Note: {printable(message)}", err=True)
+
+
+def _advise(opened: "Study") -> None:
+    from explainers.study.advice import advice_on
+
+    for advice in advice_on(opened.design):
+        _warn("".join(advice))
 
 
 def _accuracy(assignment: str) -> tuple[str, float]:

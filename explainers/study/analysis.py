@@ -17,7 +17,8 @@ WHO = {
     "attentive": "those who finished and passed every attention check",
 }
 
-_BOUNDS = {"change": (-1, 1), "rating": (1, 5)}
+# The possible values on each scale. A difference lies within plus or minus their range.
+_BOUNDS = {"share": (0, 1), "change": (-1, 1), "rating": (1, 5)}
 _NUMBERS = """correct abstained first_correct advice_correct followed_advice seconds reloaded hidden
     rating_a rating_b""".split()
 
@@ -60,6 +61,8 @@ class Analysis:
     n_left_out: int
     n_trials: int
     n_flagged_trials: int
+    # What has changed in the study since these participants were simulated.
+    changed_since: tuple[str, ...]
 
 
 def analyse(collected: StudyData, who: str = "all") -> Analysis:
@@ -83,6 +86,7 @@ def analyse(collected: StudyData, who: str = "all") -> Analysis:
         everyone["participant"].nunique() - n_people,
         len(trials),
         int((trials["reloaded"] + trials["hidden"] > 0).sum()),
+        collected.changed_since,
     )
 
 
@@ -97,6 +101,8 @@ def _result(measure: OutcomeMeasure, trials: pd.DataFrame, names: tuple[str, ...
     for one, other in combinations(groups, 2):
         if measure is not WIN_RATE:
             found = inference.difference(_sample(groups[one]), _sample(groups[other]))
+            if bounds:
+                found = _clipped(found, bounds[0] - bounds[1], bounds[1] - bounds[0])
             pairs[one, other] = _scaled(found, measure)
         elif len(meetings := groups[one][groups[one]["rival"] == other]):
             pairs[one, other] = inference.proportion(_sample(meetings))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from explainers.api.problems import with_problem
-from explainers.core.errors import ExplainError, SettingsError, unknown
+from explainers.core.errors import ExplainError, SettingsError
 from explainers.core.progress import Progress, silent
 from explainers.core.prose import count
 from explainers.core.version import __version__
@@ -14,28 +14,34 @@ from explainers.game.problem import Problem
 from explainers.models.adapters import OutputTypeChanged
 from explainers.models.catalogue import TrainedModel, predictions_on_test
 from explainers.models.neural import loading
-from explainers.study.design import Recipe, title_of
+from explainers.study.conditions import title_of
+from explainers.study.design import Recipe, check_forms
 from explainers.study.errors import StudyError
-from explainers.study.evidence import content_of, evidence_of, settings_for
+from explainers.study.evidence import ItemExplainer, settings_for
 from explainers.study.seeded import shuffled
 from explainers.study.stimuli import Item, Role, Stimuli
 
 # The model's class, and whether that is wrong. Two classes make the four cells TP, FP, TN and FN.
 Cell = tuple[str, bool]
 
+# A model with more classes offers participants only those that occur in the items.
 _MOST_CLASSES = 10
 # A cell is given up after so many empty explanations in a row.
-_PATIENCE = 100
+_MAX_EMPTY_IN_A_ROW = 100
 
 
 class _Empty(Exception):
-    """Its arguments are the method that had nothing to say, and why."""
+    """An explanation is empty. The arguments are its condition and the reason."""
 
 
 def build(recipe: Recipe, model: TrainedModel, progress: Progress = silent) -> Stimuli:
     kind, wanted = model.dataset.kind, _wanted(recipe)
-    for method in recipe.conditions.methods:
+    for method in recipe.conditions.distinct_methods:
         settings_for(method, kind, recipe)
+    try:
+        check_forms(recipe.conditions.methods, recipe.protocol, kind)
+    except ValueError as error:
+        raise StudyError(f"{error}.") from error
     if "l2x" in recipe.conditions.methods:
         loading.require("L2X")
     pool = _Pool(recipe, model)
@@ -69,13 +75,6 @@ def build(recipe: Recipe, model: TrainedModel, progress: Progress = silent) -> S
     )
 
 
-def check_class_names(names: dict[str, str], stimuli: Stimuli) -> None:
-    for name in names.keys() - set(stimuli.classes):
-        raise StudyError(f"In texts.classes: {unknown('class', name, stimuli.classes)}")
-    if len({names.get(name, name) for name in stimuli.classes}) < len(stimuli.classes):
-        raise StudyError("In texts.classes: two classes have the same name.")
-
-
 def _wanted(recipe: Recipe) -> dict[Role, int]:
     examples = recipe.items.examples * (recipe.protocol == "forward-simulation")
     return {"trial": recipe.items.trials, "example": examples, "practice": recipe.items.practice}
@@ -97,7 +96,7 @@ class _Pool:
             self.cells.setdefault((said, self._label(index) not in (None, said)), []).append(index)
 
     def take(self, role: Role, number: int) -> Iterator[Item]:
-        """Each from the cell that lags most. A replacement comes from the same cell."""
+        """Draw each item from the cell that is furthest behind its share, to stay balanced."""
         taken: list[Cell] = []
         in_a_row, reason = 0, ""
         while len(taken) < number:
@@ -113,7 +112,7 @@ class _Pool:
             except _Empty as empty:
                 self.replaced[empty.args[0]] += 1
                 in_a_row, reason = in_a_row + 1, empty.args[1]
-                if in_a_row % _PATIENCE == 0:
+                if in_a_row % _MAX_EMPTY_IN_A_ROW == 0:
                     self.cells[cell].clear()
             else:
                 taken.append(cell)
@@ -127,20 +126,20 @@ class _Pool:
         names = [name for name in self.recipe.conditions.names if is_explained and name != "none"]
 
         def work(problem: Problem[Any]) -> Item:
-            evidence = {}
-            # The method that is most often empty goes first, which spares the others' work.
+            explainer, evidence = ItemExplainer(problem, self.recipe, index), {}
+            # The method that is most often empty goes first, so that the others need not run.
             for name in sorted(names, key=lambda name: -self.replaced[name]):
                 try:
-                    found = evidence_of(problem, name, self.recipe, index)
+                    found = explainer.evidence(name)
                 except (OutputTypeChanged, SettingsError):
                     raise
                 except ExplainError as error:
                     raise _Empty(name, f"{title_of(name)} failed: {error}") from error
                 if found is None:
-                    raise _Empty(name, f"{title_of(name)} pointed to nothing.")
+                    raise _Empty(name, f"{title_of(name)} gave an empty explanation.")
                 evidence[name] = found
             evidence = {name: evidence[name] for name in names}
-            return Item(index, role, self._label(index), predicted, content_of(problem), evidence)
+            return Item(index, role, self._label(index), predicted, explainer.content(), evidence)
 
         return with_problem(work, self.model, instance_at(self.model.dataset, index))
 

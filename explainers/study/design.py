@@ -1,33 +1,61 @@
 """The schema of a study file. Each attribute is a key of the TOML file."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    field_validator,
+    model_validator,
+)
 
 from explainers.core.errors import unknown
+from explainers.core.results import InputKind
 from explainers.core.settings import MAX_SEED
 from explainers.methods import titles
+from explainers.study.conditions import (
+    CONTROLS,
+    DEFAULT_FORM,
+    form_of,
+    forms_in,
+    forms_of,
+    method_of,
+)
+from explainers.study.words import check_words
 
-FORMAT = 1
+# Format 2 only adds keys and values, so a file of format 1 means the same in it.
+FORMAT = 2
 
 Protocol = Literal["keywords", "forward-simulation", "assisted-decision", "preference"]
 Ending = Literal["completed", "declined", "screened_out", "withdrawn"]
 PROTOCOLS: tuple[Protocol, ...] = get_args(Protocol)
 ENDINGS: tuple[Ending, ...] = get_args(Ending)
-CONTROLS = {"none": "No explanation", "random": "Random"}
 
 
 def _normalised_name(value: object) -> object:
     return "-".join(value.lower().replace("_", " ").split()) if isinstance(value, str) else value
 
 
+def _normalised_condition(name: str) -> str:
+    return ":".join(part.strip("-") for part in name.split(":")).removesuffix(f":{DEFAULT_FORM}")
+
+
 def _listed(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
+def _refuse_repeats(values: tuple[str, ...]) -> None:
+    for value in (value for value in values if values.count(value) > 1):
+        raise ValueError(f"{value!r} is given twice")
+
+
 _ANY_CASE = BeforeValidator(_normalised_name)
-_Names = Annotated[tuple[Annotated[str, _ANY_CASE], ...], BeforeValidator(_listed)]
+_Name = Annotated[str, _ANY_CASE, AfterValidator(_normalised_condition)]
+_Names = Annotated[tuple[_Name, ...], BeforeValidator(_listed)]
 _Options = Annotated[tuple[Annotated[str, Field(min_length=1)], ...], BeforeValidator(_listed)]
 _NonEmpty = Annotated[str, Field(min_length=1)]
 _Link = Annotated[str, Field(pattern=r"^(https?://\S+)?$")]
@@ -60,6 +88,8 @@ class StudySource(DesignSection):
 
 
 class Conditions(DesignSection):
+    """An entry of `methods` may name a form too, as in "lime:bars"."""
+
     methods: _Names
     controls: _Names = ()
     assignment: Annotated[Literal["between", "within"], _ANY_CASE] = "between"
@@ -70,15 +100,26 @@ class Conditions(DesignSection):
     def names(self) -> tuple[str, ...]:
         return self.methods + self.controls
 
+    @property
+    def distinct_methods(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(map(method_of, self.methods)))
+
+    @property
+    def has_forms(self) -> bool:
+        return any(form_of(name) != DEFAULT_FORM for name in self.methods)
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         for what, names, known in (
-            ("method", self.methods, titles()),
+            ("method", self.distinct_methods, titles()),
             ("control", self.controls, CONTROLS),
-            ("method in this study named", self.settings, self.methods),
+            ("method in this study named", self.settings, self.distinct_methods),
         ):
             for name in (name for name in names if name not in known):
                 raise ValueError(unknown(what, name, known))
+        for name in self.methods:
+            if form_of(name) not in (forms := forms_of(method_of(name))):
+                raise ValueError(unknown(f"form of {method_of(name)} named", form_of(name), forms))
         if not self.methods:
             raise ValueError("name at least one method")
         _refuse_repeats(self.names)
@@ -94,11 +135,14 @@ class Items(DesignSection):
 
 
 class Texts(DesignSection):
+    """`classes` and `terms` hold what to show for a class, and for a table's names and values."""
+
     consent: _NonEmpty
     instructions: _NonEmpty
     question: _NonEmpty
     debrief: _NonEmpty
     classes: dict[str, _NonEmpty] = {}
+    terms: dict[_NonEmpty, _NonEmpty] = {}
 
 
 class SurveyQuestion(DesignSection):
@@ -139,7 +183,7 @@ class SurveyQuestion(DesignSection):
 
 
 class Codes(DesignSection):
-    completed: _NonEmpty
+    completed: str = ""
     declined: str = ""
     screened_out: str = ""
     withdrawn: str = ""
@@ -151,6 +195,8 @@ class Codes(DesignSection):
 
 
 class Links(DesignSection):
+    """Where participants go at the end. `{id}` in a link stands for the participant's id."""
+
     completed: _Link = ""
     declined: _Link = ""
     screened_out: _Link = ""
@@ -158,18 +204,20 @@ class Links(DesignSection):
 
 
 class Hosting(DesignSection):
-    """The only section that may change once participants have enrolled."""
+    """Who may enrol, and where answers are stored. It may change at any time."""
 
     open: bool = True
     places: int = Field(default=0, ge=0)
     abandon_minutes: float = Field(default=30, gt=0, le=525_600)
     require_id: bool = False
+    id_parameter: str = Field(default="PROLIFIC_PID", pattern=r"^[A-Za-z0-9_.-]{1,50}$")
     database: str = Field(default="", repr=False)
 
 
 class Design(DesignSection):
     format: int = Field(default=FORMAT, ge=1)
     title: _NonEmpty
+    language: str = Field(default="en", pattern=r"^[A-Za-z]{2,3}(-[A-Za-z0-9]{2,8})*$")
     protocol: Annotated[Protocol, _ANY_CASE]
     seed: int = Field(default=0, ge=0, le=MAX_SEED)
     attention_checks: int = Field(default=0, ge=0, le=20)
@@ -178,9 +226,21 @@ class Design(DesignSection):
     items: Items = Items()
     texts: Texts
     questions: tuple[SurveyQuestion, ...] = ()
-    codes: Codes
+    words: dict[str, _NonEmpty] = {}
+    codes: Codes = Codes()
     links: Links = Links()
     hosting: Hosting = Hosting()
+
+    @field_validator("format")
+    @classmethod
+    def _upgrade(cls, _: int) -> int:
+        return FORMAT
+
+    @field_validator("words")
+    @classmethod
+    def _check_words(cls, given: dict[str, str]) -> dict[str, str]:
+        check_words(given)
+        return given
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -191,6 +251,9 @@ class Design(DesignSection):
                 "the preference protocol compares explanations, so it needs at least two "
                 'conditions and cannot use the control "none"'
             )
+        check_forms(names, self.protocol, None)
+        if not (self.codes.completed or self.links.completed):
+            raise ValueError("people who finish need a code or a link: set codes.completed")
         if self.protocol == "assisted-decision" and not round(items.wrong_share * items.trials):
             raise ValueError("some advice must be wrong: raise items.wrong_share")
         if self.attention_checks > items.trials:
@@ -226,23 +289,10 @@ class Recipe(DesignSection):
         return cls(**{name: getattr(design, name) for name in cls.model_fields})
 
 
-def title_of(condition: str) -> str:
-    return (titles() | CONTROLS).get(condition, condition)
-
-
-def changes(old: DesignSection, new: DesignSection) -> list[str]:
-    """The keys whose values differ, apart from hosting."""
-    return list(_differing(*(each.model_dump(exclude={"hosting"}) for each in (old, new))))
-
-
-def _differing(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[str]:
-    for key in {**old, **new}:
-        if isinstance(old.get(key), dict) and isinstance(new.get(key), dict):
-            yield from (f"{key}.{inner}" for inner in _differing(old[key], new[key]))
-        elif old.get(key) != new.get(key):
-            yield key
-
-
-def _refuse_repeats(values: tuple[str, ...]) -> None:
-    for value in (value for value in values if values.count(value) > 1):
-        raise ValueError(f"{value!r} is given twice")
+def check_forms(names: Iterable[str], protocol: str, kind: InputKind | None) -> None:
+    for name in names:
+        if form_of(name) not in forms_in(protocol, kind):
+            raise ValueError(
+                f"{name} would show the whole instance, which the {protocol} protocol hides. "
+                "Choose another form or another protocol"
+            )

@@ -16,13 +16,17 @@ from explainers.core.paths import asset
 from explainers.data.files.decoding import decode
 from explainers.models.neural.loading import is_installed
 from explainers.study.design import ENDINGS, FORMAT, PROTOCOLS, Design
-from explainers.study.errors import StudyError
+from explainers.study.errors import DesignProblem, InvalidDesign, StudyError
+
+# One for each protocol, and one that compares forms of explanation.
+EXAMPLES = (*PROTOCOLS, "forms")
 
 # Leaves out characters that are easy to confuse, such as O and 0.
 _CODE_LETTERS = "ACDEFHJKLMNPRTUVWXY34679"
-_MAX_PROBLEMS = 5
 _PATTERNS: dict[str, str] = {
     "name": "use letters, digits and _, and start with a letter",
+    "language": "use a language code, such as de or pt-BR",
+    "id_parameter": "use the parameter's name alone, such as workerId",
     **dict.fromkeys(map(str, ENDINGS), "a link starts with https:// and has no spaces"),
 }
 
@@ -60,28 +64,29 @@ def validated(content: Mapping[str, Any], name: str) -> Design:
     except ValidationError as error:
         # A misspelt key is reported as both unknown and missing. The first is more helpful.
         problems = sorted(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-        told = " ".join(map(_sentence, problems[:_MAX_PROBLEMS]))
-        raise StudyError(f"In {name}: {told}") from error
+        raise InvalidDesign(name, list(map(_described, problems))) from error
 
 
-def example(protocol: str) -> str:
-    """The text of the protocol's example study, with new random completion codes."""
-    if protocol not in PROTOCOLS:
-        raise StudyError(unknown("protocol", protocol, PROTOCOLS))
-    text = asset(f"studies/{protocol}.toml")
-    content = parse(text, protocol).model_dump()
+def example(name: str) -> str:
+    """The text of an example study, with new random completion codes."""
+    if name not in EXAMPLES:
+        raise StudyError(unknown("example", name, EXAMPLES))
+    text = asset(f"studies/{name}.toml")
+    content = parse(text, name).model_dump()
     content["codes"] = {
         ending: "".join(secrets.choice(_CODE_LETTERS) for _ in range(8)) for ending in ENDINGS
     }
     methods = content["conditions"]["methods"]
     content["conditions"]["methods"] = [m for m in methods if m != "l2x" or is_installed()]
-    return edited(text, validated(content, protocol))
+    return edited(text, validated(content, name))
 
 
 def edited(text: str, design: Design) -> str:
     """The file's text, updated to match `design`. Comments and unchanged keys stay in place."""
     document = tomlkit.parse(text)
     old, new = parse(text, "the file").model_dump(), design.model_dump()
+    if old != new:
+        document["format"] = FORMAT
     if old.pop("questions") != new.pop("questions"):
         asked = [question.model_dump(exclude_defaults=True) for question in design.questions]
         document.pop("questions", None)
@@ -116,7 +121,7 @@ def _hint(text: str, error: Exception) -> str:
     return " That line has a no-break space." if "\xa0" in line else ""
 
 
-def _sentence(problem: ErrorDetails) -> str:
+def _described(problem: ErrorDetails) -> DesignProblem:
     steps, kind = problem["loc"], problem["type"]
     where = ".".join(str(step + 1 if isinstance(step, int) else step) for step in steps)
     if kind == "extra_forbidden":
@@ -125,12 +130,13 @@ def _sentence(problem: ErrorDetails) -> str:
             annotation = table.model_fields[step].annotation
             table = next(iter(get_args(annotation)), annotation)
         place = f"{where.rpartition('.')[0]} " if len(steps) > 1 else ""
-        return unknown(f"{place}key", steps[-1], table.model_fields)
+        return DesignProblem("", unknown(f"{place}key", steps[-1], table.model_fields))
     if kind == "missing":
-        return f"{where} is missing."
+        return DesignProblem(where, " is missing.")
     if kind == "string_too_short":
-        return f"{where} is empty."
+        return DesignProblem(where, " is empty.")
     if kind == "value_error":
-        return f"{where}: {problem['ctx']['error']}".removeprefix(": ").rstrip(".") + "."
+        cause = str(problem["ctx"]["error"]).rstrip(".")
+        return DesignProblem(where, f": {cause}." if where else f"{cause}.")
     wanted = _PATTERNS[str(steps[-1])] if kind == "string_pattern_mismatch" else problem["msg"]
-    return f"{where} is {problem['input']!r}: {wanted.replace('Input', 'it')}."
+    return DesignProblem(where, f" is {problem['input']!r}: {wanted.replace('Input', 'it')}.")

@@ -1,6 +1,7 @@
-"""Weights, rules and removals alike, cut down to the few parts that a participant is shown."""
+"""An explanation, cut down to what a participant is shown of it in one form."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from explainers.api import runner
@@ -8,9 +9,13 @@ from explainers.core.conditions import written
 from explainers.core.results import Explanation, InputKind
 from explainers.evaluation.knockouts import part_index
 from explainers.evaluation.rankings import PartIndex
+from explainers.figures.blocks import Overlay
+from explainers.figures.describe import overlays
+from explainers.figures.overlay_svg import overlay_source
 from explainers.figures.study.spotlight import spotlight
 from explainers.game.problem import Problem
 from explainers.methods import method_named
+from explainers.study.conditions import form_of, method_of
 from explainers.study.design import Recipe
 from explainers.study.seeded import shuffled
 from explainers.study.stimuli import Evidence
@@ -29,57 +34,129 @@ def settings_for(method: str, kind: InputKind, recipe: Recipe) -> dict[str, Any]
     return given
 
 
-def content_of(problem: Problem[Any]) -> str | tuple[tuple[str, str], ...]:
-    instance = problem.masker.instance
-    if problem.masker.kind == "table":
-        return tuple((name, written(value)) for name, value in instance.items())
-    return spotlight(instance) if problem.masker.kind == "image" else str(instance)
+class ItemExplainer:
+    """Explains one item under each condition. A method runs once, whatever its number of forms."""
+
+    def __init__(self, problem: Problem[Any], recipe: Recipe, index: int) -> None:
+        self._problem, self._recipe, self._index = problem, recipe, index
+        self._kind, self._instance = problem.masker.kind, problem.masker.instance
+        self._units, self._size = part_index(problem.masker), recipe.conditions.size
+        self._found: dict[str, Explanation] = {}
+
+    def content(self) -> str | tuple[tuple[str, str], ...]:
+        if self._kind == "table":
+            return tuple((name, written(value)) for name, value in self._instance.items())
+        return spotlight(self._instance) if self._kind == "image" else str(self._instance)
+
+    def evidence(self, condition: str) -> Evidence | None:
+        """None if the method has nothing to show in this form."""
+        recipe, method = self._recipe, method_of(condition)
+        if method == "random":
+            order = shuffled(range(self._units.size), recipe.seed, "random", self._index)
+            return self._listed(None, order[: self._size])
+        if method not in self._found:
+            settings = settings_for(method, self._kind, recipe)
+            self._found[method] = runner.explain(self._problem, method, settings, recipe.seed)
+        forms: dict[str, Callable[[Explanation], Evidence | None]] = {
+            "list": lambda found: self._listed(
+                found, _supporting(found, self._units)[: self._size]
+            ),
+            "bars": self._bars,
+            "saliency": self._saliency,
+            "rule": self._rule,
+            "counterfactual": self._counterfactual,
+        }
+        return forms[form_of(condition)](self._found[method])
+
+    def _listed(self, found: Explanation | None, units: Sequence[int]) -> Evidence | None:
+        # In the instance's own order, since only some methods have a ranking to show.
+        chosen = sorted(units)
+        if not chosen:
+            return None
+        if self._kind == "image":
+            is_alone, segments = self._recipe.protocol == "keywords", self._problem.masker.segments
+            return Evidence(picture=spotlight(self._instance, segments, chosen, is_alone))
+        if self._kind == "table":
+            return Evidence(self._labels(found, chosen), columns=tuple(chosen))
+        spans = sorted(span for unit in chosen for span in self._units.parts[unit].spans)
+        return Evidence(self._labels(found, chosen), tuple(spans))
+
+    def _bars(self, found: Explanation) -> Evidence | None:
+        if not (weights := self._strongest(found)):
+            return None
+        units = tuple(weights)
+        bars = Evidence(self._labels(found, units), weights=tuple(weights.values()))
+        if self._kind != "image":
+            return bars
+        key = Overlay(self._instance, "", segments=found.segments, outlined=units, numbered=units)
+        return replace(bars, picture=overlay_source(key))
+
+    def _saliency(self, found: Explanation) -> Evidence | None:
+        if not (weights := self._strongest(found)):
+            return None
+        if self._kind == "table":
+            return Evidence(columns=tuple(weights), weights=tuple(weights.values()))
+        if self._kind == "text":
+            shaded = {span: weights[u] for u in weights for span in self._units.parts[u].spans}
+            return Evidence(spans=tuple(shaded), weights=tuple(shaded.values()))
+        assert found.attribution
+        values = tuple(weights.get(unit, 0.0) for unit in range(self._units.size))
+        # FRED's outline of its subset would tell it from the other methods.
+        shown = replace(found, attribution=replace(found.attribution, values=values), removal=None)
+        tinted = replace(overlays.by_weight(self._instance, shown), numbered=())
+        return Evidence(picture=overlay_source(tinted))
+
+    def _rule(self, found: Explanation) -> Evidence | None:
+        """The whole rule, since its precision is not that of a part of it."""
+        assert found.rule
+        if not (listed := self._listed(found, self._units.among(found, found.rule.parts))):
+            return None
+        if self._kind == "image":
+            kept = replace(overlays.by_rule(self._instance, found), numbered=())
+            listed = Evidence(picture=overlay_source(kept))
+        return replace(listed, precision=found.rule.precision)
+
+    def _counterfactual(self, found: Explanation) -> Evidence | None:
+        small = (each for each in found.counterfactuals if len(each.parts) <= self._size)
+        if not (first := next(small, None)):
+            return None
+        shown = Evidence(outcome=str(first.label))
+        if self._kind == "image":
+            return replace(shown, picture=spotlight(str(first.instance)))
+        if self._kind == "table":
+            row: Any = first.instance
+            values = tuple(written(row[found.parts[column].label]) for column in first.parts)
+            return replace(shown, columns=first.parts, replacements=values)
+        words = zip(first.parts, first.replacements, strict=True)
+        changes = {span: word or "" for part, word in words for span in found.parts[part].spans}
+        return replace(shown, spans=tuple(changes), replacements=tuple(changes.values()))
+
+    def _strongest(self, found: Explanation) -> dict[int, float]:
+        """The largest weights of either sign by unit, largest first."""
+        weights = self._units.weights(found)
+        return {unit: float(weights[unit]) for unit in self._units.ranking(found).cited(self._size)}
+
+    def _labels(self, found: Explanation | None, units: Sequence[int]) -> tuple[str, ...]:
+        """On a table: a rule's conditions or LIME's bins if there are any, or the row's values."""
+        if self._kind == "image":
+            return tuple(str(unit + 1) for unit in units)
+        if self._kind == "text":
+            return tuple(label.lower() for label in self._units.labels(units))
+        labels = dict(enumerate(f"{name} = {written(v)}" for name, v in self._instance.items()))
+        if found and found.rule:
+            labels |= dict(zip(found.rule.parts, found.rule.conditions, strict=True))
+        elif found:
+            labels |= dict(enumerate(found.diagnostics.labels))
+        return tuple(labels[column] for column in units)
 
 
-def evidence_of(
-    problem: Problem[Any], condition: str, recipe: Recipe, index: int
-) -> Evidence | None:
-    """None if the method points to nothing."""
-    units = part_index(problem.masker)
-    found = None
-    if condition == "random":
-        ranked = shuffled(range(units.size), recipe.seed, "random", index)
-    else:
-        found = runner.explain(
-            problem, condition, settings_for(condition, problem.masker.kind, recipe), recipe.seed
-        )
-        ranked = _ranked(found, units)
-    # In the instance's own order, since only some methods have a ranking to show.
-    chosen = sorted(ranked[: recipe.conditions.size])
-    if not chosen:
-        return None
-    if problem.masker.kind == "image":
-        is_alone = recipe.protocol == "keywords"
-        return Evidence(
-            picture=spotlight(problem.masker.instance, problem.masker.segments, chosen, is_alone)
-        )
-    if problem.masker.kind == "table":
-        return Evidence(_conditions(content_of(problem), found, chosen), columns=tuple(chosen))
-    spans = sorted(span for unit in chosen for span in units.parts[unit].spans)
-    return Evidence(tuple(label.lower() for label in units.labels(chosen)), tuple(spans))
-
-
-def _ranked(found: Explanation, units: PartIndex) -> list[int]:
-    """The parts that speak for the model's class, strongest first."""
+def _supporting(found: Explanation, units: PartIndex) -> list[int]:
+    """The parts that support the model's class, strongest first."""
     if subset := found.rule or found.removal:
         return units.among(found, subset.parts)
-    weights = units.weights(found)
-    order = units.ranking(found).named.tolist()
+    if not found.attribution:
+        return units.among(found, found.counterfactuals[0].parts) if found.counterfactuals else []
     if found.diagnostics.selected is not None:
         return units.among(found, found.diagnostics.selected)
-    return [unit for unit in order if weights[unit] > 0]
-
-
-def _conditions(cells: Any, found: Explanation | None, chosen: Sequence[int]) -> tuple[str, ...]:
-    """A rule's conditions or LIME's bins where there are any, and else the row's own values."""
-    said = {column: f"{name} = {value}" for column, (name, value) in enumerate(cells)}
-    if found and found.rule:
-        said |= dict(zip(found.rule.parts, found.rule.conditions, strict=True))
-    elif found:
-        said |= dict(enumerate(found.diagnostics.labels))
-    return tuple(said[column] for column in chosen)
+    weights = units.weights(found)
+    return [unit for unit in units.ranking(found).named.tolist() if weights[unit] > 0]

@@ -18,14 +18,14 @@ def csv_files(collected: StudyData) -> dict[str, str]:
         for file, columns in (("trials", of_trials), ("participants", of_people))
         for column, meaning in columns.items()
     )
-    files = {
+    return {
         "": _csv(of_trials, tidy.trial_rows(collected)),
         ".participants": _csv(of_people, people),
         ".codebook": _csv(("file", "column", "meaning"), codebook),
+        ".consent": _csv(tidy.CONSENT_COLUMNS, tidy.consent_rows(collected)),
+        # Written even if empty, to replace an earlier export with a withdrawn person's id.
+        RECRUITMENT: _csv(*tidy.recruitment_table(collected)),
     }
-    # Written even if empty, so that it replaces an earlier export with a withdrawn person's id.
-    recruited = [row for row in people if "PROLIFIC_PID" in row]
-    return files | {RECRUITMENT: _csv(tidy.RECRUITMENT_COLUMNS, recruited)}
 
 
 def _csv(columns: Collection[str], rows: Iterable[tidy.Row]) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from explainers.study.errors import StudyError
+from explainers.study.words import Words
 
 LONGEST_TEXT = 2000
 
@@ -30,13 +31,13 @@ class FormField:
     def public(self) -> dict[str, Any]:
         return {**vars(self), "options": list(self.options), "longest": LONGEST_TEXT}
 
-    def read(self, sent: object) -> Any:
+    def read(self, sent: object, words: Words) -> Any:
         """The value to store for what the browser sent. An option is sent as its index."""
         if isinstance(sent, str):
             sent = _UNSTORABLE.sub("", sent).strip()
         if sent in (None, ""):
             if self.required:
-                raise StudyError(f"Please answer: {self.text}")
+                raise StudyError(words("please_answer", question=self.text))
             return None
         if self.options and type(sent) is int and 0 <= sent < len(self.options):
             return list(self.options.values())[sent]
@@ -44,11 +45,13 @@ class FormField:
             return sent
         if self.kind == "text" and isinstance(sent, str) and len(sent) <= LONGEST_TEXT:
             return sent
-        raise StudyError(f"This is not a possible answer to: {self.text}")
+        raise StudyError(words("impossible_answer", question=self.text))
 
 
-def read_all(fields: Sequence[FormField], sent: Mapping[str, object]) -> dict[str, Any]:
-    return {each.name: each.read(sent.get(each.name)) for each in fields}
+def read_all(
+    fields: Sequence[FormField], sent: Mapping[str, object], words: Words
+) -> dict[str, Any]:
+    return {each.name: each.read(sent.get(each.name), words) for each in fields}
 
 
 def is_number(value: Any) -> bool:

@@ -5,25 +5,33 @@ import hashlib
 import json
 from html import escape
 from string import Template
+from typing import Any
 
-from explainers.core.paths import app_folder
+from explainers.core.paths import app_folder, asset
 from explainers.study.design import ENDINGS
 from explainers.study.plans import plan
 from explainers.study.screens import Screen, Screens
+from explainers.study.service import RECRUITMENT_IDS, id_parameters
 
 
-def live(title: str, key: str) -> tuple[str, str]:
+def live(screens: Screens, key: str) -> tuple[str, str]:
     """The page, and a Content-Security-Policy that allows only its own script and server.
 
     `key` separates this study from other studies in a browser's local storage.
     """
-    script, style = _file("server.js") + _file("app.js"), _file("style.css")
+    script = _file("server.js") + _file("app.js")
+    # Figures set their bars' lengths and their shades in style attributes.
     policy = (
-        f"default-src 'none'; script-src {_hashed(script)}; style-src {_hashed(style)}; "
+        f"default-src 'none'; script-src {_hashed(script)}; style-src 'unsafe-inline'; "
         "img-src data:; connect-src 'self'; base-uri 'none'; form-action 'none'; "
         "frame-ancestors 'none'"
     )
-    return _document(title, script, {"key": key}), policy
+    data = {
+        "key": key,
+        "idParameters": id_parameters(screens.design),
+        "others": RECRUITMENT_IDS[1:],
+    }
+    return _document(screens, script, data), policy
 
 
 def preview(screens: Screens, arm: int) -> str:
@@ -46,15 +54,18 @@ def preview(screens: Screens, arm: int) -> str:
             if question.accept
         },
     }
-    return _document(screens.design.title, _file("preview.js") + _file("app.js"), content)
+    return _document(screens, _file("preview.js") + _file("app.js"), content)
 
 
-def _document(title: str, script: str, data: object) -> str:
+def _document(screens: Screens, script: str, data: dict[str, Any]) -> str:
+    figures = asset("cards.css") if screens.design.conditions.has_forms else ""
     return Template(_file("index.html")).substitute(
-        title=escape(title),
-        style=_file("style.css"),
+        title=escape(screens.design.title),
+        language=screens.design.language,
+        needs_javascript=escape(screens.words("needs_javascript")),
+        style=figures + _file("style.css"),
         script=script,
-        data=json.dumps(data).replace("<", "\\u003c"),
+        data=json.dumps(data | {"wording": screens.wording()}).replace("<", "\\u003c"),
     )
 
 

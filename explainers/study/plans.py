@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from explainers.study.design import Design, title_of
+from explainers.study.conditions import title_of
+from explainers.study.design import Design
 from explainers.study.seeded import shuffled
 from explainers.study.stimuli import Item, Stimuli
 

@@ -1,10 +1,12 @@
 """A study's results as an HTML report. The Studies page reuses its tables and charts."""
 
+from collections import Counter
 from html import escape
 
 import tomlkit
 
 from explainers.core.paths import asset
+from explainers.core.prose import count
 from explainers.figures import markup
 from explainers.figures.chart import Chart
 from explainers.figures.markup import div, small, tag
@@ -12,7 +14,7 @@ from explainers.figures.report import document
 from explainers.figures.study.charts import Point, estimates_chart
 from explainers.study import tables
 from explainers.study.analysis import Analysis, MeasureResult
-from explainers.study.design import title_of
+from explainers.study.conditions import method_of, title_of
 from explainers.study.storage.records import StudyData
 
 _AXES = {"share": (100, "%"), "change": (100, "percentage points"), "seconds": (1, "seconds")}
@@ -26,15 +28,25 @@ def comparisons_html(result: MeasureResult) -> str:
     return table_html(tables.comparisons(result)) if result.comparisons else ""
 
 
-def simulated_notice() -> str:
-    return div("verdict differs", tag("b", "", "!"), escape(tables.SIMULATED))
+def simulated_notice(collected: StudyData) -> str:
+    warnings = filter(None, [tables.SIMULATED, tables.earlier_design(collected)])
+    return "".join(div("verdict differs", tag("b", "", "!"), escape(text)) for text in warnings)
+
+
+def consent_html(collected: StudyData) -> str:
+    """Each consent text that anyone agreed to, with the number who did."""
+    agreed = Counter(person.consent for person in collected.participants if person.consent)
+    return "".join(
+        _folded(f"Consent text {number}, agreed to by {count(n, 'participant')}", text)
+        for number, (text, n) in enumerate(agreed.items(), start=1)
+    )
 
 
 def chart(result: MeasureResult, *, simulated: bool) -> Chart:
     factor, unit = _AXES.get(result.measure.scale, (1, "points"))
     points = [
         Point(
-            name,
+            method_of(name),
             title_of(name),
             *(factor * x for x in (found.value, *(found.interval or [found.value] * 2))),
         )
@@ -75,7 +87,7 @@ def report(collected: StudyData, analysis: Analysis) -> str:
             small(result.measure.meaning),
             div("halves", drawn, pairs),
         ]
-    sections["Participants"] = [table_html(tables.balance(collected))]
+    sections["Participants"] = [table_html(tables.balance(collected)), consent_html(collected)]
     # Reports get shared, so leave out the completion codes and the database URL.
     as_run = tomlkit.dumps(study.design.model_dump(exclude={"hosting", "codes", "links"}))
     sections["Design"] = [
@@ -84,7 +96,7 @@ def report(collected: StudyData, analysis: Analysis) -> str:
     ]
     body = [
         f"<style>{asset('cards.css')}{asset('study.css')}</style><script>{get_plotlyjs()}</script>",
-        div("sl", simulated_notice()) if simulated else "",
+        div("sl", simulated_notice(collected)) if simulated else "",
         *(
             tag("section", "sl", tag("h2", "", tables.marked(title, simulated)), *content)
             for title, content in sections.items()

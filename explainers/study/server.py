@@ -1,15 +1,18 @@
 """The participants' server. It serves only the study page and that page's API."""
 
+import contextlib
 import hashlib
 import json
 import logging
+from collections.abc import Callable
 
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import HTMLResponse, Response
+from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
+from explainers.core.errors import ExplainError
 from explainers.study import page
 from explainers.study.errors import StorageError, StudyError
 from explainers.study.plans import arm_names
@@ -28,10 +31,11 @@ _LOG = logging.getLogger(__name__)
 
 
 def application(service: ParticipantService) -> Starlette:
-    study = service.repository.study
-    html, policy = page.live(study.design.title, _key(study.salt))
-
-    async def home(_: Request) -> Response:
+    def home(_: Request) -> Response:
+        # If the database is down, the page is still needed: it tells the visitor to try again.
+        with contextlib.suppress(StorageError):
+            service.refresh()
+        html, policy = page.live(service.screens, _key(service.repository.study.salt))
         return HTMLResponse(html, headers=_HEADERS | {"Content-Security-Policy": policy})
 
     async def call(request: Request) -> Response:
@@ -48,11 +52,15 @@ def application(service: ParticipantService) -> Starlette:
     return app
 
 
-def preview_application(screens: Screens) -> Starlette:
+def preview_application(latest: Callable[[], Screens]) -> Starlette:
     """A server for the preview, which stores nothing. `?arm=2` shows the second arm."""
-    arms = {str(arm + 1): arm for arm in range(len(arm_names(screens.design)))}
 
-    async def home(request: Request) -> Response:
+    def home(request: Request) -> Response:
+        try:
+            screens = latest()
+        except ExplainError as error:
+            return PlainTextResponse(str(error), 409, _HEADERS)
+        arms = {str(arm + 1): arm for arm in range(len(arm_names(screens.design)))}
         arm = arms.get(request.query_params.get("arm", ""), 0)
         return HTMLResponse(page.preview(screens, arm), headers=_HEADERS)
 

@@ -13,23 +13,32 @@ from explainers.core.results import InputKind
 from explainers.study.design import Recipe
 from explainers.study.errors import StudyError
 
-FORMAT = 1
+# Format 2 adds the fields of Evidence from `weights` on. Format 1 is read with their defaults.
+FORMAT = 2
 
 Role = Literal["trial", "practice", "example"]
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """An explanation in the form that all conditions share: the parts that it selects.
+    """What one condition shows of an explanation. It holds no wording, and no method's name.
 
     `phrases` are words or rule conditions, found at `spans` of a text or in `columns` of a row.
     `picture` is an image rendered in advance, so that hidden regions never reach a browser.
+
+    Bars have one of `weights` for each phrase, and a saliency map one for each span or column.
+    A counterfactual has one of `replacements` for each span or column, and leads to the class
+    `outcome`. A rule has a `precision`.
     """
 
     phrases: tuple[str, ...] = ()
     spans: tuple[tuple[int, int], ...] = ()
     columns: tuple[int, ...] = ()
     picture: str = ""
+    weights: tuple[float, ...] = ()
+    precision: float = 0.0
+    replacements: tuple[str, ...] = ()
+    outcome: str = ""
 
 
 @dataclass(frozen=True)

@@ -2,35 +2,34 @@
 
 import contextlib
 import dataclasses
-import os
+import itertools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from sqlalchemy import URL
-
 from explainers.core.progress import Progress, silent
 from explainers.core.version import __version__
-from explainers.core.writing import write_file
+from explainers.core.writing import check_destination, write_file
 from explainers.models.catalogue import TrainedModel
-from explainers.study import building, design_file, listing, stimuli
-from explainers.study.design import Design, Recipe, changes
-from explainers.study.errors import NotBuilt, StudyError
-from explainers.study.screens import Screens
+from explainers.study import building, design_file, listing, source, stimuli
+from explainers.study.changes import changes, locked_changes
+from explainers.study.design import Design, Hosting, Recipe
+from explainers.study.errors import Locked, NotBuilt, StudyError
+from explainers.study.following import HostingFollower
+from explainers.study.screens import Screens, check_class_names
 from explainers.study.service import ParticipantService
 from explainers.study.stimuli import FrozenStimuli
-from explainers.study.storage.database import Database, database_url, sqlite_url
-from explainers.study.storage.participants import ParticipantRepository
-from explainers.study.storage.records import StudyData
-from explainers.study.storage.studies import StudyRepository, locked_error
-
-DATABASE_VARIABLE = "SIDELIGHT_DATABASE_URL"
+from explainers.study.storage.location import open_repository, sqlite_file
+from explainers.study.storage.records import StoredStudy, StudyData
+from explainers.study.storage.studies import StudyRepository
 
 
 @dataclass(frozen=True)
 class Study:
+    """Servers serve the copy in the database. Saving, building and serving update that copy."""
+
     path: Path
     text: str
     design: Design
@@ -41,12 +40,12 @@ class Study:
         return cls(path, text, design_file.parse(text, path.name))
 
     @classmethod
-    def create(cls, path: Path, protocol: str) -> Self:
+    def create(cls, path: Path, example: str) -> Self:
         if path.suffix != ".toml":
             raise StudyError(f"A study file's name must end in .toml, and {path.name} does not.")
         if path.exists():
             raise StudyError(f"{path} already exists. Choose another name.")
-        write_file(path, design_file.example(protocol))
+        write_file(path, design_file.example(example))
         listing.remember(path)
         return cls.open(path)
 
@@ -57,26 +56,56 @@ class Study:
     @property
     def inputs(self) -> list[Path]:
         """The files that an export or a report must never overwrite."""
-        folder, source = self.path.parent, self.design.source
-        named = [folder / Path(name).expanduser() for name in (source.data, source.model) if name]
-        urls = (self._url(simulated=simulated) for simulated in (False, True))
-        databases = [Path(url.database or "") for url in urls if url.drivername == "sqlite"]
-        return [self.path, self.stimuli_path, *databases, *named]
+        names = self.design.source.data, self.design.source.model
+        named = [self.path.parent / Path(name).expanduser() for name in names if name]
+        databases = (
+            sqlite_file(self.path, self.design.hosting, simulated=s) for s in (False, True)
+        )
+        return [self.path, self.stimuli_path, *filter(None, databases), *named]
+
+    def edited(self, design: Design) -> Self:
+        """The study as it would be with this design. Nothing is written."""
+        return dataclasses.replace(self, text=design_file.edited(self.text, design), design=design)
 
     def save(self, design: Design) -> Self:
-        if changed := changes(self.design, design):
-            self._refuse_if_enrolled(changed)
-        write_file(self.path, design_file.edited(self.text, design))
-        return self.open(self.path)
+        """Write the design. Participants get it at once, unless it needs new stimuli."""
+        edited = self.edited(design)
+        check_destination(self.path)
+        frozen = edited._stimuli_of_enrolled() or edited.built_stimuli()
+        if frozen:
+            check_class_names(design, frozen.stimuli)
+            edited._update_stored(frozen)
+        else:
+            self._store_hosting(design.hosting)
+        return edited._written()
+
+    def set_open(self, is_open: bool) -> Self:
+        """Open or close the study to new participants, whatever else has changed in the file."""
+        hosting = self.design.hosting.model_copy(update={"open": is_open})
+        saved = self.edited(self.design.model_copy(update={"hosting": hosting}))._written()
+        self._store_hosting(hosting)
+        return saved
+
+    def copied(self) -> Self:
+        """Save under the next free name, as a study without participants."""
+        names = (f"{self.path.stem}-{number}.toml" for number in itertools.count(2))
+        path = next(path for path in map(self.path.with_name, names) if not path.exists())
+        listing.remember(path)
+        return dataclasses.replace(self, path=path)._written()
 
     def restored(self) -> Self:
         """Rewrite the file with the design that participants were given, keeping [hosting]."""
-        write_file(self.path, design_file.edited(self.text, self.collected().study.design))
-        return self.open(self.path)
+        return self.edited(self.collected().study.design)._written()
 
     def n_enrolled(self) -> int:
-        with self._repository(simulated=False) as repository:
+        with self._repository() as repository:
             return repository.n_enrolled() if repository else 0
+
+    def served(self) -> StoredStudy | None:
+        """What a server gives participants, with the file's hosting. None if none has started."""
+        with self._repository() as repository:
+            stored = repository.stored() if repository else None
+        return stored and self._with_own_hosting(stored)
 
     def build(
         self,
@@ -85,41 +114,34 @@ class Study:
         *,
         recompute: bool = False,
     ) -> FrozenStimuli:
-        """Compute and freeze the stimuli. If anyone has enrolled, restore the stored ones.
+        """Compute and freeze the stimuli, and pass the design on to running servers.
 
-        Stimuli from another version of Sidelight are kept while they fit the design, since this
-        version may compute different ones. `recompute` replaces them.
+        If anyone has enrolled, the stored stimuli are restored instead. Stimuli that fit the design
+        are kept if their source cannot have changed, or if another version of Sidelight built them,
+        since this one may compute different ones. `recompute` replaces those.
         """
-        with self._repository(simulated=False) as repository:
-            stored = repository.stored() if repository and repository.n_enrolled() else None
-        if stored:
-            if changed := changes(stored.design, self.design):
-                self._refuse_if_enrolled(changed)
-            frozen = stored.frozen
-        else:
-            kept = None if recompute else self._from_another_version()
-            frozen = kept or stimuli.freeze(
-                building.build(Recipe.of(self.design), model(), progress)
-            )
-            with self._repository(simulated=False) as repository:
-                if repository and repository.stored():
-                    # A server that is still running must not enrol anyone into the old design.
-                    repository.store(self.design, frozen)
+        frozen = self._stimuli_of_enrolled()
+        if not frozen and not recompute and (built := self.built_stimuli()):
+            is_fixed = source.is_managed(self.design.source)
+            frozen = built if is_fixed or built.stimuli.version != __version__ else None
+        if not frozen:
+            check_destination(self.stimuli_path)
+            frozen = stimuli.freeze(building.build(Recipe.of(self.design), model(), progress))
+        try:
+            check_class_names(self.design, frozen.stimuli)
+        except StudyError:
+            # Only a name has to be corrected, so keep the stimuli, which may have taken minutes.
+            write_file(self.stimuli_path, frozen.text)
+            raise
+        self._update_stored(frozen)
         write_file(self.stimuli_path, frozen.text)
         listing.remember(self.path)
-        return self.frozen_stimuli()
+        return frozen
 
     def frozen_stimuli(self) -> FrozenStimuli:
         """The frozen stimuli. Raises `NotBuilt` if they are missing or do not match the file."""
-        if not self.stimuli_path.exists():
-            raise NotBuilt(f"{self.path.name} has not been built.", self.path)
-        frozen = stimuli.read_frozen(
-            design_file.read_text(self.stimuli_path), self.stimuli_path.name
-        )
-        if changed := changes(frozen.stimuli.recipe, Recipe.of(self.design)):
-            self._refuse_if_enrolled(changed)
-            raise NotBuilt(f"{', '.join(changed)} changed after the study was built.", self.path)
-        building.check_class_names(self.design.texts.classes, frozen.stimuli)
+        frozen = self._read_stimuli()
+        check_class_names(self.design, frozen.stimuli)
         return frozen
 
     def screens(self) -> Screens:
@@ -127,15 +149,30 @@ class Study:
 
     @contextmanager
     def service(self, *, simulated: bool = False) -> Iterator[ParticipantService]:
-        """Open the study to participants. A simulation starts empty and is never closed or full."""
-        frozen, hosting = self.frozen_stimuli(), self.design.hosting
+        """Open the study to participants. A simulation starts empty and is never closed or full.
+
+        If the file has changes that are refused, participants keep the design that they have.
+        """
         if simulated:
-            hosting = hosting.model_copy(update={"open": True, "places": 0, "require_id": False})
-        with self._repository(simulated=simulated, create=True) as repository:
-            assert repository
-            stored = repository.store(self.design, frozen, afresh=simulated)
+            unlimited = self.design.model_copy(update={"hosting": Hosting()})
+            frozen = self.frozen_stimuli()
+            repository = open_repository(self.path, self.design.hosting, simulated=True)
+            with contextlib.closing(repository.database):
+                repository.store(unlimited, frozen, afresh=True)
+                listing.remember(self.path)
+                yield ParticipantService(lambda: repository)
+            return
+        design = self.design
+        try:
+            frozen = self._stimuli_of_enrolled() or self.frozen_stimuli()
+        except Locked:
+            served = self.served()
+            assert served
+            design, frozen = served.design, served.frozen
+        with contextlib.closing(HostingFollower(self.path, design.hosting)) as follower:
+            follower.repository.store(design, frozen)
             listing.remember(self.path)
-            yield ParticipantService(ParticipantRepository(repository.database, stored, hosting))
+            yield ParticipantService(follower)
 
     def collected(self, *, simulated: bool = False) -> StudyData:
         """The answers, with the design stored in the database, even if the file has changed."""
@@ -146,38 +183,61 @@ class Study:
             if simulated:
                 raise StudyError("There are no simulated participants. Simulate some first.")
             raise StudyError("Nobody has taken part yet. Simulated participants are not counted.")
-        design = stored.design.model_copy(update={"hosting": self.design.hosting})
-        return StudyData(dataclasses.replace(stored, design=design), people)
+        changed = locked_changes(stored.design, self.design) if simulated else []
+        if simulated and not changed and (built := self.built_stimuli()):
+            changed = [] if built.sha256 == stored.frozen.sha256 else ["the stimuli"]
+        return StudyData(self._with_own_hosting(stored), people, tuple(changed))
 
-    def _from_another_version(self) -> FrozenStimuli | None:
-        try:
-            frozen = self.frozen_stimuli()
-        except StudyError:
+    def _read_stimuli(self) -> FrozenStimuli:
+        if not self.stimuli_path.exists():
+            raise NotBuilt(f"{self.path.name} has not been built.", self.path)
+        text = design_file.read_text(self.stimuli_path)
+        frozen = stimuli.read_frozen(text, self.stimuli_path.name)
+        if changed := changes(frozen.stimuli.recipe, Recipe.of(self.design)):
+            if n_enrolled := self.n_enrolled():
+                raise Locked(n_enrolled, changed, self.path)
+            raise NotBuilt(f"{', '.join(changed)} changed after the study was built.", self.path)
+        return frozen
+
+    def built_stimuli(self) -> FrozenStimuli | None:
+        """The stimuli file, if it is sound and fits the design."""
+        with contextlib.suppress(StudyError):
+            return self._read_stimuli()
+        return None
+
+    def _stimuli_of_enrolled(self) -> FrozenStimuli | None:
+        """The stored stimuli if anyone has enrolled. Raises `Locked` if the design differs."""
+        if not (n_enrolled := self.n_enrolled()) or not (served := self.served()):
             return None
-        return frozen if frozen.stimuli.version != __version__ else None
+        if changed := locked_changes(served.design, self.design):
+            raise Locked(n_enrolled, changed, self.path)
+        return served.frozen
 
-    def _url(self, *, simulated: bool) -> URL:
-        own = self.path.with_suffix(".simulated.sqlite" if simulated else ".sqlite")
-        given = self._given_database
-        return database_url(given, self.path.parent) if given else sqlite_url(own)
+    def _update_stored(self, frozen: FrozenStimuli) -> None:
+        with self._repository() as repository:
+            if repository and repository.edition():
+                repository.store(self.design, frozen)
 
-    @property
-    def _given_database(self) -> str:
-        return self.design.hosting.database or os.environ.get(DATABASE_VARIABLE, "")
+    def _store_hosting(self, hosting: Hosting) -> None:
+        with self._repository() as repository:
+            if repository:
+                repository.store_hosting(hosting)
 
-    def _refuse_if_enrolled(self, changed: list[str]) -> None:
-        if n_enrolled := self.n_enrolled():
-            raise locked_error(n_enrolled, changed)
+    def _with_own_hosting(self, stored: StoredStudy) -> StoredStudy:
+        design = stored.design.model_copy(update={"hosting": self.design.hosting})
+        return dataclasses.replace(stored, design=design)
+
+    def _written(self) -> Self:
+        write_file(self.path, self.text)
+        return self.open(self.path)
 
     @contextmanager
-    def _repository(
-        self, *, simulated: bool, create: bool = False
-    ) -> Iterator[StudyRepository | None]:
-        """Yields None if the SQLite file does not exist yet and `create` is false."""
-        given, url = self._given_database, self._url(simulated=simulated)
-        if url.drivername == "sqlite" and not create and not Path(url.database or "").exists():
+    def _repository(self, *, simulated: bool = False) -> Iterator[StudyRepository | None]:
+        """Yields None if the SQLite file does not exist yet."""
+        file = sqlite_file(self.path, self.design.hosting, simulated=simulated)
+        if file and not file.exists():
             yield None
             return
-        with contextlib.closing(Database(url, is_durable=bool(given) or not simulated)) as database:
-            # In its own SQLite file a study has no name, so that the files can be renamed together.
-            yield StudyRepository(database, self.path.stem if given else "", simulated)
+        repository = open_repository(self.path, self.design.hosting, simulated=simulated)
+        with contextlib.closing(repository.database):
+            yield repository

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from explainers.core.prose import count, percent
 from explainers.study import tidy
 from explainers.study.analysis import WHO, Analysis, MeasureResult
-from explainers.study.design import title_of
+from explainers.study.conditions import title_of
 from explainers.study.inference import ClusteredEstimate
 from explainers.study.measures import WIN_RATE
 from explainers.study.plans import arm_names
@@ -125,9 +125,20 @@ def balance(collected: StudyData) -> ResultTable:
 def describe_sample(analysis: Analysis, *, simulated: bool) -> str:
     people = count(analysis.n_people, "simulated participant" if simulated else "participant")
     left_out = "" if analysis.who == "all" else f" Participants excluded: {analysis.n_left_out:,}."
+    earlier = " This is a pilot of an earlier design." if analysis.changed_since else ""
     return (
         f"{count(analysis.n_trials, 'trial')} by {people}: {WHO[analysis.who]}.{left_out} "
-        f"Trials that were reloaded or in a hidden tab: {analysis.n_flagged_trials:,}."
+        f"Trials that were reloaded or in a hidden tab: {analysis.n_flagged_trials:,}.{earlier}"
+    )
+
+
+def earlier_design(collected: StudyData) -> str:
+    """A warning for a pilot that no longer matches the study, or else ""."""
+    if not (changed := ", ".join(collected.changed_since)):
+        return ""
+    return (
+        f"This is a pilot of an earlier design. Changed since: {changed}. "
+        "Simulate again to pilot the present one."
     )
 
 

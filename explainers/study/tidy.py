@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
+from explainers.study.conditions import form_of, method_of
 from explainers.study.design import Design, SurveyQuestion
 from explainers.study.plans import PlanStep, arm_names
 from explainers.study.screens import SIDES, right_answer
@@ -60,11 +61,16 @@ _PROGRESS = {
     "enrolled_at": "When they consented, in UTC.",
     "minutes": "Time from consent to their latest answer.",
 }
-RECRUITMENT_COLUMNS = ("participant", "status", "failed_checks", *RECRUITMENT_IDS)
+_FORMS = {
+    "method": "The condition's method or control.",
+    "form": "The form in which its explanation was shown.",
+}
+CONSENT_COLUMNS = ("participant", "agreed_at", "consent_version", "consent_text")
 
 
 def trial_columns(design: Design) -> dict[str, str]:
-    return _PERSON | _TRIAL | _OF_PROTOCOL[design.protocol] | _question_columns(design)
+    forms = _FORMS if design.conditions.has_forms else {}
+    return _PERSON | _TRIAL | forms | _OF_PROTOCOL[design.protocol] | _question_columns(design)
 
 
 def participant_columns(design: Design) -> dict[str, str]:
@@ -72,10 +78,37 @@ def participant_columns(design: Design) -> dict[str, str]:
 
 
 def participant_rows(collected: StudyData) -> list[Row]:
-    """A row per participant. It includes recruitment ids, which only one export file keeps."""
+    return [_about(collected.study, each) | _progress(each) for each in collected.participants]
+
+
+def recruitment_table(collected: StudyData) -> tuple[list[str], list[Row]]:
+    """The columns, and a row for each participant who came with a recruitment id."""
+    recruited = [person for person in collected.participants if person.recruitment]
+    parameter = collected.study.design.hosting.id_parameter
+    usual = RECRUITMENT_IDS if parameter in RECRUITMENT_IDS else (parameter,)
+    ids = dict.fromkeys([*usual, *(name for person in recruited for name in person.recruitment)])
+    own = ["participant", "status", "failed_checks"]
+    # A parameter may be called "participant", like our own column.
+    titles = {name: f"{name}_in_link" if name in own else name for name in ids}
+    rows = [
+        _about(collected.study, person) | {titles[k]: v for k, v in person.recruitment.items()}
+        for person in recruited
+    ]
+    return [*own, *titles.values()], rows
+
+
+def consent_rows(collected: StudyData) -> list[Row]:
+    """The text that each participant agreed to. Versions are numbered in order of first use."""
+    agreed = [person for person in collected.participants if person.consent]
+    texts = list(dict.fromkeys(person.consent for person in agreed))
     return [
-        _about(collected.study, person) | _progress(person) | dict(person.recruitment)
-        for person in collected.participants
+        {
+            "participant": person.pseudonym,
+            "agreed_at": _moment(person.enrolled_at),
+            "consent_version": texts.index(person.consent) + 1,
+            "consent_text": person.consent,
+        }
+        for person in agreed
     ]
 
 
@@ -156,6 +189,8 @@ def _trials(study: StoredStudy, person: Participant) -> Iterator[Row]:
             "phase": step.phase,
             "item": item.index,
             "condition": step.conditions[0],
+            "method": method_of(step.conditions[0]),
+            "form": "" if step.conditions[0] == "none" else form_of(step.conditions[0]),
             "true_label": item.label,
             "model_prediction": item.predicted,
         }

@@ -6,9 +6,17 @@ const SLOW = 1000;
 const [title, content, form, problem, progress, leave, confirmation] = [
   "title", "content", "form", "problem", "progress", "leave", "confirm",
 ].map((id) => document.getElementById(id));
+let words = {};
 let shownAt = 0;
 let wasHidden = false;
 let isSending = false;
+
+function setWording(wording) {
+  words = wording.words;
+  Object.assign(document.documentElement, { lang: wording.language, dir: wording.direction });
+  for (const node of document.querySelectorAll("[data-word]")) node.textContent = words[node.dataset.word];
+  progress.ariaLabel = words.progress;
+}
 
 function element(name, properties = {}, ...children) {
   const made = Object.assign(document.createElement(name), properties);
@@ -28,7 +36,7 @@ function actions(...buttons) {
 async function call(request) {
   if (isSending) return;
   isSending = true;
-  const waiting = setTimeout(() => tell("waiting", "One moment…"), SLOW);
+  const waiting = setTimeout(() => tell("waiting", words.waiting), SLOW);
   let reply = null;
   try {
     reply = await send(request);
@@ -47,20 +55,18 @@ function tell(className, message, ...more) {
 }
 
 function offerRetry(request) {
-  const messages = {
-    answer: "Your answer could not be saved. Everything before it is safe.",
-    withdraw: "Your answers could not be deleted yet.",
-  };
-  const message = messages[request.action] ?? "The study could not be reached.";
-  const again = button("Try again", "primary", () => call(request));
-  tell("failed", `${message} Please check your connection, wait a moment and try again.`, again);
+  const messages = { answer: words.answer_not_saved, withdraw: words.answers_not_deleted };
+  const message = messages[request.action] ?? words.not_reached;
+  const again = button(words.try_again, "primary", () => call(request));
+  tell("failed", `${message} ${words.check_connection}`, again);
   again.focus();
   // A second choice would have the wrong response time, so only the first can be resent.
-  if (request.action === "answer") Object.assign(form.firstChild, { disabled: true, className: "held" });
+  if (request.action === "answer") Object.assign(form.firstChild, { disabled: true, className: "unsent" });
 }
 
 function show(screen) {
   const isFirst = !title.textContent;
+  if (screen.wording) setWording(screen.wording);
   title.textContent = screen.title;
   content.innerHTML = screen.html; // The server has escaped every text in it.
   problem.replaceChildren();
@@ -80,9 +86,10 @@ function show(screen) {
   });
 }
 
-function consenting() {
-  const agree = button("I agree to take part", "primary", () => call({ action: "consent" }));
-  return [actions(agree, button("I do not agree", "", () => call({ action: "decline" })))];
+function consenting({ version }) {
+  document.title = title.textContent;
+  const agree = button(words.agree, "primary", () => call({ action: "consent", version }));
+  return [actions(agree, button(words.disagree, "", () => call({ action: "decline" })))];
 }
 
 function asking({ step, fields }) {
@@ -93,6 +100,14 @@ function asking({ step, fields }) {
   if (fields[0]?.kind === "buttons") return [oneClick(fields[0], answer)];
   form.onsubmit = (event) => {
     event.preventDefault();
+    // The browser's own message for a missing answer would not be in the study's language.
+    const missing = form.querySelector(":is(input, textarea):invalid");
+    if (missing) {
+      const { text } = fields.find(({ name }) => missing.name === `answer-${name}`);
+      const wording = missing.validity.badInput ? words.impossible_answer : words.please_answer;
+      tell("failed", wording.replace("{question}", () => text));
+      return missing.focus();
+    }
     const given = new FormData(form);
     const read = ({ name, kind }) => {
       const value = given.get(`answer-${name}`);
@@ -101,7 +116,7 @@ function asking({ step, fields }) {
     answer(event, Object.fromEntries(fields.map(read)));
   };
   const onclick = (event) => event.detail < 2;
-  const next = element("button", { className: "primary", id: "next", onclick }, "Continue");
+  const next = element("button", { className: "primary", id: "next", onclick }, words.continue);
   return [...fields.map(question), actions(next)];
 }
 
@@ -120,7 +135,7 @@ function oneClick({ name, text, options }, answer) {
 
 function question({ name: key, text, kind, options, required, longest }) {
   const name = `answer-${key}`;
-  const wording = [text, required ? "" : element("span", { className: "caption" }, " (optional)")];
+  const wording = [text, required ? "" : element("span", { className: "caption" }, ` ${words.optional}`)];
   if (options.length) {
     const radios = options.map((option, value) =>
       element("label", {}, element("input", { type: "radio", name, value, required }), option),
@@ -140,15 +155,15 @@ function ending({ code, link }) {
   const parts = [];
   if (code) {
     const shown = element("output", { id: "code" }, code);
-    const copy = button("Copy", "", async () => {
+    const copy = button(words.copy, "", async () => {
       getSelection().selectAllChildren(shown);
       // The clipboard needs HTTPS. Without it the code is left selected.
-      await navigator.clipboard?.writeText(code).then(() => (copy.textContent = "Copied"), () => {});
+      await navigator.clipboard?.writeText(code).then(() => (copy.textContent = words.copied), () => {});
     });
-    const label = element("p", { className: "caption" }, "Your code");
+    const label = element("p", { className: "caption" }, words.your_code);
     parts.push(element("section", { className: "panel code" }, label, shown, copy));
   }
-  if (link) parts.push(actions(element("a", { className: "primary", href: link }, "Finish and return")));
+  if (link) parts.push(actions(element("a", { className: "primary", href: link }, words.finish)));
   return parts;
 }
 
@@ -166,4 +181,5 @@ document.getElementById("withdraw").onclick = async () => {
   while (isSending) await new Promise((resume) => setTimeout(resume, 50));
   call({ action: "withdraw" });
 };
+setWording(study.wording);
 call({ action: "open" });

@@ -4,11 +4,9 @@ const TIMEOUT = 30_000;
 const study = JSON.parse(document.getElementById("data").textContent);
 const slot = `sidelight-${study.key}`;
 const query = new URLSearchParams(location.search);
-const linked = {
-  PROLIFIC_PID: query.get("PROLIFIC_PID") ?? query.get("id"),
-  STUDY_ID: query.get("STUDY_ID"),
-  SESSION_ID: query.get("SESSION_ID"),
-};
+const names = [...study.idParameters, ...study.others];
+const linked = Object.fromEntries(names.map((name) => [name, query.get(name)]));
+const hasId = study.idParameters.some((name) => linked[name]);
 let me = null;
 
 // If the browser blocks local storage, the token is kept in the URL, so a reload still resumes.
@@ -34,7 +32,7 @@ function newToken() {
 }
 
 async function send(request) {
-  me ??= linked.PROLIFIC_PID ? { ids: linked } : recall();
+  me ??= hasId ? { ids: linked } : recall();
   if (request.action === "consent") {
     // The token is saved before sending, so a consent that is sent twice enrols only once.
     me = { token: newToken(), ...me };

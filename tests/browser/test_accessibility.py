@@ -10,7 +10,7 @@ from scripts.browser import settle
 from scripts.server import running_study
 from tests import studies
 from tests.browser.steps import download, visit
-from tests.browser.test_study import PHONE, SHORT, SOURCES, go_on, shown
+from tests.browser.taking_part import PHONE, SHORT, SOURCES, go_on, shown
 
 VIEWS = [
     ("", {"versus": "perceptron", "out": 1}, "Report"),
@@ -86,8 +86,9 @@ def test_the_pages_and_their_reports(page, address, piloted, tmp_path):
     visit(page, address, "studies", study="piloted")
     found += faults_in_both_themes(page)
     for tab, effect in (
-        ("Preview", "Go live"),
+        ("Preview", "Phone width"),
         ("Power", "Participants per arm"),
+        ("Go live", "Who can reach it"),
         ("Results", "Finished"),
     ):
         page.get_by_role("tab", name=tab).click()

@@ -1,54 +1,19 @@
-"""Taking part in a browser, and the Studies page."""
+"""Taking part in a browser."""
 
 import contextlib
+import re
 import sqlite3
 import urllib.error
 import urllib.request
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
-from explainers.study import listing
 from explainers.study.design import PROTOCOLS
-from explainers.study.study import Study
-from scripts.browser import settle
-from scripts.server import running_app, running_study
+from scripts.server import running_study
 from tests import studies
-from tests.browser.steps import button, enter, reach, visit
-
-SOURCES = {
-    "forward-simulation": {"source": {"dataset": "abalone"}},
-    "preference": {"source": {"dataset": "shapes"}},
-}
-SHORT = {"items": {"trials": 2, "practice": 1, "examples": 1}}
-PHONE = {"width": 360, "height": 700}
-
-
-def shown(page):
-    page.wait_for_selector("#form > fieldset:enabled", state="attached")
-    return page.get_attribute("body", "data-screen")
-
-
-def go_on(page, act=None):
-    """Answers with the first options, by the keyboard unless `act` does it."""
-    before = shown(page)
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-    expect(page.locator(":checked")).to_have_count(0)
-    for group in page.locator(".options").all():
-        group.locator("input").first.press("Space")
-    if act:
-        act(page.locator("#form button").first)
-    elif before == "consent":
-        page.locator("#form button").first.press("Enter")
-    else:
-        page.keyboard.press("1" if page.locator(".choice").count() else "Enter")
-    page.wait_for_selector(f"body:not([data-screen='{before}'])")
-    return shown(page)
-
-
-def until(page, title):
-    while not page.inner_text("#title").startswith(title):
-        go_on(page)
+from tests.browser.taking_part import PHONE, SHORT, SOURCES, go_on, shown, until
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
@@ -143,91 +108,41 @@ def test_the_server_holds_nothing_else_and_survives_a_restart_and_a_failed_write
     assert (answers[step].hidden, answers[step + 1].hidden) == (False, True)
 
 
-def test_a_study_is_designed_built_previewed_and_piloted_on_the_page(page, address):
-    visit(page, address, "studies")
-    if listing.known():
-        page.get_by_role("button", name="New study").click()
-    page.get_by_test_id("stForm").get_by_text("Assisted decision").click()
-    page.get_by_label("Name", exact=True).fill("On the page")
-    page.get_by_role("button", name="Start from the example").click()
-    reach(page, "study=On-the-page")
-    expect(page.get_by_text("On-the-page.toml")).to_be_visible()
-    expect(page.get_by_role("button", name="Save")).to_be_disabled()
-    page.keyboard.press("Escape")
-    expect(page.get_by_test_id("stForm")).to_be_hidden()
-    enter(page.get_by_label("Title", exact=True), "*My* <b>study")
-    expect(page.get_by_text("unsaved changes")).to_be_visible()
-    settle(page)
-    enter(page.get_by_label("Trials", exact=True), "4")
-    page.get_by_role("button", name="Add a question").click()
-    added = page.get_by_test_id("stExpander").filter(has_text="New question")
-    expect(page.get_by_text("questions.4.text is empty")).to_be_visible()
-    settle(page)
-    enter(added.get_by_label("Question", exact=True), "Tea?")
-    expect(page.get_by_text("questions.4.text is empty")).to_have_count(0)
-    settle(page)
-    enter(added.get_by_label("Options, one per line"), "Green\nBlack", "Control+Enter")
-    expect(button(page, "Save")).to_be_enabled()
-    settle(page)
-    button(page, "Save").click()
-    expect(page.get_by_text("Saved as")).to_be_visible()
-    settle(page)
-    study = Study.open(listing.folder() / "On-the-page.toml")
-    assert (study.design.title, study.design.items.trials) == ("*My* <b>study", 4)
-    first, *_, last = study.design.questions
-    assert (first.accept, last.text, last.options) == (("Yes",), "Tea?", ("Green", "Black"))
-
-    page.get_by_role("tab", name="Preview").click()
-    page.get_by_role("button", name="Build the stimuli").click()
-    frame = page.frame_locator("iframe")
-    expect(frame.locator("#title")).to_have_text("*My* <b>study")
-    settle(page)
-    frame.get_by_text("I agree to take part").click()
-    expect(frame.locator("body")).to_have_attribute("data-screen", "0")
-    frame.get_by_label("Go to a screen").select_option("2")
-    frame.get_by_role("button", name="Positive").click()
-    expect(frame.locator(".verdicts")).to_contain_text("You said Positive")
-    assert not list(listing.folder().glob("On-the-page*.sqlite"))
-
-    page.get_by_role("tab", name="Power").click()
-    expect(page.get_by_text("Independent answers")).to_be_visible()
-    settle(page)
-    page.get_by_role("tab", name="Results").click()
-    expect(page.get_by_text("Nobody has taken part")).to_be_visible()
-    settle(page)
-    page.get_by_text("Simulated participants", exact=True).click()
-    page.get_by_role("button", name="Simulate", exact=True).click()
-    expect(page.get_by_text("120 trials by 30 simulated participants")).to_be_visible()
-    expect(page.get_by_text("Over-reliance (simulated)")).to_be_visible()
-
-
-@pytest.mark.parametrize("password", ["", "open sesame é"])
-def test_beyond_loopback_the_page_needs_a_password_and_is_absent_without_one(monkeypatch, password):
-    import streamlit as st
-    from streamlit.testing.v1 import AppTest
-
-    from explainers.core.paths import app_folder
-
-    real = st.get_option
-    monkeypatch.setattr(
-        st, "get_option", lambda key: "0.0.0.0" if key == "server.address" else real(key)
+def test_a_translated_study_compares_forms_on_a_phone_for_a_worker_from_mturk(page, tmp_path):
+    forms = ["lime:bars", "lime:saliency", "anchors:rule", "fred:counterfactual"]
+    study = studies.built(
+        tmp_path,
+        "assisted-decision",
+        conditions={"methods": forms, "assignment": "within", "size": 3},
+        items={"trials": 4, "practice": 0},
+        attention_checks=0,
+        language="he",
+        words={"agree": "כן", "withdraw": "פרישה", "please_answer": "נא לענות: {question}"},
+        links={"completed": "https://example.org/done?worker={id}"},
+        hosting={"id_parameter": "workerId", "require_id": True},
     )
-    monkeypatch.setenv("SIDELIGHT_ORGANISER_PASSWORD", password)
-    app = AppTest.from_file(str(app_folder() / "pages/studies.py"), default_timeout=60).run()
-    assert (len(app.text_input), len(app.radio), len(app.exception)) == (bool(password), 0, 0)
-    if password:
-        app.text_input[0].input("open").run().button[0].click().run()
-        assert (len(app.error), len(app.radio)) == (1, 0)
-        app.text_input[0].input(password)
-        assert app.button[0].click().run().radio[0].label == "Protocol"
-
-
-def test_a_fresh_app_behind_a_proxy_does_not_have_the_page(browser):
-    with (
-        running_app() as address,
-        browser.new_context(extra_http_headers={"X-Forwarded-For": "192.0.2.1"}) as context,
-    ):
-        page = context.new_page()
-        page.goto(f"{address}/studies")
-        expect(page.get_by_text("Page not found")).to_be_visible()
-        expect(page.get_by_role("link", name="Studies")).to_have_count(0)
+    manual = (Path(__file__).parents[2] / "docs/recruiting.md").read_text(encoding="utf-8")
+    task = re.search(r"```html\n(.*?)```", manual, re.S)[1]
+    page.set_viewport_size(PHONE)
+    with running_study(study.path) as server, studies.caddy_before(server.port) as caddy:
+        file = tmp_path / "task.html"
+        file.write_text(task.replace("https://study.example.org", caddy.address))
+        page.goto(f"{file.as_uri()}?assignmentId=3X&hitId=2Y&workerId=AZ34")
+        page.goto(page.get_attribute("#study", "href"))
+        expect(page.locator("#form button").first).to_have_text("כן")
+        expect(page.locator("html")).to_have_attribute("dir", "rtl")
+        go_on(page)
+        expect(page.locator("#leave")).to_have_text("פרישה")
+        page.locator("#next").click()
+        expect(page.get_by_role("alert")).to_contain_text("נא לענות: Can you read")
+        seen = set()
+        while go_on(page) != "completed":
+            for mark in (".bar", ".shade", ".sentence .held", "del"):
+                if (figure := page.locator(f".sl {mark}")).count():
+                    # It has no width or colour if the page's policy blocks its styles.
+                    assert figure.first.bounding_box()["width"] > 5
+                    expect(figure.first).not_to_have_css("background-color", "rgba(0, 0, 0, 0)")
+                    seen.add(mark)
+        assert len(seen) == 4
+        link = page.locator("a.primary")
+        expect(link).to_have_attribute("href", "https://example.org/done?worker=AZ34")

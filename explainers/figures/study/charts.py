@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from explainers.figures.chart import FOR, NEUTRAL, Chart, name_ticks, new_chart
-from explainers.figures.measures import look_of
+from explainers.figures.measures import line_style
 
 _GUIDE = {"color": NEUTRAL, "dash": "dot", "width": 1}
 
 
 class Point(NamedTuple):
-    condition: str
+    method: str
     title: str
     value: float
     low: float
@@ -19,8 +19,8 @@ class Point(NamedTuple):
 
 def estimates_chart(points: Sequence[Point], title: str, *, mark_zero: bool) -> Chart:
     chart = new_chart(title, "", height=110 + 42 * len(points))
-    for at, (condition, name, value, low, high) in enumerate(points):
-        look = look_of(condition)
+    for at, (method, name, value, low, high) in enumerate(points):
+        look = line_style(method)
         chart.add_scatter(
             x=[value],
             y=[at],

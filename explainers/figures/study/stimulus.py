@@ -4,6 +4,8 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 from html import escape
 
+from explainers.figures.blocks import Block
+from explainers.figures.html import render
 from explainers.figures.markup import div, tag
 
 
@@ -14,6 +16,10 @@ def prose(markdown: str) -> str:
 
     html = MarkdownIt("commonmark", {"html": False}).disable("image").render(markdown)
     return div("prose", html.replace("<a href=", '<a target="_blank" rel="noreferrer" href='))
+
+
+def alert(words: str) -> str:
+    return tag("p", "alert", escape(words), role="alert")
 
 
 def sentence(words: str) -> str:
@@ -38,6 +44,11 @@ def verdict(who: str, answer: str) -> str:
 
 def verdicts(html: str) -> str:
     return div("verdicts", html)
+
+
+def figure(*blocks: Block) -> str:
+    """Figures as Compare draws them."""
+    return div("sl", render(*blocks))
 
 
 def chips(phrases: Iterable[str]) -> str:

@@ -126,7 +126,9 @@ def _postgresql(url: sa.URL) -> sa.Engine:
             pool_size=8,
             max_overflow=0,
             pool_timeout=_TIMEOUT_SECONDS,
-            connect_args={"connect_timeout": _TIMEOUT_SECONDS},
+            # A pooler such as PgBouncer may run each transaction on another connection, where a
+            # prepared statement would be missing.
+            connect_args={"connect_timeout": _TIMEOUT_SECONDS, "prepare_threshold": None},
         )
     except ImportError as error:
         raise StorageError(needs_extra("PostgreSQL", "postgres")) from error

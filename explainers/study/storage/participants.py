@@ -8,8 +8,6 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from explainers.study.design import Hosting
-from explainers.study.errors import StorageError
 from explainers.study.plans import PlanStep, plan
 from explainers.study.seeded import shuffled
 from explainers.study.storage.database import Database
@@ -22,9 +20,16 @@ from explainers.study.storage.records import (
 )
 from explainers.study.storage.schema import answers, participants, studies
 
+SESSION = "SESSION_ID"
+EARLIER_SESSIONS = "earlier_session_ids"
+
 
 class EnrolmentRefused(Exception):
-    """The visitor cannot enrol. The message is shown to them."""
+    """The visitor cannot enrol. The argument is the key of the wording that they are shown."""
+
+
+class Outdated(Exception):
+    """The study has changed since it was read. Nothing was stored."""
 
 
 @dataclass(frozen=True)
@@ -32,19 +37,19 @@ class Visitor:
     """Who sent a request.
 
     `credential` is a hash of their link or browser token, `recruit` a hash of their recruitment id,
-    and `recruitment` the ids from their link in plain text.
+    and `recruitment` the ids from their link in plain text, of which `participant_id` is their own.
     """
 
     credential: str
     recruit: str | None
     recruitment: Mapping[str, str]
+    participant_id: str = ""
 
 
 @dataclass(frozen=True)
 class ParticipantRepository:
     database: Database
     study: StoredStudy
-    hosting: Hosting
 
     def find(self, visitor: Visitor) -> Participant | None:
         """The visitor's record with only their latest answer, or None if they have not enrolled."""
@@ -63,7 +68,7 @@ class ParticipantRepository:
             # Locking the study's row makes enrolments run one at a time.
             latest = sa.select(studies.c.enrolments).where(is_mine).with_for_update(key_share=True)
             if (earlier := connection.scalar(latest)) is None:
-                raise StorageError("The study was changed after this server started. Restart it.")
+                raise Outdated
             if known := self._find(connection, visitor):
                 return known
             held, number = self._places_held(connection, visitor), earlier + 1
@@ -81,11 +86,42 @@ class ParticipantRepository:
                 "status": "active",
                 "enrolled_at": now,
                 "seen_at": now,
+                "consent": study.design.texts.consent,
+                "credential": visitor.credential,
+                "recruit": visitor.recruit,
+                "recruitment": visitor.recruitment,
             }
-            connection.execute(participants.insert(), row | asdict(visitor))
+            connection.execute(participants.insert(), row)
             enrolled = self._find(connection, visitor)
         assert enrolled
         return enrolled
+
+    def resume_in_new_session(self, visitor: Visitor) -> Participant | None:
+        """Let someone who has not finished go on with a new Prolific submission.
+
+        Prolific pays for the newest submission, so that is recorded. Earlier links keep working.
+        """
+        if not (session := visitor.recruitment.get(SESSION)):
+            return None
+        columns = participants.c
+        theirs = participants.select().where(
+            columns.study == self.study.id, columns.recruit == visitor.recruit
+        )
+        with self.database.writing() as connection:
+            if (row := connection.execute(theirs.with_for_update()).first()) is None:
+                return None
+            known = [
+                *row.recruitment.get(EARLIER_SESSIONS, "").split(),
+                row.recruitment.get(SESSION, ""),
+            ]
+            if session not in known:
+                if row.status != "active":
+                    return None
+                ids = {**visitor.recruitment, EARLIER_SESSIONS: " ".join(known).strip()}
+                connection.execute(
+                    participants.update().where(columns.id == row.id).values(recruitment=ids)
+                )
+            return self._with_latest_answer(connection, row)
 
     def note_reload(self, person: Participant) -> None:
         """Flag the current step as shown again, which makes its response time unreliable."""
@@ -105,7 +141,14 @@ class ParticipantRepository:
         return True
 
     def withdraw(self, person: Participant) -> None:
-        erased = {"recruitment": {}, "steps": [], "step": 0, "enrolled_at": 0, "seen_at": 0}
+        erased = {
+            "recruitment": {},
+            "steps": [],
+            "step": 0,
+            "enrolled_at": 0,
+            "seen_at": 0,
+            "consent": "",
+        }
         with self.database.writing() as connection:
             connection.execute(_row_of(person).values(status="withdrawn", **erased))
             connection.execute(answers.delete().where(answers.c.participant == person.id))
@@ -114,18 +157,21 @@ class ParticipantRepository:
         own = {"study": self.study.id, "credential": visitor.credential}
         if (row := connection.execute(_PARTICIPANT, own).first()) is None:
             return None
+        return self._with_latest_answer(connection, row)
+
+    def _with_latest_answer(self, connection: sa.Connection, row: Any) -> Participant:
         latest = connection.execute(_ANSWER, {"participant": row.id, "step": row.step - 1})
         return participant_from(row, {each.step: answer_from(each) for each in latest})
 
     def _places_held(self, connection: sa.Connection, visitor: Visitor) -> list[int]:
         """Count finished and active participants per arm, or refuse a visitor who cannot enrol."""
-        columns, hosting = participants.c, self.hosting
+        columns, hosting = participants.c, self.study.design.hosting
         in_study = columns.study == self.study.id
         same_id = sa.select(columns.id).where(in_study, columns.recruit == visitor.recruit)
         if visitor.recruit and connection.scalar(same_id) is not None:
-            raise EnrolmentRefused("This id has already taken part. To go on, use your first link.")
+            raise EnrolmentRefused("id_used")
         if not hosting.open:
-            raise EnrolmentRefused("This study is closed. Thank you for your interest.")
+            raise EnrolmentRefused("closed")
         is_here = (columns.status == "active") & (columns.seen_at >= abandoned_before(hosting))
         holding = sa.select(columns.arm, sa.func.count()).group_by(columns.arm)
         rows = connection.execute(
@@ -133,7 +179,7 @@ class ParticipantRepository:
         )
         held = {arm: number for arm, number in rows}  # noqa: C416
         if 0 < hosting.places <= sum(held.values()):
-            raise EnrolmentRefused("This study is full. Thank you for your interest.")
+            raise EnrolmentRefused("full")
         return [held.get(arm, 0) for arm in range(len(self.study.design.treatments))]
 
 

@@ -47,6 +47,7 @@ class Participant:
     status: Status
     enrolled_at: float
     seen_at: float
+    consent: str
     answers: Mapping[int, ParticipantAnswer]
 
     def current_status(self, hosting: Hosting) -> str:
@@ -61,5 +62,8 @@ def abandoned_before(hosting: Hosting) -> float:
 
 @dataclass(frozen=True)
 class StudyData:
+    """For a pilot, `changed_since` lists what has changed in the study since it was simulated."""
+
     study: StoredStudy
     participants: list[Participant]
+    changed_since: tuple[str, ...] = ()

@@ -15,7 +15,7 @@ from sqlalchemy import (
 
 METADATA = MetaData()
 
-# Times are seconds since 1970, UTC. `edition` rises whenever the design or the stimuli change.
+# Times are seconds since 1970, UTC. `edition` rises whenever anything that is served changes.
 studies = Table(
     "sidelight_studies",
     METADATA,
@@ -27,10 +27,12 @@ studies = Table(
     Column("design", Text, nullable=False),
     Column("stimuli", Text, nullable=False),
     Column("enrolments", Integer, nullable=False),
+    Column("hosting", Text, nullable=False, server_default="{}"),
     UniqueConstraint("name", "simulated", name="sidelight_one_study_a_name"),
 )
 
-# `credential` and `recruit` are salted hashes, kept after a withdrawal. `recruitment` is erased.
+# `credential` and `recruit` are salted hashes, kept after a withdrawal. `recruitment` is erased,
+# as is `consent`, the text that the participant agreed to.
 participants = Table(
     "sidelight_participants",
     METADATA,
@@ -48,6 +50,7 @@ participants = Table(
     Column("status", Text, nullable=False),
     Column("enrolled_at", Double, nullable=False),
     Column("seen_at", Double, nullable=False),
+    Column("consent", Text, nullable=False, server_default=""),
     UniqueConstraint("study", "number", name="sidelight_one_participant_a_number"),
     UniqueConstraint("study", "credential", name="sidelight_one_participant_a_credential"),
     UniqueConstraint("study", "recruit", name="sidelight_one_enrolment_an_id"),

@@ -4,12 +4,13 @@ import json
 import secrets
 from collections import defaultdict
 from dataclasses import dataclass
+from pathlib import Path
 
 import sqlalchemy as sa
 
-from explainers.core.prose import count
-from explainers.study.design import Design, changes
-from explainers.study.errors import StudyError
+from explainers.study.changes import locked_changes
+from explainers.study.design import Design, Hosting
+from explainers.study.errors import Locked
 from explainers.study.stimuli import FrozenStimuli, read_frozen
 from explainers.study.storage.database import Database
 from explainers.study.storage.participants import answer_from, participant_from
@@ -24,24 +25,32 @@ class StudyRepository:
     database: Database
     name: str
     simulated: bool
+    # The study file, which error messages name.
+    path: Path
 
     def stored(self) -> StoredStudy | None:
         with self.database.reading() as connection:
             return self._stored(connection)
+
+    def edition(self) -> int | None:
+        with self.database.reading() as connection:
+            found: int | None = connection.scalar(sa.select(studies.c.edition).where(self._is_mine))
+        return found
 
     def n_enrolled(self) -> int:
         with self.database.reading() as connection:
             return self._n_enrolled(connection)
 
     def store(self, design: Design, frozen: FrozenStimuli, *, afresh: bool = False) -> StoredStudy:
-        """Store the design and stimuli.
+        """Store the design and stimuli, which running servers then serve.
 
-        A change is refused once real participants have enrolled. For a simulated study, a change or
-        `afresh` deletes the earlier participants.
+        Once real participants have enrolled, only corrections are accepted. For a simulated study,
+        any other change or `afresh` deletes the earlier participants.
         """
         content = {
             "design": json.dumps(design.model_dump(exclude={"hosting"})),
             "stimuli": frozen.text,
+            "hosting": _without_database(design.hosting),
         }
         with self.database.writing() as connection:
             if not self.database.is_file:
@@ -53,17 +62,18 @@ class StudyRepository:
                 connection.execute(
                     studies.insert().values(edition=1, enrolments=0, **own, **content)
                 )
-            elif afresh or changes(old.design, design) or old.frozen.sha256 != frozen.sha256:
-                if not self.simulated and (n_enrolled := self._n_enrolled(connection)):
-                    raise locked_error(n_enrolled, changes(old.design, design) or ["the stimuli"])
-                theirs = sa.select(participants.c.id).where(participants.c.study == old.id)
-                connection.execute(answers.delete().where(answers.c.participant.in_(theirs)))
-                connection.execute(participants.delete().where(participants.c.study == old.id))
-                update = studies.update().where(self._is_mine)
-                connection.execute(update.values(edition=old.edition + 1, enrolments=0, **content))
+            else:
+                changed = locked_changes(old.design, design)
+                if afresh or changed or old.frozen.sha256 != frozen.sha256:
+                    self._start_over(connection, old, changed or ["the stimuli"])
+                connection.execute(self._new_edition.values(**content))
             stored = self._stored(connection)
         assert stored
         return stored
+
+    def store_hosting(self, hosting: Hosting) -> None:
+        with self.database.writing() as connection:
+            connection.execute(self._new_edition.values(hosting=_without_database(hosting)))
 
     def participants(self) -> list[Participant]:
         """Everyone with all their answers, in the order of enrolment."""
@@ -83,11 +93,25 @@ class StudyRepository:
     def _is_mine(self) -> sa.ColumnElement[bool]:
         return (studies.c.name == self.name) & (studies.c.simulated == self.simulated)
 
+    @property
+    def _new_edition(self) -> sa.Update:
+        return studies.update().where(self._is_mine).values(edition=studies.c.edition + 1)
+
+    def _start_over(self, connection: sa.Connection, old: StoredStudy, changed: list[str]) -> None:
+        if not self.simulated and (n_enrolled := self._n_enrolled(connection)):
+            raise Locked(n_enrolled, changed, self.path)
+        theirs = sa.select(participants.c.id).where(participants.c.study == old.id)
+        connection.execute(answers.delete().where(answers.c.participant.in_(theirs)))
+        connection.execute(participants.delete().where(participants.c.study == old.id))
+        connection.execute(studies.update().where(self._is_mine).values(enrolments=0))
+
     def _stored(self, connection: sa.Connection) -> StoredStudy | None:
         row = connection.execute(studies.select().where(self._is_mine)).first()
         if row is None:
             return None
-        design = Design.model_validate(json.loads(row.design))
+        design = Design.model_validate(
+            json.loads(row.design) | {"hosting": json.loads(row.hosting)}
+        )
         frozen = read_frozen(row.stimuli, "The database's copy of the stimuli")
         return StoredStudy(row.id, row.edition, row.salt, row.simulated, design, frozen)
 
@@ -97,9 +121,6 @@ class StudyRepository:
         return connection.execute(staying).scalar_one()
 
 
-def locked_error(n_enrolled: int, changed: list[str]) -> StudyError:
-    return StudyError(
-        f"This study has {count(n_enrolled, 'participant')}, so it cannot change except under "
-        f"[hosting]. You changed: {', '.join(changed)}. Copy the file to a new name to start "
-        "another study, or undo the changes with: sidelight study build FILE --restore"
-    )
+def _without_database(hosting: Hosting) -> str:
+    """The database's URL may hold a password."""
+    return hosting.model_dump_json(exclude={"database"})

@@ -5,6 +5,7 @@ import ipaddress
 import os
 import threading
 import time
+from urllib.parse import urlsplit
 
 import streamlit as st
 
@@ -43,7 +44,12 @@ def _is_local() -> bool:
     """Whether the app listens only on loopback and the request did not come through a proxy."""
     if any(name in st.context.headers for name in _PROXY_HEADERS):
         return False
-    address = st.get_option("server.address") or ""
+    # A proxy that adds none of those headers still passes on its own host name.
+    host = urlsplit(f"//{st.context.headers.get('Host', 'localhost')}").hostname
+    return _is_loopback(st.get_option("server.address") or "") and _is_loopback(host or "")
+
+
+def _is_loopback(address: str) -> bool:
     try:
         return ipaddress.ip_address(address).is_loopback
     except ValueError:

@@ -1,17 +1,21 @@
 """Choosing a study, or starting one."""
 
+import contextlib
 import re
 from pathlib import Path
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
+from explainers.core.writing import naming_write_errors
 from explainers.study import listing
-from explainers.study.design import Protocol
-from explainers.study.errors import StudyError
+from explainers.study.drafts import Draft
+from explainers.study.errors import InvalidDesign
 from explainers.study.study import Study
 from pages.widgets import show, url
+from pages.widgets.study import sources
 
-PROTOCOLS: dict[Protocol, tuple[str, str]] = {
+_EXAMPLES = {
     "keywords": ("Keywords", "Can people tell the model’s class from an explanation alone?"),
     "forward-simulation": (
         "Forward simulation",
@@ -22,10 +26,14 @@ PROTOCOLS: dict[Protocol, tuple[str, str]] = {
         "Do explanations help people follow good advice and reject bad advice?",
     ),
     "preference": ("Preference", "Which of two explanations do people like better?"),
+    "forms": (
+        "Forms of explanation",
+        "An assisted decision: do bars, a saliency map, a rule or a counterfactual help most?",
+    ),
 }
 
 
-def choose() -> Path:
+def choose(row: DeltaGenerator) -> Path:
     """The selected study's file. If there are no studies, show only the form for a new one."""
     paths = listing.known()
     if not paths:
@@ -39,32 +47,42 @@ def choose() -> Path:
     stems = [path.stem for path in paths]
     named = {path.stem if stems.count(path.stem) == 1 else str(path): path for path in paths}
     name = url.choice("study", list(named), next(iter(named)))
-    row = st.container(horizontal=True, vertical_alignment="bottom")
     row.selectbox("Study", sorted(named), width=380, **url.bind("study", name, ""))
     with row.popover("New study", icon=":material/add:"), st.container(width=460):
         _start()
     return named[name]
 
 
+def open_study(path: Path) -> None:
+    is_unique = [each.stem for each in listing.known()].count(path.stem) == 1
+    url.write(study=path.stem if is_unique else path.resolve())
+    st.rerun()
+
+
 def _start() -> None:
     with st.form("new study", border=False, clear_on_submit=True):
-        protocol = st.radio(
-            "Protocol",
-            list(PROTOCOLS),
-            format_func=lambda name: PROTOCOLS[name][0],
-            captions=[question for _, question in PROTOCOLS.values()],
+        example = st.radio(
+            "Example",
+            list(_EXAMPLES),
+            format_func=lambda name: _EXAMPLES[name][0],
+            captions=[question for _, question in _EXAMPLES.values()],
         )
-        name = st.text_input("Name", placeholder="Defaults to the protocol’s name", max_chars=60)
+        name = st.text_input("Name", placeholder="Defaults to the example’s name", max_chars=60)
+        upload = sources.upload_name()
+        uses_upload = upload and st.checkbox(
+            f"Use {show.plain(upload)} and its model from Your data", True
+        )
         if st.form_submit_button("Start from the example", type="primary"):
             with show.or_why_not():
-                stem = re.sub(r"\W+", "-", name.removesuffix(".toml")).strip("-") or protocol
-                try:
+                stem = re.sub(r"\W+", "-", name.removesuffix(".toml")).strip("-") or example
+                with naming_write_errors(listing.folder()):
                     listing.folder().mkdir(parents=True, exist_ok=True)
-                except OSError as error:
-                    raise StudyError(
-                        f"Cannot make {listing.folder()}: {error.strerror}."
-                    ) from error
-                path = Study.create(listing.folder() / f"{stem}.toml", protocol).path.resolve()
-                is_unique = [each.stem for each in listing.known()].count(stem) == 1
-                url.write(study=stem if is_unique else path)
-                st.rerun()
+                draft = Draft(Study.create(listing.folder() / f"{stem}.toml", example))
+                # An earlier study of this name may have left edits behind.
+                draft.discard()
+                if uses_upload:
+                    sources.use_upload(draft)
+                    with contextlib.suppress(InvalidDesign):
+                        draft.study.save(draft.design())
+                        draft.discard()
+                open_study(draft.study.path)

@@ -1,60 +1,102 @@
-"""Widgets that edit a draft of the study file, addressed by dotted keys such as "items.trials"."""
+"""Widgets that show a draft's values and write their changes to it, and the fields' labels."""
 
-import zlib
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable
 from typing import Any
 
 import streamlit as st
 
-from explainers.study.study import Study
+from explainers.study.changes import is_correctable
+from explainers.study.design import ENDINGS
+from explainers.study.drafts import Draft
+
+_ENDINGS = {ending: ending.replace("_", " ").capitalize() for ending in ENDINGS}
+LABELS = {
+    "title": "Title",
+    "language": "Language code",
+    "seed": "Seed",
+    "attention_checks": "Attention checks",
+    "source": "Data and model",
+    "conditions": "Conditions",
+    "conditions.methods": "Methods",
+    "conditions.controls": "Controls",
+    "conditions.assignment": "Assignment",
+    "conditions.size": "Maximum parts shown",
+    "items.trials": "Trials",
+    "items.practice": "Practice trials",
+    "items.examples": "Examples to learn from",
+    "items.max_words": "Word limit (0 for none)",
+    "items.wrong_share": "Share of items that the model gets wrong",
+    "texts.question": "Question asked in each trial",
+    "texts.consent": "Consent",
+    "texts.instructions": "Instructions",
+    "texts.debrief": "Debrief",
+    "texts.classes": "Class names",
+    "questions": "Questionnaire",
+    "words": "Buttons and messages",
+    "codes": "Completion codes",
+    **{f"codes.{ending}": f"{title}: code" for ending, title in _ENDINGS.items()},
+    **{f"links.{ending}": f"{title}: link" for ending, title in _ENDINGS.items()},
+    "hosting.open": "Open to new participants",
+    "hosting.require_id": "Require a participant id in the link",
+    "hosting.id_parameter": "Link parameter that holds the id",
+    "hosting.places": "Participant limit (0 for none)",
+    "hosting.abandon_minutes": "Minutes of inactivity before a place is freed",
+}
+_QUESTION = re.compile(r"questions\.(\d+)(?:\.(\w+))?.*")
+_DOTTED_KEY = re.compile(r"\b[a-z]+\.[a-z_]+\b")
 
 
-class Draft:
-    """The unsaved design. Widgets start from the file's values, and reset when it changes."""
+def sentence(key: str, complaint: str) -> str:
+    """A problem or a piece of advice, with fields named as the form labels them."""
+    if question := _QUESTION.fullmatch(key):
+        name = f"Question {question[1]}"
+        name = f"The {question[2]} of {name.lower()}" if question[2] else name
+    else:
+        name = f"“{LABELS[key]}”" if key in LABELS else key
+    text = name + with_labels(complaint)
+    return text[0].upper() + text[1:]
 
-    def __init__(self, study: Study, *, is_locked: bool) -> None:
-        self.content: dict[str, Any] = study.design.model_dump()
-        self.is_locked = is_locked
-        self._edition = f"{study.path}:{zlib.crc32(study.text.encode())}"
 
-    def __getitem__(self, key: str) -> Any:
-        table, name = self._place(key)
-        return table[name]
+def with_labels(text: str) -> str:
+    return _DOTTED_KEY.sub(lambda key: f"“{LABELS[key[0]]}”" if key[0] in LABELS else key[0], text)
 
-    def __setitem__(self, key: str, value: object) -> None:
-        table, name = self._place(key)
-        table[name] = value
 
-    def options(self, key: str, variant: str = "") -> dict[str, Any]:
-        """A widget's `key` and `disabled` arguments. Changing `variant` resets the widget."""
-        is_disabled = self.is_locked and not key.startswith("hosting.")
-        return {"key": f"{self._edition}:{key}:{variant}", "disabled": is_disabled}
+class Fields:
+    """`is_locked` says that people have enrolled, which disables most fields."""
 
-    def edit(self, widget: Callable[..., Any], label: str, key: str, **more: Any) -> None:
-        self[key] = widget(label, value=self[key], **more, **self.options(key))
+    def __init__(self, draft: Draft, *, is_locked: bool) -> None:
+        self.draft, self.is_locked = draft, is_locked
 
-    def choose(
-        self, label: str, key: str, choices: Sequence[Any], variant: str = "", **more: Any
-    ) -> None:
-        index = choices.index(self[key]) if self[key] in choices else 0
-        self[key] = st.selectbox(label, choices, index, **more, **self.options(key, variant))
+    def bind(
+        self, key: str, value: object, store: Callable[[Any], None], name: object = ""
+    ) -> dict[str, Any]:
+        """The arguments that make a widget show `value`, and pass a new one to `store`.
 
-    def pick(self, label: str, key: str, titles: dict[str, str], variant: str = "") -> None:
-        """Select several options. Those that stay selected keep their order."""
-        kept = [name for name in self[key] if name in titles]
-        picked = st.pills(
-            label,
-            list(titles),
-            selection_mode="multi",
-            default=kept,
-            format_func=titles.__getitem__,
-            **self.options(key, variant),
-        )
-        self[key] = [name for name in dict.fromkeys([*kept, *picked]) if name in picked]
+        `name` tells apart several widgets that edit the same key.
+        """
+        widget = f"study:{self.draft.study.path}:{key}:{name}"
+        # Setting an unchanged value would overwrite what is being typed.
+        if widget not in st.session_state or st.session_state[widget] != value:
+            st.session_state[widget] = value
+        return {
+            "key": widget,
+            "on_change": lambda: store(st.session_state[widget]),
+            "disabled": self.is_disabled(key),
+        }
 
-    def _place(self, key: str) -> tuple[dict[str, Any], str]:
-        *tables, name = key.split(".")
-        table = self.content
-        for step in tables:
-            table = table[step]
-        return table, name
+    def is_disabled(self, key: str) -> bool:
+        return self.is_locked and not (key.startswith("hosting.") or is_correctable(key))
+
+    def edit(self, widget: Callable[..., Any], key: str, *args: Any, **more: Any) -> None:
+        bound = self.bind(key, self.draft[key], lambda new: self.draft.update({key: new}))
+        widget(LABELS[key], *args, **more, **bound)
+
+    def entry(self, key: str, name: str) -> dict[str, Any]:
+        """The arguments for a text field that edits one entry of a table. Empty removes it."""
+
+        def store(new: str) -> None:
+            table = self.draft[key] | {name: new}
+            self.draft.update({key: {k: text for k, text in table.items() if text.strip()}})
+
+        return self.bind(key, self.draft[key].get(name, ""), store, name)

@@ -4,10 +4,11 @@ import math
 
 import streamlit as st
 
+from explainers.core.command import command_line
 from explainers.figures import markup
 from explainers.figures.study.charts import power_chart
-from explainers.study.design import Design
 from explainers.study.power import PowerAnalysis
+from explainers.study.study import Study
 from pages.widgets import show
 
 _CAVEAT = (
@@ -18,7 +19,8 @@ _CAVEAT = (
 )
 
 
-def plan(design: Design) -> None:
+def plan(study: Study) -> None:
+    design = study.design
     left, right = st.columns([3, 7], gap="large")
     with left:
         baseline = st.slider("Accuracy in one condition", 5, 95, 70, format="%d%%")
@@ -49,6 +51,9 @@ def plan(design: Design) -> None:
         show.remark(_CAVEAT)
         if design.protocol in ("forward-simulation", "preference"):
             show.remark(
-                "This protocol's main measure is not a plain accuracy. Pilot it with "
-                "“sidelight study simulate --accuracy” to see what a given effect would look like."
+                "This protocol's main measure is not a plain accuracy. To see what a given "
+                "effect would look like, build the study and pilot it with that effect:"
             )
+            effect = f"{design.conditions.methods[0]}={improved / 100:g}"
+            command = command_line("study", "simulate", study.path, "--accuracy", effect)
+            st.code(command, language="sh", wrap_lines=True)

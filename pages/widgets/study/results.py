@@ -9,17 +9,19 @@ from explainers.core.errors import ExplainError
 from explainers.figures import markup
 from explainers.study import export, report, simulation, tables
 from explainers.study.analysis import Analysis, analyse
+from explainers.study.drafts import Draft
 from explainers.study.errors import StudyError
 from explainers.study.storage.records import StudyData
 from explainers.study.study import Study
 from pages.widgets import show, work
-from pages.widgets.study.designing import is_built
+from pages.widgets.study import saving
 
 _REFRESH_SECONDS = 10
 _WHO = {"all": "Everyone", "finished": "Finished", "attentive": "Finished and attentive"}
 
 
-def results(study: Study) -> None:
+def results(draft: Draft) -> None:
+    study = draft.study
     row = st.container(horizontal=True, vertical_alignment="center", gap="medium")
     who = row.pills(
         "Whose answers",
@@ -30,14 +32,16 @@ def results(study: Study) -> None:
         label_visibility="collapsed",
     )
     if simulated := row.toggle("Simulated participants"):
-        _pilot(study)
+        _pilot(draft)
     live = st.fragment(_collected, run_every=None if simulated else _REFRESH_SECONDS)
     live(study, who, simulated)
 
 
-def _pilot(study: Study) -> None:
-    if not is_built(study):
+def _pilot(draft: Draft) -> None:
+    if not saving.offer_build(draft, study := draft.study):
         return
+    if draft.edits:
+        show.remark("A pilot uses the saved design, without your unsaved changes.")
     row = st.container(horizontal=True, vertical_alignment="bottom")
     n = row.number_input("Participants", 1, 1000, 30, width=160)
     if row.button("Simulate"):
@@ -56,16 +60,16 @@ def _collected(study: Study, who: str, simulated: bool) -> None:
         show.notice(str(error)) if isinstance(error, StudyError) else show.problem(error)
         if not simulated:
             show.remark(
-                "The Preview tab shows the command that starts the study. "
+                "The Go live tab starts the study. "
                 "To try a pilot first, turn on Simulated participants."
             )
         return
     analysis = analyse(collected, who)
     if simulated:
-        show.html(report.simulated_notice())
+        show.html(report.simulated_notice(collected))
     caption = None if simulated else f"Refreshed every {_REFRESH_SECONDS} seconds."
     with st.card(tables.marked("Participants by arm", simulated), caption=caption):
-        show.html(report.table_html(tables.balance(collected)))
+        show.html(report.table_html(tables.balance(collected)), report.consent_html(collected))
     caption = tables.describe_sample(analysis, simulated=simulated)
     with st.card(tables.marked("By condition", simulated), caption=caption):
         table = tables.by_condition(analysis, simulated=simulated)

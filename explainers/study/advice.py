@@ -1,0 +1,78 @@
+"""Things in a valid design that its author probably does not intend."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from explainers.core.paths import asset
+from explainers.core.prose import quoted
+from explainers.study import design_file
+from explainers.study.design import ENDINGS, Design
+from explainers.study.words import DEFAULTS
+
+# The words by which the examples' texts refer to their data.
+_FILMS = r"films?|reviews?|critic's|critics|positive|negative"
+_WORDS_OF_DATA = {
+    "imdb": _FILMS,
+    "rotten-tomatoes": _FILMS,
+    "abalone": r"abalone|sea snails?|young|old",
+    "shapes": r"shape|simple images",
+}
+_SIZE = "up to ten words"
+# As the recruiting services' own instructions write them.
+_FOREIGN_PLACEHOLDER = re.compile(r"\$?\{+(?!id\})[^}]*\}+|%SURVEY_CODE%|(?<==)X{4,}\b")
+
+
+class Advice(NamedTuple):
+    """As for a `DesignProblem`, `complaint` follows the name of the key."""
+
+    key: str
+    complaint: str
+
+
+def advice_on(design: Design) -> list[Advice]:
+    return [*_on_texts(design), *_on_links(design), *_on_translation(design)]
+
+
+def _on_texts(design: Design) -> Iterator[Advice]:
+    """A sentence is pointed out if it is still an example's, and describes other data."""
+    for key, text in _texts(design).items():
+        stale = []
+        for example in _examples():
+            pattern = _WORDS_OF_DATA[example.source.dataset]
+            if _WORDS_OF_DATA.get(design.source.dataset) == pattern:
+                continue
+            for sentence in re.split(r"(?<=[.?])\s+", _texts(example)[key]):
+                if sentence in text:
+                    stale += re.findall(rf"\b(?:{pattern})\b", sentence)
+        if _SIZE in text and design.conditions.size != 10:
+            stale.append(_SIZE)
+        if stale:
+            words = quoted(dict.fromkeys(stale), 3)
+            yield Advice(key, f" still describes the example study: it says {words}.")
+
+
+def _on_links(design: Design) -> Iterator[Advice]:
+    for ending in ENDINGS:
+        if foreign := _FOREIGN_PLACEHOLDER.search(getattr(design.links, ending)):
+            yield Advice(
+                f"links.{ending}",
+                f" has {foreign[0]}, which stays as it is. For the participant's id, write {{id}}.",
+            )
+
+
+def _on_translation(design: Design) -> Iterator[Advice]:
+    is_english = design.language.lower().partition("-")[0] == "en"
+    if not is_english and (missing := len(DEFAULTS.keys() - design.words.keys())):
+        yield Advice("words", f": {missing} of {len(DEFAULTS)} are still in English.")
+
+
+def _texts(design: Design) -> dict[str, str]:
+    names = ("question", "consent", "instructions", "debrief")
+    return {"title": design.title} | {f"texts.{n}": getattr(design.texts, n) for n in names}
+
+
+@cache
+def _examples() -> list[Design]:
+    return [design_file.parse(asset(f"studies/{name}.toml"), name) for name in design_file.EXAMPLES]

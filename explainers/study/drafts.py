@@ -1,0 +1,87 @@
+"""Unsaved edits to a study. They are kept on disk, so a reload or a restart loses none."""
+
+import copy
+import hashlib
+import json
+import os
+from typing import Any
+
+from explainers.core.results import InputKind
+from explainers.core.writing import naming_write_errors, write_file
+from explainers.methods import methods_for
+from explainers.study import design_file, listing, source
+from explainers.study.conditions import form_of, forms_in, method_of
+from explainers.study.design import Design, StudySource
+from explainers.study.study import Study
+
+
+class Draft:
+    """A study with its unsaved edits, which need not be valid.
+
+    A key is dotted, as in "items.trials". Only the edited keys are stored, so a change that is
+    made to the file meanwhile shows through.
+    """
+
+    def __init__(self, study: Study) -> None:
+        self.study = study
+        self._saved = study.design.model_dump(mode="json")
+        digest = hashlib.sha256(os.fsencode(study.path.resolve())).hexdigest()[:16]
+        self._file = listing.folder() / "drafts" / f"{digest}.json"
+        self.edits = self._read()
+
+    def __getitem__(self, key: str) -> Any:
+        return copy.deepcopy(self.edits.get(key, self.saved(key)))
+
+    def saved(self, key: str) -> Any:
+        section, _, name = key.partition(".")
+        return self._saved[section][name] if name else self._saved[section]
+
+    def update(self, changes: dict[str, Any]) -> None:
+        # Read again, since another browser tab may have edited the same study.
+        self._write(self._read() | json.loads(json.dumps(changes)))
+
+    def discard(self) -> None:
+        self._write({})
+        source.delete_unused_uploads(self.study.path, Study.open(self.study.path).design.source)
+
+    def design(self) -> Design:
+        """Raises `InvalidDesign` if the edits have mistakes."""
+        content = copy.deepcopy(self._saved)
+        for key, value in self.edits.items():
+            section, _, name = key.partition(".")
+            (content[section] if name else content)[name or section] = value
+        return design_file.validated(content, "the form")
+
+    def set_source(self, new: StudySource, kind: InputKind | None) -> None:
+        """Change the data. Class names are cleared, and only conditions that apply are kept."""
+        self.update({"source": new.model_dump(), "texts.classes": {}, "texts.terms": {}})
+        if kind:
+            methods, forms = methods_for(kind, on_request=True), forms_in(self["protocol"], kind)
+            kept = (
+                name if form_of(name) in forms else method_of(name)
+                for name in self["conditions.methods"]
+                if method_of(name) in methods
+            )
+            self.update({"conditions.settings": {}})
+            self.set_conditions(list(dict.fromkeys(kept)) or [next(iter(methods))])
+
+    def set_conditions(self, names: list[str]) -> None:
+        """The settings of a method that is no longer used go with it."""
+        used = set(map(method_of, names))
+        settings = {name: own for name, own in self["conditions.settings"].items() if name in used}
+        self.update({"conditions.methods": names, "conditions.settings": settings})
+
+    def _read(self) -> dict[str, Any]:
+        try:
+            edits = json.loads(self._file.read_bytes())["edits"]
+            return {key: value for key, value in edits.items() if value != self.saved(key)}
+        except (OSError, ValueError, KeyError):
+            return {}
+
+    def _write(self, edits: dict[str, Any]) -> None:
+        self.edits = {key: value for key, value in edits.items() if value != self.saved(key)}
+        with naming_write_errors(self._file):
+            self._file.parent.mkdir(parents=True, exist_ok=True)
+            if not self.edits:
+                return self._file.unlink(missing_ok=True)
+        return write_file(self._file, json.dumps({"format": 1, "edits": self.edits}))

@@ -1,0 +1,155 @@
+"""The form's card for the data and the model, which may come from Your data."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import streamlit as st
+from pydantic import ValidationError
+
+from explainers.core.errors import ExplainError
+from explainers.core.paths import app_folder
+from explainers.core.results import InputKind
+from explainers.data.catalogue import DATASETS
+from explainers.models import model_cache
+from explainers.models.catalogue import MODELS, models_for
+from explainers.study import source
+from explainers.study.design import StudySource
+from explainers.study.drafts import Draft
+from pages.widgets import show
+from pages.widgets.own.session import current_session
+from pages.widgets.study.fields import Fields
+
+_NEW_UPLOAD, _KEPT_UPLOAD, _PATH = "new upload", "kept upload", "path"
+_MOST_CATEGORIES = 20
+_MOST_CLASSES_IN_VIEW = 4
+
+
+class DataSummary(NamedTuple):
+    """`terms` are a table's column names and categories. What is unknown is None or empty."""
+
+    kind: InputKind | None
+    classes: tuple[str, ...]
+    models: dict[str, str]
+    terms: tuple[str, ...] = ()
+
+
+def upload_name() -> str | None:
+    """The name of the file on Your data, if that page has read it."""
+    session = current_session()
+    return session.data.name if session.data and session.user_data else None
+
+
+def use_upload(draft: Draft) -> None:
+    """Copy the data and the model on Your data into the study."""
+    session, path = current_session(), draft.study.path
+    assert session.data
+    assert session.user_data
+    dataset = session.user_data.dataset
+    if session.model_source == "file" and session.model:
+        model = source.keep_upload(path, session.model.name, session.model.content)
+    elif session.model_source == "hub" and session.hub_name:
+        model = source.HUB_PREFIX + session.hub_name.removeprefix(source.HUB_PREFIX)
+    else:
+        offered = models_for(dataset)
+        model = session.trained if session.trained in offered else next(iter(offered), "")
+    data = source.keep_upload(path, session.data.name, session.data.content)
+    reading = source.reading_of(session.options)
+    draft.set_source(StudySource(data=data, reading=reading, model=model), dataset.kind)
+
+
+def data_and_model(fields: Fields) -> DataSummary:
+    draft, given = fields.draft, fields.draft["source"]
+    chosen = given["dataset"] or (_KEPT_UPLOAD if source.is_upload(given["data"]) else _PATH)
+    titles = {_KEPT_UPLOAD: Path(given["data"]).name} if chosen == _KEPT_UPLOAD else {}
+    if name := upload_name():
+        titles[_NEW_UPLOAD] = f"From Your data: {name}"
+    titles |= {name: entry.title for name, entry in DATASETS.items()} | {_PATH: "A file path"}
+    titles.setdefault(chosen, chosen)
+    bound = fields.bind("source", chosen, lambda new: _change_data(draft, new))
+    st.selectbox("Data set", list(titles), format_func=titles.__getitem__, **bound)
+
+    def of_source(key: str) -> dict[str, Any]:
+        def store(new: str) -> None:
+            draft.update({"source": draft["source"] | {key: new}})
+
+        return fields.bind("source", given[key], store, (key, chosen))
+
+    summary = _summary(draft)
+    if chosen == _PATH:
+        st.text_input("Data file (full path, or relative to the study file)", **of_source("data"))
+        bound = fields.bind(
+            "source", given["reading"].get("label", ""), lambda new: _set_label(draft, new), "label"
+        )
+        st.text_input("Label column", **bound)
+        st.text_input("Model name or file", **of_source("model"))
+    else:
+        model = given["model"]
+        own = Path(model).name if source.is_upload(model) else model or "The default"
+        models = summary.models if model in summary.models else {model: own} | summary.models
+        st.selectbox("Model", list(models), format_func=models.__getitem__, **of_source("model"))
+    _class_names(fields, summary.classes)
+    if chosen == _KEPT_UPLOAD:
+        st.caption("The study keeps its own copy of your upload, on this machine’s disk.")
+    elif not upload_name():
+        label = "Upload your own data first"
+        st.page_link(app_folder() / "pages/your_data.py", label=label, icon=":material/upload:")
+    return summary
+
+
+def _change_data(draft: Draft, chosen: str) -> None:
+    if chosen == _NEW_UPLOAD:
+        with show.or_why_not():
+            use_upload(draft)
+    elif chosen in DATASETS:
+        draft.set_source(StudySource(dataset=chosen), DATASETS[chosen].kind)
+    elif chosen == _PATH:
+        draft.set_source(StudySource(data="data.csv"), None)
+
+
+def _set_label(draft: Draft, label: str) -> None:
+    given = draft["source"]
+    given["reading"].pop("label", None)
+    given["reading"] |= {"label": label} if label else {}
+    draft.update({"source": given})
+
+
+def _class_names(fields: Fields, classes: tuple[str, ...]) -> None:
+    names = dict.fromkeys([*classes, *fields.draft["texts.classes"]])
+    is_few = len(names) <= _MOST_CLASSES_IN_VIEW
+    place = st.container() if is_few else st.expander(f"Names of the {len(names)} classes")
+    with place, st.grid(2, min_column_width=120):
+        for name in names:
+            label = f"Show “{show.plain(name)}” as"
+            st.text_input(label, placeholder=name, **fields.entry("texts.classes", name))
+
+
+def _summary(draft: Draft) -> DataSummary:
+    given = draft["source"]
+    kind = DATASETS[given["dataset"]].kind if given["dataset"] in DATASETS else None
+    try:
+        checked = StudySource(**given)
+        if source.is_managed(checked):
+            with st.spinner("Reading the data"):
+                return _summarise(checked.model_dump_json(), draft.study.path.parent)
+        if given == draft.saved("source") and (built := draft.study.built_stimuli()):
+            kind = built.stimuli.kind
+            return DataSummary(kind, built.stimuli.classes, dict(MODELS[kind]))
+    except ExplainError as error:
+        show.problem(error)
+    except ValidationError:
+        pass  # The bar at the foot of the page names the mistake.
+    return DataSummary(kind, (), dict(MODELS[kind]) if kind else {})
+
+
+@st.cache_data(max_entries=20, show_spinner=False)
+def _summarise(source_json: str, folder: Path) -> DataSummary:
+    with model_cache.disabled():
+        dataset = source.dataset_of(StudySource.model_validate_json(source_json), folder)
+    terms: list[str] = []
+    if dataset.kind == "table":
+        rows = dataset.test.instances
+        terms += map(str, rows.columns)
+        for _, column in rows.select_dtypes(exclude="number").items():
+            if len(values := column.dropna().unique()) <= _MOST_CATEGORIES:
+                terms += map(str, values)
+    return DataSummary(dataset.kind, dataset.classes, models_for(dataset), tuple(terms))
