@@ -8,6 +8,7 @@ from explainers.core.errors import ExplainError, NoTheory
 from explainers.core.results import Explanation
 from explainers.core.rule_sets import RuleSet
 from explainers.core.version import __version__
+from explainers.models.adapters.remote import remote
 
 __all__ = [
     "Comparison",
@@ -23,5 +24,6 @@ __all__ = [
     "load_dataset",
     "load_model",
     "reference",
+    "remote",
     "score",
 ]

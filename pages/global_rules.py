@@ -13,6 +13,9 @@ dataset_column, model_column, *sliders = st.columns(
 )
 name, _ = selection.choose_dataset(dataset_column, ["table"])
 model = selection.choose_model(model_column, name)
+if not model.classes:
+    show.notice("A rule set stands in for a classifier, and this model predicts a number.")
+    st.stop()
 n_rules = url.slider(sliders[0], "rules", "Rules", range(1, 21), 10)
 longest = url.slider(sliders[1], "K", "Conditions, K", range(1, 7), 3)
 threshold = url.slider(sliders[2], "P", "Precision asked", [0.8, 0.9, 0.95, 0.99], 0.95)

@@ -61,7 +61,10 @@ with model_card:
         else None
     )
     offer.publish(
-        session, dataset if own or (dataset and len(dataset.classes) > 1) else None, own, name
+        session,
+        dataset if own or (dataset and (len(dataset.classes) > 1 or dataset.quantity)) else None,
+        own,
+        name,
     )
     if dataset and name:
         with show.or_why_not():

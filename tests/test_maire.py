@@ -103,7 +103,7 @@ def test_a_small_table_says_how_little_is_proved():
     model = ex.load_model("wine")
     found = ex.explain(model, model.dataset.test.instances.iloc[0], "maire")
     assert not found.rule.certified
-    assert any("but not proved" in note for note in found.notes)
+    assert any("On 18 unseen rows" in note for note in found.notes)
 
 
 @pytest.mark.parametrize("search", ["exact", "published"])

@@ -76,7 +76,7 @@ def test_a_score_that_first_looks_like_a_probability_is_read_as_a_score():
             lambda texts: np.full((len(texts), 2 + (len(texts) > 1)), 0.3),
             "2 scores an input at first",
         ),
-        (fitted(TfidfVectorizer(), LinearRegression()), "regressor, and classifiers are expected"),
+        (make_pipeline(TfidfVectorizer(), LinearRegression()), "has not been fitted"),
         (make_pipeline(TfidfVectorizer(), LogisticRegression()), "fitted classifier"),
         (LogisticRegression().fit([[0], [1]], [0, 1]), "list of texts"),
         (42, "int"),

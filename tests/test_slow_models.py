@@ -114,7 +114,7 @@ def test_theory_keeps_to_the_budget_too(timed):
 
 def test_a_hopeless_budget_is_an_error_and_not_a_long_wait(timed, monkeypatch):
     monkeypatch.setattr(budget, "time", SimpleNamespace(monotonic=lambda: timed.calls))
-    with pytest.raises(ex.ExplainError, match="too short for even a first estimate"):
+    with pytest.raises(ex.ExplainError, match="too small for even a first estimate"):
         ex.explain(timed, IMAGE, "shap", segments=SEGMENTS, seconds=1)
     assert timed.calls < 40
     with pytest.raises(ex.ExplainError, match="seconds must be a number"):

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from explainers.api.problems import PROBLEM_SETTINGS
 from explainers.core.results import Explanation, Instance, Label, Outcome, Part, Reason, Verdict
 from explainers.core.stored import Stored
 from explainers.game.problem import Problem
@@ -52,6 +53,13 @@ class Comparison(Stored):
         from explainers.figures.report import comparison_html
 
         return comparison_html(self.instance, self.parts, outcomes_of(self))
+
+
+def shared_settings(comparison: Comparison) -> dict[str, Any]:
+    """The settings that made its problem."""
+    found = next(iter(comparison.explanations.values()), None)
+    recorded = found.provenance.settings if found else {}
+    return {name: value for name, value in recorded.items() if name in PROBLEM_SETTINGS}
 
 
 def comparison_of(problem: Problem[Any], outcomes: Mapping[str, Outcome]) -> Comparison:

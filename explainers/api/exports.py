@@ -69,8 +69,9 @@ class Exports:
         return file.getvalue()
 
 
-def about(model: TrainedModel, seed: int) -> str:
-    return f"Model {model.name} on {model.dataset.name}, seed {seed}"
+def about(model: TrainedModel, seed: int, *, stem: bool = False) -> str:
+    stemmed = ", with word stems," if stem else ""
+    return f"Model {model.name}{stemmed} on {model.dataset.name}, seed {seed}"
 
 
 def _encoded(text: str) -> bytes:

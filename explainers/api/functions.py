@@ -6,10 +6,10 @@ from typing import Any
 
 from explainers.api import runner
 from explainers.api.comparison import Comparison, comparison_of
-from explainers.api.problems import image_settings, kind_of_instance, with_problem
+from explainers.api.problems import kind_of_instance, with_problem
 from explainers.core.errors import SettingsError
 from explainers.core.progress import Progress, silent
-from explainers.core.results import Explanation
+from explainers.core.results import Explanation, Task
 from explainers.core.settings import checked_seed
 from explainers.game.problem import Problem
 from explainers.methods import method_named, methods_for
@@ -26,16 +26,19 @@ def explain(
 ) -> Explanation:
     """Explain one prediction with one method.
 
-    `model` is a scikit-learn pipeline, a function from a batch to class scores, a model from
-    `load_model`, or a glass-box model as a string. `instance` is a text, a row as a Series or a
-    one-row DataFrame, or an image as a PIL image, an array or a Path. `data` is the reference
-    corpus or rows. `target` is the class to explain: the predicted one by default.
+    `model` is an estimator or pipeline, a Booster, a torch module, a function of a batch, a model
+    from `load_model` or `remote`, or a glass-box model as a string. `instance` is a text, a row or
+    an image. `data` is the reference corpus or rows. `target` is the class to explain: the
+    predicted one by default. `settings` are the method's own, and the keywords of `compare`.
 
     >>> explain("good and not bad", "good food", "anchors").rule.conditions
     ('good',)
     """
+    max_calls, is_timed = settings.pop("max_calls", None), settings.get("seconds") is not None
     work = partial(runner.explain, name=method, given=settings, seed=seed)
-    return with_problem(work, model, instance, data, target, settings)
+    return with_problem(
+        work, model, instance, data, target, settings, max_calls=max_calls, is_timed=is_timed
+    )
 
 
 def expected(
@@ -91,21 +94,36 @@ def compare(
     *,
     settings: Mapping[str, Mapping[str, object]] | None = None,
     seconds: float | None = None,
+    max_calls: int | None = None,
+    task: Task | None = None,
+    tolerance: float | None = None,
+    decision_threshold: float | None = None,
+    feature_names: Iterable[str] | None = None,
     segments: object = None,
-    fill: str | None = None,
+    fill: object = None,
     progress: Progress = silent,
 ) -> Comparison:
     """Run several methods (all but L2X by default) on one prediction, and judge each.
 
     `settings` holds each method's own, by its name, and may hold its reference's `max_calls`.
-    `seconds` is a time budget for all together. `segments` and `fill` are for an image.
+    The methods share the time budget `seconds`, and the hard cap `max_calls` on the model's inputs.
+    A function that predicts a number needs `task="regression"`. Its prediction counts as unchanged
+    within `tolerance`. A binary model predicts its second class from `decision_threshold` up.
+    `feature_names` name an array's columns, and `segments` and `fill` are for an image.
     `progress` is told the share that is done. A method that fails leaves the others standing.
 
     >>> compare("good and not bad", "good food").verdicts["anchors"].status
     'exact'
     """
     kind = kind_of_instance(instance, model, data)
-    masker_settings = image_settings(kind, segments, fill)
+    shared = {
+        "task": task,
+        "tolerance": tolerance,
+        "decision_threshold": decision_threshold,
+        "feature_names": feature_names,
+        "segments": segments,
+        "fill": fill,
+    }
     methods = [methods] if isinstance(methods, str) else methods
     names = [
         method_named(name, kind).name
@@ -123,4 +141,13 @@ def compare(
         outcomes = runner.run(problem, chosen, seed, progress, seconds=seconds)
         return comparison_of(problem, dict(outcomes))
 
-    return with_problem(work, model, instance, data, target, masker_settings)
+    return with_problem(
+        work,
+        model,
+        instance,
+        data,
+        target,
+        shared,
+        max_calls=max_calls,
+        is_timed=seconds is not None,
+    )

@@ -11,9 +11,10 @@ from typing import Any
 
 from explainers.core.errors import DataError, ModelError, SettingsError, unknown
 from explainers.core.progress import Progress, silent
+from explainers.core.results import Task
 from explainers.data import catalogue
 from explainers.data.dataset import Dataset
-from explainers.data.files.assembly import assemble
+from explainers.data.files.assembly import OwnDataset, assemble
 from explainers.data.files.options import ReadOptions
 from explainers.data.files.reading import read_path
 from explainers.data.files.roles import ColumnRoles, assign_roles
@@ -21,6 +22,7 @@ from explainers.models import catalogue as models
 from explainers.models import glass_box
 from explainers.models.catalogue import TrainedModel
 from explainers.models.files import loading
+from explainers.models.files.align_data import for_regression
 from explainers.models.files.validation import attach
 from explainers.models.files.versions import load_noting_version
 from explainers.models.neural import classifiers
@@ -32,7 +34,7 @@ def load_dataset(name: str | os.PathLike[str], **options: Any) -> Dataset:
 
     For your own, `notes` says what was assumed and left out, and `options` correct it: `label`,
     `text_column`, `types`, `classes`, `cuts`, `sheet`, `header_line`, `separator`, `encoding`,
-    `decimal` and `dates`.
+    `decimal`, `dates` and `task`.
     """
     if not isinstance(name, str | os.PathLike):
         raise DataError(
@@ -62,32 +64,47 @@ def load_model(
     stem: bool = False,
     progress: Progress = silent,
     trust: bool = False,
+    task: Task | None = None,
 ) -> TrainedModel:
     """A model of the catalogue, trained or downloaded on first use and then cached; or your own.
 
-    `name` may also be a glass-box model, a Hugging Face name or folder, a skops or ONNX file,
-    "module:attribute", or the model itself. A pickle or joblib file needs `trust`. `stem`
-    reduces words to their stems first. `progress` is told the share of the work that is done.
+    `name` may also be a glass-box model, a Hugging Face name or folder, a skops, ONNX, XGBoost or
+    LightGBM file, "module:attribute", or the model itself. A pickle or joblib file needs `trust`.
+    `stem` reduces words to their stems first. A function that predicts a number needs `task`.
+    `progress` is told the share of the work that is done.
     """
     data = dataset if isinstance(dataset, Dataset) else load_dataset(dataset)
-    return model_for(data, name, stem=stem, progress=progress, trust=trust)
+    return model_for(data, name, stem=stem, progress=progress, trust=trust, task=task)
 
 
 def model_for(
-    data: Dataset | ColumnRoles, name: object, *, stem: bool, progress: Progress, trust: bool
+    data: Dataset | ColumnRoles,
+    name: object,
+    *,
+    stem: bool,
+    progress: Progress,
+    trust: bool,
+    task: object = None,
 ) -> TrainedModel:
     name = os.fspath(name) if isinstance(name, os.PathLike) else name
     if name is None or (isinstance(name, str) and not _is_own_model(name, data)):
-        dataset = assemble(data) if isinstance(data, ColumnRoles) else data
-        return models.load_model(dataset, name, stem=stem, progress=progress)
+        roles = data.plan if isinstance(data, OwnDataset) and task == "regression" else data
+        if isinstance(roles, ColumnRoles):
+            data = assemble(for_regression(roles) if task == "regression" else roles)
+        assert isinstance(data, Dataset)
+        trained = models.load_model(data, name, stem=stem, progress=progress)
+        models.as_model(trained).for_task(task)
+        return trained
     if stem:
         raise ModelError("Your model comes trained, so it cannot be trained on stems.")
     if not isinstance(name, str):
-        return attach(getattr(name, "__name__", type(name).__name__), name, data, progress)
+        return attach(
+            getattr(name, "__name__", type(name).__name__), name, data, progress, task=task
+        )
     if loading.is_file_or_code(name) and not name.startswith("hf:"):
         loaded, notes = load_noting_version(partial(loading.open_model, name, trust=trust))
-        return attach(Path(name).name, loaded, data, progress, notes)
-    return attach(name, classifiers.load_classifier(name, progress), data, progress)
+        return attach(Path(name).name, loaded, data, progress, notes, task)
+    return attach(name, classifiers.load_classifier(name, progress), data, progress, task=task)
 
 
 def _is_path(name: object) -> bool:

@@ -1,28 +1,38 @@
 """From what a caller passes to a `Problem`. This is the one place that chooses a masker."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 
-from explainers.core.errors import InputError, SettingsError
+from explainers.api.inputs import Convert, corpus_of, native, row_of
+from explainers.core.errors import InputError, ModelError, SettingsError
 from explainers.core.results import ONE, InputKind
-from explainers.data.dataset import Dataset, reference_of
-from explainers.game.problem import Problem
-from explainers.maskers.corpus import Corpus
+from explainers.game.problem import Budget, Problem
+from explainers.maskers.base import Masker
 from explainers.maskers.image import is_image, prepare
 from explainers.maskers.superpixels import ImageMasker
-from explainers.maskers.table import Row, Table, TableMasker
+from explainers.maskers.table import TableMasker
 from explainers.maskers.text import Text, TextMasker
 from explainers.models.adapters import FunctionModel, OutputTypeChanged
-from explainers.models.catalogue import TrainedModel, as_model, classes_on_reference
+from explainers.models.allowance import Allowance
+from explainers.models.base import Model
+from explainers.models.catalogue import TrainedModel, as_model, predictions_on_reference
 
 T = TypeVar("T")
 
-# The settings that decide an image's parts. All methods share them, so that their results align.
-IMAGE_SETTINGS = ("segments", "fill")
+# The settings that belong to the problem and not to a method. All methods share them, so that
+# their results align. Some apply to only one kind of input.
+PROBLEM_SETTINGS: dict[str, InputKind | None] = {
+    "segments": "image",
+    "fill": "image",
+    "feature_names": "table",
+    "task": None,
+    "tolerance": None,
+    "decision_threshold": None,
+}
 
 
 def make_problem(
@@ -31,28 +41,35 @@ def make_problem(
     data: object = None,
     target: object = None,
     settings: Mapping[str, object] | None = None,
+    budget: Budget | None = None,
 ) -> Problem[Any]:
-    """The arguments are those of `explain`. Of the settings, only the masker's are read."""
+    """The arguments are those of `explain`. Of the settings, only the problem's own are read."""
     kind = kind_of_instance(instance, model, data)
-    own_data = isinstance(model, TrainedModel) and (data is None or data is model.dataset)
-    if isinstance(model, TrainedModel) and own_data:
-        data = model.dataset
-    adapted = as_model(model)
-    if kind == "image":
-        segments, fill = ((settings or {}).get(name) for name in IMAGE_SETTINGS)
-        image = prepare(instance, adapted.image_size)
-        return Problem(adapted, ImageMasker(image, segments, fill), target)
-    if kind == "text":
-        corpus = _corpus(data)
-        masker = TextMasker(Text(str(instance)), corpus=corpus, mask_token=adapted.mask_token)
-        return Problem(adapted, masker, target)
-    table = _table(data)
-    row = Row(table, _cells(instance, table))
-    row = row.ignoring(adapted.unread_columns([column.key for column in table.columns]))
-    classes = None
-    if isinstance(model, TrainedModel) and own_data:
-        classes = partial(classes_on_reference, model)
-    return Problem(adapted, TableMasker(row), target, classes)
+    given, stored = problem_settings(kind, settings or {}), None
+    if isinstance(model, TrainedModel):
+        given = {**model.output_settings, **given}
+        if data is None or data is model.dataset:
+            data, stored = model.dataset, partial(predictions_on_reference, model)
+    adapted = as_model(model).for_task(given.get("task"))
+    masker, forms = _masker(kind, adapted, instance, data, given)
+    budget = budget or Budget(Allowance(parent=adapted.allowance))
+    failures = []
+    for form in forms:
+        try:
+            return Problem(
+                adapted.taking(form),
+                masker,
+                target,
+                stored,
+                tolerance=given.get("tolerance"),
+                decision_threshold=given.get("decision_threshold"),
+                budget=budget,
+            )
+        except OutputTypeChanged:
+            raise
+        except ModelError as error:
+            failures.append(error)
+    raise failures[0]
 
 
 def with_problem(
@@ -62,30 +79,55 @@ def with_problem(
     data: object = None,
     target: object = None,
     settings: Mapping[str, object] | None = None,
+    *,
+    max_calls: object = None,
+    is_timed: bool = False,
 ) -> T:
     """Do the work on the problem, and start again if a function's type of output changes.
 
     A function that returned only numbers in [0, 1] at first may turn out to return scores.
     """
     # A TrainedModel is left as it is, because it brings its data set.
-    model = model if isinstance(model, TrainedModel) else as_model(model)
+    adapted = as_model(model)
+    model = model if isinstance(model, TrainedModel) else adapted
     if isinstance(model, FunctionModel):
         model.outputs.expects_scores = (settings or {}).get("scale") == "score"
+    budget = Budget(Allowance(max_calls, adapted.allowance), is_timed)
     while True:
         # The type only ever goes from labels to probabilities to scores, so this ends.
         with contextlib.suppress(OutputTypeChanged):
-            return work(make_problem(model, instance, data, target, settings))
+            return work(make_problem(model, instance, data, target, settings, budget))
 
 
-def image_settings(kind: InputKind, segments: object, fill: object) -> dict[str, object]:
-    """These two settings by name, once it is checked that they apply."""
-    if kind != "image" and (segments is not None or fill is not None):
-        raise SettingsError(f"segments and fill apply to an image, and not to {ONE[kind]}.")
-    return {"segments": segments, "fill": fill} if kind == "image" else {}
+def problem_settings(kind: InputKind, settings: Mapping[str, object]) -> dict[str, object]:
+    """The problem's own among these settings, once it is checked that they apply."""
+    given = {k: v for k, v in settings.items() if k in PROBLEM_SETTINGS and v is not None}
+    for name in given:
+        if (only := PROBLEM_SETTINGS[name]) and only != kind:
+            raise SettingsError(f"{name} applies to {ONE[only]}, and not to {ONE[kind]}.")
+    return given
+
+
+def _masker(
+    kind: InputKind, model: Model, instance: Any, data: object, given: Mapping[str, object]
+) -> tuple[Masker, tuple[Convert, ...]]:
+    if kind == "text":
+        text = Text(str(instance))
+        return TextMasker(text, corpus=corpus_of(data), mask_token=model.mask_token), (None,)
+    if kind == "image":
+        values, forms = native(instance)
+        image = prepare(values, model.image_size, model.resize)
+        return ImageMasker(image, given.get("segments"), given.get("fill")), forms
+    row, forms = row_of(native(instance), data, given.get("feature_names"))
+    unread = {row.table.keys[j] for j in model.unread_columns(row.table.keys)}
+    groups = {group.name: set(group.columns) for group in row.table.groups}
+    ignored = [j for j, c in enumerate(row.columns) if groups.get(c.name, {c.key}) <= unread]
+    return TableMasker(row.ignoring(ignored)), forms
 
 
 def kind_of_instance(instance: object, model: object, data: object) -> InputKind:
     """A matrix is a grey image, unless it is one row or comes with reference rows."""
+    instance = native(instance).value
     expected = model.dataset.kind if isinstance(model, TrainedModel) else None
     is_matrix = isinstance(instance, np.ndarray) and instance.ndim == 2 and len(instance) > 1
     kind: InputKind
@@ -106,45 +148,3 @@ def kind_of_instance(instance: object, model: object, data: object) -> InputKind
             f"This model takes {ONE[expected]}, and the instance is {ONE[kind]}.{hint}"
         )
     return kind
-
-
-def _corpus(data: object) -> Corpus | None:
-    data = reference_of(data) if isinstance(data, Dataset) else data
-    if data is None or isinstance(data, Corpus):
-        return data
-    texts = []
-    if isinstance(data, Iterable) and not isinstance(data, str | bytes | Mapping):
-        texts = list(data) if getattr(data, "ndim", 1) == 1 else []
-    if not texts or not all(isinstance(text, str) for text in texts):
-        raise InputError(
-            "For a text, `data` must be a data set of texts or a list of texts, "
-            "with at least one text and no missing values."
-        )
-    return Corpus(texts)
-
-
-def _table(data: object) -> Table:
-    import pandas as pd
-
-    data = reference_of(data) if isinstance(data, Dataset) else data
-    if isinstance(data, np.ndarray) and data.ndim == 2:
-        data = pd.DataFrame(data)
-    if not isinstance(data, Table | pd.DataFrame):
-        raise InputError("To explain a row, pass reference rows as `data`: a DataFrame like it.")
-    return data if isinstance(data, Table) else Table(data)
-
-
-def _cells(row: Any, table: Table) -> Any:
-    import pandas as pd
-
-    if isinstance(row, pd.DataFrame):
-        if len(row) != 1:
-            raise InputError(f"The instance must be one row, and this DataFrame has {len(row):,}.")
-        return row.astype(object).iloc[0]
-    if isinstance(row, np.ndarray):
-        if row.size != len(table.columns):
-            raise InputError(
-                f"The row has {row.size} values, and the data {len(table.columns)} columns."
-            )
-        return pd.Series(row.ravel(), [column.key for column in table.columns])
-    return pd.Series(row, dtype=object) if isinstance(row, Mapping) else row

@@ -4,6 +4,7 @@
 reference and its verdict.
 """
 
+import contextlib
 import dataclasses
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -11,9 +12,10 @@ from functools import cache, partial
 from typing import Any, TypeAlias
 
 from explainers.api import budget
+from explainers.api.problems import PROBLEM_SETTINGS
 from explainers.core import settings
 from explainers.core.capabilities import Capability
-from explainers.core.errors import ExplainError, InputError, NoTheory
+from explainers.core.errors import ExplainError, InputError, NoTheory, OutOfCalls
 from explainers.core.progress import Progress, share_of, silent
 from explainers.core.results import ONE, Explanation, Finding, Outcome, Provenance, Reason
 from explainers.core.settings import checked_seed
@@ -21,7 +23,7 @@ from explainers.core.version import __version__
 from explainers.evaluation.verdicts import judge, without_reference
 from explainers.game import trial
 from explainers.game.game import Game
-from explainers.game.output import Scale
+from explainers.game.output import ClassOutput, Scale
 from explainers.game.problem import Problem
 from explainers.game.replacements import SLOW_SAMPLERS
 from explainers.maskers.base import Masker
@@ -36,7 +38,9 @@ from explainers.theory.estimates.budget import usual_calls
 # budget, `seconds`, and the calls that its reference may spend, `max_calls`.
 Given: TypeAlias = Mapping[str, object]
 
-_FEWEST_SAMPLES = 20
+_FEWEST_SAMPLES = 10
+# Under a cap, the methods leave the rest of the calls for their references.
+_METHODS_SHARE = 0.5
 
 
 def run(
@@ -58,19 +62,25 @@ def run(
         name: with_table_scale(problem, name, own, table_scale) for name, own in methods.items()
     }
     max_calls = {name: own.pop("max_calls", None) for name, own in given.items()}
-    clock = None if seconds is None else budget.Clock(seconds, progress)
-    in_time = _explain_within(problem, clock, given, seed) if clock else {}
+    is_limited = seconds is not None or problem.budget.is_capped
+    clock, limited = budget.Clock(seconds, progress), {}
+    if is_limited:
+        spares_calls = with_references and not problem.model.slow
+        limited = _explain_within(
+            problem, clock, given, seed, _METHODS_SHARE if spares_calls else 1
+        )
     for index, name in enumerate(given):
-        step = clock.watch() if clock else share_of(progress, index, len(given))
+        step = share_of(progress, index, len(given)) if seconds is None else clock.watch()
         start = time.perf_counter()
-        found = in_time.get(name) or _attempt(
+        found = limited.get(name) or _attempt(
             partial(explain, problem, name, given[name], seed, step)
         )
         taken = time.perf_counter() - start
         if isinstance(found, ExplainError):
             outcome = Outcome(failure=str(found))
         elif with_references:
-            outcome = judged(problem, found, max_calls[name], step)
+            with problem.budget.allowance.share(1 / (len(given) - index)):
+                outcome = judged(problem, found, max_calls[name], step)
         else:
             outcome = _unjudged(Outcome(found), Reason("No reference was asked for."))
         yield name, dataclasses.replace(outcome, seconds=taken)
@@ -79,13 +89,20 @@ def run(
 def explain(
     problem: Problem[Any], name: str, given: Given, seed: int = 0, progress: Progress = silent
 ) -> Explanation:
-    """One method's explanation."""
-    if given.get("seconds") is not None:
-        clock = budget.Clock(given["seconds"], progress)
-        found = _explain_within(problem, clock, {name: given}, seed)[name]
-        if isinstance(found, ExplainError):
-            raise found
-        return found
+    """One method's explanation: the best that fits, if time or calls are limited."""
+    if given.get("seconds") is None and not problem.budget.is_capped:
+        return explain_in_full(problem, name, given, seed, progress)
+    clock = budget.Clock(given.get("seconds"), progress)
+    found = _explain_within(problem, clock, {name: given}, seed)[name]
+    if isinstance(found, ExplainError):
+        raise found
+    return found
+
+
+def explain_in_full(
+    problem: Problem[Any], name: str, given: Given, seed: int = 0, progress: Progress = silent
+) -> Explanation:
+    """One run with exactly these settings."""
     method, values = prepare(problem, name, given)
     seed = checked_seed(seed)
     planned_calls = None
@@ -136,8 +153,10 @@ def judged(
     find = partial(_from_references, seed=seed, found=lambda: found)
     try:
         if origin.kind == "exact" and "search" in used:
-            published = explain(problem, name, used | {"search": "published"}, seed, progress)
-            outcome = dataclasses.replace(outcome, published=published)
+            with contextlib.suppress(OutOfCalls):
+                as_published = used | {"search": "published"}
+                published = explain_in_full(problem, name, as_published, seed, progress)
+                outcome = dataclasses.replace(outcome, published=published)
         try:
             answer = find(theory_for, problem, name, given, progress)
         except NoTheory as error:
@@ -168,7 +187,7 @@ def prepare(problem: Problem[Any], name: str, given: Given) -> tuple[Method, dic
     """The method as it runs on this problem, and the value of each of its settings."""
     masker, output = problem.masker, problem.output
     method = method_named(name, masker, slow=is_slow(problem, given))
-    own = {k: v for k, v in given.items() if k != "seconds" and k not in masker.settings}
+    own = {k: v for k, v in given.items() if k != "seconds" and k not in PROBLEM_SETTINGS}
     values = method.resolve(own)
     if method.predicted_class_only and not output.is_predicted:
         raise InputError(
@@ -202,8 +221,12 @@ def sample_schedule(problem: Problem[Any], name: str, given: Given) -> list[Give
     values |= {key: given[key] for key in given.keys() & {"scale"}}
     if "n_samples" not in values or method.on_request:
         return [values]
-    fewest = max(_FEWEST_SAMPLES, (method.low_budget_samples or values["n_samples"]) // 16)
-    return [values | {"n_samples": n} for n in budget.sample_sizes(values["n_samples"], fewest)]
+    full = values["n_samples"]
+    # MAIRE on a table asks about each reference row once, however many samples it is allowed.
+    is_by_row = name == "maire" and problem.supports(Capability.ROWS)
+    enough = min(full, len(problem.masker.table.values)) if is_by_row else full
+    sizes = [*budget.sample_sizes(max(enough, _FEWEST_SAMPLES), _FEWEST_SAMPLES)[:-1], full]
+    return [values | {"n_samples": n} for n in sizes]
 
 
 def to_explanation(
@@ -220,8 +243,9 @@ def to_explanation(
     if problem.is_random:
         finding = trial.without_guarantees(finding)
     scale_note = output.note_on_scale(asked_scale) if "scale" in values else None
-    caveat = problem.model.caveat(output.index, output.predicted)
-    used = settings.as_json(values) | dict(problem.masker.settings)
+    is_class = isinstance(output, ClassOutput)
+    caveat = problem.model.caveat(output.index, int(output.predicted)) if is_class else None
+    used = settings.as_json(values) | problem.settings
     return Explanation(
         method.name,
         output.target,
@@ -249,17 +273,22 @@ def _attempt(step: "partial[Explanation]") -> Explanation | ExplainError:
 
 
 def _explain_within(
-    problem: Problem[Any], clock: budget.Clock, given: Mapping[str, Given], seed: int
+    problem: Problem[Any],
+    clock: budget.Clock,
+    given: Mapping[str, Given],
+    seed: int,
+    share: float = 1,
 ) -> dict[str, Explanation | ExplainError]:
-    problem.small_batches = True
     schedules, refused = {}, {}
     for name, own in given.items():
         try:
             steps = sample_schedule(problem, name, own)
-            schedules[name] = [partial(explain, problem, name, step, seed) for step in steps]
+            schedules[name] = [
+                partial(explain_in_full, problem, name, step, seed) for step in steps
+            ]
         except ExplainError as error:
             refused[name] = error
-    return budget.best_within(clock, schedules) | refused
+    return budget.best_within(clock, problem.budget.allowance, schedules, share) | refused
 
 
 def _from_references(

@@ -1,20 +1,26 @@
 """Scoring the explanations of one prediction."""
 
+import contextlib
+import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
+import numpy as np
+
 from explainers.api import runner
-from explainers.api.comparison import Comparison
-from explainers.api.problems import IMAGE_SETTINGS, with_problem
+from explainers.api.comparison import Comparison, shared_settings
+from explainers.api.inputs import native
+from explainers.api.problems import with_problem
 from explainers.api.runner import Given
 from explainers.core import limits
-from explainers.core.errors import InputError
+from explainers.core.errors import InputError, OutOfCalls
 from explainers.core.progress import Progress, silent
 from explainers.core.results import Explanation, kind_of
 from explainers.core.settings import MAX_SEED, parse, setting
 from explainers.evaluation import scores
-from explainers.evaluation.knockouts import knockouts
+from explainers.evaluation.knockouts import EFFORTS, calls_of, knockouts
 from explainers.evaluation.scores import Results
 from explainers.game.game import Game
 from explainers.game.problem import Problem
@@ -69,13 +75,15 @@ def score(
     top: int | None = None,
     runs: int | None = None,
     instance: object = None,
+    max_calls: int | None = None,
 ) -> Scores:
     """How faithful and how stable a comparison's explanations are, and how far they agree.
 
     `model` and `data` are those that made it. Faithfulness is measured on the best `size` parts,
     and agreement on the `top` strongest. Each method is run again under `runs` other seeds: by
     default three, and none for a slow model. A comparison stores an image as RGB bytes, so an
-    array of any other kind must be passed again as `instance`.
+    array of any other kind must be passed again as `instance`. Under the hard cap `max_calls`, the
+    curves get coarser, and the other seeds are left out unless they fit.
 
     >>> from explainers import compare
     >>> score("good", compare("good", "good food")).faithfulness["lime"].comprehensiveness
@@ -89,29 +97,39 @@ def score(
     def work(problem: Problem[Any]) -> Scores:
         output = problem.prediction()
         if abs(output - comparison.prediction) > _SAME_OUTPUT * max(1, abs(output)):
-            hint = " If the image was not RGB bytes, pass it as `instance`." if shared else ""
+            hint = (
+                " If the image was not RGB bytes, pass it as `instance`."
+                if "fill" in shared
+                else ""
+            )
             raise InputError(
                 f"This is not the model that was explained: it gives {output:.6g} for the "
                 f"instance, and the comparison has {comparison.prediction:.6g}.{hint}"
             )
         n = usual_runs(problem, comparison) if runs is None else chosen.runs
-        again = {name: reruns(problem, found, n) for name, found in comparison.explanations.items()}
+        again = {}
+        with contextlib.suppress(OutOfCalls), problem.budget.allowance.share(0.5):
+            again = {
+                name: reruns(problem, each, n) for name, each in comparison.explanations.items()
+            }
         return scores_of(problem, comparison, again, chosen)
 
-    stored, shared = _rebuilt(comparison)
+    stored, shared = _rebuilt(comparison, data)
     instance = stored if instance is None else instance
-    return with_problem(work, model, instance, data, comparison.target, shared)
+    return with_problem(work, model, instance, data, comparison.target, shared, max_calls=max_calls)
 
 
-def _rebuilt(comparison: Comparison) -> tuple[object, Given]:
-    """The instance as `compare` takes it, and the settings that fix an image's parts."""
-    if kind_of(comparison.instance, comparison.parts) != "image":
-        return comparison.instance, {}
-    found = next(iter(comparison.explanations.values()), None)
-    shared = {name: found.provenance.settings[name] for name in IMAGE_SETTINGS} if found else {}
-    if found and shared["segments"] == GIVEN:
-        shared["segments"] = found.segments
-    return from_data_uri(str(comparison.instance)), shared
+def _rebuilt(comparison: Comparison, data: object) -> tuple[object, Given]:
+    """The instance as `compare` takes it, and the settings that made its problem."""
+    shared, instance = shared_settings(comparison), comparison.instance
+    if kind_of(instance, comparison.parts) == "image":
+        if shared.get("segments") == GIVEN:
+            shared["segments"] = next(iter(comparison.explanations.values())).segments
+        return from_data_uri(str(instance)), shared
+    is_array = isinstance(native(data).value, np.ndarray) and not isinstance(instance, str)
+    if is_array and list(instance) != list(map(str, range(len(instance)))):
+        shared["feature_names"] = list(instance)
+    return instance, shared
 
 
 def usual_runs(problem: Problem[Any], comparison: Comparison) -> int:
@@ -133,7 +151,8 @@ def reruns(
         return [found] * runs
     seeds = (((origin.seed or 0) + step) % (MAX_SEED + 1) for step in range(1, runs + 1))
     return [
-        runner.explain(problem, found.method, origin.settings, seed, progress) for seed in seeds
+        runner.explain_in_full(problem, found.method, origin.settings, seed, progress)
+        for seed in seeds
     ]
 
 
@@ -146,7 +165,21 @@ def scores_of(
 ) -> Scores:
     found = comparison.explanations
     seed = next((each.provenance.seed or 0 for each in found.values()), 0)
-    results = Results(found, comparison.references, again, seed, problem.model.slow)
-    return Scores(
-        **vars(scores.score(knockouts(Game(problem, progress)), results, chosen.size, chosen.top))
-    )
+    results = Results(found, comparison.references, again, seed)
+    game, left = Game(problem, progress), problem.budget.allowance.left
+    efforts = EFFORTS[1:] if problem.model.slow else EFFORTS
+    for effort in efforts:
+        measure = partial(
+            scores.score, results=results, size=chosen.size, top=chosen.top, effort=effort
+        )
+        if left == math.inf or calls_of(measure, game, effort) <= left:
+            measured = measure(knockouts(game, n_rows=effort.rows))
+            break
+    else:
+        raise OutOfCalls(f"The {problem.budget.allowance.name} is too small for any scores.")
+    summary = measured.summary
+    if effort is not efforts[0]:
+        summary += (
+            f"These scores are coarse, to keep within the {problem.budget.allowance.name}.",
+        )
+    return Scores(**vars(replace(measured, summary=summary)))

@@ -128,6 +128,8 @@ def batch(
 def arguments_for_job(job: "Job", out: str) -> list[str]:
     """The command's arguments for a job whose methods have their default settings."""
     words = ["batch", *arguments_for(job.model.dataset), "--model", job.model.name]
+    for name, value in job.model.output_settings.items():
+        words += [f"--{name.replace('_', '-')}", str(value)]
     for name in job.methods:
         words += ["--method", name]
     if not job.recipe["theory"]:

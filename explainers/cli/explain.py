@@ -28,6 +28,9 @@ from explainers.data.files.assembly import OwnDataset
 @options.segments
 @options.fill
 @click.option("--seconds", type=float, help="A time budget: give the best answer by then.")
+@click.option(
+    "--max-calls", type=int, help="A hard cap on the inputs that the model is asked about."
+)
 @options.methods
 @click.option("--target", help="The class to explain; the predicted one by default.")
 @options.seed
@@ -48,6 +51,7 @@ def explain(
     segments: str | None,
     fill: str | None,
     seconds: float | None,
+    max_calls: int | None,
     methods: tuple[str, ...],
     target: str | None,
     seed: int,
@@ -86,6 +90,7 @@ def explain(
             seed=seed,
             settings=settings,
             seconds=seconds,
+            max_calls=max_calls and (max(1, 3 * max_calls // 4) if html or figures else max_calls),
             segments=segments,
             fill=fill,
             progress=progress,
@@ -93,8 +98,15 @@ def explain(
     if not comparison.explanations:
         raise ExplainError(" ".join(dict.fromkeys(comparison.failures.values())))
     if html or figures:
-        scores = score(trained, comparison, runs=0 if seconds else None)
-        _write(Exports(comparison, scores, about(trained, seed)), html, figures, inputs)
+        scores = score(
+            trained, comparison, runs=0 if seconds else None, max_calls=max_calls and max_calls // 4
+        )
+        _write(
+            Exports(comparison, scores, about(trained, seed, stem=source.stem)),
+            html,
+            figures,
+            inputs,
+        )
     if as_json:
         click.echo(comparison.to_json())
     else:

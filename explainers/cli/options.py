@@ -39,7 +39,8 @@ segments = click.option(
 fill = click.option(
     "--fill",
     metavar="NAME",
-    help=f"For an image: what hides a superpixel, one of {', '.join(FILLS)}; grey by default.",
+    help=f"For an image: what hides a superpixel, one of {', '.join(FILLS)}, or a value such as "
+    "255,0,0; grey by default.",
 )
 
 

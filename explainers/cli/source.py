@@ -25,7 +25,7 @@ from explainers.data.files.options import (
     ReadOptions,
 )
 from explainers.data.files.roles import ColumnRoles
-from explainers.models.catalogue import MODEL_NAMES, TrainedModel
+from explainers.models.catalogue import MODEL_NAMES, TrainedModel, with_output_settings
 from explainers.models.files.code import REFERENCE as CODE_REFERENCE
 from explainers.models.files.loading import is_file_or_code
 from explainers.models.files.validation import notes_of
@@ -58,10 +58,24 @@ _OPTIONS = [
     click.option(
         "--model",
         help=f"One of {', '.join(MODEL_NAMES)}; by default the first that suits. Or your own: a "
-        "skops, ONNX, joblib or pickle file, module:attribute, or a Hugging Face name or folder. "
+        "skops, ONNX, XGBoost, LightGBM, joblib or pickle file, module:attribute, or a Hugging "
+        "Face name or folder. "
         "For texts also a rule, 'good and not bad', or weights, 'good 2, bad -1'.",
     ),
     click.option("--trust", is_flag=True, help="Let the model's file run code, as a pickle does."),
+    click.option(
+        "--task",
+        type=click.Choice(["classification", "regression"]),
+        help="Regression predicts the label as a number. Estimators are recognised without this.",
+    ),
+    click.option(
+        "--tolerance",
+        type=float,
+        help="How far a predicted number may move and count as unchanged.",
+    ),
+    click.option(
+        "--decision-threshold", type=float, help="Predict the second of two classes from here up."
+    ),
     click.option("--stem", is_flag=True, help="Train the model on word stems."),
 ]
 _NO_LABEL = (
@@ -78,6 +92,9 @@ class Source:
     model: str | None = None
     trust: bool = False
     stem: bool = False
+    task: str | None = None
+    tolerance: float | None = None
+    decision_threshold: float | None = None
 
     def inputs(self) -> list[Path]:
         """The files and folders that may be read, which no output may replace."""
@@ -104,7 +121,17 @@ class Source:
         if isinstance(data, ColumnRoles) and not (data.label or self.model or data.kind == "table"):
             click.echo(_NO_LABEL.format(printable(data.raw.name), ONE[data.kind]), err=True)
         with progress_bar("Preparing the model") as progress:
-            model = model_for(data, self.model, stem=self.stem, progress=progress, trust=self.trust)
+            model = model_for(
+                data,
+                self.model,
+                stem=self.stem,
+                progress=progress,
+                trust=self.trust,
+                task=self.task,
+            )
+        model = with_output_settings(
+            model, tolerance=self.tolerance, decision_threshold=self.decision_threshold
+        )
         print_notes(model)
         return model
 
@@ -139,7 +166,9 @@ def source_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def _read_options(given: dict[str, Any]) -> ReadOptions:
     """Remove the read options from `given`, and return them."""
-    values = {field.name: given.pop(field.name) for field in dataclasses.fields(ReadOptions)}
+    names = [field.name for field in dataclasses.fields(ReadOptions) if field.name != "task"]
+    values = {name: given.pop(name) for name in names}
+    values["task"] = given["task"] if given["data"] else None
     if given.pop("no_label"):
         if values["label"]:
             raise SettingsError("Give either --label or --no-label, not both.")

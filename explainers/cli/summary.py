@@ -18,7 +18,7 @@ _MOST_CLASSES = 12
 
 def print_comparison(comparison: Comparison, model: TrainedModel) -> None:
     console = Console(highlight=False)
-    accuracy = "" if model.accuracy is None else f", {accuracy_remark(model)}"
+    accuracy = f", {remark}" if (remark := accuracy_remark(model)) else ""
     output = amount if predictions_on_test(model).probabilities is None else percent
     instance, kind = comparison.instance, model.dataset.kind
     if kind == "image":
@@ -26,7 +26,8 @@ def print_comparison(comparison: Comparison, model: TrainedModel) -> None:
     elif not isinstance(instance, str):
         instance = ", ".join(f"{name} = {written(value)}" for name, value in instance.items())
     console.print(text_of(instance, "bold"))
-    console.print(text_of(f"Class “{comparison.target}”: {output(comparison.prediction)}"))
+    what = "Class" if model.classes else "Predicted"
+    console.print(text_of(f"{what} “{comparison.target}”: {output(comparison.prediction)}"))
     console.print(text_of(f"Model {model.name} on {model.dataset.name}{accuracy}", "dim"))
     if isinstance(model.dataset, OwnDataset) and (confusion := confusion_of(model)):
         console.print(_confusion(confusion))

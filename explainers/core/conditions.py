@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from explainers.core import one_hot
 from explainers.core.arrays import Masks
 from explainers.core.errors import InputError
 from explainers.core.units import Unit, in_words, measure
@@ -50,7 +51,13 @@ class Condition:
     unit: Unit | None = field(default=None, metadata={"exclude_if": lambda unit: unit is None})
 
     def __str__(self) -> str:
-        name, low, high = self.column, written(self.low, self.unit), written(self.high, self.unit)
+        # An array's columns have only numbers, and "7 ≤ 0" would not read as a condition.
+        name = (
+            f"column {self.column}"
+            if self.column.isdecimal() and len(self.column) < 4
+            else self.column
+        )
+        low, high = written(self.low, self.unit), written(self.high, self.unit)
         if self.values == ():
             return f"{name} is missing"
         if self.values is not None:
@@ -71,6 +78,8 @@ class Condition:
         import pandas as pd
 
         name = next((name for name in rows.columns if str(name) == self.column), None)
+        if name is None and (group := one_hot.group_named(self.column, rows)):
+            return self.holds(one_hot.collapsed(rows, [group]))
         if name is None:
             raise InputError(f"The rows have no column {self.column!r}, which the rule needs.")
         if self.values is not None:

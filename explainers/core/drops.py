@@ -16,10 +16,13 @@ NOISE = 1e-12
 
 @dataclass(frozen=True)
 class DropGoal:
+    """A regressor's output has no natural zero, so its drop must reach its `tolerance` instead."""
+
     baseline_name: str
     epsilon: float
     prediction: float
     mean: float
+    tolerance: float | None = None
 
     @property
     def baseline(self) -> float:
@@ -28,11 +31,15 @@ class DropGoal:
     @property
     def is_meaningful(self) -> bool:
         """A share of the baseline is a target only if the baseline is positive."""
-        return self.baseline > NOISE
+        return self.baseline > NOISE or self.tolerance is not None
+
+    @property
+    def needed(self) -> float:
+        return self.epsilon * self.baseline if self.tolerance is None else self.tolerance
 
     @property
     def needed_from_mean(self) -> float:
-        return self.epsilon * self.baseline - (self.baseline - self.mean)
+        return self.needed - (self.baseline - self.mean)
 
     def finding(
         self,
@@ -48,7 +55,7 @@ class DropGoal:
         noun: str,
     ) -> Finding:
         offset = self.baseline - self.mean
-        needed, drop = self.epsilon * self.baseline, subset_drop + offset
+        needed, drop = self.needed, subset_drop + offset
         removal = Removal(subset, drop, drop >= needed - NOISE)
         if is_constant or not self.is_meaningful or not subset or drop <= NOISE:
             removal = Removal((), 0.0, met=False)

@@ -35,6 +35,10 @@ class BudgetError(ExplainError):
     """The work needs more model calls than it was allowed."""
 
 
+class OutOfCalls(ExplainError):
+    """A hard cap on model calls does not allow the next batch."""
+
+
 class NoTheory(ExplainError):
     """No theory covers this model, instance and method. `reason` says why.
 

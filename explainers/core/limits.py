@@ -29,6 +29,8 @@ MAX_ROW_CELLS = 100_000_000
 # An image's file may hold this many pixels. It is then scaled down to this longer side.
 MAX_PIXELS = 120_000_000
 MAX_IMAGE_SIDE = 640
+# An array reaches the model at its own size, so it has a lower limit.
+MAX_ARRAY_PIXELS = 25_000_000
 MAX_SUPERPIXELS = 300
 
 # LIME solves a dense system with one unknown for each distinct word.

@@ -18,6 +18,7 @@ InputKind: TypeAlias = Literal["text", "table", "image"]
 ONE: dict[InputKind, str] = {"text": "a text", "table": "a table", "image": "an image"}
 # A text, a row's cells by name, or an image as the data URI of a PNG file.
 Instance: TypeAlias = str | Mapping[str, Label | None]
+Task: TypeAlias = Literal["classification", "regression"]
 Kind: TypeAlias = Literal["exact", "approximate", "estimated"]
 
 
@@ -80,7 +81,7 @@ class Counterfactual:
     """A changed instance that the model puts in the class `label`.
 
     `prediction` is its output for the explained class. `parts` were changed to `replacements`,
-    where None stands for the mask.
+    where None stands for the mask. For a regressor, `label` is the prediction too.
     """
 
     instance: str
@@ -146,6 +147,12 @@ def unit_of(explanation: Explanation) -> str:
     if explanation.segments:
         return "superpixel"
     return "word" if explanation.parts[0].spans else "column"
+
+
+def tolerance_of(explanation: Explanation) -> float | None:
+    """How far a regressor's prediction may move and count as unchanged. None for a classifier."""
+    tolerance: float | None = explanation.provenance.settings.get("tolerance")
+    return tolerance
 
 
 def rule_noun(method: str) -> str:

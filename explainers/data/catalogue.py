@@ -122,6 +122,13 @@ DATASETS = {
         partial(tables.from_scikit_learn, "load_wine"),
         example=0,
     ),
+    "diabetes": Entry(
+        "Diabetes",
+        ROW,
+        "How far the disease progressed in a year, as a number. From Efron et al. (2004).",
+        tables.diabetes,
+        example=0,
+    ),
     "adult": Entry(
         "Adult income",
         ROW,

@@ -2,12 +2,13 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
+from explainers.core.arrays import Floats
 from explainers.core.conditions import written
 from explainers.core.errors import InputError
 from explainers.core.results import InputKind
@@ -52,15 +53,24 @@ class Split:
     def __len__(self) -> int:
         return len(self.labels)
 
+    @property
+    def numbers(self) -> Floats:
+        """The labels of a regression data set."""
+        return np.array(self.labels, dtype=float)
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Models learn from `train`. The instances to explain, and accuracy, come from `test`."""
+    """Models learn from `train`. The instances to explain, and accuracy, come from `test`.
+
+    For regression, `quantity` names the label, whose values are numbers, and there are no classes.
+    """
 
     name: str
     classes: tuple[str, ...]
     train: Split = field(repr=False)
     test: Split = field(repr=False)
+    quantity: str | None = field(default=None, kw_only=True)
 
     @property
     def kind(self) -> InputKind:
@@ -82,6 +92,12 @@ class Dataset:
 def reference_of(dataset: Dataset) -> Corpus | Table | Images:
     """The reference data: the training split. A table also has its test rows, held out."""
     return dataset._reference
+
+
+def table_of(dataset: Dataset) -> Table:
+    table = dataset._reference
+    assert isinstance(table, Table)
+    return table
 
 
 def batch_of(instances: Any) -> Any:
@@ -132,9 +148,14 @@ def split_texts(name: str, rows: Iterable[tuple[str, str]]) -> Dataset:
     return _split(name, texts, tuple(labels[text] for text in texts))
 
 
-def split_table(name: str, table: "pd.DataFrame", labels: "pd.Series[str]") -> Dataset:
+def split_table(name: str, table: "pd.DataFrame", labels: "pd.Series[Any]") -> Dataset:
+    """Labels that are floats make a regression data set."""
     order = scramble(np.arange(1, len(table) + 1, dtype=np.uint64)).argsort()
-    return _split(name, table.iloc[order].reset_index(drop=True), tuple(labels.iloc[order]))
+    rows = table.iloc[order].reset_index(drop=True)
+    if labels.dtype.kind != "f":
+        return _split(name, rows, tuple(labels.iloc[order]))
+    dataset = _split(name, rows, tuple(map(written, labels.iloc[order].tolist())))
+    return replace(dataset, classes=(), quantity=str(labels.name))
 
 
 def _split(name: str, instances: Any, labels: tuple[str, ...]) -> Dataset:

@@ -1,14 +1,14 @@
 """Readers of the catalogue's tables. Each gives the raw columns and the labels."""
 
 import importlib.metadata
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from explainers.data.downloads import RemoteFile, fetch
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Labelled: TypeAlias = "tuple[pd.DataFrame, pd.Series[str]]"
+Labelled: TypeAlias = "tuple[pd.DataFrame, pd.Series[Any]]"
 
 _MAIRE = (
     "https://raw.githubusercontent.com/anonymousID2242/code-submission/"
@@ -103,6 +103,20 @@ def from_scikit_learn(loader: str) -> Labelled:
     bunch = getattr(datasets, loader)(as_frame=True)
     names = dict(enumerate(name.replace("_", " ") for name in bunch.target_names.tolist()))
     return bunch.data.rename(columns=_spaced), bunch.target.map(names)
+
+
+def diabetes() -> Labelled:
+    from sklearn.datasets import load_diabetes
+
+    bunch = load_diabetes(as_frame=True, scaled=False)
+    names = (
+        "age, sex, body mass index, blood pressure, cholesterol, LDL, HDL, cholesterol over HDL, "
+        "log triglycerides, blood sugar"
+    )
+    table = bunch.data.set_axis(names.split(", "), axis=1)
+    # The source does not say which sex is 1 and which is 2.
+    table["sex"] = table["sex"].map({1: "group 1", 2: "group 2"})
+    return table, bunch.target.rename("progression")
 
 
 def adult() -> Labelled:

@@ -34,21 +34,27 @@ def random_orders(n_parts: int, most: int, seed: int) -> Ints:
 
 
 def measure(
-    knockouts: Knockouts, ranking: Ranking | None, size: int, shuffles: Ints
+    knockouts: Knockouts,
+    ranking: Ranking | None,
+    size: int,
+    shuffles: Ints,
+    *,
+    has_curves: bool = True,
 ) -> tuple[Faithfulness, Curves]:
     """The measures at `size` parts, and the curves. With no ranking, means over `shuffles`."""
     n_parts = knockouts.parts.size
     head = shuffles[0, :0] if ranking is None else ranking.by_support
     rests = shuffles[:1] if len(head) == n_parts else shuffles
     orders = np.array([np.concatenate([head, rest[~np.isin(rest, head)]]) for rest in rests])
-    steps = _steps(n_parts, size)
+    steps = _steps(n_parts, size) if has_curves else sorted({0, size, n_parts})
     best = orders.argsort(axis=1)[:, None, :] < np.array(steps)[:, None]
     outputs = knockouts.output(np.concatenate([~best, best]).reshape(-1, n_parts))
     deletion, insertion = outputs.reshape(2, len(orders), -1).mean(axis=1).tolist()
 
     at, whole = steps.index(size), deletion[0]
     last = n_parts if ranking is None else ranking.n_supporting
-    area = auc_morf([deletion[min(step, last)] for step in range(min(MORF_STEPS, n_parts) + 1)])
+    first = range(min(MORF_STEPS, n_parts) + 1)
+    area = auc_morf([deletion[min(step, last)] for step in first]) if has_curves else None
     proportion = float(best[:, at][:, knockouts.parts.of_position].mean())
     return (
         Faithfulness(whole - deletion[at], whole - insertion[at], proportion, area),

@@ -10,15 +10,13 @@ from explainers.evaluation.agreement import Agreement, agreement, mean_agreement
 from explainers.evaluation.curves import Curves, measure, random_orders
 from explainers.evaluation.distances import reference_distance, stability
 from explainers.evaluation.faithfulness import Faithfulness
-from explainers.evaluation.knockouts import Knockouts
+from explainers.evaluation.knockouts import EFFORTS, Effort, Knockouts
 from explainers.evaluation.rankings import Ranking
 from explainers.evaluation.summary import Panel
 
 RANDOM = "random"
 
 _USUAL_TOP = 5
-_ORDERS = 20
-_ORDERS_IF_SLOW = 3
 
 
 @dataclass(frozen=True)
@@ -53,14 +51,19 @@ class Results:
     references: Mapping[str, Explanation]
     reruns: Mapping[str, Sequence[Explanation]]
     seed: int = 0
-    is_slow: bool = False
 
 
 def usual_top(n_parts: int) -> int:
     return max(1, min(_USUAL_TOP, n_parts // 2))
 
 
-def score(knockouts: Knockouts, results: Results, size: int | None, top: int | None) -> Scores:
+def score(
+    knockouts: Knockouts,
+    results: Results,
+    size: int | None,
+    top: int | None,
+    effort: Effort = EFFORTS[0],
+) -> Scores:
     """By default, `size` is that of the shortest rule, so that no rule has to be filled up."""
     parts = knockouts.parts
     rankings = {name: parts.ranking(found) for name, found in results.found.items()}
@@ -72,10 +75,9 @@ def score(knockouts: Knockouts, results: Results, size: int | None, top: int | N
     shortest = min(filter(None, rule_sizes.values()), default=usual_top(parts.size))
     size = min(size or shortest, parts.size)
 
-    orders = _ORDERS_IF_SLOW if results.is_slow else _ORDERS
-    shuffles = random_orders(parts.size, orders, results.seed)
+    shuffles = random_orders(parts.size, effort.orders, results.seed)
     measured = {
-        name: measure(knockouts, ranking, size, shuffles)
+        name: measure(knockouts, ranking, size, shuffles, has_curves=effort.has_curves)
         for name, ranking in {**rankings, RANDOM: None}.items()
     }
     faithfulness = {name: each[0] for name, each in measured.items()}

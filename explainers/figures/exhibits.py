@@ -8,9 +8,9 @@ from explainers.core.arrays import Floats, Masks
 from explainers.core.prose import percent
 from explainers.core.results import Explanation
 from explainers.figures import html
-from explainers.figures.blocks import HighlightedText
+from explainers.figures.blocks import HighlightedText, Legend
 from explainers.figures.describe import texts
-from explainers.figures.describe.weights import bars, legend
+from explainers.figures.describe.weights import bars
 from explainers.figures.markup import THEORY_MARK, div, tag, with_marks
 
 
@@ -74,7 +74,7 @@ def weights(
 
 def key(*more: str, has_theory: bool = False) -> str:
     theory = [f"{THEORY_MARK} the limit that theory predicts"] if has_theory else []
-    return html.render(legend("positive", *more, *theory))
+    return html.render(Legend("for “positive”", "against", (*more, *theory)))
 
 
 def chosen_words(text: str, found: Explanation) -> str:

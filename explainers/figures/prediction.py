@@ -12,18 +12,28 @@ def prediction(
     classes: Sequence[object], target: int, now: Predictions, before: Predictions | None
 ) -> str:
     predicted = int(now.predicted[0])
+    if now.present is not None:
+        predicted = target
     headline = div("headline", escape(f"{classes[predicted]} · {_value(now, predicted)}"))
     pieces = [div("label", "Prediction"), headline]
     if now.probabilities is not None:
-        marks = [tag("i", "", style=f"width:{now.probabilities[target, 0]:.1%}")]
+        marks = [tag("i", "", style=f"width:{now.probabilities[predicted, 0]:.1%}")]
         if before is not None and before.probabilities is not None:
-            marks.append(tag("u", "", style=f"left:{before.probabilities[target, 0]:.1%}"))
+            marks.append(tag("u", "", style=f"left:{before.probabilities[predicted, 0]:.1%}"))
         pieces.append(div("meter", *marks))
     if before is not None:
         change = f"{_value(before, target)} → {_value(now, target)}"
         pieces.append(small(f"“{classes[target]}” after your changes: {change}"))
     elif target != predicted:
         pieces.append(small(f"“{classes[target]}” is at {_value(now, target)}"))
+    return div("sl", div("block", *pieces))
+
+
+def predicted_number(quantity: str, now: Predictions, before: Predictions | None) -> str:
+    value = amount(float(now.numbers[0]))
+    pieces = [div("label", "Prediction"), div("headline", escape(f"{quantity} · {value}"))]
+    if before is not None:
+        pieces.append(small(f"After your changes: {amount(float(before.numbers[0]))} → {value}"))
     return div("sl", div("block", *pieces))
 
 

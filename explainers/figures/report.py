@@ -12,7 +12,7 @@ from explainers.figures import html
 from explainers.figures.blocks import HighlightedText, Span
 from explainers.figures.describe import overlays
 from explainers.figures.describe.cards import card
-from explainers.figures.describe.removals import output_text
+from explainers.figures.describe.outputs import output_text
 from explainers.figures.describe.strip import strip
 from explainers.figures.markup import div, scrolling, table, tag, titled
 
@@ -48,7 +48,7 @@ def comparison_html(
     )
     content = (
         _instance(instance, parts, answers),
-        titled("Class explained", headline) if headline else "",
+        titled("Explained", headline) if headline else "",
         div("cards", *cards),
         titled("Side by side", html.render(strip(parts, outcomes))) if answers else "",
     )

@@ -33,17 +33,20 @@ def scatter(
     row: Row,
     columns: tuple[int, int],
     same_class: Masks,
-    label: object,
+    names: tuple[str, str],
     rules: Mapping[str, Rule],
     proved: Rule | None = None,
 ) -> Chart:
-    """Unseen rows in two columns. Each point carries its index, and each rule is an outline."""
+    """Unseen rows in two columns. Each point carries its index, and each rule is an outline.
+
+    `names` are those of the rows that share the prediction, and of the others.
+    """
     chart = new_chart("", "", height=440)
     rows = np.vstack([row.values, row.table.unseen[:_MOST_POINTS]])
     x, y = (Axis(row, j, rows[:, j]) for j in columns)
     x.label(chart.layout.xaxis)
     y.label(chart.layout.yaxis)
-    _add_points(chart, x.places[1:], y.places[1:], same_class[:_MOST_POINTS], safe(f"“{label}”"))
+    _add_points(chart, x.places[1:], y.places[1:], same_class[:_MOST_POINTS], *map(safe, names))
     outlines = [(title, rule, _box_line(n)) for n, (title, rule) in enumerate(rules.items())]
     if proved:
         outlines.append(("Proved box", proved, {"color": THEORY, "width": 2}))
@@ -109,10 +112,12 @@ def curves_chart(
     return chart.update_xaxes(dtick=1).update_yaxes(tickformat=".0%").update_layout(showlegend=True)
 
 
-def _add_points(chart: Chart, x: Floats, y: Floats, same_class: Masks, name: str) -> None:
+def _add_points(
+    chart: Chart, x: Floats, y: Floats, same_class: Masks, name: str, other: str = "Another class"
+) -> None:
     for chosen, title, colour, symbol in (
         (same_class, name, FOR, "circle"),
-        (~same_class, "Another class", AGAINST, "x"),
+        (~same_class, other, AGAINST, "x"),
     ):
         unselected = {"marker": {"opacity": 0.6}}
         chart.add_scatter(

@@ -6,7 +6,7 @@ import numpy as np
 
 from explainers.core.arrays import Bits, Floats, Ints
 from explainers.core.version import __version__
-from explainers.game.output import ClassOutput, Values
+from explainers.game.output import AnyOutput, Values
 from explainers.maskers.base import Masker
 from explainers.models import prediction_cache
 from explainers.models.base import Model
@@ -18,7 +18,7 @@ _WIDTH = len(Values._fields)
 class ValueCache:
     """Values by their samples' keys. A slow model's are also kept on disk."""
 
-    def __init__(self, model: Model, masker: Masker, output: ClassOutput) -> None:
+    def __init__(self, model: Model, masker: Masker, output: AnyOutput) -> None:
         self._output = output
         self._columns: dict[int, int] = {}
         self._table: Floats = np.empty((_WIDTH, 0))
@@ -28,7 +28,14 @@ class ValueCache:
             # With the likeliest classes saved too, explaining one of them costs no model call.
             self._classes = sorted({*output.likeliest(), output.index})
             about = repr(
-                (__version__, model.model_id, masker.name, self._classes, output.is_negated)
+                (
+                    __version__,
+                    model.model_id,
+                    masker.name,
+                    self._classes,
+                    output.is_negated,
+                    output.settings,
+                )
             )
             self._disk_key = hashlib.sha256(about.encode() + masker.digest()).hexdigest()
             start = _WIDTH * self._classes.index(output.index)

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from explainers.core.arrays import Bits, Floats, Ints, Masks
-from explainers.core.errors import BudgetError
+from explainers.core.errors import BudgetError, InputError
 from explainers.core.progress import Progress, silent
 from explainers.game.output import Output, Values
 from explainers.game.problem import Problem
@@ -78,29 +78,28 @@ class Game(Generic[M]):
     def holds_on_reference(self: "Game[TableMasker]", indices: Ints | None = None) -> Masks:
         """Which of these reference rows (by default, all) get the same prediction as the row."""
         rows = self.masker.table.values
-        if indices is None:
-            self._problem.reference_classes(progress=self.report)
         chosen = np.arange(len(rows)) if indices is None else indices
 
-        def classes(some: Ints) -> Floats:
-            found = self._problem.reference_classes(chosen[some], self.report)
-            return np.tile(found * 1.0, (len(Values._fields), 1))
+        def values(some: Ints) -> Floats:
+            return self._problem.on_reference(chosen[some], self.report)
 
-        return self.output.holds(self._of_rows(rows[chosen], classes))
+        return self.output.holds(self._of_rows(rows[chosen], values))
 
     def confirm(self, masks: Masks, masker: Masker, draws: Bits) -> Values:
         """Evaluate known samples again with the real model, bypassing caches and fast paths."""
-        predictions = self._problem.model.predict(masker.render(masks, draws))
+        predictions = self._problem.ask(masker.render(masks, draws))
         return Values(*self._problem.output.values(predictions))
 
     def distributions(self, instances: Any) -> Floats:
         """A row of class probabilities for each of these other instances. See also `charge`."""
         model = self._problem.model
+        if model.task == "regression":
+            raise InputError("This method needs classes, so it does not apply to a regressor.")
         size = _SLOW_BATCH if model.slow else _BATCH
         batches = []
         for start in range(0, len(instances), size):
             self.report(start / len(instances))
-            batches.append(model.predict(instances[start : start + size]))
+            batches.append(self._problem.ask(instances[start : start + size]))
         predictions = Predictions.joined(batches)
         if predictions.probabilities is None:
             return np.eye(len(model.classes))[predictions.predicted]

@@ -19,9 +19,10 @@ _NOT = "not "
 class Values(NamedTuple):
     """The explained output for a batch, with one entry for each input.
 
-    `predicted` is the index of the predicted class. `margin` is the explained class's lead over
-    the best other class, on a scale that does not saturate. A model with only one kind of output
-    has the same numbers under `probability` and `score`.
+    `predicted` is the index of the predicted class, or a regressor's number. `margin` is the
+    explained class's lead over the best other class, on a scale that does not saturate, or how far
+    a number lies within the tolerance. A model with only one kind of output has the same numbers
+    under `probability` and `score`.
     """
 
     predicted: Floats
@@ -35,6 +36,10 @@ class Values(NamedTuple):
 
 class Output(Protocol):
     """All that a method may know about the model's outputs."""
+
+    @property
+    def tolerance(self) -> float | None:
+        """How far a regressor's prediction may move and count as unchanged."""
 
     @property
     def is_predicted(self) -> bool:
@@ -54,11 +59,22 @@ class ClassOutput:
     """The probability or score of one class. `index` and `predicted` are indices of classes."""
 
     is_negated = False
+    tolerance = None
 
-    def __init__(self, model: Model, predictions: Predictions, target: object = None) -> None:
-        """`predictions` are the model's for the instance. The default target is its class."""
-        self._model, self._predictions = model, predictions
-        self.predicted = int(predictions.predicted[0])
+    def __init__(
+        self,
+        model: Model,
+        predictions: Predictions,
+        target: object = None,
+        threshold: float | None = None,
+    ) -> None:
+        """`predictions` are the model's for the instance. The default target is its class.
+
+        With a decision `threshold`, the second class is predicted where its output reaches it.
+        """
+        self._model, self._predictions, self.threshold = model, predictions, threshold
+        self.settings = {} if threshold is None else {"decision_threshold": threshold}
+        self.predicted = int(predictions.at_threshold(threshold).predicted[0])
         index = self.predicted if target is None else model.class_index(target)
         if index is None:
             raise InputError(unknown("class", target, model.classes))
@@ -67,6 +83,25 @@ class ClassOutput:
     @property
     def target(self) -> Label:
         return self.label(self._explained)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        if self.threshold is None:
+            return ()
+        name = self._model.classes[1 if self._predictions.present is None else self.index]
+        return (f"“{name}” is predicted from a {self.scales[0]} of {self.threshold:g} up.",)
+
+    @property
+    def boundary(self) -> float:
+        """The score of the explained class at which a binary logistic model changes its class."""
+        if self.threshold is None:
+            return 0.0
+        cut = self.threshold if self.scales[0] == "score" else float(_logit(self.threshold))
+        return cut if self.index == 1 else -cut
+
+    @property
+    def wins_ties(self) -> bool:
+        return self.index == (0 if self.threshold is None else 1)
 
     @property
     def _explained(self) -> int:
@@ -138,7 +173,19 @@ class ClassOutput:
         else:
             is_target = (predictions.predicted == index) * 1.0
             rows = is_target, is_target, is_target
-        return np.array([predictions.predicted, *rows])
+        table = np.array([predictions.predicted, *rows])
+        if self.threshold is not None:
+            self._decide(table, predictions, index)
+        return table
+
+    def _decide(self, table: Floats, predictions: Predictions, index: int) -> None:
+        """Set the predicted class and the margin by the decision threshold."""
+        assert self.threshold is not None
+        lead = predictions.shown[1] - self.threshold
+        table[0] = lead >= 0
+        if predictions.probabilities is not None:
+            lead = _logit(predictions.probabilities[1]) - _logit(self.threshold)
+        table[3] = lead if index == 1 else -lead
 
 
 class LabelOutput(ClassOutput):
@@ -148,12 +195,19 @@ class LabelOutput(ClassOutput):
     has the label's index, and one without it has `ABSENT`.
     """
 
-    def __init__(self, model: Model, predictions: Predictions, target: object = None) -> None:
+    def __init__(
+        self,
+        model: Model,
+        predictions: Predictions,
+        target: object = None,
+        threshold: float | None = None,
+    ) -> None:
         """The default target is the model's answer for its likeliest label."""
+        predictions = predictions.at_threshold(threshold)
         assert predictions.present is not None
         is_negated = model.class_index(target) is None and str(target).startswith(_NOT)
         super().__init__(
-            model, predictions, str(target).removeprefix(_NOT) if is_negated else target
+            model, predictions, str(target).removeprefix(_NOT) if is_negated else target, threshold
         )
         self.predicted = self.index if predictions.present[self.index, 0] else ABSENT
         self.is_negated = is_negated or (target is None and self.predicted == ABSENT)
@@ -168,11 +222,8 @@ class LabelOutput(ClassOutput):
 
     def values(self, predictions: Predictions, index: int | None = None) -> Floats:
         index = self.index if index is None else index
-        present, probabilities, scores = (
-            predictions.present,
-            predictions.probabilities,
-            predictions.scores,
-        )
+        present = predictions.at_threshold(self.threshold).present
+        probabilities, scores = predictions.probabilities, predictions.scores
         assert present is not None
         pair = Predictions(
             np.where(present[index], index, ABSENT),
@@ -181,13 +232,60 @@ class LabelOutput(ClassOutput):
             else np.array([1 - probabilities[index], probabilities[index]]),
             None if scores is None else both_scores(scores[[index]]),
         )
-        return super().values(pair, 0 if self.is_negated else 1)
+        table = super().values(pair, 0 if self.is_negated else 1)
+        table[0] = pair.predicted
+        return table
 
 
-def output_of(model: Model, predictions: Predictions, target: object = None) -> ClassOutput:
-    """The output that suits the model. `predictions` are its own for the instance."""
-    kind = ClassOutput if predictions.present is None else LabelOutput
-    return kind(model, predictions, target)
+class RegressionOutput:
+    """A predicted number, which counts as unchanged within the tolerance."""
+
+    # `Predictions` holds the number where a binary model has the score of its second class.
+    index = 1
+    is_predicted, is_negated = True, False
+    scales: tuple[Scale, ...] = ("score",)
+    notes: tuple[str, ...] = ()
+    threshold = None
+
+    def __init__(
+        self, model: Model, predictions: Predictions, target: object, tolerance: float
+    ) -> None:
+        if target is not None and target != model.quantity:
+            raise InputError(f"This model is a regressor, so it has no class {target!r}.")
+        self.target: Label = model.quantity
+        self.predicted, self.tolerance = float(predictions.numbers[0]), tolerance
+        self.settings = {"task": "regression", "tolerance": tolerance}
+
+    def note_on_scale(self, asked: object) -> None:
+        return None
+
+    def is_score(self, scale: str) -> bool:
+        return True
+
+    def label(self, predicted: float) -> Label:
+        return float(predicted)
+
+    def holds(self, values: Values) -> Masks:
+        # Two ways to the same number must agree on one that lies right at the tolerance.
+        return np.asarray(np.abs(values.predicted - self.predicted) <= self.tolerance * (1 + 1e-9))
+
+    def flips(self, values: Values) -> Masks:
+        return ~self.holds(values)
+
+    def likeliest(self) -> list[int]:
+        return [self.index]
+
+    def values(self, predictions: Predictions, index: int | None = None) -> Floats:
+        numbers = predictions.numbers
+        margins = 1 - np.abs(numbers - self.predicted) / self.tolerance
+        return np.array([numbers, numbers, numbers, margins])
+
+
+AnyOutput: TypeAlias = ClassOutput | RegressionOutput
+
+
+def _logit(probability: Floats | float) -> Floats:
+    return np.asarray(np.log((np.abs(probability) + 1e-15) / (np.abs(1 - probability) + 1e-15)))
 
 
 def _best_other(table: Floats, row: int) -> Floats:

@@ -1,8 +1,11 @@
 """The prediction that is explained."""
 
+import math
 import time
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -13,10 +16,12 @@ from explainers.core.capabilities import Capability
 from explainers.core.progress import Progress, silent
 from explainers.game import trial
 from explainers.game.cache import ValueCache
-from explainers.game.output import Values, output_of
+from explainers.game.output import AnyOutput, ClassOutput, LabelOutput, RegressionOutput, Values
 from explainers.maskers.base import Masker
 from explainers.maskers.table import TableMasker
+from explainers.models.allowance import Allowance
 from explainers.models.base import Model
+from explainers.models.output_settings import checked_threshold, checked_tolerance, usual_tolerance
 from explainers.models.predictions import Predictions
 from explainers.models.structure.heads import FastPath
 
@@ -24,42 +29,73 @@ M = TypeVar("M", bound=Masker, covariant=True)
 
 _FAST_BATCH_CELLS = 1 << 21
 _SMALL_BATCH_MASKS, _SMALL_BATCH_ROWS = 32, 512
+_SMALL_BATCH_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Budget:
+    """What limits the work on one problem. Under a time limit, it can stop between batches."""
+
+    allowance: Allowance = field(default_factory=Allowance)
+    is_timed: bool = False
+
+    @property
+    def is_capped(self) -> bool:
+        return self.allowance.left < math.inf
 
 
 class Problem(Generic[M]):
     """A model, a masker and an output. All the runs on one problem share its caches."""
-
-    # Set under a time budget, so that the work can stop between batches.
-    small_batches = False
 
     def __init__(
         self,
         model: Model,
         masker: M,
         target: object = None,
-        stored_classes: Callable[[], Ints] | None = None,
+        stored_predictions: Callable[[], Predictions] | None = None,
+        *,
+        tolerance: object = None,
+        decision_threshold: object = None,
+        budget: Budget | None = None,
     ) -> None:
-        """`stored_classes` gives the model's classes for the reference rows from a cache."""
+        """`stored_predictions` gives the model's answers for the reference rows from a cache."""
         self.model, self.masker = model, masker
-        self._reference_classes: Ints | None = None
+        self.budget = budget or Budget(Allowance(parent=model.allowance))
+        self._on_reference: Floats | None = None
         self._fast_paths: dict[Masker, FastPath | None] = {}
         self._caches: dict[Masker, ValueCache] = {}
         self._seconds, self._timed_calls = 0.0, 0
+        is_limited = self.budget.is_capped or self.budget.is_timed
+        is_costly = model.slow or masker.is_costly or is_limited
+        self._stored_predictions = None if is_limited or model.slow else stored_predictions
         model.check_structure(masker)
         # Preparing a table's fast path costs more than predicting one row.
         fast_path = self._fast_path(masker) if self.supports(Capability.MASKS) else None
         original = masker.original
-        self.predictions = fast_path(original) if fast_path else self._ask(masker.render(original))
-        self.output = output_of(model, self.predictions, target)
-        self.original = Values(*self.output.values(self.predictions))
-        # The cache holds one class for each row, which says nothing of a single label.
-        self._stored_classes = stored_classes if self.predictions.present is None else None
+        own = fast_path(original) if fast_path else self.ask(masker.render(original))
+        threshold = checked_threshold(model, own, decision_threshold)
+        within = checked_tolerance(model, tolerance)
+        self.output: AnyOutput
+        if model.task == "regression":
+            typical = partial(trial.typical_inputs, masker, is_costly=is_costly)
+            within = within or usual_tolerance(self.ask(typical()).numbers)
+            self.output = RegressionOutput(model, own, target, within)
+        else:
+            kind = ClassOutput if own.present is None else LabelOutput
+            self.output = kind(model, own, target, threshold)
+        self.predictions = own.at_threshold(threshold)
+        self.original = Values(*self.output.values(own))
         self.is_random = model.needs_trial and trial.is_random(
-            model, masker, self.predictions, self._ask
+            model, masker, own, self.ask, is_costly
         )
-        self.notes = masker.notes + model.notes_on(masker.instance)
+        self.notes = masker.notes + model.notes_on(masker.instance) + self.output.notes
         if self.is_random:
             self.notes += (trial.RANDOM_NOTE,)
+
+    @property
+    def settings(self) -> dict[str, object]:
+        """The masker's and the output's. All methods share them, and every result records them."""
+        return {**self.masker.settings, **self.output.settings}
 
     def supports(self, capability: Capability) -> bool:
         return capability in self.masker.capabilities
@@ -91,52 +127,73 @@ class Problem(Generic[M]):
         if fast_path := self._fast_path(masker):
             size = max(64, _FAST_BATCH_CELLS // masker.size)
             return self._in_batches(fast_path, masks, size, progress)
-        cache, size = self.cache(masker), masker.batch_size
-        if self.model.slow or self.small_batches:
-            size = min(size, _SMALL_BATCH_MASKS)
+        cache = self.cache(masker)
         missing = cache.missing(keys)
-        for start in range(0, len(missing), size):
-            progress(start / len(missing))
-            batch = missing[start : start + size]
+        self.budget.allowance.require(len(missing))
+        for some in self._batches(masker, len(missing), progress):
+            batch = missing[some]
             inputs = masker.render(
                 masks.take(batch, axis=0), None if draws is None else draws[batch]
             )
-            cache.add(keys[batch], self._ask(inputs))
+            cache.add(keys[batch], self.ask(inputs))
         return cache.get(keys)
 
     def evaluate_rows(self, rows: Floats, progress: Progress = silent) -> Floats:
         """The values of encoded rows. They are not cached, because methods seldom share any."""
         masker = self.masker
-        predict = self._fast_path(masker) or (lambda some: self._ask(masker.render(some)))
-        size = _SMALL_BATCH_ROWS if self.small_batches else masker.batch_size
-        return self._in_batches(predict, rows, size, progress)
+        self.budget.allowance.require(len(rows))
+        # A table's fast path still calls the user's last step, which a cap must count.
+        fast_path = None if self.budget.is_capped else self._fast_path(masker)
+        predict = fast_path or (lambda some: self.ask(masker.render(some)))
+        batches = self._batches(masker, len(rows), progress)
+        return np.concatenate([self.output.values(predict(rows[some])) for some in batches], axis=1)
 
-    def reference_classes(
+    def holds_on_reference(
         self: "Problem[TableMasker]", indices: Ints | None = None, progress: Progress = silent
-    ) -> Ints:
-        """The model's classes for these reference rows, or for all of them."""
-        if self._reference_classes is None and self._stored_classes:
-            self._reference_classes = self._stored_classes()
-        if self._reference_classes is not None:
-            return self._reference_classes if indices is None else self._reference_classes[indices]
+    ) -> Masks:
+        """Which of these reference rows (by default, all) get the same prediction as the row."""
+        return self.output.holds(Values(*self.on_reference(indices, progress)))
+
+    def on_reference(
+        self: "Problem[TableMasker]", indices: Ints | None = None, progress: Progress = silent
+    ) -> Floats:
+        """The values of these reference rows, or of all of them."""
         rows = self.masker.table.values
-        values = self.evaluate_rows(rows if indices is None else rows[indices], progress)
-        classes = Values(*values).predicted.astype(np.intp)
-        if indices is None:
-            self._reference_classes = classes
-        return classes
+        if self._on_reference is None:
+            self._on_reference = np.full((len(Values._fields), len(rows)), np.nan)
+            if self._stored_predictions:
+                self._on_reference = self.output.values(self._stored_predictions())
+        known, indices = self._on_reference, np.arange(len(rows)) if indices is None else indices
+        if len(new := indices[np.isnan(known[0, indices])]):
+            known[:, new] = self.evaluate_rows(rows[new], progress)
+        return known[:, indices]
 
     def cache(self, masker: Masker) -> ValueCache:
         if masker not in self._caches:
             self._caches[masker] = ValueCache(self.model, masker, self.output)
         return self._caches[masker]
 
-    def _ask(self, batch: Any) -> Predictions:
+    def ask(self, batch: Any, *, again: bool = False) -> Predictions:
+        """The real model's answer. Every call to it goes through here, so that a cap holds."""
         start = time.perf_counter()
-        predictions = self.model.predict(batch)
+        predictions = self.model.predict_within(batch, self.budget.allowance, again=again)
         self._seconds += time.perf_counter() - start
         self._timed_calls += len(batch)
         return predictions
+
+    def _batches(self, masker: Masker, n: int, progress: Progress) -> Iterator[slice]:
+        start = 0
+        while start < n:
+            progress(start / n)
+            size = masker.batch_size
+            if self.model.slow or self.budget.is_timed:
+                has_rows = Capability.ROWS in masker.capabilities
+                size = min(size, _SMALL_BATCH_ROWS if has_rows else _SMALL_BATCH_MASKS)
+            if self.budget.is_timed and self.seconds_per_call:
+                size = min(size, math.ceil(_SMALL_BATCH_SECONDS / self.seconds_per_call))
+            size = self.model.batch_size or size
+            yield slice(start, start + size)
+            start += size
 
     def _fast_path(self, masker: Masker) -> FastPath | None:
         if masker not in self._fast_paths:

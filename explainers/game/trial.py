@@ -23,6 +23,7 @@ RANDOM_NOTE = (
 NO_THEORY_IF_RANDOM = "No theory covers this model, because it does not repeat its answers."
 
 _INPUTS, _COSTLY_INPUTS = 16, 4
+_TYPICAL, _COSTLY_TYPICAL = 256, 12
 # A network's outputs differ in their last digits with the size and padding of the batch.
 _ROUNDING = 1e-4
 # A class's output is called reversed if this share of pairs is out of order, of so many or more.
@@ -30,24 +31,36 @@ _REVERSED_SHARE, _FEWEST_PAIRS = 0.9, 12
 
 
 def is_random(
-    model: Model, masker: Masker, own: Predictions, predict: Callable[[Any], Predictions]
+    model: Model,
+    masker: Masker,
+    own: Predictions,
+    predict: Callable[..., Predictions],
+    is_costly: bool,
 ) -> bool:
     """Score a few inputs twice, and raise if the scores contradict the labels.
 
     `own` is the prediction for the instance. The second batch is in reverse order, which also
     exposes a model whose answer depends on an input's place in the batch.
     """
-    n = _COSTLY_INPUTS if model.slow or masker.is_costly else _INPUTS
-    samples = _samples(masker, n)
+    n = _COSTLY_INPUTS if is_costly else _INPUTS
+    samples = _samples(masker, n, n // 4)
     first = predict(masker.render(samples))
-    second = _answers(predict(masker.render(samples[::-1])))[:, ::-1]
+    second = _answers(predict(masker.render(samples[::-1]), again=True))[:, ::-1]
     is_instance = (samples == masker.original).all(axis=1)
     answers = _answers(first)
     if _differ(answers, second) or _differ(answers[:, is_instance], _answers(own)):
         return True
-    if first.present is None:
+    if first.present is None and model.task == "classification":
         _check_order(model, first)
     return False
+
+
+def typical_inputs(masker: Masker, *, is_costly: bool) -> Any:
+    """A batch that shows how far the model's predictions spread: from the data if there is any."""
+    n = _COSTLY_TYPICAL if is_costly else _TYPICAL
+    if masker.corpus and len(texts := masker.corpus.texts) >= _COSTLY_TYPICAL:
+        return list(texts[:: -(-len(texts) // n)])
+    return masker.render(_samples(masker, n if masker.kind == "table" else min(n, 64), 0))
 
 
 def _check_order(model: Model, found: Predictions) -> None:
@@ -71,8 +84,8 @@ def without_guarantees(finding: Finding) -> Finding:
     return dataclasses.replace(finding, kind="estimated", rule=rule)
 
 
-def _samples(masker: Masker, n: int) -> NDArray[Any]:
-    """A quarter are the instance itself, as a model may be random only on inputs like it."""
+def _samples(masker: Masker, n: int, n_instance: int) -> NDArray[Any]:
+    """The first are the instance itself, as a model may be random only on inputs like it."""
     if isinstance(masker, TableMasker):
         rows = masker.table.values
         samples: NDArray[Any] = rows[np.linspace(0, len(rows) - 1, n).astype(int)]
@@ -80,7 +93,7 @@ def _samples(masker: Masker, n: int) -> NDArray[Any]:
         samples = bernoulli_masks(0, "trial", n, masker.size).copy()
         # An empty text may be outside what the model accepts.
         samples[~samples.any(axis=1)] = True
-    samples[: n // 4] = masker.original
+    samples[:n_instance] = masker.original
     return samples
 
 

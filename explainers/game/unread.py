@@ -14,25 +14,33 @@ from explainers.maskers.table import Row, TableMasker
 _ROWS_BY_STAGE = (32, 2000)
 _TRACED_ROWS = 8
 _MOST_CALLS = 40_000
+FEWEST_CALLS = 1000
 
 
-def row_as_read(game: Game[TableMasker]) -> Row:
-    """The row, in a table where the ignored columns are constant, so that no rule gains by them."""
-    return game.masker.row.ignoring(unread_columns(game))
+def searched_rows(game: Game[TableMasker], most: int) -> tuple[Row, Masks]:
+    """The row among at most so many reference rows, and which of them share its prediction.
+
+    The columns that the model ignores are made constant, so that no rule gains by them.
+    """
+    row = game.masker.row.ignoring(unread_columns(game, most))
+    table, indices = row.table.sample(most)
+    return row.among(table), game.holds_on_reference(indices)
 
 
-def unread_columns(game: Game[TableMasker]) -> list[int]:
+def unread_columns(game: Game[TableMasker], most_calls: int) -> list[int]:
     """The columns whose values can be swapped between rows without any change in the output.
 
     All remaining columns are swapped at once. Where that changes an output, they are swapped
     again one by one, which shows at least one that the model reads. If this takes too many calls,
     every column counts as read.
     """
+    if most_calls < FEWEST_CALLS:
+        return []
     row, calls = game.masker.row, 0
     pool = row.table.search
     remaining = np.flatnonzero((pool != row.values).any(axis=0))
     for n in _ROWS_BY_STAGE:
-        rows, donors = _pairs(row, n)
+        rows, donors = _pairs(row, min(n, most_calls // 4))
         before = _outputs(game, rows)
         while len(remaining):
             swapped = rows.copy()
@@ -42,7 +50,7 @@ def unread_columns(game: Game[TableMasker]) -> list[int]:
                 break
             calls += len(rows) + len(changed) * len(remaining)
             read = _trace(game, rows[changed], donors[changed], remaining)
-            if calls > _MOST_CALLS or not read.any():
+            if calls > min(_MOST_CALLS, 2 * most_calls) or not read.any():
                 return []
             remaining = remaining[~read]
         if not len(remaining):

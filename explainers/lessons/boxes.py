@@ -44,7 +44,7 @@ def seedling_problem() -> Problem[TableMasker]:
     highest = [high for _, high in RANGES.values()]
     rows = pd.DataFrame((uniforms(0, "seedlings", _ROWS, 2) * highest).round(1), columns=[*RANGES])
     made = make_problem(_model, SEEDLING, rows)
-    made.reference_classes()
+    made.on_reference()
     return made
 
 
@@ -52,9 +52,7 @@ def seedling_problem() -> Problem[TableMasker]:
 def same_class() -> Masks:
     """Which of the unseen rows the model puts in the seedling's class."""
     problem = seedling_problem()
-    return np.asarray(
-        problem.reference_classes()[problem.masker.row.table.n_search :] == problem.output.predicted
-    )
+    return np.asarray(problem.holds_on_reference()[problem.masker.row.table.n_search :])
 
 
 @once

@@ -4,7 +4,7 @@ import base64
 import io
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 Pixels: TypeAlias = NDArray[np.uint8]
 Size: TypeAlias = tuple[int, int]
+# A model's own way from an upright RGB image to the pixels that it is given.
+Resize: TypeAlias = Callable[["Image"], Pixels]
 
 # Pillow opens many more, and hands some of them to other programs.
 FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF")
@@ -47,19 +49,25 @@ def is_image(instance: object) -> bool:
     return isinstance(instance, bytes | os.PathLike) or hasattr(instance, "getbands")
 
 
-def prepare(source: Any, size: Size | None = None) -> ImageArray:
+def prepare(source: Any, size: Size | None = None, resize: Resize | None = None) -> ImageArray:
     """The instance as the model will see it. `size` is the width and height that it requires.
 
-    An array keeps its type and its channels, unless a size is asked for.
+    An array keeps its type, its channels and its size, unless another size is asked for.
     """
     if isinstance(source, np.ndarray):
         image = _of_array(source)
         if size is None:
-            return _shrunk(image)
+            _check_size(source.shape[1], source.shape[0], limits.MAX_ARRAY_PIXELS)
+            return image
+        if source.shape[1::-1] == size:
+            return ImageArray(image.shown())
         source = _to_pil(image.shown())
     pil_image = _upright(source, max(size or (0, 0)))
     if size is None:
         return ImageArray(np.array(_within_limit(pil_image)))
+    if resize:
+        note = f"This is the image after the model's own resizing, at {size[0]} × {size[1]} pixels."
+        return ImageArray(resize(pil_image), notes=(note,))
     fitted = ImageArray(np.array(_fitted(pil_image, size)))
     shapes = sorted([pil_image.width / pil_image.height, size[0] / size[1]])
     if shapes[1] < 1.02 * shapes[0]:
@@ -73,14 +81,14 @@ def read_image(source: Any) -> Pixels:
     return prepare(source).shown()
 
 
-def rgb_batch(images: Iterable[Any], size: Size) -> Pixels:
+def rgb_batch(images: Iterable[Any], size: Size, resize: Resize | None = None) -> Pixels:
     """Images of any kind as one array of RGB bytes, each fitted to the width and height."""
     shape = (size[1], size[0], 3)
     return np.stack(
         [
             each
             if isinstance(each, np.ndarray) and (each.shape, each.dtype) == (shape, np.uint8)
-            else prepare(each, size).values
+            else prepare(each, size, resize).values
             for each in images
         ]
     )
@@ -126,11 +134,9 @@ def _checked(pil_image: "Image") -> "Image":
     return pil_image
 
 
-def _check_size(width: int, height: int) -> None:
-    if not 0 < width * height <= limits.MAX_PIXELS:
-        raise InputError(
-            f"The image is {width:,} × {height:,}; it may have 1 to {limits.MAX_PIXELS:,} pixels."
-        )
+def _check_size(width: int, height: int, most: int = limits.MAX_PIXELS) -> None:
+    if not 0 < width * height <= most:
+        raise InputError(f"The image is {width:,} × {height:,}; it may have 1 to {most:,} pixels.")
 
 
 def _flattened(pil_image: "Image") -> "Image":
@@ -172,17 +178,6 @@ def _rgb(values: NDArray[Any], black: float, white: float) -> Pixels:
         unit = 1 - unit[..., 3:] * (1 - unit[..., :3])
     pixels = np.rint(255 * unit.clip(0, 1)).astype(np.uint8)
     return np.ascontiguousarray(np.broadcast_to(pixels, (*pixels.shape[:2], 3)))
-
-
-def _shrunk(image: ImageArray) -> ImageArray:
-    values = image.values
-    if max(values.shape[:2]) <= limits.MAX_IMAGE_SIDE:
-        return image
-    planes = np.moveaxis(np.atleast_3d(values), 2, 0)
-    small = np.dstack([np.asarray(_within_limit(_to_pil(p.astype("f4")))) for p in planes])
-    small = small.clip(image.black, image.white).reshape(small.shape[:2] + values.shape[2:])
-    note = f"The array was scaled down to the shape {small.shape}."
-    return ImageArray(like(values, small), image.black, image.white, (note,))
 
 
 def like(values: NDArray[Any], numbers: NDArray[Any]) -> NDArray[Any]:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from explainers.core import limits
 from explainers.core.arrays import Bits, Ints, Masks
 from explainers.core.capabilities import Capability
+from explainers.core.conditions import written
 from explainers.core.errors import SettingsError, unknown
 from explainers.core.results import Part
 from explainers.core.settings import Setting
@@ -24,7 +25,7 @@ ALGORITHMS = {
     "felzenszwalb": "Felzenszwalb",
     "grid": "Grid",
 }
-FILLS = {"grey": "Grey", "mean": "Mean colour", "blur": "Blur"}
+FILLS = {"grey": "Grey", "black": "Black", "mean": "Mean colour", "blur": "Blur"}
 COUNT = Setting(
     24,
     "Superpixels",
@@ -38,6 +39,7 @@ GIVEN = "given"
 
 _SMALL_IMAGE, _SMALL_COUNT = 128, 12
 _WORKING_SIDE = 256
+_BATCH_IMAGES, _BATCH_CELLS = 32, 1 << 26
 _BLUR_SHARE = 0.06
 # Added to every squared difference of colour, so that a plain background is not one superpixel.
 _EVEN_SIZES = 30**2
@@ -69,25 +71,27 @@ class Cut:
 
 
 class ImageMasker(Masker):
-    """`labels` gives each pixel's superpixel, numbered from 0 in reading order."""
+    """`labels` gives each pixel's superpixel, numbered from 0 in reading order.
+
+    `fill` is one of `FILLS`, or a value in the image's own scale: one number, or one per colour.
+    """
 
     kind, unit, noun = "image", "superpixel", "image"
     capabilities = frozenset({Capability.MASKS})
     is_costly = True
-    batch_size = 32
 
     def __init__(self, image: ImageArray, segments: object = None, fill: object = None) -> None:
-        fill = "grey" if fill is None else fill
-        if not isinstance(fill, str) or fill not in FILLS:
-            raise SettingsError(unknown("fill", fill, FILLS))
-        self.image, self.fill = image, fill
+        self.image, self.fill = image, _checked_fill("grey" if fill is None else fill, image)
+        self.batch_size = int(np.clip(_BATCH_CELLS // image.values.size, 1, _BATCH_IMAGES))
         is_map = isinstance(segments, np.ndarray | list | tuple)
         self.cut = None if is_map else Cut.parse(segments, image)
         self.labels = segment(image.shown(), self.cut) if self.cut else _given(segments, image)
         self.size = int(self.labels.max()) + 1
-        self.name = fill
-        self.settings = {"segments": str(self.cut or GIVEN), "fill": fill}
-        self.segments = tuple(map(tuple, self.labels.tolist()))
+        self.name = self.fill
+        self.settings = {"segments": str(self.cut or GIVEN), "fill": self.fill}
+        # A result holds a smaller copy of a large image. A user's own label map is kept whole.
+        self._step = -(-max(self.labels.shape) // limits.MAX_IMAGE_SIDE) if self.cut else 1
+        self.segments = tuple(map(tuple, self.labels[:: self._step, :: self._step].tolist()))
         self.notes = image.notes
         if self.size == 1:
             self.notes += ("The whole image is one superpixel, so no part can stand out.",)
@@ -114,7 +118,7 @@ class ImageMasker(Masker):
         return batch
 
     def stored(self, rendered: Any) -> str:
-        return data_uri(self.image.shown(rendered))
+        return data_uri(self.image.shown(rendered[:: self._step, :: self._step]))
 
     @cached_property
     def backdrop(self) -> NDArray[Any]:
@@ -124,6 +128,10 @@ class ImageMasker(Masker):
         colours = backdrop[..., :3]
         if self.fill == "grey":
             colours[...] = (image.black + image.white) / 2
+        elif self.fill == "black":
+            colours[...] = image.black
+        elif self.fill not in FILLS:
+            colours[...] = [float(number) for number in self.fill.split(",")]
         elif self.fill == "mean":
             for number in range(self.size):
                 colours[self.labels == number] = colours[self.labels == number].mean(axis=0)
@@ -140,6 +148,24 @@ class ImageMasker(Masker):
         starts = np.flatnonzero(np.diff(flat, prepend=-1))
         channels = self.image.values.size // flat.size
         return flat[starts], channels * np.diff(starts, append=len(flat))
+
+
+def _checked_fill(fill: object, image: ImageArray) -> str:
+    """The fill's name, or its numbers joined by commas."""
+    if isinstance(fill, str) and fill in FILLS:
+        return fill
+    try:
+        given: Any = fill.split(",") if isinstance(fill, str) else fill
+        numbers = np.atleast_1d(np.array(given, dtype=float))
+    except (TypeError, ValueError):
+        raise SettingsError(f"{unknown('fill', fill, FILLS)} Or give its value.") from None
+    values = np.atleast_3d(image.values)
+    n_colours, kind = min(values.shape[2], 3), values.dtype.kind
+    if numbers.shape not in ((1,), (n_colours,)) or not np.isfinite(numbers).all():
+        raise SettingsError(f"A fill is one number, or one for each colour ({n_colours} here).")
+    if kind in "iu" and not (like(values, numbers) == numbers).all():
+        raise SettingsError(f"The image holds {values.dtype}, which cannot hold the fill {fill}.")
+    return ",".join(map(written, numbers.tolist()))
 
 
 def segment(pixels: Pixels, cut: Cut) -> Ints:

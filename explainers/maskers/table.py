@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from explainers.core import limits
+from explainers.core import limits, one_hot
 from explainers.core.arrays import Bits, Floats, Ints
 from explainers.core.capabilities import Capability
 from explainers.core.errors import InputError, SettingsError
@@ -29,7 +29,10 @@ _UNSEEN_SHARE = 1 / 3
 
 
 class Table:
-    """The reference rows. The first `n_search` are for searches, and the rest stay unseen."""
+    """The reference rows. The first `n_search` are for searches, and the rest stay unseen.
+
+    Each of the `groups` of one-hot columns is one of the `columns`. `keys` are the frame's own.
+    """
 
     def __init__(self, frame: "pd.DataFrame", n_search: int | None = None) -> None:
         """Without `n_search`, the rows are shuffled in a fixed way and a third is set aside."""
@@ -41,6 +44,8 @@ class Table:
         names = frame.columns.map(str)
         if names.has_duplicates:
             raise InputError(f"The data has two columns named {names[names.duplicated()][0]!r}.")
+        self.keys, self.groups = list(frame.columns), one_hot.find_groups(frame)
+        frame = one_hot.collapsed(frame, self.groups)
         columns, codes = zip(*(encode(key, frame[key]) for key in frame.columns), strict=True)
         self.columns: tuple[Column, ...] = columns
         self.values: Floats = np.column_stack(codes)
@@ -66,14 +71,24 @@ class Table:
 
     def with_constants(self, columns: Sequence[int], codes: Floats) -> "Table":
         """A copy in which each of these columns holds one value."""
+        values = self.values.copy()
+        values[:, columns] = codes
+        return self._with(values, self.n_search)
+
+    def sample(self, n: int) -> tuple["Table", Ints]:
+        """At most `n` rows, of which a third are unseen, and their indices here."""
+        if n >= len(self.values):
+            return self, np.arange(len(self.values))
+        n_unseen = min(len(self.unseen), math.ceil(_UNSEEN_SHARE * n))
+        n_search = min(self.n_search, n - n_unseen)
+        indices = np.r_[:n_search, self.n_search : self.n_search + n_unseen]
+        return self._with(self.values[indices], n_search), indices
+
+    def _with(self, values: Floats, n_search: int) -> "Table":
         table = object.__new__(Table)
-        table.columns, table.n_search, table.values = (
-            self.columns,
-            self.n_search,
-            self.values.copy(),
-        )
-        table.values[:, columns] = codes
-        table.search, table.unseen = table.values[: self.n_search], table.values[self.n_search :]
+        table.columns, table.keys, table.groups = self.columns, self.keys, self.groups
+        table.values, table.n_search = values, n_search
+        table.search, table.unseen = values[:n_search], values[n_search:]
         return table
 
     def present(self, column: int) -> Floats:
@@ -90,7 +105,7 @@ class Row:
 
     def __init__(self, table: Table, cells: "pd.Series[Any]") -> None:
         self.table = table
-        by_name = {str(key): cell for key, cell in cells.items()}
+        by_name = one_hot.collapsed_cells({str(k): cell for k, cell in cells.items()}, table.groups)
         if lacking := [column.name for column in table.columns if column.name not in by_name]:
             raise InputError(f"The row lacks the data's column(s) {', '.join(lacking)}.")
         if extra := sorted(by_name.keys() - {column.name for column in table.columns}):
@@ -117,6 +132,12 @@ class Row:
         row.table = self.table.with_constants(columns, self.values[list(columns)])
         return row
 
+    def among(self, table: Table) -> "Row":
+        """This row, with a sample of its table as the reference rows."""
+        row = copy.copy(self)
+        row.table = table
+        return row
+
     def has_range(self, column: int) -> bool:
         """Whether conditions on the column are ranges, rather than "equals the row's value"."""
         return self.columns[column].kind != "category" and self.values[column] != MISSING
@@ -139,7 +160,10 @@ class Row:
             for c in self.columns
             if c.dtype == object
         }
-        return pd.DataFrame(decoded | objects, copy=False)
+        if not self.table.groups:
+            return pd.DataFrame(decoded | objects, copy=False)
+        every = one_hot.expanded(decoded | objects, self.table.groups)
+        return pd.DataFrame({key: every[key] for key in self.table.keys}, copy=False)
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -167,7 +191,9 @@ class TableMasker(Masker):
     def __init__(self, row: Row) -> None:
         self.row, self.table, self.size = row, row.table, row.size
         if unread := [row.columns[j].name for j in row.unread]:
-            self.notes = (f"The model does not read {quoted(unread)}.",)
+            self.notes += (f"The model does not read {quoted(unread)}.",)
+        if names := [group.name for group in row.table.groups]:
+            self.notes += (f"The one-hot columns of {quoted(names)} count as one column each.",)
 
     @property
     def parts(self) -> tuple[Part, ...]:

@@ -1,13 +1,17 @@
 """What the rest of the library needs from any model."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, Self
 
-from explainers.core.results import Label
+from explainers.core.errors import SettingsError, unknown
+from explainers.core.results import Label, Task
 from explainers.maskers.base import Masker
+from explainers.maskers.image import Resize
 from explainers.maskers.text import RARE_MASK, TextMasker
+from explainers.models.allowance import Allowance
 from explainers.models.predictions import Predictions
 from explainers.models.structure.bag_of_words import BagOfWords
 from explainers.models.structure.heads import FastPath
@@ -21,7 +25,10 @@ def distinct_names(labels: Sequence[str]) -> list[Label]:
 
 
 class Model(ABC):
+    # A regressor has no classes. `quantity` names what it predicts.
     classes: Sequence[Label]
+    task: Task = "classification"
+    quantity = "prediction"
 
     # The model's structure if we can read it. If not, the reason, worded to follow "because".
     structure: BagOfWords | None = None
@@ -38,10 +45,45 @@ class Model(ABC):
 
     # The width and height that a model of images requires.
     image_size: tuple[int, int] | None = None
+    resize: Resize | None = None
+
+    # Turns a batch into the form in which the user gave the instance, such as a polars frame.
+    convert: Callable[[Any], Any] | None = None
+
+    # A remote model's own cap on calls, and how many inputs keep all its connections busy.
+    allowance: Allowance | None = None
+    batch_size: int | None = None
 
     @abstractmethod
     def predict(self, batch: Any) -> Predictions:
         """The model's own answer, without a fast path, for texts, a DataFrame or images."""
+
+    def predict_within(
+        self, batch: Any, allowance: Allowance, *, again: bool = False
+    ) -> Predictions:
+        """`predict`, paid from the allowance. With `again`, no earlier answer is reused."""
+        allowance.spend(len(batch))
+        return self.predict(batch)
+
+    def taking(self, convert: Callable[[Any], Any] | None) -> Self:
+        if convert is None:
+            return self
+        model = copy.copy(self)
+        model.convert = convert
+        return model
+
+    def for_task(self, task: object) -> "Model":
+        """The model with its outputs read for this task. None leaves that to the model."""
+        if task is None or task == self.task:
+            return self
+        if task not in ("classification", "regression"):
+            raise SettingsError(unknown("task", task, ("classification", "regression")))
+        if task == "classification":
+            raise SettingsError("This model is a regressor, so its task cannot be classification.")
+        return self.as_regressor()
+
+    def as_regressor(self) -> "Model":
+        raise SettingsError("This model is a classifier, so its task cannot be regression.")
 
     def fast_path(self, masker: Masker) -> FastPath | None:
         """A faster way from the masker's samples to the same predictions, if there is one."""

@@ -5,9 +5,11 @@ import shutil
 import sqlite3
 import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 from explainers.core import paths
+from explainers.core.errors import SettingsError
 
 T = TypeVar("T")
 
@@ -29,6 +31,16 @@ def with_cache(name: str, max_bytes: int, action: Callable[[Any], T]) -> T | Non
     except sqlite3.DatabaseError:
         shutil.rmtree(folder, ignore_errors=True)
         return None
+
+
+def open_folder(folder: Path) -> Any:
+    """A cache in a user's own folder. It holds answers that were paid for, so it drops none."""
+    import diskcache
+
+    try:
+        return diskcache.Cache(folder, disk=_plain_disk(), eviction_policy="none")
+    except (OSError, sqlite3.Error) as error:
+        raise SettingsError(f"The folder {folder} cannot be used as a cache: {error}") from error
 
 
 @functools.cache

@@ -12,7 +12,7 @@ from explainers.core.errors import DownloadError
 from explainers.core.progress import Progress, silent
 
 # Patterns for the files of a repository's top folder. No code is ever fetched.
-CONFIGURATION = ["*.json", "*.txt", "*.model"]
+CONFIGURATION = ["*.json", "*.txt", "*.model", "*.codes", "*.spm"]
 SAFE_WEIGHTS = "model*.safetensors"
 _PICKLED_WEIGHTS = "pytorch_model*.bin"
 
@@ -42,12 +42,30 @@ def snapshot(repository: str, progress: Progress = silent, *, allow_pickle: bool
         call = partial(snapshot_download, allow_patterns=list(patterns), ignore_patterns="*/*")
         return _download(repository, call, progress)
 
-    folder = download(*CONFIGURATION, SAFE_WEIGHTS)
+    try:
+        folder = download(*CONFIGURATION, SAFE_WEIGHTS)
+    except DownloadError:
+        # Offline, the client refuses a cached model that lacks any file, even an optional one.
+        if not (cached := cached_folder(repository)):
+            raise
+        if any(cached.glob(SAFE_WEIGHTS)) or (allow_pickle and any(cached.glob(_PICKLED_WEIGHTS))):
+            return cached
+        raise
     return (
         download(_PICKLED_WEIGHTS)
         if allow_pickle and not any(folder.glob(SAFE_WEIGHTS))
         else folder
     )
+
+
+def cached_folder(repository: str) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    try:
+        config = try_to_load_from_cache(repository, "config.json")
+    except ValueError:
+        return None
+    return Path(config).parent if isinstance(config, str) else None
 
 
 def _download(repository: str, call: Callable[..., Any], progress: Progress) -> Path:
@@ -77,7 +95,25 @@ def _download(repository: str, call: Callable[..., Any], progress: Progress) -> 
         return Path(download.result())
     # Each version of the hub's client raises different errors from its HTTP library.
     except Exception as error:
-        raise DownloadError(
-            f"{repository} could not be downloaded from Hugging Face "
-            f"({type(error).__name__}). Check the name and the connection."
-        ) from error
+        raise download_error(repository, error) from error
+
+
+def download_error(repository: str, error: BaseException) -> DownloadError:
+    """The client may raise one error because of another, which then holds the server's answer."""
+    from huggingface_hub.errors import GatedRepoError
+
+    causes = [each for each in (error, error.__cause__) if each]
+    if any(isinstance(each, GatedRepoError) for each in causes):
+        return DownloadError(
+            f"{repository} is gated. Accept its terms on its Hugging Face page, and then log in "
+            "with `hf auth login` or set HF_TOKEN."
+        )
+    if any(getattr(getattr(each, "response", None), "status_code", 0) == 429 for each in causes):
+        return DownloadError(
+            f"Hugging Face is limiting requests from here, so {repository} could not be "
+            "downloaded. Try again in some minutes, or set HF_TOKEN for a higher limit."
+        )
+    return DownloadError(
+        f"{repository} could not be downloaded from Hugging Face ({type(error).__name__}). "
+        "Check the name and the connection."
+    )

@@ -17,7 +17,8 @@ class Predictions:
     """`probabilities` and `scores` have a row for each class and a column for each input.
 
     A model that only names classes has neither. For a multi-label model, `present` says in the
-    same layout which labels each input has, and `predicted` is the likeliest of them.
+    same layout which labels each input has, and `predicted` is the likeliest of them. A regressor's
+    `numbers` are held as a binary model's score is, so that fast paths and theory serve both.
     """
 
     predicted: Ints
@@ -41,6 +42,31 @@ class Predictions:
         if probabilities is None and scores is None:
             probabilities = present * 1.0
         return replace(Predictions.of(probabilities, scores), present=present)
+
+    @staticmethod
+    def of_numbers(numbers: Floats) -> "Predictions":
+        """A regressor's predictions."""
+        return Predictions.of(scores=both_scores(numbers[None]))
+
+    @property
+    def numbers(self) -> Floats:
+        assert self.scores is not None
+        return np.asarray(self.scores[1])
+
+    @property
+    def shown(self) -> Floats:
+        """The probabilities, or the scores if there are only those."""
+        table = self.scores if self.probabilities is None else self.probabilities
+        assert table is not None
+        return table
+
+    def at_threshold(self, threshold: float | None) -> "Predictions":
+        """With the second class, or each label, predicted where its output reaches `threshold`."""
+        if threshold is None:
+            return self
+        if self.present is not None:
+            return replace(self, present=self.shown >= threshold)
+        return replace(self, predicted=(self.shown[1] >= threshold).astype(np.intp))
 
     def take(self, inputs: Ints) -> "Predictions":
         arrays: list[Any] = [

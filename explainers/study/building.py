@@ -84,6 +84,8 @@ class _Pool:
     """The test instances that are still unused, by cell and in a seeded order."""
 
     def __init__(self, recipe: Recipe, model: TrainedModel) -> None:
+        if not model.classes:
+            raise StudyError("A study asks people about classes, and this model predicts a number.")
         self.recipe, self.model = recipe, model
         self.replaced: Counter[str] = Counter()
         self.cells: dict[Cell, list[int]] = {}

@@ -93,7 +93,11 @@ def expected(request: Request[Masker], settings: Settings, options: Options) -> 
     problem = request.problem
     drops = _drops(request, settings, options)
     goal = DropGoal(
-        settings.baseline, settings.epsilon, problem.prediction(settings.scale), drops.mean
+        settings.baseline,
+        settings.epsilon,
+        problem.prediction(settings.scale),
+        drops.mean,
+        problem.output.tolerance,
     )
     values, lengths, parts_of = _candidates(drops)
     allowed = (lengths >= 1) & (lengths <= settings.max_size)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from explainers.core import settings as typed_settings
-from explainers.core.errors import ExplainError, NoTheory
+from explainers.core.errors import ExplainError, NoTheory, OutOfCalls
 from explainers.core.progress import Progress
 from explainers.core.results import Finding
 from explainers.theory.base import Options, Reference, Request
@@ -45,6 +45,8 @@ def strongest(
             return reference.run(request, settings, reference.options(**options)), options
         except NoTheory as reason:
             reasons.append(reason)
+        except OutOfCalls as error:
+            reasons.append(NoTheory(str(error)))
         except MemoryError:
             reasons.append(NoTheory("The reference needs more memory than this machine has."))
         except ExplainError:

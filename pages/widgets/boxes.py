@@ -48,7 +48,7 @@ def rules_over_data(
         left,
         st.card(
             "The rules over the data",
-            caption="Unseen rows, by the model's class. Click one to explain it.",
+            caption="Unseen rows, by the model's prediction. Click one to explain it.",
             key="scatter",
         ),
     ):
@@ -75,7 +75,10 @@ def _scatter(
     ):
         chosen.append(url.choice(axis, names, names[default]))
         place.selectbox(title, names, **url.bind(axis, chosen[-1], None))
-    same_class = problem.reference_classes()[row.table.n_search :] == problem.output.index
+    same_class = problem.holds_on_reference()[row.table.n_search :]
+    kinds = f"“{problem.output.label(problem.output.predicted)}”", "Another class"
+    if problem.output.tolerance:
+        kinds = "Within the tolerance", "Outside it"
     x, y = map(names.index, chosen)
     key = f"scatter:{hash(repr(selection.key))}"
 
@@ -85,7 +88,7 @@ def _scatter(
             forget = dict.fromkeys(("show", "search", *instances.TIED_TO_INSTANCE))
             url.write(index=points[0]["customdata"][0], x=chosen[0], y=chosen[1], **forget)
 
-    chart = table_charts.scatter(row, (x, y), same_class, problem.output.target, rules, proved)
+    chart = table_charts.scatter(row, (x, y), same_class, kinds, rules, proved)
     show.chart(
         chart,
         "Rows and rule boxes in two columns",

@@ -6,8 +6,8 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from explainers.core import limits
-from explainers.data.dataset import instance_at
-from explainers.evaluation.instance_filters import FILTERS, filter_instances, lines_of
+from explainers.data.dataset import instance_at, table_of
+from explainers.evaluation.instance_filters import filter_instances, filters_for, lines_of
 from explainers.maskers.image import ENDINGS
 from explainers.models.catalogue import TrainedModel
 from pages.widgets import url
@@ -24,8 +24,7 @@ _SNIPPET = 140
 def choose(model: TrainedModel, filter_place: DeltaGenerator) -> tuple[Any, str | None]:
     """The text, row or image, and its true label if it is just as in the data set."""
     entry, test = offer.entry_of(model.dataset), model.dataset.test
-    filters = [name for name in FILTERS if name != "wrong" or model.dataset.classes]
-    titles = {name: name.capitalize() for name in filters}
+    titles = {name: name.capitalize() for name in filters_for(model)}
     # A row needs no "Your own", since its values can be edited in place.
     own_input = {"text": _own_text, "image": _upload}.get(entry.kind)
     if own_input:
@@ -48,7 +47,8 @@ def choose(model: TrainedModel, filter_place: DeltaGenerator) -> tuple[Any, str 
     if own_input:
         return instance, test.labels[index]
     cells = instance.astype(object).iloc[0].to_dict()
-    edits = {name: value for name, value in url.mapping("edits").items() if name in cells}
+    names = {*cells, *(column.name for column in table_of(model.dataset).columns)}
+    edits = {name: value for name, value in url.mapping("edits").items() if name in names}
     return cells | edits, None if edits else test.labels[index]
 
 

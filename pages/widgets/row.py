@@ -54,7 +54,7 @@ def _field(column: Column, value: Label | None) -> None:
             show.plain(column.name),
             value=None,
             step=step,
-            format="%g",
+            format="%.10g",
             placeholder="missing",
             **bound,
         )

@@ -19,7 +19,7 @@ from explainers.maskers.superpixels import ALGORITHMS, FILLS
 from explainers.methods import methods_for
 from explainers.models.catalogue import TrainedModel, accuracy_remark, models_for
 from explainers.models.catalogue.pretrained import ALIASES
-from pages.widgets import instances, show, url, work
+from pages.widgets import instances, output, show, url, work
 from pages.widgets.own import offer, session
 from pages.widgets.own.session import OWN
 
@@ -59,7 +59,8 @@ def choose(*, with_l2x: bool = False) -> Selection[Any]:
     )
     name, entry = choose_dataset(dataset_column)
     comes_trained = url.read("model") in (*_WRITTEN, *ALIASES, OWN)
-    with more_column.popover("More", width="stretch"):
+    more = more_column.popover("More", width="stretch")
+    with more:
         stem, seed = _more(can_stem=entry.kind == "text" and not comes_trained)
         if with_l2x and "l2x" in methods_for(entry.kind, on_request=True):
             is_on = url.choice("l2x", [True], False)
@@ -67,12 +68,16 @@ def choose(*, with_l2x: bool = False) -> Selection[Any]:
             st.toggle("Show L2X too", help=help, **url.bind("l2x", is_on, False))
     below = st.container(gap="xsmall")
     with below:
-        model = choose_model(model_column, name, stem=stem)
+        usual, model = choose_models(model_column, name, stem=stem)
+        if model.classes:
+            output.threshold_slider(usual, model, more)
+        else:
+            output.tolerance_slider(usual, model, class_column)
         instance, truth = instances.choose(model, filter_column)
     with show.or_why_not(stop=True):
         problem = _problem(model, instance, class_column)
     masker = problem.masker
-    key = name, model.name, stem, masker.digest(), dict(masker.settings), problem.output.target
+    key = name, model.name, stem, masker.digest(), problem.settings, problem.output.target
     return Selection(model, problem, seed, truth, key)
 
 
@@ -89,6 +94,8 @@ def _problem(model: TrainedModel, instance: Any, class_place: DeltaGenerator) ->
         classes = [classes[index] for index in problem.output.likeliest()]
         if target and target not in classes:
             target, problem = "", make_problem(model, instance, settings=given)
+    if not classes:
+        return problem
     class_place.selectbox(
         "Class",
         ["", *classes],
@@ -119,13 +126,29 @@ def choose_dataset(
             "dataset",
             name,
             None if own else default,
-            ("index", "class", "search", "x", "y", "segments", *instances.TIED_TO_INSTANCE),
+            (
+                "index",
+                "class",
+                "search",
+                "x",
+                "y",
+                "segments",
+                *output.PARAMETERS,
+                *instances.TIED_TO_INSTANCE,
+            ),
         ),
     )
     return name, entries[name]
 
 
-def choose_model(place: DeltaGenerator, dataset: str, *, stem: bool = False) -> TrainedModel:
+def choose_model(place: DeltaGenerator, dataset: str) -> TrainedModel:
+    return choose_models(place, dataset, stem=False)[1]
+
+
+def choose_models(
+    place: DeltaGenerator, dataset: str, *, stem: bool
+) -> tuple[TrainedModel, TrainedModel]:
+    """The model as it comes, and with the chosen threshold or tolerance."""
     own = session.in_view()
     if own:
         data = own.dataset
@@ -141,7 +164,7 @@ def choose_model(place: DeltaGenerator, dataset: str, *, stem: bool = False) -> 
     if own and own.model:
         titles = {OWN: titles.pop(own.model.name, own.model.name)} | titles
     default = next(iter(titles))
-    if data.kind == "text":
+    if data.kind == "text" and not data.quantity:
         titles |= {kind: written[0] for kind, written in _WRITTEN.items()}
     kind = url.choice("model", list(titles), default)
     # The label is drawn separately from its menu, because accuracy is known only after training.
@@ -167,9 +190,10 @@ def choose_model(place: DeltaGenerator, dataset: str, *, stem: bool = False) -> 
             to_shapes = url.on_click(dataset="shapes", model=None, index=None, show=None)
             st.button("Use the shapes, which need no download", on_click=to_shapes, type="primary")
         st.stop()
-    if model.accuracy is not None:
-        caption.markdown(f":small[Model · {accuracy_remark(model)}]")
-    return model
+    chosen = output.as_chosen(model)
+    if remark := accuracy_remark(chosen):
+        caption.markdown(f":small[Model · {remark}]")
+    return model, chosen
 
 
 def _more(*, can_stem: bool) -> tuple[bool, int]:

@@ -36,7 +36,7 @@ def start(page, example, name):
 
 
 def after(page, text):
-    expect(page.get_by_text(text).first).to_be_visible()
+    expect(page.get_by_text(text).filter(visible=True).first).to_be_visible()
     settle(page)
 
 

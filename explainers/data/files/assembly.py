@@ -86,17 +86,20 @@ def assemble(roles: ColumnRoles, table: "pd.DataFrame | None" = None) -> OwnData
     if keep.sum() < least:
         lacking = f"{roles.raw.name} has {count(int(keep.sum()), 'usable row')}, and needs {least}."
         raise DataError(lacking if keep.all() else Message(lacking, " ", notes[-1]))
-    test, train = _split(np.flatnonzero(keep), labels)
+    quantity = roles.label if roles.choices.task == "regression" else None
+    test, train = _split(np.flatnonzero(keep), np.zeros(len(keep)) if quantity else labels)
     if found is not None and not len(test):
         notes.append(
             "Each class has only one instance, so the training and test splits are the same."
         )
     if not len(test) or (found is None and roles.kind != "table"):
         test = train = np.flatnonzero(keep)
-    classes = () if found is None else tuple(sorted(set(labels[keep])))
+    classes = () if found is None or quantity else tuple(sorted(set(labels[keep])))
     splits = [Split(_take(instances, rows), tuple(labels[rows])) for rows in (train, test)]
     order = np.concatenate([test, train])
-    return OwnDataset(roles.raw.name, classes, splits[0], splits[1], tuple(notes), roles, order)
+    return OwnDataset(
+        roles.raw.name, classes, splits[0], splits[1], tuple(notes), roles, order, quantity=quantity
+    )
 
 
 def _notes_on_roles(roles: ColumnRoles) -> list[str]:

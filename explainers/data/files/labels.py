@@ -12,6 +12,7 @@ from explainers.core.errors import DataError
 from explainers.core.messages import Flag, Message
 from explainers.data.files.cells import FEW_VALUES
 from explainers.data.files.columns import TypedColumn
+from explainers.data.files.flags import is_id_like
 from explainers.data.files.options import ReadOptions
 from explainers.data.files.spelling import cited, name_key
 
@@ -22,6 +23,7 @@ _LABEL_NAMES = (
     "label labels class target outcome y sentiment polarity diagnosis survived churn churned "
     "species default fraud spam approved liked"
 ).split()
+_QUANTITY_NAMES = "target label y price cost rent salary sales revenue rating".split()
 
 
 def named_label(columns: Mapping[str, TypedColumn]) -> str | None:
@@ -52,6 +54,19 @@ def guess_label(columns: Mapping[str, TypedColumn], text_column: str | None) -> 
     return named_label(columns) or next(few, None)
 
 
+def guess_quantity(columns: Mapping[str, TypedColumn]) -> str | None:
+    """A column of numbers for regression: one that is named like such a label, or else the last."""
+    numbers = {
+        name_key(name): name
+        for name, column in columns.items()
+        if column.kind == "number" and column.values.nunique() > 2 and not is_id_like(column)
+    }
+    named = (
+        name for word in _QUANTITY_NAMES for key, name in numbers.items() if word in key.split()
+    )
+    return next(itertools.chain(named, reversed(numbers.values())), None)
+
+
 def _could_be_label(column: TypedColumn) -> bool:
     n_values = column.values.nunique()
     is_category = column.kind in ("category", "verbatim")
@@ -70,6 +85,12 @@ def read_labels(column: TypedColumn, options: ReadOptions) -> tuple["pd.Series[A
     """Each row's class as text, where it has one."""
     values, name = column.values, cited(column.name)
     n_values, is_number = values.nunique(), column.kind in ("number", "date")
+    if options.task == "regression":
+        if column.kind != "number":
+            raise DataError(
+                f"The label {name} does not hold numbers, so regression cannot predict it."
+            )
+        return values.astype(object).map(lambda v: written(as_label(v)), na_action="ignore"), []
     wants_cut = bool(options.cuts or options.classes)
     if wants_cut and not is_number:
         raise DataError(f"The label {name} does not hold numbers, so it cannot be cut.")
@@ -77,7 +98,9 @@ def read_labels(column: TypedColumn, options: ReadOptions) -> tuple["pd.Series[A
         cuts = sorted(set(options.cuts)) or _equal_cuts(values.dropna(), options.classes or 2)
         note = Message(
             f"The label {name} is a number, and was cut at {' and '.join(map(written, cuts))}. "
-            "You can choose the number of classes",
+            "You can predict the number itself",
+            Flag("--task regression"),
+            ", or choose the number of classes",
             Flag("--classes"),
             " or where to cut",
             Flag("--cut"),

@@ -7,6 +7,7 @@ from typing import Literal, get_args
 
 from explainers.core import limits
 from explainers.core.errors import SettingsError, unknown
+from explainers.core.results import Task
 
 ColumnType = Literal["number", "category", "verbatim", "date", "text", "ignore"]
 Decimal = Literal["point", "comma"]
@@ -22,7 +23,8 @@ SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": 
 class ReadOptions:
     """An empty `label` or `text_column` says that there is none, as does a `header_line` of 0.
 
-    A numeric label is cut at `cuts`, or into `classes` of equal size.
+    A numeric label is cut at `cuts`, or into `classes` of equal size. With the `task`
+    "regression" it stays a number.
     """
 
     label: str | None = None
@@ -36,10 +38,12 @@ class ReadOptions:
     encoding: str | None = None
     decimal: Decimal | None = None
     dates: DateOrder | None = None
+    task: Task | None = None
 
     def __post_init__(self) -> None:
         named = [
             ("decimal mark", self.decimal, DECIMALS),
+            ("task", self.task, get_args(Task)),
             ("order of dates", self.dates, DATE_ORDERS),
             *(("column type", kind, COLUMN_TYPES) for kind in self.types.values()),
         ]
@@ -56,6 +60,8 @@ class ReadOptions:
             raise SettingsError("The points at which the label is cut must be finite numbers.")
         if self.classes is not None and self.cuts:
             raise SettingsError("Give either a number of classes or where to cut, not both.")
+        if self.task == "regression" and (self.classes or self.cuts):
+            raise SettingsError("A label is either predicted as a number or cut into classes.")
         n_classes = len(self.cuts) + 1 if self.cuts else self.classes
         if n_classes is not None and not 2 <= n_classes <= limits.MAX_CLASSES:
             raise SettingsError(f"A label can be cut into 2 to {limits.MAX_CLASSES} classes.")

@@ -12,7 +12,7 @@ from explainers.data.files.columns import TypedColumn, read_columns
 from explainers.data.files.flags import is_id_like, leaks_label
 from explainers.data.files.folders import LABEL, TEXT
 from explainers.data.files.grid import RawTable
-from explainers.data.files.labels import guess_label, read_labels
+from explainers.data.files.labels import guess_label, guess_quantity, read_labels
 from explainers.data.files.options import ReadOptions
 from explainers.data.files.spelling import find_name, name_key
 
@@ -69,6 +69,8 @@ class ColumnRoles:
     @cached_property
     def leaks(self) -> list[str]:
         """The features that leak the label."""
+        if self.choices.task == "regression":
+            return []
         try:
             labels = self.labels[0]
         except DataError:
@@ -92,7 +94,10 @@ def assign_roles(
         text = TEXT if TEXT in columns else ""
         label = LABEL if label is None and LABEL in columns else label or ""
     if label is None:
-        label = guess_label({n: c for n, c in columns.items() if given.get(n) != "ignore"}, text)
+        usable = {n: c for n, c in columns.items() if given.get(n) != "ignore"}
+        label = (
+            guess_quantity(usable) if options.task == "regression" else guess_label(usable, text)
+        )
     left_out = {
         name: reason
         for name, column in columns.items()

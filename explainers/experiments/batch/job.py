@@ -11,7 +11,7 @@ import numpy as np
 
 from explainers.api import runner
 from explainers.api.comparison import comparison_of
-from explainers.api.problems import image_settings, make_problem, with_problem
+from explainers.api.problems import make_problem, problem_settings, with_problem
 from explainers.api.scoring import ScoreSettings, reruns, scores_of
 from explainers.core.errors import ExplainError, SettingsError
 from explainers.core.results import Outcome
@@ -112,7 +112,11 @@ def plan(
         "theory": theory,
         **resolve(describe(ScoreSettings), scoring or {}, "score"),
     }
-    if masker_settings := image_settings(kind, segments, fill):
+    if model.output_settings:
+        recipe["output"] = dict(model.output_settings)
+    masker_settings = {"segments": segments, "fill": fill}
+    problem_settings(kind, masker_settings)
+    if kind == "image":
         # Trying the first image refuses a bad value before anything is written.
         make_problem(model, instance_at(model.dataset, 0), settings=masker_settings)
         recipe["pictures"] = masker_settings

@@ -105,7 +105,7 @@ def method_pool(task: RuleSetTask, method: str, progress: Progress = silent) -> 
         rule = runner.explain(problem, method, given, task.seed).rule
         assert rule
         assert rule.box is not None
-        pool.append(Candidate(rule.box, problem.output.predicted))
+        pool.append(Candidate(rule.box, problem.output.index))
     return pool
 
 
@@ -124,5 +124,5 @@ def lime_pool(task: RuleSetTask, progress: Progress = silent) -> list[Candidate]
         ]
         box = Box.of(bins_of(row, j, "quartiles").interval for j in top)
         importance = np.where(np.isin(np.arange(row.size), top), weights, 0)
-        pool.append(Candidate(box.conditions(row), problem.output.predicted, importance))
+        pool.append(Candidate(box.conditions(row), problem.output.index, importance))
     return pool

@@ -5,9 +5,18 @@ This is the one place where the kind of input decides which figures are shown.
 
 from collections.abc import Iterator, Sequence
 
-from explainers.core.results import Explanation, InputKind, Instance, Outcome, kind_of, rule_noun
+from explainers.core.results import (
+    Explanation,
+    InputKind,
+    Instance,
+    Outcome,
+    kind_of,
+    rule_noun,
+    tolerance_of,
+)
 from explainers.figures.blocks import Block, Caption, Card, Graphic, Group, Notice
 from explainers.figures.describe import overlays, removals, rules, texts, weights
+from explainers.figures.describe.outputs import conclusion
 from explainers.figures.describe.references import frame_of, origin, repeats, style_of
 from explainers.methods import methods_for
 
@@ -113,6 +122,8 @@ def _on_table(
 
 def _rule(shown: Block, found: Explanation) -> Iterator[Block]:
     yield Graphic(shown, rules.conditions(rule_noun(found.method).title(), found))
+    if found.rule and found.rule.box is None and tolerance_of(found):
+        yield Caption(f"With these held, {conclusion(found)}.")
     yield rules.statistics(found)
     yield from rules.search(found)
 
@@ -125,7 +136,7 @@ def _removal(saliency: Block, found: Explanation, reference: Explanation | None)
 
 def _with_legend(figure: Block, found: Explanation, negative_line: str) -> Group:
     symbols = ["▢ subset"] if found.removal else []
-    legend = weights.legend(found.target, *symbols, negative=f"against ({negative_line})")
+    legend = weights.legend(found, *symbols, negative_line=negative_line)
     return Group((figure, legend))
 
 

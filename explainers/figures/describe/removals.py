@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from explainers.core.prose import amount, count, percent, quoted
+from explainers.core.prose import amount, count, quoted
 from explainers.core.results import Explanation
 from explainers.figures.blocks import (
     MOST_QUOTED,
@@ -15,13 +15,8 @@ from explainers.figures.blocks import (
     PartList,
 )
 from explainers.figures.describe import texts
+from explainers.figures.describe.outputs import outcome_of
 from explainers.figures.describe.weights import Z_95
-
-
-def output_text(explanation: Explanation, value: float) -> str:
-    """One of the model's outputs, on the scale that was explained."""
-    is_probability = explanation.provenance.settings.get("scale") != "score"
-    return percent(value) if is_probability else f"score {amount(value)}"
 
 
 def subset(title: str, explanation: Explanation, frame: Frame = "") -> PartList:
@@ -39,14 +34,13 @@ def text_counterfactuals(text: str, found: Explanation) -> Iterator[Block]:
     """The first is shown, and the others are collapsed."""
     shown: list[Block] = []
     for each in found.counterfactuals:
-        output = f"“{found.target}” is at {output_text(found, each.prediction)}"
-        caption = Caption(f"→ “{each.label}” after {count(len(each.parts), 'change')}; {output}")
+        caption = Caption(f"After {count(len(each.parts), 'change')}, {outcome_of(found, each)}.")
         changed = texts.abridged(texts.by_change(text, found, each))
         changes = (
             found.parts[part].label + (f" → {word}" if word else "")
             for part, word in zip(each.parts, each.replacements, strict=True)
         )
-        in_words = f"Replacing {quoted(changes, MOST_QUOTED)} gives “{each.label}”; {output}."
+        in_words = f"With {quoted(changes, MOST_QUOTED)} replaced, {outcome_of(found, each)}."
         shown.append(Graphic(Group((changed, caption), layout="counterfactual"), Caption(in_words)))
     if others := tuple(shown[1:]):
         shown[1:] = [Group(others, f"{len(others)} more", "collapsed")]
@@ -58,9 +52,8 @@ def image_counterfactuals(found: Explanation) -> Iterator[Block]:
     shown = []
     for each in found.counterfactuals:
         hidden = quoted((found.parts[part].label for part in each.parts), MOST_QUOTED)
-        output = f"“{found.target}” is at {output_text(found, each.prediction)}"
         image = Overlay(each.instance, "The image with these superpixels hidden")
-        caption = Caption(f"Hiding {hidden} gives “{each.label}”; {output}.")
+        caption = Caption(f"With {hidden} hidden, {outcome_of(found, each)}.")
         shown.append(Group((image, caption), layout="beside"))
     if shown:
         yield Group(tuple(shown), "Counterfactuals")

@@ -18,6 +18,7 @@ from explainers.figures.blocks import (
     Statistic,
     Statistics,
 )
+from explainers.figures.describe.outputs import conclusion
 from explainers.figures.describe.references import frame_of
 
 _MOST_RANKED = 8
@@ -53,7 +54,7 @@ def sentence(found: Explanation) -> HighlightedText:
     for condition in found.rule.conditions:
         spans += [Span(" and " if spans else "If "), Span(condition, "held")]
     start = " then" if spans else "The rule has no conditions, and always says"
-    ending = Span(f"{start} “{found.target}”.")
+    ending = Span(f"{start} {conclusion(found)}.")
     return HighlightedText((*spans, ending), is_sentence=True)
 
 

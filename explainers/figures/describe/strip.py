@@ -34,8 +34,8 @@ def strip(parts: Sequence[Part], outcomes: Mapping[str, Outcome]) -> Group:
     )
     references = [o.reference for o in outcomes.values() if o.reference and _by_reference(o)]
     marks = dict.fromkeys(f"{s.mark} selected by {s.noun}" for s in map(style_of, references))
-    target = next(iter(found.values())).target
-    blocks: list[Block] = [grid, legend(target, "▢ selected by the method", *marks)]
+    first = next(iter(found.values()))
+    blocks: list[Block] = [grid, legend(first, "▢ selected by the method", *marks)]
     if len(shown) < len(parts):
         caption = f"The {len(shown)} most important of {len(parts):,} parts, in their order."
         blocks.append(Caption(caption))

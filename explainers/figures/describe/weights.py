@@ -7,6 +7,7 @@ import numpy as np
 from explainers.core.prose import amount, count
 from explainers.core.results import Explanation, unit_of
 from explainers.figures.blocks import Bar, Bars, Block, Caption, Group, Legend
+from explainers.figures.describe.outputs import directions, units_of
 from explainers.figures.describe.references import style_of
 
 Z_95 = 1.96
@@ -30,8 +31,9 @@ def strengths(values: Sequence[float], largest: float = 0.0) -> list[float]:
     return [value / scale for value in values]
 
 
-def legend(target: object, *symbols: str, negative: str = "against") -> Legend:
-    return Legend(f"for “{target}”", negative, symbols)
+def legend(found: Explanation, *symbols: str, negative_line: str = "") -> Legend:
+    positive, negative = directions(found)
+    return Legend(positive, f"{negative} ({negative_line})" if negative_line else negative, symbols)
 
 
 def bars(found: Explanation, reference: Explanation | None, parts: Sequence[int]) -> Bars:
@@ -71,8 +73,9 @@ def strongest_bars(
     if chart.reference:
         symbols.append(f"{chart.reference.mark} {chart.reference.noun}")
     own_units = found.diagnostics.units
-    units = own_units or found.provenance.settings.get("scale", "output")
     among = f"The {len(chart.rows)} strongest of " if len(chart.rows) < len(found.parts) else ""
-    caption = Caption(f"{among}{count(len(found.parts), unit_of(found))}, in units of {units}.")
+    caption = Caption(
+        f"{among}{count(len(found.parts), unit_of(found))}, in units of {units_of(found)}."
+    )
     # Weights in units of their own are neither for the class nor against it.
-    return chart, Group((caption,) if own_units else (legend(found.target, *symbols), caption))
+    return chart, Group((caption,) if own_units else (legend(found, *symbols), caption))

@@ -8,6 +8,7 @@ import numpy as np
 from explainers.core.arrays import Floats
 from explainers.core.bounds import without_rounding_error
 from explainers.core.subsets import best_smallest, contract, index_of, members, sizes
+from explainers.methods.low_budget import FIRST_ESTIMATE_UNDER
 from explainers.methods.rules.certificate import Certificate, certify, is_hopeless
 from explainers.methods.rules.precision import Batch, MaskPrecision
 from explainers.methods.rules.ranking import MarginRegression
@@ -28,7 +29,7 @@ def can_exhaust(estimator: MaskPrecision, n_samples: int) -> bool:
 
 def ranking_samples(n_samples: int) -> int:
     """The number of samples, with nothing held fixed, for the first ranking of the parts."""
-    return min(_RANKING_SAMPLES, 3 * n_samples)
+    return min(_RANKING_SAMPLES, 3 * n_samples if n_samples >= FIRST_ESTIMATE_UNDER else n_samples)
 
 
 def search_exhaustively(

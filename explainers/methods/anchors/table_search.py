@@ -10,6 +10,7 @@ from explainers.game.game import Game
 from explainers.maskers.boxes import Box, Interval, fine_cuts, intervals_around
 from explainers.maskers.table import TableMasker
 from explainers.methods.anchors.table_precision import try_boxes
+from explainers.methods.low_budget import FIRST_ESTIMATE_UNDER, LOW_BUDGET_UNDER
 from explainers.methods.rules.boxes import PerturbedCertificate, on_perturbed_rows
 from explainers.methods.rules.certificate import attempt_error
 
@@ -17,6 +18,7 @@ _TIGHTENING_SAMPLES = 100
 _WIDENING_SAMPLES = 300
 _CUTS = 16
 _TRIED_PER_SIDE = 3
+_ONE_TRY_UNDER = 0.1
 _MOST_TRIED = 40
 _WIDENINGS = 2
 _MOST_ATTEMPTS = 12
@@ -34,8 +36,10 @@ _Levels = dict[int, int]
 
 
 class _Search:
-    def __init__(self, game: Game[TableMasker], seed: int, longest: int) -> None:
+    def __init__(self, game: Game[TableMasker], seed: int, longest: int, n_samples: int) -> None:
         self.game, self.seed, self.longest = game, seed, longest
+        # In low-budget mode, every step of the search shrinks with the certificate.
+        self.effort = min(1.0, n_samples / LOW_BUDGET_UNDER)
         self.rounds = count()
         row = game.masker.row
         # For each column and side, the candidate conditions, from the loosest to the tightest.
@@ -87,6 +91,7 @@ class _Search:
         for side, intervals in enumerate(self.sides):
             if left := range(chosen.get(side, -1) + 1, len(intervals)):
                 picks = np.linspace(len(left) / 4, len(left) - 1, _TRIED_PER_SIDE).astype(int)
+                picks = picks[1:2] if self.effort < _ONE_TRY_UNDER else picks
                 options += [chosen | {side: left[pick]} for pick in np.unique(picks).tolist()]
         options = [o for o in options if len(self.box(o).intervals) <= self.longest]
         if len(options) == 1:
@@ -124,6 +129,7 @@ class _Search:
         return options[int(merit.argmax())] if merit.max() >= 0 else chosen
 
     def _try(self, boxes: list[Box], n: int) -> tuple[np.ndarray, np.ndarray]:
+        n = max(2, round(self.effort * n))
         return try_boxes(self.game, boxes, self.seed, f"search {next(self.rounds)}", n)
 
 
@@ -131,9 +137,11 @@ def search(
     game: Game[TableMasker], threshold: float, longest: int, n_samples: int, seed: int
 ) -> tuple[Box, PerturbedCertificate]:
     """The first box that is certified; or else the first that meets the threshold, or the last."""
-    boxes = _Search(game, seed, longest).candidates(threshold + _HEADROOM * (1 - threshold))
-    first_met = None
-    for attempt, box in enumerate(islice(boxes, _MOST_ATTEMPTS), start=1):
+    boxes = _Search(game, seed, longest, n_samples).candidates(
+        threshold + _HEADROOM * (1 - threshold)
+    )
+    first_met, attempts = None, _MOST_ATTEMPTS if n_samples >= FIRST_ESTIMATE_UNDER else 1
+    for attempt, box in enumerate(islice(boxes, attempts), start=1):
         found = _certify(game, box, threshold, n_samples, seed, attempt)
         if found.proves(threshold):
             return box, found

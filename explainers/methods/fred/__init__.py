@@ -31,7 +31,7 @@ from explainers.methods.fred.sample import (
     fitted_drops,
     mean_drops,
 )
-from explainers.methods.low_budget import is_low_budget
+from explainers.methods.low_budget import FIRST_ESTIMATE_UNDER, is_low_budget
 
 _NEARLY_ALL = 0.9
 
@@ -41,7 +41,8 @@ class FredSettings:
     epsilon: float = setting(
         0.15,
         "Drop wanted",
-        "The share of the baseline by which the subset must lower the output.",
+        "The share of the baseline by which the subset must lower the output. For a "
+        "regressor, the tolerance takes its place.",
         (0.05, 0.1, 0.15, 0.25, 0.4, 0.6),
         (0.0001, 1),
     )
@@ -107,7 +108,9 @@ def run(game: Game[Masker], settings: FredSettings, seed: int) -> Finding:
         singles = mean_drops(sample) if is_published else fitted_drops(sample, keep)
 
     prediction = float(game.original.on(settings.scale)[0])
-    goal = DropGoal(settings.baseline, settings.epsilon, prediction, singles.mean)
+    goal = DropGoal(
+        settings.baseline, settings.epsilon, prediction, singles.mean, game.output.tolerance
+    )
     blank = perturber.score(np.zeros((1, masker.size), dtype=bool), sample.draws[:1]).values
     output_range = float(np.ptp([*blank, prediction, sample.values.min(), sample.values.max()]))
     is_constant = not output_range
@@ -139,9 +142,10 @@ def run(game: Game[Masker], settings: FredSettings, seed: int) -> Finding:
         unit=masker.unit,
         noun=masker.noun,
     )
-    found = counterfactuals.find(perturber, sample, singles.values, settings.n_counterfactuals)
+    wanted = settings.n_counterfactuals if settings.n_samples >= FIRST_ESTIMATE_UNDER else 0
+    found = counterfactuals.find(perturber, sample, singles.values, wanted)
     notes = []
-    if settings.n_counterfactuals and not found:
+    if wanted and not found:
         notes.append("The search found no counterfactual.")
     diagnostics = Diagnostics(
         drop_error=float(np.hypot(subset.error, singles.mean_error)),

@@ -28,9 +28,10 @@ MAIRE = Method(
             MaireSettings,
             run_on_rows,
             "MAIRE looks for the box around this row that contains the most real rows, such that "
-            "the model gives nearly all of them this class. Precision and coverage are measured "
-            "on rows that the search never saw.",
-            question="How wide a box keeps the class?",
+            "the model gives nearly all of them this prediction. Precision and coverage are "
+            "measured on rows that the search never saw.",
+            question="How wide a box keeps the prediction?",
+            low_budget_samples=1000,
         ),
     ),
 )

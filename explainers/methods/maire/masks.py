@@ -23,6 +23,7 @@ from explainers.game.replacements import perturbation_of
 from explainers.maskers.base import Masker
 from explainers.maskers.word_rules import corpus_diagnostics, word_rule
 from explainers.methods.anchors.certified import ranking_samples
+from explainers.methods.low_budget import FIRST_ESTIMATE_UNDER
 from explainers.methods.maire import gradient, smooth
 from explainers.methods.rules.certificate import measure
 from explainers.methods.rules.precision import MaskPrecision
@@ -79,7 +80,7 @@ def run_on_masks(game: Game[Masker], settings: MaskMaireSettings, seed: int) -> 
 
     # Words far down the ranking go in bulk. The last few go one by one, each time the cheapest.
     head = min(shortest() + 2, estimator.size)
-    if head <= _ONE_BY_ONE and not is_published:
+    if head <= _ONE_BY_ONE and not is_published and settings.n_samples >= FIRST_ESTIMATE_UNDER:
         ranking[:head] = _eliminate(estimator, ranking[:head])
     rule_words = ranking[: min(shortest(), settings.max_conditions or estimator.size)]
     found = measure(estimator, rule_words, settings.n_samples)

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
+from explainers.core import limits
 from explainers.core.diagnostics import Diagnostics
 from explainers.core.results import Finding
 from explainers.core.settings import conditions_setting, setting, threshold_setting
 from explainers.game.game import Game
-from explainers.game.unread import row_as_read
+from explainers.game.unread import FEWEST_CALLS, searched_rows
 from explainers.maskers.boxes import Box, search_counts
 from explainers.maskers.table import TableMasker
 from explainers.methods.maire import beam, gradient, polish
@@ -47,14 +48,21 @@ class MaireSettings:
         (1.0, 5.0, 10.0, 20.0),
         (0.01, 1000),
     )
+    n_samples: int = setting(
+        limits.MAX_ROWS,
+        "Most rows",
+        "The most reference rows that the model is asked about.",
+        (200, 1000, 5000, 20_000),
+        (10, limits.MAX_ROWS),
+    )
 
 
 def run_on_rows(game: Game[TableMasker], settings: MaireSettings, seed: int) -> Finding:
-    row = row_as_read(game)
+    row, same_class = searched_rows(game, settings.n_samples)
     is_published = settings.search == "published"
     goal = BoxGoal(
         row,
-        game.holds_on_reference()[: row.table.n_search],
+        same_class[: row.table.n_search],
         settings.threshold,
         0.0 if is_published else settings.margin,
         settings.max_conditions or row.size,
@@ -63,11 +71,16 @@ def run_on_rows(game: Game[TableMasker], settings: MaireSettings, seed: int) -> 
     ascent = gradient.run_adam(goal, effort, settings.lambda1, settings.lambda2)
     box = polish.eliminate(goal, gradient.box_of(row, ascent))
     box = polish.round_ends(goal, box) if is_published else best_box(goal, box)
-    finding = maire_finding(game, box, settings.threshold, seed)
+    finding = maire_finding(game, box, settings.threshold, seed, settings.n_samples)
     last = ascent.measures[-1 if ascent.best is None else ascent.best]
     smooth = {name: value for name, value in vars(last).items() if "gradient" not in name}
     counts = search_counts(box, goal.same_class, goal.threshold, goal.margin, row.table)
-    return finding.with_more(Diagnostics(ascent=smooth, on_search_rows=counts))
+    notes = []
+    if (n := len(row.table.values)) < (total := len(game.masker.table.values)):
+        notes.append(f"To save model calls, MAIRE used {n:,} of the {total:,} reference rows.")
+    if settings.n_samples < FEWEST_CALLS and box.intervals:
+        notes.append("With so few calls, it was not checked that the model reads these columns.")
+    return finding.with_more(Diagnostics(ascent=smooth, on_search_rows=counts), *notes)
 
 
 def best_box(goal: BoxGoal, *starts: Box) -> Box:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from explainers.core import limits
 from explainers.core.bounds import clopper_pearson, clustered_bounds
 from explainers.core.diagnostics import Diagnostics
 from explainers.core.prose import count
@@ -77,7 +78,7 @@ def anchors_finding(
             f"{count(found.n_rows, 'unseen row')}. More reference rows would narrow the interval."
         )
     # A slow model is spared the rest of a large table.
-    real = on_unseen_rows(game, box, _CROSS_CHECK_SAMPLES if is_low_budget(n_samples) else None)
+    real = on_unseen_rows(game, box, n_samples if is_low_budget(n_samples) else None)
     if real.samples < (n_inside := int(box.holds(unseen.T).sum())):
         said.append(
             f"To save model calls, the precision on real rows counts only the first "
@@ -86,9 +87,12 @@ def anchors_finding(
     return _finding(game, box, threshold, found, real, found, said)
 
 
-def maire_finding(game: Game[TableMasker], box: Box, threshold: float, seed: int) -> Finding:
-    real = on_unseen_rows(game, box)
-    evidence = f"the {count(real.samples, 'unseen row')} inside the rule"
+def maire_finding(
+    game: Game[TableMasker], box: Box, threshold: float, seed: int, most_rows: int = limits.MAX_ROWS
+) -> Finding:
+    is_sampled = most_rows < len(game.masker.table.values)
+    real = on_unseen_rows(game, box, most_rows // 3 if is_sampled else None)
+    evidence = f"{count(real.samples, 'unseen row')} inside the rule"
     said = real.notes(threshold, len(box.intervals), "condition", "rule", evidence)
     if not real.samples:
         said = ["No unseen row falls inside this rule, so nothing is known of its precision."]
@@ -96,7 +100,8 @@ def maire_finding(game: Game[TableMasker], box: Box, threshold: float, seed: int
         said = ["The only unseen row inside this rule is the explained row, which proves nothing."]
     elif real.precision < threshold <= real.interval[1]:
         said.append(f"On {evidence}, that shortfall may be due to chance.")
-    perturbed = on_perturbed_rows(game, box, seed, "cross-check", _CROSS_CHECK_SAMPLES)
+    n = min(_CROSS_CHECK_SAMPLES, most_rows // 3)
+    perturbed = on_perturbed_rows(game, box, seed, "cross-check", n)
     return _finding(game, box, threshold, real, real, perturbed, said)
 
 

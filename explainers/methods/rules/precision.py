@@ -70,7 +70,9 @@ class MaskPrecision(PrecisionEstimator):
         self.game = game
         self.masker, self.keep = perturbation
         self.is_low_budget = is_low_budget(n_samples)
-        self.estimate_samples = max(8, n_samples // 4) if self.is_low_budget else _ESTIMATE_SAMPLES
+        self.estimate_samples = (
+            max(min(8, n_samples // 2), n_samples // 4) if self.is_low_budget else _ESTIMATE_SAMPLES
+        )
         self.estimates: dict[frozenset[int], float] = {}
 
     def random_masks(self, purpose: str, n: int) -> Masks:

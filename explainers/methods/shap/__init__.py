@@ -131,6 +131,7 @@ SHAP = Method(
             "A column's Shapley value is what learning its value adds to the output, on average "
             "over every order of the columns. Unknown columns come from reference rows, so the "
             "values sum to the output minus its mean.",
+            low_budget_samples=1000,
         ),
     ),
 )

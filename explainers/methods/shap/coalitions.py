@@ -8,6 +8,7 @@ import numpy as np
 
 from explainers.core.arrays import Floats, Ints, Masks
 from explainers.maskers.sampling import integers
+from explainers.methods.low_budget import FIRST_ESTIMATE_UNDER
 
 _PAIRS_PER_PART = 3
 # A size is enumerated if that takes at most this many times the draws that it would get.
@@ -52,7 +53,7 @@ def enumerate_then_sample(d: int, n_samples: int, seed: int) -> Coalitions:
 
 
 def _n_pairs(d: int, n_samples: int) -> int:
-    return max(n_samples // 2, _PAIRS_PER_PART * d)
+    return max(n_samples // 2, _PAIRS_PER_PART * d if n_samples >= FIRST_ESTIMATE_UNDER else d + 4)
 
 
 def _kernel(d: int) -> Floats:

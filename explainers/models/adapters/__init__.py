@@ -3,10 +3,13 @@
 from typing import Any
 
 from explainers.core.errors import ModelError
+from explainers.models.adapters.boosters import as_estimator
 from explainers.models.adapters.estimator import EstimatorModel, MultiLabelModel
 from explainers.models.adapters.function import FunctionModel
 from explainers.models.adapters.multi_label import label_count
 from explainers.models.adapters.outputs import OutputTypeChanged
+from explainers.models.adapters.regressor import is_regressor
+from explainers.models.adapters.torch_module import TorchModel, is_module
 from explainers.models.base import Model
 from explainers.models.neural.classifiers import of_pipeline
 from explainers.models.structure.pipelines import steps_of
@@ -18,11 +21,19 @@ def adapt(model: Any) -> Model:
     """The adapter for a user's object. This is the one place that chooses it."""
     if type(model).__module__.startswith("transformers.pipelines."):
         return of_pipeline(model)
-    if hasattr(model, "fit") or hasattr(model, "classes_"):
-        return MultiLabelModel(model) if label_count(steps_of(model)[-1]) else EstimatorModel(model)
+    if is_module(model):
+        return TorchModel(model)
+    model = as_estimator(model)
+    if getattr(model, "__name__", None) == "predict" and hasattr(model, "__self__"):
+        # Read as a class score, a regressor's negative prediction would have its signs reversed.
+        owner = as_estimator(model.__self__)
+        model = owner if is_regressor(owner) else model
+    if hasattr(model, "fit") or hasattr(model, "classes_") or is_regressor(model):
+        is_multi_label = not is_regressor(model) and label_count(steps_of(model)[-1])
+        return MultiLabelModel(model) if is_multi_label else EstimatorModel(model)
     if callable(function := getattr(model, "predict_proba", model)):
         return FunctionModel(function)
     raise ModelError(
-        "The model must be a scikit-learn classifier, a function from a batch to class "
-        f"scores, or a glass-box model; this is a {type(model).__name__}."
+        "The model must be a scikit-learn estimator, a Booster, a torch module, a function of a "
+        f"batch, or a glass-box model; this is a {type(model).__name__}."
     )

@@ -9,8 +9,8 @@ from explainers.core.arrays import Floats, Ints
 from explainers.core.errors import ModelError
 from explainers.core.prose import quoted
 from explainers.core.results import Label
-from explainers.models.adapters.calls import answer_of, finite
 from explainers.models.adapters.margins import Method, methods_of
+from explainers.models.calls import answer_of, finite
 from explainers.models.predictions import Predictions, both_scores, highest, softmax_link
 from explainers.models.structure.pipelines import (
     PREDICT_THE_HIGHEST,
@@ -164,11 +164,9 @@ def _threshold_of(wrapper: Any, classes: list[Label]) -> Threshold:
 
 
 def _classes_of(classifier: Any) -> list[Label]:
-    from sklearn.base import is_regressor
-
     name = type(classifier).__name__
     if hasattr(classifier, "classes_"):
         return list(np.asarray(classifier.classes_).tolist())
-    if hasattr(classifier, "__sklearn_tags__") and is_regressor(classifier):
-        raise ModelError(f"The model ({name}) is a regressor, and classifiers are expected.")
-    raise ModelError(f"The model ({name}) has no classes: a fitted classifier is expected.")
+    raise ModelError(
+        f"The model ({name}) has no classes: a fitted classifier or regressor is expected."
+    )

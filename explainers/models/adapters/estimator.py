@@ -1,4 +1,4 @@
-"""A scikit-learn classifier or pipeline as a model."""
+"""A scikit-learn estimator or pipeline as a model."""
 
 import operator
 import weakref
@@ -13,12 +13,14 @@ from explainers.maskers.text import TextMasker
 from explainers.models.adapters.classifier import Classifier
 from explainers.models.adapters.features import features_of, match_columns, names_read
 from explainers.models.adapters.multi_label import MultiLabelClassifier
+from explainers.models.adapters.regressor import Regressor, is_regressor
 from explainers.models.base import Model
 from explainers.models.predictions import Predictions
 from explainers.models.structure import table_features
 from explainers.models.structure.bag_of_words import BagOfWords
 from explainers.models.structure.heads import FastPath
 from explainers.models.structure.pipelines import (
+    LINEAR_REGRESSORS,
     PREDICT_THE_HIGHEST,
     Unreadable,
     agrees,
@@ -35,7 +37,9 @@ _CHECKED_MASKS = 6
 class BaseEstimatorModel(Model):
     """Transformers and then a classifier, taken out of any pipelines, searches and wrappers."""
 
-    def __init__(self, estimator: Any, classifier: Classifier | MultiLabelClassifier) -> None:
+    def __init__(
+        self, estimator: Any, classifier: Classifier | MultiLabelClassifier | Regressor
+    ) -> None:
         self.steps = steps_of(estimator)
         self.classes = list(classifier.classes)
         self.image_size = getattr(self.steps[0], "image_size", None)
@@ -47,7 +51,7 @@ class BaseEstimatorModel(Model):
 
     def features(self, batch: Any) -> Any:
         """What the last step is given."""
-        return features_of(self.steps, batch)
+        return features_of(self.steps, batch, self.convert)
 
     def unread_columns(self, keys: Sequence[Any]) -> list[int]:
         places = match_columns(names_read(self.steps[0]), keys)
@@ -61,7 +65,7 @@ class BaseEstimatorModel(Model):
             raise ModelError(
                 "The model has been fitted to other classes since it was loaded. Load it again."
             )
-        model.classes = self.classes
+        model.classes, model.quantity = self.classes, self.quantity
         return model
 
 
@@ -75,14 +79,16 @@ class MultiLabelModel(BaseEstimatorModel):
 
 
 class EstimatorModel(BaseEstimatorModel):
-    """A fitted classifier or pipeline that gives each input one class.
+    """A fitted estimator or pipeline that gives each input one class, or one number.
 
     `threshold` is a wrapper's decision threshold, if there is one. The predicted class then
     follows from it, and need not be the one with the highest score.
     """
 
     def __init__(self, estimator: Any) -> None:
-        super().__init__(estimator, Classifier(estimator))
+        self.task = "regression" if is_regressor(estimator) else "classification"
+        last = Regressor if self.task == "regression" else Classifier
+        super().__init__(estimator, last(estimator))
         self.threshold = self._classifier.threshold
         self._read_structure(_structures.get(estimator) if len(self.steps) > 1 else None)
 
@@ -92,7 +98,9 @@ class EstimatorModel(BaseEstimatorModel):
             return False
         *transformers, last = self.steps
         # A calibrated classifier may hold any other.
-        is_known = own_name(last) in PREDICT_THE_HIGHEST - {"CalibratedClassifierCV"}
+        is_known = (
+            own_name(last) in PREDICT_THE_HIGHEST - {"CalibratedClassifierCV"} | LINEAR_REGRESSORS
+        )
         return not (is_known and all(map(treats_columns_apart, transformers)))
 
     def check_structure(self, masker: Masker) -> None:
@@ -108,6 +116,8 @@ class EstimatorModel(BaseEstimatorModel):
     def fast_path(self, masker: Masker) -> FastPath | None:
         if not isinstance(masker, TableMasker):
             return super().fast_path(masker)
+        if self.convert:
+            return None
         encoder = table_features.read(self.steps, self.features, masker.row)
         if encoder is None:
             return None

@@ -1,19 +1,24 @@
 """From a batch to what an estimator's last step is given, with columns matched by name."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from explainers.core.errors import ModelError
 from explainers.core.prose import quoted
-from explainers.models.adapters.calls import call
+from explainers.models.calls import call
 from explainers.models.structure.pipelines import own_name
 
 
-def features_of(steps: Sequence[Any], batch: Any) -> Any:
+def features_of(
+    steps: Sequence[Any], batch: Any, convert: Callable[[Any], Any] | None = None
+) -> Any:
     if hasattr(batch, "columns"):
-        batch = _as_fitted(steps[0], batch)
-    elif getattr(batch, "ndim", 0) > 2 and hasattr(steps[0], "n_features_in_"):
+        ordered = _in_fitted_order(steps[0], batch)
+        batch = convert(ordered) if convert else _as_fitted(steps[0], ordered)
+    elif convert:
+        batch = convert(batch)
+    if getattr(batch, "ndim", 0) > 2 and hasattr(steps[0], "n_features_in_"):
         batch = batch.reshape(len(batch), -1)
     for transformer in steps[:-1]:
         batch = call(transformer.transform, batch)
@@ -61,12 +66,14 @@ def match_columns(names: Sequence[str], keys: Sequence[Any]) -> list[int] | None
 
 
 def _as_fitted(step: Any, rows: Any) -> Any:
-    """The rows with the columns that the step was fitted on, or as an array if it knew no names."""
-    if not hasattr(step, "feature_names_in_"):
-        is_bare = bool(own_name(step)) and hasattr(step, "n_features_in_")
-        return rows.to_numpy() if is_bare else rows
+    """A bare estimator that knew no names gets an array."""
+    is_bare = bool(own_name(step)) and hasattr(step, "n_features_in_")
+    return rows.to_numpy() if is_bare and not hasattr(step, "feature_names_in_") else rows
+
+
+def _in_fitted_order(step: Any, rows: Any) -> Any:
     keys = list(rows.columns)
-    if list(step.feature_names_in_) == keys:
+    if list(getattr(step, "feature_names_in_", keys)) == keys:
         return rows
     places = match_columns(names_read(step), keys)
     return rows if places is None else rows.iloc[:, places]

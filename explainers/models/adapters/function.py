@@ -1,5 +1,6 @@
 """A user's function as a model."""
 
+import copy
 from collections.abc import Callable
 from typing import Any
 
@@ -8,14 +9,14 @@ from numpy.typing import NDArray
 
 from explainers.core.conditions import as_label
 from explainers.core.results import Label
-from explainers.models.adapters.calls import answer_of, finite
 from explainers.models.adapters.outputs import OutputReader
 from explainers.models.base import Model
+from explainers.models.calls import answer_of, finite, one_number
 from explainers.models.predictions import Predictions
 
 
 class FunctionModel(Model):
-    """A function from a batch to class scores, one score each, or class labels."""
+    """A function from a batch to class scores, one score each, class labels, or numbers."""
 
     def __init__(self, function: Callable[[Any], Any]) -> None:
         self.classes: list[Label] = []
@@ -23,7 +24,18 @@ class FunctionModel(Model):
         self._function = function
 
     def predict(self, batch: Any) -> Predictions:
-        answer = answer_of(self._function, batch)
+        given = self.convert(batch) if self.convert else batch
+        return self.read(answer_of(self._function, given, len(batch)))
+
+    def as_regressor(self) -> Model:
+        model = copy.copy(self)
+        model.task, model.classes = "regression", []
+        return model
+
+    def read(self, answer: NDArray[Any]) -> Predictions:
+        """`answer` has a column for each input."""
+        if self.task == "regression":
+            return Predictions.of_numbers(one_number(answer))
         may_be_labels = len(answer) == 1 and answer.dtype.kind != "f"
         if may_be_labels and self.outputs.type in (None, "labels"):
             self.outputs.observe("labels")

@@ -7,8 +7,8 @@ import numpy as np
 from explainers.core.arrays import Floats
 from explainers.core.errors import ModelError
 from explainers.core.results import Label
-from explainers.models.adapters.calls import answer_of, finite
 from explainers.models.adapters.margins import methods_of
+from explainers.models.calls import answer_of, finite
 from explainers.models.predictions import Predictions
 
 

@@ -67,7 +67,8 @@ class OutputReader:
         if self.width == 1:
             return (
                 "The function's one output is read as a score: the class is 1 where it is "
-                "positive. If it is a probability, keep it between 0 and 1."
+                "positive, and the score of class 0 is its negative. If it is a predicted number, "
+                'pass task="regression".'
             )
         if self.type == "probabilities" and not self._sums_to_one:
             return (

@@ -1,7 +1,8 @@
 """The models that Sidelight trains or fetches by name."""
 
 import importlib.metadata
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from explainers.core.arrays import Floats, Ints
 from explainers.core.errors import ModelError, unknown
 from explainers.core.messages import Flag, Message
 from explainers.core.progress import Progress, silent
-from explainers.core.prose import percent
+from explainers.core.prose import amount, percent
 from explainers.core.results import ONE, InputKind
 from explainers.data.catalogue import DATASETS, entry_of, load_dataset, special_models
 from explainers.data.dataset import Dataset, batch_of, digest_of
@@ -20,6 +21,7 @@ from explainers.models.base import Model
 from explainers.models.catalogue import pretrained, training, transfer
 from explainers.models.neural import classifiers, loading
 from explainers.models.neural.resnet import RESNETS
+from explainers.models.output_settings import checked_threshold, checked_tolerance, usual_tolerance
 from explainers.models.predictions import Predictions
 from explainers.models.reference_predictions import ReferencePredictions
 
@@ -47,8 +49,14 @@ MODELS: dict[InputKind, dict[str, str]] = {
     "image": {"logistic": "Logistic, on outlines", transfer.NAME: "ResNet-18, retrained"}
     | {n: r.title for n, r in RESNETS.items()},
 }
+REGRESSORS: dict[InputKind, dict[str, str]] = {
+    "text": {"linear": "Linear regression"},
+    "table": {"linear": "Linear regression"}
+    | {name: MODELS["table"][name] for name in ("tree", "forest", "boosting")},
+    "image": {},
+}
 MODEL_NAMES = (
-    *(MODELS["text"] | MODELS["table"] | MODELS["image"]),
+    *(MODELS["text"] | MODELS["table"] | MODELS["image"] | REGRESSORS["table"]),
     *(name for entry in DATASETS.values() for name in entry.models),
 )
 
@@ -57,6 +65,8 @@ def models_for(dataset: Dataset) -> dict[str, str]:
     """The titles of the models that suit the data set, by name. The first is the default."""
     if special := special_models(dataset):
         return {name: model.title for name, model in special.items()}
+    if dataset.quantity:
+        return dict(REGRESSORS[dataset.kind])
     titles = MODELS[dataset.kind]
     can_train = len(dataset.train) and len(dataset.classes) > 1
     return {name: titles[name] for name in titles if can_train or _is_pretrained(name)}
@@ -68,7 +78,8 @@ class TrainedModel:
 
     `pipeline` is the scikit-learn pipeline; a glass-box or pretrained model has none. `accuracy`
     is measured on the test split, or its first instances for a slow model. It is None when the
-    model's classes are none of the data set's.
+    model's classes are none of the data set's, and for a regressor. `output_settings` are the
+    default `tolerance` or `decision_threshold` of its explanations.
     """
 
     name: str
@@ -80,18 +91,37 @@ class TrainedModel:
     _ready: Model | None = field(default=None, repr=False)
     _model_id: str | None = field(default=None, repr=False)
     _on_reference: ReferencePredictions = field(default_factory=ReferencePredictions, repr=False)
+    output_settings: Mapping[str, float] = field(default_factory=dict, repr=False)
 
     def __call__(self, instances: Any) -> Floats:
-        """A row of class probabilities for each instance, or of scores if there are only those."""
+        """For each instance, a row of class probabilities or scores, or a regressor's number."""
         outputs = as_model(self).predict(batch_of(instances))
-        table = outputs.scores if outputs.probabilities is None else outputs.probabilities
-        assert table is not None
-        return table.T
+        return outputs.shown.T if self.classes else outputs.numbers
+
+
+def with_output_settings(
+    model: TrainedModel, *, tolerance: object = None, decision_threshold: object = None
+) -> TrainedModel:
+    """The model with these defaults. Its test predictions and its accuracy follow the threshold."""
+    outputs, settings = model._test_predictions, dict(model.output_settings)
+    if (within := checked_tolerance(as_model(model), tolerance)) is not None:
+        settings["tolerance"] = within
+    if (threshold := checked_threshold(as_model(model), outputs, decision_threshold)) is not None:
+        settings["decision_threshold"], outputs = threshold, outputs.at_threshold(threshold)
+    if settings == model.output_settings:
+        return model
+    accuracy = _accuracy(model.dataset, model.classes, outputs)
+    return replace(model, accuracy=accuracy, _test_predictions=outputs, output_settings=settings)
+
+
+def predictions_on_reference(model: TrainedModel) -> Predictions:
+    """For every row of its table."""
+    return model._on_reference.get(as_model(model), model.dataset)
 
 
 def classes_on_reference(model: TrainedModel) -> Ints:
-    """The model's class for every row of its table."""
-    return model._on_reference.get(as_model(model), model.dataset).predicted
+    threshold = model.output_settings.get("decision_threshold")
+    return predictions_on_reference(model).at_threshold(threshold).predicted
 
 
 def predictions_on_test(model: TrainedModel) -> Predictions:
@@ -99,8 +129,20 @@ def predictions_on_test(model: TrainedModel) -> Predictions:
     return model._test_predictions
 
 
+def errors_on_test(model: TrainedModel) -> Floats | None:
+    """A regressor's predictions less the true values, if the data has those."""
+    if model.classes or not model.dataset.quantity:
+        return None
+    predicted = model._test_predictions.numbers
+    return predicted - model.dataset.test.numbers[: len(predicted)]
+
+
 def accuracy_remark(model: TrainedModel) -> str:
-    assert model.accuracy is not None
+    """Empty if the model's predictions cannot be compared with labels."""
+    if (errors := errors_on_test(model)) is not None:
+        return f"mean test error {amount(float(np.abs(errors).mean()))}"
+    if model.accuracy is None:
+        return ""
     tested = len(model._test_predictions.predicted)
     if tested < len(model.dataset.test):
         return f"accuracy {model.accuracy:.0%} on {tested} tested"
@@ -139,7 +181,14 @@ def with_accuracy(name: str, dataset: Dataset, model: Model, outputs: Prediction
     """A trained model with its data set. `outputs` are for the first test instances."""
     classes = tuple(map(str, model.classes))
     accuracy = _accuracy(dataset, classes, outputs)
-    return TrainedModel(name, dataset, classes, accuracy, None, outputs, model)
+    settings = _usual_settings(classes, outputs)
+    return TrainedModel(
+        name, dataset, classes, accuracy, None, outputs, model, output_settings=settings
+    )
+
+
+def _usual_settings(classes: tuple[str, ...], on_test: Predictions) -> dict[str, float]:
+    return {} if classes else {"tolerance": usual_tolerance(on_test.numbers)}
 
 
 def _is_pretrained(name: str) -> bool:
@@ -152,7 +201,12 @@ def _is_network(name: str) -> bool:
 
 def _why_not(name: str, dataset: Dataset) -> str:
     offered = models_for(dataset)
-    if name in MODELS[dataset.kind] and len(dataset.classes) < 2 and entry_of(dataset) is None:
+    if (
+        not dataset.quantity
+        and name in MODELS[dataset.kind]
+        and len(dataset.classes) < 2
+        and entry_of(dataset) is None
+    ):
         return Message(
             f"Training needs a label with at least two classes, and {dataset.name} has none. "
             "Choose the label",
@@ -193,14 +247,14 @@ def _trained(name: str, dataset: Dataset, progress: Progress, *, stem: bool) -> 
     if dataset.kind == "text":
         pipeline = training.for_texts(name, len(train), stem=stem)
     elif dataset.kind == "table":
-        pipeline = training.for_table(name, train.instances)
+        pipeline = training.for_table(name, train.instances, is_regression=bool(dataset.quantity))
     else:
         pipeline = training.for_images()
     file, recipe = f"{dataset.name}-{name}{'-stem' if stem else ''}", _recipe(pipeline, dataset)
     stored = model_cache.read(file, recipe)
     if stored is None:
         try:
-            training.fit(pipeline, train, progress)
+            training.fit(pipeline, train, progress, is_regression=bool(dataset.quantity))
         except ValueError as error:
             cause = str(error).partition("\n")[0]
             raise ModelError(f"This model cannot be trained on {dataset.name}: {cause}") from error
@@ -208,7 +262,18 @@ def _trained(name: str, dataset: Dataset, progress: Progress, *, stem: bool) -> 
         model_cache.write(file, recipe, stored)
     pipeline, outputs, classes = stored[0], Predictions(**stored[1]), dataset.classes
     accuracy = _accuracy(dataset, classes, outputs)
-    return TrainedModel(name, dataset, classes, accuracy, pipeline, outputs, None, file + recipe)
+    settings = _usual_settings(classes, outputs)
+    return TrainedModel(
+        name,
+        dataset,
+        classes,
+        accuracy,
+        pipeline,
+        outputs,
+        None,
+        file + recipe,
+        output_settings=settings,
+    )
 
 
 def _accuracy(dataset: Dataset, classes: tuple[str, ...], outputs: Predictions) -> float | None:
@@ -227,6 +292,7 @@ def as_model(model: object) -> Model:
             return model._ready.current()
         adapted = EstimatorModel(model.pipeline)
         adapted.model_id = model._model_id
+        adapted.quantity = model.dataset.quantity or adapted.quantity
         return adapted
     if isinstance(model, str) and model.startswith(loading.PREFIX):
         return classifiers.load_classifier(model)

@@ -23,7 +23,7 @@ _BAG_WORDS = 5000
 _NETWORK_ROWS = 120_000
 
 
-def for_table(name: str, rows: "pd.DataFrame") -> Any:
+def for_table(name: str, rows: "pd.DataFrame", *, is_regression: bool = False) -> Any:
     from sklearn.compose import ColumnTransformer
     from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
     from sklearn.impute import SimpleImputer
@@ -54,6 +54,8 @@ def for_table(name: str, rows: "pd.DataFrame") -> Any:
             ("others", encoder, others),
         ]
     )
+    if is_regression:
+        return make_pipeline(columns, _regressor(name))
     epochs = min(200, _NETWORK_ROWS // len(rows))
     classifiers = {
         "logistic": LogisticRegression(max_iter=1000),
@@ -64,6 +66,19 @@ def for_table(name: str, rows: "pd.DataFrame") -> Any:
         "mlp": MLPClassifier((150, 100, 50), max_iter=max(epochs, 1), random_state=0),
     }
     return make_pipeline(columns, classifiers[name])
+
+
+def _regressor(name: str) -> Any:
+    from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
+    from sklearn.linear_model import Ridge
+    from sklearn.tree import DecisionTreeRegressor
+
+    return {
+        "linear": Ridge(),
+        "tree": DecisionTreeRegressor(max_depth=6, min_samples_leaf=10, random_state=0),
+        "forest": RandomForestRegressor(100, max_depth=8, min_samples_leaf=3, random_state=0),
+        "boosting": HistGradientBoostingRegressor(early_stopping=False, random_state=0),
+    }[name]
 
 
 def for_texts(name: str, n_texts: int, *, stem: bool) -> Any:
@@ -90,6 +105,7 @@ def for_texts(name: str, n_texts: int, *, stem: bool) -> Any:
         "logistic": (raw, _logistic(100 / n_texts)),
         "logistic-l2": (normalised, _logistic(4)),
         "logistic-bigrams": (TfidfVectorizer(ngram_range=(1, 2), **words), _logistic(4)),
+        "linear": (normalised, _regressor("linear")),
         "perceptron": (raw, Perceptron(random_state=0)),
         "tree": (presence, DecisionTreeClassifier(min_samples_split=20, random_state=0)),
         "forest": (presence, RandomForestClassifier(100, random_state=0)),
@@ -124,13 +140,13 @@ def _logistic(c: float) -> Any:
     return model.set_params(**{"alpha": 1 / c} if "alpha" in model.get_params() else {"C": c})
 
 
-def fit(pipeline: Any, train: Split, progress: Progress) -> None:
+def fit(pipeline: Any, train: Split, progress: Progress, *, is_regression: bool = False) -> None:
     """Fit in place. Forests and networks are fitted in steps, to report their progress."""
     vectoriser, classifier = pipeline[0], pipeline[-1]
     is_text = isinstance(train.instances, tuple)
     instances = _reporting(train.instances, progress) if is_text else train.instances
     features = vectoriser.fit_transform(instances)
-    labels = list(train.labels)
+    labels = list(train.numbers if is_regression else train.labels)
     if hasattr(classifier, "n_estimators"):
         total = classifier.n_estimators
         for grown in range(_TREES_A_STEP, total + 1, _TREES_A_STEP):

@@ -10,8 +10,8 @@ from explainers.core.results import ONE, Label
 from explainers.data.dataset import Dataset, Split
 from explainers.data.files.assembly import OwnDataset, assemble
 from explainers.data.files.columns import TypedColumn
-from explainers.data.files.labels import named_label
-from explainers.data.files.roles import ColumnRoles, LeftOut
+from explainers.data.files.labels import guess_quantity, named_label
+from explainers.data.files.roles import ColumnRoles, LeftOut, assign_roles
 from explainers.models.files.align_columns import align_columns, pick_columns
 from explainers.models.files.classes import key_of
 from explainers.models.files.input_schema import InputSchema
@@ -25,6 +25,14 @@ def align_data(
         return _align_own(data, schema, classes)
     _check_kind(schema, data)
     return _align_catalogue(data, schema) if data.kind == "table" else (data, [])
+
+
+def for_regression(roles: ColumnRoles) -> ColumnRoles:
+    """The roles for a regressor, whose label is a number that it does not take."""
+    choices = dataclasses.replace(roles.choices, task="regression", classes=None, cuts=())
+    if roles.raw.is_folder:
+        choices = dataclasses.replace(choices, label="")
+    return assign_roles(roles.raw, choices, roles.columns)
 
 
 def _check_kind(schema: InputSchema, data: Dataset | ColumnRoles) -> None:
@@ -106,6 +114,9 @@ def _label(roles: ColumnRoles, schema: InputSchema, classes: Sequence[Label]) ->
         for name, column in roles.columns.items()
         if name not in (*taken, roles.text_column) and roles.left_out.get(name) != LeftOut.IGNORED
     }
+    if roles.choices.task == "regression":
+        takes_all = schema.width == len(roles.features) + 1 or schema.width == len(spare)
+        return None if takes_all else guess_quantity(spare)
     if roles.choices.classes or roles.choices.cuts:
         return roles.label if roles.label in spare else None
     if named := named_label(spare):

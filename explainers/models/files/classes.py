@@ -12,6 +12,7 @@ from explainers.core.results import Label
 from explainers.data.dataset import Dataset, Split
 from explainers.data.files.spelling import cited, fold
 from explainers.models.adapters import FunctionModel
+from explainers.models.allowance import Allowance
 from explainers.models.base import Model
 from explainers.models.predictions import Predictions
 
@@ -27,9 +28,16 @@ class NamedFunction(Model):
     def __init__(self, function: FunctionModel, names: Sequence[str]) -> None:
         self._function, self._names = function, list(names)
         self.classes = list(names)
+        self.slow, self.allowance = function.slow, function.allowance
+        self.batch_size = function.batch_size
 
     def predict(self, batch: Any) -> Predictions:
         return self.complete(self._function.predict(batch))
+
+    def predict_within(
+        self, batch: Any, allowance: Allowance, *, again: bool = False
+    ) -> Predictions:
+        return self.complete(self._function.predict_within(batch, allowance, again=again))
 
     def complete(self, outputs: Predictions) -> Predictions:
         self.classes = self._names + list(map(written, self._function.classes[len(self._names) :]))

@@ -4,7 +4,7 @@ import re
 from fnmatch import fnmatch
 
 from explainers.core import limits
-from explainers.core.errors import DownloadError, ModelError
+from explainers.core.errors import ModelError
 from explainers.core.progress import Progress
 from explainers.models import hub
 from explainers.models.base import Model
@@ -27,26 +27,15 @@ def read_hub_name(name: str, progress: Progress) -> Model:
     return model
 
 
-def _is_cached(name: str) -> bool:
-    from huggingface_hub import try_to_load_from_cache
-
-    try:
-        return isinstance(try_to_load_from_cache(name, "model.safetensors"), str)
-    except ValueError:
-        return False
-
-
 def _check_files(name: str) -> None:
     from huggingface_hub import model_info
 
     try:
         files = model_info(name, files_metadata=True).siblings or []
     except Exception as error:
-        if _is_cached(name):
+        if (cached := hub.cached_folder(name)) and any(cached.glob(hub.SAFE_WEIGHTS)):
             return
-        raise DownloadError(
-            f"{name} could not be found on Hugging Face. Check the name and the connection."
-        ) from error
+        raise hub.download_error(name, error) from error
     files = [file for file in files if "/" not in file.rfilename]
     weights = [file for file in files if fnmatch(file.rfilename, hub.SAFE_WEIGHTS)]
     others = [f for f in files if any(fnmatch(f.rfilename, each) for each in hub.CONFIGURATION)]

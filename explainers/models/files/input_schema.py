@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from explainers.core.results import InputKind
+from explainers.models.adapters import boosters
 from explainers.models.adapters.features import branches, fitted_names, names_read
 from explainers.models.files.onnx_model import OnnxModel
 from explainers.models.neural.classifiers import Classifier
@@ -44,7 +45,7 @@ def schema_of(model: Any) -> InputSchema:
         return InputSchema()
     keys: list[str | int] = [*fitted_names(first)] or list(range(width))
     categories, names = dict(_categories(model, keys)), names_read(first)
-    is_booster = type(first).__module__.startswith(_BOOSTERS)
+    is_booster = type(first).__module__.startswith((*_BOOSTERS, boosters.__name__))
     return InputSchema("table", names or None, None if names else width, categories, is_booster)
 
 

@@ -1,5 +1,6 @@
 """Telling which kind of model a user gave, and loading it if it is safe or trusted."""
 
+import importlib
 import re
 from pathlib import Path, PurePath
 from typing import Any
@@ -16,8 +17,8 @@ _PICKLES = (".pkl", ".pickle", ".joblib", ".sav")
 # Pickle itself, and joblib's zlib, gzip, bz2 and xz.
 _PICKLE_STARTS = (b"\x80", b"\x78", b"\x1f\x8b", b"BZh", b"\xfd7zXZ")
 _BOOSTER = (
-    "a booster in its library's own format. Export it to ONNX with onnxmltools, or save its "
-    "scikit-learn class with joblib"
+    "a booster in its library's own format, which cannot be checked for safety. Load it from the "
+    "command line with --model, or export it to ONNX with onnxmltools"
 )
 _NETWORK = "a network in its library's own format. Export it to ONNX"
 _BOOSTER_START = re.compile(rb'\{\s*"learner"|\{L\x00{7}\x07learner|tree\r?\nversion=')
@@ -39,7 +40,7 @@ def read_upload(name: str, content: bytes) -> Any:
 def is_file_or_code(reference: str) -> bool:
     if glass_box.has_prefix(reference):
         return False
-    endings = (*_PICKLES, ".skops", ".onnx")
+    endings = (*_PICKLES, ".skops", ".onnx", ".ubj")
     if reference.lower().endswith(endings) or code.REFERENCE.fullmatch(reference):
         return True
     try:
@@ -54,6 +55,8 @@ def open_model(reference: str, *, trust: bool) -> Any:
     if not path.is_file() and (parts := code.REFERENCE.fullmatch(reference)):
         return code.import_attribute(parts["module"], parts["attribute"])
     content = read_bytes(path, ModelError)
+    if _BOOSTER_START.match(content):
+        return _read_booster(path.name, content)
     _refuse_other_formats(path.name, content)
     if is_zip(content):
         return read_skops(path.name, content, trust=trust)
@@ -65,6 +68,25 @@ def open_model(reference: str, *, trust: bool) -> Any:
             "comes from, add --trust (in Python, trust=True)."
         )
     return code.read_pickle(path.name, content)
+
+
+def _read_booster(name: str, content: bytes) -> Any:
+    library = "lightgbm" if content.startswith(b"tree") else "xgboost"
+    try:
+        booster = importlib.import_module(library).Booster
+    except ImportError:
+        raise ModelError(f"{name} needs its own library: pip install {library}") from None
+    try:
+        if library == "lightgbm":
+            # LightGBM ends the process on a file whose trees are not where its header says.
+            text = content.decode().replace("\r\n", "\n")
+            if "end of trees" not in text:
+                raise ValueError("it ends in the middle of its trees")
+            return booster(model_str=re.sub(r"\ntree_sizes=.*", "", text))
+        return booster(model_file=bytearray(content))
+    except Exception as error:
+        cause = str(error).partition("\n")[0]
+        raise ModelError(f"{name} cannot be read by {library}: {cause}") from error
 
 
 def _refuse_other_formats(name: str, content: bytes) -> None:

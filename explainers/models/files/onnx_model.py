@@ -1,5 +1,6 @@
 """An ONNX graph as a model of rows, of texts or of images."""
 
+import copy
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +13,7 @@ from explainers.core.results import InputKind, Label
 from explainers.maskers.image import rgb_batch
 from explainers.models.adapters.outputs import OutputReader
 from explainers.models.base import Model
+from explainers.models.calls import one_number
 from explainers.models.files.onnx_file import Graph
 from explainers.models.files.onnx_outputs import split_outputs, svm_class_scores
 from explainers.models.predictions import Predictions
@@ -32,10 +34,7 @@ class OnnxModel(Model):
     opaque_reason = "it is an ONNX graph, whose structure Sidelight does not read"
 
     def __init__(self, graph: Graph) -> None:
-        if graph.is_regressor:
-            raise ModelError(
-                f"The model ({graph.name}) is a regressor, and classifiers are expected."
-            )
+        self.task = "regression" if graph.is_regressor else "classification"
         self.graph = graph
         self.classes: list[Label] = list(graph.classes)
         self.inputs = {each.name: (_dtype(each), each.shape) for each in graph.session.get_inputs()}
@@ -84,13 +83,21 @@ class OnnxModel(Model):
             named.append(labels[:n])
         return self._predictions(np.concatenate(tables).T, np.concatenate(named).T)
 
+    def as_regressor(self) -> Model:
+        if self.graph.classes:
+            return super().as_regressor()
+        model = copy.copy(self)
+        model.task, model.classes = "regression", []
+        return model
+
     def caveat(self, target: int, predicted: int) -> str | None:
         if self._outputs.width != 1 or self.graph.classes:
             return None
         meaning = "its score" if self._outputs.type == "scores" else "its probability"
         return (
             "The graph has one output and names no classes. "
-            f"The output is read as {meaning} for the second class."
+            f"The output is read as {meaning} for the second class. "
+            'If it is a predicted number, pass task="regression".'
         )
 
     def _feeds(self, batch: Any) -> dict[str, NDArray[Any]]:
@@ -124,6 +131,8 @@ class OnnxModel(Model):
 
     def _predictions(self, table: Floats, labels: NDArray[Any]) -> Predictions:
         """Both have a column for each input."""
+        if self.task == "regression":
+            return Predictions.of_numbers(one_number(table))
         if len(labels) > 1 and labels.shape == table.shape and np.isin(labels, (0, 1)).all():
             self.classes = (
                 self.classes if len(self.classes) == len(labels) else [*range(len(labels))]

@@ -15,9 +15,10 @@ from explainers.data.dataset import Dataset, batch_of
 from explainers.data.files.assembly import OwnDataset
 from explainers.data.files.roles import ColumnRoles
 from explainers.models.adapters import FunctionModel, OutputTypeChanged
+from explainers.models.adapters.boosters import as_estimator
 from explainers.models.base import Model
 from explainers.models.catalogue import TrainedModel, as_model, pretrained, with_accuracy
-from explainers.models.files.align_data import align_data
+from explainers.models.files.align_data import align_data, for_regression
 from explainers.models.files.classes import NamedFunction, match_classes
 from explainers.models.files.input_schema import schema_of
 from explainers.models.files.onnx_model import SCALINGS, OnnxModel
@@ -41,15 +42,22 @@ def attach(
     data: Dataset | ColumnRoles,
     progress: Progress = silent,
     notes: Sequence[str] = (),
+    task: object = None,
 ) -> OwnModel:
     """`given` is anything that `ex.explain` takes as a model. It is not changed."""
     try:
+        given = as_estimator(given)
         model, schema = copy.copy(as_model(given)), schema_of(given)
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise ModelError(
-            f"{name} is not a complete, fitted classifier, or is from another version of its "
+            f"{name} is not a complete, fitted model, or is from another version of its "
             f"library ({type(error).__name__}: {error})."
         ) from error
+    data = data.plan if isinstance(data, OwnDataset) else data
+    is_number = data.quantity if isinstance(data, Dataset) else data.choices.task == "regression"
+    model = model.for_task(task or ("regression" if is_number else None))
+    if model.task == "regression" and isinstance(data, ColumnRoles):
+        data = for_regression(data)
     model.classes = list(model.classes)
     dataset, assumed = align_data(data, schema, model.classes)
     if isinstance(model, OnnxModel) and model.scales_pixels:
@@ -59,6 +67,10 @@ def attach(
     except ModelError as error:
         cause = str(error).strip().partition("\n")[0].rstrip(".")
         raise ModelError(f"{cause}.{_hint(dataset)}") from error
+    if model.task == "regression":
+        model.quantity = dataset.quantity or model.quantity
+        trained = with_accuracy(name, dataset, model, outputs)
+        return OwnModel(**vars(trained), notes=(*notes, *assumed))
     names, dataset, remarks = match_classes(model.classes, dataset)
     if isinstance(model, FunctionModel):
         model = NamedFunction(model, names)

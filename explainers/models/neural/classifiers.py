@@ -1,6 +1,7 @@
 """Any text or image classifier that transformers can load."""
 
 import copy
+import inspect
 import threading
 from abc import abstractmethod
 from functools import lru_cache
@@ -13,12 +14,13 @@ from explainers.core.arrays import Floats
 from explainers.core.errors import ModelError
 from explainers.core.progress import Progress, silent
 from explainers.core.results import ONE, InputKind
-from explainers.maskers.image import rgb_batch
+from explainers.maskers.image import Pixels, rgb_batch
 from explainers.maskers.text import RARE_MASK
 from explainers.models.base import Model, distinct_names
+from explainers.models.calls import one_number
 from explainers.models.neural import loading
 from explainers.models.neural.batches import by_length
-from explainers.models.predictions import Predictions, softmax_link
+from explainers.models.predictions import Predictions, both_scores, softmax_link
 
 _IMAGES_A_BATCH = 8
 _USUAL_SIDE = 224
@@ -31,9 +33,12 @@ class Classifier(Model):
 
     def __init__(self, network: Any, folder: Path | None) -> None:
         config = network.config
-        if config.num_labels < 2 or config.problem_type == "regression":
-            raise ModelError("This model is a regressor, and classifiers are expected.")
         self.classes = distinct_names([str(config.id2label[i]) for i in range(config.num_labels)])
+        if config.problem_type == "regression":
+            self.task, self.classes = "regression", []
+        elif config.num_labels == 1:
+            # Like a pipeline, this reads a single logit as the log-odds of its label.
+            self.classes = [f"not {self.classes[0]}", self.classes[0]]
         self.model_id = loading.identity_of(folder) if folder else None
         self._network, self._folder = network, folder
         # How logits become outputs: "softmax", "sigmoid" for separate labels, or "none".
@@ -50,12 +55,19 @@ class Classifier(Model):
     def __reduce__(self) -> tuple[Any, ...]:
         if self._folder is None:
             raise ModelError("Save the pipeline to a folder and name that, to use it in workers.")
-        return _shared, (self._folder,), {"classes": self.classes}
+        return _shared, (self._folder,), {"classes": self.classes, "task": self.task}
 
     @property
     def needs_trial(self) -> bool:
         # Only dropout makes a network random. In half precision, a trial would see rounding.
         return any(module.training for module in self._network.modules())
+
+    def as_regressor(self) -> Model:
+        if self._network.config.num_labels > 1:
+            return super().as_regressor()
+        model = copy.copy(self)
+        model.task, model.classes = "regression", []
+        return model
 
     @abstractmethod
     def logits(self, batch: Any) -> Floats:
@@ -75,6 +87,12 @@ class Classifier(Model):
                 scores = self.logits(batch).T.astype(float)
         except (RuntimeError, ValueError, IndexError, TypeError) as error:
             raise ModelError(f"The model failed with {type(error).__name__}: {error}") from error
+        if self.task == "regression":
+            return Predictions.of_numbers(one_number(scores))
+        if len(scores) == 1:
+            return Predictions.of(
+                None if self.link == "none" else softmax_link(scores), both_scores(scores)
+            )
         if self.link == "sigmoid":
             probabilities = np.array([softmax_link(row[None])[1] for row in scores])
             return Predictions.of_labels(scores > 0, probabilities, scores)
@@ -93,26 +111,31 @@ class TextClassifier(Classifier):
         self.mask = tokeniser.unk_token or RARE_MASK
 
     def logits(self, batch: Any) -> Floats:
-        sequences = self._tokens(batch, truncation=True, max_length=self._limit)
-        logits = np.empty((len(batch), len(self.classes)))
-        padding = self._network.config.pad_token_id
-        for rows, arguments in by_length(sequences, padding, self._network.device):
+        encoded = self._encode(batch, truncation=True, max_length=self._limit)
+        logits = np.empty((len(batch), self._network.config.num_labels))
+        for rows, arguments in by_length(encoded, self._tokeniser, self._network):
             logits[rows] = self._network(**arguments).logits.float().cpu().numpy()
         return logits
 
     def notes_on(self, instance: Any) -> tuple[str, ...]:
         with self._lock:
-            length = len(self._tokens([instance], verbose=False)[0])
+            length = len(self._encode([instance], verbose=False)["input_ids"][0])
         note = (
             f"The text was cut to the model's limit: {self._limit:,} of its {length:,} tokens. "
             "Later words reach the model only when earlier ones are deleted."
         )
         return (note,) if length > self._limit else ()
 
-    def _tokens(self, texts: list[str], **options: Any) -> list[list[int]]:
+    def _encode(self, texts: list[str], **options: Any) -> dict[str, list[list[int]]]:
         encodable = [text.encode(errors="replace").decode() for text in texts]
-        sequences = self._tokeniser(encodable, **options)["input_ids"]
-        return [tokens or [self._tokeniser.unk_token_id or 0] for tokens in sequences]
+        encoded = dict(self._tokeniser(encodable, **options))
+        for row, tokens in enumerate(encoded["input_ids"]):
+            # A network cannot take a text that has no token at all.
+            for name in () if tokens else encoded:
+                blank = {"input_ids": self._tokeniser.unk_token_id or 0, "attention_mask": 1}
+                encoded[name][row] = [blank.get(name, 0)]
+        takes = inspect.signature(self._network.forward).parameters
+        return {name: values for name, values in encoded.items() if name in takes}
 
 
 class ImageClassifier(Classifier):
@@ -126,13 +149,22 @@ class ImageClassifier(Classifier):
         size = dict((processor.crop_size if crops else getattr(processor, "size", None)) or {})
         side = size.get("shortest_edge") or _USUAL_SIDE
         self.image_size = (size.get("width") or side, size.get("height") or side)
+        self.resize = self._resized
+
+    def _resized(self, image: Any) -> Pixels:
+        """By the processor's own resize and crop, which a prediction can hang on."""
+        options = {"do_rescale": False, "do_normalize": False, "return_tensors": "pt"}
+        values = self._processor([image], **options)["pixel_values"][0].float().numpy()
+        pixels = np.rint(np.moveaxis(values, 0, 2).clip(0, 255)).astype(np.uint8)
+        # Some processors keep an image's proportions, and all our batches have one size.
+        return np.asarray(rgb_batch([np.ascontiguousarray(pixels)], self.image_size)[0])
 
     def logits(self, batch: Any) -> Floats:
         # The image is already resized, so that overlays line up with the model's input.
         as_it_is = {"do_resize": False, "do_center_crop": False, "return_tensors": "pt"}
         blocks = []
         for start in range(0, len(batch), _IMAGES_A_BATCH):
-            pixels = rgb_batch(batch[start : start + _IMAGES_A_BATCH], self.image_size)
+            pixels = rgb_batch(batch[start : start + _IMAGES_A_BATCH], self.image_size, self.resize)
             values = self._processor(list(pixels), **as_it_is)["pixel_values"]
             values = values.to(self._network.device, self._network.dtype)
             blocks.append(self._network(pixel_values=values).logits.float().cpu().numpy())
@@ -140,8 +172,12 @@ class ImageClassifier(Classifier):
 
 
 def token_limit(network: Any, tokeniser: Any) -> int:
-    positions = getattr(network.config, "max_position_embeddings", None) or 2**16
-    return int(min(tokeniser.model_max_length, positions))
+    """XLNet declares -1 positions, since it has no limit. RoBERTa's start after its padding's."""
+    positions = getattr(network.config, "max_position_embeddings", None) or -1
+    table = getattr(getattr(network.base_model, "embeddings", None), "position_embeddings", None)
+    if (padding := getattr(table, "padding_idx", None)) is not None:
+        positions -= padding + 1
+    return int(min(limit for limit in (tokeniser.model_max_length, positions, 2**16) if limit > 0))
 
 
 def load_classifier(

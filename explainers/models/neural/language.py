@@ -45,10 +45,10 @@ class MaskedModel:
         with self._lock, torch.inference_mode():
             written = [self.mask.join(p.replace(self.mask, "MASK") for p in t) for t in texts]
             encodable = [text.encode(errors="replace").decode() for text in written]
-            sequences = tokeniser(encodable, verbose=False)["input_ids"]
-            if max(map(len, sequences)) > (limit := token_limit(network, tokeniser)):
+            encoded = tokeniser(encodable, verbose=False, return_token_type_ids=False)
+            if max(map(len, encoded["input_ids"])) > (limit := token_limit(network, tokeniser)):
                 raise InputError(f"The language model takes texts of up to {limit} tokens.")
-            for rows, arguments in by_length(sequences, tokeniser.pad_token_id, network.device):
+            for rows, arguments in by_length(encoded, tokeniser, network):
                 is_gap = arguments["input_ids"] == tokeniser.mask_token_id
                 if first_only:
                     is_gap &= is_gap.cumsum(dim=1) == 1

@@ -29,6 +29,10 @@ LINEAR = {
     "LogisticRegression", "LogisticRegressionCV", "Perceptron", "LinearSVC", "SGDClassifier",
     "RidgeClassifier", "RidgeClassifierCV", "PassiveAggressiveClassifier",
 }  # fmt: skip
+LINEAR_REGRESSORS = {
+    "LinearRegression", "Ridge", "RidgeCV", "Lasso", "LassoCV", "ElasticNet", "ElasticNetCV",
+    "SGDRegressor", "LinearSVR", "HuberRegressor", "BayesianRidge", "QuantileRegressor",
+}  # fmt: skip
 TREES = {"DecisionTreeClassifier", "ExtraTreeClassifier"}
 _FORESTS = {"RandomForestClassifier", "ExtraTreesClassifier"}
 PREDICT_THE_HIGHEST = LINEAR | TREES | _FORESTS | {
@@ -174,7 +178,7 @@ def coefficients_of(classifier: Any) -> Floats:
 
 def _read_head(classifier: Any) -> Head | None:
     name = own_name(classifier)
-    if name in LINEAR:
+    if name in LINEAR | LINEAR_REGRESSORS:
         weights = coefficients_of(classifier)
         intercepts = np.broadcast_to(classifier.intercept_, len(weights))
         has_probabilities = hasattr(classifier, "predict_proba")

@@ -12,10 +12,16 @@ import numpy as np
 from explainers.core.arrays import Floats, Ints
 from explainers.core.errors import ModelError
 from explainers.maskers.table import MISSING, Row
-from explainers.models.structure.pipelines import LINEAR, leaves_of, own_name, treats_columns_apart
+from explainers.models.structure.pipelines import (
+    LINEAR,
+    LINEAR_REGRESSORS,
+    leaves_of,
+    own_name,
+    treats_columns_apart,
+)
 
 # Trees are left out: a split may sit exactly on a value, where a rounding error would decide it.
-_SMOOTH = LINEAR | {"MLPClassifier"}
+_SMOOTH = LINEAR | LINEAR_REGRESSORS | {"MLPClassifier", "MLPRegressor"}
 _MOST_TRIALS = 1000
 _CHECKED_ROWS = 64
 

@@ -12,6 +12,7 @@ from explainers.core.diagnostics import Diagnostics
 from explainers.core.errors import NoTheory
 from explainers.core.results import Finding
 from explainers.core.settings import setting
+from explainers.game.output import ClassOutput
 from explainers.maskers.base import Masker
 from explainers.maskers.text import TextMasker
 from explainers.maskers.word_rules import corpus_diagnostics, word_rule
@@ -84,8 +85,11 @@ def _answer(
 ) -> BestRule:
     problem = request.problem
     structure = structure_of(problem, masker)
-    score = linear_score(problem, structure)
-    ranked = linear.ranked_of(score, problem.output.index)
+    output, score, ranked = problem.output, None, None
+    # These formulas are for a class, which changes on one side. A number may leave on either.
+    if isinstance(output, ClassOutput) and (score := linear_score(problem, structure)):
+        score = dataclasses.replace(score, intercept=score.intercept - output.boundary)
+        ranked = linear.ranked_of(score, wins_ties=output.wins_ties)
     if ranked and isinstance(masker, TextMasker) and options.evaluation != "empirical":
         return _of_linear(ranked, masker, goal, options.evaluation)
 
@@ -115,9 +119,10 @@ def _answer(
         return approximate
     if options.evaluation == "gaussian":
         raise NoTheory("The Gaussian approximation needs a binary linear model on word counts.")
-    weights = gradient.position_weights(structure, problem.output.index) if structure else None
-    if weights is not None:
-        return gradient.by_gradient(request, masker, weights, goal)
+    if structure and isinstance(output, ClassOutput):
+        weights = gradient.position_weights(structure, output.index)
+        if weights is not None:
+            return gradient.by_gradient(request, masker, weights, goal)
     raise decline(problem, structure, "no formula gives its shortest rule", len(groups))
 
 

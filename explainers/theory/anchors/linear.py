@@ -40,12 +40,12 @@ class RankedWeights:
         return self.intercept + (_TIE if self.wins_ties else -min(_TIE, score / 2))
 
 
-def ranked_of(linear: Linear | None, target: int) -> RankedWeights | None:
+def ranked_of(linear: Linear | None, *, wins_ties: bool) -> RankedWeights | None:
     """None unless the sign of a sum over positions decides the class."""
     weights = linear.part_weights() if linear and linear.is_binary else None
     if linear is None or weights is None or (linear.is_normalised and linear.intercept):
         return None
-    return RankedWeights(weights[0], weights[1] + linear.intercept, wins_ties=target == 0)
+    return RankedWeights(weights[0], weights[1] + linear.intercept, wins_ties)
 
 
 def by_prefix(ranked: RankedWeights, goal: RuleGoal) -> BestRule:

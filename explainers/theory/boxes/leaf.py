@@ -18,8 +18,8 @@ from explainers.theory.base import Options, Request
 LEAF = Route(
     "The tree's own leaf",
     "derived",
-    "Every row in the instance's leaf gets its class. So this rule is perfectly precise, and a "
-    "search should cover at least as much.",
+    "Every row in the instance's leaf gets its prediction. So this rule is perfectly precise, and "
+    "a search should cover at least as much.",
     r"\mathrm{Pre}(\text{leaf}) = 1",
 )
 
@@ -29,7 +29,7 @@ def leaf_rule(request: Request[TableMasker], settings: object, options: Options)
     model = request.problem.model
     if not (
         isinstance(model, EstimatorModel)
-        and own_name(model.steps[-1]) in TREES
+        and own_name(model.steps[-1]) in TREES | {"DecisionTreeRegressor"}
         and all(map(treats_columns_apart, model.steps[:-1]))
     ):
         raise NoTheory("No theory covers this model, because it is not a single decision tree.")

@@ -14,7 +14,7 @@ from explainers.core.bounds import clopper_pearson
 from explainers.core.diagnostics import BoxFamily, Diagnostics, Route
 from explainers.core.progress import Progress, silent
 from explainers.core.results import Finding, Rule
-from explainers.game.unread import row_as_read
+from explainers.game.unread import searched_rows
 from explainers.maskers.boxes import Box, hits_needed, search_counts
 from explainers.maskers.table import Row, TableMasker
 from explainers.theory.base import Options, Request
@@ -51,6 +51,8 @@ class Settings(Protocol):
     def search(self) -> str: ...
     @property
     def margin(self) -> float: ...
+    @property
+    def n_samples(self) -> int: ...
 
 
 class Proof(NamedTuple):
@@ -62,9 +64,9 @@ class Proof(NamedTuple):
 
 def widest_box(request: Request[TableMasker], settings: Settings, options: Options) -> Finding:
     # MAIRE may not use a column that the model ignores, so neither may the proof.
-    row = row_as_read(request.game)
+    row, holds = searched_rows(request.game, settings.n_samples)
     table = row.table
-    same_class, on_unseen = np.split(request.game.holds_on_reference(), [table.n_search])
+    same_class, on_unseen = np.split(holds, [table.n_search])
     margin = 0.0 if settings.search == "published" else settings.margin
     needed = hits_needed(np.arange(table.n_search + 1), settings.threshold, margin, table)
     most = min(settings.max_conditions or row.size, row.size)

@@ -43,7 +43,13 @@ def fred(request: Request[Masker], settings: Settings, options: Options) -> Find
     n, target = int(_DROPS_SHARE * calls), _target(masker.size, keep)
     drops = by_size.estimate(target, evaluate, n, request.seed, is_random=masker.is_random)
     mean, mean_error = drops.intercept, drops.intercept_error
-    goal = DropGoal(settings.baseline, settings.epsilon, problem.prediction(scale), mean)
+    goal = DropGoal(
+        settings.baseline,
+        settings.epsilon,
+        problem.prediction(scale),
+        mean,
+        problem.output.tolerance,
+    )
     experiment = forcing.experiment(
         request,
         masker,

@@ -49,7 +49,7 @@ def suspects() -> None:
     image, found = cheats.explained(name)
     plain = Overlay(image, "A triangle", f"“{found.target}”, {percent(found.prediction)}")
     heat = overlays.by_weight(image, found, "LIME's weights")
-    show.html(Group((plain, heat), layout="images"), legend(found.target))
+    show.html(Group((plain, heat), layout="images"), legend(found))
 
 
 def probes() -> None:

@@ -12,6 +12,7 @@ from explainers.core import limits
 from explainers.core.conditions import written
 from explainers.core.errors import SettingsError
 from explainers.core.prose import count
+from explainers.data.files.columns import TypedColumn
 from explainers.data.files.labels import must_be_cut
 from explainers.data.files.options import (
     COLUMN_TYPES,
@@ -25,7 +26,7 @@ from explainers.data.files.roles import ColumnRoles, LeftOut, assign_roles
 from pages.widgets import show, work
 from pages.widgets.own.session import Upload, UploadSession
 
-_ABOUT_COLUMNS = ("label", "text_column", "types", "classes", "cuts")
+_ABOUT_COLUMNS = ("label", "text_column", "types", "classes", "cuts", "task")
 _ENCODINGS = "utf-8 utf-16 cp1252 mac-roman cp1250 cp1251 shift-jis gb18030 big5 euc-kr".split()
 _ANSWERS = {
     "point": "Decimal point",
@@ -34,6 +35,7 @@ _ANSWERS = {
     "month-first": "Month first",
 }
 _SCROLLS_FROM = 17
+_NUMBER = -2
 
 
 def upload(label: str, key: str, keep: Callable[[Upload], None]) -> None:
@@ -111,7 +113,7 @@ def reading_options(session: UploadSession, place: Any) -> None:
 
 def choose_roles(session: UploadSession, roles: ColumnRoles) -> None:
     def choose_label(name: str) -> dict[str, Any]:
-        return {"label": name, "classes": None, "cuts": ()}
+        return {"label": name, "classes": None, "cuts": (), "task": None}
 
     row = st.container(horizontal=True, vertical_alignment="bottom")
     row.selectbox(
@@ -129,26 +131,33 @@ def choose_roles(session: UploadSession, roles: ColumnRoles) -> None:
     )
     label = roles.columns.get(roles.label or "")
     if label and label.kind in ("number", "date") and label.values.nunique() > 2:
-        _cutting(session, row, can_keep=not must_be_cut(label))
+        _cutting(session, row, label, is_regression=roles.choices.task == "regression")
 
 
-def _cutting(session: UploadSession, row: Any, *, can_keep: bool) -> None:
+def _cutting(session: UploadSession, row: Any, label: TypedColumn, *, is_regression: bool) -> None:
     options = session.options
-    titles = {0: "One for each value"} if can_keep else {}
-    titles |= {n: f"{n} of equal size" for n in range(2, 11)} | {-1: "Custom cut points"}
-    chosen = -1 if options.cuts else options.classes or next(iter(titles))
+    titles = {_NUMBER: "Predict the number"} if label.kind == "number" else {}
+    titles |= {} if must_be_cut(label) else {0: "A class for each value"}
+    titles |= {n: f"{n} classes of equal size" for n in range(2, 11)} | {-1: "Custom cut points"}
+    chosen = -1 if options.cuts else options.classes or (0 if 0 in titles else 2)
+    chosen = _NUMBER if is_regression else chosen
     if st.session_state.get("own:classes") == -1:
         chosen = -1
     row.selectbox(
-        "Classes",
+        "What to predict",
         list(titles),
         format_func=titles.__getitem__,
-        **_bind(session, "classes", chosen, lambda n: {"classes": max(n, 0) or None, "cuts": ()}),
+        **_bind(session, "classes", chosen, _as_options),
     )
     if chosen == -1:
         typed = "; ".join(map(written, options.cuts))
         bound = _bind(session, "cuts", typed, lambda text: {"classes": None, "cuts": _cuts(text)})
         row.text_input("Cut at", placeholder="10; 25.5", **bound)
+
+
+def _as_options(choice: int) -> dict[str, Any]:
+    task = "regression" if choice == _NUMBER else None
+    return {"classes": max(choice, 0) or None, "cuts": (), "task": task}
 
 
 def _cuts(typed: str) -> tuple[float, ...]:

@@ -9,8 +9,8 @@ from explainers.core.command import command_line
 from explainers.data.dataset import Dataset
 from explainers.data.files.roles import ColumnRoles
 from explainers.evaluation.confusion import confusion_of
-from explainers.figures import markup, own_data
-from explainers.models.catalogue import TrainedModel, models_for
+from explainers.figures import markup, own_data, regression
+from explainers.models.catalogue import TrainedModel, errors_on_test, models_for
 from explainers.models.files.hub_names import read_hub_name
 from explainers.models.files.loading import read_upload
 from explainers.models.files.validation import OwnModel, attach
@@ -78,7 +78,7 @@ def own_model(session: UploadSession, roles: ColumnRoles | None) -> OwnModel | N
 
 def choose_trained(session: UploadSession, dataset: Dataset) -> str | None:
     titles = models_for(dataset)
-    if len(dataset.classes) < 2:
+    if len(dataset.classes) < 2 and not dataset.quantity:
         show.remark("Training needs a label with two classes or more. Or bring a trained model.")
         return None
     name = session.trained if session.trained in titles else next(iter(titles))
@@ -90,8 +90,14 @@ def choose_trained(session: UploadSession, dataset: Dataset) -> str | None:
 def performance(model: TrainedModel) -> None:
     confusion, is_own = confusion_of(model), isinstance(model, OwnModel)
     pieces = [markup.small("The model ran on your data. With no label, it has no accuracy.")]
-    if confusion and model.accuracy is not None:
-        caveat = "If it was trained on this data, this accuracy is too optimistic."
+    caveat = "If it was trained on this data, these figures are too optimistic."
+    if (errors := errors_on_test(model)) is not None:
+        truth, quantity = model.dataset.test.numbers[: len(errors)], str(model.dataset.quantity)
+        show.html(regression.performance(truth, errors))
+        chart = regression.predicted_against_true(quantity, truth, errors)
+        show.chart(chart, "Predicted against true values")
+        pieces = [markup.small(caveat) if is_own else ""]
+    elif confusion and model.accuracy is not None:
         pieces = [
             own_data.performance(model.accuracy, confusion),
             markup.small(caveat) if is_own else "",

@@ -31,7 +31,7 @@ def downloads(
     exports = Exports(
         comparison,
         scored[0],
-        about(selection.model, selection.seed),
+        about(selection.model, selection.seed, stem=naming.is_stemmed(selection.model)),
         code,
         {"Two models": second.html} if second else {},
     )
@@ -78,7 +78,7 @@ def _snippet(
             if own
         }
         or None,
-        **problem.masker.settings,
+        **problem.settings,
     }
     measuring = {
         "size": chosen.size or None,
@@ -86,5 +86,5 @@ def _snippet(
         "runs": None if chosen.runs == scoring.usual_runs(problem, comparison) else chosen.runs,
     }
     model = model_in_python(selection.model, stem=naming.is_stemmed(selection.model))
-    other = model_in_python(second.model) if second else None
+    other = model_in_python(second.model, stem=naming.is_stemmed(second.model)) if second else None
     return Snippet(model, naming.instance_in_python(selection), comparing, measuring, other)

@@ -17,9 +17,11 @@ from explainers.figures.scores import model_comparison
 from explainers.game.problem import Problem
 from explainers.maskers.image import from_data_uri
 from explainers.models.catalogue import TrainedModel, models_for
+from explainers.models.catalogue.pretrained import ALIASES
 from pages.widgets import show, url, work
 from pages.widgets.own import session
 from pages.widgets.own.session import OWN
+from pages.widgets.scores import naming
 from pages.widgets.selection import Selection
 
 
@@ -35,7 +37,7 @@ def second_model(
 ) -> Second | None:
     titles = models_for(selection.model.dataset)
     own = brought.model if (brought := session.in_view()) else None
-    if own and own is not selection.model:
+    if own and own.name != selection.model.name:
         titles = {OWN: titles.pop(own.name, own.name)} | titles
     others = [name for name in titles if name != selection.model.name]
     if not others:
@@ -57,7 +59,11 @@ def second_model(
             model = (
                 own
                 if own and name == OWN
-                else work.model(selection.model.dataset, name, stem=False)
+                else work.model(
+                    selection.model.dataset,
+                    name,
+                    stem=naming.is_stemmed(selection.model) and name not in ALIASES,
+                )
             )
             first = _side(
                 titles.get(selection.model.name, "Your model"), selection.problem, outcomes
@@ -94,7 +100,7 @@ def _explain(
         if problem.masker.kind == "image"
         else problem.masker.instance
     )
-    return with_problem(explain, model, instance, None, target, selection.problem.masker.settings)
+    return with_problem(explain, model, instance, None, target, problem.settings)
 
 
 def _side(
@@ -102,9 +108,10 @@ def _side(
 ) -> model_comparison.Side:
     output = problem.prediction()
     said = percent(output) if "probability" in problem.output.scales else f"score {amount(output)}"
-    return model_comparison.Side(
-        title, f"{problem.output.target} · {said}", problem.masker.instance, outcomes
-    )
+    headline = f"{problem.output.target} · {amount(output) if problem.output.tolerance else said}"
+    if not problem.output.is_predicted:
+        headline = f"Predicts {problem.output.label(problem.output.predicted)}; {headline}"
+    return model_comparison.Side(title, headline, problem.masker.instance, outcomes)
 
 
 def _answers(side: model_comparison.Side) -> dict[str, Explanation]:

@@ -73,7 +73,7 @@ def instance(selection: Selection[Any]) -> None:
                 show.html(overlays.numbered(masker.instance, masker.segments, alt))
         else:
             show.html(markup.marked_text(_as_text(masker.instance), (), {}))
-        show.remark(f"Explaining the class “{selection.problem.output.target}”.")
+        show.remark(f"Explaining “{selection.problem.output.target}”.")
 
 
 def _as_text(instance: Instance) -> str:

@@ -15,20 +15,24 @@ from explainers.models.structure.ensembles.scikit_learn import (
 from explainers.models.structure.ensembles.tree import Ensemble
 from explainers.models.structure.ensembles.xgboost_trees import read_xgboost
 
+# By the library, and the class's name without "Classifier" or "Regressor".
 _READERS: dict[str, Callable[[Any], Ensemble]] = {
-    "sklearn.DecisionTreeClassifier": read_forest,
-    "sklearn.ExtraTreeClassifier": read_forest,
-    "sklearn.RandomForestClassifier": read_forest,
-    "sklearn.ExtraTreesClassifier": read_forest,
-    "sklearn.GradientBoostingClassifier": read_boosting,
-    "sklearn.HistGradientBoostingClassifier": read_histogram_boosting,
-    "xgboost.XGBClassifier": read_xgboost,
-    "xgboost.XGBRFClassifier": read_xgboost,
-    "lightgbm.LGBMClassifier": read_lightgbm,
+    "sklearn.DecisionTree": read_forest,
+    "sklearn.ExtraTree": read_forest,
+    "sklearn.RandomForest": read_forest,
+    "sklearn.ExtraTrees": read_forest,
+    "sklearn.GradientBoosting": read_boosting,
+    "sklearn.HistGradientBoosting": read_histogram_boosting,
+    "xgboost.XGB": read_xgboost,
+    "xgboost.XGBRF": read_xgboost,
+    "lightgbm.LGBM": read_lightgbm,
+    "explainers.XGBoostBooster": read_xgboost,
+    "explainers.LightGBMBooster": read_lightgbm,
 }
 
 
 def reader_of(estimator: Any) -> Callable[[Any], Ensemble] | None:
     """The function that reads this estimator's trees, if it has any. It may raise `Unreadable`."""
     kind = type(estimator)
-    return _READERS.get(f"{kind.__module__.partition('.')[0]}.{kind.__name__}")
+    name = kind.__name__.removesuffix("Classifier").removesuffix("Regressor")
+    return _READERS.get(f"{kind.__module__.partition('.')[0]}.{name}")

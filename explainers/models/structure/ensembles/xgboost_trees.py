@@ -18,7 +18,7 @@ def read_xgboost(model: Any) -> Ensemble:
     if "trees" not in forest:
         raise Unreadable("its booster is not made of trees")
     # After early stopping, the model predicts without the rounds that followed its best one.
-    best = booster.attr("best_iteration")
+    best = getattr(model, "best_round", booster.attr("best_iteration"))
     n_trees = forest["iteration_indptr"][-1 if best is None else int(best) + 1]
     weights = saved.get("weight_drop") or forest.get("weight_drop") or [1.0] * n_trees
     groups: list[list[Tree]] = [[] for _ in range(max(forest["tree_info"]) + 1)]

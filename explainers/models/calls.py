@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from explainers.core.arrays import Floats
-from explainers.core.errors import ModelError
+from explainers.core.errors import ExplainError, ModelError
 
 _LARGEST_SCORE = 1e30
 
@@ -15,10 +15,12 @@ _LARGEST_SCORE = 1e30
 def call(function: Callable[[Any], Any], batch: Any) -> Any:
     try:
         return function(batch)
+    except ExplainError:
+        raise
     except Exception as error:
         given = "a list of texts" if isinstance(batch, list) else "a batch of rows"
-        if isinstance(batch, np.ndarray) and batch.ndim > 2:
-            given = f"images ({batch.dtype} of shape {batch.shape})"
+        if getattr(batch, "ndim", 0) > 2:
+            given = f"images ({batch.dtype} of shape {tuple(batch.shape)})"
         raise ModelError(
             f"The model failed on {given} with {type(error).__name__}: {error}"
         ) from error
@@ -28,6 +30,11 @@ def answer_of(function: Callable[[Any], Any], batch: Any, n: int | None = None) 
     """The function's answer with one column for each input."""
     n = len(batch) if n is None else n
     returned = call(function, batch)
+    if hasattr(returned, "detach"):
+        # A torch tensor may need a gradient, lie on a GPU, or have a type that NumPy lacks.
+        returned = returned.detach().cpu()
+        returned = returned.double() if returned.is_floating_point() else returned
+        returned = returned.numpy()
     try:
         answer = np.asarray(returned)
         if answer.ndim and answer.dtype.kind in "OU" and _has_missing(returned):
@@ -58,9 +65,19 @@ def _has_missing(returned: Any) -> bool:
     return bool(pd.isna(np.asarray(returned, dtype=object)).any())
 
 
+def one_number(answer: NDArray[Any]) -> Floats:
+    """A regressor's answer."""
+    if len(answer) > 1:
+        raise ModelError(
+            f"The model returns {len(answer)} numbers for each input. Explain one at a time, "
+            'through a function that returns it and task="regression".'
+        )
+    return np.asarray(finite(answer)[0])
+
+
 def finite(answer: NDArray[Any]) -> Floats:
     if answer.dtype.kind == "U":
-        raise ModelError("The model returned words where class scores are expected.")
+        raise ModelError("The model returned words where numbers are expected.")
     numbers = answer.astype(float)
     if not (np.abs(numbers) < _LARGEST_SCORE).all():
         raise ModelError("The model returned NaN, or a score too large to use, for some inputs.")

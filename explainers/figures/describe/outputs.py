@@ -1,0 +1,38 @@
+"""How a class and a regressor's number are worded."""
+
+from explainers.core.prose import amount, percent
+from explainers.core.results import Counterfactual, Explanation, tolerance_of
+
+
+def output_text(found: Explanation, value: float) -> str:
+    """One of the model's outputs, on the scale that was explained."""
+    if tolerance_of(found):
+        return amount(value)
+    is_probability = found.provenance.settings.get("scale") != "score"
+    return percent(value) if is_probability else f"score {amount(value)}"
+
+
+def units_of(found: Explanation) -> str:
+    if tolerance_of(found):
+        return f"“{found.target}”"
+    return found.diagnostics.units or str(found.provenance.settings.get("scale", "output"))
+
+
+def directions(found: Explanation) -> tuple[str, str]:
+    """What a positive weight means, and a negative one."""
+    if tolerance_of(found):
+        return f"raises “{found.target}”", "lowers it"
+    return f"for “{found.target}”", "against"
+
+
+def conclusion(found: Explanation) -> str:
+    """What a rule promises."""
+    if tolerance := tolerance_of(found):
+        return f"“{found.target}” stays within ± {tolerance:,.10g} of {amount(found.prediction)}"
+    return f"“{found.target}”"
+
+
+def outcome_of(found: Explanation, changed: Counterfactual) -> str:
+    """What the model predicts for a counterfactual."""
+    output = f"“{found.target}” is at {output_text(found, changed.prediction)}"
+    return output if tolerance_of(found) else f"the class is “{changed.label}”, and {output}"

@@ -1,0 +1,82 @@
+"""A decision threshold other than a half."""
+
+import numpy as np
+import pytest
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.svm import LinearSVC
+
+import explainers as ex
+from explainers.evaluation.instance_filters import filter_instances
+from explainers.models.catalogue import with_output_settings
+from tests import toys
+from tests.test_model_outputs import table
+
+
+@pytest.mark.parametrize("threshold", [0.1, 0.35, 0.8])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_texts_class_anchor_theory_and_counterfactuals_follow_it(seed, threshold):
+    model, text, _ = toys.random_linear(seed, 8, 9)
+
+    def predict(texts):
+        return (model.predict_proba(texts)[:, 1] >= threshold) * 1
+
+    comparison = ex.compare(model, text, ["anchors", "fred"], decision_threshold=threshold)
+    assert comparison.target == predict([text])[0]
+    length, best, _ = toys.brute_anchor(predict, text, 0.95)
+    assert comparison.expected["anchors"].basis == "formula"
+    for found in (comparison.explanations["anchors"], comparison.expected["anchors"]):
+        assert (len(found.rule.parts), found.rule.precision) == (length, pytest.approx(best))
+    for each in comparison.explanations["fred"].counterfactuals:
+        assert each.label == predict([each.instance])[0] != comparison.target
+
+
+@pytest.mark.parametrize("method", ["maire", "anchors"])
+def test_a_tables_rule_is_that_of_the_model_in_a_threshold_wrapper(method):
+    rows, labels = table(0, 2)
+    model = LogisticRegression().fit(rows, labels)
+    wrapped = FixedThresholdClassifier(LogisticRegression(), threshold=0.15).fit(rows, labels)
+    row = rows[model.predict(rows) != wrapped.predict(rows)].iloc[0]
+    found = ex.explain(model, row, method, data=rows, decision_threshold=0.15)
+    assert found.target == 1
+    assert found.rule.box == ex.explain(wrapped, row, method, data=rows).rule.box
+    assert found.provenance.settings["decision_threshold"] == 0.15
+
+
+def test_it_applies_to_the_score_of_a_model_without_probabilities():
+    model = toys.fitted(CountVectorizer(), LinearSVC())
+    score = model.decision_function(["good soup"])[0]
+    targets = [
+        ex.explain(model, "good soup", "lime", decision_threshold=score + gap).target
+        for gap in (-0.01, 0.01)
+    ]
+    assert targets == [1, 0]
+
+
+def test_accuracy_and_the_wrong_and_borderline_lists_follow_it():
+    usual = ex.load_model("hearts")
+    model, test = with_output_settings(usual, decision_threshold=0.2), usual.dataset.test
+    probabilities = usual(test.instances)[:, 1]
+    is_wrong = np.array(usual.classes)[(probabilities >= 0.2) * 1] != test.labels
+    assert filter_instances(model, "wrong") == np.flatnonzero(is_wrong).tolist()
+    assert filter_instances(model, "borderline")[0] == np.abs(probabilities - 0.2).argmin()
+    assert model.accuracy == pytest.approx(1 - is_wrong.mean())
+    assert model.accuracy != usual.accuracy
+
+
+@pytest.mark.parametrize(
+    ("model", "threshold", "cause"),
+    [
+        (
+            toys.fitted(CountVectorizer(), LogisticRegression(), n_classes=3),
+            0.3,
+            "this model has 3",
+        ),
+        (toys.fitted(CountVectorizer(), LogisticRegression()), 30, "must be a number from"),
+        (lambda texts: ["yes"] * len(texts), 0.3, "only class labels"),
+    ],
+)
+def test_where_it_cannot_apply_the_cause_is_named(model, threshold, cause):
+    with pytest.raises(ex.ExplainError, match=cause):
+        ex.compare(model, "good soup", decision_threshold=threshold)
