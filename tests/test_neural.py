@@ -152,7 +152,6 @@ def test_a_folder_of_ones_own_and_its_faults(tmp_path):
     found = ex.explain(tiny_bert(tmp_path / "a", num_labels=3), "good bad", "shap")
     assert found.target.startswith("LABEL_")
     for model, cause in {
-        tiny_bert(tmp_path / "b", num_labels=1): "regressor",
         tiny_bert(tmp_path / "c", transformers.BertModel): "not trained for the task",
         f"hf:{tmp_path}": "nor a folder with a config.json",
     }.items():

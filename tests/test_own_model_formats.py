@@ -160,8 +160,8 @@ def test_onnx_with_named_columns_and_with_texts(to_onnx):
     assert model(model.dataset.test.instances) == pytest.approx(wanted, abs=1e-5)
 
     saved = make_pipeline(TfidfVectorizer(), LogisticRegression()).fit(*reviews().T.to_numpy())
-    types, options = [("text", StringTensorType([None, 1]))], {TfidfVectorizer: {"locale": "C"}}
-    content = to_onnx(saved, initial_types=types, options=options).SerializeToString()
+    types = [("text", StringTensorType([None, 1]))]
+    content = to_onnx(saved, initial_types=types).SerializeToString()
     model = attach("m", read_upload("m", content), roles_of(reviews().to_csv()))
     found = ex.explain(model, "a superb old film", "lime", n_samples=200)
     assert (model.accuracy, np.argmax(found.attribution.values)) == (1, 1)

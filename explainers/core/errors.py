@@ -4,7 +4,12 @@ import difflib
 from collections.abc import Iterable
 
 _MOST_LISTED = 30
-_EXTRAS = {"neural": "torch transformers", "dask": "distributed", "postgres": '"psycopg[binary]"'}
+_EXTRAS = {
+    "neural": "torch transformers captum",
+    "llm": "openai",
+    "dask": "distributed",
+    "postgres": '"psycopg[binary]"',
+}
 
 
 class ExplainError(Exception):

@@ -35,12 +35,12 @@ def interval(lower: float, upper: float) -> str:
 
 
 def amount(value: float, *, signed: bool = False) -> str:
-    """A number with three decimals: more to show two digits, and fewer from 100 up."""
+    """A number with three decimals: more to show two digits, and fewer from 10 up."""
     if abs(value) < 1e-12:
         return "0"
     sign = "+" if signed else ""
     decimals = max(3, 1 - math.floor(math.log10(abs(value))))
-    if abs(value) >= 100:
-        decimals = int(abs(value) < 1000)
+    if abs(value) >= 10:
+        decimals = max(0, 3 - math.floor(math.log10(abs(value))))
     text = f"{value:{sign},.{decimals}f}" if decimals <= 5 else f"{value:{sign}.1e}"
     return text.replace("-", "−")

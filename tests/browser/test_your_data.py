@@ -13,6 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 from scripts.browser import settle
 from scripts.server import running_app
 from tests.own_files import loans, reviews, swatches, zipped
+from tests.test_regression import houses
 
 HOSTILE = "<b>x</b> *a* :red[b] $c$"
 
@@ -149,3 +150,21 @@ def test_the_command_serves_a_file_and_a_pickle(page, tmp_path):
         page.goto(served)
         expect(page.locator(".strip thead th").last).to_have_text("income")
         expect(page.get_by_role("combobox", name="Model", exact=True)).to_have_value("m.joblib")
+
+
+def test_a_price_table_is_predicted_as_a_number_and_explained(page, address):
+    rows, prices = houses(300)
+    bring(
+        page,
+        address,
+        "houses.csv",
+        rows.assign(price=prices + 500_000).to_csv(index=False).encode(),
+    )
+    choose(page, "Label", "price")
+    expect(page.get_by_text("predict the number itself")).to_be_visible()
+    choose(page, "What to predict", "Predict the number")
+    expect(page.get_by_text("Mean error")).to_be_visible()
+    explain(page)
+    expect(page.locator(".st-key-card-maire")).to_contain_text("“price” stays within ± ")
+    expect(page.locator(".st-key-card-shap")).to_contain_text("in units of “price”")
+    expect(page.locator(".verdict.unknown, .verdict.differs")).to_have_count(0)

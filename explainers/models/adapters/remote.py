@@ -127,7 +127,9 @@ class RemoteModel(FunctionModel):
 
         retrying = tenacity.Retrying(
             stop=tenacity.stop_after_attempt(1 + self._retries),
-            wait=tenacity.wait_random_exponential(FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS, min=FIRST_WAIT_SECONDS),
+            wait=tenacity.wait_random_exponential(
+                FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS, min=FIRST_WAIT_SECONDS
+            ),
             retry=tenacity.retry_if_exception(_may_pass),
             reraise=True,
         )

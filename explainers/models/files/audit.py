@@ -13,8 +13,15 @@ from explainers.core.errors import ModelError
 from explainers.models.files.allowed import TREE_MODELS
 from explainers.models.stemming import WHOLE_WORDS
 
-_SINGLE_TREES = ("DecisionTreeClassifier", "DecisionTreeRegressor", "ExtraTreeClassifier")
-_HOLDERS = {"Tree": _SINGLE_TREES, "TreePredictor": ("HistGradientBoostingClassifier",)}
+_SINGLE_TREES = tuple(
+    f"{tree}{task}"
+    for tree in ("DecisionTree", "ExtraTree")
+    for task in ("Classifier", "Regressor")
+)
+_HISTOGRAMS = ("HistGradientBoostingClassifier", "HistGradientBoostingRegressor")
+_HOLDERS = {"Tree": _SINGLE_TREES, "TreePredictor": _HISTOGRAMS}
+# A set of categories has a bit for each of 256 codes.
+_BITSET_WORDS = 8
 _LONGEST_NGRAM = 20
 # A repeated group, many repeats, or sheer length.
 _MAY_BACKTRACK = re.compile(r"\)\s*[*+{]|(?:[*+{][^*+{]*){4}|.{80}", re.S)
@@ -27,6 +34,22 @@ def audit(name: str, model: Any) -> None:
             raise ModelError(f"{name} is not safe to run: its {kind} {fault}.")
         if "n_jobs" in getattr(part, "__dict__", {}) and not isinstance(part, type):
             part.n_jobs = None
+    for part in {id(p): p for _, p in _parts(model) if type(p).__name__ in _HISTOGRAMS}.values():
+        if getattr(part, "_preprocessor", None) is not None:
+            part._preprocessor = _CheckedWidth(part._preprocessor, part.n_features_in_)
+
+
+class _CheckedWidth:
+    """Histogram boosting trusts its encoder of categories to return a column for each feature."""
+
+    def __init__(self, encoder: Any, width: int) -> None:
+        self._encoder, self._width = encoder, width
+
+    def transform(self, rows: Any) -> Any:
+        encoded = np.asarray(self._encoder.transform(rows), dtype=float)
+        if encoded.shape[1:] != (self._width,):
+            raise ValueError("its encoder returns another number of columns than its trees read")
+        return encoded
 
 
 def _parts(root: Any) -> Iterator[tuple[Any, Any]]:
@@ -95,16 +118,28 @@ def _tree(tree: Any) -> str | None:
 
 def _predictor(tree: Any) -> str | None:
     nodes = tree.nodes
-    if nodes["is_categorical"].any():
-        return "splits on categories, which cannot be checked"
+    sets = tree.raw_left_cat_bitsets
+    used = nodes["bitset_idx"][nodes["is_categorical"] != 0]
+    if len(used) and (sets.shape[1:] != (_BITSET_WORDS,) or used.max() >= len(sets)):
+        return "has sets of categories that point outside it"
     return _links(nodes["is_leaf"] == 0, nodes["left"], nodes["right"], nodes["feature_idx"])
 
 
 def _histogram_boosting(model: Any) -> str | None:
-    is_plain = getattr(model, "_preprocessor", None) is None and not getattr(
-        model, "_in_fit", False
-    )
-    return None if is_plain else "changes its columns in a way that cannot be checked"
+    if getattr(model, "_in_fit", False):
+        return "was saved in the middle of training"
+    if not hasattr(model, "_predictors"):
+        return None
+    kinds = model._bin_mapper.is_categorical_
+    trees = (tree for stage in model._predictors for tree in stage)
+    has_sets = any(tree.nodes["is_categorical"].any() for tree in trees)
+    fits = kinds.shape == (model.n_features_in_,) and (kinds.any() or not has_sets)
+    return None if fits else "splits on categories that it does not list"
+
+
+def _partial(function: Any) -> str | None:
+    is_check = getattr(function.func, "__name__", "") == "check_array"
+    return None if is_check and not function.args and not vars(function) else "calls a function"
 
 
 def _boosting(model: Any) -> str | None:
@@ -112,7 +147,11 @@ def _boosting(model: Any) -> str | None:
         return None
     stages = model.estimators_
     are_trees = all(type(getattr(tree, "tree_", 0)).__name__ == "Tree" for tree in stages.flat)
-    if not are_trees or type(model.init_).__name__ not in ("DummyClassifier", "str"):
+    if not are_trees or type(model.init_).__name__ not in (
+        "DummyClassifier",
+        "DummyRegressor",
+        "str",
+    ):
         return "has stages that are not trees"
     # It is the first tree that checks the columns.
     if {vars(tree).get("n_features_in_") for tree in stages.flat} != {model.n_features_in_}:
@@ -173,7 +212,9 @@ def _one_hot(step: Any) -> str | None:
 _CHECKS: dict[str, Callable[[Any], str | None]] = {
     "Tree": _tree,
     "TreePredictor": _predictor,
-    "HistGradientBoostingClassifier": _histogram_boosting,
+    **dict.fromkeys(_HISTOGRAMS, _histogram_boosting),
+    "partial": _partial,
+    "GradientBoostingRegressor": _boosting,
     "GradientBoostingClassifier": _boosting,
     "OneHotEncoder": _one_hot,
     "SVC": _support_vectors,

@@ -1,5 +1,6 @@
 """Reading an ONNX file, and running it within limits."""
 
+import sys
 import threading
 from collections.abc import Iterator, Mapping
 from functools import cache, cached_property
@@ -47,6 +48,9 @@ class Graph:
                 listed = [*(text.decode(errors="replace") for text in part.strings), *part.ints]
                 self.classes = listed if part.name in _CLASS_LISTS else self.classes
                 self.categories += listed if part.name in _CATEGORY_LISTS else []
+        for node in model.graph.node:
+            if node.op_type == "StringNormalizer" and sys.platform == "linux":
+                _use_builtin_locale(node)
         self.is_regressor = _is_regressor(model.graph)
         self.has_raw_svm_scores = _has_raw_svm_scores(model.graph)
         self._content = model.SerializeToString()
@@ -102,6 +106,17 @@ class Graph:
             raise ModelError(f"The model failed: {late if options.terminate else error}") from error
         finally:
             timer.cancel()
+
+
+def _use_builtin_locale(node: Any) -> None:
+    """Many Linux systems lack the default, en_US.UTF-8. C.UTF-8 changes letter case alike."""
+    import onnx
+
+    given = [each for each in node.attribute if each.name == "locale"]
+    if not given:
+        node.attribute.append(onnx.helper.make_attribute("locale", "C.UTF-8"))
+    elif given[0].s.startswith(b"en_"):
+        given[0].s = b"C.UTF-8"
 
 
 def _is_regressor(graph: Any) -> bool:
