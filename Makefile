@@ -3,8 +3,8 @@ VENV := .venv
 BIN := $(VENV)/bin
 # uv installs in seconds. --native-tls makes it trust the certificates that pip does.
 INSTALL := $(BIN)/uv pip install --quiet --native-tls --python $(BIN)/python --constraint constraints.txt
-# pip installs this one, since it follows a machine's own settings to a build without CUDA.
-TORCH := torch==2.13.0
+# pip installs these, since it follows a machine's own settings to a build without CUDA.
+TORCH := torch==2.13.0 captum==0.9.0
 
 .PHONY: run quick test lint bench screenshots constraints
 

@@ -19,7 +19,7 @@ def main() -> None:
     pages = [
         st.Page(ROOT / "pages/compare.py", title="Compare", default=True),
         st.Page(ROOT / "pages/theory.py", title="Theory"),
-        st.Page(ROOT / "pages/global_rules.py", title="Global rules"),
+        st.Page(ROOT / "pages/global_rules.py", title="Whole model"),
         st.Page(ROOT / "pages/benchmark.py", title="Benchmark"),
         st.Page(ROOT / "pages/your_data.py", title="Your data"),
         st.Page(ROOT / "pages/lessons.py", title="Lessons"),

@@ -7,8 +7,9 @@ export default function (component) {
     root.signature = signature;
     root.pending = null;
     root.replaceChildren(...data.pieces.map((piece, i) => (i % 2 ? word(piece, i === 1) : piece)));
-    root.classList.toggle("long", data.pieces.length > 120);
+    root.classList.toggle("long", data.pieces.join("").length > 340);
   }
+  root.classList.toggle("zoomed", Boolean(data.isZoomed));
   knockOut(root, [...root.children], component);
 }
 

@@ -3,26 +3,38 @@
 from explainers.api.comparison import Comparison
 from explainers.api.functions import compare, expected, explain, reference
 from explainers.api.loading import load_dataset, load_model
+from explainers.api.many import explain_many
+from explainers.api.many.explanations import Explanations
+from explainers.api.outside import check
+from explainers.api.plugins import method
 from explainers.api.scoring import Scores, score
 from explainers.core.errors import ExplainError, NoTheory
 from explainers.core.results import Explanation
 from explainers.core.rule_sets import RuleSet
 from explainers.core.version import __version__
+from explainers.game.view import ProblemView
 from explainers.models.adapters.remote import remote
+from explainers.models.prompted import prompted
 
 __all__ = [
     "Comparison",
     "ExplainError",
     "Explanation",
+    "Explanations",
     "NoTheory",
+    "ProblemView",
     "RuleSet",
     "Scores",
     "__version__",
+    "check",
     "compare",
     "expected",
     "explain",
+    "explain_many",
     "load_dataset",
     "load_model",
+    "method",
+    "prompted",
     "reference",
     "remote",
     "score",

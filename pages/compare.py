@@ -7,13 +7,12 @@ import streamlit as st
 
 from explainers.core.capabilities import Capability
 from explainers.figures.describe.strip import strip
-from explainers.methods import methods_for
-from pages.widgets import boxes, card, image, knock_out, row, selection, show, url, work
+from pages.widgets import boxes, card, check, image, knock_out, row, selection, show, url, work
 from pages.widgets.scores import section
 
 url.enter("compare")
 show.styles("scores")
-chosen = selection.choose(with_l2x=True)
+chosen = selection.choose(is_compare=True)
 problem = chosen.problem
 instance_panels: dict[str, Callable[[Any], None]] = {
     "text": knock_out.text_and_prediction,
@@ -22,19 +21,19 @@ instance_panels: dict[str, Callable[[Any], None]] = {
 }
 instance_panels[problem.masker.kind](chosen)
 
-methods = list(methods_for(problem.masker, on_request=url.choice("l2x", [True], False)).values())
-first_row = -(-len(methods) // 2)
+methods, forecast = selection.methods_shown(problem), st.empty()
 frames: dict[str, card.CardLayout] = {}
-for some in (methods[:first_row], methods[first_row:]):
+for some in card.in_rows(methods):
     with st.grid(len(some), min_column_width=330):
         frames |= {method.name: card.frame(method, chosen) for method in some}
-outcomes = card.fill_all(frames, chosen)
+outcomes = card.fill_all(frames, chosen, forecast)
 
 with st.container(key="under-the-cards"):
     if problem.supports(Capability.ROWS):
         boxes.rules_over_data(chosen, outcomes, frames["maire"].changed)
     if problem.masker.segments:
         image.rule_checks(chosen, outcomes["maire"])
+    check.check_an_explanation(chosen)
     with st.card(
         "Side by side", caption="Each method answers its own question about the same parts."
     ):

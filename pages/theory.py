@@ -6,6 +6,7 @@ from typing import Any
 import streamlit as st
 
 from explainers.api import runner
+from explainers.core.capabilities import Capability
 from explainers.core.results import ONE, InputKind
 from explainers.data.catalogue import DEFAULT_DATASET
 from explainers.methods import method_named, titles
@@ -41,6 +42,10 @@ if name == "maire":
 
 chosen = selection.choose()
 problem, kind = chosen.problem, chosen.problem.masker.kind
+if kind == "text" and name != "shap" and not problem.supports(Capability.WORDS):
+    show.notice("This panel is about one text, and this instance has several fields.")
+    st.button("See SHAP on it", on_click=url.on_click(method="shap"))
+    st.stop()
 if kind not in PANELS[name]:
     covered = " and ".join(f"{each}s" for each in PANELS[name])
     show.notice(f"This panel is about {titles()[name]} on {covered}, and this is {ONE[kind]}.")

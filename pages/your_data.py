@@ -74,6 +74,8 @@ with model_card:
             st.switch_page(
                 app_folder() / "pages/compare.py", query_params=st.query_params.to_dict()
             )
+        if own:
+            model.class_mapping(session, own)
         model.performance(ready)
     elif not file:
         show.remark("Load your data first.")

@@ -43,6 +43,23 @@ def loans(n=200):
     return table.assign(decision=np.where(is_approved, "approved", "refused"))
 
 
+def churn(n=240):
+    """Customers leave if they are new and pay much, or if they have called often."""
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {
+            "Customer ID": [f"C-{10_000 + i}" for i in range(n)],
+            "Joined": pd.Timestamp("2019-01-01") + pd.to_timedelta(random.integers(0, 900, n), "D"),
+            "Plan": random.choice(["Basic", "Plus", "Family"], n),
+            "Tenure": random.integers(1, 60, n),
+            "Monthly fee": random.uniform(20, 120, n).round(2),
+            "Calls": random.integers(0, 8, n),
+        }
+    )
+    leaves = ((table.Tenure < 25) & (table["Monthly fee"] > 55)) | (table.Calls > 5)
+    return table.assign(Status=np.where(leaves, "Left", "Stayed"))
+
+
 def reviews(n=120):
     """The word "superb" makes a review positive."""
     random = np.random.default_rng(0)

@@ -22,7 +22,7 @@ ROWS = [
     ["Oslo", 34, 12.5, datetime.date(2023, 1, 1), True, "no"],
 ] * 2
 EXPECTED = pd.DataFrame(ROWS, columns=HEADER).assign(
-    joined=[2024.038, 2023.0, 2022.499, 2024.497, 2023.0] * 2
+    joined=lambda table: pd.to_datetime(table.joined)
 )
 
 

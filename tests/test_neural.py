@@ -84,7 +84,7 @@ def test_a_photograph_is_explained_as_the_network_sees_it(pretrained):
     found = ex.explain(model, model.dataset.test.instances[1], "shap", segments=3)
     assert (model.name, model.accuracy, found.target) == ("resnet18", None, "espresso")
     assert np.shape(found.segments) == (224, 224)
-    assert "middle of the image" in found.notes[-1]
+    assert "own resizing" in found.notes[-1]
     total = found.attribution.intercept + sum(found.attribution.values)
     assert total == pytest.approx(found.prediction)
 
@@ -179,7 +179,8 @@ def test_an_image_classifier_from_a_folder_gets_its_own_size_and_scale(tmp_path)
     processor = {"image_processor_type": "ViTImageProcessor", "size": 32, "image_std": [0.2] * 3}
     (tmp_path / "preprocessor_config.json").write_text(json.dumps(processor))
     model = ex.load_model("photos", str(tmp_path))
-    image = rgb_batch(model.dataset.test.instances[:1], (32, 32))
+    photo = Image.fromarray(model.dataset.test.instances[0])
+    image = np.array(photo.resize((32, 32), Image.Resampling.BILINEAR))[None]
     scaled = torch.tensor((image / 255 - 0.5) / 0.2).float().permute(0, 3, 1, 2)
     found = ex.explain(model, model.dataset.test.instances[0], "lime", scale="score")
     assert np.shape(found.segments) == (32, 32)

@@ -24,8 +24,8 @@ def column(*cells, separator=";"):
         (("1.234", "5"), {"decimal": "comma"}, 1234),
         (("1,234", "5"), {"decimal": "comma"}, 1.234),
         (("1,5", "2.5"), {"decimal": "comma"}, 1.5),
-        (("01/02/2023", "03/04/2023"), {"dates": "day-first"}, 2023.085),
-        (("01/02/2023", "03/04/2023"), {"dates": "month-first"}, 2023.003),
+        (("01/02/2023", "03/04/2023"), {"dates": "day-first"}, pd.Timestamp("2023-02-01")),
+        (("01/02/2023", "03/04/2023"), {"dates": "month-first"}, pd.Timestamp("2023-01-02")),
     ],
 )
 def test_an_ambiguous_value_is_named_with_its_line_until_the_user_decides(cells, choice, first):
@@ -52,7 +52,11 @@ def test_serial_dates_are_read_by_their_columns_name_or_pointed_out():
     content = column("45474", "44927", "45306")
     assert "could be a spreadsheet's dates" in load(content).notes[-1]
     for dataset in (load(content, types={"x": "date"}), load(content.replace("x", "Due date"))):
-        assert in_file_order(dataset).iloc[:3, 0].tolist() == [2024.497, 2023.0, 2024.038]
+        assert in_file_order(dataset).iloc[:3, 0].astype(str).tolist() == [
+            "2024-07-01",
+            "2023-01-01",
+            "2024-01-15",
+        ]
 
 
 def test_a_verbatim_column_keeps_what_would_be_merged_or_missing():

@@ -212,7 +212,7 @@ def test_a_booster_uploads_as_onnx_and_its_own_format_says_so(library, cuts, tmp
     assert income > 5 * abs(age)
     for name in files:
         native.save_model(tmp_path / name)
-        with pytest.raises(ex.ExplainError, match="Export it to ONNX with onnxmltools"):
+        with pytest.raises(ex.ExplainError, match="export it to ONNX with onnxmltools"):
             read_upload(name, (tmp_path / name).read_bytes())
 
 

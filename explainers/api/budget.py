@@ -60,9 +60,9 @@ class Clock:
 
 
 def sample_sizes(full: int, fewest: int) -> list[int]:
-    """Numbers of samples that double up to `full`."""
+    """Numbers of samples from `fewest` up, which double up to `full`."""
     halvings = max(0, math.floor(math.log2(full / fewest)))
-    return [full >> n for n in range(halvings, -1, -1)]
+    return [*([fewest] if halvings else []), *(full >> n for n in range(halvings - 1, 0, -1)), full]
 
 
 def best_within(

@@ -1,9 +1,10 @@
 """One prediction's results as files."""
 
 import io
+import json
 import zipfile
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from html import escape
 
 from explainers.api import tidy
@@ -19,20 +20,25 @@ from explainers.models.catalogue import TrainedModel
 
 @dataclass(frozen=True)
 class Exports:
-    """`about` names the data and the model. `more` holds extra HTML sections, by heading."""
+    """`about` names the data and the model. `more` holds extra HTML sections, by heading.
+
+    `names` say what the instance is called in a user's file.
+    """
 
     comparison: Comparison
     scores: Scores
     about: str
     code: str = ""
     more: Mapping[str, str] | None = None
+    names: Mapping[str, str] = field(default_factory=dict)
 
     def report(self) -> bytes:
         sections = dict(self.more or {})
         if self.code:
             sections["In Python"] = tag("pre", "", escape(self.code))
+        called = "".join(f" {key}: {name}." for key, name in self.names.items())
         pieces = [
-            div("sl", small(f"{self.about}. Made by Sidelight {__version__}.")),
+            div("sl", small(f"{self.about}.{called} Made by Sidelight {__version__}.")),
             self.comparison._repr_html_(),
             self.scores._repr_html_(),
             *(div("sl", tag("h2", "", escape(title)), html) for title, html in sections.items()),
@@ -41,17 +47,26 @@ class Exports:
         return _encoded(page)
 
     def comparison_json(self) -> bytes:
-        return _encoded(self.comparison.to_json())
+        return self._with_names(self.comparison.to_json())
 
     def scores_json(self) -> bytes:
-        return _encoded(self.scores.to_json(indent=1))
+        return self._with_names(self.scores.to_json(indent=1))
 
     def weights_csv(self) -> bytes:
-        return _encoded(tidy.csv_text(tidy.PART_COLUMNS, tidy.part_rows(self.comparison)))
+        return self._csv(tidy.PART_COLUMNS, tidy.part_rows(self.comparison))
 
     def scores_csv(self) -> bytes:
-        rows = tidy.method_rows(self.comparison, self.scores)
-        return _encoded(tidy.csv_text(tidy.METHOD_COLUMNS, rows))
+        return self._csv(tidy.METHOD_COLUMNS, tidy.method_rows(self.comparison, self.scores))
+
+    def _csv(self, columns: tidy.Columns, rows: Iterable[tidy.Row]) -> bytes:
+        names = tidy.named(self.names)
+        return _encoded(
+            tidy.csv_text({**columns, **dict.fromkeys(names, str)}, (row | names for row in rows))
+        )
+
+    def _with_names(self, text: str) -> bytes:
+        """With one more key, which `from_json` ignores."""
+        return _encoded(f'{{"names": {json.dumps(self.names)},{text[1:]}' if self.names else text)
 
     def static_figures(self) -> dict[str, StaticFigure]:
         found = self.comparison

@@ -6,19 +6,21 @@ from typing import Any
 
 from explainers.api import runner
 from explainers.api.comparison import Comparison, comparison_of
-from explainers.api.problems import kind_of_instance, with_problem
+from explainers.api.problems import with_problem
 from explainers.core.errors import SettingsError
 from explainers.core.progress import Progress, silent
 from explainers.core.results import Explanation, Task
 from explainers.core.settings import checked_seed
 from explainers.game.problem import Problem
-from explainers.methods import method_named, methods_for
+from explainers.maskers.fields import CompositeMasker
+from explainers.methods import method_named, methods_for, registered
+from explainers.methods.base import Method
 
 
 def explain(
     model: object,
     instance: object,
-    method: str,
+    method: str | Method,
     data: object = None,
     target: object = None,
     seed: int = 0,
@@ -35,7 +37,7 @@ def explain(
     ('good',)
     """
     max_calls, is_timed = settings.pop("max_calls", None), settings.get("seconds") is not None
-    work = partial(runner.explain, name=method, given=settings, seed=seed)
+    work = partial(runner.explain, name=registered(method).name, given=settings, seed=seed)
     return with_problem(
         work, model, instance, data, target, settings, max_calls=max_calls, is_timed=is_timed
     )
@@ -87,7 +89,7 @@ def reference(
 def compare(
     model: object,
     instance: object,
-    methods: Iterable[str] | None = None,
+    methods: Iterable[str | Method] | None = None,
     data: object = None,
     target: object = None,
     seed: int = 0,
@@ -98,46 +100,59 @@ def compare(
     task: Task | None = None,
     tolerance: float | None = None,
     decision_threshold: float | None = None,
+    units: object = None,
+    protect: object = None,
     feature_names: Iterable[str] | None = None,
+    text_columns: Iterable[str] | None = None,
+    one_hot: bool | None = None,
     segments: object = None,
     fill: object = None,
     progress: Progress = silent,
 ) -> Comparison:
-    """Run several methods (all but L2X by default) on one prediction, and judge each.
+    """Run several methods (the five main ones by default) on one prediction, and judge each.
 
     `settings` holds each method's own, by its name, and may hold its reference's `max_calls`.
     The methods share the time budget `seconds`, and the hard cap `max_calls` on the model's inputs.
     A function that predicts a number needs `task="regression"`. Its prediction counts as unchanged
     within `tolerance`. A binary model predicts its second class from `decision_threshold` up.
-    `feature_names` name an array's columns, and `segments` and `fill` are for an image.
+    A text's `units` are "words", "sentences", "paragraphs" or spans, and `protect` lists strings or
+    spans that are never hidden. `feature_names` name an array's columns. `text_columns` and
+    `one_hot=False` overrule what is found in a table. `segments` and `fill` are for an image.
     `progress` is told the share that is done. A method that fails leaves the others standing.
 
     >>> compare("good and not bad", "good food").verdicts["anchors"].status
     'exact'
     """
-    kind = kind_of_instance(instance, model, data)
     shared = {
         "task": task,
         "tolerance": tolerance,
         "decision_threshold": decision_threshold,
+        "units": units,
+        "protect": protect,
         "feature_names": feature_names,
+        "text_columns": text_columns,
+        "one_hot": one_hot,
         "segments": segments,
         "fill": fill,
     }
-    methods = [methods] if isinstance(methods, str) else methods
-    names = [
-        method_named(name, kind).name
-        for name in (methods_for(kind) if methods is None else methods)
-    ]
-    given = {method_named(name, kind).name: own for name, own in (settings or {}).items()}
+    methods = [methods] if isinstance(methods, str | Method) else methods
+    names = None if methods is None else [registered(each).name for each in methods]
+    given = {registered(name).name: own for name, own in (settings or {}).items()}
     for name, own in given.items():
         if not isinstance(own, Mapping):
             raise SettingsError(f"The settings of {name} must be a dict, not {own!r}.")
-        runner.check_settings(method_named(name, kind), own)
     seed = checked_seed(seed)
 
     def work(problem: Problem[Any]) -> Comparison:
-        chosen = {name: given.get(name, {}) for name in names}
+        masker = problem.masker
+        chosen = {
+            name: given.get(name, {}) for name in (methods_for(masker) if names is None else names)
+        }
+        # With several fields, a method that does not apply says so on its own card.
+        applying = methods_for(masker, on_request=True)
+        for name in (*chosen, *given):
+            if name in applying or not isinstance(masker, CompositeMasker):
+                runner.check_settings(method_named(name, masker), given.get(name, {}))
         outcomes = runner.run(problem, chosen, seed, progress, seconds=seconds)
         return comparison_of(problem, dict(outcomes))
 

@@ -27,6 +27,8 @@ class Native(NamedTuple):
 
 def native(value: Any) -> Native:
     """Polars and Arrow frames become DataFrames, and sparse matrices and tensors become arrays."""
+    if isinstance(value, Native):
+        return value
     library = type(value).__module__.partition(".")[0]
     if library in ("polars", "pyarrow") and hasattr(value, "to_pandas"):
         return Native(value.to_pandas(), (_polars if library == "polars" else _arrow, None))
@@ -64,13 +66,11 @@ def corpus_of(data: object) -> Corpus | None:
     return Corpus(texts)
 
 
-def row_of(instance: Native, data: object, feature_names: Any = None) -> Native:
-    """The instance as a `Row` among the reference rows."""
+def rows_of(data: object, feature_names: Any = None) -> Native:
+    """The reference rows, as a DataFrame or a `Table`."""
     import pandas as pd
 
     rows, forms = Native(reference_of(data)) if isinstance(data, Dataset) else native(data)
-    if forms == (None,):
-        forms = instance.forms
     if isinstance(rows, np.ndarray) and rows.ndim == 2:
         if forms == (None,):
             # Functions have always been given a DataFrame with numbered columns.
@@ -80,8 +80,30 @@ def row_of(instance: Native, data: object, feature_names: Any = None) -> Native:
         raise SettingsError("feature_names is for `data` that is an array, which has no names.")
     if not isinstance(rows, Table | pd.DataFrame):
         raise InputError("To explain a row, pass reference rows as `data`: a DataFrame like it.")
-    table = rows if isinstance(rows, Table) else Table(rows)
-    return Native(Row(table, _cells(instance.value, table)), forms)
+    return Native(rows, forms)
+
+
+def frame_of(data: object, feature_names: Any = None) -> Native:
+    """The reference rows as a DataFrame."""
+    import pandas as pd
+
+    if isinstance(data, Dataset) and data.kind == "table":
+        data = pd.concat([data.train.instances, data.test.instances])
+    return rows_of(data, feature_names)
+
+
+def reference_table(data: object, given: Mapping[str, Any]) -> Native:
+    """The reference rows as a `Table`."""
+    is_grouped = given.get("one_hot", True)
+    rows, forms = (rows_of if is_grouped else frame_of)(data, given.get("feature_names"))
+    return Native(rows if isinstance(rows, Table) else Table(rows, one_hot=bool(is_grouped)), forms)
+
+
+def row_of(instance: object, data: object, given: Mapping[str, Any]) -> Native:
+    """The instance as a `Row` among the reference rows."""
+    (cells, own_forms), (table, forms) = native(instance), reference_table(data, given)
+    forms = own_forms if own_forms != (None,) and None in forms[:1] else forms
+    return Native(Row(table, cells_of(cells, table)), forms)
 
 
 def _checked_names(names: Any, width: int) -> list[str] | None:
@@ -93,7 +115,7 @@ def _checked_names(names: Any, width: int) -> list[str] | None:
     return listed
 
 
-def _cells(row: Any, table: Table) -> Any:
+def cells_of(row: Any, table: Table) -> Any:
     import pandas as pd
 
     if isinstance(row, pd.DataFrame):
@@ -106,7 +128,7 @@ def _cells(row: Any, table: Table) -> Any:
                 f"The row has {row.size} values, and the data {len(table.keys)} columns."
             )
         return pd.Series(row.ravel(), table.keys)
-    return pd.Series(row, dtype=object) if isinstance(row, Mapping) else row
+    return row
 
 
 def _is_channels_first(array: Any, *, is_usual: bool) -> bool:

@@ -5,10 +5,12 @@ These open any path and may run code, so pages never call them.
 
 import dataclasses
 import os
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from explainers.api.inputs import native
 from explainers.core.errors import DataError, ModelError, SettingsError, unknown
 from explainers.core.progress import Progress, silent
 from explainers.core.results import Task
@@ -17,6 +19,7 @@ from explainers.data.dataset import Dataset
 from explainers.data.files.assembly import OwnDataset, assemble
 from explainers.data.files.options import ReadOptions
 from explainers.data.files.reading import read_path
+from explainers.data.files.records import read_frame
 from explainers.data.files.roles import ColumnRoles, assign_roles
 from explainers.models import catalogue as models
 from explainers.models import glass_box
@@ -28,27 +31,31 @@ from explainers.models.files.versions import load_noting_version
 from explainers.models.neural import classifiers
 from explainers.models.neural.loading import is_named
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-def load_dataset(name: str | os.PathLike[str], **options: Any) -> Dataset:
-    """A data set of the catalogue by its name, or your own from a file or a folder.
 
-    For your own, `notes` says what was assumed and left out, and `options` correct it: `label`,
-    `text_column`, `types`, `classes`, `cuts`, `sheet`, `header_line`, `separator`, `encoding`,
-    `decimal`, `dates` and `task`.
+def load_dataset(name: "str | os.PathLike[str] | pd.DataFrame", **options: Any) -> Dataset:
+    """A data set of the catalogue by its name, or your own from a file, a folder or a DataFrame.
+
+    For your own, `notes` says what was assumed and left out, and `options` correct it. They are the
+    fields of `ReadOptions`, such as `label`, `text_column`, `types` and `task`.
     """
-    if not isinstance(name, str | os.PathLike):
+    frame = native(name).value
+    if not isinstance(name, str | os.PathLike) and not hasattr(frame, "columns"):
         raise DataError(
-            f"load_dataset takes a name or a path, not a {type(name).__name__}. Rows or texts "
-            "that are in memory go straight to explain or compare, as `data`."
+            f"load_dataset takes a name, a path or a DataFrame, not a {type(name).__name__}."
         )
-    if not _is_path(name):
+    if isinstance(name, str | os.PathLike) and not _is_path(name):
         if options and name in catalogue.DATASETS:
             raise SettingsError(f"{name} is in the catalogue, so it takes no {', '.join(options)}.")
         return catalogue.load_dataset(os.fspath(name))
     known = [field.name for field in dataclasses.fields(ReadOptions)]
     for option in options.keys() - known:
         raise SettingsError(unknown("option", option, known))
-    return assemble(roles_for(Path(name), ReadOptions(**options)))
+    if isinstance(name, str | os.PathLike):
+        return assemble(roles_for(Path(name), ReadOptions(**options)))
+    return assemble(assign_roles(read_frame("DataFrame", frame), ReadOptions(**options)))
 
 
 def roles_for(path: Path, options: ReadOptions, progress: Progress = silent) -> ColumnRoles:
@@ -65,16 +72,20 @@ def load_model(
     progress: Progress = silent,
     trust: bool = False,
     task: Task | None = None,
+    classes: Sequence[str] | None = None,
 ) -> TrainedModel:
     """A model of the catalogue, trained or downloaded on first use and then cached; or your own.
 
     `name` may also be a glass-box model, a Hugging Face name or folder, a skops, ONNX, XGBoost or
     LightGBM file, "module:attribute", or the model itself. A pickle or joblib file needs `trust`.
     `stem` reduces words to their stems first. A function that predicts a number needs `task`.
+    `classes` names your model's classes in its own order, if it only numbers them.
     `progress` is told the share of the work that is done.
     """
     data = dataset if isinstance(dataset, Dataset) else load_dataset(dataset)
-    return model_for(data, name, stem=stem, progress=progress, trust=trust, task=task)
+    return model_for(
+        data, name, stem=stem, progress=progress, trust=trust, task=task, classes=classes
+    )
 
 
 def model_for(
@@ -85,6 +96,7 @@ def model_for(
     progress: Progress,
     trust: bool,
     task: object = None,
+    classes: Sequence[str] | None = None,
 ) -> TrainedModel:
     name = os.fspath(name) if isinstance(name, os.PathLike) else name
     if name is None or (isinstance(name, str) and not _is_own_model(name, data)):
@@ -103,8 +115,15 @@ def model_for(
         )
     if loading.is_file_or_code(name) and not name.startswith("hf:"):
         loaded, notes = load_noting_version(partial(loading.open_model, name, trust=trust))
-        return attach(Path(name).name, loaded, data, progress, notes, task)
-    return attach(name, classifiers.load_classifier(name, progress), data, progress, task=task)
+        return attach(Path(name).name, loaded, data, progress, notes, task, classes)
+    return attach(
+        name,
+        classifiers.load_classifier(name, progress),
+        data,
+        progress,
+        task=task,
+        classes=classes,
+    )
 
 
 def _is_path(name: object) -> bool:

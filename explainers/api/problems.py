@@ -8,14 +8,15 @@ from typing import Any, TypeVar
 import numpy as np
 
 from explainers.api.inputs import Convert, corpus_of, native, row_of
-from explainers.core.errors import InputError, ModelError, SettingsError
+from explainers.core.errors import InputError, ModelError, SettingsError, unknown
 from explainers.core.results import ONE, InputKind
 from explainers.game.problem import Budget, Problem
 from explainers.maskers.base import Masker
+from explainers.maskers.fields import RowWithTextMasker, TextsMasker, free_text_columns
 from explainers.maskers.image import is_image, prepare
+from explainers.maskers.spans import text_masker
 from explainers.maskers.superpixels import ImageMasker
-from explainers.maskers.table import TableMasker
-from explainers.maskers.text import Text, TextMasker
+from explainers.maskers.table import Row, TableMasker
 from explainers.models.adapters import FunctionModel, OutputTypeChanged
 from explainers.models.allowance import Allowance
 from explainers.models.base import Model
@@ -25,13 +26,19 @@ T = TypeVar("T")
 
 # The settings that belong to the problem and not to a method. All methods share them, so that
 # their results align. Some apply to only one kind of input.
-PROBLEM_SETTINGS: dict[str, InputKind | None] = {
-    "segments": "image",
-    "fill": "image",
-    "feature_names": "table",
-    "task": None,
-    "tolerance": None,
-    "decision_threshold": None,
+PROBLEM_SETTINGS: dict[str, tuple[InputKind, ...]] = {
+    "segments": ("image",),
+    "fill": ("image", "text"),
+    "units": ("text", "table"),
+    "protect": ("text", "table"),
+    "feature_names": ("table",),
+    "text_columns": ("table",),
+    "one_hot": ("table",),
+    "task": tuple(ONE),
+    "tolerance": tuple(ONE),
+    "decision_threshold": tuple(ONE),
+    # Only recorded: an instance with several fields, since a result stores it as one text.
+    "fields": tuple(ONE),
 }
 
 
@@ -87,42 +94,74 @@ def with_problem(
 
     A function that returned only numbers in [0, 1] at first may turn out to return scores.
     """
+    model = kept_model(model, settings or {})
+    budget = Budget(Allowance(max_calls, as_model(model).allowance), is_timed)
+    return restarting(lambda: work(make_problem(model, instance, data, target, settings, budget)))
+
+
+def kept_model(model: object, settings: Mapping[str, object]) -> object:
+    """The model in a form that remembers what it has learned of its outputs."""
     # A TrainedModel is left as it is, because it brings its data set.
-    adapted = as_model(model)
-    model = model if isinstance(model, TrainedModel) else adapted
+    model = model if isinstance(model, TrainedModel) else as_model(model)
     if isinstance(model, FunctionModel):
-        model.outputs.expects_scores = (settings or {}).get("scale") == "score"
-    budget = Budget(Allowance(max_calls, adapted.allowance), is_timed)
+        model.outputs.expects_scores = settings.get("scale") == "score"
+    return model
+
+
+def restarting(work: Callable[[], T]) -> T:
     while True:
         # The type only ever goes from labels to probabilities to scores, so this ends.
         with contextlib.suppress(OutputTypeChanged):
-            return work(make_problem(model, instance, data, target, settings, budget))
+            return work()
 
 
 def problem_settings(kind: InputKind, settings: Mapping[str, object]) -> dict[str, object]:
     """The problem's own among these settings, once it is checked that they apply."""
     given = {k: v for k, v in settings.items() if k in PROBLEM_SETTINGS and v is not None}
     for name in given:
-        if (only := PROBLEM_SETTINGS[name]) and only != kind:
-            raise SettingsError(f"{name} applies to {ONE[only]}, and not to {ONE[kind]}.")
+        if kind not in (kinds := PROBLEM_SETTINGS[name]):
+            raise SettingsError(f"{name} applies to {ONE[kinds[0]]}, and not to {ONE[kind]}.")
     return given
 
 
 def _masker(
     kind: InputKind, model: Model, instance: Any, data: object, given: Mapping[str, object]
 ) -> tuple[Masker, tuple[Convert, ...]]:
+    if kind == "text" and isinstance(instance, str):
+        corpus = corpus_of(data)
+        return text_masker(str(instance), given, corpus, model.mask_token, model.special_tokens), (
+            None,
+        )
     if kind == "text":
-        text = Text(str(instance))
-        return TextMasker(text, corpus=corpus_of(data), mask_token=model.mask_token), (None,)
+        return TextsMasker(list(map(str, instance)), given), (None,)
     if kind == "image":
         values, forms = native(instance)
         image = prepare(values, model.image_size, model.resize)
         return ImageMasker(image, given.get("segments"), given.get("fill")), forms
-    row, forms = row_of(native(instance), data, given.get("feature_names"))
+    row, forms = row_of(instance, data, given)
     unread = {row.table.keys[j] for j in model.unread_columns(row.table.keys)}
     groups = {group.name: set(group.columns) for group in row.table.groups}
-    ignored = [j for j, c in enumerate(row.columns) if groups.get(c.name, {c.key}) <= unread]
-    return TableMasker(row.ignoring(ignored)), forms
+    row = row.ignoring(
+        [j for j, c in enumerate(row.columns) if groups.get(c.name, {c.key}) <= unread]
+    )
+    if texts := _text_columns(row, model, given.get("text_columns")):
+        return RowWithTextMasker(row, texts, given), forms
+    for name in given.keys() & {"units", "protect"}:
+        raise SettingsError(f"{name} applies to a text, and this table has no column of free text.")
+    masker = TableMasker(row)
+    masker.settings = {name: given[name] for name in given.keys() & {"one_hot", "text_columns"}}
+    return masker, forms
+
+
+def _text_columns(row: Row, model: Model, named: Any) -> list[int]:
+    """As the caller names them, or as the model declares them, or else as they look in the data."""
+    names = [column.name for column in row.columns]
+    named = model.text_columns() if named is None else [named] if isinstance(named, str) else named
+    if named is None:
+        return [j for j in free_text_columns(row.table) if j not in row.unread]
+    for name in set(map(str, named)) - set(names):
+        raise SettingsError(unknown("column", name, names))
+    return [names.index(str(name)) for name in named]
 
 
 def kind_of_instance(instance: object, model: object, data: object) -> InputKind:
@@ -131,7 +170,12 @@ def kind_of_instance(instance: object, model: object, data: object) -> InputKind
     expected = model.dataset.kind if isinstance(model, TrainedModel) else None
     is_matrix = isinstance(instance, np.ndarray) and instance.ndim == 2 and len(instance) > 1
     kind: InputKind
-    if isinstance(instance, str):
+    is_pair = (
+        isinstance(instance, tuple)
+        and len(instance) > 1
+        and all(isinstance(each, str) for each in instance)
+    )
+    if isinstance(instance, str) or is_pair:
         kind = "text"
     elif is_image(instance) or (is_matrix and data is None and expected != "table"):
         kind = "image"
@@ -139,8 +183,9 @@ def kind_of_instance(instance: object, model: object, data: object) -> InputKind
         kind = "table"
     else:
         raise InputError(
-            "The instance must be one text, as a string; one row, as a Series or a DataFrame; or "
-            f"one image, as a PIL image, an array or a Path. This is a {type(instance).__name__}."
+            "The instance must be one text, as a string, or a tuple of texts; one row, as a Series "
+            "or a DataFrame; or one image, as a PIL image, an array or a Path. "
+            f"This is a {type(instance).__name__}."
         )
     if expected and "image" in (expected, kind) and expected != kind:
         hint = " Pass a file's name as a Path." if kind == "text" else ""

@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cache, partial
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from explainers.api import budget
 from explainers.api.problems import PROBLEM_SETTINGS
 from explainers.core import settings
@@ -21,13 +23,14 @@ from explainers.core.results import ONE, Explanation, Finding, Outcome, Provenan
 from explainers.core.settings import checked_seed
 from explainers.core.version import __version__
 from explainers.evaluation.verdicts import judge, without_reference
+from explainers.evaluation.verdicts.plugins import of_plugin
 from explainers.game import trial
 from explainers.game.game import Game
 from explainers.game.output import ClassOutput, Scale
 from explainers.game.problem import Problem
 from explainers.game.replacements import SLOW_SAMPLERS
 from explainers.maskers.base import Masker
-from explainers.methods import method_named
+from explainers.methods import method_named, registered
 from explainers.methods.base import Method
 from explainers.models.adapters import OutputTypeChanged
 from explainers.theory import estimates_for, ladder, theory_for
@@ -41,6 +44,7 @@ Given: TypeAlias = Mapping[str, object]
 _FEWEST_SAMPLES = 10
 # Under a cap, the methods leave the rest of the calls for their references.
 _METHODS_SHARE = 0.5
+_SHARED, _TIMED_MASKS = 0.7, 8
 
 
 def run(
@@ -145,6 +149,10 @@ def judged(
     """
     name, origin = found.method, found.provenance
     seed, used = origin.seed or 0, {**origin.settings, **found.diagnostics.instead}
+    if (method := registered(name)).is_plugin or method.needs_gradients:
+        if not (method.answers and found.attribution):
+            return Outcome(found, verdict=of_plugin(found))
+        name, used = method.answers, {"scale": used["scale"]}
     must_ask = is_slow(problem, used) and not max_calls
     if must_ask and origin.kind == "exact":
         # The method has scored every combination, so enumeration will find them in the cache.
@@ -227,6 +235,22 @@ def sample_schedule(problem: Problem[Any], name: str, given: Given) -> list[Give
     enough = min(full, len(problem.masker.table.values)) if is_by_row else full
     sizes = [*budget.sample_sizes(max(enough, _FEWEST_SAMPLES), _FEWEST_SAMPLES)[:-1], full]
     return [values | {"n_samples": n} for n in sizes]
+
+
+def forecast(problem: Problem[Any], methods: Mapping[str, Given]) -> tuple[int, float]:
+    """Roughly the calls and the seconds that these methods will take. It asks about a few masks."""
+    masker, calls = problem.masker, 0.0
+    for name, given in methods.items():
+        with contextlib.suppress(ExplainError):
+            method, values = prepare(problem, name, given)
+            calls += method.calls_per_sample * values.get("n_samples", 0)
+    if problem.supports(Capability.MASKS):
+        # The rule searches and FRED share their samples, and no mask is asked about twice.
+        every = sum(2.0 ** min(each.size, 60) for each in {masker, masker.positional})
+        calls = min(_SHARED * calls, every)
+        Game(problem).evaluate(~np.eye(min(masker.size, _TIMED_MASKS), masker.size, dtype=bool))
+    calls = min(calls, problem.budget.allowance.left)
+    return round(calls), calls * problem.seconds_per_call
 
 
 def to_explanation(

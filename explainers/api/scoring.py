@@ -99,7 +99,7 @@ def score(
         if abs(output - comparison.prediction) > _SAME_OUTPUT * max(1, abs(output)):
             hint = (
                 " If the image was not RGB bytes, pass it as `instance`."
-                if "fill" in shared
+                if "segments" in shared
                 else ""
             )
             raise InputError(
@@ -126,9 +126,17 @@ def _rebuilt(comparison: Comparison, data: object) -> tuple[object, Given]:
         if shared.get("segments") == GIVEN:
             shared["segments"] = next(iter(comparison.explanations.values())).segments
         return from_data_uri(str(instance)), shared
-    is_array = isinstance(native(data).value, np.ndarray) and not isinstance(instance, str)
-    if is_array and list(instance) != list(map(str, range(len(instance)))):
+    instance = shared.pop("fields", instance)
+    if not isinstance(instance, Mapping):
+        return tuple(instance) if isinstance(instance, list) else instance, shared
+    rows = native(data).value
+    if isinstance(rows, np.ndarray) and list(instance) != list(map(str, range(len(instance)))):
         shared["feature_names"] = list(instance)
+    if "text_columns" not in shared:
+        # An earlier release, or an outside method, took each column as it is.
+        shared["text_columns"] = []
+        if list(instance) == [str(key) for key in getattr(rows, "columns", ())]:
+            shared["one_hot"] = False
     return instance, shared
 
 
@@ -136,8 +144,8 @@ def usual_runs(problem: Problem[Any], comparison: Comparison) -> int:
     """A slow model, a slow sampler and a method that trains wait to be asked."""
     is_slow = (
         runner.is_slow(problem, found.provenance.settings)
-        or method_named(name, problem.masker).on_request
-        for name, found in comparison.explanations.items()
+        or method_named(found.method, problem.masker).is_trained
+        for found in comparison.explanations.values()
     )
     return 0 if any(is_slow) else USUAL_RUNS
 
@@ -147,6 +155,8 @@ def reruns(
 ) -> list[Explanation]:
     """The same question under the next seeds. An exact answer owes nothing to its seed."""
     origin = found.provenance
+    if found.diagnostics.source:
+        return []
     if origin.kind == "exact":
         return [found] * runs
     seeds = (((origin.seed or 0) + step) % (MAX_SEED + 1) for step in range(1, runs + 1))
@@ -163,9 +173,12 @@ def scores_of(
     chosen: ScoreSettings,
     progress: Progress = silent,
 ) -> Scores:
-    found = comparison.explanations
+    # A method that gives only counterfactuals ranks no parts.
+    found = {name: e for name, e in comparison.explanations.items() if e.attribution or e.rule}
+    references = {name: e for name, e in comparison.references.items() if name in found}
+    again = {name: runs for name, runs in again.items() if name in found}
     seed = next((each.provenance.seed or 0 for each in found.values()), 0)
-    results = Results(found, comparison.references, again, seed)
+    results = Results(found, references, again, seed)
     game, left = Game(problem, progress), problem.budget.allowance.left
     efforts = EFFORTS[1:] if problem.model.slow else EFFORTS
     for effort in efforts:

@@ -56,7 +56,10 @@ PART_COLUMNS: Columns = {
 def method_rows(comparison: Comparison, scores: Scores) -> Iterator[Row]:
     for name, outcome in outcomes_of(comparison).items():
         row = _heading(comparison, name, outcome) | {"prediction": comparison.prediction}
-        if found := outcome.explanation:
+        if outcome.verdict and outcome.explanation:
+            row["verdict"] = outcome.verdict.status
+            row["model_calls"] = outcome.explanation.provenance.model_calls
+        if (found := outcome.explanation) and name in scores.cited:
             others = (each.feature for b, each in scores.agreement[name].items() if b != name)
             row |= vars(scores.faithfulness[name])
             row |= {f"random_{k}": v for k, v in vars(scores.faithfulness[RANDOM]).items()}
@@ -66,8 +69,6 @@ def method_rows(comparison: Comparison, scores: Scores) -> Iterator[Row]:
                 "stability": scores.stability.get(name),
                 "theory_distance": scores.theory_distance.get(name),
                 "feature_agreement": mean_of_known(others),
-                "verdict": outcome.verdict and outcome.verdict.status,
-                "model_calls": found.provenance.model_calls,
             }
             if rule := found.rule:
                 row["rule"] = " and ".join(rule.conditions)
@@ -88,6 +89,12 @@ def part_rows(comparison: Comparison) -> Iterator[Row]:
                 prefix = "estimate" if reference.basis == "estimate" else "theory"
                 row |= {f"{prefix}_{k}": v for k, v in _about_part(reference, index).items()}
             yield row
+
+
+def named(names: Mapping[str, str]) -> Row:
+    """An instance's ids as further columns, by which a table can be joined to its user's file."""
+    taken = {*METHOD_COLUMNS, *PART_COLUMNS, "index", "label", "seconds"}
+    return {f"own {key}" if key in taken else key: name for key, name in names.items()}
 
 
 def csv_text(columns: Columns, rows: Iterable[Row], *, header: bool = True) -> str:

@@ -1,11 +1,12 @@
 """The `sidelight` command."""
 
+import io
 import sys
 from typing import Any
 
 import click
 
-from explainers.cli import launch
+from explainers.cli import launch, options
 from explainers.cli.batch import batch
 from explainers.cli.explain import explain
 from explainers.cli.reproduce import reproduce
@@ -17,10 +18,16 @@ from explainers.core.version import __version__
 
 
 class _Commands(click.Group):
-    def invoke(self, ctx: click.Context) -> Any:
+    def main(self, *args: Any, **given: Any) -> Any:
         """An expected failure is one message and status 2, never a traceback."""
+        for stream in (sys.stdout, sys.stderr):
+            # A redirected stream on Windows has an encoding that lacks signs such as "≤".
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(
+                    encoding=stream.encoding if stream.isatty() else "utf-8", errors="replace"
+                )
         try:
-            return super().invoke(ctx)
+            return super().main(*args, **given)
         except ExplainError as error:
             click.echo(f"Error: {printable(str(error))}", err=True)
             sys.exit(2)
@@ -42,6 +49,7 @@ class _Commands(click.Group):
     help="A host name that a proxy forwards to the app, such as app.example.org. May be repeated.",
 )
 @source_options
+@options.plugins
 @click.version_option(__version__, prog_name="sidelight")
 @click.pass_context
 def main(

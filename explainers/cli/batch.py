@@ -13,8 +13,7 @@ from explainers.cli.source import Source, arguments_for, source_options
 from explainers.core.errors import ExplainError, SettingsError
 from explainers.core.prose import count
 from explainers.core.writing import check_destination, write_file
-from explainers.data.dataset import Dataset
-from explainers.data.files.assembly import OwnDataset
+from explainers.data.dataset import Dataset, instance_count
 
 if TYPE_CHECKING:
     from explainers.experiments.batch.job import Job
@@ -46,6 +45,7 @@ _INTERRUPTED = 130
 @options.assignments
 @options.segments
 @options.fill
+@options.units
 @click.option("--per-part", is_flag=True, help="Write a row per part (.csv or .parquet only).")
 @click.option("--html", type=options.FILE, help="Also write the leaderboard as a web page.")
 def batch(
@@ -64,6 +64,7 @@ def batch(
     assignments: tuple[str, ...],
     segments: str | None,
     fill: str | None,
+    units: str | None,
     per_part: bool,
     html: Path | None,
 ) -> None:
@@ -98,6 +99,7 @@ def batch(
         scoring=scoring,
         segments=segments,
         fill=fill,
+        units=units,
     )
     n = _how_many(trained.dataset, limit, include_training=include_training)
     work = partial(workers.on_cores, n_jobs=jobs or -1)
@@ -142,10 +144,7 @@ def arguments_for_job(job: "Job", out: str) -> list[str]:
 
 
 def _how_many(data: Dataset, limit: int | None, *, include_training: bool) -> int:
-    total = len(data.test) + len(data.train)
-    if isinstance(data, OwnDataset):
-        # Texts and images without a label are in both splits, and count once.
-        total = len(set(data.rows))
+    total = instance_count(data)
     most = total if include_training else len(data.test)
     if limit and limit > most:
         more = " Add --include-training to explain the rest too." if most < total else ""

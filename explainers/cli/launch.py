@@ -9,6 +9,7 @@ from explainers.api.functions import compare
 from explainers.core.errors import ExplainError, SettingsError
 from explainers.core.paths import app_folder
 from explainers.data.catalogue import DEFAULT_DATASET
+from explainers.methods import load_installed
 from explainers.models.catalogue import TrainedModel, load_model
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
@@ -34,6 +35,7 @@ def app(
 
     global served
     served = model
+    load_installed()
     # The matrices are small, and idle BLAS threads spin on cores that other visitors need.
     threadpool_limits(1, "blas")
     options = [

@@ -4,21 +4,43 @@ from pathlib import Path
 
 import click
 
+from explainers.api.plugins import load_method
 from explainers.core.errors import SettingsError
+from explainers.maskers.spans import UNITS
 from explainers.maskers.superpixels import ALGORITHMS, FILLS
 from explainers.methods import REGISTRY, titles
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 
-_ON_REQUEST = dict.fromkeys(method.name for method in REGISTRY if method.on_request)
+_DEFAULTS = [method.name for method in REGISTRY if not method.on_request]
+
+
+def _loaded(
+    context: click.Context, option: click.Parameter, names: tuple[str, ...]
+) -> tuple[str, ...]:
+    return tuple(map(load_method, names))
+
 
 methods = click.option(
     "--method",
     "methods",
     multiple=True,
     metavar="NAME",
-    help=f"One of {', '.join(titles())}; may be repeated. All but {', '.join(_ON_REQUEST)} by "
-    "default.",
+    callback=_loaded,
+    help=f"One of {', '.join(titles())}, or a plug-in as module:attribute; may be repeated. By "
+    f"default {', '.join(_DEFAULTS)}.",
+)
+plugins = click.option(
+    "--method",
+    "plugins",
+    multiple=True,
+    metavar="MODULE:ATTRIBUTE",
+    callback=_loaded,
+    expose_value=False,
+    help="Load a plug-in method; may be repeated.",
+)
+units = click.option(
+    "--units", type=click.Choice(UNITS), help="The parts of a text; words by default."
 )
 assignments = click.option(
     "--set",

@@ -21,6 +21,7 @@ from explainers.data.files.options import (
     COLUMN_TYPES,
     DATE_ORDERS,
     DECIMALS,
+    PERCENTAGES,
     SEPARATORS,
     ReadOptions,
 )
@@ -30,6 +31,7 @@ from explainers.models.files.code import REFERENCE as CODE_REFERENCE
 from explainers.models.files.loading import is_file_or_code
 from explainers.models.files.validation import notes_of
 from explainers.models.neural.loading import PREFIX as HUB_PREFIX
+from explainers.models.prompted import prompted
 
 _OPTIONS = [
     click.option("--dataset", help=f"One of {', '.join(DATASETS)}; by default the first."),
@@ -44,6 +46,9 @@ _OPTIONS = [
         "--text-column", metavar="COLUMN", help="Explain this column's text; '' for none."
     ),
     click.option(
+        "--with-columns", is_flag=True, default=None, help="Use the text with the other columns."
+    ),
+    click.option(
         "--type", "types", multiple=True, metavar="COLUMN=TYPE", help=f"{', '.join(COLUMN_TYPES)}."
     ),
     click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave this column out."),
@@ -56,12 +61,27 @@ _OPTIONS = [
     click.option("--decimal", type=click.Choice(DECIMALS), help="The decimal mark."),
     click.option("--dates", type=click.Choice(DATE_ORDERS), help="How to read 01/02/2024."),
     click.option(
+        "--first-year", type=int, help="Years of two digits lie in the century from here."
+    ),
+    click.option(
+        "--percentages", type=click.Choice(PERCENTAGES), help="Read 12% as 0.12, or as 12."
+    ),
+    click.option(
+        "--class-name",
+        "class_names",
+        multiple=True,
+        help="Your model's classes in its own order; repeat it.",
+    ),
+    click.option(
         "--model",
         help=f"One of {', '.join(MODEL_NAMES)}; by default the first that suits. Or your own: a "
         "skops, ONNX, XGBoost, LightGBM, joblib or pickle file, module:attribute, or a Hugging "
         "Face name or folder. "
         "For texts also a rule, 'good and not bad', or weights, 'good 2, bad -1'.",
     ),
+    click.option("--prompt", help="Use --model as a language model, with {text} in this prompt."),
+    click.option("--answer", "answers", multiple=True, help="A label for --prompt; repeat it."),
+    click.option("--endpoint", metavar="URL", help="The OpenAI-compatible address for --prompt."),
     click.option("--trust", is_flag=True, help="Let the model's file run code, as a pickle does."),
     click.option(
         "--task",
@@ -93,6 +113,10 @@ class Source:
     trust: bool = False
     stem: bool = False
     task: str | None = None
+    class_names: tuple[str, ...] = ()
+    prompt: str | None = None
+    answers: tuple[str, ...] = ()
+    endpoint: str | None = None
     tolerance: float | None = None
     decision_threshold: float | None = None
 
@@ -123,17 +147,25 @@ class Source:
         with progress_bar("Preparing the model") as progress:
             model = model_for(
                 data,
-                self.model,
+                self._prompted() or self.model,
                 stem=self.stem,
                 progress=progress,
                 trust=self.trust,
                 task=self.task,
+                classes=self.class_names or None,
             )
         model = with_output_settings(
             model, tolerance=self.tolerance, decision_threshold=self.decision_threshold
         )
         print_notes(model)
         return model
+
+    def _prompted(self) -> object:
+        if self.prompt is None and not (self.answers or self.endpoint):
+            return None
+        if not (self.prompt and self.model):
+            raise SettingsError("A language model needs --model, --prompt and each --answer.")
+        return prompted(self.model, self.prompt, self.answers, base_url=self.endpoint)
 
 
 def print_notes(model: TrainedModel) -> None:
@@ -190,7 +222,9 @@ def arguments_for(dataset: Dataset) -> list[str]:
     options = dataset.plan.choices
     words = ["--data", dataset.name]
     for name, value in vars(options).items():
-        if name not in ("types", "cuts") and value is not None:
+        if name == "with_columns":
+            words += ["--with-columns"] if value else []
+        elif name not in ("types", "cuts") and value is not None:
             words += [f"--{name.replace('_', '-')}", str(value)]
     words += [f"--type={column}={kind}" for column, kind in options.types.items()]
     return words + [f"--cut={cut}" for cut in options.cuts]

@@ -60,6 +60,7 @@ def words() -> None:
 
 @study.command()
 @_STUDY_FILE
+@options.plugins
 @click.option("--trust", is_flag=True, help="Allow a model that runs code, such as a pickle.")
 @click.option(
     "--restore", is_flag=True, help="Undo edits made to the file since participants enrolled."

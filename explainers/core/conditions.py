@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -22,7 +23,9 @@ def as_label(value: Any) -> Label:
     """A cell as JSON can hold it. Dates and other objects go by their text."""
     if isinstance(value, np.generic) and not isinstance(value, np.datetime64):
         value = value.item()
-    return value if isinstance(value, bool | int | float | str) else str(value)
+    if isinstance(value, bool | int | float | str):
+        return value
+    return str(value).removesuffix(" 00:00:00") if isinstance(value, datetime) else str(value)
 
 
 def written(value: Label | None, unit: Unit | None = None) -> str:

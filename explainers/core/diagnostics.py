@@ -110,6 +110,11 @@ class Diagnostics(_SparseRecord):
     out_of_time: bool = False
     instead: Mapping[str, str] = {}
 
+    # Where an outside explanation came from. Sidelight did not compute it, and cannot run it again.
+    source: str | None = None
+    # What a plug-in's weights should add up to, if it says so.
+    total: float | None = None
+
     # LIME's surrogate. On a table, `labels` are the row's bins.
     r_squared: float | None = None
     local_prediction: float | None = None
@@ -143,6 +148,14 @@ class Diagnostics(_SparseRecord):
     drop_error: float = 0.0
     support: int = 0
     degrees_of_freedom: float | None = None
+
+    # Counterfactuals on a table: each one's distance, and the indices of those unlike any real row.
+    distances: Sequence[float] = ()
+    far_from_data: Sequence[int] = ()
+    # Their proof: there is none with fewer than `shortest_possible` changes, on a grid of so many
+    # values for each column (None for all in the data). With `is_exhausted`, there is none at all.
+    grid_values: int | None = None
+    is_exhausted: bool = False
 
     # Every reference has a route, and no method has one.
     route: Route | None = None

@@ -3,14 +3,24 @@
 import math
 from collections.abc import Iterable
 
+_LONGEST_LABEL = 60
+
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
 
 
+def abridged(label: str) -> str:
+    """A sentence is named by its first words."""
+    if len(label) <= _LONGEST_LABEL:
+        return label
+    start = label[: _LONGEST_LABEL - 10]
+    return f"{start.rpartition(' ')[0] or start} …"
+
+
 def quoted(words: Iterable[str], most: int = 6) -> str:
     """The words in quotation marks, joined by commas and a last "and"."""
-    items = [f"“{word}”" for word in words]
+    items = [f"“{abridged(str(word))}”" for word in words]
     if len(items) > most:
         items = [*items[: most - 1], f"{len(items) - most + 1} more"]
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
@@ -44,3 +54,7 @@ def amount(value: float, *, signed: bool = False) -> str:
         decimals = max(0, 3 - math.floor(math.log10(abs(value))))
     text = f"{value:{sign},.{decimals}f}" if decimals <= 5 else f"{value:{sign}.1e}"
     return text.replace("-", "−")
+
+
+def duration(seconds: float) -> str:
+    return f"about {math.ceil(seconds)} s" if seconds < 100 else f"about {seconds / 60:.0f} min"

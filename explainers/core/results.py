@@ -81,10 +81,11 @@ class Counterfactual:
     """A changed instance that the model puts in the class `label`.
 
     `prediction` is its output for the explained class. `parts` were changed to `replacements`,
-    where None stands for the mask. For a regressor, `label` is the prediction too.
+    where None stands for the mask. A changed row is a mapping. For a regressor, `label` is the
+    prediction too.
     """
 
-    instance: str
+    instance: Instance
     prediction: float
     label: Label
     parts: tuple[int, ...]
@@ -146,7 +147,10 @@ def unit_of(explanation: Explanation) -> str:
     """What one of the explanation's parts is called."""
     if explanation.segments:
         return "superpixel"
-    return "word" if explanation.parts[0].spans else "column"
+    settings = explanation.provenance.settings
+    if "fields" in settings or isinstance(units := settings.get("units", "words"), list):
+        return "part"
+    return str(units).removesuffix("s") if explanation.parts[0].spans else "column"
 
 
 def tolerance_of(explanation: Explanation) -> float | None:

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import numbers
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
 
@@ -22,16 +22,20 @@ MAX_SEED = 2**32 - 1
 class Setting:
     """One setting. `options` are the values of a choice, or the stops of a number's slider."""
 
-    default: SettingValue
+    default: Any
     label: str
     help: str
     options: tuple[Any, ...]
     bounds: tuple[float, float] | None = None
     # The setting exists only for maskers with this capability.
     requires: Capability | None = None
+    # For a list or a mapping: from the given value to one that JSON can hold.
+    parse: Callable[[object], Any] | None = None
 
-    def check(self, name: str, value: object) -> SettingValue:
+    def check(self, name: str, value: object) -> Any:
         """The value in the setting's own type. Numbers may come as text, from a URL or a flag."""
+        if self.parse:
+            return self.parse(value)
         if self.bounds is None:
             if not isinstance(value, str) or value not in self.options:
                 raise SettingsError(unknown(name, value, self.options))
@@ -69,14 +73,21 @@ def setting(
     return dataclasses.field(default=default, metadata={"setting": described})
 
 
+def structured_setting(label: str, help: str, parse: Callable[[object], Any]) -> Any:
+    """Declare a field that holds a list or a mapping, and is None unless it is given."""
+    return dataclasses.field(
+        default=None, metadata={"setting": Setting(None, label, help, (), parse=parse)}
+    )
+
+
 def samples_setting(default: int, help: str) -> int:
     stops = (100, 200, 500, 1000, 2000, 5000, 10_000, 20_000, 50_000)
     return setting(default, "Samples", help, stops, (10, limits.MAX_SAMPLES))
 
 
-def scale_setting() -> str:
+def scale_setting(default: str = "probability") -> str:
     return setting(
-        "probability",
+        default,
         "Output",
         "Explain the class's probability, or the raw score behind it. "
         "Only the score of a logistic model is linear.",

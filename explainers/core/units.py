@@ -84,6 +84,12 @@ def in_words(number: float, unit: Unit) -> str:
     return clock if unit == "time" else f"{moment.date()} {clock}{unit.removeprefix('datetime')}"
 
 
+def day_of_year(year: float) -> float:
+    """Release 0.1.0 gave dates as years with a fraction, such as 2024.497. This is that day."""
+    start, end = (datetime.datetime(int(year) + k, 1, 1) for k in (0, 1))
+    return float((start - _EPOCH).days + round(year % 1 * (end - start).days))
+
+
 def like(example: Any, value: Any) -> Any:
     """A temporal value or its text, in the type of the example."""
     import pandas as pd

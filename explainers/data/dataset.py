@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 
 from explainers.core.arrays import Floats
-from explainers.core.conditions import written
+from explainers.core.conditions import as_label, written
 from explainers.core.errors import InputError
 from explainers.core.results import InputKind
 from explainers.maskers.corpus import Corpus
@@ -61,7 +61,7 @@ class Split:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Models learn from `train`. The instances to explain, and accuracy, come from `test`.
+    """Models learn from `train`. Accuracy is measured on `test`.
 
     For regression, `quantity` names the label, whose values are numbers, and there are no classes.
     """
@@ -71,12 +71,22 @@ class Dataset:
     train: Split = field(repr=False)
     test: Split = field(repr=False)
     quantity: str | None = field(default=None, kw_only=True)
+    # The columns of a table that hold free text.
+    text_columns: tuple[str, ...] = field(default=(), kw_only=True)
 
     @property
     def kind(self) -> InputKind:
         if isinstance(self.train.instances, Images):
             return "image"
         return "text" if isinstance(self.train.instances, tuple) else "table"
+
+    @property
+    def shares_splits(self) -> bool:
+        return False
+
+    def names_of(self, index: int) -> dict[str, str]:
+        """What an instance is called in a user's file: its place, and its id and name columns."""
+        return {}
 
     @cached_property
     def _reference(self) -> Corpus | Table | Images:
@@ -105,14 +115,46 @@ def batch_of(instances: Any) -> Any:
     return instances if hasattr(instances, "columns") else list(instances)
 
 
+def instance_count(dataset: Dataset) -> int:
+    """Texts and images without a label are in both splits, and count once."""
+    return len(dataset.test) + (0 if dataset.shares_splits else len(dataset.train))
+
+
 def instance_at(dataset: Dataset, index: int) -> Any:
-    if not 0 <= index < len(dataset.test):
+    """The training instances are numbered after the test ones."""
+    split, at = _locate(dataset, index)
+    return split.instances.iloc[[at]] if dataset.kind == "table" else split.instances[at]
+
+
+def label_at(dataset: Dataset, index: int) -> str:
+    split, at = _locate(dataset, index)
+    return split.labels[at]
+
+
+def first_instances(dataset: Dataset, n: int) -> Any:
+    """As a batch, in the order of their numbers."""
+    import pandas as pd
+
+    n = min(n, instance_count(dataset))
+    pieces = dataset.test.instances[:n], dataset.train.instances[: max(0, n - len(dataset.test))]
+    return (
+        pd.concat(pieces, ignore_index=True)
+        if dataset.kind == "table"
+        else [*pieces[0], *pieces[1]]
+    )
+
+
+def _locate(dataset: Dataset, index: int) -> tuple[Split, int]:
+    if not 0 <= index < instance_count(dataset):
         raise InputError(
-            f"There is no test instance {index} in {dataset.name}: "
-            f"they are numbered from 0 to {len(dataset.test) - 1}."
+            f"There is no instance {index} in {dataset.name}. Those of the test split are "
+            f"numbered from 0 to {len(dataset.test) - 1}, and those for training follow."
         )
-    instances = dataset.test.instances
-    return instances.iloc[[index]] if dataset.kind == "table" else instances[index]
+    return (
+        (dataset.test, index)
+        if index < len(dataset.test)
+        else (dataset.train, index - len(dataset.test))
+    )
 
 
 def lines_for(instances: Any) -> list[str]:
@@ -121,7 +163,10 @@ def lines_for(instances: Any) -> list[str]:
         return list(instances.names if isinstance(instances, Images) else instances)
     rows = instances.astype(object).where(instances.notna(), None).to_numpy()
     return [
-        ", ".join(f"{name} {written(value)}" for name, value in zip(instances, row, strict=True))
+        ", ".join(
+            f"{name} {written(None if value is None else as_label(value))}"
+            for name, value in zip(instances, row, strict=True)
+        )
         for row in rows
     ]
 

@@ -3,7 +3,7 @@
 from html import escape
 from typing import assert_never
 
-from explainers.core.prose import amount
+from explainers.core.prose import abridged, amount
 from explainers.figures import blocks
 from explainers.figures.blocks import Bar, Bars, Block, Cell, Grid, Heading, Span
 from explainers.figures.describe import texts
@@ -85,7 +85,8 @@ def _bars(chart: Bars) -> str:
     headings = ["", "", "found", reference.mark] if reference else []
     cells = [div("value", with_marks(heading)) for heading in headings]
     for row in chart.rows:
-        label = tag("b", "", escape(row.label)) if row.is_bold else escape(row.label)
+        label = escape(abridged(row.label))
+        label = tag("b", "", label) if row.is_bold else label
         # A label such as "+ word" starts with our own sign, whatever the word's direction.
         direction = "ltr" if chart.is_compact else ""
         cells += [tag("bdi", "", label, title=row.label, dir=direction), _track(chart, row)]

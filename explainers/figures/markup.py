@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from html import escape
 
+from explainers.core.prose import abridged
 from explainers.figures.blocks import NOTABLE_STRENGTH
 
 THEORY_MARK, ESTIMATE_MARK = "◆", "◇"
@@ -57,7 +58,9 @@ def shade(
 
 
 def chips(words: Sequence[str], if_empty: str, most: int | None = None) -> str:
-    shown = "".join(tag("bdi", "chip", escape(word)) for word in words[:most]) or escape(if_empty)
+    shown = "".join(tag("bdi", "chip", escape(abridged(word))) for word in words[:most]) or escape(
+        if_empty
+    )
     return f"{shown}…" if most and len(words) > most else shown
 
 

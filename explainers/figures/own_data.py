@@ -64,8 +64,8 @@ def _role(roles: ColumnRoles, name: str) -> tuple[str, str]:
         return "flagged", "⚠ gives the label away"
     if name in roles.features:
         return "used", "text" if name == roles.text_column else roles.columns[name].kind
-    is_id = roles.left_out.get(name) == LeftOut.ID_LIKE
-    return "unused", "left out: an id" if is_id else "left out"
+    is_id = name in roles.naming_columns or roles.left_out.get(name) == LeftOut.ID_LIKE
+    return "unused", "names the row" if is_id else "left out"
 
 
 def _heading(roles: ColumnRoles, name: str) -> str:
@@ -78,7 +78,7 @@ def _cell(roles: ColumnRoles, name: str, row: int) -> str:
 
     column, style = roles.columns[name], _role(roles, name)[0]
     value = column.values.iloc[row]
-    if column.ambiguity or column.kind == "date":
+    if column.ambiguity:
         value = roles.raw.columns[name][row] or math.nan
     if pd.isna(value):
         return tag("td", style, tag("i", "place", "missing"))

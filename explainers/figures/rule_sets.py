@@ -23,7 +23,7 @@ def listed(rules: RuleSet) -> str:
         ]
         for number, rule in enumerate(rules.rules, start=1)
     )
-    return html_table(["No.", "If", "Then", "Coverage", "Precision"], rows, "rule-list")
+    return scrolling(html_table(["No.", "If", "Then", "Coverage", "Precision"], rows, "rule-list"))
 
 
 def overall(coverage: float, precision: float, threshold: float, n_rows: int) -> str:

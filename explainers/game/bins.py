@@ -102,7 +102,8 @@ def support_of(table: Table, column: int) -> Floats | None:
     distinct = values[np.append(True, values[1:] != values[:-1])]
     has_few = len(distinct) <= min(_FEW_VALUES, len(values) / _REPEATS)
     about = table.columns[column]
-    return distinct if about.is_whole or about.unit or has_few else None
+    is_discrete = about.is_whole or about.unit or has_few
+    return distinct if is_discrete and not about.is_continuous else None
 
 
 def edges_between(values: Floats) -> Floats:
@@ -131,6 +132,10 @@ def bins_of(row: Row, column: int, cutting: str) -> Bins:
         held = values[edges[index] : edges[index + 1]]
         moments = (held.mean(), held.std()) if held[0] != held[-1] else (held[0], 0)
         parameters[index] = *moments, held[0], held[-1]
+        if table.columns[column].is_continuous and moments[1]:
+            stops = np.quantile(table.present(column), [0, *SHARES[cutting], 1])
+            below = stops[stops < held[0]].max(initial=stops[0])
+            parameters[index, 2:] = below, stops[stops >= held[-1]].min()
     if is_unseen := not shares[own]:
         shares = shares * (1 - _UNSEEN_SHARE)
         shares[own] = _UNSEEN_SHARE

@@ -41,7 +41,8 @@ class Game(Generic[M]):
         self.model_id = problem.model.model_id
         self.own_seed = problem.own_seed
         self.report = progress
-        self._problem = problem
+        # For a plug-in's view. The built-in methods never look at it.
+        self.problem = problem
         self._planned_calls = planned_calls
         self._uncached_calls = self._charged = 0
         self._samples_left: int | None = None
@@ -65,15 +66,13 @@ class Game(Generic[M]):
         def values(rows: Ints) -> Floats:
             some, some_draws = masks.take(rows, axis=0), None if draws is None else draws[rows]
             progress = self._overall_progress(used, keys[rows])
-            return self._problem.evaluate_masks(used, some, some_draws, keys[rows], progress)
+            return self.problem.evaluate_masks(used, some, some_draws, keys[rows], progress)
 
         return self._deduplicated(used, keys, changed, values)
 
     def evaluate_rows(self: "Game[TableMasker]", rows: Floats) -> Values:
         """The output for each encoded row."""
-        return self._of_rows(
-            rows, lambda some: self._problem.evaluate_rows(rows[some], self.report)
-        )
+        return self._of_rows(rows, lambda some: self.problem.evaluate_rows(rows[some], self.report))
 
     def holds_on_reference(self: "Game[TableMasker]", indices: Ints | None = None) -> Masks:
         """Which of these reference rows (by default, all) get the same prediction as the row."""
@@ -81,25 +80,25 @@ class Game(Generic[M]):
         chosen = np.arange(len(rows)) if indices is None else indices
 
         def values(some: Ints) -> Floats:
-            return self._problem.on_reference(chosen[some], self.report)
+            return self.problem.on_reference(chosen[some], self.report)
 
         return self.output.holds(self._of_rows(rows[chosen], values))
 
-    def confirm(self, masks: Masks, masker: Masker, draws: Bits) -> Values:
+    def confirm(self, masks: Masks | Floats, masker: Masker, draws: Bits | None = None) -> Values:
         """Evaluate known samples again with the real model, bypassing caches and fast paths."""
-        predictions = self._problem.ask(masker.render(masks, draws))
-        return Values(*self._problem.output.values(predictions))
+        predictions = self.problem.ask(masker.render(masks, draws))
+        return Values(*self.problem.output.values(predictions))
 
     def distributions(self, instances: Any) -> Floats:
         """A row of class probabilities for each of these other instances. See also `charge`."""
-        model = self._problem.model
+        model = self.problem.model
         if model.task == "regression":
             raise InputError("This method needs classes, so it does not apply to a regressor.")
         size = _SLOW_BATCH if model.slow else _BATCH
         batches = []
         for start in range(0, len(instances), size):
             self.report(start / len(instances))
-            batches.append(self._problem.ask(instances[start : start + size]))
+            batches.append(self.problem.ask(instances[start : start + size]))
         predictions = Predictions.joined(batches)
         if predictions.probabilities is None:
             return np.eye(len(model.classes))[predictions.predicted]
@@ -162,7 +161,7 @@ class Game(Generic[M]):
         """Turns progress through one batch into progress through the run. Cached calls are free."""
         if self._planned_calls is None:
             return self.report
-        before, new = self._uncached_calls, len(self._problem.cache(masker).missing(keys))
+        before, new = self._uncached_calls, len(self.problem.cache(masker).missing(keys))
         self._uncached_calls += new
         self._planned_calls -= len(keys) - new
         total = max(self._planned_calls, (1 + _OVERRUN) * self._uncached_calls)

@@ -46,4 +46,4 @@ BERNOULLI = Sampler(bernoulli_masks, _binomial_sizes, SHARED_STREAM)
 
 def lime_sampler(masker: Masker) -> Sampler:
     """The sampler that the package lime uses for these parts."""
-    return DELETIONS if Capability.WORDS in masker.capabilities else BERNOULLI
+    return DELETIONS if Capability.TOKENS in masker.capabilities else BERNOULLI

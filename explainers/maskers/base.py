@@ -84,6 +84,10 @@ class Masker(ABC):
         """One rendered input, as a result stores it."""
         return str(rendered)
 
+    def stored_sample(self, sample: NDArray[Any], draws: Bits | None = None) -> str:
+        """The same for a batch of one sample."""
+        return self.stored(self.render(sample, draws)[0])
+
     def replacement(self, position: int, draw: int) -> str | None:
         """The word that a sample with this draw puts at a position, or None for the mask token."""
         return None

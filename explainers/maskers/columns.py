@@ -45,6 +45,8 @@ class Column:
     unit: units.Unit | None = None
     level_codes: Floats = field(default_factory=lambda: np.empty(0))
     number_type: type[Decimal | Fraction] | None = None
+    # As in the package lime, which draws any number between two quantiles.
+    is_continuous: bool = False
 
     @property
     def name(self) -> str:
@@ -125,6 +127,12 @@ def encode(key: Hashable, series: "pd.Series[Any]") -> tuple[Column, Floats]:
     return column, np.where(found < 0, MISSING, found)
 
 
+def as_categories(series: "pd.Series[Any]") -> tuple[Column, Floats]:
+    """A column of numbers that are only codes. The model still gets them as numbers."""
+    column, codes = encode(series.name, series.astype("category"))
+    return dataclasses.replace(column, dtype=series.dtype), codes
+
+
 def place(column: Column, cell: Any) -> tuple[Column, float]:
     """The cell's code, and the column widened as needed to hold that cell."""
     import pandas as pd
@@ -174,7 +182,9 @@ def _place_temporal(column: Column, cell: Any) -> tuple[Column, float]:
 
     try:
         if isinstance(cell, int | float):
-            raise TypeError
+            if column.unit not in ("date", "datetime") or not 1000 < cell < 3000:
+                raise TypeError
+            cell = units.in_words(units.day_of_year(cell), "date")
         value = units.like(column.levels[0], cell)
         code = float(units.measure(pd.Series([value]), column.unit)[0])
     except (TypeError, ValueError):

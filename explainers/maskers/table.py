@@ -2,16 +2,17 @@
 
 import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from explainers.core import limits, one_hot
+from explainers.core import limits
 from explainers.core.arrays import Bits, Floats, Ints
 from explainers.core.capabilities import Capability
 from explainers.core.errors import InputError, SettingsError
+from explainers.core.one_hot import collapsed, collapsed_cells, expanded, find_groups
 from explainers.core.prose import quoted
 from explainers.core.results import Label, Part
 from explainers.maskers.base import Masker
@@ -34,7 +35,9 @@ class Table:
     Each of the `groups` of one-hot columns is one of the `columns`. `keys` are the frame's own.
     """
 
-    def __init__(self, frame: "pd.DataFrame", n_search: int | None = None) -> None:
+    def __init__(
+        self, frame: "pd.DataFrame", n_search: int | None = None, *, one_hot: bool = True
+    ) -> None:
         """Without `n_search`, the rows are shuffled in a fixed way and a third is set aside."""
         if len(frame) < 2 or not 0 < frame.shape[1] <= limits.MAX_COLUMNS:
             raise InputError(
@@ -44,8 +47,8 @@ class Table:
         names = frame.columns.map(str)
         if names.has_duplicates:
             raise InputError(f"The data has two columns named {names[names.duplicated()][0]!r}.")
-        self.keys, self.groups = list(frame.columns), one_hot.find_groups(frame)
-        frame = one_hot.collapsed(frame, self.groups)
+        self.keys, self.groups = list(frame.columns), find_groups(frame) if one_hot else []
+        frame = collapsed(frame, self.groups)
         columns, codes = zip(*(encode(key, frame[key]) for key in frame.columns), strict=True)
         self.columns: tuple[Column, ...] = columns
         self.values: Floats = np.column_stack(codes)
@@ -103,9 +106,9 @@ class Row:
     # The columns that the model does not read. In `table`, they hold this row's own value.
     unread: tuple[int, ...] = ()
 
-    def __init__(self, table: Table, cells: "pd.Series[Any]") -> None:
+    def __init__(self, table: Table, cells: "pd.Series[Any] | Mapping[Any, Any]") -> None:
         self.table = table
-        by_name = one_hot.collapsed_cells({str(k): cell for k, cell in cells.items()}, table.groups)
+        by_name = collapsed_cells({str(k): cell for k, cell in cells.items()}, table.groups)
         if lacking := [column.name for column in table.columns if column.name not in by_name]:
             raise InputError(f"The row lacks the data's column(s) {', '.join(lacking)}.")
         if extra := sorted(by_name.keys() - {column.name for column in table.columns}):
@@ -162,7 +165,7 @@ class Row:
         }
         if not self.table.groups:
             return pd.DataFrame(decoded | objects, copy=False)
-        every = one_hot.expanded(decoded | objects, self.table.groups)
+        every = expanded(decoded | objects, self.table.groups)
         return pd.DataFrame({key: every[key] for key in self.table.keys}, copy=False)
 
     @property

@@ -17,6 +17,7 @@ from explainers.maskers.sampling import position_draws
 from explainers.maskers.tokens import UNSPACED, word_key, word_spans
 
 Pools = Sequence[Sequence[str]]
+Span = tuple[int, int]
 
 # "UNK" is in some vocabularies, so a model whose vocabulary we cannot see gets a rarer word.
 RARE_MASK = "UNKWORD"
@@ -29,16 +30,27 @@ _SHORT_RUN, _LONG_RUN, _MANY_ROWS = 4, 8, 1000
 _PLACES = np.array([128, 64, 32, 16, 8, 4, 2, 1], dtype=np.uint8)
 
 
-class Text:
-    """An instance, cut into token positions and the gaps around them."""
+def check_length(string: str) -> None:
+    if len(string) > limits.MAX_CHARACTERS:
+        raise InputError(
+            f"The text has {len(string):,} characters; the limit is {limits.MAX_CHARACTERS:,}."
+        )
 
-    def __init__(self, string: str) -> None:
-        if len(string) > limits.MAX_CHARACTERS:
-            raise InputError(
-                f"The text has {len(string):,} characters; the limit is {limits.MAX_CHARACTERS:,}."
-            )
+
+class Text:
+    """An instance, cut into token positions and the gaps around them.
+
+    The tokens are its words, unless their `spans` are given. Those with one key are one part.
+    """
+
+    def __init__(
+        self, string: str, spans: Sequence[Span] | None = None, keys: Sequence[str] | None = None
+    ) -> None:
+        check_length(string)
         self.string = string
-        self.spans = word_spans(string)
+        self.spans = word_spans(string) if spans is None else list(spans)
+        # What tells two ways of cutting one text apart, in the keys of caches.
+        self.cutting = "" if spans is None else f" {self.spans} {keys}"
         if not self.spans:
             raise InputError("There are no words to explain in this text.")
         if len(self.spans) > limits.MAX_WORDS:
@@ -49,7 +61,7 @@ class Text:
         ends = [0, *(end for _, end in self.spans)]
         starts = [*(start for start, _ in self.spans), len(string)]
         self.gaps = [string[end:start] for end, start in zip(ends, starts, strict=True)]
-        self.keys = [word_key(token) for token in self.tokens]
+        self.keys = list(keys or map(word_key, self.tokens))
         numbers: dict[str, int] = {}
         self.word_of: Ints = np.array([numbers.setdefault(key, len(numbers)) for key in self.keys])
 
@@ -83,7 +95,7 @@ class WordMasker(Masker):
     """What all maskers of a text's words have in common."""
 
     kind, unit, noun = "text", "word", "text"
-    capabilities = frozenset({Capability.MASKS, Capability.WORDS})
+    capabilities = frozenset({Capability.MASKS, Capability.TOKENS, Capability.WORDS})
     text: Text
 
     @property
@@ -118,7 +130,7 @@ class TextMasker(WordMasker):
         self.filler = filler
         self.pools = pools
         self.weights = weights
-        self.name = None if pools else f"{by_word} {filler}"
+        self.name = None if pools else f"{by_word} {filler}{text.cutting}"
         self.batch_size = max(1, min(_BATCH_TEXTS, _BATCH_CHARACTERS // len(text.string)))
         self.part_of: Ints = text.word_of if by_word else np.arange(len(text.tokens))
         self.size = int(self.part_of.max()) + 1

@@ -33,6 +33,7 @@ EMOTICON = regex.compile(
 )
 UNSPACED = regex.compile(_UNSPACED)
 _ASCII_WORD = re.compile(r"[A-Za-z0-9]+(?:(?:'|_+)[A-Za-z0-9]+)*")
+_OPENING = re.compile(r"""(?<=\s)["'“‘«(\[]+\s*\Z""")
 _STRETCH = re.compile(r"\S+")
 _INNER_MARK = re.compile(r"\w[.,/@:]+\w")
 _SURROGATE = regex.compile(r"\p{Cs}")
@@ -80,6 +81,24 @@ def _insert(spans: list[tuple[int, int]], start: int, end: int) -> None:
     last = bisect_left(spans, end, key=lambda span: span[0])
     if all(start <= left and right <= end for left, right in spans[first:last]):
         spans[first:last] = [(start, end)]
+
+
+def token_spans(text: str) -> list[tuple[int, int]]:
+    """spaCy's own tokens, punctuation included."""
+    with _lock:
+        tokens = _spacy_tokenizer()(_SURROGATE.sub("\ufffd", text))
+    return [(token.idx, token.idx + len(token)) for token in tokens]
+
+
+def sentence_starts(paragraph: str) -> list[int]:
+    """Where each sentence begins. spaCy's tokens keep "Dr.", "p.m." and "$4.50" whole."""
+    from spacy.pipeline import Sentencizer
+
+    with _lock:
+        tokens = Sentencizer()(_spacy_tokenizer()(_SURROGATE.sub("\ufffd", paragraph)))
+    starts = [sentence.start_char for sentence in tokens.sents]
+    # spaCy leaves an opening quotation mark or bracket with the sentence before it.
+    return [len(_OPENING.sub("", paragraph[:start])) if start else 0 for start in starts]
 
 
 def warm_up() -> None:

@@ -1,18 +1,38 @@
 """The explanation methods. To add one, write a module with a `Method` and list it here."""
 
+import warnings
+from functools import cache
+from importlib.metadata import entry_points
+
 from explainers.core.errors import SettingsError, unknown
 from explainers.core.results import ONE, InputKind
 from explainers.maskers import MASKERS
 from explainers.maskers.base import Masker
+from explainers.maskers.fields import CompositeMasker
 from explainers.methods.anchors import ANCHORS
 from explainers.methods.base import Method
+from explainers.methods.counterfactual import COUNTERFACTUAL
 from explainers.methods.fred import FRED
+from explainers.methods.gradients import GRADIENT_X_INPUT, INTEGRATED_GRADIENTS
 from explainers.methods.l2x import L2X
 from explainers.methods.lime import LIME
 from explainers.methods.maire import MAIRE
 from explainers.methods.shap import SHAP
 
-REGISTRY: list[Method] = [LIME, ANCHORS, FRED, MAIRE, SHAP, L2X]
+_BUILT_IN = (
+    LIME,
+    ANCHORS,
+    FRED,
+    MAIRE,
+    SHAP,
+    COUNTERFACTUAL,
+    L2X,
+    INTEGRATED_GRADIENTS,
+    GRADIENT_X_INPUT,
+)
+REGISTRY: list[Method] = [*_BUILT_IN]
+ENTRY_POINTS = "sidelight.methods"
+
 # On a table, MAIRE comes first and the rules stand together. Batch files record this order.
 _FIRST_ON: dict[InputKind, tuple[str, ...]] = {"table": ("maire", "anchors")}
 
@@ -30,15 +50,47 @@ def titles() -> dict[str, str]:
     return {method.name: method.title for method in REGISTRY}
 
 
+def register(method: Method) -> Method:
+    """Add a plug-in. It replaces an earlier one of its name, as when a notebook's cell is rerun."""
+    if method.name in {"random", "none", *(each.name for each in _BUILT_IN)}:
+        raise SettingsError(f"The name {method.name!r} is taken. Give the method another.")
+    REGISTRY[:] = [*(each for each in REGISTRY if each.name != method.name), method]
+    return method
+
+
+@cache
+def load_installed() -> None:
+    """Register the methods that installed packages declare. A broken one is only a warning."""
+    for entry in entry_points(group=ENTRY_POINTS):
+        try:
+            register(entry.load())
+        except Exception as error:
+            warnings.warn(f"The method {entry.name} could not be loaded: {error}", stacklevel=2)
+
+
+def registered(name: object) -> Method:
+    """The method of this name, or this very plug-in."""
+    if isinstance(name, Method):
+        return register(name) if name.is_plugin else name
+    key = name.lower() if isinstance(name, str) else None
+    if key not in titles():
+        load_installed()
+    if key not in titles():
+        raise SettingsError(unknown("method", name, titles()))
+    return next(method for method in REGISTRY if method.name == key)
+
+
 def method_named(name: str, on: Masker | InputKind, *, slow: bool = False) -> Method:
     """The method, adapted to a masker or a kind of input. `slow` lowers its default samples."""
-    method = next((m for m in REGISTRY if isinstance(name, str) and m.name == name.lower()), None)
-    if method is None:
-        raise SettingsError(unknown("method", name, titles()))
-    masker = _masker_type(on)
+    method, masker = registered(name), _masker_type(on)
     if adapted := method.adapted_to(masker, slow=slow):
         return adapted
-    raise SettingsError(f"{method.title} does not apply to {ONE[masker.kind]}.")
+    what = (
+        "an instance with several texts or fields"
+        if issubclass(masker, CompositeMasker)
+        else ONE[masker.kind]
+    )
+    raise SettingsError(f"{method.title} does not apply to {what}.")
 
 
 def _masker_type(on: Masker | InputKind) -> type[Masker]:

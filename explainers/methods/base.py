@@ -52,6 +52,13 @@ class Method:
     predicted_class_only: bool = False
     # True if it runs only when it is named.
     on_request: bool = False
+    # True if the app shows it all the same.
+    has_card: bool = False
+    # A user's own method, which workers must be sent. It may name the method whose question it
+    # `answers`, and is then judged against that one's reference.
+    is_plugin: bool = False
+    answers: str | None = None
+    needs_gradients: bool = False
     # True if it is trained once for a model, so that all instances share its seed.
     is_trained: bool = False
     # The default `n_samples` for slow models and costly inputs, and the calls that each takes.

@@ -27,6 +27,7 @@ def distinct_names(labels: Sequence[str]) -> list[Label]:
 class Model(ABC):
     # A regressor has no classes. `quantity` names what it predicts.
     classes: Sequence[Label]
+    has_gradients = False
     task: Task = "classification"
     quantity = "prediction"
 
@@ -36,6 +37,9 @@ class Model(ABC):
 
     # What Anchors and FRED write in place of a word, if there is no `structure` to choose that.
     mask = RARE_MASK
+
+    # Marks such as "[SEP]", which are never hidden.
+    special_tokens: Sequence[str] = ()
 
     # A slow model gets fewer samples by default, and long enumerations only on request.
     slow = False
@@ -106,6 +110,15 @@ class Model(ABC):
     def unread_columns(self, keys: Sequence[Any]) -> list[int]:
         """The indices of the columns among these that the model declares it does not read."""
         return []
+
+    def text_columns(self) -> list[str] | None:
+        """The columns that the model reads as free text, or None if it does not say."""
+        return None
+
+    @property
+    def source(self) -> Any:
+        """The user's own object, for a plug-in method."""
+        return self
 
     @property
     def mask_token(self) -> str:

@@ -12,7 +12,7 @@ from explainers.core.errors import DownloadError
 from explainers.core.progress import Progress, silent
 
 # Patterns for the files of a repository's top folder. No code is ever fetched.
-CONFIGURATION = ["*.json", "*.txt", "*.model", "*.codes", "*.spm"]
+CONFIGURATION = ["*.json", "*.txt", "*.model", "*.codes", "*.spm", "*.jinja"]
 SAFE_WEIGHTS = "model*.safetensors"
 _PICKLED_WEIGHTS = "pytorch_model*.bin"
 

@@ -42,6 +42,8 @@ def build(recipe: Recipe, model: TrainedModel, progress: Progress = silent) -> S
         check_forms(recipe.conditions.methods, recipe.protocol, kind)
     except ValueError as error:
         raise StudyError(f"{error}.") from error
+    if model.dataset.text_columns:
+        raise StudyError("A study shows a text or a row, and not both. Leave out with_columns.")
     if "l2x" in recipe.conditions.methods:
         loading.require("L2X")
     pool = _Pool(recipe, model)
@@ -143,7 +145,10 @@ class _Pool:
             evidence = {name: evidence[name] for name in names}
             return Item(index, role, self._label(index), predicted, explainer.content(), evidence)
 
-        return with_problem(work, self.model, instance_at(self.model.dataset, index))
+        units, data = self.recipe.conditions.units, self.model.dataset
+        given: dict[str, object] = {} if units == "words" else {"units": units}
+        given |= {"text_columns": []} if data.kind == "table" else {}
+        return with_problem(work, self.model, instance_at(data, index), settings=given)
 
     def _shortage(self, reason: str) -> str:
         needed = count(sum(_wanted(self.recipe).values()), "item")

@@ -21,6 +21,7 @@ _FORMS_OF_METHODS = {
     "anchors": ("rule",),
     "maire": ("rule",),
     "counterfactual": ("counterfactual",),
+    "l2x": (),
 }
 
 
@@ -38,12 +39,12 @@ def condition_of(method: str, form: str) -> str:
 
 def title_of(condition: str) -> str:
     method, form = method_of(condition), form_of(condition)
-    title = (titles() | CONTROLS).get(method, method)
+    title = (titles() | CONTROLS).get(method) or method.replace("_", " ").capitalize()
     return title if form == DEFAULT_FORM else f"{title}, {FORMS[form]}"
 
 
 def forms_of(method: str) -> tuple[str, ...]:
-    return (DEFAULT_FORM, *_FORMS_OF_METHODS.get(method, ()))
+    return (DEFAULT_FORM, *_FORMS_OF_METHODS.get(method, ("bars", "saliency", "rule")))
 
 
 def forms_in(protocol: str, kind: InputKind | None) -> tuple[str, ...]:

@@ -16,7 +16,6 @@ from pydantic import (
 from explainers.core.errors import unknown
 from explainers.core.results import InputKind
 from explainers.core.settings import MAX_SEED
-from explainers.methods import titles
 from explainers.study.conditions import (
     CONTROLS,
     DEFAULT_FORM,
@@ -88,13 +87,19 @@ class StudySource(DesignSection):
 
 
 class Conditions(DesignSection):
-    """An entry of `methods` may name a form too, as in "lime:bars"."""
+    """An entry of `methods` may name a form too, as in "lime:bars".
+
+    Only building checks that the methods exist, since a built study does not need its plug-ins.
+    """
 
     methods: _Names
     controls: _Names = ()
     assignment: Annotated[Literal["between", "within"], _ANY_CASE] = "between"
     size: int = Field(default=10, ge=1, le=100)
     settings: dict[str, dict[str, Any]] = {}
+    units: Annotated[Literal["words", "sentences", "paragraphs"], _ANY_CASE] = Field(
+        default="words", exclude_if=lambda units: units == "words"
+    )
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -111,7 +116,6 @@ class Conditions(DesignSection):
     @model_validator(mode="after")
     def _check(self) -> Self:
         for what, names, known in (
-            ("method", self.distinct_methods, titles()),
             ("control", self.controls, CONTROLS),
             ("method in this study named", self.settings, self.distinct_methods),
         ):

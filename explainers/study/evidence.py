@@ -108,8 +108,9 @@ class ItemExplainer:
 
     def _rule(self, found: Explanation) -> Evidence | None:
         """The whole rule, since its precision is not that of a part of it."""
-        assert found.rule
-        if not (listed := self._listed(found, self._units.among(found, found.rule.parts))):
+        if not found.rule or not (
+            listed := self._listed(found, self._units.among(found, found.rule.parts))
+        ):
             return None
         if self._kind == "image":
             kept = replace(overlays.by_rule(self._instance, found), numbered=())
@@ -133,6 +134,8 @@ class ItemExplainer:
 
     def _strongest(self, found: Explanation) -> dict[int, float]:
         """The largest weights of either sign by unit, largest first."""
+        if not found.attribution:
+            return {}
         weights = self._units.weights(found)
         return {unit: float(weights[unit]) for unit in self._units.ranking(found).cited(self._size)}
 
@@ -141,7 +144,8 @@ class ItemExplainer:
         if self._kind == "image":
             return tuple(str(unit + 1) for unit in units)
         if self._kind == "text":
-            return tuple(label.lower() for label in self._units.labels(units))
+            shown = self._units.labels(units)
+            return tuple(map(str.lower, shown)) if self._units.unit == "word" else shown
         labels = dict(enumerate(f"{name} = {written(v)}" for name, v in self._instance.items()))
         if found and found.rule:
             labels |= dict(zip(found.rule.parts, found.rule.conditions, strict=True))

@@ -2,7 +2,7 @@
 
 from explainers.core.capabilities import Capability
 from explainers.maskers.base import Masker
-from explainers.theory import anchors, boxes, estimates, fred, lime, shap, tables
+from explainers.theory import anchors, boxes, counterfactuals, estimates, fred, lime, shap, tables
 from explainers.theory.base import Reference
 from explainers.theory.lime.selection import allowing_selection
 
@@ -13,6 +13,7 @@ _THEORY = [
     Reference("fred", Capability.MASKS, fred.expected),
     Reference("maire", Capability.MASKS, anchors.expected_rule, anchors.AnchorOptions),
     Reference("shap", Capability.MASKS, shap.expected),
+    Reference("counterfactual", Capability.ROWS, counterfactuals.fewest_changes),
     *boxes.REFERENCES,
     *tables.REFERENCES,
 ]

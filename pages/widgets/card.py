@@ -1,7 +1,7 @@
 """One method's card on the Compare page."""
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -14,13 +14,13 @@ from explainers.api.proposals import try_anchor
 from explainers.core.capabilities import Capability
 from explainers.core.errors import ExplainError
 from explainers.core.progress import Progress
-from explainers.core.prose import count
+from explainers.core.prose import count, duration
 from explainers.core.results import Explanation, Outcome, unit_of
 from explainers.figures import diagnostics, markup
 from explainers.figures.describe import cards, rules
 from explainers.methods.base import Method
 from explainers.methods.rules.stricter import stricter_perturb_probability
-from pages.widgets import settings, show, url, work
+from pages.widgets import counterfactuals, settings, show, url, work
 from pages.widgets.selection import Selection
 
 
@@ -36,15 +36,25 @@ class CardLayout:
     body: DeltaGenerator
 
 
+def in_rows(methods: Sequence[Method]) -> Iterator[Sequence[Method]]:
+    """Two or three cards to a row. Counterfactuals are sentences, and get a row of their own."""
+    others = [method for method in methods if method.name != "counterfactual"]
+    width = -(-len(others) // max(2, -(-len(others) // 3)))
+    yield from (others[start : start + width] for start in range(0, len(others), width))
+    yield from ([method] for method in methods if method not in others)
+
+
 def frame(method: Method, selection: Selection[Any]) -> CardLayout:
     """The card's header and an empty body, so that all cards stand before any is computed."""
-    card = st.card(method.title, caption=method.question, key=f"card-{method.name}")
+    card = st.card(show.plain(method.title), caption=method.question, key=f"card-{method.name}")
     changed = settings.popover(method, selection.problem, card.header_extras)
     about = card.header_extras.popover("About", key=f"about:{method.name}")
     return CardLayout(method, changed, about, card.empty(), card.empty(), card)
 
 
-def fill_all(frames: Mapping[str, CardLayout], selection: Selection[Any]) -> dict[str, Outcome]:
+def fill_all(
+    frames: Mapping[str, CardLayout], selection: Selection[Any], forecast: DeltaGenerator
+) -> dict[str, Outcome]:
     """Slow cards all get a first estimate before any gets its answer."""
     is_slow, marker = partial(runner.is_slow, selection.problem), st.empty()
     slow = [
@@ -53,12 +63,22 @@ def fill_all(frames: Mapping[str, CardLayout], selection: Selection[Any]) -> dic
     if slow:
         # While this stands, the page's style hides what is left of the last instance.
         marker.html(markup.div("waiting"))
+        given = {card.method.name: card.changed for card in slow}
+        calls, seconds = work.result(
+            (selection.key, "forecast", given),
+            "Timing the model",
+            lambda _: runner.forecast(selection.problem, given),
+        )
+        forecast.caption(
+            f"These cards take roughly {count(calls, 'model call')}: {duration(seconds)}."
+        )
     for card in slow:
         card.status.caption("Waiting for the model …")
     for card in slow:
         _sketch(card, selection)
     outcomes = {name: _fill(card, selection) for name, card in frames.items()}
     marker.empty()
+    forecast.empty()
     return outcomes
 
 
@@ -108,6 +128,12 @@ def _fill(card: CardLayout, selection: Selection[Any]) -> Outcome:
         with st.container(height="stretch"):
             changed = settings.summary(card.method, card.changed)
             body = cards.body(problem.masker.instance, outcome, problem.notes)
+            if name == "counterfactual":
+                counterfactuals.controls(problem, card.changed)
+                if outcome.explanation:
+                    # Each gets a button beside it, so they are drawn one by one.
+                    counterfactuals.results(problem, outcome.explanation)
+                    body = body[len(outcome.explanation.counterfactuals) :]
             show.html(markup.small(changed), *body)
             if outcome.explanation:
                 _offer_stricter(outcome.explanation)
@@ -133,7 +159,8 @@ def formula(theory: Explanation) -> None:
 def _about(method: Method, outcome: Outcome) -> None:
     with st.container(width=540):
         st.markdown(method.summary)
-        st.latex(method.formula)
+        if method.formula:
+            st.latex(method.formula)
         show.remark(method.citation)
         if outcome.explanation:
             calls = count(outcome.explanation.provenance.model_calls, "distinct input")
@@ -207,7 +234,7 @@ def _offer_check(name: str, outcome: Outcome, seconds_per_call: float) -> None:
         if not reason.calls_needed:
             label = f"Check it with {calls:,} model calls"
         buttons.button(
-            f"{label} ({work.duration(calls * seconds_per_call)})" if seconds_per_call else label,
+            f"{label} ({duration(calls * seconds_per_call)})" if seconds_per_call else label,
             key=f"deep:{name}",
             on_click=url.on_click(deep=".".join(sorted({name, *asked}))),
         )

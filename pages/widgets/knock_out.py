@@ -1,60 +1,105 @@
 """The instance, large and clickable, beside the prediction that follows it."""
 
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
 import streamlit as st
 
-from explainers.maskers.text import Text, TextMasker
-from pages.widgets import instances, show, url
+from explainers.maskers.base import Masker
+from explainers.maskers.text import Span, Text, TextMasker
+from pages.widgets import instances, show, units, url
 from pages.widgets.prediction import show_prediction
 from pages.widgets.selection import Selection
 
 
-def text_and_prediction(selection: Selection[TextMasker]) -> None:
-    """A click reruns this panel alone, unless it would then wait for a slow model's cards."""
-    (_text_panel if selection.problem.model.slow else st.fragment(_text_panel))(selection)
+def text_and_prediction(selection: Selection[Masker]) -> None:
+    """A click on a word reruns this panel alone, unless it would then wait for a slow model."""
+    is_alone = not selection.problem.model.slow and units.chosen() == "words"
+    (st.fragment(_text_panel) if is_alone else _text_panel)(selection)
 
 
 def clickable(
-    name: str, n_parts: int, data: dict[str, object], parameter: str = "out"
+    name: str,
+    n_parts: int,
+    data: dict[str, object],
+    parameter: str = "out",
+    on_click: Callable[[int], None] | None = None,
 ) -> list[int]:
-    """Mount the component whose assets have this name. Returns the parts that are knocked out."""
+    """Mount the component whose assets have this name. Returns the parts that are knocked out.
+
+    With `on_click`, a click knocks nothing out, and is passed to that.
+    """
     written = set((url.read(parameter) or "").split("."))
-    out = [position for position in range(n_parts) if str(position) in written]
+    out = [] if on_click else [position for position in range(n_parts) if str(position) in written]
 
     def changed() -> None:
-        clicked = st.session_state[name].get("out") or {}
-        url.write(**{parameter: ".".join(map(str, clicked.get("positions", []))) or None})
+        positions = (st.session_state[name].get("out") or {}).get("positions", [])
+        if not on_click:
+            url.write(**{parameter: ".".join(map(str, positions)) or None})
+        elif positions:
+            on_click(positions[0])
 
     show.component(name, "knock_out")(key=name, data=data | {"out": out}, on_out_change=changed)
     return out
 
 
 def clickable_text(text: Text, parameter: str = "out") -> list[int]:
-    pairs = zip(text.tokens, text.gaps[1:], strict=True)
-    pieces = [text.gaps[0], *(piece for pair in pairs for piece in pair)]
-    return clickable("words", len(text.tokens), {"pieces": pieces}, parameter)
+    return clickable("words", len(text.spans), _pieces(text.string, text.spans), parameter)
 
 
-def _text_panel(selection: Selection[TextMasker]) -> None:
-    problem = selection.problem
-    text = problem.masker.text
+def _pieces(string: str, spans: Sequence[Span]) -> dict[str, object]:
+    ends = [0, *(end for span in spans for end in span), len(string)]
+    return {"pieces": [string[start:end] for start, end in pairwise(ends)]}
+
+
+def _text_panel(selection: Selection[Masker]) -> None:
+    problem, masker = selection.problem, selection.problem.masker
+    string = str(masker.instance)
+    owners = {span: at for at, part in enumerate(masker.positional.parts) for span in part.spans}
+    spans = sorted(owners)
+    zoom = (
+        (lambda at: units.zoom(owners[spans[at]]))
+        if masker.unit in ("sentence", "paragraph")
+        else None
+    )
     left, right = st.container(border=True).columns([3, 1], gap="large")
-
     with left:
-        out = clickable_text(text)
+        is_zoomed = "protect" in masker.settings
+        out = clickable(
+            "words", len(spans), _pieces(string, spans) | {"isZoomed": is_zoomed}, on_click=zoom
+        )
         row = st.container(horizontal=True, vertical_alignment="center")
-    shortened = text.without(out)
+        if isinstance(selection.instance, str):
+            if "units" in units.settings(selection.instance) and not zoom:
+                # The switch has changed, and only this panel was run again.
+                st.rerun()
+            units.switch(selection.instance, problem, row)
+        if url.read("zoom") is not None:
+            row.button(
+                f"Back to the {units.chosen()}", on_click=units.zoom, args=[None], size="small"
+            )
+    now, before = problem.predictions, None
     if out:
         row.button("Put them back", on_click=url.on_click(out=None), size="small")
-        if row.button("Explain this shorter text", size="small"):
-            url.write(show="own", text=shortened, **dict.fromkeys(instances.TIED_TO_INSTANCE))
-            st.rerun()
-        row.caption("The cards below still explain the whole text.")
+        if isinstance(masker, TextMasker):
+            batch: Any = [masker.text.without(out)]
+            if row.button("Explain this shorter text", size="small"):
+                forget = dict.fromkeys(instances.TIED_TO_INSTANCE)
+                url.write(show="own", text=batch[0], **forget)
+                st.rerun()
+        else:
+            batch = masker.render(
+                ~np.isin(range(masker.size), [owners[spans[at]] for at in out])[None]
+            )
+        row.caption(f"The cards below still explain the whole {masker.noun}.")
+        now, before = problem.model.predict(batch), now
+    elif zoom:
+        row.caption(f"Click a {masker.unit} to explain its words.")
+    elif is_zoomed:
+        row.caption("The cards explain this part's words, while the rest of the text stays.")
     else:
-        row.caption("Click a word to delete it.")
-
-    model = problem.model
-    now, before = (
-        (model.predict([shortened]), problem.predictions) if out else (problem.predictions, None)
-    )
+        row.caption(f"Click a {masker.unit} to {'delete' if masker.unit == 'word' else 'hide'} it.")
     with right:
         show_prediction(selection, now, before)

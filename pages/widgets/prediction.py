@@ -7,7 +7,7 @@ import streamlit as st
 
 from explainers.figures.prediction import likeliest, predicted_number, prediction
 from explainers.models.predictions import Predictions
-from pages.widgets import show
+from pages.widgets import instances, show
 from pages.widgets.selection import Selection
 
 
@@ -36,5 +36,5 @@ def show_prediction(
             show.remark(
                 f"Labelled “{selection.truth}”" + (": the model is wrong" if is_wrong else "")
             )
-        for note in problem.notes:
+        for note in filter(None, (instances.remark_on(selection.model), *problem.notes)):
             show.remark(note)

@@ -1,5 +1,7 @@
 """The row as a form, beside the prediction for it."""
 
+from datetime import date
+
 import streamlit as st
 
 from explainers.core.conditions import as_label, written
@@ -7,8 +9,7 @@ from explainers.core.prose import count
 from explainers.core.results import Label
 from explainers.data.dataset import instance_at
 from explainers.maskers.table import Column, TableMasker
-from pages.widgets import show, url
-from pages.widgets.own import offer
+from pages.widgets import instances, show, url
 from pages.widgets.prediction import show_prediction
 from pages.widgets.selection import Selection
 
@@ -29,8 +30,7 @@ def row_and_prediction(selection: Selection[TableMasker]) -> None:
                     _fields(folded)
     before = None
     if selection.truth is None:
-        index = url.whole_number("index", offer.entry_of(dataset).example, len(dataset.test))
-        before = problem.model.predict(instance_at(dataset, index))
+        before = problem.model.predict(instance_at(dataset, instances.chosen_index(dataset)))
     with right:
         show_prediction(selection, problem.predictions, before)
         if before:
@@ -43,6 +43,20 @@ def _fields(cells: list[tuple[Column, Label | None]]) -> None:
     with st.grid(5, min_column_width=150):
         for column, value in cells:
             _field(column, value)
+
+
+def _date_field(column: Column, value: Label | None) -> None:
+    bound = url.bind_entry(
+        "edits", column.name, None if value is None else date.fromisoformat(str(value))
+    )
+    st.date_input(
+        show.plain(column.name),
+        None,
+        date(1700, 1, 1),
+        date(2200, 1, 1),
+        format="YYYY-MM-DD",
+        **bound,
+    )
 
 
 def _field(column: Column, value: Label | None) -> None:
@@ -58,6 +72,9 @@ def _field(column: Column, value: Label | None) -> None:
             placeholder="missing",
             **bound,
         )
+        return
+    if column.unit == "date" and column.dtype.kind == "M":
+        _date_field(column, value)
         return
     options = list(map(as_label, column.levels))
     bound = url.bind_entry("edits", column.name, value)

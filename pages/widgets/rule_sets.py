@@ -1,4 +1,4 @@
-"""The parts of the Global rules page."""
+"""The rule sets on the Whole model page."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
@@ -7,12 +7,44 @@ import streamlit as st
 
 from explainers.experiments.global_rules.pools import RuleSetTask
 from explainers.experiments.global_rules.selection import RuleSetResult
-from explainers.experiments.global_rules.strategies import POOLS, STRATEGIES, tree_precision
+from explainers.experiments.global_rules.strategies import (
+    DEFAULT_STRATEGY,
+    POOLS,
+    STRATEGIES,
+    tree_precision,
+)
 from explainers.figures import rule_sets as figures
 from explainers.figures.table_charts import curves_chart
+from explainers.models.catalogue import TrainedModel
 from pages.widgets import show, url, work
 
 _LENGTHS = range(1, 6)
+
+
+def section(model: TrainedModel, n_rows: int) -> None:
+    st.subheader("Global rules", anchor=False)
+    if not model.classes:
+        show.notice("A rule set stands in for a classifier, and this model predicts a number.")
+        return
+    if model.dataset.text_columns:
+        show.notice("A rule set has conditions on columns, and cannot describe a free text.")
+        return
+    choice, *sliders = st.columns([5, 1.5, 1.5, 1.5], gap="medium", vertical_alignment="bottom")
+    shown = url.choice("set", list(STRATEGIES), DEFAULT_STRATEGY)
+    choice.segmented_control(
+        "How the rules are chosen",
+        list(STRATEGIES),
+        format_func=lambda name: STRATEGIES[name].title,
+        required=True,
+        **url.bind("set", shown, DEFAULT_STRATEGY),
+    )
+    n_rules = url.slider(sliders[0], "rules", "Rules", range(1, 21), 10)
+    longest = url.slider(sliders[1], "K", "Conditions, K", range(1, 7), 3)
+    threshold = url.slider(sliders[2], "P", "Precision asked", [0.8, 0.9, 0.95, 0.99], 0.95)
+    task = RuleSetTask(model, n_rows, threshold, longest)
+    rule_set(task, shown, n_rules)
+    against_number_of_rules(task, n_rules)
+    against_length(task, n_rules)
 
 
 def rule_set(task: RuleSetTask, name: str, n_rules: int) -> None:
@@ -82,6 +114,7 @@ def _result(task: RuleSetTask, name: str, n_rules: int) -> RuleSetResult:
     key = (
         model.dataset.name,
         model.name,
+        dict(model.output_settings),
         task.n_rows,
         task.threshold,
         task.longest,

@@ -17,9 +17,10 @@ from explainers.game.problem import Problem
 from explainers.maskers.base import Masker
 from explainers.maskers.superpixels import ALGORITHMS, FILLS
 from explainers.methods import methods_for
-from explainers.models.catalogue import TrainedModel, accuracy_remark, models_for
+from explainers.methods.base import Method
+from explainers.models.catalogue import TrainedModel, accuracy_remark, embeddings, models_for
 from explainers.models.catalogue.pretrained import ALIASES
-from pages.widgets import instances, output, show, url, work
+from pages.widgets import counterfactuals, instances, output, show, units, url, work
 from pages.widgets.own import offer, session
 from pages.widgets.own.session import OWN
 
@@ -50,22 +51,22 @@ class Selection(Generic[M]):
     seed: int
     truth: str | None
     key: object
+    instance: Any = None
 
 
-def choose(*, with_l2x: bool = False) -> Selection[Any]:
-    """Draw the controls. A choice that cannot be used is explained, and the page stops there."""
+def choose(*, is_compare: bool = False) -> Selection[Any]:
+    """Draw the controls. A choice that cannot be used is explained, and the page stops there.
+
+    Only Compare offers further methods, and parts other than words.
+    """
     dataset_column, model_column, filter_column, class_column, more_column = st.columns(
         [2.5, 2.5, 3.6, 1.7, 1.1], vertical_alignment="bottom"
     )
     name, entry = choose_dataset(dataset_column)
-    comes_trained = url.read("model") in (*_WRITTEN, *ALIASES, OWN)
+    comes_trained = url.read("model") in (*_WRITTEN, *ALIASES, embeddings.NAME, OWN)
     more = more_column.popover("More", width="stretch")
     with more:
         stem, seed = _more(can_stem=entry.kind == "text" and not comes_trained)
-        if with_l2x and "l2x" in methods_for(entry.kind, on_request=True):
-            is_on = url.choice("l2x", [True], False)
-            help = "A learned selector, which takes some seconds to train for each model."
-            st.toggle("Show L2X too", help=help, **url.bind("l2x", is_on, False))
     below = st.container(gap="xsmall")
     with below:
         usual, model = choose_models(model_column, name, stem=stem)
@@ -75,15 +76,20 @@ def choose(*, with_l2x: bool = False) -> Selection[Any]:
             output.tolerance_slider(usual, model, class_column)
         instance, truth = instances.choose(model, filter_column)
     with show.or_why_not(stop=True):
-        problem = _problem(model, instance, class_column)
+        given = units.settings(instance) if is_compare else {}
+        problem = _problem(model, instance, class_column, given)
+    if is_compare:
+        with more:
+            _further_methods(problem)
     masker = problem.masker
     key = name, model.name, stem, masker.digest(), problem.settings, problem.output.target
-    return Selection(model, problem, seed, truth, key)
+    return Selection(model, problem, seed, truth, key, instance)
 
 
-def _problem(model: TrainedModel, instance: Any, class_place: DeltaGenerator) -> Problem[Any]:
+def _problem(
+    model: TrainedModel, instance: Any, class_place: DeltaGenerator, given: dict[str, object]
+) -> Problem[Any]:
     """Draw the class menu and make the problem. With many classes, it lists the likeliest."""
-    given: dict[str, object] = {}
     if model.dataset.kind == "image":
         count = url.whole_number("segments", 0, limits.MAX_SUPERPIXELS + 1) or ""
         segments = f"{url.choice('cut', list(ALGORITHMS), 'slic')}:{count}"
@@ -105,14 +111,44 @@ def _problem(model: TrainedModel, instance: Any, class_place: DeltaGenerator) ->
     return problem
 
 
+def methods_shown(problem: Problem[Any]) -> list[Method]:
+    every = methods_for(problem.masker, on_request=True).values()
+    asked = {method.name for method in _optional(problem) if url.choice(method.name, [True], False)}
+    return [m for m in every if not m.on_request or m.has_card or m.name in asked]
+
+
+def _optional(problem: Problem[Any]) -> list[Method]:
+    every = methods_for(problem.masker, on_request=True).values()
+    has_gradients = problem.model.has_gradients
+    return [
+        method
+        for method in every
+        if method.on_request
+        and not method.has_card
+        and (has_gradients or not method.needs_gradients)
+    ]
+
+
+def _further_methods(problem: Problem[Any]) -> None:
+    for method in _optional(problem):
+        is_on = url.choice(method.name, [True], False)
+        st.toggle(
+            f"Show {method.title} too", help=method.summary, **url.bind(method.name, is_on, False)
+        )
+
+
 def choose_dataset(
-    place: DeltaGenerator, kinds: Sequence[InputKind] = tuple(ONE)
+    place: DeltaGenerator, kinds: Sequence[InputKind] = tuple(ONE), default_kind: str | None = None
 ) -> tuple[str, Entry]:
     """A link that names no data set means the catalogue's first, even after an upload."""
     offer.stop_if_absent()
     own = session.brought()
     entries = offer.entries(kinds, own)
-    default = next(name for name in entries if name != OWN)
+    default = next(
+        name
+        for name, entry in entries.items()
+        if name != OWN and default_kind in (None, entry.kind)
+    )
     if OWN in entries and not st.query_params:
         url.write(dataset=OWN)
     name = url.choice("dataset", list(entries), default)
@@ -134,6 +170,7 @@ def choose_dataset(
                 "y",
                 "segments",
                 *output.PARAMETERS,
+                *counterfactuals.PARAMETERS,
                 *instances.TIED_TO_INSTANCE,
             ),
         ),

@@ -54,12 +54,16 @@ def popover(method: Method, problem: Problem[Any], place: Any) -> dict[str, obje
 def summary(method: Method, changed: dict[str, Any]) -> str:
     """The changed settings in words, so that a shared link does not hide them."""
     described = method.described_settings
-    return " · ".join(f"{described[name].label}: {_name(value)}" for name, value in changed.items())
+    return " · ".join(
+        f"{described[name].label}: {_name(value)}"
+        for name, value in changed.items()
+        if not described[name].parse
+    )
 
 
-def _from_url(name: str, setting: Setting) -> int | float | str:
+def _from_url(name: str, setting: Setting) -> Any:
     with contextlib.suppress(SettingsError):
-        return setting.check(name, url.read(name))
+        return setting.default if url.read(name) is None else setting.check(name, url.read(name))
     return setting.default
 
 

@@ -86,7 +86,7 @@ def bind_entry(name: str, entry: str, value: object) -> dict[str, Any]:
     return {
         "key": key,
         "on_change": lambda: write(
-            **{name: json.dumps(mapping(name) | {entry: st.session_state[key]})}
+            **{name: json.dumps(mapping(name) | {entry: st.session_state[key]}, default=str)}
         ),
     }
 

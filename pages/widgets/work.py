@@ -1,6 +1,5 @@
 """Doing slow work on a page: once, with progress, and only while the visitor still wants it."""
 
-import math
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -11,6 +10,7 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from explainers.core.progress import Progress
+from explainers.core.prose import duration
 from explainers.data.dataset import Dataset
 from explainers.figures import markup
 from explainers.maskers import tokens
@@ -129,7 +129,3 @@ def _time_left(spent: float, done: float) -> str:
     if spent < _QUIET_SECONDS or not 0 < done < 1:
         return ""
     return f" · {duration(spent * (1 - done) / done)} left"
-
-
-def duration(seconds: float) -> str:
-    return f"about {math.ceil(seconds)} s" if seconds < 100 else f"about {seconds / 60:.0f} min"

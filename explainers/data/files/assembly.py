@@ -1,12 +1,13 @@
 """A user's data set: the rows that can be used, split for training and testing."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from explainers.core import limits
 from explainers.core.arrays import Ints, Masks
+from explainers.core.conditions import written
 from explainers.core.errors import DataError, InputError
 from explainers.core.messages import Flag, Message
 from explainers.core.prose import count, quoted
@@ -22,7 +23,9 @@ if TYPE_CHECKING:
 _TEST_EVERY = 4
 _LEAST_ROWS = 8
 _ADVICE = {
-    LeftOut.ID_LIKE: Message(" To use a column, give it a type", Flag("--type"), "."),
+    LeftOut.ID_LIKE: Message(
+        " It still names its rows. To use it as a feature, give it a type", Flag("--type"), "."
+    ),
     LeftOut.FREE_TEXT: Message(" To explain a text, choose its column", Flag("--text-column"), "."),
     LeftOut.EMPTY: "",
 }
@@ -39,20 +42,29 @@ class OwnDataset(Dataset):
     plan: ColumnRoles = field(repr=False)
     rows: Ints = field(repr=False)
 
+    @property
+    def shares_splits(self) -> bool:
+        return len(self.rows) > len(self.test) and bool(self.rows[0] == self.rows[len(self.test)])
+
+    def names_of(self, index: int) -> dict[str, str]:
+        raw, row = self.plan.raw, int(self.rows[index])
+        names = {name: written(raw.columns[name][row]) for name in self.plan.naming_columns}
+        return names | {raw.place_kind: str(raw.places[row])} | names
+
     def place_of(self, index: int) -> str:
-        """Where a test instance is in the file, such as "line 17"."""
+        """Where an instance is in the file, such as "line 17"."""
         return f"{self.plan.raw.place_kind} {self.plan.raw.places[int(self.rows[index])]}"
 
     def on_line(self, line: int) -> Any:
         """The instance on a line of the file, whichever split it is in."""
+        return instance_at(self, self.index_on_line(line))
+
+    def index_on_line(self, line: int) -> int:
         lines = self.plan.raw.places
         found = self.rows == (lines.index(line) if line in lines else -1)
         if not found.any():
             raise InputError(f"No instance of {self.name} is on line {line}, or it was left out.")
-        at = int(found.argmax())
-        if at < len(self.test):
-            return instance_at(self, at)
-        return instance_at(replace(self, test=self.train), at - len(self.test))
+        return int(found.argmax())
 
 
 def assemble(roles: ColumnRoles, table: "pd.DataFrame | None" = None) -> OwnDataset:
@@ -97,8 +109,17 @@ def assemble(roles: ColumnRoles, table: "pd.DataFrame | None" = None) -> OwnData
     classes = () if found is None or quantity else tuple(sorted(set(labels[keep])))
     splits = [Split(_take(instances, rows), tuple(labels[rows])) for rows in (train, test)]
     order = np.concatenate([test, train])
+    texts = (roles.text_column,) if roles.text_column and roles.kind == "table" else ()
     return OwnDataset(
-        roles.raw.name, classes, splits[0], splits[1], tuple(notes), roles, order, quantity=quantity
+        roles.raw.name,
+        classes,
+        splits[0],
+        splits[1],
+        tuple(notes),
+        roles,
+        order,
+        quantity=quantity,
+        text_columns=texts,
     )
 
 
@@ -114,13 +135,23 @@ def _notes_on_roles(roles: ColumnRoles) -> list[str]:
                 ".",
             )
         )
-    if roles.text_column and len(roles.columns) > 1 + bool(roles.label):
+    if roles.kind == "text" and roles.text_column and len(roles.columns) > 1 + bool(roles.label):
         notes.append(
-            f"The model reads the text in {cited(roles.text_column)}, and no other column."
+            Message(
+                f"The model reads the text in {cited(roles.text_column)}, and no other column. "
+                "You can use "
+                "the others with it",
+                Flag("--with-columns"),
+                ".",
+            )
         )
     if roles.kind == "table":
         for reason, advice in _ADVICE.items():
-            if names := [name for name, why in roles.left_out.items() if why == reason]:
+            if names := [
+                name
+                for name, why in roles.left_out.items()
+                if why == reason and name not in roles.features
+            ]:
                 each = "each" if len(names) > 1 else "it"
                 notes.append(Message(f"Left out {quoted(names)}: {each} {reason.value}.", advice))
     if roles.leaks:
@@ -140,10 +171,10 @@ def _instances(roles: ColumnRoles) -> Any:
 
     if roles.kind == "image":
         return Images(roles.raw.images, map(str, roles.raw.places))
-    if roles.text_column:
-        return tuple(
-            str(cell).replace("\xa0", " ") for cell in roles.raw.columns[roles.text_column]
-        )
+    cells = roles.raw.columns[roles.text_column] if roles.text_column else ()
+    texts = tuple(str(cell).replace("\xa0", " ") for cell in cells)
+    if roles.kind == "text":
+        return texts
     if not roles.features:
         raise DataError(
             Message(
@@ -154,7 +185,8 @@ def _instances(roles: ColumnRoles) -> Any:
                 ".",
             )
         )
-    return pd.DataFrame({name: roles.columns[name].values for name in roles.features})
+    table = pd.DataFrame({name: roles.columns[name].values for name in roles.features})
+    return table.assign(**{roles.text_column: texts}) if roles.text_column else table
 
 
 def _unusable_texts(texts: tuple[str, ...], labels: Any, keep: Masks) -> list[tuple[Masks, str]]:

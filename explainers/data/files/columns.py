@@ -1,5 +1,6 @@
 """Giving each column of a raw table its type, and recording what was assumed."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -11,8 +12,10 @@ from explainers.core.messages import Flag, Message
 from explainers.core.prose import quoted
 from explainers.data.files.categories import read_categories
 from explainers.data.files.cells import Assumptions, Cells, as_missing
+from explainers.data.files.dates import first_year_for, has_short_year, read_dates
 from explainers.data.files.grid import RawTable
 from explainers.data.files.locale_formats import DATE_ORDER, DECIMAL_MARK, FormatEvidence
+from explainers.data.files.numbers import CURRENCIES
 from explainers.data.files.options import ColumnType, ReadOptions
 from explainers.data.files.spelling import MISSING, NOT_A_QUANTITY, cited, find_name, fold
 
@@ -33,6 +36,7 @@ _QUESTIONS = {
 # A spreadsheet's serial numbers for the days of 2000 to 2039.
 _SERIALS = (36_526, 51_136)
 _LARGEST_WHOLE = 2**53
+_VERSION, _CHECKED_CELLS = re.compile(r"\d+\.[1-9]\d*"), 5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,12 +71,11 @@ def read_columns(raw: RawTable, options: ReadOptions) -> dict[str, TypedColumn]:
     columns = {}
     for cells, kind in kinds.items():
         if kind in _LOCALE_FORMATS:
-            chosen = options.decimal if kind == "number" else options.dates
             shown = {
                 variant for c in evidence if kinds[c] == kind for variant in evidence[c].proofs
             }
             usual = shown.pop() if len(shown) == 1 else _conventional(kind, evidence[cells], raw)
-            columns[cells.name] = _quantities(cells, kind, evidence[cells], chosen, usual)
+            columns[cells.name] = _quantities(cells, kind, evidence[cells], options, usual)
         elif kind == "text":
             columns[cells.name] = _texts(cells)
         else:
@@ -104,11 +107,17 @@ def _conventional(kind: ColumnType, evidence: FormatEvidence, raw: RawTable) -> 
 
 
 def _quantities(
-    cells: Cells, kind: ColumnType, evidence: FormatEvidence, chosen: str | None, usual: str | None
+    cells: Cells,
+    kind: ColumnType,
+    evidence: FormatEvidence,
+    options: ReadOptions,
+    usual: str | None,
 ) -> TypedColumn:
+    chosen = options.decimal if kind == "number" else options.dates
     locale_format, name, ambiguity = _LOCALE_FORMATS[kind], cited(cells.name), None
     assumed: Assumptions = {}
-    variant = chosen or next(iter(evidence.proofs), usual) or locale_format.variants[0]
+    proved: str | None = next(iter(evidence.proofs), None)
+    variant = chosen or proved or usual or locale_format.variants[0]
     numbers = locale_format.read(cells.distinct, variant)
     unread = np.flatnonzero(np.isnan(numbers))
     other = next(each for each in locale_format.variants if each != variant)
@@ -131,21 +140,70 @@ def _quantities(
         )
     elif example is not None and not chosen and (variant != "point" or "," in str(example)):
         assumed[f"{kind}s were read {_VARIANT_NAMES[variant]}"] = f", as in {cells.cite(example)}"
-    if any("%" in str(cell) for cell in cells.sample):
-        assumed["percentages were read as fractions: 12% is 0.12"] = ""
+    if kind == "number":
+        numbers = _with_percentages(cells, numbers, options, assumed)
+        assumed |= _notes_on_merging(cells, numbers)
+    elif short := next((cell for cell in cells.sample if has_short_year(cell)), None):
+        first = options.first_year or first_year_for(cells.name)
+        numbers = read_dates(
+            cells.distinct, "day-first" if variant == "day-first" else "month-first", first
+        )
+        assumed[f"years of two digits were read as {first} to {first + 99}"] = Message(
+            f", as in {cells.cite(short)}. You can choose the first year", Flag("--first-year")
+        )
     if kind == "number" and _may_be_serials(numbers):
         assumed["the numbers could be a spreadsheet's dates"] = Message(
             ". If so, change the type", Flag("--type")
         )
-    if kind == "date":
-        assumed["dates were converted to years: 1 July 2024 is 2024.497"] = ""
     return TypedColumn(
         cells,
         kind,
-        _series(cells, numbers),
+        (_dates if kind == "date" else _series)(cells, numbers),
         assumed | _notes_on_missing(cells, kind, numbers),
         ambiguity,
     )
+
+
+def _with_percentages(
+    cells: Cells, numbers: Floats, options: ReadOptions, assumed: Assumptions
+) -> Floats:
+    if not any("%" in str(cell) for cell in cells.sample):
+        return numbers
+    if options.percentages == "as-written":
+        has_sign = ["%" in str(cell) for cell in cells.distinct]
+        return np.where(has_sign, (100 * numbers).round(10), numbers)
+    assumed["percentages were read as fractions: 12% is 0.12"] = Message(
+        ". If a model was trained on 12, read them as written", Flag("--percentages")
+    )
+    return numbers
+
+
+def _notes_on_merging(cells: Cells, numbers: Floats) -> Assumptions:
+    """What is lost by reading the cells as numbers: their currencies, or a version's last zero."""
+    written = [
+        (cell, number)
+        for cell, number in zip(cells.distinct[:_CHECKED_CELLS], numbers, strict=False)
+        if isinstance(cell, str)
+    ]
+    notes: Assumptions = {}
+    if len(signs := [sign for sign in CURRENCIES if any(sign in cell for cell, _ in written)]) > 1:
+        notes[f"amounts in {quoted(signs)} were read as one currency"] = ". Convert them first"
+    seen: dict[float, str] = {}
+    for cell, number in written:
+        if _VERSION.fullmatch(cell) and seen.setdefault(number, cell) != cell:
+            notes[f"{cited(seen[number])} and {cited(cell)} were read as the same number"] = (
+                Message(
+                    ". If they are versions or codes, change the type to verbatim", Flag("--type")
+                )
+            )
+            break
+    return notes
+
+
+def _dates(cells: Cells, days: Floats) -> "pd.Series[Any]":
+    import pandas as pd
+
+    return pd.Series((days * 86_400).round().astype("datetime64[s]")[cells.codes])
 
 
 def _may_be_serials(numbers: Floats) -> bool:

@@ -1,10 +1,9 @@
-"""Dates as people write them, as years with a fraction: 1 July 2024 is 2024.497."""
+"""Dates as people write them, as days since 1970."""
 
-import calendar
 import math
 import re
 from collections.abc import Sequence
-from datetime import UTC, datetime, time, timedelta
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
@@ -23,6 +22,9 @@ _IN_WORDS = re.compile(
 )
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 _LAST_SERIAL = 110_000
+# Fixed, so that a file reads the same in any year.
+USUAL_FIRST_YEAR, _FIRST_BIRTH_YEAR = 1940, 1927
+_BIRTH = re.compile(r"birth|born|\bdob\b|geburt|naissance|nacimiento", re.I)
 
 
 def looks_like_date(cell: Cell) -> bool:
@@ -30,14 +32,26 @@ def looks_like_date(cell: Cell) -> bool:
     return isinstance(cell, str) and any(form.fullmatch(cell) for form in forms)
 
 
-def read_dates(cells: Sequence[Cell], order: DateOrder) -> Floats:
-    """NaN for a cell that is not a date in this order. A number is a spreadsheet's serial."""
-    dates = [_date(cell, order) for cell in cells]
-    has_times = any(date and date.time() != time() for date in dates)
-    return np.array([round(_as_year(date), 8 if has_times else 3) for date in dates], dtype=float)
+def read_dates(
+    cells: Sequence[Cell], order: DateOrder, first_year: int = USUAL_FIRST_YEAR
+) -> Floats:
+    """NaN for a cell that is not a date in this order. A number is a spreadsheet's serial.
+
+    A year of two digits is one of the hundred from `first_year` on.
+    """
+    return np.array([_as_days(_date(cell, order, first_year)) for cell in cells], dtype=float)
 
 
-def _date(cell: Cell, order: DateOrder) -> datetime | None:
+def first_year_for(name: str) -> int:
+    """Nobody is born in the future."""
+    return _FIRST_BIRTH_YEAR if _BIRTH.search(name) else USUAL_FIRST_YEAR
+
+
+def has_short_year(cell: Cell) -> bool:
+    return looks_like_date(cell) and not re.search(r"(?<![\d+])\d{4}", str(cell))
+
+
+def _date(cell: Cell, order: DateOrder, first_year: int) -> datetime | None:
     from dateutil import parser
 
     text = str(cell)
@@ -59,17 +73,16 @@ def _date(cell: Cell, order: DateOrder) -> datetime | None:
         return None
     # dateutil's century for a two-digit year depends on today's date.
     if not re.search(rf"(?<![\d+]){found.year:04}", text):
-        found = found.replace(year=found.year % 100 + (1900 if found.year % 100 > 68 else 2000))
+        found = found.replace(year=first_year + (found.year - first_year) % 100)
     return found
 
 
-def _as_year(date: datetime | None) -> float:
+def _as_days(date: datetime | None) -> float:
     if date is None or not 1 < date.year < 9999:
         return math.nan
     if date.tzinfo:
         date = date.astimezone(UTC).replace(tzinfo=None)
-    days = (date - datetime(date.year, 1, 1)) / timedelta(1)
-    return date.year + days / (365 + calendar.isleap(date.year))
+    return (date - datetime(1970, 1, 1)) / timedelta(1)
 
 
 def may_be_swapped(cell: Cell) -> bool:

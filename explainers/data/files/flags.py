@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from explainers.core.units import measure
 from explainers.data.files.columns import TypedColumn
 from explainers.maskers.sampling import scramble
 
@@ -48,7 +49,11 @@ def leaks_label(column: TypedColumn, labels: "pd.Series[Any]") -> bool:
         return False
     is_ordered = column.kind in ("number", "date")
     values = column.values[known]
-    keys = values.to_numpy(dtype=float) if is_ordered else values.factorize()[0]
+    keys = (
+        measure(values, "date" if column.kind == "date" else None)
+        if is_ordered
+        else values.factorize()[0]
+    )
     # Ties are shuffled, since the file may be sorted by its label.
     order = np.lexsort((scramble(np.arange(1, len(keys) + 1, dtype=np.uint64)), keys))
     differs = np.diff(classes[order]) != 0

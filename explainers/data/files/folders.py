@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import unicodedata
 import zipfile
 from collections.abc import Callable, Sequence
@@ -138,7 +139,7 @@ def _classes(members: Sequence[Member]) -> dict[Member, str]:
     folders = {member: member.path.parts[:-1] for member in members}
     while nested := {member: parts for member, parts in folders.items() if parts}:
         tops = {parts[0].lower() for parts in nested.values()}
-        if len(tops) > 1 and not tops <= _SPLITS:
+        if len(tops) > 1 and not all(_SPLITS & set(re.split(r"[\W_]+", top)) for top in tops):
             return {member: parts[0].strip() for member, parts in nested.items()}
         if len(nested) <= len(folders) / 2:
             break

@@ -10,6 +10,7 @@ from explainers.core import limits
 from explainers.core.conditions import Condition, as_label, written
 from explainers.core.errors import DataError
 from explainers.core.messages import Flag, Message
+from explainers.core.units import Unit, day_of_year, measure
 from explainers.data.files.cells import FEW_VALUES
 from explainers.data.files.columns import TypedColumn
 from explainers.data.files.flags import is_id_like
@@ -21,14 +22,18 @@ if TYPE_CHECKING:
 
 _LABEL_NAMES = (
     "label labels class target outcome y sentiment polarity diagnosis survived churn churned "
-    "species default fraud spam approved liked"
+    "species default fraud spam approved liked category"
 ).split()
 _QUANTITY_NAMES = "target label y price cost rent salary sales revenue rating".split()
 
 
 def named_label(columns: Mapping[str, TypedColumn]) -> str | None:
     """A column whose name says that it is the label."""
-    usable = {name_key(n): n for n, column in columns.items() if _could_be_label(column)}
+    usable = {
+        name_key(n): n
+        for n, column in columns.items()
+        if _could_be_label(column) or (_is_named_label(column) and column.values.nunique() > 1)
+    }
     whole = (usable[word] for word in _LABEL_NAMES if word in usable)
     partly = (
         name
@@ -37,6 +42,11 @@ def named_label(columns: Mapping[str, TypedColumn]) -> str | None:
         if key.split()[-1:] == [word] and word != "class"
     )
     return next(itertools.chain(whole, partly), None)
+
+
+def _is_named_label(column: TypedColumn) -> bool:
+    """Even with too many classes, so that the limit is named and no other column is taken."""
+    return name_key(column.name) in _LABEL_NAMES[:4] and column.kind in ("category", "verbatim")
 
 
 def guess_label(columns: Mapping[str, TypedColumn], text_column: str | None) -> str | None:
@@ -77,12 +87,15 @@ def _could_be_label(column: TypedColumn) -> bool:
 def must_be_cut(column: TypedColumn) -> bool:
     """Whether the column holds a quantity to be binned, as opposed to class numbers."""
     is_named_so = name_key(column.name) in ("label", "labels", "class")
-    most = limits.MAX_CLASSES if is_named_so and (column.values % 1).max() == 0 else FEW_VALUES
-    return column.values.nunique() > most
+    if column.kind == "number" and is_named_so and (column.values % 1).max() == 0:
+        return False
+    return column.values.nunique() > FEW_VALUES
 
 
 def read_labels(column: TypedColumn, options: ReadOptions) -> tuple["pd.Series[Any]", list[str]]:
     """Each row's class as text, where it has one."""
+    import pandas as pd
+
     values, name = column.values, cited(column.name)
     n_values, is_number = values.nunique(), column.kind in ("number", "date")
     if options.task == "regression":
@@ -91,13 +104,17 @@ def read_labels(column: TypedColumn, options: ReadOptions) -> tuple["pd.Series[A
                 f"The label {name} does not hold numbers, so regression cannot predict it."
             )
         return values.astype(object).map(lambda v: written(as_label(v)), na_action="ignore"), []
+    unit: Unit | None = "date" if column.kind == "date" else None
     wants_cut = bool(options.cuts or options.classes)
     if wants_cut and not is_number:
         raise DataError(f"The label {name} does not hold numbers, so it cannot be cut.")
     if is_number and n_values > 1 and (wants_cut or must_be_cut(column)):
-        cuts = sorted(set(options.cuts)) or _equal_cuts(values.dropna(), options.classes or 2)
+        given = [day_of_year(cut) if unit else cut for cut in options.cuts]
+        numbers = pd.Series(measure(values, unit)) if unit else values
+        cuts = sorted(set(given)) or _equal_cuts(numbers.dropna(), options.classes or 2)
         note = Message(
-            f"The label {name} is a number, and was cut at {' and '.join(map(written, cuts))}. "
+            f"The label {name} is a number, and was cut at "
+            f"{' and '.join(written(cut, unit) for cut in cuts)}. "
             "You can predict the number itself",
             Flag("--task regression"),
             ", or choose the number of classes",
@@ -106,7 +123,7 @@ def read_labels(column: TypedColumn, options: ReadOptions) -> tuple["pd.Series[A
             Flag("--cut"),
             ".",
         )
-        return _cut(column, cuts), [] if options.cuts else [note]
+        return _cut(column.name, numbers, cuts, unit), [] if options.cuts else [note]
     if n_values > limits.MAX_CLASSES:
         raise DataError(
             Message(
@@ -127,7 +144,9 @@ def _equal_cuts(values: "pd.Series[Any]", n_classes: int) -> list[float]:
     return sorted({float(min(cut, highest)) for cut in cuts})
 
 
-def _cut(column: TypedColumn, cuts: Sequence[float]) -> "pd.Series[Any]":
+def _cut(
+    name: str, numbers: "pd.Series[Any]", cuts: Sequence[float], unit: Unit | None
+) -> "pd.Series[Any]":
     bounds = itertools.pairwise([None, *cuts, None])
-    names = [str(Condition(column.name, low, high)) for low, high in bounds]
-    return column.values.map(lambda v: names[np.searchsorted(cuts, v)], na_action="ignore")
+    names = [str(Condition(name, low, high, unit=unit)) for low, high in bounds]
+    return numbers.map(lambda v: names[np.searchsorted(cuts, v)], na_action="ignore")

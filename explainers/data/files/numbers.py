@@ -11,10 +11,10 @@ from explainers.core.arrays import Floats
 from explainers.data.files.grid import Cell
 from explainers.data.files.options import Decimal
 
-_CURRENCY = "$€£¥₹"
+CURRENCIES = "$€£¥₹"
 _FORMATTED = re.compile(
-    rf"(?P<before>[-+(]?) ?[{_CURRENCY}]? ?(?P<sign>-?)(?P<digits>[0-9.,](?:[0-9.,' ]*[0-9.,])?)"
-    rf"(?P<exponent>e[-+]?[0-9]{{1,3}})? ?(?P<unit>[{_CURRENCY}%]?)(?P<after>[-)]?)",
+    rf"(?P<before>[-+(]?) ?[{CURRENCIES}]? ?(?P<sign>-?)(?P<digits>[0-9.,](?:[0-9.,' ]*[0-9.,])?)"
+    rf"(?P<exponent>e[-+]?[0-9]{{1,3}})? ?(?P<unit>[{CURRENCIES}%]?)(?P<after>[-)]?)",
     re.I,
 )
 _PLAIN = re.compile(r"[-+0-9.eE]*")

@@ -11,11 +11,13 @@ from explainers.core.results import Task
 
 ColumnType = Literal["number", "category", "verbatim", "date", "text", "ignore"]
 Decimal = Literal["point", "comma"]
+Percentages = Literal["fractions", "as-written"]
 DateOrder = Literal["day-first", "month-first"]
 
 COLUMN_TYPES: tuple[ColumnType, ...] = get_args(ColumnType)
 DECIMALS: tuple[Decimal, ...] = get_args(Decimal)
 DATE_ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)
+PERCENTAGES: tuple[Percentages, ...] = get_args(Percentages)
 SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
 
 
@@ -24,7 +26,8 @@ class ReadOptions:
     """An empty `label` or `text_column` says that there is none, as does a `header_line` of 0.
 
     A numeric label is cut at `cuts`, or into `classes` of equal size. With the `task`
-    "regression" it stays a number.
+    "regression" it stays a number. `with_columns` uses the text together with the other columns.
+    A year of two digits lies in the century from `first_year` on.
     """
 
     label: str | None = None
@@ -39,10 +42,14 @@ class ReadOptions:
     decimal: Decimal | None = None
     dates: DateOrder | None = None
     task: Task | None = None
+    with_columns: bool | None = None
+    first_year: int | None = None
+    percentages: Percentages | None = None
 
     def __post_init__(self) -> None:
         named = [
             ("decimal mark", self.decimal, DECIMALS),
+            ("reading of percentages", self.percentages, PERCENTAGES),
             ("task", self.task, get_args(Task)),
             ("order of dates", self.dates, DATE_ORDERS),
             *(("column type", kind, COLUMN_TYPES) for kind in self.types.values()),
@@ -56,6 +63,8 @@ class ReadOptions:
             and (len(self.separator) > 1 or self.separator in '"\r\n')
         ):
             raise SettingsError(unknown("separator", self.separator, SEPARATORS))
+        if self.first_year is not None and self.first_year not in range(1700, 2101):
+            raise SettingsError("first_year must be a year from 1700 to 2100.")
         if not all(map(math.isfinite, self.cuts)):
             raise SettingsError("The points at which the label is cut must be finite numbers.")
         if self.classes is not None and self.cuts:

@@ -67,6 +67,10 @@ def _read_members(
 
 def _read_table(name: str, content: bytes, options: ReadOptions) -> RawTable:
     endings = PurePosixPath(name.lower()).suffixes
+    if content.lstrip().startswith(b"%PDF-"):
+        raise DataError(
+            f"{name} is a PDF. This is not a table or a text: save its content as .csv or .txt."
+        )
     if packing.is_zip(content):
         packing.open_zip(name, content)
     if packing.is_zip(content) or content.startswith(OLD_EXCEL):

@@ -4,7 +4,7 @@ import io
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from explainers.core.errors import DataError
 from explainers.data.files.decoding import decode
@@ -12,6 +12,9 @@ from explainers.data.files.grid import Cell, RawTable, as_cell, check_shape, col
 from explainers.data.files.options import ReadOptions
 from explainers.data.files.packing import check_unpacked
 from explainers.data.files.spelling import fold
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # What may stand between records: an array's own marks, comments and a code fence.
 _BETWEEN = re.compile(r"(?:[\s,\]]+|\[(?=\s*[{\]])|(?://|#|```).*)*")
@@ -137,6 +140,16 @@ def read_parquet(name: str, content: bytes) -> RawTable:
     if not columns:
         raise DataError(f"{name} has no rows of data.")
     return RawTable(name, columns, range(1, about.num_rows + 1), "row")
+
+
+def read_frame(name: str, frame: "pd.DataFrame") -> RawTable:
+    check_shape(name, *frame.shape)
+    if frame.empty:
+        raise DataError(f"{name} has no rows of data.")
+    values = frame.astype(object).where(frame.notna(), None)
+    names = column_names(map(as_cell, frame.columns))
+    columns = {key: list(map(as_cell, values.iloc[:, i])) for i, key in enumerate(names)}
+    return RawTable(name, columns, range(1, len(frame) + 1), "row")
 
 
 def _cells(column: Any) -> list[Cell]:

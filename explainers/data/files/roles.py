@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from explainers.core.errors import DataError
 from explainers.core.results import InputKind
+from explainers.data.files.cells import FEW_VALUES
 from explainers.data.files.columns import TypedColumn, read_columns
 from explainers.data.files.flags import is_id_like, leaks_label
 from explainers.data.files.folders import LABEL, TEXT
@@ -19,10 +20,12 @@ from explainers.data.files.spelling import find_name, name_key
 if TYPE_CHECKING:
     import pandas as pd
 
-_TEXT_NAMES = "text review sentence tweet message content body comment document post".split()
+_TEXT_NAMES = (
+    "text review sentence tweet message content body comment document post description".split()
+)
 _SENTENCE_WORDS = 6
 _PARAGRAPH_WORDS = 20
-_OTHER_COLUMNS = 3
+_OTHER_COLUMNS = _MOST_NAMES = 3
 
 
 class LeftOut(Enum):
@@ -54,13 +57,24 @@ class ColumnRoles:
     def kind(self) -> InputKind:
         if self.raw.images:
             return "image"
-        return "text" if self.text_column else "table"
+        return "text" if self.text_column and not self.choices.with_columns else "table"
 
     @property
     def features(self) -> list[str]:
         if self.kind != "table":
             return [self.text_column] if self.text_column else []
-        return [name for name in self.columns if name != self.label and name not in self.left_out]
+        return [
+            name
+            for name in self.columns
+            if name == self.text_column or (name != self.label and name not in self.left_out)
+        ]
+
+    @cached_property
+    def naming_columns(self) -> list[str]:
+        """The ids and names, which label the instances and are never features."""
+        spare = (c for n, c in self.columns.items() if n not in (*self.features, self.label))
+        names = [c.name for c in spare if is_id_like(c) or _is_named_name(c)]
+        return [] if self.raw.is_folder else names[:_MOST_NAMES]
 
     @cached_property
     def labels(self) -> tuple["pd.Series[Any] | None", list[str]]:
@@ -116,7 +130,12 @@ def _why_left_out(column: TypedColumn, given: str | None) -> LeftOut | None:
         return LeftOut.EMPTY
     if column.kind == "text":
         return LeftOut.FREE_TEXT
-    return LeftOut.ID_LIKE if given is None and is_id_like(column) else None
+    return (
+        LeftOut.ID_LIKE
+        if given is None
+        and (is_id_like(column) or (len(column.values) > FEW_VALUES and _is_named_name(column)))
+        else None
+    )
 
 
 def _guess_text(columns: list[TypedColumn], n_features: int) -> str | None:
@@ -134,6 +153,12 @@ def _guess_text(columns: list[TypedColumn], n_features: int) -> str | None:
         if is_main or not n_features:
             return column.name
     return None
+
+
+def _is_named_name(column: TypedColumn) -> bool:
+    """Names of people or firms. A column such as "plan name" repeats its values too often."""
+    is_named = name_key(column.name).endswith(("name", "names"))
+    return is_named and column.values.nunique() > len(column.values) / 2
 
 
 def _is_named_text(column: TypedColumn) -> bool:

@@ -2,7 +2,14 @@
 
 from explainers.core.prose import count
 from explainers.core.results import Explanation, Reason, Verdict
-from explainers.evaluation.verdicts import boxes, remeasured, removals, rules, weights
+from explainers.evaluation.verdicts import (
+    boxes,
+    counterfactuals,
+    remeasured,
+    removals,
+    rules,
+    weights,
+)
 from explainers.evaluation.verdicts.settled import settled
 
 
@@ -12,6 +19,8 @@ def judge(found: Explanation, reference: Explanation) -> Verdict:
         on_theory = rules.judge if found.rule.box is None else boxes.judge
         verdict = (remeasured.judge_rule if is_estimate else on_theory)(found, reference)
         return Verdict(verdict.status, verdict.sentence, reference.basis)
+    if not found.attribution:
+        return counterfactuals.judge(found, reference)
     verdict = weights.judge(found, reference)
     status, sentences = verdict.status, [verdict.sentence]
     if status == "agrees" and found.removal:

@@ -15,7 +15,7 @@ FALSE_ALARM = 0.005
 _NEGLIGIBLE_SHARE = 1e-4
 _NEGLIGIBLE_PROBABILITY = 1e-5
 
-_NAMES = {
+NAMES = {
     "formula": "theory's formula",
     "enumeration": "theory, which scored every combination",
     "estimate": "an independent estimate",
@@ -26,7 +26,7 @@ def judge(found: Explanation, reference: Explanation) -> Verdict:
     assert found.attribution
     assert reference.attribution
     ours, theirs = np.array(found.attribution.values), np.array(reference.attribution.values)
-    name, unit = _NAMES[str(reference.basis)], "drop" if found.removal else "weight"
+    name, unit = NAMES[str(reference.basis)], "drop" if found.removal else "weight"
     sampling, uncertainty = _noise(found, reference), uncertainty_of(found, reference)
     # Two sampling errors add in squares. Theory's bound on its rounding simply adds.
     is_estimate = reference.basis == "estimate"

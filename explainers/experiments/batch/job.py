@@ -14,13 +14,15 @@ from explainers.api.comparison import comparison_of
 from explainers.api.problems import make_problem, problem_settings, with_problem
 from explainers.api.scoring import ScoreSettings, reruns, scores_of
 from explainers.core.errors import ExplainError, SettingsError
-from explainers.core.results import Outcome
+from explainers.core.results import InputKind, Outcome
 from explainers.core.settings import Setting, as_json, checked_seed, describe, resolve
 from explainers.core.version import __version__
-from explainers.data.dataset import Dataset, digest_of, instance_at
+from explainers.data.dataset import digest_of, instance_at, label_at
 from explainers.experiments.batch.record import Record
 from explainers.game.problem import Problem
-from explainers.methods import method_named, methods_for
+from explainers.maskers.base import Masker
+from explainers.methods import method_named, methods_for, registered
+from explainers.methods.base import Method
 from explainers.models.catalogue import TrainedModel, as_model, predictions_on_test
 from explainers.models.predictions import Predictions
 from explainers.theory.base import Options
@@ -38,6 +40,8 @@ class Job:
 
     model: TrainedModel
     recipe: Mapping[str, Any]
+    # A worker does not know these until it is sent them.
+    plugins: tuple[Method, ...] = ()
 
     @property
     def methods(self) -> list[str]:
@@ -45,8 +49,11 @@ class Job:
 
     def line(self, index: int) -> str:
         """One instance's results as JSON. Any error is recorded there, so the batch continues."""
-        instance, label = numbered(self.model.dataset, index)
-        blank = Record(index, label, self.recipe)
+        for plugin in self.plugins:
+            registered(plugin)
+        dataset = self.model.dataset
+        instance = instance_at(dataset, index)
+        blank = Record(index, label_at(dataset, index), self.recipe, names=dataset.names_of(index))
         try:
             return self._with_problem(instance, partial(self._fill, blank, instance)).to_line()
         except Exception as error:
@@ -54,7 +61,12 @@ class Job:
             return dataclasses.replace(blank, error=f"{kind}{error}").to_line()
 
     def _with_problem(self, instance: object, work: Callable[[Problem[Any]], T]) -> T:
-        return with_problem(work, self.model, instance, settings=self.recipe.get("pictures"))
+        return with_problem(
+            work,
+            self.model,
+            instance,
+            settings=self.recipe.get("pictures") or self.recipe.get("texts"),
+        )
 
     def _fill(self, blank: Record, instance: object, problem: Problem[Any]) -> Record:
         # For fair timings, each method gets a prediction cache of its own. That is needless on
@@ -89,9 +101,18 @@ def plan(
     scoring: Mapping[str, object] | None = None,
     segments: str | None = None,
     fill: str | None = None,
+    units: str | None = None,
 ) -> Job:
     """Validate the request. Equivalent requests give the same recipe."""
-    kind = model.dataset.kind
+    texts = {"units": units} if units not in (None, "words") else {}
+    masker_settings = {"segments": segments, "fill": fill}
+    problem_settings(model.dataset.kind, masker_settings | texts)
+    kind: InputKind | Masker = model.dataset.kind
+    if kind == "image" or texts or model.dataset.text_columns or as_model(model).text_columns():
+        # Trying the first instance refuses a bad value before anything is written.
+        kind = make_problem(
+            model, instance_at(model.dataset, 0), settings=masker_settings | texts
+        ).masker
     asked = {method_named(name, kind).name for name in methods} or set(methods_for(kind))
     names = [name for name in methods_for(kind, on_request=True) if name in asked]
     changed = {}
@@ -114,21 +135,23 @@ def plan(
     }
     if model.output_settings:
         recipe["output"] = dict(model.output_settings)
-    masker_settings = {"segments": segments, "fill": fill}
-    problem_settings(kind, masker_settings)
-    if kind == "image":
-        # Trying the first image refuses a bad value before anything is written.
-        make_problem(model, instance_at(model.dataset, 0), settings=masker_settings)
+    if model.dataset.kind == "image":
         recipe["pictures"] = masker_settings
-    return Job(model, recipe)
+    if texts:
+        recipe["texts"] = texts
+    plugins = tuple(method for method in map(registered, names) if method.is_plugin)
+    if plugins:
+        recipe["plugins"] = {each.name: _digest_of_plugin(each) for each in plugins}
+    return Job(model, recipe, plugins)
 
 
-def numbered(dataset: Dataset, index: int) -> tuple[Any, str]:
-    """An instance and its true class. The training instances are numbered after the test ones."""
-    if index >= len(dataset.test):
-        index -= len(dataset.test)
-        dataset = dataclasses.replace(dataset, test=dataset.train)
-    return instance_at(dataset, index), dataset.test.labels[index]
+def _digest_of_plugin(method: Method) -> str:
+    """Of its function's code, so that a batch does not resume after an edit."""
+    code = method.run.args[0].__code__  # type: ignore[attr-defined]
+    constants = [each for each in code.co_consts if isinstance(each, int | float | str)]
+    return hashlib.sha256(repr((code.co_code, code.co_names, constants)).encode()).hexdigest()[
+        :_DIGEST_LENGTH
+    ]
 
 
 def _changed(

@@ -29,6 +29,8 @@ class Record:
     scores: Scores | None = None
     seconds: Mapping[str, float] = field(default_factory=dict)
     error: str | None = None
+    # What the instance is called in a user's file: its ids and names, and its place.
+    names: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def failures(self) -> Mapping[str, str]:
@@ -38,7 +40,11 @@ class Record:
 
     def to_line(self) -> str:
         """A Comparison's own JSON, with extra keys that `Comparison.from_json` ignores."""
-        heading = {"index": self.index, "label": self.label}
+        heading = {
+            "index": self.index,
+            "label": self.label,
+            **({"names": self.names} if self.names else {}),
+        }
         ending = {"batch": {"format": FORMAT, **self.batch}}
         if not (self.comparison and self.scores):
             failed = {"error": self.error, "explanations": {}, "failures": self.failures}
@@ -62,13 +68,14 @@ class Record:
                     f"it has format {written}, and this Sidelight reads formats up to {FORMAT}"
                 )
             heading = int(content["index"]), str(content["label"]), batch
+            names = dict(content.get("names", {}))
             if "error" in content:
-                return Record(*heading, error=str(content["error"]))
+                return Record(*heading, error=str(content["error"]), names=names)
             scores = Scores.from_json(json.dumps(content["scores"]))
             seconds = {name: float(value) for name, value in content["seconds"].items()}
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
             raise InputError("it is not a line of a batch") from error
-        return Record(*heading, Comparison.from_json(line), scores, seconds)
+        return Record(*heading, Comparison.from_json(line), scores, seconds, names=names)
 
     def add_to(self, board: Leaderboard) -> None:
         found = self.comparison.explanations if self.comparison else {}
@@ -85,14 +92,22 @@ class Record:
             rows = tidy.method_rows(self.comparison, self.scores)
         for row in rows:
             seconds = self.seconds.get(row["method"] or "")
-            yield {"index": self.index, "label": self.label, **row, "seconds": seconds}
+            yield {
+                "index": self.index,
+                "label": self.label,
+                **row,
+                "seconds": seconds,
+                **tidy.named(self.names),
+            }
 
 
 class NewerFormat(InputError):
     """A line that is whole, but was written by a later release."""
 
 
-def columns(*, per_part: bool) -> tidy.Columns:
+def columns(names: Mapping[str, str], *, per_part: bool) -> tidy.Columns:
+    """`names` are those of any one instance."""
+    own = dict.fromkeys(tidy.named(names), str)
     if per_part:
-        return {"index": int, **tidy.PART_COLUMNS}
-    return {"index": int, "label": str, **tidy.METHOD_COLUMNS, "seconds": float}
+        return {"index": int, **tidy.PART_COLUMNS, **own}
+    return {"index": int, "label": str, **tidy.METHOD_COLUMNS, "seconds": float, **own}

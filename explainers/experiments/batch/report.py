@@ -9,6 +9,7 @@ from explainers.core.paths import asset
 from explainers.core.prose import count
 from explainers.data.catalogue import entry_of
 from explainers.data.dataset import lines_for
+from explainers.evaluation.instance_filters import title_of
 from explainers.evaluation.leaderboard import Dispute, Leaderboard
 from explainers.experiments.batch.job import Job
 from explainers.figures.markup import small, tag
@@ -17,7 +18,7 @@ from explainers.figures.scores import board as figures
 from explainers.figures.scores import tables
 from explainers.figures.scores.charts import distribution_chart
 from explainers.maskers import MASKERS
-from explainers.methods import method_named
+from explainers.methods import method_named, registered
 from explainers.models.catalogue import models_for
 
 LOCAL_APP = "http://127.0.0.1:8501/"
@@ -29,6 +30,8 @@ def snippet(job: Job, index: int) -> str:
     test, train = job.model.dataset.test, job.model.dataset.train
     split, at = (test, index) if index < len(test) else (train, index - len(test))
     line = " ".join(lines_for(split.instances[at : at + 1])[0].split())
+    if job.model.dataset.names_of(index):
+        line = f"{title_of(job.model.dataset, index)} · {line}"
     return line if len(line) <= _SNIPPET else f"{line[:_SNIPPET]}…"
 
 
@@ -39,8 +42,8 @@ def view_of(job: Job, dispute: Dispute) -> dict[str, object]:
     kind = job.model.dataset.kind
     if images := job.recipe.get("pictures"):
         view |= _image_view(images["segments"] or "", images["fill"])
-    if "l2x" in job.methods:
-        view["l2x"] = True
+    view |= job.recipe.get("texts", {}) | job.recipe.get("output", {})
+    view |= {name: True for name in job.methods if registered(name).on_request}
     for name in job.methods:
         samples_rows = Capability.ROWS in MASKERS[kind].capabilities
         if samples_rows and "scale" in method_named(name, kind).described_settings:

@@ -60,7 +60,9 @@ def run(
         if path != out:
             file = stack.enter_context(replacing(out, is_locked=True))
             write = stack.enter_context(
-                WRITERS[out.suffix.lower()](file, columns(per_part=per_part))
+                WRITERS[out.suffix.lower()](
+                    file, columns(job.model.dataset.names_of(0), per_part=per_part)
+                )
             )
             for record in lines.replay():
                 write(record.rows(per_part=per_part))

@@ -1,7 +1,7 @@
 """A batch's tidy table, written record by record."""
 
 import io
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from typing import BinaryIO
 
@@ -57,10 +57,10 @@ WRITERS: dict[str, Callable[[BinaryIO, Columns], AbstractContextManager[Write]]]
 }
 
 
-def table_file(lines: Iterable[str], ending: str) -> bytes:
+def table_file(lines: Iterable[str], ending: str, names: Mapping[str, str]) -> bytes:
     """A batch's lines as a CSV or Parquet file, with a row for each instance and method."""
     file = io.BytesIO()
-    with WRITERS[ending](file, record.columns(per_part=False)) as write:
+    with WRITERS[ending](file, record.columns(names, per_part=False)) as write:
         for line in lines:
             write(record.Record.from_line(line).rows(per_part=False))
     return file.getvalue()

@@ -13,9 +13,10 @@ from explainers.core.results import (
     kind_of,
     rule_noun,
     tolerance_of,
+    unit_of,
 )
 from explainers.figures.blocks import Block, Caption, Card, Graphic, Group, Notice
-from explainers.figures.describe import overlays, removals, rules, texts, weights
+from explainers.figures.describe import changes, overlays, removals, rules, texts, weights
 from explainers.figures.describe.outputs import conclusion
 from explainers.figures.describe.references import frame_of, origin, repeats, style_of
 from explainers.methods import methods_for
@@ -25,8 +26,13 @@ _BARS_BESIDE_A_FIGURE = 5
 
 def card(name: str, kind: InputKind, instance: Instance, outcome: Outcome) -> Card:
     # A saved result may name a method that is not installed.
-    method = methods_for(kind, on_request=True).get(name)
+    found = outcome.explanation
+    method = methods_for(kind, on_request=True).get(found.method if found else name)
     title, question = (method.title, method.question) if method else (name, "")
+    if found and kind == "text":
+        question = question.replace("word", unit_of(found))
+    if found and found.diagnostics.source:
+        title = f"{name[:1].upper()}{name[1:]} ({title})"
     return Card(title, question, body(instance, outcome), verdict(outcome))
 
 
@@ -49,7 +55,7 @@ def body(
         case "image":
             blocks = list(_on_image(str(instance), found, reference, beside))
         case "table":
-            blocks = list(_on_table(found, reference, beside))
+            blocks = list(_on_table(instance, found, reference, beside))
     notes = dict.fromkeys(
         [*found.notes, *(reference.notes if reference and reference.rule else ())]
     )
@@ -110,14 +116,17 @@ def _on_image(
 
 
 def _on_table(
-    found: Explanation, reference: Explanation | None, beside: Sequence[Block]
+    row: Instance, found: Explanation, reference: Explanation | None, beside: Sequence[Block]
 ) -> Iterator[Block]:
     if found.rule:
         yield from _rule(rules.sentence(found), found)
         yield from rules.histograms(found)
         yield from beside
-    else:
+    elif found.attribution:
         yield from weights.strongest_bars(found, reference)
+    else:
+        yield from changes.each_counterfactual(row, found)
+        yield from changes.by_proof(row, reference)
 
 
 def _rule(shown: Block, found: Explanation) -> Iterator[Block]:

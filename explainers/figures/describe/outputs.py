@@ -8,7 +8,7 @@ def output_text(found: Explanation, value: float) -> str:
     """One of the model's outputs, on the scale that was explained."""
     if tolerance_of(found):
         return amount(value)
-    is_probability = found.provenance.settings.get("scale") != "score"
+    is_probability = found.provenance.settings.get("scale") != "score" and 0 <= value <= 1
     return percent(value) if is_probability else f"score {amount(value)}"
 
 

@@ -52,7 +52,7 @@ def image_counterfactuals(found: Explanation) -> Iterator[Block]:
     shown = []
     for each in found.counterfactuals:
         hidden = quoted((found.parts[part].label for part in each.parts), MOST_QUOTED)
-        image = Overlay(each.instance, "The image with these superpixels hidden")
+        image = Overlay(str(each.instance), "The image with these superpixels hidden")
         caption = Caption(f"With {hidden} hidden, {outcome_of(found, each)}.")
         shown.append(Group((image, caption), layout="beside"))
     if shown:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from explainers.core.arrays import Floats
-from explainers.core.prose import amount
+from explainers.core.prose import abridged, amount
 from explainers.core.results import Explanation, Outcome, Part
 from explainers.figures.blocks import NOTABLE_STRENGTH, Block, Caption, Cell, Grid, Group, Heading
 from explainers.figures.describe.references import repeats, style_of
@@ -29,7 +29,7 @@ def strip(parts: Sequence[Part], outcomes: Mapping[str, Outcome]) -> Group:
     grid = Grid(
         "strip",
         tuple(Heading(title_of(name)) for name in found),
-        tuple(Heading(parts[position].label) for position in shown),
+        tuple(Heading(abridged(parts[position].label)) for position in shown),
         tuple(_row(outcomes[name], values[name], shown) for name in found),
     )
     references = [o.reference for o in outcomes.values() if o.reference and _by_reference(o)]
@@ -83,5 +83,6 @@ def _selected(explanation: Explanation | None) -> set[int]:
     """The positions in the explanation's rule or subset."""
     selection = explanation and (explanation.rule or explanation.removal)
     if not explanation or not selection:
-        return set()
+        is_changed = explanation and not explanation.attribution and explanation.counterfactuals
+        return set(explanation.counterfactuals[0].parts) if explanation and is_changed else set()
     return {position for part in selection.parts for position in explanation.parts[part].positions}

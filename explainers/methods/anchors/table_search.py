@@ -129,7 +129,7 @@ class _Search:
         return options[int(merit.argmax())] if merit.max() >= 0 else chosen
 
     def _try(self, boxes: list[Box], n: int) -> tuple[np.ndarray, np.ndarray]:
-        n = max(2, round(self.effort * n))
+        n = max(1, round(self.effort * n))
         return try_boxes(self.game, boxes, self.seed, f"search {next(self.rounds)}", n)
 
 

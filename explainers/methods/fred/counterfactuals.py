@@ -60,10 +60,9 @@ def _search(
 
     def add(changed: Ints, draw: int) -> Ints:
         changed = np.sort(_shrink(perturber, changed, draw))
-        (rendered,) = perturber.masker.render(
-            _rows(perturber, [changed]), np.array([draw], dtype=np.uint64)
-        )
-        found.setdefault(perturber.masker.stored(rendered), (changed, draw))
+        draws = np.array([draw], dtype=np.uint64)
+        stored = perturber.masker.stored_sample(_rows(perturber, [changed]), draws)
+        found.setdefault(stored, (changed, draw))
         return changed
 
     draw = int(sample.draws[0])

@@ -5,6 +5,7 @@ samples that are drawn to keep them.
 """
 
 from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -83,6 +84,15 @@ def run_on_masks(game: Game[Masker], settings: MaskMaireSettings, seed: int) -> 
     if head <= _ONE_BY_ONE and not is_published and settings.n_samples >= FIRST_ESTIMATE_UNDER:
         ranking[:head] = _eliminate(estimator, ranking[:head])
     rule_words = ranking[: min(shortest(), settings.max_conditions or estimator.size)]
+    return measure_rule(game, settings, seed, rule_words).with_more(Diagnostics(ranking=ranking))
+
+
+def measure_rule(
+    game: Game[Masker], settings: MaskMaireSettings, seed: int, rule_words: Sequence[int]
+) -> Finding:
+    """The precision and coverage of a rule that is already chosen."""
+    perturbation = perturbation_of(game.masker, "maire", settings)
+    estimator = MaskPrecision(game, perturbation, seed, settings.n_samples)
     found = measure(estimator, rule_words, settings.n_samples)
     parts, corpus = estimator.masker.parts, game.masker.corpus
     rule = word_rule(
@@ -95,7 +105,7 @@ def run_on_masks(game: Game[Masker], settings: MaskMaireSettings, seed: int) -> 
         estimator.keep,
     )
     notes = found.notes(settings.threshold, len(rule_words), estimator.masker.unit, "rule")
-    diagnostics = Diagnostics(ranking=ranking, samples=found.samples) | corpus_diagnostics(corpus)
+    diagnostics = Diagnostics(samples=found.samples) | corpus_diagnostics(corpus)
     return Finding(parts, "estimated", rule=rule, notes=tuple(notes), diagnostics=diagnostics)
 
 

@@ -11,7 +11,12 @@ from explainers.maskers.base import Masker
 from explainers.maskers.table import TableMasker
 from explainers.maskers.text import TextMasker
 from explainers.models.adapters.classifier import Classifier
-from explainers.models.adapters.features import features_of, match_columns, names_read
+from explainers.models.adapters.features import (
+    features_of,
+    match_columns,
+    names_read,
+    vectorised_columns,
+)
 from explainers.models.adapters.multi_label import MultiLabelClassifier
 from explainers.models.adapters.regressor import Regressor, is_regressor
 from explainers.models.base import Model
@@ -56,6 +61,13 @@ class BaseEstimatorModel(Model):
     def unread_columns(self, keys: Sequence[Any]) -> list[int]:
         places = match_columns(names_read(self.steps[0]), keys)
         return [] if places is None else sorted(set(range(len(keys))) - set(places))
+
+    def text_columns(self) -> list[str] | None:
+        return vectorised_columns(self.steps[0])
+
+    @property
+    def source(self) -> Any:
+        return self._estimator
 
     def current(self) -> Model:
         if _are_same(self._attributes, _attributes_of(self._estimator)):

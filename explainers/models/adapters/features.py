@@ -7,12 +7,17 @@ from typing import Any
 from explainers.core.errors import ModelError
 from explainers.core.prose import quoted
 from explainers.models.calls import call
-from explainers.models.structure.pipelines import own_name
+from explainers.models.dates import as_years
+from explainers.models.structure.pipelines import own_name, steps_of
 
 
 def features_of(
     steps: Sequence[Any], batch: Any, convert: Callable[[Any], Any] | None = None
 ) -> Any:
+    if isinstance(batch, list) and (name := only_text_column(steps[0])):
+        import pandas as pd
+
+        batch = pd.DataFrame({name: batch})
     if hasattr(batch, "columns"):
         ordered = _in_fitted_order(steps[0], batch)
         batch = convert(ordered) if convert else _as_fitted(steps[0], ordered)
@@ -46,6 +51,29 @@ def branches(step: Any, keys: Sequence[str | int]) -> Iterator[tuple[Any, list[s
     for name, inner, _ in step.transformers_:
         if not (isinstance(inner, str) and inner == "drop"):
             yield inner, [keys[i] for i in step._transformer_to_input_indices[name]]
+
+
+def vectorised_columns(step: Any) -> list[str] | None:
+    """The columns that a ColumnTransformer gives to vectorisers. None if it may hide any others."""
+    if own_name(step) != "ColumnTransformer" or not (names := fitted_names(step)):
+        return None
+    every = [(steps_of(inner), picked) for inner, picked in branches(step, names)]
+    found = [str(k) for steps, picked in every for k in picked if any(map(_is_vectoriser, steps))]
+    leaves = (leaf for steps, _ in every for leaf in steps if not isinstance(leaf, str))
+    is_known = all(
+        own_name(leaf) and getattr(leaf, "func", None) in (None, as_years) for leaf in leaves
+    )
+    return list(dict.fromkeys(found)) if found or is_known else None
+
+
+def only_text_column(step: Any) -> str | None:
+    """The column of a ColumnTransformer that reads one text and nothing else."""
+    columns = vectorised_columns(step)
+    return columns[0] if columns and len(columns) == 1 and columns == names_read(step) else None
+
+
+def _is_vectoriser(step: Any) -> bool:
+    return own_name(step) in ("CountVectorizer", "TfidfVectorizer", "HashingVectorizer")
 
 
 def match_columns(names: Sequence[str], keys: Sequence[Any]) -> list[int] | None:

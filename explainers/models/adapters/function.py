@@ -1,7 +1,7 @@
 """A user's function as a model."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,9 @@ from explainers.models.predictions import Predictions
 class FunctionModel(Model):
     """A function from a batch to class scores, one score each, class labels, or numbers."""
 
+    # The classes of the function's columns, if they have names.
+    names: Sequence[Label] = ()
+
     def __init__(self, function: Callable[[Any], Any]) -> None:
         self.classes: list[Label] = []
         self.outputs = OutputReader()
@@ -26,6 +29,10 @@ class FunctionModel(Model):
     def predict(self, batch: Any) -> Predictions:
         given = self.convert(batch) if self.convert else batch
         return self.read(answer_of(self._function, given, len(batch)))
+
+    @property
+    def source(self) -> Any:
+        return self._function
 
     def as_regressor(self) -> Model:
         model = copy.copy(self)
@@ -41,7 +48,7 @@ class FunctionModel(Model):
             self.outputs.observe("labels")
             return self._name_classes(answer[0])
         found = self.outputs.read(finite(answer))
-        self.classes = list(range(max(2, len(answer))))
+        self.classes = list(self.names or range(max(2, len(answer))))
         return found
 
     def class_index(self, label: object) -> int | None:

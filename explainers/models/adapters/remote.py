@@ -62,6 +62,8 @@ def remote(
 class RemoteModel(FunctionModel):
     slow = True
     allowance: Allowance
+    # What else the answers depend on, if the cache must tell several functions apart.
+    cache_name = ""
 
     def __init__(
         self,
@@ -76,6 +78,7 @@ class RemoteModel(FunctionModel):
         self.allowance, self.batch_size = allowance, request_size * workers
         self._request_size, self._retries, self._workers = request_size, retries, workers
         self._folder = folder
+        self.__name__ = getattr(function, "__name__", "remote")
         self._remembered: dict[str, bytes] = {}
 
     @property
@@ -97,7 +100,7 @@ class RemoteModel(FunctionModel):
         return self.read(answer_of(list, rows))
 
     def _answers(self, batch: Any, allowance: Allowance, prefix: str = "") -> list[list[Any]]:
-        keys = [prefix + key for key in _keys_of(batch)]
+        keys = [prefix + key for key in _keys_of(batch, self.cache_name)]
         with self._store() as store:
             found = {key: store.get(key) for key in keys}
             new = list({key: at for at, key in enumerate(keys) if found[key] is None}.values())
@@ -127,9 +130,7 @@ class RemoteModel(FunctionModel):
 
         retrying = tenacity.Retrying(
             stop=tenacity.stop_after_attempt(1 + self._retries),
-            wait=tenacity.wait_random_exponential(
-                FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS, min=FIRST_WAIT_SECONDS
-            ),
+            wait=_wait,
             retry=tenacity.retry_if_exception(_may_pass),
             reraise=True,
         )
@@ -147,6 +148,18 @@ class RemoteModel(FunctionModel):
         )
 
 
+def _wait(state: Any) -> float:
+    """Longer after each failure, and at least as long as the service asks."""
+    import tenacity
+
+    growing = tenacity.wait_random_exponential(
+        FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS, min=FIRST_WAIT_SECONDS
+    )
+    asked = str(getattr(state.outcome.exception(), "retry_after", ""))
+    seconds = float(asked) if asked.replace(".", "", 1).isdecimal() else 0.0
+    return max(growing(state), min(seconds, 2 * _LONGEST_WAIT_SECONDS))
+
+
 def _may_pass(error: BaseException) -> bool:
     return isinstance(error, Exception) and not isinstance(error, _PERMANENT)
 
@@ -161,7 +174,7 @@ def _take(batch: Any, indices: list[int]) -> Any:
     return batch[indices] if isinstance(batch, np.ndarray) else [batch[at] for at in indices]
 
 
-def _keys_of(batch: Any) -> list[str]:
+def _keys_of(batch: Any, name: str) -> list[str]:
     """A digest of each input. The cache never holds an input itself."""
     if hasattr(batch, "iloc"):
         names = list(batch.columns)
@@ -172,4 +185,4 @@ def _keys_of(batch: Any) -> list[str]:
         else ascii(each).encode()
         for each in batch
     )
-    return [hashlib.sha256(content).hexdigest() for content in contents]
+    return [hashlib.sha256(ascii(name).encode() + content).hexdigest() for content in contents]

@@ -18,7 +18,7 @@ from explainers.data.dataset import Dataset, batch_of, digest_of
 from explainers.models import glass_box, model_cache
 from explainers.models.adapters import EstimatorModel, adapt
 from explainers.models.base import Model
-from explainers.models.catalogue import pretrained, training, transfer
+from explainers.models.catalogue import embeddings, pretrained, training, transfer
 from explainers.models.neural import classifiers, loading
 from explainers.models.neural.resnet import RESNETS
 from explainers.models.output_settings import checked_threshold, checked_tolerance, usual_tolerance
@@ -37,6 +37,7 @@ MODELS: dict[InputKind, dict[str, str]] = {
         "mlp": "Neural network",
         "forest-500": "Forest of 500 trees",
         "mlp-512": "Network of 2 × 512",
+        embeddings.NAME: "MiniLM embeddings",
         "distilbert": "DistilBERT",
     },
     "table": {
@@ -50,7 +51,7 @@ MODELS: dict[InputKind, dict[str, str]] = {
     | {n: r.title for n, r in RESNETS.items()},
 }
 REGRESSORS: dict[InputKind, dict[str, str]] = {
-    "text": {"linear": "Linear regression"},
+    "text": {"linear": "Linear regression", embeddings.NAME: "MiniLM embeddings"},
     "table": {"linear": "Linear regression"}
     | {name: MODELS["table"][name] for name in ("tree", "forest", "boosting")},
     "image": {},
@@ -196,7 +197,7 @@ def _is_pretrained(name: str) -> bool:
 
 
 def _is_network(name: str) -> bool:
-    return _is_pretrained(name) or name == transfer.NAME
+    return _is_pretrained(name) or name in (transfer.NAME, embeddings.NAME)
 
 
 def _why_not(name: str, dataset: Dataset) -> str:
@@ -226,6 +227,8 @@ def _why_not(name: str, dataset: Dataset) -> str:
 def _network(name: str, dataset: Dataset, progress: Progress) -> TrainedModel:
     if name == transfer.NAME:
         model: Model = transfer.Retrained(dataset.train, progress)
+    elif name == embeddings.NAME:
+        model = embeddings.EmbeddingModel(dataset, progress)
     else:
         model = pretrained.load(name, dataset, progress)
     if model_cache.is_disabled():
@@ -247,7 +250,9 @@ def _trained(name: str, dataset: Dataset, progress: Progress, *, stem: bool) -> 
     if dataset.kind == "text":
         pipeline = training.for_texts(name, len(train), stem=stem)
     elif dataset.kind == "table":
-        pipeline = training.for_table(name, train.instances, is_regression=bool(dataset.quantity))
+        pipeline = training.for_table(
+            name, train.instances, dataset.text_columns, is_regression=bool(dataset.quantity)
+        )
     else:
         pipeline = training.for_images()
     file, recipe = f"{dataset.name}-{name}{'-stem' if stem else ''}", _recipe(pipeline, dataset)

@@ -1,6 +1,6 @@
 """The catalogue's scikit-learn pipelines, and fitting them with progress reports."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from explainers.core import limits
@@ -8,6 +8,7 @@ from explainers.core.errors import ModelError
 from explainers.core.messages import Flag, Message
 from explainers.core.progress import Progress
 from explainers.data.dataset import Split
+from explainers.models.dates import as_years
 from explainers.models.stemming import WHOLE_WORDS, stemmed_words
 
 if TYPE_CHECKING:
@@ -18,23 +19,28 @@ _TREES_A_STEP = 10
 # A column's rarest categories share one feature, so that its encoding cannot fill the memory.
 _MOST_CATEGORIES = 100
 _SMALL_CORPUS = 2000
-_BAG_WORDS = 5000
+_BAG_WORDS, _WORDS_A_COLUMN = 5000, 1000
 # A network sees about this many rows in all, since more only fits the noise.
 _NETWORK_ROWS = 120_000
 
 
-def for_table(name: str, rows: "pd.DataFrame", *, is_regression: bool = False) -> Any:
+def for_table(
+    name: str, rows: "pd.DataFrame", texts: Sequence[str] = (), *, is_regression: bool = False
+) -> Any:
+    """`texts` name the columns of free text."""
     from sklearn.compose import ColumnTransformer
     from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+    from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.impute import SimpleImputer
     from sklearn.linear_model import LogisticRegression
     from sklearn.neural_network import MLPClassifier
     from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import OneHotEncoder, StandardScaler
+    from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
     from sklearn.tree import DecisionTreeClassifier
 
     numbers = list(rows.select_dtypes("number").columns)
-    others = [name for name in rows.columns if name not in numbers]
+    dates = list(rows.select_dtypes("datetime").columns)
+    others = [name for name in rows.columns if name not in (*numbers, *dates, *texts)]
     width = len(numbers) + sum(min(rows[name].nunique(), _MOST_CATEGORIES) for name in others)
     if width * len(rows) > limits.MAX_ROW_CELLS:
         raise ModelError(
@@ -48,11 +54,29 @@ def for_table(name: str, rows: "pd.DataFrame", *, is_regression: bool = False) -
     encoder = OneHotEncoder(
         handle_unknown="ignore", sparse_output=False, max_categories=_MOST_CATEGORIES
     )
+    n_words = min(_WORDS_A_COLUMN, limits.MAX_ROW_CELLS // len(rows) // max(1, len(texts)))
     columns = ColumnTransformer(
         [
             ("numbers", make_pipeline(SimpleImputer(strategy="median"), StandardScaler()), numbers),
             ("others", encoder, others),
-        ]
+            *(
+                (
+                    f"date {n}",
+                    make_pipeline(
+                        FunctionTransformer(as_years),
+                        SimpleImputer(strategy="median"),
+                        StandardScaler(),
+                    ),
+                    [key],
+                )
+                for n, key in enumerate(dates)
+            ),
+            *(
+                (f"text {n}", TfidfVectorizer(max_features=n_words), key)
+                for n, key in enumerate(texts)
+            ),
+        ],
+        sparse_threshold=0,
     )
     if is_regression:
         return make_pipeline(columns, _regressor(name))
@@ -102,9 +126,9 @@ def for_texts(name: str, n_texts: int, *, stem: bool) -> Any:
     bag = CountVectorizer(binary=True, **words | {"max_features": _BAG_WORDS})
     steps = {
         # Raw TF-IDF has large values: a weak penalty would push most probabilities to 0 or 1.
-        "logistic": (raw, _logistic(100 / n_texts)),
-        "logistic-l2": (normalised, _logistic(4)),
-        "logistic-bigrams": (TfidfVectorizer(ngram_range=(1, 2), **words), _logistic(4)),
+        "logistic": (raw, logistic(100 / n_texts)),
+        "logistic-l2": (normalised, logistic(4)),
+        "logistic-bigrams": (TfidfVectorizer(ngram_range=(1, 2), **words), logistic(4)),
         "linear": (normalised, _regressor("linear")),
         "perceptron": (raw, Perceptron(random_state=0)),
         "tree": (presence, DecisionTreeClassifier(min_samples_split=20, random_state=0)),
@@ -129,10 +153,10 @@ def for_images() -> Any:
 
     from explainers.models.picture_features import PictureFeatures
 
-    return make_pipeline(PictureFeatures(), _logistic(0.3))
+    return make_pipeline(PictureFeatures(), logistic(0.3))
 
 
-def _logistic(c: float) -> Any:
+def logistic(c: float) -> Any:
     """scikit-learn 1.10 warns of `C` and takes its inverse, `alpha`, which earlier ones lack."""
     from sklearn.linear_model import LogisticRegression
 

@@ -12,6 +12,7 @@ from explainers.data.files.assembly import OwnDataset, assemble
 from explainers.data.files.columns import TypedColumn
 from explainers.data.files.labels import guess_quantity, named_label
 from explainers.data.files.roles import ColumnRoles, LeftOut, assign_roles
+from explainers.models.dates import as_years
 from explainers.models.files.align_columns import align_columns, pick_columns
 from explainers.models.files.classes import key_of
 from explainers.models.files.input_schema import InputSchema
@@ -66,6 +67,9 @@ def _align_own(
     is_table_file = not roles.raw.is_folder
     if is_table_file and schema.columns and not roles.choices.text_column:
         roles = dataclasses.replace(roles, text_column=None)
+    if is_table_file and schema.text_column and not roles.choices.text_column:
+        choices = dataclasses.replace(roles.choices, text_column=schema.text_column)
+        roles = assign_roles(roles.raw, choices, roles.columns)
     _check_kind(schema, roles)
     if is_table_file and roles.choices.label is None:
         roles = dataclasses.replace(roles, label=_label(roles, schema, classes))
@@ -136,14 +140,15 @@ def _label(roles: ColumnRoles, schema: InputSchema, classes: Sequence[Label]) ->
 
 
 def _as_read(column: TypedColumn, roles: ColumnRoles) -> TypedColumn:
-    """Pass dates as they are written: a user's model was not trained on our fractional years."""
+    """Pass dates as they are written, since that is how a model's own reader will have had them."""
     import pandas as pd
 
-    if (
-        column.kind != "date"
-        or "date" in roles.choices.types.values()
-        or column.name == roles.label
-    ):
+    if column.kind != "date" or column.name == roles.label:
         return column
+    if "date" in roles.choices.types.values():
+        # With this option, release 0.1.0 gave a model years with a fraction.
+        return TypedColumn(
+            column.cells, "number", pd.Series(as_years(column.values.to_frame())[:, 0].round(3))
+        )
     cells = pd.Series(roles.raw.columns[column.name])
     return TypedColumn(column.cells, "verbatim", cells.where(cells != ""))

@@ -6,7 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from explainers.core.arrays import Ints
 from explainers.core.conditions import written
+from explainers.core.errors import SettingsError
+from explainers.core.messages import Flag, Message
 from explainers.core.prose import quoted
 from explainers.core.results import Label
 from explainers.data.dataset import Dataset, Split
@@ -29,7 +32,7 @@ class NamedFunction(Model):
         self._function, self._names = function, list(names)
         self.classes = list(names)
         self.slow, self.allowance = function.slow, function.allowance
-        self.batch_size = function.batch_size
+        self.batch_size, self.has_gradients = function.batch_size, function.has_gradients
 
     def predict(self, batch: Any) -> Predictions:
         return self.complete(self._function.predict(batch))
@@ -38,6 +41,10 @@ class NamedFunction(Model):
         self, batch: Any, allowance: Allowance, *, again: bool = False
     ) -> Predictions:
         return self.complete(self._function.predict_within(batch, allowance, again=again))
+
+    @property
+    def source(self) -> Any:
+        return self._function.source
 
     def complete(self, outputs: Predictions) -> Predictions:
         self.classes = self._names + list(map(written, self._function.classes[len(self._names) :]))
@@ -55,9 +62,21 @@ def key_of(label: Label) -> str:
 
 
 def match_classes(
-    model_classes: Sequence[Label], dataset: Dataset
+    model_classes: Sequence[Label],
+    dataset: Dataset,
+    predicted: Ints,
+    given: Sequence[str] | None = None,
 ) -> tuple[list[str], Dataset, list[str]]:
-    """The model's classes and the data set, with matching class names where possible, and notes."""
+    """The model's classes and the data set, with matching class names where possible, and notes.
+
+    `predicted` are its classes for the first test instances. `given` are a user's names for them.
+    """
+    if given is not None:
+        if len(set(given)) != len(given) or len(given) != len(model_classes):
+            raise SettingsError(
+                f"The model has {len(model_classes)} classes, so they need as many different names."
+            )
+        model_classes = list(given)
     data_classes = dataset.classes
     spelled = {key_of(label): label for label in data_classes}
     plain = list(map(written, model_classes))
@@ -65,13 +84,12 @@ def match_classes(
     names = names if len(set(names)) == len(names) else plain
     if set(data_classes) <= set(names):
         return names, dataset, []
-    if len(data_classes) == len(names) and not set(data_classes) & set(names):
+    is_other_naming = len(data_classes) == len(names) and not set(data_classes) & set(names)
+    if is_other_naming and (_are_numbered(plain) or _are_numbered(data_classes)):
+        paired, note = _by_agreement(plain, dataset, predicted)
         if _are_numbered(plain):
-            names = [data_classes[int(key_of(name))] for name in plain]
-            return names, dataset, [_assumed("The model", sorted(names))]
-        if _are_numbered(data_classes):
-            renamed = {label: plain[int(key_of(label))] for label in data_classes}
-            return plain, _relabelled(dataset, renamed), [_assumed("The data", plain)]
+            return paired, dataset, [note]
+        return plain, _relabelled(dataset, dict(zip(paired, plain, strict=True))), [note]
     unseen = [label for label in data_classes if label not in names]
     outcome = (
         "so those count as wrong" if len(unseen) < len(data_classes) else "so it has no accuracy"
@@ -87,12 +105,27 @@ def _are_numbered(labels: Sequence[str]) -> bool:
     return set(map(key_of, labels)) == set(map(str, range(len(labels))))
 
 
-def _assumed(who: str, names: Sequence[str]) -> str:
-    pairs = ", ".join(f"{number} as {cited(name)}" for number, name in enumerate(names[:5]))
-    more = " and so on" if len(names) > 5 else ""
-    return (
-        f"{who} only numbers its classes. They were read in order: {pairs}"
-        f"{more}. If the accuracy is far too low, that order is wrong."
+def _by_agreement(names: Sequence[str], dataset: Dataset, predicted: Ints) -> tuple[list[str], str]:
+    """The data's class for each of the model's, paired so that most predictions are right."""
+    from scipy.optimize import linear_sum_assignment
+
+    labels = np.array(dataset.test.labels[: len(predicted)])
+    counts = np.array(
+        [np.bincount(predicted[labels == label], minlength=len(names)) for label in dataset.classes]
+    ).T
+    # Each class counts alike, so that a model which seldom predicts a rare one is matched rightly.
+    recalls = counts / counts.sum(axis=0).clip(1)
+    order = linear_sum_assignment(recalls + 1e-9 * np.eye(len(names)), maximize=True)[1]
+    paired = [dataset.classes[at] for at in order]
+    pairs = ", ".join(
+        f"{cited(a)} is {cited(b)}" for a, b in list(zip(names, paired, strict=True))[:5]
+    )
+    agreement = counts[range(len(names)), order].sum() / len(predicted)
+    return paired, Message(
+        f"The model's classes were matched to the data's by agreement ({agreement:.0%}): {pairs}"
+        f"{' and so on' if len(names) > 5 else ''}. You can name them yourself",
+        Flag("--class-name"),
+        ".",
     )
 
 

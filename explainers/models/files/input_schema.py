@@ -6,7 +6,7 @@ from typing import Any
 
 from explainers.core.results import InputKind
 from explainers.models.adapters import boosters
-from explainers.models.adapters.features import branches, fitted_names, names_read
+from explainers.models.adapters.features import branches, fitted_names, names_read, only_text_column
 from explainers.models.files.onnx_model import OnnxModel
 from explainers.models.neural.classifiers import Classifier
 from explainers.models.structure.pipelines import own_name, steps_of
@@ -26,6 +26,7 @@ class InputSchema:
     width: int | None = None
     categories: Mapping[str | int, Sequence[Any]] = field(default_factory=dict)
     wants_category_type: bool = False
+    text_column: str | None = None
 
 
 def schema_of(model: Any) -> InputSchema:
@@ -40,6 +41,8 @@ def schema_of(model: Any) -> InputSchema:
     first = steps_of(model)[0]
     if own_name(first).endswith("Vectorizer") and own_name(first) != "DictVectorizer":
         return InputSchema("text")
+    if name := only_text_column(first):
+        return InputSchema("text", text_column=name)
     width = getattr(first, "n_features_in_", None)
     if width is None:
         return InputSchema()

@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 
+from explainers.core.conditions import written
 from explainers.core.errors import ModelError
 from explainers.core.progress import Progress, silent
 from explainers.core.prose import quoted
@@ -34,6 +35,8 @@ class OwnModel(TrainedModel):
     """`notes` says what was assumed in aligning the data set with the model."""
 
     notes: tuple[str, ...] = ()
+    # What the model itself calls its `classes`.
+    own_classes: tuple[str, ...] = ()
 
 
 def attach(
@@ -43,6 +46,7 @@ def attach(
     progress: Progress = silent,
     notes: Sequence[str] = (),
     task: object = None,
+    classes: Sequence[str] | None = None,
 ) -> OwnModel:
     """`given` is anything that `ex.explain` takes as a model. It is not changed."""
     try:
@@ -71,7 +75,8 @@ def attach(
         model.quantity = dataset.quantity or model.quantity
         trained = with_accuracy(name, dataset, model, outputs)
         return OwnModel(**vars(trained), notes=(*notes, *assumed))
-    names, dataset, remarks = match_classes(model.classes, dataset)
+    own_classes = tuple(map(written, model.classes))
+    names, dataset, remarks = match_classes(model.classes, dataset, outputs.predicted, classes)
     if isinstance(model, FunctionModel):
         model = NamedFunction(model, names)
         outputs = model.complete(outputs)
@@ -82,7 +87,7 @@ def attach(
         )
     model.classes = list(names)
     trained = with_accuracy(name, dataset, model, outputs)
-    return OwnModel(**vars(trained), notes=(*notes, *assumed, *remarks))
+    return OwnModel(**vars(trained), notes=(*notes, *assumed, *remarks), own_classes=own_classes)
 
 
 def _settled(predict: Callable[[], Predictions]) -> Predictions:
@@ -120,14 +125,14 @@ def _hint(dataset: Dataset) -> str:
 
 def _choose_scaling(model: OnnxModel, dataset: Dataset, progress: Progress) -> str:
     """Set the pixel scaling that gives the best accuracy, and return a note about it."""
-    images = list(dataset.train.instances[:_TRIAL_IMAGES])
+    images = list(dataset.test.instances[:_TRIAL_IMAGES])
     right = {}
     for number, model.scaling in enumerate(SCALINGS if dataset.classes else ()):
         progress(number / len(SCALINGS))
         predicted = _settled(partial(model.predict, images)).predicted
-        names, labelled, _ = match_classes(model.classes, dataset)
+        names, labelled, _ = match_classes(model.classes, dataset, predicted)
         right[model.scaling] = sum(
-            np.array(names)[predicted] == labelled.train.labels[: len(images)]
+            np.array(names)[predicted] == labelled.test.labels[: len(images)]
         )
     model.scaling = max(right, key=right.__getitem__, default=next(iter(SCALINGS)))
     why = "which fits the labels best" if len(set(right.values())) > 1 else "which is a guess"

@@ -6,7 +6,7 @@ import threading
 from abc import abstractmethod
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -20,14 +20,24 @@ from explainers.models.base import Model, distinct_names
 from explainers.models.calls import one_number
 from explainers.models.neural import loading
 from explainers.models.neural.batches import by_length
+from explainers.models.neural.zero_shot import ZeroShot
 from explainers.models.predictions import Predictions, both_scores, softmax_link
 
 _IMAGES_A_BATCH = 8
 _USUAL_SIDE = 224
 
 
+class Pretrained(NamedTuple):
+    """What a plug-in method gets as the model. The names are those of a pipeline's attributes."""
+
+    model: Any
+    tokenizer: Any = None
+    image_processor: Any = None
+    max_length: int | None = None
+
+
 class Classifier(Model):
-    slow = True
+    slow = has_gradients = True
     opaque_reason = "a neural network has no formula"
     kind: ClassVar[InputKind]
 
@@ -76,7 +86,7 @@ class Classifier(Model):
     def predict(self, batch: Any) -> Predictions:
         import torch
 
-        if isinstance(batch, list) and any(isinstance(each, str) for each in batch[:1]):
+        if isinstance(batch, list) and any(isinstance(each, str | tuple) for each in batch[:1]):
             given: InputKind = "text"
         else:
             given = "table" if hasattr(batch, "columns") else "image"
@@ -109,6 +119,11 @@ class TextClassifier(Classifier):
         self._tokeniser = tokeniser
         self._limit = limit or token_limit(network, tokeniser)
         self.mask = tokeniser.unk_token or RARE_MASK
+        self.special_tokens = tuple(tokeniser.all_special_tokens)
+
+    @property
+    def source(self) -> Pretrained:
+        return Pretrained(self._network, self._tokeniser, max_length=self._limit)
 
     def logits(self, batch: Any) -> Floats:
         encoded = self._encode(batch, truncation=True, max_length=self._limit)
@@ -126,9 +141,13 @@ class TextClassifier(Classifier):
         )
         return (note,) if length > self._limit else ()
 
-    def _encode(self, texts: list[str], **options: Any) -> dict[str, list[list[int]]]:
-        encodable = [text.encode(errors="replace").decode() for text in texts]
-        encoded = dict(self._tokeniser(encodable, **options))
+    def _encode(self, batch: list[Any], **options: Any) -> dict[str, list[list[int]]]:
+        """Each input is a text or a pair of texts."""
+        fields = [batch] if isinstance(batch[0], str) else list(zip(*batch, strict=True))
+        if len(fields) > 2:
+            raise ModelError(f"This model takes one text or two, and was given {len(fields)}.")
+        encodable = [[text.encode(errors="replace").decode() for text in each] for each in fields]
+        encoded = dict(self._tokeniser(*encodable, **options))
         for row, tokens in enumerate(encoded["input_ids"]):
             # A network cannot take a text that has no token at all.
             for name in () if tokens else encoded:
@@ -150,6 +169,10 @@ class ImageClassifier(Classifier):
         side = size.get("shortest_edge") or _USUAL_SIDE
         self.image_size = (size.get("width") or side, size.get("height") or side)
         self.resize = self._resized
+
+    @property
+    def source(self) -> Pretrained:
+        return Pretrained(self._network, image_processor=self._processor)
 
     def _resized(self, image: Any) -> Pixels:
         """By the processor's own resize and crop, which a prediction can hang on."""
@@ -188,8 +211,10 @@ def load_classifier(
     return _shared(loading.locate(name, progress, hub_only=hub_only))
 
 
-def of_pipeline(pipeline: Any) -> Classifier:
+def of_pipeline(pipeline: Any) -> Model:
     """A pipeline of transformers, as it stands in memory."""
+    if pipeline.task == "zero-shot-classification":
+        return ZeroShot(pipeline)
     model: Classifier
     if pipeline.task == "image-classification":
         model = ImageClassifier(pipeline.model, pipeline.image_processor)

@@ -82,8 +82,8 @@ class Embedder:
         vectors = np.empty((len(words), network.config.hidden_size), dtype=np.float32)
         with self._lock, torch.inference_mode():
             encodable = [word.encode(errors="replace").decode() for word in words]
-            sequences = self._tokeniser(encodable, truncation=True)["input_ids"]
-            for rows, given in by_length(sequences, self._tokeniser.pad_token_id, network.device):
+            encoded = self._tokeniser(encodable, truncation=True)
+            for rows, given in by_length(encoded, self._tokeniser, network):
                 states = network(**given).last_hidden_state * given["attention_mask"][..., None]
                 vectors[rows] = states.sum(dim=1).cpu().numpy()
         return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))

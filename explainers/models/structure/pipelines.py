@@ -14,6 +14,7 @@ from explainers.core.arrays import Floats
 from explainers.core.errors import InputError
 from explainers.maskers.sampling import bernoulli_masks
 from explainers.maskers.text import Text, TextMasker
+from explainers.models.dates import as_years
 from explainers.models.predictions import Predictions
 from explainers.models.stemming import WHOLE_WORDS, stemmed_words
 from explainers.models.structure.bag_of_words import BagOfWords
@@ -89,7 +90,7 @@ def leaves_of(step: Any) -> list[Any]:
 def treats_columns_apart(step: Any) -> bool:
     """Whether a step only rescales, fills or encodes each column by itself."""
     return all(
-        leaf.func is None
+        leaf.func in (None, as_years)
         if own_name(leaf) == "FunctionTransformer"
         else own_name(leaf) in _COLUMN_BY_COLUMN and not getattr(leaf, "clip", False)
         for leaf in leaves_of(step)

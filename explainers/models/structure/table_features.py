@@ -75,7 +75,7 @@ class TableFeatures:
 
 def read(steps: list[Any], transform: Callable[[Any], Any], row: Row) -> TableFeatures | None:
     """A faster equivalent of `transform`, which runs all steps but the last, if there is one."""
-    if not _is_plain(steps):
+    if not _is_plain(steps) or any(column.unit for column in row.columns):
         return None
     codes = [_trial_codes(row, j) for j in range(row.size)]
     if sum(map(len, codes)) > _MOST_TRIALS:

@@ -27,6 +27,9 @@ class Formula(Protocol):
 
     def shapley_values(self) -> Answer: ...
 
+    def shapley_values_of(self, rows: Floats) -> Floats:
+        """The Shapley values of other encoded rows, all at once."""
+
     def lime_limit(self, bins: list[Bins], shares: Floats) -> Answer:
         """`shares` are the probabilities of the instance's bins under LIME's kernel."""
 

@@ -95,6 +95,12 @@ class LinearScore:
         )
         return self._answer(found, SHAPLEY)
 
+    def shapley_values_of(self, rows: Floats) -> Floats:
+        if not self._is_score:
+            raise OnlyForScore("a probability takes an integral for each row")
+        own = self.shapley_values().attribution.values
+        return np.asarray(self._terms(self._pipeline.features(rows)).T + own)
+
     def lime_limit(self, bins: list[Bins], shares: Floats) -> Answer:
         def evaluate(values: list[Floats]) -> list[Floats]:
             found = self._pipeline.by_column(values, self._terms, np.arange(len(values)))

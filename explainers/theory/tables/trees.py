@@ -74,14 +74,14 @@ class LeafSum:
 
     def shapley_values(self) -> Answer:
         prepared = self._shapley()
-        values = self.shapley_values_of(self._pipeline.own)[0]
+        values = prepared.values(self._nodes.splits.encode(self._pipeline.own), self._values)[0]
         mean = self._constant + float(prepared.reach @ self._values)
         errors = (2 * self._error,) * len(values)
         return Answer(Attribution(tuple(values.tolist()), errors, mean), "exact", SHAPLEY)
 
-    def shapley_values_of(self, features: Floats) -> Floats:
-        """The Shapley values of many rows at once, from a row of features for each."""
-        return self._shapley().values(self._nodes.splits.encode(features), self._values)
+    def shapley_values_of(self, rows: Floats) -> Floats:
+        codes = self._nodes.splits.encode(self._pipeline.features(rows))
+        return self._shapley().values(codes, self._values)
 
     def lime_limit(self, bins: list[Bins], shares: Floats) -> Answer:
         nodes, pipeline = self._nodes, self._pipeline

@@ -10,7 +10,7 @@ import streamlit as st
 
 from explainers.core import limits
 from explainers.core.conditions import written
-from explainers.core.errors import SettingsError
+from explainers.core.errors import ExplainError, SettingsError
 from explainers.core.prose import count
 from explainers.data.files.columns import TypedColumn
 from explainers.data.files.labels import must_be_cut
@@ -18,6 +18,7 @@ from explainers.data.files.options import (
     COLUMN_TYPES,
     DATE_ORDERS,
     DECIMALS,
+    PERCENTAGES,
     SEPARATORS,
     ReadOptions,
 )
@@ -26,7 +27,7 @@ from explainers.data.files.roles import ColumnRoles, LeftOut, assign_roles
 from pages.widgets import show, work
 from pages.widgets.own.session import Upload, UploadSession
 
-_ABOUT_COLUMNS = ("label", "text_column", "types", "classes", "cuts", "task")
+_ABOUT_COLUMNS = ("label", "text_column", "types", "classes", "cuts", "task", "with_columns")
 _ENCODINGS = "utf-8 utf-16 cp1252 mac-roman cp1250 cp1251 shift-jis gb18030 big5 euc-kr".split()
 _ANSWERS = {
     "point": "Decimal point",
@@ -58,6 +59,36 @@ def file_row(file: Upload, key: str, remove: Callable[[], None]) -> Any:
 
 
 def read(session: UploadSession, file: Upload) -> ColumnRoles:
+    """Corrections made for an earlier file apply if this one has mostly the same columns."""
+    if session.options_are_old:
+        session.options_are_old, old = False, session.options
+        try:
+            session.options = dataclasses.replace(
+                old, **{n: getattr(ReadOptions(), n) for n in _ABOUT_COLUMNS}
+            )
+            names = set(_read(session, file).columns)
+        except ExplainError:
+            names = set()
+        is_same = len(names & session.columns) > len(names | session.columns) / 2
+        session.options = _within(old, names) if is_same else ReadOptions()
+    roles = _read(session, file)
+    session.columns = set(roles.columns)
+    return roles
+
+
+def _within(options: ReadOptions, names: set[str]) -> ReadOptions:
+    """The options, without those about a column that is gone."""
+    gone: dict[str, Any] = {
+        "types": {name: kind for name, kind in options.types.items() if name in names}
+    }
+    if options.label and options.label not in names:
+        gone |= {"label": None, "classes": None, "cuts": (), "task": None}
+    if options.text_column and options.text_column not in names:
+        gone["text_column"] = None
+    return dataclasses.replace(options, **gone)
+
+
+def _read(session: UploadSession, file: Upload) -> ColumnRoles:
     options = session.options
     reading = (file, options.sheet, options.header_line, options.separator, options.encoding)
     raw = session.step(
@@ -109,6 +140,15 @@ def reading_options(session: UploadSession, place: Any) -> None:
         menu("Encoding", "encoding", _ENCODINGS, column_defaults)
         menu("Decimal mark", "decimal", DECIMALS, {})
         menu("Dates", "dates", DATE_ORDERS, {})
+        st.number_input(
+            "First year for years of two digits",
+            1700,
+            2100,
+            value=None,
+            placeholder="as detected",
+            **_bind(session, "first_year", options.first_year, lambda year: {"first_year": year}),
+        )
+        menu("Percentages", "percentages", PERCENTAGES, {})
 
 
 def choose_roles(session: UploadSession, roles: ColumnRoles) -> None:
@@ -129,6 +169,16 @@ def choose_roles(session: UploadSession, roles: ColumnRoles) -> None:
         format_func=lambda name: name or "None: it is a table",
         **_bind(session, "text", roles.text_column or "", lambda name: {"text_column": name}),
     )
+    if roles.text_column and set(roles.columns) - {roles.text_column, roles.label, *roles.left_out}:
+        st.toggle(
+            "Use the other columns together with the text",
+            **_bind(
+                session,
+                "with_columns",
+                bool(roles.choices.with_columns),
+                lambda on: {"with_columns": on or None},
+            ),
+        )
     label = roles.columns.get(roles.label or "")
     if label and label.kind in ("number", "date") and label.values.nunique() > 2:
         _cutting(session, row, label, is_regression=roles.choices.task == "regression")

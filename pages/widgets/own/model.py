@@ -19,6 +19,7 @@ from pages.widgets import show, work
 from pages.widgets.own import data
 from pages.widgets.own.session import UploadSession
 
+_MOST_MAPPED = 12
 _MODEL_SOURCES = {"train": "Train one", "file": "Upload yours", "hub": "Hugging Face"}
 
 
@@ -71,9 +72,39 @@ def own_model(session: UploadSession, roles: ColumnRoles | None) -> OwnModel | N
         return None
     return session.step(
         "attached",
-        (roles, session.model_source, file, name),
-        lambda: work.now("Trying the model", lambda p: attach(name, loaded, roles, p, notes)),
+        (roles, session.model_source, file, name, session.class_names),
+        lambda: work.now(
+            "Trying the model",
+            lambda p: attach(name, loaded, roles, p, notes, classes=session.class_names),
+        ),
     )
+
+
+def class_mapping(session: UploadSession, model: OwnModel) -> None:
+    """Shown where the model's own names for its classes are not the data's."""
+    names = list(model.classes)
+    if (
+        model.own_classes == model.classes
+        or set(names) != set(model.dataset.classes)
+        or len(names) > _MOST_MAPPED
+    ):
+        return
+
+    def swap(at: int) -> None:
+        other = names.index(st.session_state[f"own:class {at}"])
+        names[at], names[other] = names[other], names[at]
+        session.class_names = tuple(names)
+
+    with st.grid(2, min_column_width=140):
+        for at, own in enumerate(model.own_classes):
+            st.session_state[f"own:class {at}"] = names[at]
+            st.selectbox(
+                f"The model's “{show.plain(own)}” is",
+                sorted(names),
+                key=f"own:class {at}",
+                on_change=swap,
+                args=[at],
+            )
 
 
 def choose_trained(session: UploadSession, dataset: Dataset) -> str | None:

@@ -49,11 +49,15 @@ class UserData:
 class UploadSession:
     data: Upload | None = None
     options: ReadOptions = field(default_factory=ReadOptions)
+    # Whether the options were chosen for the file before, which had these columns.
+    options_are_old: bool = False
+    columns: set[str] = field(default_factory=set)
     sheets: tuple[str, ...] = ()
     model_source: str = "train"
     trained: str | None = None
     model: Upload | None = None
     hub_name: str = ""
+    class_names: tuple[str, ...] | None = None
     user_data: UserData | None = None
     seen: float = 0.0
     _steps: dict[str, tuple[object, Any]] = field(default_factory=dict)
@@ -71,11 +75,14 @@ class UploadSession:
         return found
 
     def start_over(self, data: Upload | None) -> None:
-        self.data, self.options, self.sheets, self.user_data = data, ReadOptions(), (), None
+        """The read options stay, since the next file is often a corrected copy of this one."""
+        self.data, self.sheets, self.user_data = data, (), None
+        self.options_are_old = self.options != ReadOptions()
         self._steps.clear()
 
     def change_model(self, model: Upload | None, hub_name: str) -> None:
         self.model, self.hub_name, self.user_data = model, hub_name, None
+        self.class_names = None
         for name in ("loaded", "attached"):
             self._steps.pop(name, None)
 

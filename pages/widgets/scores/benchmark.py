@@ -22,6 +22,7 @@ from explainers.figures.scores import board as figures
 from explainers.figures.scores import tables
 from explainers.figures.scores.charts import distribution_chart
 from explainers.methods import methods_for
+from explainers.models.catalogue import as_model
 from pages.widgets import show, url, work
 from pages.widgets.own import session
 from pages.widgets.scores import common
@@ -51,7 +52,15 @@ def _lines_of(recipe: str) -> _Lines:
 
 def choose_methods(place: st.delta_generator.DeltaGenerator, job: Job) -> list[str]:
     """`job` has the default methods."""
-    known = methods_for(job.model.dataset.kind, on_request=True)
+    every, has_gradients = (
+        methods_for(job.model.dataset.kind, on_request=True),
+        as_model(job.model).has_gradients,
+    )
+    known = {
+        name: m
+        for name, m in every.items()
+        if (has_gradients or not m.needs_gradients) and name != "counterfactual"
+    }
     asked = (url.read("methods") or "").split(".")
     chosen = [name for name in known if name in asked] or job.methods
     st.session_state["methods"] = chosen
@@ -62,7 +71,8 @@ def choose_methods(place: st.delta_generator.DeltaGenerator, job: Job) -> list[s
         format_func=lambda name: known[name].title,
         size="large",
         key="methods",
-        on_change=lambda: url.write(methods=".".join(st.session_state["methods"]) or None),
+        # The last method cannot be turned off.
+        on_change=lambda: url.write(methods=".".join(st.session_state["methods"] or chosen)),
     )
     return chosen
 
@@ -128,13 +138,12 @@ def _links(job: Job) -> Callable[[Dispute], str]:
 
 
 def _downloads(job: Job, n: int, page: Callable[[], str]) -> None:
-    lines = _lines(job, n)
-
+    lines, names = _lines(job, n), job.model.dataset.names_of(0)
     files: dict[str, tuple[str, Callable[[], bytes]]] = {
         "Report": ("benchmark.html", lambda: page().encode(errors="replace")),
         "JSON Lines": ("benchmark.jsonl", lambda: "".join(lines()).encode()),
-        "CSV": ("benchmark.csv", lambda: table_file(lines(), ".csv")),
-        "Parquet": ("benchmark.parquet", lambda: table_file(lines(), ".parquet")),
+        "CSV": ("benchmark.csv", lambda: table_file(lines(), ".csv", names)),
+        "Parquet": ("benchmark.parquet", lambda: table_file(lines(), ".parquet", names)),
     }
     row = st.container(horizontal=True)
     for label, (name, make) in files.items():

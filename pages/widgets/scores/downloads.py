@@ -14,7 +14,7 @@ from explainers.api.scoring import Scores, ScoreSettings
 from explainers.api.snippet import Snippet, model_in_python
 from explainers.figures.static.gallery import FORMATS
 from explainers.methods import methods_for
-from pages.widgets import show, url
+from pages.widgets import instances, show, url
 from pages.widgets.scores import naming
 from pages.widgets.scores.model_comparison import Second
 from pages.widgets.selection import Selection
@@ -34,6 +34,9 @@ def downloads(
         about(selection.model, selection.seed, stem=naming.is_stemmed(selection.model)),
         code,
         {"Two models": second.html} if second else {},
+        {}
+        if url.read("show") == "own"
+        else selection.model.dataset.names_of(instances.chosen_index(selection.model.dataset)),
     )
     with st.card("Downloads", key="take-away"):
         left, right = st.columns([2, 3], gap="large")
@@ -78,7 +81,7 @@ def _snippet(
             if own
         }
         or None,
-        **problem.settings,
+        **{name: value for name, value in problem.settings.items() if name != "fields"},
     }
     measuring = {
         "size": chosen.size or None,

@@ -15,8 +15,7 @@ from explainers.evaluation.model_comparison import contrasts
 from explainers.figures.measures import title_of
 from explainers.figures.scores import model_comparison
 from explainers.game.problem import Problem
-from explainers.maskers.image import from_data_uri
-from explainers.models.catalogue import TrainedModel, models_for
+from explainers.models.catalogue import TrainedModel, embeddings, models_for
 from explainers.models.catalogue.pretrained import ALIASES
 from pages.widgets import show, url, work
 from pages.widgets.own import session
@@ -62,7 +61,8 @@ def second_model(
                 else work.model(
                     selection.model.dataset,
                     name,
-                    stem=naming.is_stemmed(selection.model) and name not in ALIASES,
+                    stem=naming.is_stemmed(selection.model)
+                    and name not in (*ALIASES, embeddings.NAME),
                 )
             )
             first = _side(
@@ -94,13 +94,9 @@ def _explain(
 
         return _side(title, problem, {name: outcome(name) for name in given})
 
-    problem = selection.problem
-    instance = (
-        from_data_uri(problem.masker.instance)
-        if problem.masker.kind == "image"
-        else problem.masker.instance
+    return with_problem(
+        explain, model, selection.instance, None, target, selection.problem.settings
     )
-    return with_problem(explain, model, instance, None, target, problem.settings)
 
 
 def _side(

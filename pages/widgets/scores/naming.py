@@ -2,9 +2,10 @@
 
 from typing import Any
 
+import streamlit as st
+
 from explainers.models.catalogue import TrainedModel
-from pages.widgets import url
-from pages.widgets.own import offer
+from pages.widgets import instances, url
 from pages.widgets.selection import Selection
 
 
@@ -16,9 +17,11 @@ def is_stemmed(model: TrainedModel) -> bool:
 def instance_in_python(selection: Selection[Any]) -> str:
     dataset = selection.model.dataset
     if selection.truth is not None:
-        index = url.whole_number("index", offer.entry_of(dataset).example, len(dataset.test))
+        index, split = instances.chosen_index(dataset), "test"
+        if index >= len(dataset.test):
+            index, split = index - len(dataset.test), "train"
         accessor = ".iloc" if hasattr(dataset.test.instances, "iloc") else ""
-        return f"model.dataset.test.instances{accessor}[{index}]"
+        return f"model.dataset.{split}.instances{accessor}[{index}]"
     if dataset.kind == "image":
-        return 'Path("image.png")  # the file that you uploaded'
-    return repr(selection.problem.masker.instance)
+        return f"Path({st.session_state.get('image name', 'image.png')!r})  # your own file"
+    return repr(selection.problem.settings.get("fields", selection.problem.masker.instance))

@@ -68,4 +68,5 @@ def _tree(block: str) -> Tree:
         np.pad(values, (len(feature), 0))[:, None],
         {node: sets[int(threshold[node])] for node in np.flatnonzero(is_categorical).tolist()},
         frozenset(feature[(missing == _ZERO_IS_MISSING) & ~is_categorical].tolist()),
+        np.append(numbers("internal_count", float), numbers("leaf_count", float)),
     )

@@ -43,6 +43,7 @@ def _tree(tree: Any, weight: float) -> Tree:
         tree.threshold,
         tree.missing_go_to_left.astype(bool),
         weight * tree.value[:, 0],
+        cover=tree.weighted_n_node_samples,
     )
 
 
@@ -62,4 +63,5 @@ def _histogram_tree(predictor: Any) -> Tree:
             node: np.flatnonzero(goes_left[nodes["bitset_idx"][node]]).tolist()
             for node in np.flatnonzero(is_split & (nodes["is_categorical"] == 1)).tolist()
         },
+        cover=nodes["count"] * 1.0,
     )

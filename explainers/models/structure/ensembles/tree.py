@@ -26,6 +26,8 @@ class Tree:
     values: Floats
     categories: Mapping[int, Sequence[int]] = field(default_factory=dict)
     zero_is_missing: frozenset[int] = frozenset()
+    # The weight of the training rows that reached each node.
+    cover: Floats = field(default_factory=lambda: np.empty(0))
 
 
 @dataclass(frozen=True)

@@ -53,6 +53,7 @@ def _tree(saved: dict[str, Any], weight: float) -> Tree:
         missing_left,
         weight * conditions.astype(float)[:, None],
         {node: saved["categories"][start : start + size] for node, start, size in spans},
+        cover=np.array(saved["sum_hessian"], dtype=float),
     )
 
 

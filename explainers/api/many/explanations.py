@@ -1,0 +1,89 @@
+"""What `explain_many` returns."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, overload
+
+from explainers.core.prose import count
+from explainers.core.results import Explanation, unit_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Explanations(Sequence[Explanation]):
+    """One explanation for each instance, in order."""
+
+    def __init__(
+        self, explanations: Sequence[Explanation], labels: Sequence[Any], hint: str | None = None
+    ) -> None:
+        self._explanations, self._labels, self._hint = tuple(explanations), labels, hint
+
+    def __len__(self) -> int:
+        return len(self._explanations)
+
+    @overload
+    def __getitem__(self, index: int) -> Explanation: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Explanations": ...
+    def __getitem__(self, index: int | slice) -> "Explanation | Explanations":
+        if isinstance(index, slice):
+            return Explanations(self._explanations[index], self._labels[index], self._hint)
+        return self._explanations[index]
+
+    def __repr__(self) -> str:
+        return f"<{' '.join([count(len(self), 'explanation') + '.', *self.notes])}>"
+
+    @property
+    def is_exact(self) -> bool:
+        return all(each.provenance.kind == "exact" for each in self)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Where the values come from, and whether they are for one class."""
+        notes = []
+        if routes := [route for each in self if (route := each.diagnostics.route)]:
+            share = "All" if len(routes) == len(self) else f"{len(routes):,} of {len(self):,}"
+            notes.append(f"{share} are exact values, from the formula “{routes[0].name}”.")
+        if not self.is_exact:
+            notes.append(f"{'The rest' if routes else 'They'} are estimates from samples.")
+        if self._hint:
+            notes.append(self._hint)
+        if len({each.target for each in self}) > 1:
+            notes.append("Each explains its own predicted class. For one class, pass a target.")
+        return tuple(notes)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The results, indexed like the instances.
+
+        A table's weights have a column for each of its columns. Other weights have a line for each
+        part. Rules have a line each, and so do counterfactuals.
+        """
+        import pandas as pd
+
+        labels = self._labels if isinstance(self._labels, pd.Index) else pd.Index(self._labels)
+        weights = [each.attribution.values for each in self if each.attribution]
+        if len(weights) == len(self) > 0 and unit_of(self[0]) == "column":
+            return pd.DataFrame(weights, labels, [part.label for part in self[0].parts])
+        lines = [(at, line) for at, each in enumerate(self) for line in _lines(each)]
+        return pd.DataFrame(
+            [{"target": self[at].target, **line} for at, line in lines],
+            [labels[at] for at, _ in lines],
+        )
+
+
+def _lines(found: Explanation) -> Iterator[dict[str, object]]:
+    if rule := found.rule:
+        yield {
+            "rule": " and ".join(rule.conditions),
+            "precision": rule.precision,
+            "coverage": rule.coverage,
+            "met": rule.met,
+        }
+    elif weights := found.attribution:
+        for part, value, error in zip(found.parts, weights.values, weights.errors, strict=True):
+            yield {"part": part.label, "weight": value, "error": error}
+    else:
+        for changed in found.counterfactuals:
+            pairs = zip(changed.parts, changed.replacements, strict=True)
+            changes = ", ".join(f"{found.parts[part].label} → {new}" for part, new in pairs)
+            yield {"changes": changes, "label": changed.label}

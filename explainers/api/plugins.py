@@ -1,0 +1,52 @@
+"""Users' own methods."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, overload
+
+from explainers.core.errors import SettingsError
+from explainers.methods import register, registered
+from explainers.methods.base import Method
+from explainers.methods.plugins import as_method
+from explainers.models.files import code
+
+Function = Callable[..., Any]
+
+
+@overload
+def method(function: Function, /) -> Method: ...
+@overload
+def method(
+    *,
+    name: str | None = None,
+    title: str | None = None,
+    question: str = "",
+    answers: str | None = None,
+) -> Callable[[Function], Method]: ...
+def method(function: Function | None = None, /, **about: Any) -> Any:
+    """Make a method of a function from a `ProblemView` to a weight for each part, or a rule.
+
+    Its other arguments, whose defaults are numbers, become the method's settings. If it estimates
+    the same weights as "lime" or "shap", name that as `answers`, and it is judged against that
+    method's reference.
+
+    >>> import numpy as np, explainers as ex
+    >>> @ex.method
+    ... def leave_one_out(problem):
+    ...     return problem.prediction - problem.score(~np.eye(len(problem.parts), dtype=bool))
+    >>> ex.explain("rule: good", "good food", leave_one_out).attribution.values
+    (1.0, 0.0)
+    """
+    if function is None:
+        return partial(method, **about)
+    return register(as_method(function, **about))
+
+
+def load_method(reference: str) -> str:
+    """The name of a method, which may be given as module:attribute. Pages never call this."""
+    if not (parts := code.REFERENCE.fullmatch(reference)):
+        return reference
+    found = code.import_attribute(parts["module"], parts["attribute"])
+    if not isinstance(found, Method):
+        raise SettingsError(f"{reference} is not a method. Decorate it with @ex.method.")
+    return registered(found).name

@@ -1,0 +1,161 @@
+"""Counterfactuals with one changed column, then with two, and so on.
+
+Each number of changes tries every combination on the finest grid that its samples allow. Where
+even a coarse grid is too large, it extends the most promising rows of the step before.
+"""
+
+import math
+from bisect import bisect_right
+from itertools import combinations
+
+import numpy as np
+
+from explainers.core.arrays import Floats, Masks
+from explainers.game.changes import Changes, n_combinations
+from explainers.game.game import Game
+from explainers.maskers.table import TableMasker
+
+_COARSEST, _BEAM_GRID = 4, 8
+_REFINED_SETS, _REFINING_STEPS, _REFINING_ROUNDS = 8, 24, 3
+
+
+class Search:
+    def __init__(self, game: Game[TableMasker], changes: Changes, n_samples: int) -> None:
+        self._game, self._changes, self._own = game, changes, changes.row.values
+        self._n_samples = n_samples
+        # For each column, its values in the order in which ever finer grids take them.
+        self._ranked = {j: _spread(values) for j, values in changes.values.items()}
+
+    def run(self, wanted: int) -> Floats:
+        """Rows whose sets of changed columns differ, and of which none contains another's."""
+        found, rows = np.empty((0, len(self._own))), self._own[None]
+        progress: Floats = np.zeros(1)
+        for size in range(1, self._changes.most + 1):
+            had_some = len(found) > 0
+            rows = self._candidates(size, rows, progress, found != self._own)
+            if not len(rows):
+                break
+            scored = self._game.evaluate_rows(rows)
+            progress, succeeds = self._changes.progress(scored), self._changes.succeeds(scored)
+            if size == 1:
+                self._rank_by(rows, progress)
+            found = np.vstack([found, self._nearest(rows[succeeds])])
+            if len(found) >= wanted or had_some:
+                break
+            rows, progress = rows[~succeeds], progress[~succeeds]
+        return found[:wanted]
+
+    def _candidates(self, size: int, parents: Floats, progress: Floats, taken: Masks) -> Floats:
+        sizes = {j: len(values) for j, values in self._ranked.items()}
+        width = _widest_grid(list(sizes.values()), size, self._n_samples)
+        if size == 1 or width >= min(_COARSEST, max(sizes.values())):
+            sets = (s for s in combinations(sizes, size) if not _contains(s, taken))
+            blocks = [self._product(columns, max(width, 1)) for columns in sets]
+        else:
+            blocks = self._extended(parents[np.argsort(-progress, kind="stable")], taken)
+        return np.vstack([parents[:0], *blocks])
+
+    def _product(self, columns: tuple[int, ...], width: int) -> Floats:
+        grid = np.meshgrid(*(self._ranked[j][:width] for j in columns), indexing="ij")
+        rows = np.tile(self._own, (grid[0].size, 1))
+        rows[:, columns] = np.reshape(grid, (len(columns), -1)).T
+        return rows
+
+    def _extended(self, parents: Floats, taken: Masks) -> list[Floats]:
+        """The best rows, each with one more change. The best of each set of columns is first."""
+        changed = parents != self._own
+        firsts = np.sort(np.unique(np.packbits(changed, axis=1), axis=0, return_index=True)[1])
+        width = min(_BEAM_GRID, max(1, self._n_samples // len(self._ranked)))
+        n = max(1, self._n_samples // sum(len(v[:width]) for v in self._ranked.values()))
+        blocks = []
+        for at in list(dict.fromkeys([*firsts[: n // 2].tolist(), *range(min(n, len(parents)))]))[
+            :n
+        ]:
+            columns = np.flatnonzero(changed[at]).tolist()
+            for j, values in self._ranked.items():
+                if j not in columns and not _contains((*columns, j), taken):
+                    blocks.append(np.tile(parents[at], (len(values[:width]), 1)))
+                    blocks[-1][:, j] = values[:width]
+        return blocks
+
+    def _rank_by(self, singles: Floats, progress: Floats) -> None:
+        """Values that did best alone alternate with values from all over the column."""
+        for j, spread in self._ranked.items():
+            own = np.flatnonzero(singles[:, j] != self._own[j])
+            order = own[
+                np.lexsort((np.abs(singles[own, j] - self._changes.values[j][0]), -progress[own]))
+            ]
+            best = singles[order, j]
+            if self._changes.row.has_range(j):
+                # Of the values with one output, the nearest is enough.
+                best = best[np.sort(np.unique(progress[order], return_index=True)[1])]
+                best = np.column_stack([best, spread[: len(best)]]).ravel()
+            merged = np.concatenate([best, spread])
+            self._ranked[j] = merged[np.sort(np.unique(merged, return_index=True)[1])]
+
+    def _nearest(self, rows: Floats) -> Floats:
+        """The nearest row for each of the best sets of columns, moved as near as it will go."""
+        if not len(rows):
+            return rows
+        rows = rows[np.argsort(self._changes.distances(rows), kind="stable")]
+        firsts = np.unique(np.packbits(rows != self._own, axis=1), axis=0, return_index=True)[1]
+        rows = rows[np.sort(firsts)[: min(_REFINED_SETS, 1 + self._n_samples // 200)]]
+        for _ in range(_REFINING_ROUNDS * int((rows != self._own).sum(axis=1).max())):
+            if np.array_equal(rows, rows := self._nearer(rows)):
+                break
+        changed = rows != self._own
+        order = np.lexsort((self._changes.distances(rows), changed.sum(axis=1)))
+        kept: list[int] = []
+        for at in order.tolist():
+            if not _contains(tuple(np.flatnonzero(changed[at]).tolist()), changed[kept]):
+                kept.append(at)
+        return rows[kept]
+
+    def _nearer(self, rows: Floats) -> Floats:
+        """Each row's nearest success among those with one value moved back, or put back."""
+        steps, blocks = int(np.clip(self._n_samples // 50, 2, _REFINING_STEPS)), []
+        for row in rows:
+            options = [row[None]]
+            for j in np.flatnonzero(row != self._own).tolist():
+                values = self._changes.values[j]
+                values = values[
+                    : np.argmax(values == row[j]) if self._changes.row.has_range(j) else 0
+                ]
+                # The last ones are tried most densely, so that a few rounds find the boundary.
+                back = np.geomspace(1, max(len(values), 1), steps).astype(int)[: len(values)]
+                picks = np.union1d(
+                    len(values) - back,
+                    np.linspace(0, len(values) - 1, steps).astype(int)[: len(values)],
+                )
+                options.append(np.tile(row, (len(picks) + 1, 1)))
+                options[-1][:, j] = [*values[picks.astype(int)], self._own[j]]
+            blocks.append(np.vstack(options))
+        every = np.vstack(blocks)
+        succeeds = self._changes.succeeds(self._game.evaluate_rows(every))
+        costs = np.where(
+            succeeds,
+            1e9 * (every != self._own).sum(axis=1) + self._changes.distances(every),
+            np.inf,
+        )
+        pieces = np.split(costs, np.cumsum(list(map(len, blocks)))[:-1])
+        return np.array([block[cost.argmin()] for block, cost in zip(blocks, pieces, strict=True)])
+
+
+def _contains(columns: tuple[int, ...], taken: Masks) -> bool:
+    """Whether these columns include all those of any row of `taken`."""
+    return bool(len(taken) and (taken[:, columns].sum(axis=1) == taken.sum(axis=1)).any())
+
+
+def _spread(values: Floats) -> Floats:
+    """The values with the extremes first, then the middle one, then the quartiles, and so on."""
+    last = len(values) - 1
+    halvings = range(math.ceil(math.log2(last + 1)) + 1)
+    places = np.concatenate([np.linspace(0, last, 2**k + 1).round() for k in halvings]).astype(int)
+    return np.asarray(np.sort(values)[places[np.sort(np.unique(places, return_index=True)[1])]])
+
+
+def _widest_grid(sizes: list[int], n_changes: int, budget: int) -> int:
+    """The most values for each column with which all the combinations fit in the budget."""
+    return bisect_right(
+        range(1, max(sizes) + 1), budget, key=lambda w: n_combinations(sizes, n_changes, w)
+    )

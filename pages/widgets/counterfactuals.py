@@ -1,0 +1,131 @@
+"""The counterfactuals' own controls: what may change, and applying a result to the row."""
+
+import json
+from typing import Any
+
+import streamlit as st
+
+from explainers.core.conditions import as_label, written
+from explainers.core.results import Counterfactual, Explanation
+from explainers.figures.describe import changes
+from explainers.game.problem import Problem
+from explainers.maskers.table import Column, TableMasker
+from pages.widgets import show, url
+
+_FIXED, _RANGES, _TARGET = (
+    f"counterfactual.{name}" for name in ("fixed", "ranges", "target_range")
+)
+# These name a data set's own columns and units.
+PARAMETERS = (_FIXED, _RANGES, _TARGET)
+
+_WAYS = {"up": "Only up", "down": "Only down", "range": "Within"}
+
+
+def controls(problem: Problem[TableMasker], given: dict[str, Any]) -> None:
+    columns = {column.name: column for column in problem.masker.row.columns}
+    row = st.container(horizontal=True, vertical_alignment="bottom")
+    st.session_state["keep fixed"] = [name for name in given.get("fixed", ()) if name in columns]
+    row.multiselect(
+        "Keep fixed",
+        list(columns),
+        key="keep fixed",
+        placeholder="Columns that cannot change",
+        on_change=lambda: _write(_FIXED, st.session_state["keep fixed"]),
+    )
+    with row.popover("Limits"), st.container(width=420):
+        _limits(columns, {k: v for k, v in given.get("ranges", {}).items() if k in columns})
+    if problem.output.tolerance:
+        _ends(
+            _TARGET,
+            str(problem.output.target),
+            given.get("target_range") or [None, None],
+            lambda ends: _write(_TARGET, ends if ends != [None, None] else None),
+        )
+
+
+def results(problem: Problem[TableMasker], found: Explanation) -> None:
+    blocks = changes.each_counterfactual(problem.masker.instance, found)
+    for at, (block, changed) in enumerate(zip(blocks, found.counterfactuals, strict=True)):
+        row = st.container(horizontal=True, vertical_alignment="center", wrap=False)
+        with row.container(width="stretch"):
+            show.html(block)
+        row.button(
+            "Apply",
+            key=f"apply:{at}",
+            size="small",
+            help="Make these changes to the row.",
+            on_click=_apply,
+            args=(found, changed),
+        )
+
+
+def _apply(found: Explanation, changed: Counterfactual) -> None:
+    assert not isinstance(changed.instance, str)
+    names = (found.parts[part].label for part in changed.parts)
+    edits = url.mapping("edits") | {name: changed.instance[name] for name in names}
+    url.write(edits=json.dumps(edits), **{_TARGET: None, "class": None})
+
+
+def _write(name: str, value: object) -> None:
+    url.write(**{name: json.dumps(value) if value else None})
+
+
+def _limits(columns: dict[str, Column], ranges: dict[str, Any]) -> None:
+    def usual(column: Column) -> Any:
+        return list(map(as_label, column.levels)) if column.kind == "category" else "up"
+
+    def choose() -> None:
+        _write(
+            _RANGES,
+            {
+                name: ranges.get(name) or usual(columns[name])
+                for name in st.session_state["limited"]
+            },
+        )
+
+    st.session_state["limited"] = list(ranges)
+    st.multiselect(
+        "Columns that may change only so far", list(columns), key="limited", on_change=choose
+    )
+    for name, limit in ranges.items():
+        _limit(columns[name], limit, lambda new, name=name: _write(_RANGES, ranges | {name: new}))
+
+
+def _limit(column: Column, limit: Any, keep: Any) -> None:
+    key, label = f"limit:{column.name}", show.plain(column.name)
+    if column.kind == "category":
+        levels = list(map(as_label, column.levels))
+        st.session_state[key] = [level for level in levels if level in list(limit)]
+        st.multiselect(
+            label,
+            levels,
+            format_func=written,
+            key=key,
+            on_change=lambda: keep(st.session_state[key]),
+        )
+        return
+    ways = [way for way in _WAYS if way != "range" or not column.levels]
+    st.session_state[key] = limit if limit in ways else ways[-1]
+
+    def changed() -> None:
+        keep([None, None] if st.session_state[key] == "range" else st.session_state[key])
+
+    st.segmented_control(
+        label, ways, format_func=_WAYS.__getitem__, required=True, key=key, on_change=changed
+    )
+    if st.session_state[key] == "range" and isinstance(limit, list):
+        _ends(key, column.name, limit, keep)
+
+
+def _ends(key: str, name: str, ends: list[Any], keep: Any) -> None:
+    keys, row = [f"{key}:low", f"{key}:high"], st.container(horizontal=True)
+    for own, words, end in zip(keys, ("at least", "at most"), [*ends, None, None], strict=False):
+        st.session_state[own] = float(end) if isinstance(end, int | float) else None
+        row.number_input(
+            f"{show.plain(name)} {words}",
+            value=None,
+            format="%.10g",
+            placeholder="any",
+            key=own,
+            on_change=lambda: keep([st.session_state[each] for each in keys]),
+        )

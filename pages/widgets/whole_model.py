@@ -1,0 +1,150 @@
+"""The parts of the Whole model page that come from explaining many instances."""
+
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import streamlit as st
+
+from explainers.api.many.explanations import Explanations
+from explainers.core.arrays import Masks
+from explainers.core.prose import count
+from explainers.core.sheets import BOM, csv_text
+from explainers.evaluation.importance import groups_of, importance, weights_of, words_by_class
+from explainers.experiments.whole_model import Survey
+from explainers.figures import whole_model as figures
+from explainers.figures.chart import Chart, safe
+from explainers.methods import titles
+from explainers.models.catalogue import as_model
+from pages.widgets import instances, show, url, work
+
+_ON_TABLES = ("shap", "lime", "anchors", "maire")
+_ON_TEXTS = ("lime", "shap", "anchors", "fred", "maire")
+_MOST_COLUMNS, _MOST_WORDS, _MOST_CLASSES = 12, 12, 6
+_COMPARE = Path(__file__).parents[1] / "compare.py"
+
+
+def may_start(survey: Survey) -> bool:
+    """A slow model waits to be asked."""
+    if not as_model(survey.model).slow or url.read("start"):
+        return True
+    show.notice("This model is slow, and each instance takes thousands of its calls.")
+    st.button(f"Explain {survey.n} instances", on_click=url.on_click(start=1))
+    return False
+
+
+def columns_overall(survey: Survey, group_by: str) -> None:
+    """The Shapley values' charts come first, since they are usually ready at once."""
+    names = [column.name for column in survey.table.columns]
+    upper, lower = st.container(), st.container()
+    shap = _explained(survey, "shap")
+    order = np.argsort(-importance(shap).values, kind="stable")[:_MOST_COLUMNS].tolist()
+    with lower:
+        _row_by_row(survey, shap, order, _groups(survey, group_by, len(shap)))
+    caption = "How much each column matters by each method, with 95% intervals over the rows."
+    if len(names) > len(order):
+        caption += f" These are SHAP's first {len(order)} of {len(names):,}."
+    with upper, st.card("Importance", caption=caption, key="importance"):
+        grid = st.grid(len(_ON_TABLES), min_column_width=280)
+        for name in _ON_TABLES:
+            with grid, st.container(gap="xsmall"), show.or_why_not():
+                st.markdown(f"**{titles()[name]}**")
+                found = _explained(survey, name)
+                by_group = {
+                    group: importance([found[at] for at in np.flatnonzero(rows).tolist()])
+                    for group, rows in _groups(survey, group_by, len(found)).items()
+                }
+                x_title = "Share of rules" if found[0].rule else "Mean absolute weight"
+                chart = figures.importance_chart(by_group, names, order, x_title)
+                show.chart(chart, f"{titles()[name]}: importance of each column")
+                show.remark(_source(found, "row"))
+
+
+def words_overall(survey: Survey) -> None:
+    name = url.choice("words", _ON_TEXTS, _ON_TEXTS[0])
+    caption = (
+        "A word is cited if it is in the rule, or among the three strongest weights. Words are "
+        "ranked by the lower end of the interval, so that neither common nor rare ones win by "
+        "chance."
+    )
+    with st.card("Words by class", caption=caption, key="words"), show.or_why_not():
+        st.segmented_control(
+            "Method",
+            _ON_TEXTS,
+            format_func=titles().__getitem__,
+            required=True,
+            **url.bind("words", name, _ON_TEXTS[0]),
+        )
+        found = _explained(survey, name)
+        targets = [each.target for each in found]
+        by_class = sorted(words_by_class(found).items(), key=lambda item: -targets.count(item[0]))
+        with st.grid(min(len(by_class), 2), min_column_width=330):
+            for target, counts in by_class[:_MOST_CLASSES]:
+                show.html(figures.word_table(target, targets.count(target), counts[:_MOST_WORDS]))
+        show.remark(_source(found, "text"))
+
+
+def _row_by_row(
+    survey: Survey, shap: Explanations, order: list[int], groups: Mapping[str, Masks]
+) -> None:
+    columns, codes, weights = survey.table.columns, survey.codes(len(shap)), weights_of(shap)
+    scale = "" if survey.model.dataset.quantity else f"{shap[0].provenance.settings['scale']} of "
+    axis = safe(f"Shapley value for the {scale}“{shap[0].target}”", 60)
+    left, right = st.columns(2) if len(groups) == 1 else (st.container(), st.container())
+    caption = "Colour is the row's value, and grey a category. Click a point to open its row."
+    with left, st.card("Every row", caption=caption, key="beeswarm"):
+        with st.grid(min(len(groups), 2), min_column_width=330):
+            for at, (group, rows) in enumerate(groups.items()):
+                with st.container(gap="xsmall"):
+                    if len(groups) > 1:
+                        show.remark(f"{group}: {count(int(rows.sum()), 'row')}")
+                    chart = figures.beeswarm(weights, codes, columns, order, rows, axis)
+                    _clickable(chart, f"Shapley values of {group}", f"swarm {at}")
+        show.download(st, "Shapley values as CSV", "shapley.csv", partial(_csv, survey, shap))
+    with right, st.card("One column", caption="Its weight against its value.", key="dependence"):
+        names = [column.name for column in columns]
+        name = url.choice("column", names, names[order[0]])
+        st.selectbox("Column", names, **url.bind("column", name, names[order[0]]))
+        j = names.index(name)
+        chart = figures.dependence(weights[:, j], codes[:, j], columns[j], groups, "Shapley value")
+        _clickable(chart, "Shapley values against the column's values", "dependence plot")
+
+
+def _clickable(chart: Chart, alt: str, key: str) -> None:
+    show.chart(chart, alt, key=key, on_select="rerun", selection_mode="points")
+    if points := st.session_state[key].selection.points:
+        cleared = dict.fromkeys(("show", "search", *instances.TIED_TO_INSTANCE))
+        url.write(index=int(np.ravel(points[0]["customdata"])[0]), **cleared)
+        st.switch_page(_COMPARE, query_params=st.query_params.to_dict())
+
+
+def _groups(survey: Survey, group_by: str, n: int) -> dict[str, Masks]:
+    for j, column in enumerate(survey.table.columns):
+        if column.name == group_by:
+            # The groups come from all the rows, so that every chart has the same ones.
+            every = groups_of(column, survey.codes(len(survey.table.values))[:, j])
+            return {name: rows[:n] for name, rows in every.items() if rows[:n].any()}
+    return {"all rows": np.ones(n, dtype=bool)}
+
+
+def _explained(survey: Survey, name: str) -> Explanations:
+    model = survey.model
+    key = model.dataset.name, model.name, dict(model.output_settings), survey.n, survey.target, name
+    return work.result(key, f"Running {titles()[name]}", partial(survey.explain, name))
+
+
+def _source(found: Explanations, noun: str) -> str:
+    how = "exact values" if found.is_exact else "estimated from samples"
+    if found[0].rule:
+        how = f"{sum(each.rule.met for each in found if each.rule):,} rules meet the threshold"
+    return f"{count(len(found), noun)}, {how}."
+
+
+def _csv(survey: Survey, shap: Explanations) -> bytes:
+    rows: list[dict[Any, Any]] = [
+        dict([("instance", at), *survey.model.dataset.names_of(at).items(), *values.items()])
+        for at, values in enumerate(shap.to_frame().to_dict("records"))
+    ]
+    return (BOM + csv_text(list(rows[0]), rows)).encode()

@@ -1,0 +1,232 @@
+"""Zero-shot pipelines, sentence embeddings and prompted language models."""
+
+import json
+import math
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import numpy as np
+import pytest
+import transformers
+from click.testing import CliRunner
+
+import explainers as ex
+from explainers.cli import main
+from explainers.models.adapters import remote
+from explainers.models.catalogue import as_model, embeddings
+from explainers.models.neural import endpoint
+from tests.own_files import reviews
+from tests.test_hugging_face import tiny
+from tests.test_units import first_part
+
+PROMPT, LABELS, KEY = (
+    "Is this review positive or negative? {text}",
+    ["negative", "positive"],
+    "s3cret",
+)
+
+
+class Chat(BaseHTTPRequestHandler):
+    """A stand-in for a chat completions service. `server.faults` are played in order."""
+
+    def log_message(self, *_):
+        pass
+
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.requests.append((self.path, self.headers["Authorization"], request))
+        fault = self.server.faults.pop(0) if self.server.faults else self.server.manner
+        if fault == "slow":
+            self.server.released.wait(60)
+            return None
+        if fault == "no logprobs allowed" and request.get("logprobs"):
+            return self.send(400, {"error": {"message": "logprobs are not supported"}})
+        if isinstance(fault, int):
+            return self.send(
+                fault, {"error": {"message": f"Refused {self.headers['Authorization']}"}}
+            )
+        share = 0.9 if "superb" in request["messages"][0]["content"] else 0.2
+        tokens = [
+            ("Pos", share * 0.8),
+            (" pos", share * 0.1),
+            ("Neg", (1 - share) * 0.9),
+            ("I", 0.1),
+        ]
+        top = [{"token": token, "logprob": math.log(p), "bytes": None} for token, p in tokens]
+        reply = "It depends." if fault == "chatty" else "Positive." if share > 0.5 else "Negative"
+        logprobs = {"content": [top[0 if share > 0.5 else 2] | {"top_logprobs": top}]}
+        choice = {
+            "index": 0,
+            "finish_reason": "stop",
+            "message": {"role": "assistant", "content": reply},
+            "logprobs": logprobs if fault is None else None,
+        }
+        return self.send(200, {"id": "1", "object": "chat.completion", "choices": [choice]})
+
+    def send(self, status, content):
+        body = json.dumps(content).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(body)))
+        self.send_header("Retry-After", "0.25" if status == 429 else "0")
+        self.end_headers()
+        self.wfile.write(body)
+
+
+@pytest.fixture
+def service(monkeypatch):
+    monkeypatch.setattr(remote, "FIRST_WAIT_SECONDS", 0)
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Chat)
+    server.requests, server.faults, server.manner = [], [], None
+    server.released = threading.Event()
+    server.address = f"http://127.0.0.1:{server.server_port}/v1"
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    yield server
+    server.released.set()
+    server.shutdown()
+    server.server_close()
+
+
+def explained(service, **options):
+    model = ex.prompted("m", PROMPT, LABELS, base_url=service.address, **{"api_key": KEY} | options)
+    return ex.explain(model, "a superb soup", "shap")
+
+
+def test_the_labels_log_probabilities_are_used(service):
+    found = explained(service)
+    assert (found.target, found.prediction) == ("positive", pytest.approx(0.9))
+    assert found.attribution.values == pytest.approx([0, 0.7, 0])
+    assert {(path, key) for path, key, _ in service.requests} == {
+        ("/v1/chat/completions", f"Bearer {KEY}")
+    }
+    assert all(
+        r["messages"][0]["content"].startswith("Is this review") for *_, r in service.requests
+    )
+
+
+@pytest.mark.parametrize("manner", ["no logprobs given", "no logprobs allowed"])
+def test_without_them_the_answer_alone_is_used(service, manner):
+    service.manner = manner
+    assert explained(service).attribution.values == pytest.approx([0, 1, 0])
+
+
+def test_rate_limits_errors_and_time_outs_are_tried_again(service, monkeypatch):
+    waits = []
+    monkeypatch.setattr(endpoint, "TIMEOUT_SECONDS", 2)
+    monkeypatch.setattr(time, "sleep", waits.append)
+    service.faults = [429, 503, "slow"]
+    assert explained(service).prediction == pytest.approx(0.9)
+    assert waits[:3] == [0.25, 0, 0]
+
+
+def test_a_reply_that_is_no_label_is_reported(service):
+    service.manner = "chatty"
+    with pytest.raises(ex.ExplainError, match=r"replied “It depends\.”"):
+        explained(service)
+
+
+@pytest.mark.parametrize("status", [401, 500])
+def test_the_key_is_never_shown(service, status):
+    service.manner = status
+    with pytest.raises(ex.ExplainError, match="Refused Bearer …") as raised:
+        explained(service, retries=1)
+    assert KEY not in repr([raised.value, raised.value.__cause__])
+    assert len(service.requests) == (1 if status == 401 else 2)
+
+
+def test_the_key_is_never_stored_and_no_other_key_is_sent(service, tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "another")
+    assert KEY not in explained(service, cache=tmp_path).to_json()
+    assert not any(
+        KEY.encode() in file.read_bytes() for file in tmp_path.rglob("*") if file.is_file()
+    )
+    explained(service, api_key=None)
+    assert service.requests[-1][1] == "Bearer none"
+
+
+def test_the_command_takes_a_prompt_and_announces_its_calls(service, tmp_path, monkeypatch):
+    monkeypatch.setenv("SIDELIGHT_LLM_KEY", KEY)
+    reviews().to_csv(tmp_path / "r.csv", index=False)
+    words = ["explain", "--data", str(tmp_path / "r.csv"), "--model", "m", "--prompt", PROMPT]
+    words += ["--answer", "negative", "--answer", "positive", "--endpoint", service.address]
+    result = CliRunner().invoke(main, [*words, "--text", "a superb soup", "--method", "anchors"])
+    assert result.exit_code == 0, result.output
+    assert "“superb”" in result.stdout
+    assert "This will take roughly" in result.stderr
+
+
+@pytest.mark.parametrize(("prompt", "labels"), [("No place", LABELS), (PROMPT, ["yes", "YES"])])
+def test_a_bad_prompt_or_bad_labels_are_refused(prompt, labels):
+    with pytest.raises(ex.ExplainError, match=r"must hold|different labels"):
+        ex.prompted("m", prompt, labels, base_url="http://127.0.0.1")
+
+
+@pytest.mark.parametrize("name", ["google/flan-t5-small", "distilbert/distilgpt2"])
+def test_a_local_model_gives_each_label_the_likelihood_of_its_tokens(pretrained, name):
+    import torch
+
+    labels, text = ["negative", "very positive"], "a superb film"
+    prompt = "Review: {text}\nIs the review positive or negative? It is"
+    tokeniser, filled, losses = (
+        transformers.AutoTokenizer.from_pretrained(name),
+        prompt.replace("{text}", text),
+        [],
+    )
+    kind = transformers.AutoModelForSeq2SeqLM if "t5" in name else transformers.AutoModelForCausalLM
+    network = kind.from_pretrained(name)
+    for label in labels:
+        if "t5" in name:
+            ids, wanted = tokeniser(filled).input_ids, tokeniser(text_target=label).input_ids
+        else:
+            ids, start = tokeniser(f"{filled} {label}").input_ids, len(tokeniser(filled).input_ids)
+            wanted = [-100] * start + ids[start:]
+        loss = network(torch.tensor([ids]), labels=torch.tensor([wanted])).loss
+        losses.append(loss.item() * sum(token >= 0 for token in wanted))
+    right = np.exp(-np.array(losses)) / np.exp(-np.array(losses)).sum()
+    assert ex.prompted(name, prompt, labels)([text, "dull"])[0] == pytest.approx(right, rel=1e-3)
+
+
+def test_flan_t5_is_explained_by_the_word_that_matters(pretrained):
+    model = ex.prompted("google/flan-t5-small", PROMPT, LABELS)
+    found = ex.explain(model, "the soup was awful", "shap")
+    assert (found.target, first_part(found)) == ("negative", "awful")
+
+
+@pytest.mark.parametrize("multi_label", [False, True])
+def test_a_zero_shot_pipeline_gives_its_own_label_and_score(multi_label):
+    names = ["contradiction", "neutral", "entailment"]
+    pipe = tiny(
+        task="zero-shot-classification",
+        pipeline={"candidate_labels": ["food", "sport"], "multi_label": multi_label},
+        id2label=dict(enumerate(names)),
+        label2id={name: index for index, name in enumerate(names)},
+    )
+    right = pipe("good soup")
+    found = ex.explain(pipe, "good soup", "shap", target=right["labels"][0])
+    assert found.prediction == pytest.approx(right["scores"][0], abs=1e-4)
+
+
+def test_a_pair_reaches_a_network_as_its_pipeline_gives_it_and_a_separator_stays():
+    pipe = tiny()
+    right = pipe({"text": "good soup", "text_pair": "bad food"})
+    found = ex.explain(pipe, ("good soup", "bad food"), "shap")
+    assert (found.target, found.prediction) == (
+        right["label"],
+        pytest.approx(right["score"], abs=1e-5),
+    )
+    joined = ex.explain(pipe, "good [SEP] food", "shap")
+    assert [part.label for part in joined.parts] == ["good", "food"]
+
+
+def test_minilm_is_trained_on_ones_own_texts_and_embeds_as_its_authors_do(pretrained, tmp_path):
+    reviews().to_csv(tmp_path / "r.csv", index=False)
+    model = ex.load_model(tmp_path / "r.csv", "minilm")
+    assert model.accuracy > 0.9
+    assert as_model(model).slow
+    assert first_part(ex.explain(model, "a superb old film", "shap")) == "superb"
+    states = transformers.pipeline("feature-extraction", "sentence-transformers/all-MiniLM-L6-v2")
+    right = np.mean(states("good soup")[0], axis=0)
+    ours = embeddings.embed(["a much longer text than the other", "good soup"])[1]
+    assert ours == pytest.approx(right / np.linalg.norm(right), abs=1e-4)

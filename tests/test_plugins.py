@@ -1,0 +1,210 @@
+"""Users' own methods, and the gradient methods."""
+
+import doctest
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from captum.attr import IntegratedGradients, LayerIntegratedGradients
+from click.testing import CliRunner
+from streamlit.testing.v1 import AppTest
+
+import explainers as ex
+from explainers import methods
+from explainers.api import plugins
+from explainers.cli import main
+from explainers.models.catalogue import as_model
+from explainers.models.catalogue.pretrained import ALIASES
+from tests import studies, toys
+from tests.test_model_outputs import table
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture(autouse=True)
+def only_built_in():
+    before = list(methods.REGISTRY)
+    yield
+    methods.REGISTRY[:] = before
+
+
+@pytest.fixture
+def manuals_plugin(tmp_path):
+    page = (ROOT / "docs/checking.md").read_text(encoding="utf-8")
+    (tmp_path / "occlude.py").write_text(re.search(r'title="occlude.py"\n(.*?)```', page, re.S)[1])
+    return f"{tmp_path / 'occlude.py'}:occlusion"
+
+
+def test_the_manuals_plugin_gets_a_card_in_the_app(manuals_plugin):
+    plugins.load_method(manuals_plugin)
+    app = AppTest.from_file(ROOT / "pages/compare.py", default_timeout=120)
+    app.query_params.update(dataset="wine", **{"occlusion.width": "2"})
+    assert not app.run().exception
+    shown = " ".join(each.proto.body for each in app.get("html"))
+    assert "Width: 2" in shown
+    assert "There is no reference for this method" in shown
+
+
+def test_the_manuals_plugin_reaches_a_batchs_workers_and_its_leaderboard(manuals_plugin, tmp_path):
+    out = tmp_path / "out.jsonl"
+    words = ["batch", "--method", manuals_plugin, "--method", "shap", "--limit", "4", "--jobs", "2"]
+    result = CliRunner().invoke(main, [*words, "--out", str(out)])
+    assert result.exit_code == 0, result.output
+    assert "Occlusion" in result.output
+    for line in out.read_text().splitlines():
+        assert set(ex.Comparison.from_json(line).explanations) == {"shap", "occlusion"}
+
+
+def test_a_study_is_built_with_the_manuals_plugin_and_then_runs_without_it(
+    manuals_plugin, tmp_path
+):
+    path = studies.write(
+        tmp_path, "preference", conditions={"methods": ["occlusion:bars", "lime"]}
+    ).path
+    before = list(methods.REGISTRY)
+    assert "There is no method 'occlusion'" in studies.run("build", path, status=2)
+    studies.run("build", path, "--method", manuals_plugin)
+    methods.REGISTRY[:] = before
+    studies.run("simulate", path)
+    studies.run("report", path, "--simulated", "--out", tmp_path / "r.html")
+    assert "Occlusion" in (tmp_path / "r.html").read_text(encoding="utf-8")
+
+
+def test_an_entry_point_installs_a_method(manuals_plugin, tmp_path, monkeypatch):
+    (folder := tmp_path / "occlude-1.dist-info").mkdir()
+    (folder / "METADATA").write_text("Name: occlude\nVersion: 1\n")
+    (folder / "entry_points.txt").write_text("[sidelight.methods]\nocclusion = occlude:occlusion\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    methods.load_installed.cache_clear()
+    assert toys.weights(ex.explain("rule: good", "good soup", "occlusion")) == {
+        "good": 1,
+        "soup": 0,
+    }
+    assert list(ex.compare("rule: good", "good soup").explanations) == list(toys.METHODS)
+
+
+def test_a_name_in_python_or_in_a_url_never_loads_code(manuals_plugin):
+    with pytest.raises(ex.ExplainError, match="There is no method"):
+        ex.explain("rule: good", "good soup", manuals_plugin)
+    app = AppTest.from_file(ROOT / "pages/benchmark.py", default_timeout=120)
+    app.query_params.update(methods=manuals_plugin, limit="2")
+    assert not app.run().exception
+    assert "occlusion" not in methods.titles()
+
+
+@pytest.mark.parametrize(("bias", "status"), [(0, "agrees"), (0.2, "differs")])
+def test_a_plugin_that_answers_shaps_question_is_judged_by_its_reference(bias, status):
+    @ex.method(answers="shap")
+    def by_orders(problem, n_orders=200):
+        d = len(problem.parts)
+        ranks = [problem.random.permutation(d) for _ in range(n_orders)]
+        gains = np.array([np.diff(problem.score(r < np.arange(d + 1)[:, None]))[r] for r in ranks])
+        return problem.weights(gains.mean(0) + bias, errors=gains.std(0) / np.sqrt(n_orders))
+
+    verdict = ex.compare("good and not bad or tea", "good bad tea", [by_orders]).verdicts[
+        "by_orders"
+    ]
+    assert (verdict.status, verdict.basis) == (status, "formula")
+
+
+def test_a_plugins_rule_is_measured_on_a_text_and_on_a_table():
+    first = ex.method(name="first")(lambda problem: problem.rule([0]))
+    assert ex.explain("good and tea", "good tea", first).rule.precision == 0.5
+    rows = table(0, 2)[0]
+    found = ex.compare(lambda z: z.a > 0, rows.iloc[rows.a.argmax()], [first], data=rows)
+    assert (found.explanations["first"].rule.precision, found.verdicts["first"].status) == (
+        1,
+        "agrees",
+    )
+
+
+@pytest.mark.parametrize(
+    ("function", "cause"),
+    [
+        (lambda problem: [1.0], "a finite weight for each of the 2 parts"),
+        (lambda problem: problem.score([[True]]), "a column for each of the 2 parts"),
+        (lambda problem: 1 / 0, "Mine failed with ZeroDivisionError"),
+    ],
+)
+def test_a_faulty_plugin_is_named_and_leaves_the_others_standing(function, cause):
+    found = ex.compare("rule: good", "good soup", [ex.method(name="mine")(function), "lime"])
+    assert cause in found.failures["mine"]
+    assert list(found.explanations) == ["lime"]
+
+
+def test_a_built_in_name_cannot_be_taken():
+    with pytest.raises(ex.ExplainError, match="is taken"):
+        ex.method(name="lime")(lambda problem: [])
+
+
+def test_the_example_runs():
+    assert doctest.testmod(plugins) == (0, 3)
+
+
+def test_integrated_gradients_on_distilbert_equals_captum_called_directly(pretrained):
+    model, text = as_model(f"hf:{ALIASES['distilbert']}"), "an unwatchable film"
+    network, tokeniser = model.source.model, model.source.tokenizer
+    encoded = tokeniser(text, return_tensors="pt")
+    baseline = encoded.input_ids.clone()
+    baseline[0, 1:-1] = tokeniser.pad_token_id
+    method = LayerIntegratedGradients(
+        lambda ids: network(ids).logits, network.get_input_embeddings()
+    )
+    by_token = method.attribute(encoded.input_ids, baseline, target=0).sum(dim=2)[0, 1:-1].detach()
+    right = np.bincount(encoded.word_ids()[1:-1], by_token)
+    comparison = ex.compare(model, text, ["integrated_gradients", "gradient_x_input"])
+    found = comparison.explanations["integrated_gradients"]
+    assert found.attribution.values == pytest.approx(right, abs=1e-4)
+    assert comparison.verdicts["integrated_gradients"].sentence.startswith("Completeness holds")
+    for each in comparison.explanations.values():
+        assert "reads the model's gradients" in each.notes[0]
+
+
+def test_gradients_of_a_linear_module_are_its_weights_times_the_input():
+    rows, module = table(0, 2)[0], torch.nn.Linear(3, 1)
+    module.weight.data = torch.tensor([[2.0, -1.0, 0.0]])
+    names = ["integrated_gradients", "gradient_x_input"]
+    found = ex.compare(module, rows.iloc[0], names, data=rows, task="regression").explanations
+    for name, start in zip(names, (rows.mean(), 0), strict=True):
+        right = [2, -1, 0] * (rows.iloc[0] - start)
+        assert found[name].attribution.values == pytest.approx(right.tolist(), abs=1e-5)
+
+
+def test_an_images_gradients_are_summed_onto_its_superpixels():
+    torch.manual_seed(0)
+    module = torch.nn.Sequential(
+        torch.nn.Flatten(), torch.nn.Linear(48, 4), torch.nn.Tanh(), torch.nn.Linear(4, 3)
+    )
+    image = torch.rand(3, 4, 4)
+    found = ex.explain(
+        module,
+        image,
+        "integrated_gradients",
+        target=2,
+        segments="grid:4",
+        fill="black",
+        scale="score",
+    )
+    right = (
+        IntegratedGradients(module)
+        .attribute(image[None], target=2)
+        .reshape(3, 2, 2, 2, 2)
+        .sum((0, 2, 4))
+    )
+    assert found.attribution.values == pytest.approx(right.ravel().tolist(), abs=1e-6)
+
+
+def test_too_few_steps_fail_the_completeness_check_and_other_models_are_refused():
+    rows, module = table(0, 2)[0], torch.nn.Sequential(torch.nn.Linear(3, 1), torch.nn.Tanh())
+    module[0].weight.data = torch.tensor([[90.0, 0.0, 0.0]])
+    given = {
+        "settings": {"integrated_gradients": {"n_steps": 2}},
+        "data": rows,
+        "task": "regression",
+    }
+    found = ex.compare(module, rows.iloc[rows.a.argmax()], ["integrated_gradients"], **given)
+    assert found.verdicts["integrated_gradients"].status == "differs"
+    with pytest.raises(ex.ExplainError, match="need a torch module"):
+        ex.explain("rule: good", "good soup", "integrated_gradients")
