@@ -10,7 +10,7 @@ import traceback
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 import explainers as ex
 from benchmarks.common import hardware, print_row
@@ -19,8 +19,8 @@ from explainers.data.dataset import instance_at
 from explainers.methods import titles
 from explainers.models.catalogue import MODEL_NAMES, TrainedModel, as_model
 
-Status = Literal["with theory", "without theory", "refused", "crashed"]
-STATUSES: tuple[Status, ...] = ("with theory", "without theory", "refused", "crashed")
+Status = Literal["with theory", "with an estimate", "without a verdict", "refused", "crashed"]
+STATUSES: tuple[Status, ...] = get_args(Status)
 
 # Everything else runs at its defaults.
 _SLOW_MODEL_SAMPLES = 40
@@ -63,10 +63,12 @@ def _explained(model: TrainedModel, method: str) -> Result:
         return Result(method, "refused", comparison.failures[method])
     assert ex.Comparison.from_json(comparison.to_json()).to_json() == comparison.to_json()
     assert titles()[method] in comparison._repr_html_()
-    assert titles()[method] in ex.score(model, comparison, runs=0)._repr_html_()
-    if method in comparison.expected:
-        return Result(method, "with theory")
-    return Result(method, "without theory", comparison.no_theory[method])
+    if method != "counterfactual":
+        assert titles()[method] in ex.score(model, comparison, runs=0)._repr_html_()
+    verdict = comparison.verdicts[method]
+    if verdict.status == "unknown":
+        return Result(method, "without a verdict", verdict.sentence)
+    return Result(method, "with an estimate" if verdict.basis == "estimate" else "with theory")
 
 
 def _stopped(method: str, error: Exception) -> Result:

@@ -29,8 +29,9 @@ with st.container(), show.or_why_not():
     n_enrolled = study.n_enrolled()
     saving.file_changes(study, n_enrolled)
 
+tabs = ["Design", "Preview", "Power", "Go live", "Results"]
 design_tab, preview_tab, power_tab, live_tab, results_tab = st.tabs(
-    ["Design", "Preview", "Power", "Go live", "Results"], key="tab", on_change="rerun"
+    tabs, **url.bind("tab", url.choice("tab", tabs, tabs[0]), tabs[0])
 )
 # The bar comes first, so that a click on Save is handled before a later event can interrupt it.
 if design_tab.open or draft.edits:

@@ -71,9 +71,7 @@ with model_card:
             trained = work.model(dataset, name, stem=False)
     if ready := own or trained:
         if st.button("Explain a prediction", type="primary", width="stretch"):
-            st.switch_page(
-                app_folder() / "pages/compare.py", query_params=st.query_params.to_dict()
-            )
+            st.switch_page(app_folder() / "pages/compare.py", query_params=session.view)
         if own:
             model.class_mapping(session, own)
         model.performance(ready)

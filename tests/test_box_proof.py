@@ -231,7 +231,7 @@ def test_the_proof_does_not_use_a_column_that_the_model_ignores():
 def test_dates_are_written_as_dates_on_the_scatter():
     rows = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=300)})
     row = Row(Table(rows), rows.iloc[0])
-    chart = scatter(row, (0, 0), np.ones(100, dtype=bool), "yes", {})
+    chart = scatter(row, (0, 0), np.ones(100, dtype=bool), ("yes", "no"), {})
     assert chart.layout.xaxis.ticktext[3].startswith("2020-0")
 
 

@@ -67,7 +67,7 @@ def test_downloadable_sets_are_read_from_the_data_folder(
 
 
 # These take long to fetch or to train, and have tests of their own.
-LARGE = ("distilbert", "forest-500", "mlp-512")
+LARGE = ("distilbert", "forest-500", "mlp-512", "minilm")
 
 
 @pytest.mark.parametrize("name", [name for name in MODELS["text"] if name not in LARGE])

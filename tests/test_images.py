@@ -179,7 +179,7 @@ def test_the_fills():
     [
         (b"not an image", {}, "none of the formats"),
         (saved(corner(300, 300), "JPEG")[:700], {}, "cannot be read"),
-        (np.zeros((3, 20, 20)), {}, r"shape \(3, 20, 20\)"),
+        (np.zeros((7, 20, 20)), {}, r"shape \(7, 20, 20\)"),
         (np.zeros((2, 20, 20, 3)), {}, "one image"),
         (np.full((9, 9, 3), np.nan), {}, "finite"),
         (corner(), {"segments": "slick"}, "Did you mean 'slic'"),

@@ -2,9 +2,12 @@
 
 import itertools
 import re
+import shlex
+import subprocess
 
 import numpy as np
 import pytest
+from streamlit.testing.v1 import AppTest
 
 from explainers.api import runner
 from explainers.api.problems import make_problem
@@ -12,8 +15,9 @@ from explainers.core.errors import DataError
 from explainers.data.images import WATERMARK_BOX
 from explainers.figures import glossary
 from explainers.figures.markup import marked_text, small
-from explainers.lessons import boxes, cheats, lime, questions, removal, self_test
+from explainers.lessons import boxes, cheats, checking, lime, questions, removal, self_test
 from explainers.lessons.facts import with_facts
+from explainers.lessons.prose import for_page
 from explainers.lessons.script import Aside, Exhibit, Question, lesson_files, read_lesson
 from explainers.maskers.boxes import Box, Interval
 from explainers.methods import regression
@@ -137,11 +141,26 @@ def test_the_fill_and_the_replacement_are_part_of_the_answer():
     assert abs(mean) < 0.05 < blur < 0.9 < grey
     anchors = [removal.replaced(name)[0].rule.conditions for name in removal.STAND_INS]
     assert anchors == [("good",), (), ("good",)]
+    for found, inside, _ in map(removal.replaced, removal.STAND_INS):
+        assert inside
+        assert all(set(found.rule.conditions) <= set(text.split()) for text in inside)
+
+
+def test_all_three_add_up_and_only_the_stale_one_is_wrong():
+    found = list(map(checking.claimed, checking.NAMES))
+    assert np.ptp([sum(each.attribution.values) for each in found]) < 1e-9
+    strongest = [each.parts[np.argmax(each.attribution.values)].label for each in found]
+    assert strongest == ["late payments", "debt", "debt"]
+    verdicts = [checking.checked(name).verdict for name in checking.NAMES]
+    assert [each.status for each in verdicts] == ["differs", "agrees", "agrees"]
+    exact = checking.checked(checking.SAMPLED).reference.attribution.values
+    assert [each.attribution.values == pytest.approx(exact) for each in found] == [0, 0, 1]
+    assert {each.basis for each in verdicts} == {"formula"}
 
 
 def test_accuracy_hides_the_cheat_and_lime_shows_it():
     left, top, right, bottom = WATERMARK_BOX
-    assert right_answers("catch-the-cheat")[1] == f"Model {cheats.CHEAT}"
+    assert right_answers("catch-the-cheat")[1] == cheats.TITLES[cheats.CHEAT]
     for name in cheats.NAMES:
         is_cheat, found = name == cheats.CHEAT, cheats.explained(name)[1]
         watermark = found.segments[(top + bottom) // 2][(left + right) // 2]
@@ -203,7 +222,7 @@ Secret.
 def test_a_lecturers_own_lesson_joins_the_course_or_replaces_ours(tmp_path, monkeypatch, content):
     monkeypatch.setenv("SIDELIGHT_HOME", str(tmp_path))
     (tmp_path / "lessons").mkdir()
-    for name in ("10-cafe.md", "2-run-it-again.md"):
+    for name in ("11-cafe.md", "2-run-it-again.md"):
         (tmp_path / "lessons" / name).write_bytes(content)
     assert list(lesson_files()) == [*LESSONS, "cafe"]
     lesson = read_lesson(lesson_files()["run-it-again"])
@@ -216,6 +235,64 @@ def test_a_lecturers_own_lesson_joins_the_course_or_replaces_ours(tmp_path, monk
     ]
     assert (exhibit, aside) == (Exhibit("copies", "A caption"), Aside("More", "Folded."))
     assert code.count("\n") == 3
+
+
+def test_a_question_after_a_folded_part_stays_in_its_step(tmp_path):
+    (file := tmp_path / "mine.md").write_text("# T\n## S\n### More\nFolded.\n\nWhy?\n- [x] So\n")
+    aside, question = read_lesson(file).steps[0].blocks
+    assert (aside, question.text) == (Aside("More", "Folded."), "Why?")
+
+
+def test_pictures_beside_the_file_are_embedded_and_commands_run_as_printed(tmp_path):
+    (tmp_path / "my plot.png").write_bytes(b"png")
+    uri = "data:image/png;base64,cG5n"
+    for written in ("![a]({})", '![a]({} "title")', '<img width=9 src="{}">'):
+        assert for_page(written.format("my%20plot.png"), tmp_path) == written.format(uri)
+    for kept in ("![a](https://example.org/a.png)", "`![a](b.png)`"):
+        assert for_page(kept, tmp_path) == kept
+    with pytest.raises(DataError, match="no picture gone"):
+        for_page("![a](gone.png)", tmp_path)
+    command = for_page("```sh\nsidelight study --help\n```", tmp_path).splitlines()[1]
+    assert subprocess.run(shlex.split(command), capture_output=True, env={}).returncode == 0
+
+
+def shown(name, number):
+    """A script for AppTest: one step of a lesson."""
+    from explainers.lessons.script import lesson_files, read_lesson
+    from pages.widgets.lessons import step
+
+    step.draw(read_lesson(lesson_files()[name]), 1, number)
+
+
+@pytest.mark.parametrize("name", LESSONS)
+def test_no_setting_of_a_control_breaks_a_step_or_changes_its_prose(name):
+    """The tests above check each claim in the prose, so it must not depend on a control."""
+    for number in range(1, len(LESSONS[name].steps) + 1):
+        app = AppTest.from_function(shown, args=(name, number), default_timeout=60).run()
+        prose = [each.value for each in app.markdown]
+        settings = [(c.key, range(len(c.options))) for c in app.get("button_group")[:1]]
+        settings += [(c.key, [o.replace(",", "") for o in c.options]) for c in app.select_slider]
+        for key, options in settings:
+            for option in options:
+                app.query_params = {key.removeprefix("url:"): str(option)}
+                assert not app.run().exception
+                assert "verdict failed" not in "".join(e.proto.body for e in app.get("html"))
+                assert [each.value for each in app.markdown] == prose
+
+
+def test_the_answer_of_lesson_four_shows_the_model_that_it_describes():
+    app = AppTest.from_function(shown, args=("enough-needed-or-credited", 3), default_timeout=60)
+    first = [each.proto.body for each in app.run().get("html")]
+    app.query_params = {"l.rule": "1"}
+    assert [each.proto.body for each in app.run().get("html")] == first != []
+
+
+def test_a_step_may_hold_every_exhibit_twice(tmp_path, monkeypatch):
+    monkeypatch.setenv("SIDELIGHT_HOME", str(tmp_path))
+    (tmp_path / "lessons").mkdir()
+    every = "\n".join(f"![{n}](exhibit:{name})" for name in EXHIBITS for n in (1, 2))
+    (tmp_path / "lessons" / "all.md").write_text(f"# All\n## Step\n{every}")
+    assert not AppTest.from_function(shown, args=("all", 1), default_timeout=90).run().exception
 
 
 def test_mistakes_in_a_lesson_are_named(tmp_path):

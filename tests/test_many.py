@@ -128,12 +128,13 @@ def test_groups_cover_each_row_once():
 @pytest.mark.parametrize("method", ["lime", "shap", "fred"])
 def test_a_planted_word_is_among_the_first_three(method):
     rng, common = np.random.default_rng(1), "and of the it was film a this to in".split()
-    good, bad = [f"good{i}" for i in range(25)], [f"bad{i}" for i in range(25)]
-    labels, texts = rng.integers(0, 2, 600), []
+    labels, texts = rng.integers(0, 2, 1500), []
     for label in labels:
-        leaning = [*rng.choice(good if label else bad, 3), *rng.choice(good + bad, 4)]
-        words = [*rng.choice(common, 10), *leaning]
-        texts.append(" ".join([*words, *["spielberg"] * (label and rng.random() < 0.15)]))
+        # Ordinary words only lean towards a class, as they do in reviews.
+        sides = np.where(rng.random(10) < 0.68, label, 1 - label)
+        leaning = [f"{('bad', 'good')[side]}{rng.integers(40)}" for side in sides]
+        planted = ["spielberg"] if label and rng.random() < 0.15 else []
+        texts.append(" ".join([*rng.choice(common, 15), *leaning, *planted]))
     model = make_pipeline(TfidfVectorizer(), LogisticRegression()).fit(texts, labels)
     found = ex.explain_many(model, texts[:200], method, texts, n_samples=300, exact=False)
     first = words_by_class(found)[1][:3]

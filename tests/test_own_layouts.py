@@ -52,7 +52,10 @@ def test_arff_strings_sparse_rows_and_weights():
         (ARFF.replace("@data", ""), "Line 13 .* or @data"),
         ("Made by Weka\n" + ARFF, "Line 1 .* ARFF"),
         (ARFF.partition("% The first")[0], "no rows of data"),
-        ("%PDF-1.4\n1 0 obj\n<< /Type /Catalog >>\nendobj\n", "neither text nor a table"),
+        (
+            "%PDF-1.4\n1 0 obj\n<< /Type /Catalog >>\nendobj\n",
+            "is a PDF. This is not a table or a text",
+        ),
         ("<?xml version='1.0'?>\n<data/>\n", "is an XML file"),
         ("<data>\n  <row>\n    <a>1</a>\n  </row>\n</data>\n", "is an XML file"),
         (loans(9).to_html(), "is a web page"),

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 import explainers as ex
@@ -63,10 +63,9 @@ def test_with_a_model_no_label_is_needed(classifier):
         (clone(TREE).fit(np.eye(8), np.arange(8) % 2), CSV, "takes 8 columns .* the data has 3"),
         (clone(TREE).fit(np.eye(3), [0, 1, 0]), CSV, "categories in “city”.* as a pipeline"),
         (pipeline(TREE), CSV.replace("Oslo", "Rome"), "unknown categories .*Rome"),
-        (LinearRegression().fit(NUMBERS, LOANS["age"]), CSV, "is a regressor"),
-        (LogisticRegression(), CSV, "a fitted classifier is expected"),
+        (LogisticRegression(), CSV, "a fitted classifier or regressor is expected"),
         (lambda rows: [0.5], CSV, "one row of class scores for each input"),
-        (make_pipeline(), CSV, "not a complete, fitted classifier"),
+        (make_pipeline(), CSV, "not a complete, fitted model"),
         ({"model": 1}, CSV, "this is a dict"),
         (make_pipeline(TfidfVectorizer(), TREE).fit(["aa", "bb"], [0, 1]), CSV, "takes a text"),
     ],
@@ -82,8 +81,8 @@ def test_a_mismatch_is_explained_on_arrival(model, content, message):
     [
         (("APPROVED", "Refused"), ("approved", "refused"), ("approved", "refused"), 1, ""),
         ((True, False), (1, 0), ("0", "1"), 1, ""),
-        ((0, 1), ("approved", "refused"), ("approved", "refused"), 1, "0 as “approved”"),
-        (("a", "b"), (0, 1), ("a", "b"), 1, "The data only numbers"),
+        ((0, 1), ("approved", "refused"), ("approved", "refused"), 1, "“0” is “approved”"),
+        (("a", "b"), (0, 1), ("a", "b"), 1, "“a” is “0”"),
         (("cat", "dog"), ("approved", "refused"), ("cat", "dog"), None, "never predicts"),
     ],
 )

@@ -174,6 +174,6 @@ def test_a_lone_line_of_json_lines_is_one_record_whatever_it_holds():
     assert load(record, "a.jsonl", label="").test.instances == ("good soup",)
 
 
-def test_a_table_in_memory_is_pointed_to_where_it_goes():
-    with pytest.raises(ExplainError, match=r"not a DataFrame.*as `data`"):
-        ex.load_dataset(EXPECTED, label="label")
+def test_a_table_in_memory_reads_like_its_file():
+    dataset = ex.load_dataset(EXPECTED, label="label")
+    pd.testing.assert_frame_equal(in_file_order(dataset), in_file_order(load(CLEAN)))

@@ -31,7 +31,7 @@ def test_every_row_is_found_by_its_id_or_its_place_in_the_file(path):
         row = instance_at(model.dataset, index)
         assert "Customer ID" not in row
         assert row["Monthly fee"].item() == CHURN["Monthly fee"][at]
-        assert filter_instances(model, "all", f"row {at + 1}")[0] == index
+        assert filter_instances(model, "all", f"row {at + 2}") == [index]
     table = instance_table(model)
     assert set(table["Customer ID"]) == set(CHURN["Customer ID"])
     assert (table.Split == "test").sum() == len(model.dataset.test)
@@ -44,8 +44,8 @@ def test_the_command_takes_an_id_and_a_batch_can_be_joined_to_the_file(path, tmp
         return result.output
 
     assert "C-10021" in run("explain", "--id", "C-10021", "--method", "maire")
-    out, table = tmp_path / "b.jsonl", tmp_path / "b.csv"
-    run("batch", "--method", "maire", "--limit", 3, "--out", out, "--table", table)
+    table = tmp_path / "b.csv"
+    run("batch", "--method", "maire", "--limit", 3, "--out", table)
     assert len(pd.read_csv(table).merge(CHURN, on="Customer ID")) == len(pd.read_csv(table)) > 0
 
 
@@ -56,7 +56,9 @@ def test_numbered_classes_are_matched_by_agreement_and_can_be_named(path):
     model = ex.load_model(dataset, fitted)
     assert model.classes == ("Stayed", "Left")
     assert any("by agreement" in note for note in model.notes)
-    assert ex.explain(model, instance_at(dataset, 0), "maire").target == dataset.test.labels[0]
+    assert (
+        ex.explain(model, instance_at(model.dataset, 0), "maire").target == dataset.test.labels[0]
+    )
     assert ex.load_model(dataset, fitted, classes=["Left", "Stayed"]).classes == ("Left", "Stayed")
 
 
@@ -89,10 +91,13 @@ def test_percentages_are_read_as_the_user_chooses(reading, value):
     assert in_file_order(dataset).share[0] == pytest.approx(value)
 
 
-@pytest.mark.parametrize("cells", [["$5", "€5", "£5"], ["1.1", "1.10", "1.2"]])
-def test_values_that_would_merge_get_a_note(cells):
+@pytest.mark.parametrize(
+    ("cells", "named"),
+    [(["$5", "€5", "£5"], "“$”, “€” and “£”"), (["1.1", "1.10", "1.2"], "“1.10”")],
+)
+def test_values_that_would_merge_get_a_note(cells, named):
     notes = one_column("x", cells).notes
-    assert any(cells[0] in note and cells[1] in note for note in notes), notes
+    assert any(named in note for note in notes), notes
 
 
 def test_folders_for_training_and_testing_are_not_classes():

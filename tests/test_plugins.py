@@ -72,6 +72,11 @@ def test_a_study_is_built_with_the_manuals_plugin_and_then_runs_without_it(
     assert "Occlusion" in (tmp_path / "r.html").read_text(encoding="utf-8")
 
 
+def test_building_names_a_misspelt_method(tmp_path):
+    path = studies.write(tmp_path, conditions__methods=["lyme"]).path
+    assert "Did you mean 'lime'" in studies.run("build", path, status=2)
+
+
 def test_an_entry_point_installs_a_method(manuals_plugin, tmp_path, monkeypatch):
     (folder := tmp_path / "occlude-1.dist-info").mkdir()
     (folder / "METADATA").write_text("Name: occlude\nVersion: 1\n")

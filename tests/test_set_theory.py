@@ -60,7 +60,10 @@ def test_convolution_brackets_every_prefix_tightly(seed, keep):
     ]
     assert (found.lower - 1e-12 <= exact).all()
     assert (exact <= found.upper + 1e-12).all()
-    assert (found.upper - found.lower).max() < 0.01
+    # The bounds are narrowed only until they decide the anchor's length.
+    shortest = int((np.array(exact) >= 0.95).argmax())
+    assert found.shortest(0.95) == (shortest, shortest)
+    assert (found.upper - found.lower).max() < (0.01 if keep >= 0.5 else 0.02)
 
 
 @pytest.mark.parametrize(("intercept", "target"), [(-110, 1), (110, 0)])

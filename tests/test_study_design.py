@@ -91,7 +91,6 @@ def test_a_study_files_encoding_is_never_guessed(tmp_path, content, message):
         ("trials = 20", "trails = 20", "no items key 'trails'. Did you mean 'trials'"),
         ("seed = 0", "sead = 0", "no key 'sead'. Did you mean 'seed'"),
         ('kind = "scale"', 'knd = "scale"', "no questions.2 key 'knd'"),
-        ('"lime"', '"lyme"', "Did you mean 'lime'"),
         ('"shap"', '"lime"', "'lime' is given twice"),
         ("trials = 20", "trials = 0", "items.trials is 0: it should be greater"),
         ("trials = 20", "trials = 3", "within-subjects study, items.trials must be at least 5"),

@@ -26,11 +26,13 @@ def test_each_method_answers_or_is_not_for_this_kind_of_input(dataset, model):
     results = list(sweep(dataset, model, methods))
     assert [result.method for result in results] == methods
     for result in results:
-        if result.method not in methods_for(DATASETS[dataset].kind):
-            assert (result.status, result.reason) == ("refused", "FRED does not apply to a table.")
-        elif result.status != "with theory":
-            assert result.status == "without theory", result.reason
-            assert result.reason.endswith(".")
+        if result.method in methods_for(DATASETS[dataset].kind):
+            assert result.status in ("with theory", "with an estimate"), result.reason
+        elif result.method == "counterfactual" and DATASETS[dataset].kind == "table":
+            assert result.status == "with theory", result.reason
+        else:
+            assert result.status == "refused"
+            assert "not apply to" in result.reason or "need a torch module" in result.reason
 
 
 @pytest.mark.parametrize(

@@ -88,7 +88,7 @@ def test_every_unseen_row_inside_an_anchor_is_counted():
     inside, counted = unseen[found.rule.holds(unseen)], found.details["precision_on"]["unseen rows"]
     assert counted["samples"] == len(inside) > 1500
     assert counted["precision"] == question[0](inside).mean()
-    assert "counts only the first 1,500 of" in " ".join(ex.explain(*question, n_samples=200).notes)
+    assert "counts only the first 200 of" in " ".join(ex.explain(*question, n_samples=200).notes)
 
 
 def test_the_explained_row_is_no_evidence_for_its_own_rule():

@@ -220,7 +220,9 @@ def rare_interaction(rows):
 @pytest.mark.parametrize("last", [LogisticRegression(), GradientBoostingClassifier(n_estimators=3)])
 def test_a_pipeline_that_mixes_columns_has_no_formula(step, last):
     rows, labels = numbers(500, 4)
-    with pytest.raises(ex.NoTheory, match=r"mixes columns|too few") as refusal:
+    with pytest.raises(
+        ex.NoTheory, match=r"mixes columns|too few|not repeat its answers"
+    ) as refusal:
         ex.expected(make_pipeline(step, last).fit(rows, labels), rows.iloc[0], "lime", data=rows)
     assert not refusal.value.score_has_theory
 

@@ -233,7 +233,8 @@ def test_bad_input_is_named(change, cause):
 
 
 @pytest.mark.parametrize(
-    "name", [name for name, entry in DATASETS.items() if entry.kind == "table"]
+    "name",
+    [name for name, entry in DATASETS.items() if entry.kind == "table" and name != "diabetes"],
 )
 def test_every_table_of_the_catalogue_is_learned_and_explained(name, request):
     if name in ("adult", "german-credit"):

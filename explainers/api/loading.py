@@ -100,6 +100,10 @@ def model_for(
 ) -> TrainedModel:
     name = os.fspath(name) if isinstance(name, os.PathLike) else name
     if name is None or (isinstance(name, str) and not _is_own_model(name, data)):
+        if classes is not None:
+            raise SettingsError(
+                "classes is for a model of your own. The catalogue's take the data's."
+            )
         roles = data.plan if isinstance(data, OwnDataset) and task == "regression" else data
         if isinstance(roles, ColumnRoles):
             data = assemble(for_regression(roles) if task == "regression" else roles)
@@ -110,9 +114,8 @@ def model_for(
     if stem:
         raise ModelError("Your model comes trained, so it cannot be trained on stems.")
     if not isinstance(name, str):
-        return attach(
-            getattr(name, "__name__", type(name).__name__), name, data, progress, task=task
-        )
+        title = getattr(name, "__name__", type(name).__name__)
+        return attach(title, name, data, progress, task=task, classes=classes)
     if loading.is_file_or_code(name) and not name.startswith("hf:"):
         loaded, notes = load_noting_version(partial(loading.open_model, name, trust=trust))
         return attach(Path(name).name, loaded, data, progress, notes, task, classes)

@@ -8,7 +8,13 @@ from typing import Any, TypeVar
 import numpy as np
 
 from explainers.api.inputs import Convert, corpus_of, native, row_of
-from explainers.core.errors import InputError, ModelError, SettingsError, unknown
+from explainers.core.errors import (
+    InputError,
+    ModelError,
+    SettingsError,
+    naming_lack_of_memory,
+    unknown,
+)
 from explainers.core.results import ONE, InputKind
 from explainers.game.problem import Budget, Problem
 from explainers.maskers.base import Masker
@@ -111,7 +117,7 @@ def kept_model(model: object, settings: Mapping[str, object]) -> object:
 def restarting(work: Callable[[], T]) -> T:
     while True:
         # The type only ever goes from labels to probabilities to scores, so this ends.
-        with contextlib.suppress(OutputTypeChanged):
+        with contextlib.suppress(OutputTypeChanged), naming_lack_of_memory():
             return work()
 
 

@@ -17,7 +17,13 @@ from explainers.api import budget
 from explainers.api.problems import PROBLEM_SETTINGS
 from explainers.core import settings
 from explainers.core.capabilities import Capability
-from explainers.core.errors import ExplainError, InputError, NoTheory, OutOfCalls
+from explainers.core.errors import (
+    ExplainError,
+    InputError,
+    NoTheory,
+    OutOfCalls,
+    naming_lack_of_memory,
+)
 from explainers.core.progress import Progress, share_of, silent
 from explainers.core.results import ONE, Explanation, Finding, Outcome, Provenance, Reason
 from explainers.core.settings import checked_seed
@@ -204,6 +210,8 @@ def prepare(problem: Problem[Any], name: str, given: Given) -> tuple[Method, dic
         )
     if "scale" in values and values["scale"] not in output.scales:
         values["scale"] = output.scales[0]
+    if values.get("estimator") == "auto":
+        values["estimator"] = "published" if problem.has_free_calls else "controlled"
     return method, values
 
 
@@ -288,7 +296,8 @@ def to_explanation(
 
 def _attempt(step: "partial[Explanation]") -> Explanation | ExplainError:
     try:
-        return step()
+        with naming_lack_of_memory():
+            return step()
     except OutputTypeChanged:
         # This one is for `with_problem`, which starts the whole work again.
         raise
@@ -336,7 +345,9 @@ def _from_references(
     watched = ladder.Watched(progress)
     game, own_seed = Game(problem, watched), problem.own_seed(checked_seed(seed))
     request = Request(problem, game, method.name, named, own_seed, found)
-    finding, used = ladder.strongest(references, request, method.settings(**values), given, watched)
+    with naming_lack_of_memory():
+        own = method.settings(**values)
+        finding, used = ladder.strongest(references, request, own, given, watched)
     if "n_samples" in values and "n_samples" not in named:
         values["n_samples"] = None
     recorded_seed = seed if listed is estimates_for else None

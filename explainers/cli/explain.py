@@ -151,6 +151,8 @@ def explain(
     else:
         from explainers.cli.summary import print_comparison
 
+        if names:
+            click.echo(", ".join(f"{key} {name}" for key, name in names.items()))
         print_comparison(comparison, trained)
 
 

@@ -92,6 +92,14 @@ class Prefixes(TypedDict):
 
 
 @dataclass_transform(kw_only_default=True)
+class Interaction(TypedDict):
+    """The Shapley interaction index of two parts, and its standard error."""
+
+    parts: list[int]
+    value: float
+    error: float
+
+
 class _SparseRecord:
     """Like a dataclass, but it holds only the fields that were given, so only those are saved."""
 
@@ -122,6 +130,8 @@ class Diagnostics(_SparseRecord):
     labels: Sequence[str] = ()
     # The parts that LIME's feature selection or L2X kept.
     selected: Sequence[int] | None = None
+    # SHAP: the strongest pairs, of those that are known exactly or are clear of their error.
+    interactions: Sequence[Interaction] = ()
     # L2X. `units` names what weights measure, if that is not the model's output.
     fidelity: float | None = None
     units: str | None = None

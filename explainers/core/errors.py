@@ -1,7 +1,8 @@
 """Every failure that a user can cause, as one family."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 _MOST_LISTED = 30
 _EXTRAS = {
@@ -75,3 +76,13 @@ def needs_extra(purpose: str, extra: str) -> str:
         f'{purpose} needs the extra “{extra}”. In a clone, run: pip install ".[{extra}]"\n'
         f"Anywhere else: pip install {_EXTRAS[extra]}"
     )
+
+
+@contextmanager
+def naming_lack_of_memory() -> Iterator[None]:
+    try:
+        yield
+    except MemoryError as error:
+        raise ExplainError(
+            "This machine has too little memory for that. Use fewer samples or a smaller input."
+        ) from error

@@ -101,6 +101,11 @@ class Problem(Generic[M]):
         return capability in self.masker.capabilities
 
     @property
+    def has_free_calls(self) -> bool:
+        """Whether masks are scored by a fast path, without calling the model."""
+        return self.supports(Capability.MASKS) and self._fast_path(self.masker) is not None
+
+    @property
     def seconds_per_call(self) -> float:
         """The real model's mean time for one input so far, or 0 if only a fast path has run.
 

@@ -20,6 +20,8 @@ from explainers.models.catalogue import as_model, training
 
 NAMES = ("A", "B", "C")
 CHEAT = "C"
+# On the page they have numbers, because the watermark looks like a C.
+TITLES = {name: f"Model {number}" for number, name in enumerate(NAMES, start=1)}
 
 _MARKED_TRIANGLE = 0
 PROBES = {"A watermarked disc": 6, "A plain triangle": 1, "A watermarked triangle": 0}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from explainers.core.errors import DataError, unknown
-from explainers.lessons import boxes, cheats, lime, questions, removal, self_test
+from explainers.lessons import boxes, cheats, checking, lime, questions, removal, self_test
 
 TOPICS: dict[str, Callable[[], dict[str, str]]] = {
     "surrogate": lime.surrogate_facts,
@@ -15,6 +15,7 @@ TOPICS: dict[str, Callable[[], dict[str, str]]] = {
     "boxes": boxes.facts,
     "removal": removal.facts,
     "cheats": cheats.facts,
+    "checking": checking.facts,
     "self_test": self_test.facts,
 }
 

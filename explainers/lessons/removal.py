@@ -6,13 +6,14 @@ import numpy as np
 
 from explainers.api import runner
 from explainers.api.problems import make_problem
+from explainers.core.arrays import Masks
 from explainers.core.prose import amount, percent
 from explainers.core.results import Explanation
 from explainers.experiments.sweeps import weights_of
 from explainers.game.game import Game
 from explainers.game.replacements import anchors_masker
 from explainers.lessons.once import once
-from explainers.maskers.sampling import row_draws
+from explainers.maskers.sampling import bernoulli_masks, row_draws
 from explainers.models.catalogue import TrainedModel, load_model
 
 SOUP = "the soup is good"
@@ -64,16 +65,21 @@ def filled(fill: str) -> Filled:
 
 
 @once
-def replaced(stand_in: str) -> tuple[Explanation, list[str]]:
-    """The anchor, and a few texts in which its last word is replaced."""
+def replaced(stand_in: str) -> tuple[Explanation, list[str], list[str]]:
+    """The anchor, a few samples that keep it, and a few in which only it is replaced."""
     adjectives = STAND_INS[stand_in]
     corpus = adjectives and [f"the soup is {word}" for word in adjectives]
     problem, sampler = make_problem(_LIKES_PRAISE, SOUP, corpus), "pos" if adjectives else "mask"
-    masks = np.tile([True, True, True, False], (30, 1))
-    texts = anchors_masker(problem.masker, sampler).render(
-        masks, row_draws(0, "examples", len(masks))
-    )
-    return runner.explain(problem, "anchors", {"sampler": sampler}), list(dict.fromkeys(texts))[:4]
+    found = runner.explain(problem, "anchors", {"sampler": sampler})
+    assert found.rule
+    masker = anchors_masker(problem.masker, sampler)
+    is_anchor = np.isin(np.arange(masker.size), found.rule.parts)
+
+    def texts(masks: Masks) -> list[str]:
+        return list(dict.fromkeys(masker.render(masks, row_draws(0, "examples", len(masks)))))[:3]
+
+    inside = texts(bernoulli_masks(0, "examples", 30, masker.size) | is_anchor)
+    return found, inside, texts(np.tile(~is_anchor, (30, 1))) if is_anchor.any() else []
 
 
 @once

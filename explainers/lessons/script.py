@@ -65,6 +65,7 @@ class Lesson:
     idea: str
     steps: tuple[Step, ...]
     notes: str
+    folder: Path
 
 
 def lesson_files() -> dict[str, Path]:
@@ -82,13 +83,14 @@ def lesson_files() -> dict[str, Path]:
 
 def read_lesson(path: Path) -> Lesson:
     try:
-        return _parse(path.name, path.read_bytes())
+        return _parse(path, path.read_bytes())
     except OSError as error:
         raise DataError(f"{path.name} cannot be read: {error.strerror}.") from error
 
 
 @lru_cache(maxsize=100)
-def _parse(file: str, content: bytes) -> Lesson:
+def _parse(path: Path, content: bytes) -> Lesson:
+    file = path.name
     text = decode(file, content)[0]
     title, idea, notes = "", "", ""
     steps: list[tuple[str, list[Block]]] = []
@@ -98,12 +100,16 @@ def _parse(file: str, content: bytes) -> Lesson:
         elif heading.casefold() == _NOTES or (notes and level == 3):
             notes += (f"\n\n**{heading}**\n\n" if level == 3 else "") + _joined(lines) + "\n"
         elif level == 3 and steps:
-            steps[-1][1].append(Aside(heading, _joined(lines)))
+            # Only prose is folded away. A question or an exhibit after it is the step's again.
+            blocks = list(_blocks(file, lines))
+            folded = str(blocks.pop(0)) if blocks and isinstance(blocks[0], str) else ""
+            steps[-1][1].extend([Aside(heading, folded), *blocks] if folded else blocks)
         else:
             steps.append((heading, list(_blocks(file, lines))))
     if not title or not steps:
         raise DataError(f"{file} needs a title, as “# Title”, and a step, as “## Step”.")
-    return Lesson(title, idea, tuple(Step(name, tuple(blocks)) for name, blocks in steps), notes)
+    whole = tuple(Step(name, tuple(blocks)) for name, blocks in steps)
+    return Lesson(title, idea, whole, notes, path.parent)
 
 
 def _sections(text: str) -> list[tuple[int, str, _Lines]]:

@@ -134,7 +134,8 @@ def _checked(pil_image: "Image") -> "Image":
     return pil_image
 
 
-def _check_size(width: int, height: int, most: int = limits.MAX_PIXELS) -> None:
+def _check_size(width: int, height: int, most: int | None = None) -> None:
+    most = most or limits.MAX_PIXELS
     if not 0 < width * height <= most:
         raise InputError(f"The image is {width:,} × {height:,}; it may have 1 to {most:,} pixels.")
 

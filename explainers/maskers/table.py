@@ -27,6 +27,7 @@ __all__ = ["LARGEST", "MISSING", "Column", "Row", "Table", "TableMasker"]
 LARGEST = float(np.finfo(float).max)
 
 _UNSEEN_SHARE = 1 / 3
+_TILE = 128
 
 
 class Table:
@@ -155,7 +156,7 @@ class Row:
         """Encoded rows, with the original names and types."""
         import pandas as pd
 
-        by_column = zip(self.columns, np.ascontiguousarray(values.T), strict=True)
+        by_column = zip(self.columns, _transposed(values), strict=True)
         decoded = {column.key: column.decode(codes) for column, codes in by_column}
         # pandas would infer its string type for a column of objects.
         objects = {
@@ -215,7 +216,7 @@ class TableMasker(Masker):
 
     def keys(self, samples: Floats) -> Bits:
         keys = np.zeros(len(samples), dtype=np.uint64)
-        for column in np.ascontiguousarray(samples.T).view(np.uint64):
+        for column in _transposed(samples).view(np.uint64):
             keys = scramble(keys ^ column) + np.uint64(1)
         return keys
 
@@ -225,3 +226,13 @@ class TableMasker(Masker):
             raise SettingsError(
                 f"{n_rows:,} samples are too many: at most {most:,} fit this table."
             )
+
+
+def _transposed(rows: Floats) -> Floats:
+    """A wide table is copied a few rows at a time, which is several times faster."""
+    if rows.shape[1] <= _TILE:
+        return np.ascontiguousarray(rows.T)
+    columns = np.empty(rows.shape[::-1])
+    for start in range(0, len(rows), _TILE):
+        columns[:, start : start + _TILE] = rows[start : start + _TILE].T
+    return columns

@@ -90,7 +90,8 @@ def method_named(name: str, on: Masker | InputKind, *, slow: bool = False) -> Me
         if issubclass(masker, CompositeMasker)
         else ONE[masker.kind]
     )
-    raise SettingsError(f"{method.title} does not apply to {what}.")
+    verb = "do" if method is COUNTERFACTUAL else "does"
+    raise SettingsError(f"{method.title} {verb} not apply to {what}.")
 
 
 def _masker_type(on: Masker | InputKind) -> type[Masker]:

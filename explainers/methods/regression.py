@@ -11,7 +11,7 @@ from explainers.core.arrays import Floats, Masks
 
 Design = NDArray[np.uint8]
 
-_BLOCK_CELLS = 1 << 15
+_BLOCK_CELLS, _LARGEST_BLOCK_CELLS = 1 << 15, 1 << 23
 _MIN_BLOCK_ROWS = 256
 _SINGLE_PRECISION_CONDITION = 1e4
 
@@ -70,7 +70,8 @@ def fit(
 def sums_where(masks: Masks, columns: Floats) -> Floats:
     """For each part, the sum of each of `columns` over the masks that keep that part."""
     numbers = masks.view(np.uint8)
-    return np.asarray(sum(columns[:, rows] @ numbers[rows] for rows in _blocks(numbers)))
+    blocks = _blocks(numbers, longest=max(1, _LARGEST_BLOCK_CELLS // masks.shape[1]))
+    return np.asarray(sum(columns[:, rows] @ numbers[rows] for rows in blocks))
 
 
 def _normal_equations(design: Design, outputs: Floats, weights: Floats) -> tuple[Floats, Floats]:
@@ -111,8 +112,9 @@ def _with_ones(masks: Masks) -> Design:
     return design
 
 
-def _blocks(design: Design, times: int = 1) -> list[slice]:
+def _blocks(design: Design, times: int = 1, longest: int | None = None) -> list[slice]:
     """A few rows at a time, so that they stay in the CPU's cache."""
     n, size = design.shape
     block = max(_MIN_BLOCK_ROWS, size, times * _BLOCK_CELLS // size)
+    block = min(block, longest or block)
     return [slice(start, start + block) for start in range(0, n, block)]

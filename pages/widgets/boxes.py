@@ -1,10 +1,12 @@
 """The rules drawn over the data, a box of one's own, and both measures of precision."""
 
+import copy
 import json
 import math
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import streamlit as st
 
 from explainers.api.proposals import try_box
@@ -14,7 +16,7 @@ from explainers.figures import diagnostics, table_charts
 from explainers.figures.describe.rules import sentence
 from explainers.figures.table_axes import default_columns
 from explainers.maskers.boxes import Box, Interval, own_value, quantile_cuts
-from explainers.maskers.table import LARGEST, Row, TableMasker
+from explainers.maskers.table import LARGEST, MISSING, Row, TableMasker
 from explainers.methods import titles
 from pages.widgets import instances, show, url
 from pages.widgets.selection import Selection
@@ -104,7 +106,10 @@ def _own_box(row: Row) -> Box:
     saved = {name: ends for name, ends in url.mapping("box").items() if name in names}
 
     def keep_columns() -> None:
-        chosen = {name: saved.get(name) for name in st.session_state["box columns"]}
+        chosen = {
+            name: saved.get(name) or _around(row, names.index(name))
+            for name in st.session_state["box columns"]
+        }
         url.write(box=json.dumps(chosen) if chosen else None)
 
     st.session_state["box columns"] = list(saved)
@@ -119,24 +124,39 @@ def _own_box(row: Row) -> Box:
     return Box.of(interval for interval in intervals if interval)
 
 
-def _interval(row: Row, j: int, saved: Any) -> Interval | None:
-    """The visitor's condition on a column: a slider for a range, or the row's own category.
+def _cuts(row: Row, j: int) -> list[float]:
+    return [-math.inf, *quantile_cuts(row.table, j, _STOPS), LARGEST]
 
-    The slider stops at every 5% of the rows, and starts at about a quarter of them around the row.
+
+def _around(row: Row, j: int) -> Any:
+    """A new condition, as the URL holds it: the row's category, or a quarter of the rows around it.
+
+    It is stored at once, so that it stays when the row is edited.
     """
-    column, own = row.columns[j], row.values[j]
     if not row.has_range(j):
-        return own_value(row, j)
-    cuts = [-math.inf, *quantile_cuts(row.table, j, _STOPS), LARGEST]
-    at = sum(cut < own for cut in cuts)
-    is_valid = (
-        isinstance(saved, list)
-        and len(saved) == 2
-        and all(end in range(len(cuts)) for end in saved)
+        return {"is": row.columns[j].label(row.values[j].item())}
+    cuts = _cuts(row, j)
+    at = sum(cut < row.values[j] for cut in cuts)
+    return [max(at - 3, 0), min(at + 2, len(cuts) - 1)]
+
+
+def _interval(row: Row, j: int, saved: Any) -> Interval | None:
+    """The visitor's condition on a column. A range has a slider with a stop at every 5% of rows."""
+    column = row.columns[j]
+    cuts = [] if column.kind == "category" else _cuts(row, j)
+    is_range = (
+        isinstance(saved, list) and len(saved) == 2 and all(e in range(len(cuts)) for e in saved)
     )
-    low, high = (
-        sorted(map(int, saved)) if is_valid else (max(at - 3, 0), min(at + 2, len(cuts) - 1))
-    )
+    if not is_range and not (isinstance(saved, dict) and "is" in saved):
+        saved = _around(row, j)
+    if isinstance(saved, dict):
+        codes = [MISSING, *map(float, range(len(column.levels)))]
+        held = copy.copy(row)
+        held.values = row.varying(
+            j, np.array([next((c for c in codes if column.label(c) == saved["is"]), row.values[j])])
+        )[0]
+        return own_value(held, j)
+    low, high = sorted(map(int, saved))
 
     def name(stop: int) -> str:
         if stop in (0, len(cuts) - 1):

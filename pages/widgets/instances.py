@@ -145,7 +145,7 @@ def _pick(model: TrainedModel, shown: str, index: int, noun: str) -> int:
     if matches and index not in matches:
         # The filter or the model has changed, and what was tied to the last instance must go.
         index = matches[0]
-        url.write(index=index, **dict.fromkeys(TIED_TO_INSTANCE))
+        url.imply(index=index, **dict.fromkeys(TIED_TO_INSTANCE))
     at = matches.index(index) if matches else 0
     start = max(0, at - _LISTED // 2)
     row = st.container(horizontal=True, vertical_alignment="center")

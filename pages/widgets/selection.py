@@ -227,6 +227,11 @@ def choose_models(
             to_shapes = url.on_click(dataset="shapes", model=None, index=None, show=None)
             st.button("Use the shapes, which need no download", on_click=to_shapes, type="primary")
         st.stop()
+    if kind in _WRITTEN and len(data.classes) != 2:
+        show.remark(
+            f"A written model has two classes and this data has {len(data.classes)}, so it says "
+            "“yes” where it holds and “no” elsewhere."
+        )
     chosen = output.as_chosen(model)
     if remark := accuracy_remark(chosen):
         caption.markdown(f":small[Model · {remark}]")

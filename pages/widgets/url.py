@@ -25,11 +25,26 @@ def enter(page: str) -> None:
     """Streamlit clears the URL when the page changes; this carries the view across."""
     if st.session_state.get("page", page) != page and not st.query_params:
         st.query_params.from_dict(st.session_state.get("view", {}))
-    st.session_state["page"] = page
+    st.session_state["page"], st.session_state["implied"] = page, {}
     st.session_state["view"] = st.query_params.to_dict()
 
 
+def imply(**values: object) -> None:
+    """Like `write`, for values that follow from the rest of the URL.
+
+    They enter it only with the visitor's next change. Each write is a step in the browser's
+    history, so writing them now would make Back lead here again.
+    """
+    st.session_state["implied"] = _implied() | values
+
+
+def _implied() -> dict[str, object]:
+    return dict(st.session_state.get("implied", {}))
+
+
 def read(name: str) -> str | None:
+    if name in (implied := _implied()):
+        return None if implied[name] is None else str(implied[name])
     packed = st.query_params.get(name + _PACKED)
     if packed is None:
         return st.query_params.get(name)
@@ -45,6 +60,7 @@ def read(name: str) -> str | None:
 def write(**values: object) -> None:
     """Set these parameters. None removes one."""
     view = st.query_params.to_dict()
+    values, st.session_state["implied"] = _implied() | values, {}
     for name, value in values.items():
         view.pop(name + _PACKED, None)
         text = None if value is None else str(value)

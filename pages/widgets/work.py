@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
+from explainers.core.errors import naming_lack_of_memory
 from explainers.core.progress import Progress
 from explainers.core.prose import duration
 from explainers.data.dataset import Dataset
@@ -62,7 +63,11 @@ def model(dataset: Dataset, name: str, *, stem: bool) -> TrainedModel:
 
 def now(title: str, work: Callable[[Progress], T]) -> T:
     """Work on an upload, whose result the caller keeps."""
-    with progress_bar(title, may_be_silent=True) as progress, model_cache.disabled():
+    with (
+        progress_bar(title, may_be_silent=True) as progress,
+        model_cache.disabled(),
+        naming_lack_of_memory(),
+    ):
         return work(progress)
 
 
@@ -87,6 +92,7 @@ def _fill(
     with (
         progress_bar(title, may_be_silent=may_be_silent and not slot.content) as progress,
         privately,
+        naming_lack_of_memory(),
     ):
         while not slot.lock.acquire(timeout=_QUIET_SECONDS):
             progress(0.0)

@@ -18,7 +18,7 @@ ROOT = Path(__file__).parents[2]
 WITHOUT_EXTRAS = """
 from importlib.machinery import PathFinder
 
-absent = "torch transformers distributed psycopg lime shap xgboost lightgbm skl2onnx psutil".split()
+absent = "torch transformers distributed psycopg lime shap xgboost lightgbm skl2onnx openai".split()
 find = PathFinder.find_spec
 PathFinder.find_spec = lambda name, *rest: None if name in absent else find(name, *rest)
 """

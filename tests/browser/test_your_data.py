@@ -95,7 +95,7 @@ def test_a_table_is_previewed_corrected_explained_and_offered_elsewhere(page, ad
     expect(page.locator(".notes")).to_contain_text("decimal comma")
     choose(page, "Label", "decision")
     heading = page.locator(".preview th")
-    expect(heading.filter(has_text="customer id")).to_contain_text("left out: an id")
+    expect(heading.filter(has_text="customer id")).to_contain_text("names the row")
     expect(heading.filter(has_text="letter")).to_contain_text("gives the label away")
     expect(heading.filter(has_text=HOSTILE)).to_contain_text("number")
     page.get_by_text("Column types").click()

@@ -55,7 +55,7 @@ def _weights(claim: Claim, own: Outcome, seed: int, progress: Progress) -> Outco
     size, selected = problem.masker.size, sorted(claim.weights)
     is_partial = len(selected) < size
     values = tuple(claim.weights.get(part, 0.0) for part in range(size))
-    diagnostics = Diagnostics(source=claim.source, labels=ours.diagnostics.labels)
+    diagnostics = Diagnostics(source=claim.source, labels=list(ours.diagnostics.labels))
     if is_partial:
         diagnostics |= Diagnostics(selected=selected)
     # lime fits again on the parts that it keeps.

@@ -19,10 +19,8 @@ def megabytes(size: int) -> str:
 
 def check_size(name: str, size: int, failure: Failure = DataError) -> None:
     if size > limits.MAX_FILE_BYTES:
-        raise failure(
-            f"{name} has {megabytes(size)}, and a file may have "
-            f"{megabytes(limits.MAX_FILE_BYTES)} at most."
-        )
+        limit = megabytes(limits.MAX_FILE_BYTES)
+        raise failure(f"{name} is larger than the {limit} that a file may have.")
 
 
 def check_unpacked(name: str, size: int, n_files: int = 1, failure: Failure = DataError) -> None:

@@ -135,7 +135,10 @@ def _line(name: str, index: int, packed: bytes = b"") -> str:
 
 def _start_process(packed: bytes, parent: int) -> None:
     def end_with_parent() -> None:
-        while os.getppid() == parent:
+        import psutil
+
+        # On Windows, a process keeps its parent's id after the parent has ended.
+        while os.getppid() == parent and psutil.pid_exists(parent):
             time.sleep(0.5)
         os._exit(1)
 

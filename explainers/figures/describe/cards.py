@@ -56,6 +56,7 @@ def body(
             blocks = list(_on_image(str(instance), found, reference, beside))
         case "table":
             blocks = list(_on_table(instance, found, reference, beside))
+    blocks += weights.interactions(found)
     notes = dict.fromkeys(
         [*found.notes, *(reference.notes if reference and reference.rule else ())]
     )

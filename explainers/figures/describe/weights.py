@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from explainers.core.prose import amount, count
+from explainers.core.prose import amount, count, quoted
 from explainers.core.results import Explanation, unit_of
 from explainers.figures.blocks import Bar, Bars, Block, Caption, Group, Legend
 from explainers.figures.describe.outputs import directions, units_of
@@ -79,3 +79,14 @@ def strongest_bars(
     )
     # Weights in units of their own are neither for the class nor against it.
     return chart, Group((caption,) if own_units else (legend(found, *symbols), caption))
+
+
+def interactions(found: Explanation) -> list[Block]:
+    """SHAP's strongest pairs, if there are any."""
+    pairs = []
+    for each in found.diagnostics.interactions:
+        first, second = (quoted([found.parts[part].label]) for part in each["parts"])
+        margin = f" ± {amount(Z_95 * each['error'])}" if each["error"] > 1e-6 else ""
+        pairs.append(f"{first} with {second} {amount(each['value'], signed=True)}{margin}")
+    opening = "What pairs add together, beyond what each adds alone"
+    return [Caption(f"{opening}: {'; '.join(pairs)}.")] if pairs else []

@@ -9,6 +9,7 @@ import numpy as np
 from explainers.game.game import Game
 from explainers.maskers.boxes import Box, Interval, fine_cuts, intervals_around
 from explainers.maskers.table import TableMasker
+from explainers.methods.anchors.screening import promising_columns
 from explainers.methods.anchors.table_precision import try_boxes
 from explainers.methods.low_budget import FIRST_ESTIMATE_UNDER, LOW_BUDGET_UNDER
 from explainers.methods.rules.boxes import PerturbedCertificate, on_perturbed_rows
@@ -18,7 +19,7 @@ _TIGHTENING_SAMPLES = 100
 _WIDENING_SAMPLES = 300
 _CUTS = 16
 _TRIED_PER_SIDE = 3
-_ONE_TRY_UNDER = 0.1
+_ONE_TRY_UNDER, _ONE_TRY_OVER_COLUMNS = 0.1, 300
 _MOST_TRIED = 40
 _WIDENINGS = 2
 _MOST_ATTEMPTS = 12
@@ -42,9 +43,10 @@ class _Search:
         self.effort = min(1.0, n_samples / LOW_BUDGET_UNDER)
         self.rounds = count()
         row = game.masker.row
+        self.tries_once = self.effort < _ONE_TRY_UNDER or row.size > _ONE_TRY_OVER_COLUMNS
         # For each column and side, the candidate conditions, from the loosest to the tightest.
         self.sides: list[list[Interval]] = []
-        for j in range(row.size):
+        for j in promising_columns(game, self.effort):
             intervals = intervals_around(row, j, fine_cuts(row, j, _CUTS))
             lower = sorted(interval for interval in intervals if interval.low > -np.inf)
             upper = sorted(
@@ -91,7 +93,7 @@ class _Search:
         for side, intervals in enumerate(self.sides):
             if left := range(chosen.get(side, -1) + 1, len(intervals)):
                 picks = np.linspace(len(left) / 4, len(left) - 1, _TRIED_PER_SIDE).astype(int)
-                picks = picks[1:2] if self.effort < _ONE_TRY_UNDER else picks
+                picks = picks[1:2] if self.tries_once else picks
                 options += [chosen | {side: left[pick]} for pick in np.unique(picks).tolist()]
         options = [o for o in options if len(self.box(o).intervals) <= self.longest]
         if len(options) == 1:

@@ -12,7 +12,7 @@ from explainers.methods.fred.sample import Perturber, Sample
 _CUTS = 48
 _STARTS_PER_COUNTERFACTUAL = 2
 # Undoing changes one by one takes about the square of their number in model calls.
-_LOW_BUDGET_UNDO_UP_TO = 12
+_UNDO_UP_TO, _LOW_BUDGET_UNDO_UP_TO = 600, 12
 
 
 def find(
@@ -91,12 +91,12 @@ def along_ranking(perturber: Perturber, ranking: Ints, draw: int) -> Ints:
 
 
 def _shrink(perturber: Perturber, changed: Ints, draw: int) -> Ints:
-    """Undo changes, from the end of the list, until no single one can be undone."""
+    """Undo changes, from the end of the list, until no single one can be, unless they are many."""
     toward_flip = 1 if perturber.game.output.is_predicted else -1
     while len(changed) > 1:
         prefixes = [changed[:length] for length in _cuts(len(changed))]
         changed = prefixes[perturber.game.output.flips(_score(perturber, prefixes, draw)).argmax()]
-        if perturber.is_low_budget and len(changed) > _LOW_BUDGET_UNDO_UP_TO:
+        if len(changed) > (_LOW_BUDGET_UNDO_UP_TO if perturber.is_low_budget else _UNDO_UP_TO):
             break
         scored = _score(perturber, [np.delete(changed, i) for i in range(len(changed))], draw)
         can_undo = perturber.game.output.flips(scored)

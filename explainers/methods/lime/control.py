@@ -10,8 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from explainers.core.arrays import Floats, Masks
+from explainers.core.arrays import Floats, Ints, Masks
 from explainers.maskers.sampling import n_kept
+from explainers.methods.interactions.search import add_conjunctions
+from explainers.methods.interactions.stepwise import Stepwise
+from explainers.methods.interactions.terms import Conjunctions
 from explainers.methods.lime import subset_moments
 from explainers.methods.regression import normal_equations, ridge_inverse
 
@@ -24,6 +27,8 @@ _TERMS = np.array(_POWERS_OF_U + _TERMS_WITH_V)
 _SAMPLES_PER_TERM = 2
 # A ridge, relative to each term's size, so that similar terms do not grow large and cancel.
 _DAMPING = 1e-6
+_MOST_CONJUNCTIONS, _SAMPLES_PER_CONJUNCTION = 200, 15
+_MOST_PARTS, _MOST_SAMPLES = 300, 50_000
 
 
 class Polynomial(NamedTuple):
@@ -64,7 +69,52 @@ def noise(masks: Masks, outputs: Floats, weights: Floats, by_size: Floats) -> Fl
     unexplained = _Line(masks, weights).residuals(control[:, None])[:, 0]
     energy = weights @ unexplained**2
     shrinkage = float(np.clip((weights * unexplained) @ outputs / (energy or 1.0), 0, 1))
-    return shrinkage * control
+    with_terms = _with_conjunctions(masks, outputs, weights, by_size, control)
+    return shrinkage * control if with_terms is None else with_terms
+
+
+def _with_conjunctions(
+    masks: Masks, outputs: Floats, weights: Floats, by_size: Floats, smooth: Floats
+) -> Floats | None:
+    """The smooth control together with conjunctions, which suit trees and phrases, if any help."""
+    n, d = masks.shape
+    if d > _MOST_PARTS or n > _MOST_SAMPLES:
+        return None
+    weights = weights / weights.mean()
+    design, roots, numbers = (
+        np.column_stack([masks, np.ones(n)]),
+        np.sqrt(weights),
+        masks.astype(np.float32),
+    )
+    kept, inverse = np.arange(d + 1), ridge_inverse(_limit_gram(d, by_size), 0.0)
+
+    def chance(a: Ints, b: Ints) -> Floats:
+        """The weight of the masks that keep some a parts and hide some b others."""
+        from scipy.special import perm
+
+        return np.asarray(
+            (perm(kept, a) * perm(d - kept, b)) @ by_size / perm(d, a + b)[:, 0].clip(1)
+        )
+
+    def controls(terms: Conjunctions) -> Floats:
+        a, b = ((terms.signs == side).sum(axis=1, keepdims=True) for side in (1, -1))
+        alone, with_another = chance(a, b)[:, None], chance(a + 1, b)[:, None]
+        moments = np.where(terms.signs == 0, with_another, (terms.signs > 0) * alone)
+        return np.asarray(terms(numbers) - np.hstack([moments, alone]) @ inverse @ design.T)
+
+    fit = Stepwise(roots[:, None] * np.column_stack([design, smooth]), [roots * outputs])
+    most = int(min(_MOST_CONJUNCTIONS, (n**2 / (weights @ weights) - d) / _SAMPLES_PER_CONJUNCTION))
+    terms, sizes = add_conjunctions(
+        fit,
+        lambda new: [roots * controls(new)],
+        lambda: roots * fit.pulls[0],
+        numbers,
+        weights,
+        most,
+    )
+    return (
+        np.asarray(fit.solution[d + 1] * smooth + sizes @ controls(terms)) if len(sizes) else None
+    )
 
 
 class _Line:
@@ -119,7 +169,11 @@ def _limit(polynomial: Polynomial, by_size: Floats) -> Floats:
     moments = np.append(
         np.einsum("jmt,mt->j", with_each, weighted[1:]), np.vdot(overall, weighted[:-1])
     )
-    none, one, two = by_size @ probabilities[:, :3]
+    return np.asarray(ridge_inverse(_limit_gram(d, by_size), 0.0) @ moments)
+
+
+def _limit_gram(d: int, by_size: Floats) -> Floats:
+    none, one, two = by_size @ subset_moments.keep_probabilities(d, 2)[:, :3]
     gram = np.full((d + 1, d + 1), two) + (one - two) * np.eye(d + 1)
     gram[-1], gram[:, -1], gram[-1, -1] = one, one, none
-    return np.asarray(ridge_inverse(gram, 0.0) @ moments)
+    return np.asarray(gram)

@@ -2,7 +2,7 @@
 
 A coalition's value is the output with all other words or superpixels gone; or the mean output
 with all other columns taken from reference rows. Pairing and the errors follow
-Covert and Lee (2021).
+Covert and Lee (2021). The default estimator adds control variates to that regression.
 """
 
 from dataclasses import dataclass
@@ -12,17 +12,18 @@ import numpy as np
 from explainers.core import limits
 from explainers.core.arrays import Floats, Masks
 from explainers.core.capabilities import Capability
+from explainers.core.diagnostics import Diagnostics, Interaction
 from explainers.core.errors import InputError
-from explainers.core.results import Attribution, Finding
-from explainers.core.settings import samples_setting, scale_setting
+from explainers.core.results import Attribution, Finding, Kind
+from explainers.core.settings import samples_setting, scale_setting, setting
 from explainers.core.subsets import every_mask
 from explainers.game.game import Game
 from explainers.maskers.base import Masker
 from explainers.maskers.sampling import uniforms
 from explainers.maskers.table import TableMasker
 from explainers.methods.base import Method, Variant
-from explainers.methods.shap import coalitions
-from explainers.methods.shap.estimators import by_enumeration, by_regression
+from explainers.methods.shap import coalitions, interactions, row_controls, surrogate
+from explainers.methods.shap.estimators import by_enumeration, by_regression, linear_system
 
 _CALLS_AT_ONCE = 1 << 16
 _ROUNDING = 1e-12
@@ -34,6 +35,14 @@ class ShapSettings:
         2048, "How many coalitions are evaluated. If there are at most twice this many, all are."
     )
     scale: str = scale_setting()
+    estimator: str = setting(
+        "auto",
+        "Estimator",
+        "The controlled one also fits the model's interactions, which takes a little longer and "
+        "leaves far less error. The published one is paired KernelSHAP. With “auto”, that is used "
+        "only for a text model with a fast path, where more samples cost less than the fit.",
+        ("auto", "controlled", "published"),
+    )
 
 
 @dataclass(frozen=True)
@@ -55,17 +64,35 @@ def run_on_masks(game: Game[Masker], settings: ShapSettings, seed: int) -> Findi
 
     if is_exact := d <= settings.n_samples.bit_length():
         values = value_of(every_mask(d))
-        attribution = by_enumeration(values, d)
+        attribution, pairs_found = _exactly(values, d)
     else:
         pairs = coalitions.enumerate_then_sample(d, settings.n_samples, seed)
         ends = np.repeat([[False], [True]], d, axis=1)
         values = value_of(np.concatenate([ends, pairs.masks, ~pairs.masks]))
         coalition_values, others = values[2:].reshape(2, -1)
-        attribution = by_regression(
-            pairs, coalition_values, others, np.full(len(coalition_values), values[0]), values[1]
-        )
+        if settings.estimator == "controlled" and surrogate.is_possible(pairs):
+            attribution, pairs_found = surrogate.fit(
+                pairs, coalition_values, others, *values[:2].tolist()
+            )
+        else:
+            empty, pairs_found = np.full(len(others), values[0]), []
+            system = linear_system(pairs, coalition_values, others, empty, values[1])
+            attribution = by_regression(pairs, *system, empty, values[1])
     notes = _if_all_zero(attribution, values, masker.unit)
-    return Finding(masker.parts, "exact" if is_exact else "estimated", attribution, notes=notes)
+    kind: Kind = "exact" if is_exact else "estimated"
+    return Finding(masker.parts, kind, attribution, notes=notes, diagnostics=_listing(pairs_found))
+
+
+def _exactly(coalition_values: Floats, d: int) -> tuple[Attribution, list[Interaction]]:
+    found, indices = (
+        by_enumeration(coalition_values, d),
+        interactions.by_enumeration(coalition_values, d),
+    )
+    return found, interactions.strongest(indices, np.zeros((d, d)), np.array(found.values))
+
+
+def _listing(pairs: list[Interaction]) -> Diagnostics:
+    return Diagnostics(interactions=pairs) if pairs else Diagnostics()
 
 
 def _if_all_zero(attribution: Attribution, outputs: Floats, unit: str) -> tuple[str, ...]:
@@ -94,18 +121,22 @@ def run_on_rows(game: Game[TableMasker], settings: TableShapSettings, seed: int)
         coalition_values = [
             mixed(masks[at : at + block], data).mean(axis=1) for at in range(0, len(masks), block)
         ]
+        attribution, found = _exactly(np.concatenate(coalition_values), d)
         return Finding(
-            row.parts, "exact", by_enumeration(np.concatenate(coalition_values), d), notes=row.notes
+            row.parts, "exact", attribution, notes=row.notes, diagnostics=_listing(found)
         )
     # A new row for each pair reaches the data's rare extremes, which a small background would miss.
     pairs = coalitions.by_kernel(d, settings.n_samples, seed)
     order = uniforms(seed, "reference rows", len(data), 1)[:, 0].argsort()
-    others = data[np.resize(order, len(pairs.masks))]
+    drawn = np.resize(order, len(pairs.masks))
+    others = data[drawn]
     empty = game.evaluate_rows(others).on(settings.scale)
     whole = float(game.original.on(settings.scale)[0])
-    attribution = by_regression(
-        pairs, mixed(pairs.masks, others), mixed(~pairs.masks, others), empty, whole
-    )
+    kept, hidden = mixed(pairs.masks, others), mixed(~pairs.masks, others)
+    design, targets = linear_system(pairs, kept, hidden, empty, whole)
+    if settings.estimator == "controlled":
+        targets, empty = row_controls.without_row_noise(row, drawn, design, targets, empty)
+    attribution = by_regression(pairs, design, targets, empty, whole)
     return Finding(row.parts, "estimated", attribution, notes=row.notes)
 
 

@@ -26,19 +26,28 @@ def by_enumeration(coalition_values: Floats, d: int) -> Attribution:
     )
 
 
-def by_regression(
+def linear_system(
     coalitions: Coalitions, coalition_values: Floats, others: Floats, empty: Floats, whole: float
-) -> Attribution:
-    """`others` are the complements' values, and `empty` is each pair's base value."""
+) -> tuple[Floats, Floats]:
+    """The weighted design and targets. The first d slopes are differences from an equal split.
+
+    `others` are the complements' values, and `empty` is each pair's base value.
+    """
     masks, weights, n_enumerated = coalitions
     n, d = masks.shape
     kept, roots = n_kept(masks), np.sqrt(weights / weights.mean())
-    # An equal split already sums to the right total. The regression finds the differences from it.
     targets = roots * ((coalition_values - others) / 2 - (kept / d - 0.5) * (whole - empty))
     design = masks.view(np.uint8) - (kept / d)[:, None]
     if n_enumerated and n - n_enumerated >= d + _PAIRS_PER_CONTROL * 3 * _DEGREES:
         design = np.hstack([design, _controls(design, kept, coalition_values[:d], others[:d])])
-    design *= roots[:, None]
+    return design * roots[:, None], targets
+
+
+def by_regression(
+    coalitions: Coalitions, design: Floats, targets: Floats, empty: Floats, whole: float
+) -> Attribution:
+    """Solve a `linear_system`. The mean of `empty` is the base value."""
+    (n, d), n_enumerated = coalitions.masks.shape, coalitions.n_enumerated
     gram = design.T @ design
     # Centred rows leave a common shift of all the values undetermined. Adding 1 sets it to zero.
     gram[:d, :d] += 1

@@ -19,13 +19,13 @@ _RIVAL = "MAIRE"
 
 
 def seedlings() -> None:
-    _chart({})
+    _chart("seedlings", {})
 
 
 def draw_a_box() -> None:
     ends = tuple(map(_range, st.columns(2, gap="medium"), boxes.RANGES, boxes.FIRST_BOX))
     own, rival = boxes.drawn(ends), boxes.found_by(_RIVAL)
-    _chart({"Yours": own, _RIVAL: rival}, is_draggable=True)
+    _chart("drawing", {"Yours": own, _RIVAL: rival}, is_draggable=True)
     figures = f"Precision {percent(own.precision)}, coverage {percent(own.coverage)}"
     if not boxes.holds_seedling(ends):
         status, sentence = "differs", "The starred seedling must be inside your box."
@@ -41,7 +41,7 @@ def draw_a_box() -> None:
 def binning() -> None:
     chosen = controls.choice("search", "Beside MAIRE", [s for s in boxes.SEARCHES if s != _RIVAL])
     rules = {name: boxes.found_by(name) for name in (chosen, _RIVAL)}
-    _chart(rules)
+    _chart("binning", rules)
     rows = ([name, percent(r.precision), percent(r.coverage)] for name, r in rules.items())
     show.html(table(["Rule", "Precision", "Coverage"], rows))
 
@@ -62,9 +62,9 @@ def _range(place: Any, name: str, default: tuple[float, float]) -> tuple[float, 
     return low, high
 
 
-def _chart(rules: Mapping[str, Rule], *, is_draggable: bool = False) -> None:
+def _chart(key: str, rules: Mapping[str, Rule], *, is_draggable: bool = False) -> None:
     def dragged() -> None:
-        shares = (st.session_state["plane"].get("box") or {}).get("ends", [])
+        shares = (st.session_state[key].get("box") or {}).get("ends", [])
         for (name, ends), pair in zip(boxes.RANGES.items(), shares, strict=False):
             values = np.interp(sorted(pair), (0, 1), ends)
             url.write(**{controls.PREFIX + name: "_".join(f"{value:.0f}" for value in values)})
@@ -73,4 +73,4 @@ def _chart(rules: Mapping[str, Rule], *, is_draggable: bool = False) -> None:
     row = boxes.seedling_problem().masker.row
     svg = plane(row, boxes.RANGES, boxes.same_class(), boxes.CLASSES, rules, alt)
     data = {"svg": svg, "draggable": is_draggable}
-    show.component("plane")(key="plane", data=data, on_box_change=dragged)
+    show.component("plane")(key=key, data=data, on_box_change=dragged)

@@ -7,7 +7,7 @@ import streamlit as st
 
 from explainers.core.errors import ExplainError
 from explainers.figures import glossary
-from explainers.lessons.facts import prepare, with_facts
+from explainers.lessons.facts import prepare
 from explainers.lessons.script import Lesson, lesson_files, read_lesson
 from pages.widgets import show, url
 from pages.widgets.lessons import controls, step
@@ -88,14 +88,22 @@ def _buttons(place: Place) -> None:
 
 def _references(lesson: Lesson) -> None:
     row = st.container(horizontal=True, horizontal_alignment="right")
-    if (terms := row.popover("Glossary", key="glossary", on_change="rerun")).open:
-        with terms, st.container(width=560):
-            entries = glossary.entries().items()
-            st.markdown("\n\n".join(f"**{names[0]}**: {text}" for names, text in entries))
-    notes = row.popover("For the instructor", key="notes", on_change="rerun")
-    if notes.open:
-        with notes, st.container(width=620), show.or_why_not():
-            st.markdown(with_facts(lesson.notes) or "This lesson has no notes.")
+    if row.button("Glossary"):
+        _glossary()
+    if row.button("For the instructor"):
+        _notes(lesson)
+
+
+@st.dialog("Glossary", width="medium")
+def _glossary() -> None:
+    entries = glossary.entries().items()
+    st.markdown("\n\n".join(f"**{names[0]}**: {text}" for names, text in entries))
+
+
+@st.dialog("For the instructor", width="medium")
+def _notes(lesson: Lesson) -> None:
+    with show.or_why_not():
+        step.markdown(lesson, lesson.notes or "This lesson has no notes.")
 
 
 @st.cache_resource(show_spinner=False)

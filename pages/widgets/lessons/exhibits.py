@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from pages.widgets.lessons import boxes, images, lime, questions, self_test
+from pages.widgets.lessons import boxes, checking, images, lime, questions, self_test
 
 EXHIBITS: dict[str, Callable[[], None]] = {
     "delete-words": lime.delete_words,
@@ -14,6 +14,7 @@ EXHIBITS: dict[str, Callable[[], None]] = {
     "many-runs": lime.many_runs,
     "bandwidth": lime.bandwidth,
     "four-methods": questions.four_methods,
+    "four-answers": questions.four_answers,
     "copies": questions.copies,
     "stand-ins": questions.stand_ins,
     "seedlings": boxes.seedlings,
@@ -29,4 +30,6 @@ EXHIBITS: dict[str, Callable[[], None]] = {
     "first-round": partial(self_test.predict, "before"),
     "second-round": partial(self_test.predict, "after"),
     "your-score": self_test.result,
+    "three-explanations": checking.three_explanations,
+    "against-exact-values": checking.against_exact_values,
 }

@@ -40,12 +40,12 @@ def fills() -> None:
 
 def collection() -> None:
     shown = (Overlay(uri, f"Labelled {label}", label) for uri, label in cheats.examples())
-    shares = {f"Model {name}": cheats.accuracy(name, is_fair=False) for name in cheats.NAMES}
+    shares = {cheats.TITLES[name]: cheats.accuracy(name, is_fair=False) for name in cheats.NAMES}
     show.html(div("gallery", html.render(*shown)), titled("Test accuracy", exhibits.meters(shares)))
 
 
 def suspects() -> None:
-    name = controls.choice("suspect", "Explain", cheats.NAMES, "Model {}".format)
+    name = controls.choice("suspect", "Explain", cheats.NAMES, cheats.TITLES.__getitem__)
     image, found = cheats.explained(name)
     plain = Overlay(image, "A triangle", f"“{found.target}”, {percent(found.prediction)}")
     heat = overlays.by_weight(image, found, "LIME's weights")
@@ -56,7 +56,11 @@ def probes() -> None:
     title = controls.choice("probe", "Show the models", list(cheats.PROBES))
     probe = cheats.probe(title)
     rows = (
-        [name, f"{label}, {percent(belief)}", percent(cheats.accuracy(name, is_fair=True))]
+        [
+            cheats.TITLES[name],
+            f"{label}, {percent(belief)}",
+            percent(cheats.accuracy(name, is_fair=True)),
+        ]
         for name, (label, belief) in probe.said.items()
     )
     answers = table(["Model", "Says", "Fair test"], rows)

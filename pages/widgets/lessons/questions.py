@@ -13,6 +13,10 @@ from pages.widgets.lessons import controls
 
 def four_methods() -> None:
     rule = controls.choice("rule", "The model says “positive” when", questions.RULES)
+    four_answers(rule)
+
+
+def four_answers(rule: str = questions.RULES[0]) -> None:
     panels = []
     for name, found in questions.answers(rule).items():
         method = methods_for("text")[name]
@@ -43,12 +47,14 @@ def stand_ins() -> None:
 
 
 def _stand_in(name: str) -> str:
-    found, texts = removal.replaced(name)
+    found, inside, without = removal.replaced(name)
     assert found.rule
     anchor = quoted(found.rule.conditions) or "Empty"
     return exhibits.panel(
         name,
         div("headline", escape(anchor)),
-        small(f"is the anchor, with precision {percent(found.rule.precision)}. Samples look like:"),
-        *(div("", escape(text)) for text in texts),
+        small(f"is the anchor, with precision {percent(found.rule.precision)}. Its samples:"),
+        *(div("", escape(text)) for text in inside),
+        *([small("Samples without it:")] if without else []),
+        *(div("", escape(text)) for text in without),
     )

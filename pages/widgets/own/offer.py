@@ -60,12 +60,10 @@ def publish(
         upload_session.user_data = UserData(dataset, model)
     session.work_on(upload_session.user_data)
     is_lost = url.read("dataset") == OWN and session.brought() is None
-    if (
-        upload_session.user_data is not before
-        or is_lost
-        or any(url.read(k) != v for k, v in view.items())
-    ):
+    # Only a change here replaces the view, so that a visit leaves other pages' settings alone.
+    if upload_session.user_data is not before or is_lost or view != upload_session.view:
         _open_view(view)
+    upload_session.view = view
 
 
 def _open_view(view: dict[str, str]) -> None:

@@ -59,6 +59,8 @@ class UploadSession:
     hub_name: str = ""
     class_names: tuple[str, ...] | None = None
     user_data: UserData | None = None
+    # The URL parameters that open it.
+    view: dict[str, str] = field(default_factory=dict)
     seen: float = 0.0
     _steps: dict[str, tuple[object, Any]] = field(default_factory=dict)
 
