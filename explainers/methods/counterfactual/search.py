@@ -15,7 +15,8 @@ from explainers.game.changes import Changes, n_combinations
 from explainers.game.game import Game
 from explainers.maskers.table import TableMasker
 
-_COARSEST, _BEAM_GRID = 4, 8
+_COARSEST, _FINEST, _BEAM_GRID = 4, 1000, 8
+_FOR_ALTERNATIVES = 5
 _REFINED_SETS, _REFINING_STEPS, _REFINING_ROUNDS = 8, 24, 3
 
 
@@ -47,12 +48,14 @@ class Search:
 
     def _candidates(self, size: int, parents: Floats, progress: Floats, taken: Masks) -> Floats:
         sizes = {j: len(values) for j, values in self._ranked.items()}
-        width = _widest_grid(list(sizes.values()), size, self._n_samples)
+        # Once the fewest changes are known, only alternatives are sought, and with less effort.
+        budget = self._n_samples // (_FOR_ALTERNATIVES if len(taken) else 1)
+        width = min(_FINEST, _widest_grid(list(sizes.values()), size, budget))
         if size == 1 or width >= min(_COARSEST, max(sizes.values())):
             sets = (s for s in combinations(sizes, size) if not _contains(s, taken))
             blocks = [self._product(columns, max(width, 1)) for columns in sets]
         else:
-            blocks = self._extended(parents[np.argsort(-progress, kind="stable")], taken)
+            blocks = self._extended(parents[np.argsort(-progress, kind="stable")], taken, budget)
         return np.vstack([parents[:0], *blocks])
 
     def _product(self, columns: tuple[int, ...], width: int) -> Floats:
@@ -61,12 +64,12 @@ class Search:
         rows[:, columns] = np.reshape(grid, (len(columns), -1)).T
         return rows
 
-    def _extended(self, parents: Floats, taken: Masks) -> list[Floats]:
+    def _extended(self, parents: Floats, taken: Masks, budget: int) -> list[Floats]:
         """The best rows, each with one more change. The best of each set of columns is first."""
         changed = parents != self._own
         firsts = np.sort(np.unique(np.packbits(changed, axis=1), axis=0, return_index=True)[1])
-        width = min(_BEAM_GRID, max(1, self._n_samples // len(self._ranked)))
-        n = max(1, self._n_samples // sum(len(v[:width]) for v in self._ranked.values()))
+        width = min(_BEAM_GRID, max(1, budget // len(self._ranked)))
+        n = max(1, budget // sum(len(v[:width]) for v in self._ranked.values()))
         blocks = []
         for at in list(dict.fromkeys([*firsts[: n // 2].tolist(), *range(min(n, len(parents)))]))[
             :n
