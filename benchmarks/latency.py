@@ -4,9 +4,11 @@ import argparse
 import os
 import tempfile
 import time
+from collections.abc import Callable
 from functools import partial
 from statistics import median
 
+import psutil
 from playwright.sync_api import Browser, Page, expect
 
 import explainers as ex
@@ -15,9 +17,15 @@ from explainers.api import runner
 from explainers.api.problems import make_problem
 from explainers.methods import methods_for
 from scripts.browser import chromium, settle
-from scripts.server import running_app
+from scripts.server import app_server, running_app
 
 _REPEATS, _LAUNCHES = 10, 3
+_LONG_WORK = (
+    "/?dataset=imdb&model=mlp&index=3&lime.n_samples=500000&fred.n_samples=300000&shap.n_samples=500000",
+    "/benchmark?dataset=imdb&limit=300",
+    "/global_rules?dataset=adult&model=boosting&rows=200",
+    "/?dataset=adult&model=boosting&anchors.search=published&anchors.threshold=0.999",
+)
 _PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
 
 
@@ -52,12 +60,12 @@ def library(models: list[str]) -> None:
         report(f"All theory for a 200-word review: {name}", times)
 
 
-def next_review(page: Page) -> None:
+def until_new_cards(page: Page, act: Callable[[], object]) -> None:
     strip = page.locator("table.strip")
-    before = strip.text_content() or ""
-    page.get_by_role("button", name="Next").dispatch_event("click")
+    before = strip.inner_html()
+    act()
     page.wait_for_function(
-        "before => (document.querySelector('table.strip')?.textContent ?? before) !== before",
+        "before => (document.querySelector('table.strip')?.innerHTML ?? before) !== before",
         arg=before,
     )
     page.evaluate(_PAINTED)
@@ -94,8 +102,48 @@ def clicks(browser: Browser) -> None:
             expect(page.locator(".st-key-python code")).to_be_visible(timeout=120_000)
             settle(page)
             page.wait_for_timeout(1000)
-            times.append(seconds(partial(next_review, page)))
+            onwards = partial(page.get_by_role("button", name="Next").dispatch_event, "click")
+            times.append(seconds(partial(until_new_cards, page, onwards)))
         report("Compare, a new 200-word review, from the click to the last card's paint", times)
+
+
+def edits(browser: Browser) -> None:
+    ex.load_model("adult", "boosting")
+    page, times, downloads = browser.new_page(), [], []
+    with running_app() as address:
+        page.goto(f"{address}/?dataset=adult&model=boosting")
+        expect(page.locator(".st-key-python code")).to_be_visible(timeout=120_000)
+        for age in range(41, 41 + _REPEATS):
+            settle(page)
+            page.get_by_role("spinbutton", name="age").fill(str(age))
+            enter = partial(page.get_by_role("spinbutton", name="age").press, "Enter")
+            times.append(seconds(partial(until_new_cards, page, enter)))
+        for _ in range(3):
+            settle(page)
+            start = time.perf_counter()
+            with page.expect_download():
+                page.get_by_role("button", name="All figures").click()
+            downloads.append(time.perf_counter() - start)
+    report("An edited Adult row under boosting, to all the cards with their verdicts", times)
+    report("“All figures” for that row", downloads)
+
+
+def leaving(browser: Browser) -> None:
+    """Each page is closed in the middle of long work."""
+    times = []
+    with app_server() as server:
+        process = psutil.Process(server.process.pid)
+        for path in _LONG_WORK:
+            page = browser.new_page()
+            page.goto(server.address + path)
+            expect(page.get_by_role("progressbar").first).to_be_visible(timeout=30_000)
+            page.wait_for_timeout(3000)
+            page.close()
+            start = time.perf_counter()
+            while process.cpu_percent(0.2) > 10:
+                continue
+            times.append(time.perf_counter() - start - 0.2)
+    report("From closing the page until the server's work has stopped", times)
 
 
 def main() -> None:
@@ -107,6 +155,8 @@ def main() -> None:
     with chromium() as browser:
         launches(browser)
         clicks(browser)
+        edits(browser)
+        leaving(browser)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from html import escape
 from explainers.api import tidy
 from explainers.api.comparison import Comparison, outcomes_of
 from explainers.api.scoring import Scores
+from explainers.core.progress import Progress, silent
 from explainers.core.version import __version__
 from explainers.figures.markup import div, small, tag
 from explainers.figures.report import document
@@ -72,14 +73,18 @@ class Exports:
         found = self.comparison
         return static_figures(found.instance, found.parts, outcomes_of(found), self.scores)
 
-    def figures(self) -> dict[str, bytes]:
-        figures = self.static_figures().items()
-        return {f"{name}.{kind}": each.file(kind) for name, each in figures for kind in FORMATS}
+    def figures(self, progress: Progress = silent) -> dict[str, bytes]:
+        figures = self.static_figures()
+        files: dict[str, bytes] = {}
+        for done, (name, each) in enumerate(figures.items()):
+            progress(done / len(figures))
+            files |= {f"{name}.{kind}": each.file(kind) for kind in FORMATS}
+        return files
 
-    def figures_zip(self) -> bytes:
+    def figures_zip(self, progress: Progress = silent) -> bytes:
         file = io.BytesIO()
         with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-            for name, content in self.figures().items():
+            for name, content in self.figures(progress).items():
                 archive.writestr(name, content)
         return file.getvalue()
 

@@ -59,7 +59,7 @@ def beeswarm(
     x_title: str,
 ) -> Chart:
     """A point for each of `rows` on each column's line, coloured by the rank of its value."""
-    chart = new_chart(x_title, "", 110 + _LINE_HEIGHT * len(order))
+    chart = new_chart(x_title, "", max(400, 110 + _LINE_HEIGHT * len(order)))
     for line, j in enumerate(order):
         known = np.sort(codes[codes[:, j] != MISSING, j])
         ranks = (known.searchsorted(codes[:, j]) + known.searchsorted(codes[:, j], "right")) / 2

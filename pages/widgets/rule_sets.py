@@ -29,13 +29,12 @@ def section(model: TrainedModel, n_rows: int) -> None:
     if model.dataset.text_columns:
         show.notice("A rule set has conditions on columns, and cannot describe a free text.")
         return
-    choice, *sliders = st.columns([5, 1.5, 1.5, 1.5], gap="medium", vertical_alignment="bottom")
+    choice, *sliders = st.columns([3, 2, 2, 2], gap="medium", vertical_alignment="bottom")
     shown = url.choice("set", list(STRATEGIES), DEFAULT_STRATEGY)
-    choice.segmented_control(
+    choice.selectbox(
         "How the rules are chosen",
         list(STRATEGIES),
         format_func=lambda name: STRATEGIES[name].title,
-        required=True,
         **url.bind("set", shown, DEFAULT_STRATEGY),
     )
     n_rules = url.slider(sliders[0], "rules", "Rules", range(1, 21), 10)

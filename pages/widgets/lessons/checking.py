@@ -2,12 +2,12 @@
 
 from explainers.figures import exhibits
 from explainers.figures.describe import cards
-from explainers.figures.markup import div
+from explainers.figures.markup import div, legend
 from explainers.lessons import checking
 from pages.widgets import show
 from pages.widgets.lessons import controls
 
-_ENDS = (-0.8, 2.4)
+_ENDS = (-0.6, 3.4)
 
 
 def three_explanations() -> None:
@@ -26,6 +26,6 @@ def against_exact_values() -> None:
     outcome = checking.checked(name)
     show.html(
         exhibits.weights(checking.claimed(name), _ENDS, limit=outcome.reference),
-        exhibits.key(has_theory=True),
+        legend("refused", "◆ the exact value"),
         cards.verdict(outcome),
     )

@@ -1,7 +1,9 @@
 """The Compare page's view as files, and as Python."""
 
+import contextlib
 from collections.abc import Mapping
 from functools import partial
+from queue import Empty, SimpleQueue
 from typing import Any
 
 import streamlit as st
@@ -18,6 +20,8 @@ from pages.widgets import instances, show, url
 from pages.widgets.scores import naming
 from pages.widgets.scores.model_comparison import Second
 from pages.widgets.selection import Selection
+
+_PATIENCE = 10
 
 
 def downloads(
@@ -47,10 +51,31 @@ def downloads(
             show.download(row, "Weights, CSV", "weights.csv", exports.weights_csv)
             show.download(row, "Scores, CSV", "scores.csv", exports.scores_csv)
             show.download(row, "Scores, JSON", "scores.json", exports.scores_json)
-            show.download(row, "All figures", "figures.zip", exports.figures_zip)
+            with row:
+                _all_figures(exports, SimpleQueue())
             _one_figure(exports)
         with right.container(key="python"):
             st.code(code, wrap_lines=True, height=300 if len(code) > 900 else "content")
+
+
+@st.fragment
+def _all_figures(exports: Exports, shares: "SimpleQueue[float]") -> None:
+    """The file is made in another thread, which reports its progress through `shares`."""
+
+    def make() -> bytes:
+        try:
+            return exports.figures_zip(shares.put)
+        finally:
+            shares.put(1.0)
+
+    if st.download_button(
+        "All figures", make, "figures.zip", "application/zip", icon=":material/download:"
+    ):
+        bar = st.empty()
+        with contextlib.suppress(Empty):
+            while (done := shares.get(timeout=_PATIENCE)) < 1:
+                bar.progress(done, "Drawing the figures", width=200)
+        bar.empty()
 
 
 @st.fragment
