@@ -45,7 +45,11 @@ def main() -> None:
         ]
         runs = [partial(ex.explain, model, text, "lime") for text in texts]
         # The limit is estimated here, from sixty times the samples under another seed.
-        report(f"LIME, a forest on {name}", runs, [run(n_samples=300_000, seed=1) for run in runs])
+        report(
+            f"LIME, a forest on {name}",
+            runs,
+            [run(n_samples=300_000, seed=1, ridge=0) for run in runs],
+        )
     for trained in on_tables(_INSTANCES):
         if trained.name in ("Histogram boosting", "XGBoost", "LightGBM"):
             given: dict[str, Any] = {"method": "shap", "data": trained.data, "scale": "score"}

@@ -293,3 +293,13 @@ def test_a_file_of_the_first_format_opens_whole():
     assert [json.loads(record.to_line()) for record in records] == list(map(json.loads, lines))
     assert records[0].scores.faithfulness["anchors"].comprehensiveness == 1
     assert records[1].error
+
+
+def test_an_earlier_versions_batch_gives_its_table_but_is_not_extended(whole, tmp_path):
+    old = whole.read_text().replace(f'"version": "{ex.__version__}"', '"version": "0.1.0"')
+    (journal := tmp_path / "old.csv.jsonl").write_text(old)
+    result = batch(tmp_path / "old.csv", "--html", str(tmp_path / "board.html"))
+    assert result.exit_code == 0, result.output
+    assert len((tmp_path / "old.csv").read_text().splitlines()) == 1 + N * len(METHODS)
+    assert "started with version 0.1.0" in batch(tmp_path / "old.csv", limit=N + 1).output
+    assert journal.read_text() == old

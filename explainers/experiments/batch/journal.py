@@ -34,6 +34,7 @@ def opened(path: Path, recipe: Mapping[str, Any]) -> Iterator["Journal"]:
 class Journal:
     def __init__(self, path: Path, file: BinaryIO, recipe: Mapping[str, Any]) -> None:
         self._path, self._file, self._recipe = path, file, recipe
+        self._other_version: object = None
 
     def replay(self) -> Iterator[Record]:
         """The records of earlier runs. If all are valid, an incomplete last line is removed."""
@@ -66,6 +67,15 @@ class Journal:
         if not is_ended:
             self.append("\n")
 
+    def check_extendable(self) -> None:
+        """Another version's records can be read, but its seeded results differ from ours."""
+        if self._other_version:
+            raise SettingsError(
+                f"{self._path} was started with version {self._other_version}, so version "
+                f"{self._recipe['version']} cannot add to it. Write to another file, or give "
+                "--limit to get the table and the leaderboard of what it holds."
+            )
+
     def append(self, line: str) -> None:
         self._file.write(line.encode())
         self._file.flush()
@@ -74,8 +84,10 @@ class Journal:
         differences = [
             _OTHER.get(key) or f"{key} {json.dumps(earlier.get(key))}, not {json.dumps(now)}"
             for key, now in self._recipe.items()
-            if earlier.get(key) != now
+            if earlier.get(key) != now and key != "version"
         ]
+        if earlier.get("version") != self._recipe["version"]:
+            self._other_version = earlier.get("version") or "unknown"
         if differences:
             raise SettingsError(
                 f"{self._path} was started with {'; '.join(differences)}. Resume it with the same "

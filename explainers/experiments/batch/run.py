@@ -56,6 +56,9 @@ def run(
         for record in lines.replay():
             record.add_to(board)
             done.add(record.index)
+        missing = [index for index in range(n_instances) if index not in done]
+        if missing:
+            lines.check_extendable()
         write = None
         if path != out:
             file = stack.enter_context(replacing(out, is_locked=True))
@@ -67,7 +70,6 @@ def run(
             for record in lines.replay():
                 write(record.rows(per_part=per_part))
 
-        missing = [index for index in range(n_instances) if index not in done]
         report(0, len(missing))
         stack.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", ".*unnecessary computation time")

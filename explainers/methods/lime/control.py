@@ -28,6 +28,7 @@ _SAMPLES_PER_TERM = 2
 # A ridge, relative to each term's size, so that similar terms do not grow large and cancel.
 _DAMPING = 1e-6
 _MOST_CONJUNCTIONS, _SAMPLES_PER_CONJUNCTION = 200, 15
+_OPTIMISM = 10
 _MOST_PARTS, _MOST_SAMPLES = 300, 50_000
 
 
@@ -52,9 +53,10 @@ def is_possible(weights: Floats, n_parts: int) -> bool:
     return bool(effective / 2 >= _SAMPLES_PER_TERM * (n_parts + len(_TERMS)))
 
 
-def noise(masks: Masks, outputs: Floats, weights: Floats, by_size: Floats) -> Floats:
-    """What to subtract from each output. `by_size[k]` is the weight of masks that keep k parts.
+def noise(masks: Masks, outputs: Floats, weights: Floats, by_size: Floats) -> tuple[Floats, float]:
+    """What to subtract from each output, and the factor by which errors must then be enlarged.
 
+    `by_size[k]` is the weight of masks that keep k parts.
     Each half of the samples gets the polynomial of the other, so that neither is overfitted.
     """
     outputs = outputs - outputs[0]
@@ -70,12 +72,12 @@ def noise(masks: Masks, outputs: Floats, weights: Floats, by_size: Floats) -> Fl
     energy = weights @ unexplained**2
     shrinkage = float(np.clip((weights * unexplained) @ outputs / (energy or 1.0), 0, 1))
     with_terms = _with_conjunctions(masks, outputs, weights, by_size, control)
-    return shrinkage * control if with_terms is None else with_terms
+    return with_terms or (shrinkage * control, 1.0)
 
 
 def _with_conjunctions(
     masks: Masks, outputs: Floats, weights: Floats, by_size: Floats, smooth: Floats
-) -> Floats | None:
+) -> tuple[Floats, float] | None:
     """The smooth control together with conjunctions, which suit trees and phrases, if any help."""
     n, d = masks.shape
     if d > _MOST_PARTS or n > _MOST_SAMPLES:
@@ -103,7 +105,8 @@ def _with_conjunctions(
         return np.asarray(terms(numbers) - np.hstack([moments, alone]) @ inverse @ design.T)
 
     fit = Stepwise(roots[:, None] * np.column_stack([design, smooth]), [roots * outputs])
-    most = int(min(_MOST_CONJUNCTIONS, (n**2 / (weights @ weights) - d) / _SAMPLES_PER_CONJUNCTION))
+    spare = n**2 / (weights @ weights) - d
+    most = int(min(_MOST_CONJUNCTIONS, spare / _SAMPLES_PER_CONJUNCTION))
     terms, sizes = add_conjunctions(
         fit,
         lambda new: [roots * controls(new)],
@@ -112,9 +115,11 @@ def _with_conjunctions(
         weights,
         most,
     )
-    return (
-        np.asarray(fit.solution[d + 1] * smooth + sizes @ controls(terms)) if len(sizes) else None
-    )
+    if not len(sizes):
+        return None
+    # Terms that were chosen for their fit make the residuals look smaller than they are.
+    optimism = float(np.sqrt(1 + _OPTIMISM * len(sizes) / spare))
+    return fit.solution[d + 1] * smooth + sizes @ controls(terms), optimism
 
 
 class _Line:

@@ -105,10 +105,14 @@ def _controlled(game: Game[Masker], settings: LimeSettings, seed: int) -> Findin
     by_size = lime_sampler(masker).size_probabilities(masker.size) * _kernel_by_size(
         masker.size, settings.bandwidth
     )
-    samples = WeightedSamples(
-        masks, outputs, weights, noise=control.noise(masks, outputs, weights, by_size)
+    noise, optimism = control.noise(masks, outputs, weights, by_size)
+    samples = WeightedSamples(masks, outputs, weights, noise=noise)
+    found = fit_surrogate(masker.parts, samples, settings, masker.unit)
+    assert found.attribution
+    errors = tuple(optimism * error for error in found.attribution.errors)
+    return dataclasses.replace(
+        found, attribution=dataclasses.replace(found.attribution, errors=errors)
     )
-    return fit_surrogate(masker.parts, samples, settings, masker.unit)
 
 
 def _enumerated(game: Game[Masker], settings: LimeSettings, seed: int) -> Finding | None:
