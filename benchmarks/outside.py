@@ -99,7 +99,9 @@ def on_adult(n: int) -> Iterator[Trial]:
 
 def main(n: int) -> None:
     print(f"{n} instances a row; {hardware()}\n")
-    print_row(["Result of", "Agrees", "Close", "Differs", "For another model: agrees"], header=True)
+    print_row(
+        ["Result of", "Agrees", "Close", "Differs", "For another model: differs"], header=True
+    )
     for title, model, other, instances, data, explain in (*on_texts(n), *on_adult(n)):
         results = [(each, explain(each)) for each in instances]
         own, wrong = (
@@ -111,7 +113,7 @@ def main(n: int) -> None:
             for against in (model, other)
         )
         print_row(
-            [title, own["agrees"], own["close"], own["differs"], wrong["agrees"] if other else ""]
+            [title, own["agrees"], own["close"], own["differs"], wrong["differs"] if other else ""]
         )
 
 
