@@ -112,7 +112,8 @@ def stop(study: Path) -> None:
     """Stop the study's servers. Each first finishes the requests that it has begun."""
     for server in running(study):
         try:
-            if process := server.process():
+            # A process that once served the study in its own thread must not end itself.
+            if (process := server.process()) and process.pid != os.getpid():
                 process.terminate()
                 deadline = time.monotonic() + _STOP_SECONDS
                 while server.process() and time.monotonic() < deadline:

@@ -36,6 +36,10 @@ def imply(**values: object) -> None:
     history, so writing them now would make Back lead here again.
     """
     st.session_state["implied"] = _implied() | values
+    view = st.session_state["view"] | values
+    st.session_state["view"] = {
+        name: str(value) for name, value in view.items() if value is not None
+    }
 
 
 def _implied() -> dict[str, object]:

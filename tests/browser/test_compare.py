@@ -24,7 +24,7 @@ def test_open_change_the_review_click_a_word_and_reload_the_permalink(page, addr
     expect(card(page, "fred").locator("del").first).to_have_text("masterpiece")
 
     enter(page.get_by_placeholder("Search reviews"), "glib bouncy")
-    reach(page, "index=2")
+    reach(page, "search=glib")
     text = films.dataset.test.instances[2]
     known = ex.compare(films, text)
     strongest = max(known.explanations["lime"].attribution.values, key=abs)

@@ -24,7 +24,7 @@ from tests.own_models import TREE, pipeline
 
 def start(page, example, name):
     if listing.known():
-        page.get_by_role("button", name="New study").click()
+        button(page, "New study").click()
     page.get_by_test_id("stForm").get_by_text(example, exact=True).click()
     page.get_by_label("Name", exact=True).fill(name)
     page.get_by_role("button", name="Start from the example").click()

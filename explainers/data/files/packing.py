@@ -20,7 +20,7 @@ def megabytes(size: int) -> str:
 def check_size(name: str, size: int, failure: Failure = DataError) -> None:
     if size > limits.MAX_FILE_BYTES:
         limit = megabytes(limits.MAX_FILE_BYTES)
-        raise failure(f"{name} is larger than the {limit} that a file may have.")
+        raise failure(f"{name} is too large: a file may have {limit} at most.")
 
 
 def check_unpacked(name: str, size: int, n_files: int = 1, failure: Failure = DataError) -> None:
