@@ -14,7 +14,7 @@ from explainers.api.problems import make_problem
 from explainers.core.errors import DataError
 from explainers.data.images import WATERMARK_BOX
 from explainers.figures import glossary
-from explainers.figures.markup import marked_text, small
+from explainers.figures.markup import plain_text, small
 from explainers.lessons import boxes, cheats, checking, lime, questions, removal, self_test
 from explainers.lessons.facts import with_facts
 from explainers.lessons.prose import for_page
@@ -314,6 +314,6 @@ def test_the_glossary_explains_a_term_once_and_only_in_our_own_words():
     assert re.findall(r"<dfn[^>]*>(\w+)", first) == ["Seeds"]
     assert re.findall(r"<dfn[^>]*>(\w+)", explain("Anchors finds anchors")) == ["anchors"]
     assert explain("the seed again") == "the seed again"
-    users = marked_text("a precision seed", (), {})
+    users = plain_text("a precision seed")
     assert glossary.in_html(users) == users
     assert "Of the instances that meet a rule" in glossary.in_html(small("Precision is high"))

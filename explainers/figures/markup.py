@@ -93,5 +93,5 @@ def text_box(*content: str, is_long: bool = False) -> str:
     return tag("div", "text", *content, dir="auto", tabindex="0" if is_long else "")
 
 
-def marked_text(text: str, parts: Sequence[object], marks: object) -> str:
+def plain_text(text: str) -> str:
     return text_box(escape(text), is_long=len(text) > 320)

@@ -107,6 +107,3 @@ def _if_constant(outputs: Floats, unit: str) -> tuple[str, ...]:
         "Every weight is zero: the output was the same for every sample. The prediction may rest "
         f"on something other than these {unit}s, or on a change that no sample made.",
     )
-
-
-Samples = WeightedSamples

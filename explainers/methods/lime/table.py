@@ -17,7 +17,7 @@ from explainers.game.game import Game
 from explainers.maskers.boxes import condition_of
 from explainers.maskers.sampling import uniforms
 from explainers.maskers.table import TableMasker
-from explainers.methods.lime.surrogate import FitSettings, Samples, fit_surrogate
+from explainers.methods.lime.surrogate import FitSettings, WeightedSamples, fit_surrogate
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,9 @@ def run_on_rows(game: Game[TableMasker], settings: TableLimeSettings, seed: int)
         same_bin[1:, j] = drawn == bins.own
     outputs = game.evaluate_rows(rows).on(settings.scale)
     weights = np.exp(-0.5 * (~same_bin).mean(axis=1) / settings.bandwidth**2)
-    finding = fit_surrogate(row.parts, Samples(same_bin, outputs, weights), settings, "column")
+    finding = fit_surrogate(
+        row.parts, WeightedSamples(same_bin, outputs, weights), settings, "column"
+    )
     labels = [
         str(condition_of(row, bins.interval)) if bins.shares[bins.own] < 1 else part.label
         for bins, part in zip(all_bins, row.parts, strict=True)

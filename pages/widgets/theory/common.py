@@ -72,7 +72,7 @@ def instance(selection: Selection[Any]) -> None:
                 alt = "The image, with its superpixels numbered"
                 show.html(overlays.numbered(masker.instance, masker.segments, alt))
         else:
-            show.html(markup.marked_text(_as_text(masker.instance), (), {}))
+            show.html(markup.plain_text(_as_text(masker.instance)))
         show.remark(f"Explaining “{selection.problem.output.target}”.")
 
 
