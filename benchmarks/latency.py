@@ -26,6 +26,20 @@ _LONG_WORK = (
     "/global_rules?dataset=adult&model=boosting&rows=200",
     "/?dataset=adult&model=boosting&anchors.search=published&anchors.threshold=0.999",
 )
+# Polling would make the browser draw a frame each time, and slow down what it measures.
+_WATCH = """(selector) => {
+    window.redrawn = new Promise((done) => {
+        let wasStale = false;
+        const observer = new MutationObserver(() => {
+            const found = [...document.querySelectorAll(selector)];
+            const isStale = found.some((each) => each.closest("[data-stale=true]"));
+            wasStale ||= isStale;
+            if (wasStale && !isStale) done(observer.disconnect());
+        });
+        observer.observe(document.body, { subtree: true, attributeFilter: ["data-stale"] });
+    });
+}"""
+_VERDICTS = "[class*=st-key-card-] .verdict"
 _PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
 
 
@@ -60,14 +74,11 @@ def library(models: list[str]) -> None:
         report(f"All theory for a 200-word review: {name}", times)
 
 
-def until_new_cards(page: Page, act: Callable[[], object]) -> None:
-    strip = page.locator("table.strip")
-    before = strip.inner_html()
+def until_changed(page: Page, selector: str, act: Callable[[], object]) -> None:
+    """Until the run that the action starts has drawn all these elements again."""
+    page.evaluate(_WATCH, selector)
     act()
-    page.wait_for_function(
-        "before => (document.querySelector('table.strip')?.innerHTML ?? before) !== before",
-        arg=before,
-    )
+    page.evaluate("window.redrawn")
     page.evaluate(_PAINTED)
 
 
@@ -102,8 +113,9 @@ def clicks(browser: Browser) -> None:
             expect(page.locator(".st-key-python code")).to_be_visible(timeout=120_000)
             settle(page)
             page.wait_for_timeout(1000)
-            onwards = partial(page.get_by_role("button", name="Next").dispatch_event, "click")
-            times.append(seconds(partial(until_new_cards, page, onwards)))
+            button = page.get_by_role("button", name="Next").element_handle()
+            onwards = partial(button.dispatch_event, "click")
+            times.append(seconds(partial(until_changed, page, "table.strip", onwards)))
         report("Compare, a new 200-word review, from the click to the last card's paint", times)
 
 
@@ -116,8 +128,8 @@ def edits(browser: Browser) -> None:
         for age in range(41, 41 + _REPEATS):
             settle(page)
             page.get_by_role("spinbutton", name="age").fill(str(age))
-            enter = partial(page.get_by_role("spinbutton", name="age").press, "Enter")
-            times.append(seconds(partial(until_new_cards, page, enter)))
+            enter = partial(page.keyboard.press, "Enter")
+            times.append(seconds(partial(until_changed, page, _VERDICTS, enter)))
         for _ in range(3):
             settle(page)
             start = time.perf_counter()

@@ -40,4 +40,5 @@ with st.container(key="under-the-cards"):
         show.html(strip(problem.masker.positional.parts, outcomes))
     if any(outcome.explanation for outcome in outcomes.values()):
         section.under_the_cards(chosen, frames, outcomes)
-work.warm_up()
+if problem.masker.kind == "text":
+    work.warm_up()

@@ -70,7 +70,6 @@ def test_the_fast_path_gives_the_pipelines_own_numbers(method, changes, monkeypa
         {"for_numbers": [SimpleImputer(), SimpleImputer(missing_values=40), StandardScaler()]},
         {"for_floor": OrdinalEncoder()},
         {"for_floor": OneHotEncoder(handle_unknown="ignore", sparse_output=False)},
-        {"classifier": HistGradientBoostingClassifier(max_iter=2)},
     ],
 )
 def test_whatever_may_bend_or_jump_takes_the_plain_path(parts):
@@ -85,3 +84,27 @@ def test_a_value_that_was_not_tried_goes_to_the_pipeline_itself():
     unseen[0, 0] = np.inf
     known = model.predict_proba(rows.iloc[[3]].assign(age=np.nan))[0, 1]
     assert Game(problem).evaluate_rows(unseen).probability == pytest.approx([known])
+
+
+@pytest.mark.parametrize("changes", [{}, {"age": 120, "income": 12.5}, {"same": 2, "city": None}])
+@pytest.mark.parametrize("method", ["lime", "shap", "anchors", "maire", "counterfactual"])
+def test_trees_get_the_pipelines_numbers_to_the_last_bit(method, changes, monkeypatch):
+    trees = HistGradientBoostingClassifier(max_iter=10, max_bins=16)
+    model, rows = fitted([SimpleImputer(), StandardScaler()], classifier=trees), people()[0]
+    row = rows.iloc[3].to_dict() | changes
+    assert has_fast_path(model, row)
+    fast = ex.explain(model, row, method, rows)
+    monkeypatch.setattr(table_features, "read", lambda *_: None)
+    assert ex.explain(model, row, method, rows).to_json() == fast.to_json()
+
+
+def test_numbers_are_looked_up_again_after_a_scaler_is_edited():
+    trees = HistGradientBoostingClassifier(max_iter=10)
+    model, rows = fitted([SimpleImputer(), StandardScaler()], classifier=trees), people()[0]
+    problem = make_problem(model, rows.iloc[3], rows)
+    values = problem.masker.table.values
+    before = problem.model.fast_path(problem.masker)(values).probabilities
+    model[0].transformers_[0][1][-1].mean_[0] += 25
+    after = problem.model.fast_path(problem.masker)(values).probabilities
+    assert not np.allclose(before, after)
+    assert pytest.approx(model.predict_proba(problem.masker.render(values))) == after.T

@@ -68,9 +68,10 @@ class Problem(Generic[M]):
         is_limited = self.budget.is_capped or self.budget.is_timed
         is_costly = model.slow or masker.is_costly or is_limited
         self._stored_predictions = None if is_limited or model.slow else stored_predictions
-        model.check_structure(masker)
         # Preparing a table's fast path costs more than predicting one row.
-        fast_path = self._fast_path(masker) if self.supports(Capability.MASKS) else None
+        if self.supports(Capability.MASKS):
+            self._fast_paths[masker] = model.checked_fast_path(masker)
+        fast_path = self._fast_paths.get(masker)
         original = masker.original
         own = fast_path(original) if fast_path else self.ask(masker.render(original))
         threshold = checked_threshold(model, own, decision_threshold)

@@ -104,8 +104,9 @@ class Model(ABC):
         """This adapter, or a new one if the user's model has been fitted again since."""
         return self
 
-    def check_structure(self, masker: Masker) -> None:  # noqa: B027
-        """Read the structure again if it no longer gives the model's answers on this instance."""
+    def checked_fast_path(self, masker: Masker) -> FastPath | None:
+        """`fast_path`, once it is seen to give the model's present answers on this instance."""
+        return self.fast_path(masker)
 
     def unread_columns(self, keys: Sequence[Any]) -> list[int]:
         """The indices of the columns among these that the model declares it does not read."""

@@ -7,11 +7,12 @@ Until then the page holds what is left of the last run, and its elements may mov
 import re
 from urllib.parse import urlencode
 
-from playwright.sync_api import expect
+from playwright.sync_api import TimeoutError, expect
 
 from scripts.browser import settle
 
 _TWO_FRAMES = "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
+_MENU_ATTEMPTS, _MENU_MS = 6, 15_000
 
 
 def visit(page, address, path="", /, **view):
@@ -47,8 +48,18 @@ def in_view(locator):
 
 
 def choose(page, box, option):
-    in_view(page.get_by_role("combobox", name=box)).click()
-    page.get_by_role("option", name=option).click()
+    """A run that ends, or a page that scrolls, closes an open menu. It is then opened again."""
+    item = page.get_by_role("option", name=option)
+    for attempt in range(_MENU_ATTEMPTS, 0, -1):
+        settle(page)
+        if not item.count():
+            in_view(page.get_by_role("combobox", name=box)).click()
+        try:
+            item.click(timeout=_MENU_MS)
+            break
+        except TimeoutError:
+            if attempt == 1:
+                raise
 
 
 def enter(field, text, key="Enter"):

@@ -58,6 +58,7 @@ def test_edits_are_kept_previewed_and_saved_by_the_first_click(page, address):
     enter(field(page, "Trials"), "4")
     button(page, "Add a question").click()
     expect(page.get_by_text("The text of question 4 is empty.")).to_be_in_viewport()
+    settle(page)
 
     choose(page, "Study", "another")
     after(page, "another.toml")

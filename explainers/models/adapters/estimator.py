@@ -9,7 +9,6 @@ from explainers.core.arrays import Floats
 from explainers.core.errors import ModelError
 from explainers.maskers.base import Masker
 from explainers.maskers.table import TableMasker
-from explainers.maskers.text import TextMasker
 from explainers.models.adapters.classifier import Classifier
 from explainers.models.adapters.features import (
     features_of,
@@ -115,15 +114,17 @@ class EstimatorModel(BaseEstimatorModel):
         )
         return not (is_known and all(map(treats_columns_apart, transformers)))
 
-    def check_structure(self, masker: Masker) -> None:
+    def checked_fast_path(self, masker: Masker) -> FastPath | None:
         """Fitting again replaces attributes, but an edit in place shows only in the answers."""
-        if self._is_contradicted(masker):
-            self._read_structure(None)
-            if self._is_contradicted(masker):
-                self.structure = None
-                self.opaque_reason = (
-                    "its pipeline treats this text in a way that we cannot reproduce"
-                )
+        for is_read_again in (False, True):
+            if is_read_again:
+                self._read_structure(None)
+            found = self.fast_path(masker)
+            if found is None or agrees(found, self.predict, masker, _CHECKED_MASKS):
+                return found
+        self.structure = None
+        self.opaque_reason = "its pipeline treats this text in a way that we cannot reproduce"
+        return None
 
     def fast_path(self, masker: Masker) -> FastPath | None:
         if not isinstance(masker, TableMasker):
@@ -141,11 +142,6 @@ class EstimatorModel(BaseEstimatorModel):
             return self._classifier.predict(features, len(rows))
 
         return predict
-
-    def _is_contradicted(self, masker: Masker) -> bool:
-        if self.structure is None or not isinstance(masker, TextMasker):
-            return False
-        return agrees(self.structure, self.predict, masker, _CHECKED_MASKS) is False
 
     def _read_structure(self, known: "_Structure | None") -> None:
         if known and _are_same(known.attributes, self._attributes):

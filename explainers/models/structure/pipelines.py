@@ -12,6 +12,7 @@ import numpy as np
 
 from explainers.core.arrays import Floats
 from explainers.core.errors import InputError
+from explainers.maskers.base import Masker
 from explainers.maskers.sampling import bernoulli_masks
 from explainers.maskers.text import Text, TextMasker
 from explainers.models.dates import as_years
@@ -19,7 +20,7 @@ from explainers.models.predictions import Predictions
 from explainers.models.stemming import WHOLE_WORDS, stemmed_words
 from explainers.models.structure.bag_of_words import BagOfWords
 from explainers.models.structure.forest import ForestHead
-from explainers.models.structure.heads import Head, LinearHead, NetworkHead
+from explainers.models.structure.heads import FastPath, Head, LinearHead, NetworkHead
 from explainers.models.structure.vectoriser import Vectoriser
 
 _WORD_PATTERNS = {r"\b\w\w+\b", r"\b\w+\b", r"\w+", WHOLE_WORDS.removeprefix("(?u)")}
@@ -214,18 +215,13 @@ def _agrees_on_own_words(
     except InputError:
         text = Text(" ".join([*list(structure.vectoriser.vocabulary)[:40], "word"]))
     masker = TextMasker(text, by_word=False, filler=structure.vectoriser.mask_token)
-    return bool(agrees(structure, predict, masker, 32))
+    fast_path = structure.fast_path(masker)
+    return fast_path is not None and agrees(fast_path, predict, masker, 32)
 
 
 def agrees(
-    structure: BagOfWords, predict: Callable[[list[str]], Predictions], masker: TextMasker, n: int
-) -> bool | None:
-    """Whether the fast path gives the model's own answers for a text and `n - 1` samples of it.
-
-    None if this text has no fast path.
-    """
-    fast_path = structure.fast_path(masker)
-    if fast_path is None:
-        return None
+    fast_path: FastPath, predict: Callable[[list[str]], Predictions], masker: Masker, n: int
+) -> bool:
+    """Whether the fast path gives the model's own answers for a text and `n - 1` samples of it."""
     masks = np.vstack([masker.original, bernoulli_masks(0, "check", n - 1, masker.size)])
     return predict(masker.render(masks)).matches(fast_path(masks))

@@ -2,16 +2,20 @@
 
 Where a pipeline only rescales, fills and encodes each column by itself, one trial batch shows what
 every value becomes. The same batch holds whole rows, on which the result is checked.
+
+A smooth model's numbers are interpolated between the trials. A tree's split may sit exactly on a
+value, where a rounding error would decide it, so other models' numbers are looked up instead.
 """
 
-from collections.abc import Callable
+import weakref
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from explainers.core.arrays import Floats, Ints
 from explainers.core.errors import ModelError
-from explainers.maskers.table import MISSING, Row
+from explainers.maskers.table import MISSING, Row, Table
 from explainers.models.structure.pipelines import (
     LINEAR,
     LINEAR_REGRESSORS,
@@ -20,10 +24,10 @@ from explainers.models.structure.pipelines import (
     treats_columns_apart,
 )
 
-# Trees are left out: a split may sit exactly on a value, where a rounding error would decide it.
 _SMOOTH = LINEAR | LINEAR_REGRESSORS | {"MLPClassifier", "MLPRegressor"}
 _MOST_TRIALS = 1000
 _CHECKED_ROWS = 64
+_MOST_LOOKUP_CELLS = 1 << 23
 
 
 class _Column(NamedTuple):
@@ -45,6 +49,11 @@ class _Column(NamedTuple):
         if not self.is_number or last < 1 or (values[is_new] == MISSING).any():
             return None
         return np.where(is_new, self._on_line(np.where(is_new, values, 0), last), encoded)
+
+    def joined_with(self, other: "_Column") -> "_Column":
+        """A column that knows the values of both, and interpolates none."""
+        codes, firsts = np.unique(np.append(self.codes, other.codes), return_index=True)
+        return _Column(False, codes, self.features, np.hstack([self.table, other.table])[:, firsts])
 
     @property
     def is_readable(self) -> bool:
@@ -97,12 +106,56 @@ def read(steps: list[Any], transform: Callable[[Any], Any], row: Row) -> TableFe
         columns.append(_Column(column.kind == "number", own_codes, moved, table.T[moved]))
     found = TableFeatures(seen[0], columns)
     ours = found.encode(checked) if all(column.is_readable for column in columns) else None
-    return found if ours is not None and _close(ours, real) else None
+    if ours is None or not _close(ours, real):
+        return None
+    if own_name(steps[-1]) in _SMOOTH:
+        return found
+    if len(row.table.values) * len(seen[0]) > _MOST_LOOKUP_CELLS:
+        return None
+    for lookups in _lookups(steps[0], transform, row, columns):
+        found = TableFeatures(seen[0], list(map(_Column.joined_with, lookups, columns)))
+        if np.array_equal(found.encode(checked), real):  # type: ignore[arg-type]
+            return found
+    return None
+
+
+# For a pipeline's first step, the last table that it was used with, and that table's lookups.
+_known: "weakref.WeakKeyDictionary[Any, tuple[weakref.ref[Table], list[_Column]]]" = (
+    weakref.WeakKeyDictionary()
+)
+
+
+def _lookups(
+    first_step: Any, transform: Callable[[Any], Any], row: Row, columns: list[_Column]
+) -> Iterator[list[_Column]]:
+    """What each number in the table becomes: as it was last time, and then as it is now."""
+    table, earlier = _known.get(first_step, (lambda: None, []))
+    features = [[column.features.tolist() for column in each] for each in (earlier, columns)]
+    if table() is row.table and features[0] == features[1]:
+        yield earlier
+    codes = [
+        np.unique(values) if column.is_number else np.empty(0)
+        for column, values in zip(columns, row.table.values.T, strict=True)
+    ]
+    # Each feature depends on one column, so one batch tries the values of all columns at once.
+    rows = np.tile(row.values, (max(1, *map(len, codes)), 1))
+    for j, own in enumerate(codes):
+        rows[: len(own), j] = own
+    try:
+        seen = transform(row.frame(rows))
+    except ModelError:
+        return
+    lookups = [
+        column._replace(codes=own, table=seen[: len(own), column.features].T)
+        for column, own in zip(columns, codes, strict=True)
+    ]
+    _known[first_step] = weakref.ref(row.table), lookups
+    yield lookups
 
 
 def _is_plain(pipeline: list[Any]) -> bool:
-    *steps, classifier = pipeline
-    if not (steps and own_name(classifier) in _SMOOTH and all(map(treats_columns_apart, steps))):
+    steps = pipeline[:-1]
+    if not (steps and all(map(treats_columns_apart, steps))):
         return False
     # An imputer that takes some number for missing makes its feature non-linear at that number.
     marks = (getattr(leaf, "missing_values", None) for step in steps for leaf in leaves_of(step))
