@@ -3,7 +3,9 @@ import pytest
 
 import explainers as ex
 from explainers.core.subsets import every_mask
-from explainers.methods.lime import subset_moments
+from explainers.maskers.sampling import masks_by_size
+from explainers.methods import regression
+from explainers.methods.lime import control, subset_moments
 from tests.toys import Recording
 
 SHORT = "a warm and witty film with a dull flat ending"
@@ -42,16 +44,37 @@ def test_a_short_text_gets_the_limit_itself(films, bandwidth):
 def test_equal_calls_give_under_half_the_error_and_intervals_that_cover(films):
     limit, squares, covered = weights(ex.expected(films, LONG, "lime")), [], []
     for seed in range(30):
+        # The published sampler repeats more masks, so it gets more samples for as many calls.
         ours, theirs = (
-            ex.explain(films, LONG, "lime", seed=seed, n_samples=1500, estimator=estimator)
-            for estimator in ("controlled", "published")
+            ex.explain(films, LONG, "lime", seed=seed, n_samples=n, estimator=estimator)
+            for estimator, n in (("controlled", 1500), ("published", 1750))
         )
-        assert ours.provenance.model_calls == theirs.provenance.model_calls
+        assert ours.provenance.model_calls <= theirs.provenance.model_calls
         squares.append([np.mean((weights(each) - limit) ** 2) for each in (ours, theirs)])
         covered.append(np.abs(weights(ours) - limit) <= 1.96 * np.array(ours.attribution.errors))
     ours, theirs = np.sqrt(np.mean(squares, axis=0))
     assert ours < theirs / 2
     assert 0.92 < np.mean(covered) < 0.98
+
+
+def test_an_effect_that_drifts_with_the_size_is_removed_without_moving_the_limit():
+    masks, slopes = every_mask(9), np.random.default_rng(0).normal(size=9)
+    sizes = masks.sum(axis=1)
+    by_size = np.linspace(0.1, 1, 10) ** 2
+    weights = (by_size / np.bincount(sizes))[sizes]
+    outputs = (masks - sizes[:, None] / 9) @ slopes * sizes
+    drift = control._drift(masks, outputs, weights, by_size)[0]
+    before, after = (regression.fit(masks, y, weights, 0.0) for y in (outputs, outputs - drift))
+    assert after.values == pytest.approx(before.values)
+    assert np.abs(after.residuals).max() < 1e-3 * np.abs(before.residuals).max()
+
+
+def test_masks_are_drawn_with_the_sizes_asked_for_and_no_favoured_part():
+    wanted = np.array([1, 0, 2, 5, 0]) / 8
+    masks, sizes = masks_by_size(0, "test", 20_000, wanted)
+    assert (masks.sum(axis=1) == sizes).all()
+    assert np.bincount(sizes, minlength=5) / 20_000 == pytest.approx(wanted, abs=0.01)
+    assert masks.mean(axis=0) == pytest.approx(wanted @ np.arange(5) / 4, abs=0.01)
 
 
 @pytest.mark.parametrize("rule", ["warm and (dull or not flat)", "weights: warm 2, dull -1"])

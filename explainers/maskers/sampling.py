@@ -54,6 +54,16 @@ def deletion_masks(seed: int, purpose: str, n: int, n_parts: int) -> Masks:
     return np.concatenate(blocks)
 
 
+def masks_by_size(seed: int, purpose: str, n: int, size_weights: Floats) -> tuple[Masks, Ints]:
+    """Masks that keep k parts in proportion to `size_weights[k]`, and how many each keeps."""
+    numbers = integers(seed, purpose, n, len(size_weights))
+    totals, ranks = size_weights.cumsum(), numbers[:, 1:]
+    sizes = totals.searchsorted(totals[-1] * (numbers[:, 0] + 0.5) / 2**32)
+    masks = ranks <= np.sort(ranks)[np.arange(n), sizes - 1, None]
+    masks[sizes == 0] = False
+    return masks, sizes
+
+
 def n_kept(masks: Masks) -> Ints:
     """Each row's sum, several times faster than `sum`."""
     narrowest = np.min_scalar_type(masks.shape[1])

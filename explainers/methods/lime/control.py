@@ -72,7 +72,35 @@ def noise(masks: Masks, outputs: Floats, weights: Floats, by_size: Floats) -> tu
     energy = weights @ unexplained**2
     shrinkage = float(np.clip((weights * unexplained) @ outputs / (energy or 1.0), 0, 1))
     with_terms = _with_conjunctions(masks, outputs, weights, by_size, control)
-    return with_terms or (shrinkage * control, 1.0)
+    found, optimism = with_terms or (shrinkage * control, 1.0)
+    drift, more = _drift(masks, outputs - found, weights, by_size)
+    return found + drift, optimism * more
+
+
+def _drift(masks: Masks, outputs: Floats, weights: Floats, by_size: Floats) -> tuple[Floats, float]:
+    """The noise from each part's effect changing with the number of parts kept.
+
+    In a forest, a word that lies deep in the trees matters only once most others are gone. Each
+    term is a part, less the share kept, times a function of that share whose limit is zero.
+    """
+    n, d = masks.shape
+    if d > _MOST_PARTS or n > _MOST_SAMPLES:
+        return np.zeros(n), 1.0
+    shares, kept = np.linspace(0, 1, d + 1), n_kept(masks)
+    pull = by_size * shares * (1 - shares)
+    factors = shares - pull @ shares / (pull.sum() or 1.0)
+    terms = (masks - shares[kept, None]) * factors[kept, None]
+    both = _Line(masks, weights).residuals(np.column_stack([terms, outputs]))
+    gram = both.T @ (weights[:, None] * both)
+    damping = _DAMPING * np.trace(gram[:-1, :-1]) / d + 1e-300
+    inverse = np.linalg.inv(gram[:-1, :-1] + damping * np.eye(d))
+    sizes = inverse @ gram[:-1, -1]
+    # James-Stein shrinkage: nothing is used unless the terms explain more than chance would.
+    pulls = both[:, :-1] * (weights * (both[:, -1] - both[:, :-1] @ sizes))[:, None]
+    by_chance = np.vdot(inverse, pulls.T @ pulls)
+    shrinkage = max(0.0, 1 - by_chance / (sizes @ gram[:-1, -1] or 1e-300))
+    spare = weights.sum() ** 2 / (weights @ weights) - d
+    return shrinkage * terms @ sizes, float(np.sqrt(1 + 2 * shrinkage * d / spare))
 
 
 def _with_conjunctions(

@@ -18,9 +18,9 @@ from explainers.core.results import Attribution, Finding
 from explainers.core.settings import setting
 from explainers.core.subsets import every_mask
 from explainers.game.game import Game
-from explainers.game.samplers import lime_sampler
+from explainers.game.samplers import DELETIONS, lime_sampler
 from explainers.maskers.base import Masker
-from explainers.maskers.sampling import distinct, fingerprints, n_kept
+from explainers.maskers.sampling import distinct, fingerprints, masks_by_size, n_kept
 from explainers.methods.lime import control
 from explainers.methods.lime.surrogate import (
     FitSettings,
@@ -30,6 +30,8 @@ from explainers.methods.lime.surrogate import (
 )
 
 _LEAST_WEIGHT = 1e-10
+# Keeps the rarest sizes from getting so large a weight that one sample could spoil the fit.
+_FLOOR = 0.03
 # Up to this many parts, samples repeat so often that merging them speeds up the fit.
 _MERGE_UP_TO = 20
 
@@ -95,16 +97,20 @@ def _published(game: Game[Masker], settings: LimeSettings, seed: int) -> Finding
 
 
 def _controlled(game: Game[Masker], settings: LimeSettings, seed: int) -> Finding | None:
-    """The published samples, without the instance itself, which has no weight in the limit."""
-    masker = game.masker
-    masks = _draw(masker, settings, seed)
-    weights = _relative(kernel(masks, settings.bandwidth), masks)
+    """The instance itself is left out, since it has no weight in the limit."""
+    masker, sampler = game.masker, lime_sampler(game.masker)
+    by_size = sampler.size_probabilities(masker.size) * _kernel_by_size(
+        masker.size, settings.bandwidth
+    )
+    if sampler is DELETIONS and by_size.any():
+        masks, importance = _by_importance(by_size, settings.n_samples - 1, seed)
+    else:
+        masks = _draw(masker, settings, seed)
+        importance = kernel(masks, settings.bandwidth)
+    weights = _relative(importance, masks)
     if weights is None or not control.is_possible(weights, masker.size):
         return None
     outputs = game.evaluate(masks).on(settings.scale)
-    by_size = lime_sampler(masker).size_probabilities(masker.size) * _kernel_by_size(
-        masker.size, settings.bandwidth
-    )
     noise, optimism = control.noise(masks, outputs, weights, by_size)
     samples = WeightedSamples(masks, outputs, weights, noise=noise)
     found = fit_surrogate(masker.parts, samples, settings, masker.unit)
@@ -113,6 +119,19 @@ def _controlled(game: Game[Masker], settings: LimeSettings, seed: int) -> Findin
     return dataclasses.replace(
         found, attribution=dataclasses.replace(found.attribution, errors=errors)
     )
+
+
+def _by_importance(by_size: Floats, n: int, seed: int) -> tuple[Masks, Floats]:
+    """Masks drawn where they tell most about the slopes, with the weights that undo this.
+
+    The published sampler spends a third of its calls on texts so short that the kernel all but
+    ignores them. A mask that keeps nearly everything tells little too: few parts vary in it, and
+    its output has little noise left to average out.
+    """
+    kept = np.linspace(0, 1, len(by_size))
+    drawn = by_size * np.sqrt(kept + _FLOOR) * (1 - kept + _FLOOR)
+    masks, sizes = masks_by_size(seed, "deletions by importance", n, drawn)
+    return masks, by_size[sizes] / drawn[sizes]
 
 
 def _enumerated(game: Game[Masker], settings: LimeSettings, seed: int) -> Finding | None:

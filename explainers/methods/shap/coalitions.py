@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from explainers.core.arrays import Floats, Ints, Masks
-from explainers.maskers.sampling import integers
+from explainers.core.arrays import Floats, Masks
+from explainers.maskers.sampling import masks_by_size
 from explainers.methods.low_budget import FIRST_ESTIMATE_UNDER
 
+_STREAM = "coalitions"
 _PAIRS_PER_PART = 3
 # A size is enumerated if that takes at most this many times the draws that it would get.
 _WORTH_ENUMERATING = 1.5
@@ -25,7 +26,7 @@ class Coalitions(NamedTuple):
 
 def by_kernel(d: int, n_samples: int, seed: int) -> Coalitions:
     """Sizes follow Shapley's kernel, and parts are then uniform."""
-    masks = _drawn(d, _n_pairs(d, n_samples), seed, _kernel(d))[0]
+    masks = masks_by_size(seed, _STREAM, _n_pairs(d, n_samples), _kernel(d))[0]
     return Coalitions(masks, np.ones(len(masks)))
 
 
@@ -43,7 +44,7 @@ def enumerate_then_sample(d: int, n_samples: int, seed: int) -> Coalitions:
         masks.append(_every(d, size))
         weights.append(np.full(number, 2 * kernel[size] / number))
         size_weights[[size, d - size]], left = 0, left - number
-    drawn, sizes = _drawn(d, left, seed, size_weights)
+    drawn, sizes = masks_by_size(seed, _STREAM, left, size_weights)
     drawn_weights = kernel[sizes] * size_weights.sum() / (size_weights[sizes] * left)
     return Coalitions(
         np.concatenate([*masks, drawn]),
@@ -67,10 +68,3 @@ def _every(d: int, size: int) -> Masks:
     masks = np.zeros((len(members), d), dtype=bool)
     np.put_along_axis(masks, members, True, axis=1)
     return masks
-
-
-def _drawn(d: int, n: int, seed: int, size_weights: Floats) -> tuple[Masks, Ints]:
-    numbers = integers(seed, "coalitions", n, d + 1)
-    totals, ranks = size_weights.cumsum(), numbers[:, 1:]
-    sizes = np.maximum(totals.searchsorted(totals[-1] * (numbers[:, 0] + 0.5) / 2**32), 1)
-    return ranks <= np.sort(ranks)[np.arange(n), sizes - 1, None], sizes
