@@ -5,7 +5,6 @@ import time
 import explainers as ex
 from benchmarks.common import hardware, print_row
 from explainers.maskers.spans import sentence_spans
-from explainers.models import model_cache
 from explainers.models.allowance import Allowance
 from explainers.models.catalogue import as_model
 
@@ -16,10 +15,11 @@ def main() -> None:
     print(f"One review of {len(text.split())} words; {hardware()}\n")
     print_row(["Units", "Model calls", "Seconds", "Cards with a verdict"], header=True)
     model = as_model(ex.load_model("rotten-tomatoes", "distilbert"))
+    # Without an id, none of its predictions come from the disk.
+    model.model_id = None
     for units in ("sentences", "words"):
         start, model.allowance = time.perf_counter(), Allowance()
-        with model_cache.disabled():
-            verdicts = ex.compare(model, text, units=units).verdicts.values()
+        verdicts = ex.compare(model, text, units=units).verdicts.values()
         n_judged = sum(each.status != "unknown" for each in verdicts)
         taken = time.perf_counter() - start
         print_row([units, f"{model.allowance.spent:,}", f"{taken:.0f}", n_judged])

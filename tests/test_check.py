@@ -237,6 +237,28 @@ def test_weights_are_read_as_people_paste_them(text):
     assert dict(pasted.parse(text, is_rule=False)) == {"age > 30": 0.5, "debt": -0.25}
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "income\t1,234.5\nrooms > 3\t-12,000",
+        "income, 1,234.50\nrooms > 3,-12000",
+        'income,"1,234.5"\nrooms > 3,"-12,000"',
+        "income;1.234,5\nrooms > 3;-12.000",
+        "income 1\u202f234,5\nrooms > 3 −12\u202f000",
+    ],
+)
+def test_large_weights_may_have_thousands_separators(text):
+    assert dict(pasted.parse(text, is_rule=False)) == {"income": 1234.5, "rooms > 3": -12000}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [("a\t1,234\nb\t5", "could be a decimal"), ("a 0,5\nb 0.5", "0,5 cannot be")]
+)
+def test_weights_whose_decimal_mark_is_unclear_are_refused(text, cause):
+    with pytest.raises(ex.ExplainError, match=cause):
+        pasted.parse(text, is_rule=False)
+
+
 def test_the_command_checks_a_file(tmp_path):
     (file := tmp_path / "w.csv").write_text("good, 0\nsoup, 1\n", encoding="utf-16")
     words = ["explain", "--model", "rule: good", "--text", "good soup", "--method", "shap"]

@@ -43,7 +43,7 @@ class WordCount:
         return clopper_pearson(self.cited, self.occurs, 0.025)
 
 
-def weights_of(explanations: Sequence[Explanation]) -> Floats:
+def weight_matrix(explanations: Sequence[Explanation]) -> Floats:
     return np.array([each.attribution.values for each in explanations if each.attribution])
 
 
@@ -55,7 +55,7 @@ def importance(explanations: Sequence[Explanation]) -> Importance:
         counts = [named[j] for j in range(len(explanations[0].parts))]
         low, high = np.array([clopper_pearson(k, n, 0.025) for k in counts]).T
         return Importance(np.array(counts) / n, low, high)
-    sizes = np.abs(weights_of(explanations))
+    sizes = np.abs(weight_matrix(explanations))
     margin = _Z * sizes.std(axis=0, ddof=min(1, n - 1)) / math.sqrt(n)
     means = sizes.mean(axis=0)
     values = np.where(_is_noise(explanations, sizes), 0, means)

@@ -10,6 +10,7 @@ from explainers.api import runner
 from explainers.api.many import explain_many
 from explainers.api.many.explanations import Explanations
 from explainers.api.many.work import Work
+from explainers.api.problems import make_problem
 from explainers.core.arrays import Floats
 from explainers.core.progress import Progress, silent
 from explainers.data.dataset import first_instances, instance_at, instance_count, table_of
@@ -48,8 +49,7 @@ class Survey:
             # A free text counts as one column here, so that all rows have the same parts.
             settings |= {"text_columns": []} if dataset.text_columns else {}
             first = instance_at(dataset, 0)
-            work = Work.prepared(self.model, first, method, None, target, 0, settings)
-            problem = work.problem(first)
+            problem = make_problem(self.model, first, None, target, settings)
             settings = runner.with_table_scale(problem, name, settings, "score")
             work = Work.prepared(self.model, first, method, None, target, 0, settings)
             if name == "shap" and work.has_formula(problem)[0]:

@@ -12,7 +12,7 @@ from explainers.api.many.explanations import Explanations
 from explainers.core.arrays import Masks
 from explainers.core.prose import count
 from explainers.core.sheets import BOM, csv_text
-from explainers.evaluation.importance import groups_of, importance, weights_of, words_by_class
+from explainers.evaluation.importance import groups_of, importance, weight_matrix, words_by_class
 from explainers.experiments.whole_model import Survey
 from explainers.figures import whole_model as figures
 from explainers.figures.chart import Chart, safe
@@ -89,7 +89,7 @@ def words_overall(survey: Survey) -> None:
 def _row_by_row(
     survey: Survey, shap: Explanations, order: list[int], groups: Mapping[str, Masks]
 ) -> None:
-    columns, codes, weights = survey.table.columns, survey.codes(len(shap)), weights_of(shap)
+    columns, codes, weights = survey.table.columns, survey.codes(len(shap)), weight_matrix(shap)
     scale = "" if survey.model.dataset.quantity else f"{shap[0].provenance.settings['scale']} of "
     axis = safe(f"Shapley value for the {scale}“{shap[0].target}”", 60)
     left, right = st.columns(2) if len(groups) == 1 else (st.container(), st.container())

@@ -18,7 +18,7 @@ from explainers.game.problem import Budget, Problem
 from explainers.methods import registered
 from explainers.methods.base import Method
 from explainers.models.allowance import Allowance
-from explainers.models.catalogue import TrainedModel, as_model
+from explainers.models.catalogue import TrainedModel, as_model, without_caches
 
 _HAVE_FORMULAS = ("lime", "shap")
 _SCORE_IS_EXACT = 'With scale="score", a formula would give exact values.'
@@ -99,10 +99,9 @@ class Work:
         model = self.model
         if not isinstance(model, TrainedModel):
             return bytes(cloudpickle.dumps(self))
-        # Copies leave out the caches.
-        copy = dataclasses.replace(model, dataset=dataclasses.replace(model.dataset))
         data = None if self.data is model.dataset else self.data
-        return bytes(cloudpickle.dumps(dataclasses.replace(self, model=copy, data=data)))
+        light = dataclasses.replace(self, model=without_caches(model), data=data)
+        return bytes(cloudpickle.dumps(light))
 
     @staticmethod
     @lru_cache(maxsize=1)

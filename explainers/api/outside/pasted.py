@@ -4,12 +4,16 @@ import json
 import re
 from typing import Any
 
+import numpy as np
+
 from explainers.core.errors import InputError
 from explainers.data.files.decoding import decode
+from explainers.data.files.numbers import read_numbers
 
 MAX_CHARACTERS = 200_000
 
-_WEIGHT = r"[+\-−]?(?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
+_GROUPED = r"[1-9]\d{0,2}(?:[.,'’\u00a0\u202f]\d{3})+"
+_WEIGHT = rf"[+\-−]?(?:(?:{_GROUPED}|\d+)(?:[.,]\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
 _LINE = re.compile(
     rf"(?P<name>.*?[^\s<>=≤≥,;:])(?:\s*[,;:\t]\s*|\s+)[\"']?(?P<weight>{_WEIGHT})[\"']?[,;\s]*"
 )
@@ -29,7 +33,7 @@ def parse(text: str, *, is_rule: bool) -> Any:
             return json.loads(text)
         except (ValueError, RecursionError) as error:
             if pairs := _PAIR.findall(text):
-                return [(name, _number(weight)) for _, name, weight in pairs]
+                return _with_numbers([(name, weight) for _, name, weight in pairs])
             if is_rule and (names := re.findall(r"""(['"])(.*?)\1""", text)):
                 return [name for _, name in names]
             raise InputError(f"The explanation starts like JSON, but is not: {error}.") from None
@@ -38,12 +42,12 @@ def parse(text: str, *, is_rule: bool) -> Any:
     weights = []
     for number, line in enumerate(text.splitlines(), start=1):
         if len(line) <= _LONGEST_LINE and (match := _LINE.fullmatch(line.strip())):
-            weights.append((_unquoted(match["name"]), _number(match["weight"])))
+            weights.append((_unquoted(match["name"]), match["weight"]))
         elif line.strip(" \t,;") and number > 1:
             raise InputError(f"Line {number} of the explanation is not a name and a weight.")
     if not weights:
         raise InputError("The explanation needs a name and a weight on each line.")
-    return weights
+    return _with_numbers(weights)
 
 
 def text_of(name: str, content: bytes) -> str:
@@ -54,8 +58,23 @@ def text_of(name: str, content: bytes) -> str:
     return decode(name, content)[0] if content else ""
 
 
-def _number(written: str) -> float:
-    return float(written.replace("−", "-").replace(",", "."))
+def _with_numbers(weights: list[tuple[str, str]]) -> list[tuple[str, float]]:
+    """All the weights have one decimal mark, and may have thousands separators."""
+    names, written = zip(*weights, strict=True)
+    by_point, by_comma = read_numbers(written, "point"), read_numbers(written, "comma")
+    numbers = by_comma if np.isnan(by_point).any() else by_point
+    if np.isnan(numbers).any():
+        odd = written[np.isnan(by_point).argmax()]
+        raise InputError(
+            f"The weight {odd} cannot be read like the others. Write them all with a decimal point."
+        )
+    with_comma = next((each for each in written if "," in each), None)
+    if with_comma and not np.isnan([by_point, by_comma]).any():
+        raise InputError(
+            f"The comma in {with_comma} could be a decimal mark or a thousands separator. "
+            "Write the weights with a decimal point."
+        )
+    return list(zip(names, numbers.tolist(), strict=True))
 
 
 def _unquoted(name: str) -> str:

@@ -19,6 +19,7 @@ from typing import Any
 from explainers.core.errors import ExplainError, SettingsError, needs_extra
 from explainers.core.version import __version__
 from explainers.experiments.batch.job import Job
+from explainers.models.catalogue import without_caches
 
 Lines = Generator[str, None, None]
 
@@ -111,11 +112,9 @@ def _version() -> str:
 
 
 def _packed(job: Job) -> bytes:
-    """The job as a pickle. The model and its data set are copied, to leave out their caches."""
     import cloudpickle
 
-    model = dataclasses.replace(job.model, dataset=dataclasses.replace(job.model.dataset))
-    return bytes(cloudpickle.dumps(dataclasses.replace(job, model=model)))
+    return bytes(cloudpickle.dumps(dataclasses.replace(job, model=without_caches(job.model))))
 
 
 def _unpack(name: str, packed: bytes) -> Job:

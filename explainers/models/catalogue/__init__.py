@@ -100,6 +100,11 @@ class TrainedModel:
         return outputs.shown.T if self.classes else outputs.numbers
 
 
+def without_caches(model: TrainedModel) -> TrainedModel:
+    """A copy to send to a worker."""
+    return replace(model, dataset=replace(model.dataset))
+
+
 def with_output_settings(
     model: TrainedModel, *, tolerance: object = None, decision_threshold: object = None
 ) -> TrainedModel:
