@@ -13,11 +13,12 @@ TORCH := torch==2.13.0 captum==0.9.0
 run: $(VENV)/.product
 	$(BIN)/sidelight $(ARGS)
 
+# The browser's files are the slowest, and come first unless xdist reorders them.
 test: lint
 	$(BIN)/python -m scripts.browser
 	$(BIN)/python -m scripts.postgres
 	$(BIN)/python -m scripts.proxies
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 quick: lint
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not (browser or server or network or slow)" $(ARGS)

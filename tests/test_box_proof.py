@@ -267,3 +267,10 @@ def test_a_few_huge_values_do_not_flatten_a_box_on_the_scatter():
     assert high - low > 0.25 * np.ptp(gain.places)
     assert ((gain.places <= high) == (gains <= 5000)).all()
     assert (Axis(row, 1, rows.age.to_numpy()).places == rows.age).all()
+
+
+def test_no_whole_number_lies_on_a_box_on_the_scatter():
+    rows = pd.DataFrame({"calls": np.arange(60) % 7})
+    rule = dataclasses.replace(rule_on(0), box=(Condition("calls", low=0, high=2),))
+    axis = Axis(Row(Table(rows), rows.iloc[1]), 0, rows.calls.to_numpy(float))
+    assert axis.extent(rule, 0) == [0.5, 2.5]

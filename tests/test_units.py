@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 
 import explainers as ex
 from explainers.cli import main
-from explainers.maskers.spans import paragraph_spans, sentence_spans
+from explainers.maskers.spans import may_have_sentences, paragraph_spans, sentence_spans
 from tests import studies, toys
 from tests.toys import METHODS, Recording
 
@@ -209,3 +209,18 @@ def test_the_commands_and_a_study_take_sentences(tmp_path):
     )
     for item in study.frozen_stimuli().stimuli.items:
         assert item.evidence["shap"].phrases[0].startswith("It was")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("it does mark ms . bullock's best work .", False),
+        ("One sentence!\n", False),
+        ("Good soup. Bad bread.", True),
+        ("good soup\nbad bread", True),
+        ("汤很好。面包不好。", True),
+        ("all in lower case . " * 8, True),
+    ],
+)
+def test_sentences_are_offered_only_where_there_may_be_several(text, expected):
+    assert may_have_sentences(text) == expected

@@ -23,6 +23,8 @@ from explainers.figures.markup import (
 )
 from explainers.figures.overlay_svg import overlay_source
 
+_LONG_LABEL = 42
+
 
 def render(*pieces: Block | str) -> str:
     """A piece that is a string is HTML already."""
@@ -82,7 +84,8 @@ def _group(group: blocks.Group) -> str:
 
 def _bars(chart: Bars) -> str:
     reference = None if chart.is_compact else chart.reference
-    headings = ["", "", "found", reference.mark] if reference else []
+    is_stacked = any(len(row.label) > _LONG_LABEL for row in chart.rows)
+    headings = [*[""] * (2 - is_stacked), "found", reference.mark] if reference else []
     cells = [div("value", with_marks(heading)) for heading in headings]
     for row in chart.rows:
         label = escape(abridged(row.label))
@@ -94,7 +97,7 @@ def _bars(chart: Bars) -> str:
         if reference and row.reference is not None:
             cells.append(div("value", amount(row.reference, signed=True)))
     classes = "bars tight" if chart.is_compact else "bars with-reference" if reference else "bars"
-    return div(classes, *cells)
+    return div(classes + " stacked" * is_stacked, *cells)
 
 
 def _track(chart: Bars, row: Bar) -> str:

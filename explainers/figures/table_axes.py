@@ -1,5 +1,6 @@
 """Which columns of a table a scatter plot shows, and where their values go on its axes."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any
@@ -85,10 +86,16 @@ class Axis:
             return ends
         if condition.values is None:
             cuts = zip((condition.low, condition.high), ends, strict=True)
-            return [end if cut is None else float(self._place(cut)) for cut, end in cuts]
+            return [
+                end if cut is None else float(self._place(self._edge(cut))) for cut, end in cuts
+            ]
         codes = [c for c in range(len(column.levels)) if column.label(float(c)) in condition.values]
         half = _CATEGORY_WIDTH / 2 + padding
         return [min(codes) - half, max(codes) + half] if codes else [np.nan, np.nan]
+
+    def _edge(self, cut: float) -> float:
+        """Halfway between two whole numbers, so that no point lies on an outline."""
+        return math.floor(cut) + 0.5 if self._column.is_whole else cut
 
     def _place(self, values: ArrayLike) -> Floats:
         numbers = np.array(values, dtype=float)

@@ -24,11 +24,17 @@ Groups = Mapping[str, Masks]
 
 
 def importance_chart(
-    by_group: Mapping[str, Importance], names: Sequence[str], order: Sequence[int], x_title: str
+    by_group: Mapping[str, Importance | None],
+    names: Sequence[str],
+    order: Sequence[int],
+    x_title: str,
 ) -> Chart:
+    """A group without rows is None, so that the others keep their colours in every chart."""
     chart = new_chart(x_title, "", 110 + max(26, 13 * len(by_group)) * len(order))
     colours = _GROUP_COLOURS if len(by_group) > 1 else (NEUTRAL,)
     for (group, found), colour in zip(by_group.items(), colours, strict=False):
+        if found is None:
+            continue
         values, low, high = (each[list(order)] for each in (found.values, found.low, found.high))
         chart.add_bar(
             x=values,
@@ -100,7 +106,8 @@ def dependence(
         x = x + 0.5 * (uniforms(0, "jitter", len(x), 1)[:, 0] - 0.5)
     for (name, rows), colour, symbol in zip(groups.items(), _GROUP_COLOURS, _SYMBOLS, strict=False):
         marker = {"color": colour, "symbol": symbol}
-        _points(chart, x, weights, rows, column, codes, marker, "y", name=safe(name))
+        if rows.any():
+            _points(chart, x, weights, rows, column, codes, marker, "y", name=safe(name))
     return chart.update_layout(showlegend=len(groups) > 1).update_yaxes(zeroline=True)
 
 

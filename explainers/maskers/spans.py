@@ -20,6 +20,8 @@ UNITS = ("words", "sentences", "paragraphs")
 
 _PARAGRAPH_BREAK = re.compile(r"\n\s*\n|(?:<br\s*/?>\s*)+")
 _LINE_BREAK = re.compile(r"\n")
+_AFTER_AN_END = re.compile(r"[.!?\u3002\uff01\uff1f](?=\W{0,9}(\w))")
+_WORDS_IN_A_LONG_TEXT = 30
 
 
 class SpanMasker(TextMasker):
@@ -95,6 +97,13 @@ def text_masker(
     recorded = units if isinstance(units, str) else [list(map(list, group)) for group in groups]
     masker.settings = {"units": recorded, **settings, **({"fill": fill} if fill else {})}
     return masker
+
+
+def may_have_sentences(text: str) -> bool:
+    """A quick guess, without spaCy. In a short text, a lower-case word starts no sentence."""
+    starts = _AFTER_AN_END.findall(text)
+    is_long = len(text.split()) >= _WORDS_IN_A_LONG_TEXT
+    return "\n" in text.strip() or any(is_long or not start.islower() for start in starts)
 
 
 def sentence_spans(string: str) -> list[Span]:

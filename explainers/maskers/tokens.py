@@ -92,9 +92,10 @@ def token_spans(text: str) -> list[tuple[int, int]]:
 
 def sentence_starts(paragraph: str) -> list[int]:
     """Where each sentence begins. spaCy's tokens keep "Dr.", "p.m." and "$4.50" whole."""
-    from spacy.pipeline import Sentencizer
-
     with _lock:
+        # Outside the lock, this import could find spaCy half loaded by `warm_up`.
+        from spacy.pipeline import Sentencizer
+
         tokens = Sentencizer()(_spacy_tokenizer()(_SURROGATE.sub("\ufffd", paragraph)))
     starts = [sentence.start_char for sentence in tokens.sents]
     # spaCy leaves an opening quotation mark or bracket with the sentence before it.

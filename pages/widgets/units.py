@@ -7,7 +7,7 @@ import streamlit as st
 from explainers.core import limits
 from explainers.core.prose import count
 from explainers.game.problem import Problem
-from explainers.maskers.spans import UNITS, paragraph_spans, sentence_spans
+from explainers.maskers.spans import UNITS, may_have_sentences, paragraph_spans, sentence_spans
 from explainers.maskers.text import Span
 from explainers.maskers.tokens import WORD
 from pages.widgets import url
@@ -46,8 +46,7 @@ def zoom(index: int | None) -> None:
 
 def switch(text: str, problem: Problem[Any], place: Any) -> None:
     """It is offered only for a text that may have several sentences."""
-    has_several = any(mark in text.rstrip(" .!?\n") for mark in ".!?\n")
-    if not has_several and chosen() == UNITS[0]:
+    if not may_have_sentences(text) and chosen() == UNITS[0]:
         return
     options = [name for name in UNITS if name != "paragraphs" or "\n" in text or name == chosen()]
     place.segmented_control(

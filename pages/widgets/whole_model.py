@@ -54,6 +54,8 @@ def columns_overall(survey: Survey, group_by: str) -> None:
                 found = _explained(survey, name)
                 by_group = {
                     group: importance([found[at] for at in np.flatnonzero(rows).tolist()])
+                    if rows.any()
+                    else None
                     for group, rows in _groups(survey, group_by, len(found)).items()
                 }
                 x_title = "Share of rules" if found[0].rule else "Mean absolute weight"
@@ -95,8 +97,9 @@ def _row_by_row(
     left, right = st.columns(2) if len(groups) == 1 else (st.container(), st.container())
     caption = "Colour is the row's value, and grey a category. Click a point to open its row."
     with left, st.card("Every row", caption=caption, key="beeswarm"):
-        with st.grid(min(len(groups), 2), min_column_width=330):
-            for at, (group, rows) in enumerate(groups.items()):
+        shown = {group: rows for group, rows in groups.items() if rows.any()}
+        with st.grid(min(len(shown), 2), min_column_width=330):
+            for at, (group, rows) in enumerate(shown.items()):
                 with st.container(gap="xsmall"):
                     if len(groups) > 1:
                         show.remark(f"{group}: {count(int(rows.sum()), 'row')}")
@@ -125,7 +128,7 @@ def _groups(survey: Survey, group_by: str, n: int) -> dict[str, Masks]:
         if column.name == group_by:
             # The groups come from all the rows, so that every chart has the same ones.
             every = groups_of(column, survey.codes(len(survey.table.values))[:, j])
-            return {name: rows[:n] for name, rows in every.items() if rows[:n].any()}
+            return {name: rows[:n] for name, rows in every.items()}
     return {"all rows": np.ones(n, dtype=bool)}
 
 

@@ -9,13 +9,16 @@ from explainers.study.design import PROTOCOLS
 from scripts.browser import settle
 from scripts.server import running_study
 from tests import studies
-from tests.browser.steps import download, visit
+from tests.browser.steps import card, download, enter, visit
 from tests.browser.taking_part import PHONE, SHORT, SOURCES, go_on, shown
 
+SENTENCES = "A warm and witty film that nobody in the family will forget. The ending is dull."
 VIEWS = [
     ("", {"versus": "perceptron", "out": 1}, "Report"),
     ("", {"dataset": "penguins", "model": "tree", "seeds": 0}, None),
     ("", {"dataset": "shapes", "seeds": 0}, None),
+    ("", {"dataset": "diabetes", "model": "tree", "seeds": 0}, None),
+    ("", {"show": "own", "text": SENTENCES, "units": "sentences", "seeds": 0}, None),
     *(("theory", {"method": name}, None) for name in ("lime", "anchors", "fred", "maire")),
     ("global_rules", {"dataset": "penguins", "rows": 20, "rules": 4}, None),
     ("benchmark", {"limit": 5}, "Report"),
@@ -61,41 +64,57 @@ def piloted(tmp_path_factory, own_home):
         simulation.simulate(service, 6, {})
 
 
-def test_the_pages_and_their_reports(page, address, piloted, tmp_path):
+@pytest.fixture
+def tall(page):
     page.set_viewport_size({"width": 1280, "height": 4500})
-    found = []
-    for path, view, report in VIEWS:
-        visit(page, address, path, **view)
-        expect(page.locator(".verdict.failed")).to_have_count(0)
-        found += faults_in_both_themes(page)
-        if report:
-            found += faults_of_report(page, report, tmp_path)
+    return page
 
-    def after(effect):
-        expect(effect).to_be_visible()
-        settle(page)
-        return faults_in_both_themes(page)
 
-    visit(page, address, "your_data")
-    found += faults_in_both_themes(page)
+def faults_after(effect):
+    expect(effect).to_be_visible()
+    settle(effect.page)
+    return faults_in_both_themes(effect.page)
+
+
+@pytest.mark.parametrize(("path", "view", "report"), VIEWS)
+def test_the_pages_and_their_reports(tall, address, tmp_path, path, view, report):
+    visit(tall, address, path, **view)
+    expect(tall.locator(".verdict.failed")).to_have_count(0)
+    assert faults_in_both_themes(tall) == []
+    if report:
+        assert faults_of_report(tall, report, tmp_path) == []
+
+
+def test_an_explanation_that_is_checked(tall, address):
+    visit(tall, address, model="rule", rule="good", show="own", text="good soup", seeds=0)
+    tall.get_by_text("Check an explanation").click()
+    enter(tall.get_by_role("textbox", name="A name and a weight"), "good, 1", "Control+Enter")
+    assert faults_after(card(tall, "yours").locator(".verdict")) == []
+
+
+def test_your_data(tall, address):
+    visit(tall, address, "your_data")
+    assert faults_in_both_themes(tall) == []
     rows = "".join(f"{n},{n % 7},{'ab'[n % 7 > 3]}\n" for n in range(60))
     file = {"name": "a.csv", "mimeType": "text/csv", "buffer": f"id,x,label\n{rows}".encode()}
-    page.locator("input[type=file]").set_input_files(file)
-    found += after(page.locator(".confusion"))
+    tall.locator("input[type=file]").set_input_files(file)
+    assert faults_after(tall.locator(".confusion")) == []
 
-    visit(page, address, "studies", study="piloted")
-    found += faults_in_both_themes(page)
+
+def test_the_studies_page_and_its_report(tall, address, piloted, tmp_path):
+    visit(tall, address, "studies", study="piloted")
+    found = faults_in_both_themes(tall)
     for tab, effect in (
         ("Preview", "Phone width"),
         ("Power", "Participants per arm"),
         ("Go live", "Who can reach it"),
         ("Results", "Finished"),
     ):
-        page.get_by_role("tab", name=tab).click()
-        found += after(page.get_by_text(effect, exact=True))
-    page.get_by_role("switch", name="Simulated participants").press("Space")
-    found += after(page.get_by_text("By condition (simulated)"))
-    assert found + faults_of_report(page, "Report", tmp_path) == []
+        tall.get_by_role("tab", name=tab).click()
+        found += faults_after(tall.get_by_text(effect, exact=True))
+    tall.get_by_role("switch", name="Simulated participants").press("Space")
+    found += faults_after(tall.get_by_text("By condition (simulated)"))
+    assert found + faults_of_report(tall, "Report", tmp_path) == []
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)

@@ -9,9 +9,11 @@ import pytest
 from playwright.sync_api import expect
 
 import explainers as ex
+from explainers.study import servers
 from explainers.study.study import Study
 from scripts.server import running, running_app
 from tests import studies
+from tests.browser.steps import button, visit
 
 ROOT = Path(__file__).parents[2]
 # Python then finds none of the extras, nor the packages that only the tests use.
@@ -76,3 +78,16 @@ def test_the_installed_command_runs_a_batch_and_a_study(user, page):
     with running([*command, "study", "serve", "trial.toml"], None, folder, environment) as server:
         page.goto(server.address)
         expect(page.locator("#title")).to_have_text(title)
+
+
+def test_a_study_goes_live_from_the_installed_page(user, page):
+    study = studies.built(user[1], name="installed")
+    try:
+        with running_app(*user) as address:
+            visit(page, address, "studies", study="installed", tab="Go live")
+            button(page, "Go live").click()
+            link = page.get_by_role("link", name="Open the link").get_attribute("href")
+        page.goto(link)
+        expect(page.locator("#title")).to_have_text(study.design.title)
+    finally:
+        servers.stop(study.path)
