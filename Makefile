@@ -35,7 +35,6 @@ bench: $(VENV)/.tools
 	$(BIN)/python -m benchmarks.anchor_quality
 	$(BIN)/python -m benchmarks.calibration
 	$(BIN)/python -m benchmarks.verdicts
-	$(BIN)/python -m benchmarks.table_calibration
 	$(BIN)/python -m benchmarks.outside
 	$(BIN)/python -m benchmarks.sentences
 	$(BIN)/python -m benchmarks.controls
