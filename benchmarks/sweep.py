@@ -16,7 +16,7 @@ import explainers as ex
 from benchmarks.common import hardware, print_row
 from explainers.data.catalogue import DATASETS
 from explainers.data.dataset import instance_at
-from explainers.methods import titles
+from explainers.methods import registered, titles
 from explainers.models.catalogue import MODEL_NAMES, TrainedModel, as_model
 
 Status = Literal["with theory", "with an estimate", "without a verdict", "refused", "crashed"]
@@ -56,7 +56,7 @@ def _explained(model: TrainedModel, method: str) -> Result:
     settings = {}
     if method == "l2x":
         settings[method] = {"n_samples": _L2X_INSTANCES}
-    elif as_model(model).slow:
+    elif as_model(model).slow and not registered(method).needs_gradients:
         settings[method] = {"n_samples": _SLOW_MODEL_SAMPLES}
     comparison = ex.compare(model, instance, [method], settings=settings)
     if method in comparison.failures:

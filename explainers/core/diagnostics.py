@@ -49,6 +49,15 @@ class Remeasured(TypedDict):
     samples: int
 
 
+class KeptAlone(TypedDict):
+    """The mean output from these parts alone, its error, and how often the class stays the same."""
+
+    parts: list[int]
+    value: float
+    error: float
+    precision: float
+
+
 class Histogram(TypedDict):
     """A column's rows in each bar, and how many of them meet the rule's condition on it.
 
@@ -91,7 +100,6 @@ class Prefixes(TypedDict):
     bound: NotRequired[list[float]]
 
 
-@dataclass_transform(kw_only_default=True)
 class Interaction(TypedDict):
     """The Shapley interaction index of two parts, and its standard error."""
 
@@ -100,6 +108,7 @@ class Interaction(TypedDict):
     error: float
 
 
+@dataclass_transform(kw_only_default=True)
 class _SparseRecord:
     """Like a dataclass, but it holds only the fields that were given, so only those are saved."""
 
@@ -209,6 +218,9 @@ class Diagnostics(_SparseRecord):
     # could be neither ruled out nor confirmed. No set under `shortest_possible` is enough.
     remeasured: Remeasured | None = None
     undecided: Sequence[Sequence[int]] = ()
+    # An estimate for L2X: its selection, and the best one found. `baseline` is from no parts.
+    kept_alone: KeptAlone | None = None
+    best_alone: KeptAlone | None = None
 
     def to_details(self) -> dict[str, Any]:
         return vars(self) | ({"route": dict(vars(self.route))} if self.route else {})

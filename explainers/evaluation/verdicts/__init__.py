@@ -8,6 +8,7 @@ from explainers.evaluation.verdicts import (
     remeasured,
     removals,
     rules,
+    selections,
     weights,
 )
 from explainers.evaluation.verdicts.settled import settled
@@ -19,6 +20,8 @@ def judge(found: Explanation, reference: Explanation) -> Verdict:
         on_theory = rules.judge if found.rule.box is None else boxes.judge
         verdict = (remeasured.judge_rule if is_estimate else on_theory)(found, reference)
         return Verdict(verdict.status, verdict.sentence, reference.basis)
+    if reference.diagnostics.kept_alone:
+        return selections.judge(found, reference)
     if not found.attribution:
         return counterfactuals.judge(found, reference)
     verdict = weights.judge(found, reference)

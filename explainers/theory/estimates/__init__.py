@@ -5,7 +5,7 @@ They draw samples of their own, and share no estimator or search with the method
 
 from explainers.core.capabilities import Capability
 from explainers.theory.base import Reference
-from explainers.theory.estimates import masks, removal, rows, rules
+from explainers.theory.estimates import masks, removal, rows, rules, selection
 
 REFERENCES = [
     Reference("lime", Capability.MASKS, masks.lime),
@@ -16,4 +16,6 @@ REFERENCES = [
     Reference("maire", Capability.MASKS, rules.mask_rule),
     Reference("shap", Capability.MASKS, masks.shap),
     Reference("shap", Capability.ROWS, rows.shap),
+    Reference("l2x", Capability.WORDS, selection.on_text),
+    Reference("l2x", Capability.ROWS, selection.on_table),
 ]
