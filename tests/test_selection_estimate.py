@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
 
 import explainers as ex
 from explainers.methods.l2x import networks
@@ -57,3 +58,11 @@ def test_words_are_kept_alone(selecting, part, score, status):
     assert details["best_alone"]["parts"] == [0]
     verdict = comparison.verdicts["l2x"]
     assert (verdict.status, "“good”" in verdict.sentence) == (status, status != "agrees")
+
+
+def test_a_small_table_still_gets_a_verdict(selecting):
+    rows = ROWS[:40]
+    model = LogisticRegression().fit(rows, rows["c"] > 0)
+    comparison = ex.compare(model, ROW, ["l2x"], rows, settings=selecting([0]))
+    assert comparison.references["l2x"].details["best_alone"]["parts"] == [2]
+    assert comparison.verdicts["l2x"].status in ("close", "differs")

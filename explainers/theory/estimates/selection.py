@@ -13,6 +13,7 @@ from explainers.game.output import Values
 from explainers.maskers.base import Masker
 from explainers.maskers.sampling import integers
 from explainers.maskers.table import TableMasker
+from explainers.models.adapters.estimator import BaseEstimatorModel
 from explainers.theory.base import Options, Request
 from explainers.theory.estimates import budget
 
@@ -26,6 +27,7 @@ KEPT_ALONE = Route(
 )
 
 _SEARCH_ROWS, _FEWEST_ROWS, _MOST_ROWS = 200, 10, 2000
+_FEWEST_CALLS = 4000
 
 # From masks, a number of samples for each and a stream's name, to the samples' outputs.
 Sample: TypeAlias = Callable[[Masks, int, str], Values]
@@ -57,6 +59,9 @@ def on_table(request: Request[TableMasker], settings: object, options: Options) 
 
 def _calls(request: Request[Any], options: Options) -> int:
     method_calls = request.explanation().provenance.model_calls
+    if isinstance(request.problem.model, BaseEstimatorModel):
+        # L2X's calls are its training rows, and those of a small table are too few for a search.
+        method_calls = max(method_calls, _FEWEST_CALLS)
     return budget.calls_for(request, options, request.problem.masker, method_calls) - 1
 
 
