@@ -49,17 +49,24 @@ def in_view(locator):
 
 def choose(page, box, option):
     """A run that ends, or a page that scrolls, closes an open menu. It is then opened again."""
-    item = page.get_by_role("option", name=option)
     for attempt in range(_MENU_ATTEMPTS, 0, -1):
         settle(page)
-        if not item.count():
-            in_view(page.get_by_role("combobox", name=box)).click()
+        close_menu(page)
+        in_view(page.get_by_role("combobox", name=box)).click()
         try:
-            item.click(timeout=_MENU_MS)
+            page.get_by_role("option", name=option).click(timeout=_MENU_MS)
             break
         except TimeoutError:
             if attempt == 1:
                 raise
+
+
+def close_menu(page):
+    """A menu that is closing still holds its options, and a click on one of them does nothing."""
+    options = page.get_by_role("option")
+    if options.count():
+        page.keyboard.press("Escape")
+    expect(options).to_have_count(0)
 
 
 def enter(field, text, key="Enter"):

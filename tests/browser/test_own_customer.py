@@ -5,7 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from scripts.browser import settle
-from tests.browser.steps import button, card, choose, enter, in_view, reach, visit
+from tests.browser.steps import button, card, choose, close_menu, enter, in_view, reach, visit
 from tests.browser.test_your_data import bring, explain
 from tests.own_files import churn
 
@@ -26,7 +26,7 @@ def test_a_customer_is_found_and_a_counterfactual_changes_the_class(page, addres
     for column in ("Tenure", "Joined"):
         choose(page, "Keep fixed", column)
         reach(page, f"counterfactual.fixed=[^&]*{column}")
-        page.keyboard.press("Escape")
+    close_menu(page)
     in_view(button(page, "Apply").first).click()
     reach(page, "edits=")
     expect(page.locator(".st-key-prediction .headline")).to_contain_text("Stayed")

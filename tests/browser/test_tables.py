@@ -5,7 +5,18 @@ from playwright.sync_api import expect
 import explainers as ex
 from explainers.core.prose import percent
 from scripts.browser import settle
-from tests.browser.steps import button, card, choose, download, enter, in_view, reach, reload, visit
+from tests.browser.steps import (
+    button,
+    card,
+    choose,
+    close_menu,
+    download,
+    enter,
+    in_view,
+    reach,
+    reload,
+    visit,
+)
 
 
 def test_rules_editing_a_box_of_ones_own_and_clicking_a_point(page, address):
@@ -32,8 +43,7 @@ def test_rules_editing_a_box_of_ones_own_and_clicking_a_point(page, address):
 
     choose(page, "Columns to limit", "island")
     reach(page, "box=")
-    page.keyboard.press("Escape")
-    expect(page.get_by_role("option")).to_have_count(0)
+    close_menu(page)
     share = percent((test["island"] == test["island"][0]).mean())
     expect(page.locator(".st-key-own-box tr", has_text="Yours")).to_contain_text(share)
     expect(page.locator(".st-key-scatter .legend")).to_contain_text("Yours")
