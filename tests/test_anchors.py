@@ -28,6 +28,7 @@ def test_short_texts_get_the_exact_optimum(seed):
 
 
 @pytest.mark.parametrize("model", ["logistic", "perceptron"])
+@pytest.mark.slow
 def test_anchors_of_200_real_reviews_are_certified_true_and_short(model):
     results = list(anchor_quality.results("rotten-tomatoes", model, 200))
     certified = [result for result in results if result.certified]
@@ -87,6 +88,7 @@ def test_precision_is_reported_word_by_word_and_coverage_on_the_corpus():
 
 
 @pytest.mark.parametrize(("copies", "fewest", "most"), [(3, 0, 3), (4, 16, 46), (5, 82, 99)])
+@pytest.mark.slow
 def test_the_published_search_blurs_the_breakpoint_as_the_reference_does(copies, fewest, most):
     """anchor-exp returned "good" alone in 0, 31 and 93 of 100 runs."""
     problem = make_problem("very and good", f"the tea is {'very ' * copies}good")

@@ -210,6 +210,7 @@ def test_tiny_tables_and_constant_models_get_a_verdict(n, d, rule):
         assert verdict.status in ("agrees", "close")
 
 
+@pytest.mark.slow
 def test_a_thousand_columns_get_a_proof_that_is_cut_short_only_if_the_model_is_hard():
     rows = uniform(600, 1000)
     row = rows.iloc[0].copy()

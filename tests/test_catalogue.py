@@ -55,6 +55,7 @@ def test_film_reviews_install_with_the_product(name, size):
     ("name", "n_classes", "least_accuracy"),
     [("restaurants", 2, 0.75), ("yelp", 2, 0.85), ("newsgroups", 4, 0.85), ("tweets", 3, 0.58)],
 )
+@pytest.mark.slow
 def test_downloadable_sets_are_read_from_the_data_folder(
     downloaded_data, name, n_classes, least_accuracy
 ):
@@ -71,6 +72,7 @@ LARGE = ("distilbert", "forest-500", "mlp-512", "minilm")
 
 
 @pytest.mark.parametrize("name", [name for name in MODELS["text"] if name not in LARGE])
+@pytest.mark.slow
 def test_every_model_learns_and_is_explained(name):
     model = ex.load_model("rotten-tomatoes", name)
     test = model.dataset.test

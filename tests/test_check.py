@@ -142,6 +142,7 @@ def test_tree_explainer_agrees_with_data_and_asks_another_question_without(model
     assert "path-dependent values" in without.sentence
 
 
+@pytest.mark.slow
 def test_shaps_sampling_explainers_agree_within_their_noise():
     for explainer in (
         shap.PermutationExplainer(FOREST.predict_proba, ROWS, seed=0),
@@ -154,6 +155,7 @@ def test_shaps_sampling_explainers_agree_within_their_noise():
         )
 
 
+@pytest.mark.slow
 def test_shaps_default_on_a_text_is_called_another_question():
     found = shap.Explainer(ON_TEXT.predict_proba, shap.maskers.Text())([TEXT])
     judged = verdict(ON_TEXT, TEXT, found)

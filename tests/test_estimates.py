@@ -75,6 +75,7 @@ def smooth(batch):
 
 
 @pytest.mark.parametrize("n_rows", [3000, 120])
+@pytest.mark.slow
 def test_shapley_intervals_on_tables_hold_the_brute_force_values(rows, n_rows):
     data, row, d = rows[:n_rows], rows.iloc[150], rows.shape[1]
     masks = np.array(list(itertools.product([0, 1], repeat=d)))

@@ -53,6 +53,7 @@ def test_a_long_text_keeps_the_surroundings_of_its_strongest_words():
     assert "good" in words_in(figure["shap-text"].file("svg"))
 
 
+@pytest.mark.slow
 def test_every_figure_of_a_table_and_of_an_image_can_be_drawn():
     for dataset, model in (("penguins", "tree"), ("shapes", "watermark")):
         trained = ex.load_model(dataset, model)

@@ -93,6 +93,7 @@ def assert_same_numbers(model, text):
     st.sampled_from([2, 3]),
     PIECES,
 )
+@pytest.mark.slow
 def test_masks_score_as_the_real_pipeline_scores_their_texts(
     vectoriser, classifier, classes, pieces
 ):

@@ -201,6 +201,7 @@ def test_too_many_pixels_are_refused_before_they_are_decoded(monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["watermark", "honest"])
+@pytest.mark.slow
 def test_every_method_puts_first_what_the_model_learned(name):
     model = ex.load_model("shapes", name)
     assert model.accuracy == {"watermark": 0.5, "honest": 1.0}[name]

@@ -265,6 +265,7 @@ def shown(name, number):
 
 
 @pytest.mark.parametrize("name", LESSONS)
+@pytest.mark.slow
 def test_no_setting_of_a_control_breaks_a_step_or_changes_its_prose(name):
     """The tests above check each claim in the prose, so it must not depend on a control."""
     for number in range(1, len(LESSONS[name].steps) + 1):

@@ -151,6 +151,7 @@ def test_on_text_a_repeated_word_never_vanishes():
     )
 
 
+@pytest.mark.slow
 def test_certified_anchors_on_a_table_truly_hold():
     model = ex.load_model("abalone", "mlp")
     rows = [model.dataset.test.instances[i : i + 1] for i in range(25)]
@@ -164,6 +165,7 @@ def test_certified_anchors_on_a_table_truly_hold():
     assert sum(truth < 0.95 for truth in truths) <= 1
 
 
+@pytest.mark.slow
 def test_our_selection_holds_the_precision_of_the_whole_set_where_msd_does_not():
     task = RuleSetTask(ex.load_model("abalone", "mlp"), n_rows=120)
     pool = POOLS["mixed"](task, silent)

@@ -69,6 +69,7 @@ def test_a_regressors_values_add_up_to_its_predictions():
     assert totals.tolist() == pytest.approx(predictions - predictions.mean(), abs=1e-6)
 
 
+@pytest.mark.slow
 def test_samples_are_labelled_and_match_explain_with_any_number_of_jobs():
     done = []
     found = ex.explain_many(plain, ROWS[:4], "lime", ROWS, 1, n_samples=200, progress=done.append)
@@ -126,6 +127,7 @@ def test_groups_cover_each_row_once():
 
 
 @pytest.mark.parametrize("method", ["lime", "shap", "fred"])
+@pytest.mark.slow
 def test_a_planted_word_is_among_the_first_three(method):
     rng, common = np.random.default_rng(1), "and of the it was film a this to in".split()
     labels, texts = rng.integers(0, 2, 1500), []

@@ -281,6 +281,7 @@ def test_l2x_recovers_planted_columns_and_trains_once(monkeypatch):
     assert sum(each.details["selected"] == [2, 7] for each in found) >= 18
 
 
+@pytest.mark.slow
 def test_l2x_recovers_planted_words():
     random, filler = np.random.default_rng(0), [f"w{number}" for number in range(60)]
     planted = random.choice(["good", "fine", "bad", "poor", "grey", "blue"], 3000)

@@ -37,6 +37,7 @@ def test_every_row_is_found_by_its_id_or_its_place_in_the_file(path):
     assert (table.Split == "test").sum() == len(model.dataset.test)
 
 
+@pytest.mark.slow
 def test_the_command_takes_an_id_and_a_batch_can_be_joined_to_the_file(path, tmp_path):
     def run(*arguments):
         result = CliRunner().invoke(main, [*map(str, arguments), "--data", str(path)])

@@ -37,6 +37,7 @@ def manuals_plugin(tmp_path):
     return f"{tmp_path / 'occlude.py'}:occlusion"
 
 
+@pytest.mark.slow
 def test_the_manuals_plugin_gets_a_card_in_the_app(manuals_plugin):
     plugins.load_method(manuals_plugin)
     app = AppTest.from_file(ROOT / "pages/compare.py", default_timeout=120)
@@ -47,6 +48,7 @@ def test_the_manuals_plugin_gets_a_card_in_the_app(manuals_plugin):
     assert "There is no reference for this method" in shown
 
 
+@pytest.mark.slow
 def test_the_manuals_plugin_reaches_a_batchs_workers_and_its_leaderboard(manuals_plugin, tmp_path):
     out = tmp_path / "out.jsonl"
     words = ["batch", "--method", manuals_plugin, "--method", "shap", "--limit", "4", "--jobs", "2"]

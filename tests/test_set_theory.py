@@ -211,6 +211,7 @@ def test_the_sample_size_formula():
 
 
 @pytest.mark.parametrize("method", ["lime", "anchors", "fred"])
+@pytest.mark.slow
 def test_a_function_is_enumerated_to_16_words_and_further_on_request(method):
     model = on_words(lambda words: 0.2 + 0.7 * ("x1" in words))
     sixteen, seventeen = (" ".join(FILLER.split()[:n]) for n in (16, 17))

@@ -100,6 +100,7 @@ def test_sampled_values_add_up_and_have_honest_errors_on_text():
 
 @pytest.mark.parametrize("method", ["lime", "shap"])
 @pytest.mark.parametrize("dataset", ["hearts", "abalone"])
+@pytest.mark.slow
 def test_a_linear_scores_theory_on_a_table_is_what_runs_scatter_around(method, dataset):
     model = ex.load_model(dataset)
     question = model, model.dataset.test.instances.iloc[1], method

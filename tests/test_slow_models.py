@@ -121,6 +121,7 @@ def test_a_hopeless_budget_is_an_error_and_not_a_long_wait(timed, monkeypatch):
         ex.explain(timed, IMAGE, "shap", seconds=-1)
 
 
+@pytest.mark.slow
 def test_a_budget_applies_to_texts_and_tables(films):
     wine = ex.load_model("wine")
     for model, instance in ((films, "a fine film"), (wine, wine.dataset.test.instances.iloc[0])):

@@ -58,6 +58,7 @@ def test_the_variance_is_that_of_really_leaving_each_cluster_out(seed, is_within
 
 
 @pytest.mark.parametrize("design", [(25, 20, 5, True), (60, 20, 3, False)])
+@pytest.mark.slow
 def test_intervals_have_about_their_stated_coverage_when_no_method_differs(design):
     accuracy, difference, unclustered, false_findings = rates(*design, runs=400)
     assert 0.92 < accuracy < 0.985
@@ -95,6 +96,7 @@ def test_the_planner_gives_the_textbook_sizes_and_they_have_their_power():
     assert (stats.ttest_rel(*pair, axis=1).pvalue < 0.05).mean() == pytest.approx(0.8, abs=0.04)
 
 
+@pytest.mark.slow
 def test_a_planted_effect_is_recovered_and_no_other(tmp_path):
     conditions = {"methods": ["lime"], "controls": ["none", "random"], "assignment": "within"}
     study = studies.built(tmp_path, conditions=conditions, items__trials=24, questions=[])

@@ -236,6 +236,7 @@ def test_bad_input_is_named(change, cause):
     "name",
     [name for name, entry in DATASETS.items() if entry.kind == "table" and name != "diabetes"],
 )
+@pytest.mark.slow
 def test_every_table_of_the_catalogue_is_learned_and_explained(name, request):
     if name in ("adult", "german-credit"):
         request.getfixturevalue("downloaded_data")

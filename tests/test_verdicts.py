@@ -78,6 +78,7 @@ def test_an_enumerating_method_is_called_exact_and_the_published_search_is_added
     assert found.verdicts["lime"].status == "agrees"
 
 
+@pytest.mark.slow
 def test_the_default_model_has_theory_on_every_card(films):
     statuses = []
     for text in films.dataset.test.instances[:60]:
