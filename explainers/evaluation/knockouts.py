@@ -76,7 +76,7 @@ def _of_table(game: Game[TableMasker], n_rows: int) -> Knockouts:
     block = max(1, _CELLS_AT_ONCE // others.size)
 
     def means(kept: Masks) -> Floats:
-        rows = np.where(kept[:, None], row.values, others).reshape(-1, row.size)
+        rows = row.mixed_with(others, kept)
         return np.asarray(game.evaluate_rows(rows).probability.reshape(len(kept), -1).mean(axis=1))
 
     def output(kept: Masks) -> Floats:

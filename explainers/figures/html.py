@@ -85,7 +85,9 @@ def _group(group: blocks.Group) -> str:
 def _bars(chart: Bars) -> str:
     reference = None if chart.is_compact else chart.reference
     is_stacked = any(len(row.label) > _LONG_LABEL for row in chart.rows)
-    headings = [*[""] * (2 - is_stacked), "found", reference.mark] if reference else []
+    # A stacked label has a line of its own, so only the bar stands before the numbers.
+    blanks = [""] if is_stacked else ["", ""]
+    headings = [*blanks, "found", reference.mark] if reference else []
     cells = [div("value", with_marks(heading)) for heading in headings]
     for row in chart.rows:
         label = escape(abridged(row.label))
@@ -97,7 +99,7 @@ def _bars(chart: Bars) -> str:
         if reference and row.reference is not None:
             cells.append(div("value", amount(row.reference, signed=True)))
     classes = "bars tight" if chart.is_compact else "bars with-reference" if reference else "bars"
-    return div(classes + " stacked" * is_stacked, *cells)
+    return div(f"{classes} stacked" if is_stacked else classes, *cells)
 
 
 def _track(chart: Bars, row: Bar) -> str:

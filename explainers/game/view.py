@@ -13,7 +13,7 @@ from explainers.core.results import Attribution, Finding, Instance, Label, Part
 from explainers.game.game import Game
 from explainers.game.output import Values
 from explainers.maskers.sampling import uniforms
-from explainers.maskers.table import TableMasker
+from explainers.maskers.table import Row, TableMasker
 
 _REFERENCE_ROWS = 100
 _CELLS_AT_ONCE = 1 << 22
@@ -114,7 +114,7 @@ class ProblemView:
         return Values(*np.hstack(tables).reshape(len(Values._fields), len(kept), -1))
 
     def _rows(self, kept: Masks) -> Floats:
-        row = self._game.masker.row
+        row: Row = self._game.masker.row
         order = uniforms(self._seed, "reference rows", len(row.table.values), 1)[:, 0].argsort()
         others = row.table.values[order[:_REFERENCE_ROWS]]
-        return np.asarray(np.where(kept[:, None], row.values, others).reshape(-1, row.size))
+        return row.mixed_with(others, kept)

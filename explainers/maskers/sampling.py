@@ -84,6 +84,11 @@ def integers(seed: int, purpose: str, n: int, columns: int) -> NDArray[np.uint32
     return _uniform(_generator(seed, purpose, n, columns), n, columns)
 
 
+def indices(seed: int, purpose: str, n: int, size: int) -> Ints:
+    """Indices under `size`, drawn with replacement."""
+    return integers(seed, purpose, n, 1)[:, 0].astype(np.intp) % size
+
+
 def position_draws(draws: Bits, size: int) -> Bits:
     """From each row's draw, an independent one for each of its positions."""
     return scramble(draws[:, None] ^ scramble(np.arange(1, size + 1, dtype=np.uint64)))

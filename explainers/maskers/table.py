@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from explainers.core import limits
-from explainers.core.arrays import Bits, Floats, Ints
+from explainers.core.arrays import Bits, Floats, Ints, Masks
 from explainers.core.capabilities import Capability
 from explainers.core.errors import InputError, SettingsError
 from explainers.core.one_hot import collapsed, collapsed_cells, expanded, find_groups
@@ -123,6 +123,10 @@ class Row:
     @property
     def cells(self) -> dict[str, Label | None]:
         return {c.name: c.label(v) for c, v in zip(self.columns, self.values.tolist(), strict=True)}
+
+    def mixed_with(self, others: Floats, kept: Masks) -> Floats:
+        """For each mask in turn, all of `others` with the kept columns taken from this row."""
+        return np.where(kept[:, None], self.values, others).reshape(-1, self.size)
 
     def ignoring(self, columns: Sequence[int]) -> "Row":
         """This row, with columns that the model does not read made constant in its table.

@@ -9,7 +9,7 @@ from explainers.core.diagnostics import Diagnostics, Route
 from explainers.core.errors import NoTheory
 from explainers.core.results import Attribution, Finding
 from explainers.game.bins import Bins
-from explainers.maskers.sampling import integers, uniforms
+from explainers.maskers.sampling import indices, integers, uniforms
 from explainers.maskers.table import TableMasker
 from explainers.theory.base import Options, Request
 from explainers.theory.estimates import budget, pilot
@@ -117,7 +117,7 @@ def shap(request: Request[TableMasker], settings: SampledSettings, options: Opti
         values = gains.mean(axis=0)
         errors = np.sqrt(by_pass.var(axis=0, ddof=1).mean(axis=0) / len(gains))
     else:
-        chosen = integers(request.seed, "estimate rows", n, 1)[:, 0].astype(np.intp) % len(data)
+        chosen = indices(request.seed, "estimate rows", n, len(data))
         gains = _gains(request, settings.scale, data[chosen])
         own = masker.row.values
         means = [_stratified(gains[:, j], _strata(data[:, j], own[j]), chosen) for j in range(d)]

@@ -11,7 +11,7 @@ from explainers.core.errors import NoTheory
 from explainers.core.results import Finding
 from explainers.game.output import Values
 from explainers.maskers.base import Masker
-from explainers.maskers.sampling import integers
+from explainers.maskers.sampling import indices
 from explainers.maskers.table import TableMasker
 from explainers.models.adapters.estimator import BaseEstimatorModel
 from explainers.theory.base import Options, Request
@@ -46,9 +46,8 @@ def on_table(request: Request[TableMasker], settings: object, options: Options) 
 
     def sample(masks: Masks, n: int, stream: str) -> Values:
         """Every mask gets the same reference rows, so that differences have less noise."""
-        chosen = integers(request.seed, stream, n, 1)[:, 0].astype(np.intp) % len(data)
-        rows = np.where(masks[:, None], masker.row.values, data[chosen])
-        return request.game.evaluate_rows(rows.reshape(-1, d))
+        others = data[indices(request.seed, stream, n, len(data))]
+        return request.game.evaluate_rows(masker.row.mixed_with(others, masks))
 
     calls = _calls(request, options)
     n_fresh = min(_MOST_ROWS, calls // 6)
