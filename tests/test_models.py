@@ -1,9 +1,12 @@
 """Whatever a user passes as a model works, or is refused with its cause."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.compose import ColumnTransformer
+from sklearn.ensemble import IsolationForest
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
@@ -87,6 +90,18 @@ def test_a_faulty_model_is_named_as_the_cause(model, cause, method):
     with pytest.raises(ex.ExplainError, match=cause) as raised:
         ex.explain(model, "good soup", method)
     assert "model" in str(raised.value)
+
+
+def test_a_refused_model_is_told_what_to_pass_and_that_works():
+    rows = np.random.default_rng(0).normal(size=(60, 2))
+    detector = IsolationForest(n_estimators=5, random_state=0).fit(rows)
+    result = SimpleNamespace(predict=detector.decision_function)
+    with pytest.raises(ex.ExplainError, match='pass its function with task="regression"'):
+        ex.explain(detector, rows[0], "shap", data=rows)
+    with pytest.raises(ex.ExplainError, match="Pass its `predict` method"):
+        ex.explain(result, rows[0], "shap", data=rows)
+    found = ex.explain(result.predict, rows[0], "shap", data=rows, task="regression")
+    assert found.prediction == pytest.approx(detector.decision_function(rows[:1])[0])
 
 
 def test_a_column_transformer_gets_the_frames_that_its_pipeline_makes():

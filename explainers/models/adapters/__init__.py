@@ -34,7 +34,8 @@ def adapt(model: Any) -> Model:
         return MultiLabelModel(model) if is_multi_label else EstimatorModel(model)
     if callable(function := getattr(model, "predict_proba", model)):
         return FunctionModel(function)
+    hint = " Pass its `predict` method as the function." if hasattr(model, "predict") else ""
     raise ModelError(
         "The model must be a scikit-learn estimator, a Booster, a torch module, a function of a "
-        f"batch, or a glass-box model; this is a {type(model).__name__}."
+        f"batch, or a glass-box model; this is a {type(model).__name__}.{hint}"
     )

@@ -167,6 +167,7 @@ def _classes_of(classifier: Any) -> list[Label]:
     name = type(classifier).__name__
     if hasattr(classifier, "classes_"):
         return list(np.asarray(classifier.classes_).tolist())
-    raise ModelError(
-        f"The model ({name}) has no classes: a fitted classifier or regressor is expected."
-    )
+    cause = f"The model ({name}) has no classes: a fitted classifier or regressor is expected."
+    if hasattr(classifier, "n_features_in_"):
+        cause += ' For a ranking or an anomaly score, pass its function with task="regression".'
+    raise ModelError(cause)
