@@ -224,3 +224,9 @@ def test_the_commands_and_a_study_take_sentences(tmp_path):
 )
 def test_sentences_are_offered_only_where_there_may_be_several(text, expected):
     assert may_have_sentences(text) == expected
+
+
+def test_the_route_of_a_linear_model_names_the_unit_that_it_ranks():
+    found = ex.expected("weights: superb 2, rained -1", REVIEW, "anchors", units="sentences")
+    assert found.rule.conditions == ("The soup was superb!",)
+    assert found.details["route"]["name"] == "Prefix of the ranked sentences"

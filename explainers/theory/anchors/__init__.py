@@ -73,7 +73,7 @@ def _finding(
         masker.parts, corpus, found.anchor, found.precision, interval, goal.threshold, goal.keep
     )
     diagnostics = (
-        Diagnostics(route=answer.at_rate(found.route, goal.keep))
+        Diagnostics(route=answer.adapted(found.route, masker.unit, goal.keep))
         | found.diagnostics
         | corpus_diagnostics(corpus)
     )

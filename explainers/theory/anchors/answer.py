@@ -59,7 +59,7 @@ RULE = Route(
     r"\mathrm{Prec}(A) = \prod_{j \text{ required},\; a_j = 0} (1 - p^{\,m_j})",
 )
 PREFIX = Route(
-    "Prefix of the ranked words",
+    "Prefix of the ranked {unit}s",
     "derived",
     "There are two classes, and the score is linear in features that are not normalised. The "
     "paper states this for Gaussian precision; it holds for exact precision without conditions.",
@@ -74,7 +74,7 @@ GAUSSIAN = Route(
     ANCHORS_PAPER,
 )
 GAUSSIAN_PREFIX = Route(
-    "Gaussian precision of the ranked words",
+    "Gaussian precision of the ranked {unit}s",
     "derived",
     "The score is linear in raw TF-IDF and is treated as Gaussian. Only words with a positive "
     "weight are tried, which is what makes the paper's prefix proposition true.",
@@ -111,10 +111,11 @@ _FORMULAS_AT_ANY_RATE = {
 }
 
 
-def at_rate(route: Route, keep: float) -> Route:
-    """The route as it applies at this rate. Away from the paper's, its formulas are our own."""
+def adapted(route: Route, unit: str, keep: float) -> Route:
+    """The route for these parts and this rate. Away from the paper's rate, its formula is ours."""
+    named = replace(route, name=route.name.format(unit=unit))
     if keep == PUBLISHED_KEEP or route not in _FORMULAS_AT_ANY_RATE:
-        return route
+        return named
     assumptions = f"{route.assumptions} The paper hides half the words; here the share is p."
     formula = _FORMULAS_AT_ANY_RATE[route]
-    return replace(route, source="derived", assumptions=assumptions, formula=formula)
+    return replace(named, source="derived", assumptions=assumptions, formula=formula)
