@@ -8,11 +8,9 @@ import numpy as np
 from explainers.core.prose import interval, percent
 from explainers.core.results import Explanation, Verdict, rule_noun
 from explainers.evaluation.verdicts import weights
+from explainers.evaluation.verdicts.settled import ERRORS_TO_SETTLE, STRONGEST
 from explainers.evaluation.verdicts.wording import spelled
 
-_STRONGEST = 5
-# A rank is settled if it is so many standard errors from changing.
-_ERRORS = 2.6
 _MOST_SAMPLES = 10**7
 
 
@@ -86,16 +84,19 @@ def _on_ranks(found: Explanation, reference: Explanation, n_samples: int) -> str
     assert found.attribution
     assert reference.attribution
     sizes, errors = np.abs(reference.attribution.values), np.array(found.attribution.errors)
-    order = np.argsort(-sizes, kind="stable")[: min(_STRONGEST + 1, np.count_nonzero(errors))]
-    gaps, noise = -np.diff(sizes[order]), _ERRORS * np.hypot(errors[order[1:]], errors[order[:-1]])
+    order = np.argsort(-sizes, kind="stable")[: min(STRONGEST + 1, np.count_nonzero(errors))]
+    gaps = -np.diff(sizes[order])
+    noise = ERRORS_TO_SETTLE * np.hypot(errors[order[1:]], errors[order[:-1]])
     if not len(unsettled := np.flatnonzero(gaps < noise)):
-        top = min(_STRONGEST, len(order))
+        top = min(STRONGEST, len(order))
         return f", and the order of the {spelled(top)} strongest is settled." if top > 1 else "."
     first, last = unsettled[0] + 1, unsettled[-1] + 2
     ranks = f"ranks {first} {'and' if last == first + 1 else 'to'} {last} are not settled"
     needed = n_samples * float(np.max(noise[unsettled] / np.maximum(gaps[unsettled], 1e-100))) ** 2
     own_errors = np.array(reference.attribution.errors)[order]
-    is_unknown = (gaps < _ERRORS * np.hypot(own_errors[1:], own_errors[:-1]))[unsettled].any()
+    is_unknown = (gaps < ERRORS_TO_SETTLE * np.hypot(own_errors[1:], own_errors[:-1]))[
+        unsettled
+    ].any()
     if needed > _MOST_SAMPLES or is_unknown:
         return f", but {ranks}: some of those weights are nearly tied."
     step = 10 ** math.floor(math.log10(needed))

@@ -7,9 +7,9 @@ from explainers.core.results import Explanation
 from explainers.evaluation.verdicts.weights import negligible
 from explainers.evaluation.verdicts.wording import spelled
 
-_STRONGEST = 5
+STRONGEST = 5
 # A sign or a rank is settled if it is so many standard errors from changing.
-_ERRORS = 2.6
+ERRORS_TO_SETTLE = 2.6
 
 
 def settled(found: Explanation, reference: Explanation) -> list[str]:
@@ -43,13 +43,14 @@ def counts(found: Explanation, reference: Explanation) -> tuple[int, int, int]:
     order = np.argsort(-np.abs(ours), kind="stable")
     values, errors = (each[order] for each in _best_known(found, reference))
     least = negligible(found, reference)
-    top = min(_STRONGEST, int((np.abs(values) > least).sum()), int(np.count_nonzero(ours)))
-    has_sign = np.sign(ours[order]) * values > _ERRORS * errors + least
+    top = min(STRONGEST, int((np.abs(values) > least).sum()), int(np.count_nonzero(ours)))
+    has_sign = np.sign(ours[order]) * values > ERRORS_TO_SETTLE * errors + least
     sizes = np.abs(values)
     has_rank = [
         has_sign[i]
         and (
-            sizes[i] - sizes[i + 1 :] > _ERRORS * np.hypot(errors[i], errors[i + 1 :]) + least
+            sizes[i] - sizes[i + 1 :]
+            > ERRORS_TO_SETTLE * np.hypot(errors[i], errors[i + 1 :]) + least
         ).all()
         for i in range(top)
     ]
