@@ -15,6 +15,7 @@ import pytest
 import explainers as ex
 from explainers.api import functions, runner, scoring
 from explainers.api.problems import make_problem
+from explainers.game.problem import Budget
 from tests.toys import METHODS, Recording, on_words
 
 A = "a warm and witty film that never quite escapes its dull script or its flat ending"
@@ -79,6 +80,26 @@ def test_work_reports_progress_and_can_be_cancelled():
             make_problem(model, f"{A} {B}"), "lime", {"n_samples": 30_000}, progress=cancel
         )
     assert 0 < len(model.texts) < 6000
+
+
+@pytest.mark.parametrize(("method", "on_rows"), [("lime", False), ("shap", False), ("shap", True)])
+def test_a_controlled_fit_can_be_cancelled_but_not_by_a_time_budget(method, on_rows):
+    rows, events = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 12))), []
+
+    def model(batch):
+        events.append("call")
+        numbers = batch.to_numpy().max(axis=1) if on_rows else [len(t) % 7 for t in batch]
+        return 1 / (1 + np.exp(-np.asarray(numbers)))
+
+    def last_event(budget):
+        instance, data = (rows.iloc[0], rows) if on_rows else (f"{A} {B}", None)
+        problem = make_problem(model, instance, data, budget=budget)
+        given = {"estimator": "controlled", "n_samples": 2000}
+        runner.explain(problem, method, given, progress=lambda _: events.append("report"))
+        return events[-1]
+
+    assert last_event(Budget()) == "report"
+    assert last_event(Budget(is_timed=True)) == "call"
 
 
 @pytest.mark.parametrize(

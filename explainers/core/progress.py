@@ -5,6 +5,8 @@ from typing import TypeAlias
 
 # Called with the share of the present step that is done. To cancel the work, raise from it.
 Progress: TypeAlias = Callable[[float], object]
+# Called between the steps of a long fit, so that the work can be cancelled there too.
+Checkpoint: TypeAlias = Callable[[], object]
 
 
 def silent(done: float) -> None:

@@ -105,6 +105,11 @@ class Game(Generic[M]):
         shares = predictions.probabilities.T.clip(1e-12)
         return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
+    def checkpoint(self) -> None:
+        """Let the caller cancel a long fit. A time budget lets it finish, as its calls are paid."""
+        if not self.problem.budget.is_timed:
+            self.report(1.0)
+
     def charge(self, calls: int) -> None:
         """Count the calls that `distributions` makes, or would make without a cache."""
         self._charged += calls

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from explainers.core.arrays import Floats
+from explainers.core.progress import Checkpoint
 from explainers.methods.interactions.stepwise import Stepwise
 from explainers.methods.interactions.terms import Conjunctions
 
@@ -20,6 +21,7 @@ def add_conjunctions(
     masks: Floats,
     weights: Floats,
     most: int,
+    checkpoint: Checkpoint,
 ) -> tuple[Conjunctions, Floats]:
     """Fill the fit up to `most` terms, and return its conjunctions with their coefficients.
 
@@ -29,6 +31,7 @@ def add_conjunctions(
     for _ in range(_ROUNDS):
         if fit.is_exact or (room := most - len(fit.chosen)) <= 0:
             break
+        checkpoint()
         held, before = signs[fit.chosen[fit.chosen >= first] - first], fit.misfit
         offered = _splits(_parents(held), masks, pulls(), weights.astype(np.float32))
         signs = np.vstack([signs, offered])

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from explainers.core.arrays import Floats, Ints, Masks
+from explainers.core.progress import Checkpoint
 from explainers.maskers.sampling import n_kept
 from explainers.methods.interactions.search import add_conjunctions
 from explainers.methods.interactions.stepwise import Stepwise
@@ -53,7 +54,9 @@ def is_possible(weights: Floats, n_parts: int) -> bool:
     return bool(effective / 2 >= _SAMPLES_PER_TERM * (n_parts + len(_TERMS)))
 
 
-def noise(masks: Masks, outputs: Floats, weights: Floats, by_size: Floats) -> tuple[Floats, float]:
+def noise(
+    masks: Masks, outputs: Floats, weights: Floats, by_size: Floats, checkpoint: Checkpoint
+) -> tuple[Floats, float]:
     """What to subtract from each output, and the factor by which errors must then be enlarged.
 
     `by_size[k]` is the weight of masks that keep k parts.
@@ -63,6 +66,7 @@ def noise(masks: Masks, outputs: Floats, weights: Floats, by_size: Floats) -> tu
     control = np.empty(len(masks))
     halves = slice(0, None, 2), slice(1, None, 2)
     for own, other in (halves, halves[::-1]):
+        checkpoint()
         polynomial = _fitted(masks[other], outputs[other], weights[other])
         limit = _limit(polynomial, by_size)
         values = polynomial.terms(masks[own]) @ polynomial.coefficients
@@ -71,8 +75,9 @@ def noise(masks: Masks, outputs: Floats, weights: Floats, by_size: Floats) -> tu
     unexplained = _Line(masks, weights).residuals(control[:, None])[:, 0]
     energy = weights @ unexplained**2
     shrinkage = float(np.clip((weights * unexplained) @ outputs / (energy or 1.0), 0, 1))
-    with_terms = _with_conjunctions(masks, outputs, weights, by_size, control)
+    with_terms = _with_conjunctions(masks, outputs, weights, by_size, control, checkpoint)
     found, optimism = with_terms or (shrinkage * control, 1.0)
+    checkpoint()
     drift, more = _drift(masks, outputs - found, weights, by_size)
     return found + drift, optimism * more
 
@@ -104,7 +109,12 @@ def _drift(masks: Masks, outputs: Floats, weights: Floats, by_size: Floats) -> t
 
 
 def _with_conjunctions(
-    masks: Masks, outputs: Floats, weights: Floats, by_size: Floats, smooth: Floats
+    masks: Masks,
+    outputs: Floats,
+    weights: Floats,
+    by_size: Floats,
+    smooth: Floats,
+    checkpoint: Checkpoint,
 ) -> tuple[Floats, float] | None:
     """The smooth control together with conjunctions, which suit trees and phrases, if any help."""
     n, d = masks.shape
@@ -142,6 +152,7 @@ def _with_conjunctions(
         numbers,
         weights,
         most,
+        checkpoint,
     )
     if not len(sizes):
         return None

@@ -111,7 +111,7 @@ def _controlled(game: Game[Masker], settings: LimeSettings, seed: int) -> Findin
     if weights is None or not control.is_possible(weights, masker.size):
         return None
     outputs = game.evaluate(masks).on(settings.scale)
-    noise, optimism = control.noise(masks, outputs, weights, by_size)
+    noise, optimism = control.noise(masks, outputs, weights, by_size, game.checkpoint)
     samples = WeightedSamples(masks, outputs, weights, noise=noise)
     found = fit_surrogate(masker.parts, samples, settings, masker.unit)
     assert found.attribution

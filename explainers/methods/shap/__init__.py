@@ -72,7 +72,7 @@ def run_on_masks(game: Game[Masker], settings: ShapSettings, seed: int) -> Findi
         coalition_values, others = values[2:].reshape(2, -1)
         if settings.estimator == "controlled" and surrogate.is_possible(pairs):
             attribution, pairs_found = surrogate.fit(
-                pairs, coalition_values, others, *values[:2].tolist()
+                pairs, coalition_values, others, float(values[0]), float(values[1]), game.checkpoint
             )
         else:
             empty, pairs_found = np.full(len(others), values[0]), []
@@ -135,7 +135,9 @@ def run_on_rows(game: Game[TableMasker], settings: TableShapSettings, seed: int)
     kept, hidden = mixed(pairs.masks, others), mixed(~pairs.masks, others)
     design, targets = linear_system(pairs, kept, hidden, empty, whole)
     if settings.estimator == "controlled":
-        targets, empty = row_controls.without_row_noise(row, drawn, design, targets, empty)
+        targets, empty = row_controls.without_row_noise(
+            row, drawn, design, targets, empty, game.checkpoint
+        )
     attribution = by_regression(pairs, design, targets, empty, whole)
     return Finding(row.parts, "estimated", attribution, notes=row.notes)
 

@@ -8,6 +8,7 @@ averages to zero, so whatever it explains can be taken out without changing the 
 import numpy as np
 
 from explainers.core.arrays import Floats, Ints
+from explainers.core.progress import Checkpoint
 from explainers.maskers.table import Row
 
 _MOST_COLUMNS, _STEPS, _LEVELS = 20, 10, 8
@@ -16,7 +17,7 @@ _RIDGE = 1e-4
 
 
 def without_row_noise(
-    row: Row, drawn: Ints, design: Floats, targets: Floats, empty: Floats
+    row: Row, drawn: Ints, design: Floats, targets: Floats, empty: Floats, checkpoint: Checkpoint
 ) -> tuple[Floats, Floats]:
     """The targets and the base values, less what the `drawn` rows' features explain."""
     n, most = len(targets), len(targets) // _PAIRS_PER_CONTROL
@@ -35,6 +36,7 @@ def without_row_noise(
         (is_free, _CROSSED // 2),
         (is_free, _CROSSED // 2),
     ):
+        checkpoint()
         gains = ((parts * left.astype(np.float32)) @ features.T) ** 2 * (allowed & is_free)
         order = np.argsort(-gains, axis=None, kind="stable")
         best = order[: min(number, most - len(controls), np.count_nonzero(gains))]

@@ -11,6 +11,7 @@ import numpy as np
 
 from explainers.core.arrays import Floats
 from explainers.core.diagnostics import Interaction
+from explainers.core.progress import Checkpoint
 from explainers.core.results import Attribution
 from explainers.methods.interactions.search import add_conjunctions
 from explainers.methods.interactions.stepwise import Stepwise
@@ -33,7 +34,12 @@ def is_possible(pairs: Coalitions) -> bool:
 
 
 def fit(
-    pairs: Coalitions, values: Floats, others: Floats, empty: float, whole: float
+    pairs: Coalitions,
+    values: Floats,
+    others: Floats,
+    empty: float,
+    whole: float,
+    checkpoint: Checkpoint,
 ) -> tuple[Attribution, list[Interaction]]:
     """`values` are those of the coalitions, and `others` those of their complements."""
     n, d = pairs.masks.shape
@@ -59,7 +65,9 @@ def fit(
     waves = _waves(both, np.concatenate([values, others]))
     most = min(_MOST_TERMS, (2 * n - design.shape[1]) // _SAMPLES_PER_TERM)
     system.offer(columns_of(waves), most // 2, must_be_clear=False)
-    terms, sizes = add_conjunctions(system, columns_of, pulls, both, np.tile(roots**2, 2), most)
+    terms, sizes = add_conjunctions(
+        system, columns_of, pulls, both, np.tile(roots**2, 2), most, checkpoint
+    )
 
     influences, (_, even_residuals) = system.influences(d)
     drawn = influences[:, pairs.n_enumerated :]
