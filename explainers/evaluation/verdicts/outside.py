@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from explainers.core.arrays import Floats
 from explainers.core.prose import interval, percent
 from explainers.core.results import Explanation, Verdict, rule_noun
 from explainers.evaluation.verdicts import weights
@@ -85,8 +86,7 @@ def _on_ranks(found: Explanation, reference: Explanation, n_samples: int) -> str
     assert reference.attribution
     sizes, errors = np.abs(reference.attribution.values), np.array(found.attribution.errors)
     order = np.argsort(-sizes, kind="stable")[: min(STRONGEST + 1, np.count_nonzero(errors))]
-    gaps = -np.diff(sizes[order])
-    noise = ERRORS_TO_SETTLE * np.hypot(errors[order[1:]], errors[order[:-1]])
+    gaps, noise = -np.diff(sizes[order]), _gaps_needed(errors[order])
     if not len(unsettled := np.flatnonzero(gaps < noise)):
         top = min(STRONGEST, len(order))
         return f", and the order of the {spelled(top)} strongest is settled." if top > 1 else "."
@@ -94,10 +94,13 @@ def _on_ranks(found: Explanation, reference: Explanation, n_samples: int) -> str
     ranks = f"ranks {first} {'and' if last == first + 1 else 'to'} {last} are not settled"
     needed = n_samples * float(np.max(noise[unsettled] / np.maximum(gaps[unsettled], 1e-100))) ** 2
     own_errors = np.array(reference.attribution.errors)[order]
-    is_unknown = (gaps < ERRORS_TO_SETTLE * np.hypot(own_errors[1:], own_errors[:-1]))[
-        unsettled
-    ].any()
+    is_unknown = (gaps < _gaps_needed(own_errors))[unsettled].any()
     if needed > _MOST_SAMPLES or is_unknown:
         return f", but {ranks}: some of those weights are nearly tied."
     step = 10 ** math.floor(math.log10(needed))
     return f", but {ranks}; about {math.ceil(needed / step) * step:,} samples would settle them."
+
+
+def _gaps_needed(errors: Floats) -> Floats:
+    """How far apart each two neighbouring weights must be for their order to be settled."""
+    return np.asarray(ERRORS_TO_SETTLE * np.hypot(errors[1:], errors[:-1]))
