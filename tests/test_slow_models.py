@@ -105,6 +105,13 @@ def test_methods_take_turns_in_one_budget(timed):
     assert all(found.details["out_of_time"] for found in comparison.explanations.values())
 
 
+def test_a_methods_own_budget_keeps_a_run_whose_calls_are_paid(timed):
+    # The time is up during the last batch, so only the fit is left to do.
+    timed.slow, settings = False, {"shap": {"seconds": 3.9}}
+    comparison = ex.compare(timed, IMAGE, ["shap"], segments=SEGMENTS, settings=settings)
+    assert comparison.explanations["shap"].provenance.settings["n_samples"] == 400
+
+
 def test_theory_keeps_to_the_budget_too(timed):
     timed.slow = False
     comparison = ex.compare(timed, IMAGE, ["lime"], segments=SEGMENTS // 2, seconds=8)

@@ -142,6 +142,7 @@ def compare(
         if not isinstance(own, Mapping):
             raise SettingsError(f"The settings of {name} must be a dict, not {own!r}.")
     seed = checked_seed(seed)
+    time_budgets = [seconds, *(own.get("seconds") for own in given.values())]
 
     def work(problem: Problem[Any]) -> Comparison:
         masker = problem.masker
@@ -164,5 +165,5 @@ def compare(
         target,
         shared,
         max_calls=max_calls,
-        is_timed=seconds is not None,
+        is_timed=any(each is not None for each in time_budgets),
     )
