@@ -14,6 +14,7 @@ import explainers as ex
 from explainers.models import hub
 from explainers.models.catalogue import as_model
 from explainers.models.neural.resnet import ResNet
+from tests import tiny_networks
 
 WORDS = "[UNK] [PAD] [CLS] [SEP] [MASK] good bad soup this example is food sport .".split()
 SIZES = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1, "pad_token_id": 1}
@@ -122,3 +123,35 @@ def test_every_file_that_a_tokeniser_needs_is_fetched():
 
     names = transformers.BertweetTokenizer.vocab_files_names.values()
     assert all(any(fnmatch(name, each) for each in hub.CONFIGURATION) for name in names)
+
+
+def test_no_result_becomes_float64_before_it_has_left_the_gpu(tmp_path, monkeypatch):
+    """Apple's GPU has no float64. Here every tensor counts as on it until `cpu` is called."""
+    to_cpu, to_double, arrived = torch.Tensor.cpu, torch.Tensor.double, []
+
+    def double(tensor):
+        assert tensor.data_ptr() in [each.data_ptr() for each in arrived]
+        return to_double(tensor)
+
+    monkeypatch.setattr(torch.Tensor, "cpu", lambda self: arrived.append(self) or to_cpu(self))
+    monkeypatch.setattr(torch.Tensor, "double", double)
+    methods = ["shap", "integrated_gradients", "gradient_x_input"]
+    assert not ex.compare(tiny_networks.classifier(), tiny_networks.TEXT, methods).failures
+    tiny_networks.save_language_model(tmp_path)
+    (found,) = ex.prompted(str(tmp_path), "{text}", ["yes", "no"])(["a story"])
+    assert sum(found) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("has_gpu", [False, True])
+def test_a_network_loads_with_the_accelerator_functions_of_torch_2_6(
+    tmp_path, monkeypatch, has_gpu
+):
+    """There, `current_accelerator` takes no argument, and raises if there is none."""
+    asked = []
+    tiny_networks.classifier().save_pretrained(tmp_path)
+    monkeypatch.setattr(torch.accelerator, "is_available", lambda: has_gpu)
+    monkeypatch.setattr(
+        torch.accelerator, "current_accelerator", lambda: asked.append(1) or torch.device("cpu")
+    )
+    as_model(f"hf:{tmp_path}")
+    assert bool(asked) == has_gpu

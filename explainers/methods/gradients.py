@@ -175,7 +175,7 @@ def _explained(problem: ProblemView, network: Callable[[Any], Any]) -> Callable[
 
 
 def _numbers(found: Any) -> Floats:
-    return np.asarray(found[0].detach().double().cpu().numpy())
+    return np.asarray(found[0].detach().cpu().double().numpy())
 
 
 _OWN: dict[str, Any] = {"has_card": False, "is_plugin": False, "needs_gradients": True}

@@ -29,7 +29,7 @@ class LocalModel:
         likelihoods = _of_replies if network.config.is_encoder_decoder else _of_continuations
         with _lock, torch.inference_mode():
             table = likelihoods(network, tokeniser, list(prompts), self._labels)
-        found: Floats = table.double().softmax(dim=1).cpu().numpy()
+        found: Floats = table.cpu().double().softmax(dim=1).numpy()
         return found
 
 

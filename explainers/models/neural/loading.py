@@ -79,7 +79,8 @@ def load_network(loader: str, folder: Path) -> Any:
         raise ModelError(
             f"This model was not trained for the task: it has no weights for {untrained[0]}."
         )
-    return network.to(torch.accelerator.current_accelerator(check_available=True) or "cpu").eval()
+    has_gpu = torch.accelerator.is_available()
+    return network.to(torch.accelerator.current_accelerator() if has_gpu else "cpu").eval()
 
 
 def _is_folder(name: str) -> bool:
