@@ -15,6 +15,8 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import LinearSVC
 
 import explainers as ex
+from explainers.api import runner
+from explainers.api.problems import make_problem
 from tests.toys import METHODS, corpus, fitted, on_words, run_all, weights
 
 
@@ -63,6 +65,29 @@ def test_a_score_that_first_looks_like_a_probability_is_read_as_a_score():
     found = ex.expected(model, "good bad soup", "lime")
     assert (found.target, found.prediction) == (1, pytest.approx(0.3))
     assert weights(found) == pytest.approx({"good": 2.3, "bad": -2, "soup": 0})
+
+
+def late_score():
+    """Within [0, 1], except on one text that no trial batch holds."""
+    return on_words(lambda words: 5.0 if list(words) == ["w7"] else 0.3 + 0.1 * ("w1" in words))
+
+
+TEN_WORDS = " ".join(f"w{i}" for i in range(10))
+
+
+def test_a_score_that_shows_late_is_a_score_for_every_method():
+    found = ex.compare(late_score(), TEN_WORDS, ["anchors", "shap", "lime"])
+    assert (found.target, found.failures) == (1, {})
+    for name in ("shap", "lime"):
+        told = ex.explain(late_score(), TEN_WORDS, name, scale="score")
+        assert found.explanations[name].attribution == told.attribution
+
+
+def test_a_problem_whose_outputs_were_misread_asks_the_model_nothing_more():
+    problem = make_problem(late_score(), TEN_WORDS)
+    for name in ("shap", "anchors"):
+        with pytest.raises(ex.ExplainError, match="probabilities"):
+            runner.explain(problem, name, {})
 
 
 @pytest.mark.parametrize("method", METHODS)

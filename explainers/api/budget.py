@@ -16,7 +16,6 @@ from explainers.core.errors import BudgetError, ExplainError, OutOfCalls
 from explainers.core.progress import Progress
 from explainers.core.results import Explanation
 from explainers.core.settings import Setting
-from explainers.models.adapters import OutputTypeChanged
 from explainers.models.allowance import Allowance
 
 Run: TypeAlias = Callable[[Progress], Explanation]
@@ -82,8 +81,6 @@ def best_within(
             cut_by[name] = f"budget of {clock.seconds:g} s"
         except OutOfCalls:
             cut_by[name] = allowance.name
-        except OutputTypeChanged:
-            raise
         except ExplainError as error:
             best[name], left[name] = error, []
 

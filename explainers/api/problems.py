@@ -1,6 +1,5 @@
 """From what a caller passes to a `Problem`. This is the one place that chooses a masker."""
 
-import contextlib
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, TypeVar
@@ -23,7 +22,7 @@ from explainers.maskers.image import is_image, prepare
 from explainers.maskers.spans import text_masker
 from explainers.maskers.superpixels import ImageMasker
 from explainers.maskers.table import Row, TableMasker
-from explainers.models.adapters import FunctionModel, OutputTypeChanged
+from explainers.models.adapters import FunctionModel
 from explainers.models.allowance import Allowance
 from explainers.models.base import Model
 from explainers.models.catalogue import TrainedModel, as_model, predictions_on_reference
@@ -78,8 +77,6 @@ def make_problem(
                 decision_threshold=given.get("decision_threshold"),
                 budget=budget,
             )
-        except OutputTypeChanged:
-            raise
         except ModelError as error:
             failures.append(error)
     raise failures[0]
@@ -96,13 +93,12 @@ def with_problem(
     max_calls: object = None,
     is_timed: bool = False,
 ) -> T:
-    """Do the work on the problem, and start again if a function's type of output changes.
-
-    A function that returned only numbers in [0, 1] at first may turn out to return scores.
-    """
+    """Make the problem and do the work on it, with the model's outputs read as one type."""
     model = kept_model(model, settings or {})
     budget = Budget(Allowance(max_calls, as_model(model).allowance), is_timed)
-    return restarting(lambda: work(make_problem(model, instance, data, target, settings, budget)))
+    return settled(
+        model, lambda: work(make_problem(model, instance, data, target, settings, budget))
+    )
 
 
 def kept_model(model: object, settings: Mapping[str, object]) -> object:
@@ -114,11 +110,10 @@ def kept_model(model: object, settings: Mapping[str, object]) -> object:
     return model
 
 
-def restarting(work: Callable[[], T]) -> T:
-    while True:
-        # The type only ever goes from labels to probabilities to scores, so this ends.
-        with contextlib.suppress(OutputTypeChanged), naming_lack_of_memory():
-            return work()
+def settled(model: object, work: Callable[[], T]) -> T:
+    """`Model.settled`, for a model from `kept_model`."""
+    with naming_lack_of_memory():
+        return as_model(model).settled(work)
 
 
 def problem_settings(kind: InputKind, settings: Mapping[str, object]) -> dict[str, object]:

@@ -38,7 +38,6 @@ from explainers.game.replacements import SLOW_SAMPLERS
 from explainers.maskers.base import Masker
 from explainers.methods import method_named, registered
 from explainers.methods.base import Method
-from explainers.models.adapters import OutputTypeChanged
 from explainers.theory import estimates_for, ladder, theory_for
 from explainers.theory.base import Options, Reference, Request
 from explainers.theory.estimates.budget import usual_calls
@@ -181,8 +180,6 @@ def judged(
             if must_ask or not can_estimate:
                 return _unjudged(outcome, reason)
             answer = find(estimates_for, problem, name, given, progress)
-    except OutputTypeChanged:
-        raise
     except budget.OutOfTime as stop:
         sentence = f"The budget of {stop.seconds:g} s ran out before the reference was ready."
         return _unjudged(outcome, Reason(sentence))
@@ -298,9 +295,6 @@ def _attempt(step: "partial[Explanation]") -> Explanation | ExplainError:
     try:
         with naming_lack_of_memory():
             return step()
-    except OutputTypeChanged:
-        # This one is for `with_problem`, which starts the whole work again.
-        raise
     except ExplainError as error:
         return error
 

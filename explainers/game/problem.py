@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from explainers.core.arrays import Bits, Floats, Ints, Masks
 from explainers.core.capabilities import Capability
+from explainers.core.errors import ModelError
 from explainers.core.progress import Progress, silent
 from explainers.game import trial
 from explainers.game.cache import ValueCache
@@ -61,6 +62,7 @@ class Problem(Generic[M]):
         """`stored_predictions` gives the model's answers for the reference rows from a cache."""
         self.model, self.masker = model, masker
         self.budget = budget or Budget(Allowance(parent=model.allowance))
+        self._corrections = model.corrections
         self._on_reference: Floats | None = None
         self._fast_paths: dict[Masker, FastPath | None] = {}
         self._caches: dict[Masker, ValueCache] = {}
@@ -181,6 +183,11 @@ class Problem(Generic[M]):
 
     def ask(self, batch: Any, *, again: bool = False) -> Predictions:
         """The real model's answer. Every call to it goes through here, so that a cap holds."""
+        if self.model.corrections != self._corrections:
+            raise ModelError(
+                "The model's first outputs looked like labels or probabilities, and later ones "
+                "do not. Explain this prediction again."
+            )
         start = time.perf_counter()
         predictions = self.model.predict_within(batch, self.budget.allowance, again=again)
         self._seconds += time.perf_counter() - start

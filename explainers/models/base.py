@@ -4,7 +4,7 @@ import copy
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from explainers.core.errors import SettingsError, unknown
 from explainers.core.results import Label, Task
@@ -15,6 +15,8 @@ from explainers.models.allowance import Allowance
 from explainers.models.predictions import Predictions
 from explainers.models.structure.bag_of_words import BagOfWords
 from explainers.models.structure.heads import FastPath
+
+T = TypeVar("T")
 
 
 def distinct_names(labels: Sequence[str]) -> list[Label]:
@@ -68,6 +70,28 @@ class Model(ABC):
         """`predict`, paid from the allowance. With `again`, no earlier answer is reused."""
         allowance.spend(len(batch))
         return self.predict(batch)
+
+    @property
+    def corrections(self) -> int:
+        """How often outputs that were read as labels or probabilities have proved to be neither."""
+        return 0
+
+    def settled(self, work: Callable[[], T]) -> T:
+        """The result of the work, with all the model's outputs read as one type.
+
+        A function that gave only numbers in [0, 1] at first may turn out to give scores. Whatever
+        the work came to is then void, and it is done again. That can happen at most twice.
+        """
+        while True:
+            before = self.corrections
+            try:
+                result = work()
+            except Exception:
+                if self.corrections == before:
+                    raise
+            else:
+                if self.corrections == before:
+                    return result
 
     def taking(self, convert: Callable[[Any], Any] | None) -> Self:
         if convert is None:

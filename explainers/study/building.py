@@ -11,7 +11,6 @@ from explainers.core.prose import count
 from explainers.core.version import __version__
 from explainers.data.dataset import instance_at
 from explainers.game.problem import Problem
-from explainers.models.adapters import OutputTypeChanged
 from explainers.models.catalogue import TrainedModel, predictions_on_test
 from explainers.models.neural import loading
 from explainers.study.conditions import title_of
@@ -135,7 +134,7 @@ class _Pool:
             for name in sorted(names, key=lambda name: -self.replaced[name]):
                 try:
                     found = explainer.evidence(name)
-                except (OutputTypeChanged, SettingsError):
+                except SettingsError:
                     raise
                 except ExplainError as error:
                     raise _Empty(name, f"{title_of(name)} failed: {error}") from error

@@ -10,7 +10,7 @@ from typing import Any
 
 from explainers.api import runner
 from explainers.api.inputs import Native, corpus_of, reference_table
-from explainers.api.problems import kept_model, kind_of_instance, make_problem, restarting
+from explainers.api.problems import kept_model, kind_of_instance, make_problem, settled
 from explainers.core.errors import InputError, NoTheory
 from explainers.core.results import Explanation
 from explainers.core.settings import checked_seed
@@ -60,7 +60,7 @@ class Work:
 
     def problem(self, instance: object) -> Problem[Any]:
         arguments = self.model, instance, self.data, self.target, self.settings, self.budget
-        return restarting(lambda: make_problem(*arguments))
+        return settled(self.model, lambda: make_problem(*arguments))
 
     def by_formula(self, problem: Problem[Any]) -> Explanation:
         """The method's exact weights, or raise `NoTheory`. One call leaves no room to enumerate."""
@@ -89,7 +89,7 @@ class Work:
             return runner.explain(problem, self.method.name, self.settings, self.seed)
 
         try:
-            return restarting(attempt)
+            return settled(self.model, attempt)
         except InputError as error:
             raise InputError(f"Instance {label}: {error}") from error
 

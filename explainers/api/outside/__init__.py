@@ -7,7 +7,7 @@ from explainers.api import runner
 from explainers.api.comparison import Comparison, comparison_of
 from explainers.api.outside import from_anchor, from_data, from_lime, from_shap, judging
 from explainers.api.outside.claims import Claim, Setup
-from explainers.api.problems import kept_model, restarting
+from explainers.api.problems import kept_model, settled
 from explainers.core.errors import InputError, SettingsError
 from explainers.core.progress import Progress, silent
 from explainers.core.settings import checked_seed
@@ -64,4 +64,4 @@ def check(
         outcome = judging.judged(claim, own, seed, progress)
         return comparison_of(problem, {name: outcome, claim.method: own})
 
-    return restarting(work)
+    return settled(setup.model, work)

@@ -7,7 +7,6 @@ from explainers.models.adapters.boosters import as_estimator
 from explainers.models.adapters.estimator import EstimatorModel, MultiLabelModel
 from explainers.models.adapters.function import FunctionModel
 from explainers.models.adapters.multi_label import label_count
-from explainers.models.adapters.outputs import OutputTypeChanged
 from explainers.models.adapters.regressor import is_regressor
 from explainers.models.adapters.torch_module import TorchModel
 from explainers.models.base import Model
@@ -15,7 +14,7 @@ from explainers.models.neural.classifiers import of_pipeline
 from explainers.models.neural.tensors import is_module
 from explainers.models.structure.pipelines import steps_of
 
-__all__ = ["EstimatorModel", "FunctionModel", "OutputTypeChanged", "adapt"]
+__all__ = ["EstimatorModel", "FunctionModel", "adapt"]
 
 
 def adapt(model: Any) -> Model:

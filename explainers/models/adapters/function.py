@@ -34,6 +34,10 @@ class FunctionModel(Model):
     def source(self) -> Any:
         return self._function
 
+    @property
+    def corrections(self) -> int:
+        return self.outputs.corrections
+
     def as_regressor(self) -> Model:
         model = copy.copy(self)
         model.task, model.classes = "regression", []

@@ -16,21 +16,16 @@ _LOWEST, _HIGHEST = -0.001, 1.01
 _SUM_TOLERANCE = 0.02
 
 
-class OutputTypeChanged(ModelError):
-    """A model's first outputs looked like labels or probabilities, and later ones do not.
-
-    The model has corrected its reading by the time this is raised, so the work can start again.
-    """
-
-
 class OutputReader:
     """Reads the outputs of a model that does not declare their type.
 
-    The type only ever goes from labels to probabilities to scores, as wider outputs are seen.
+    The type only ever goes from labels to probabilities to scores, as wider outputs are seen. Such
+    a correction fails the work in hand, whose earlier answers were misread: see `Model.settled`.
     """
 
     def __init__(self) -> None:
         self.type: OutputType | None = None
+        self.corrections = 0
         self.expects_scores = False
         self.width: int | None = None
         self._sums_to_one = True
@@ -40,7 +35,8 @@ class OutputReader:
         if before is None or _WIDENING.index(seen) > _WIDENING.index(before):
             self.type = seen
             if before is not None:
-                raise OutputTypeChanged(f"The model returned {before} at first, and then {seen}.")
+                self.corrections += 1
+                raise ModelError(f"The model returned {before} at first, and then {seen}.")
 
     def read(self, table: Floats) -> Predictions:
         """`table` has a column for each input, and a row for each class or only one row."""

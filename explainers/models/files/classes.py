@@ -43,6 +43,10 @@ class NamedFunction(Model):
         return self.complete(self._function.predict_within(batch, allowance, again=again))
 
     @property
+    def corrections(self) -> int:
+        return self._function.corrections
+
+    @property
     def source(self) -> Any:
         return self._function.source
 

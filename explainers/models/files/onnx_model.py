@@ -67,6 +67,10 @@ class OnnxModel(Model):
         """How many columns its one input takes."""
         return self._shape[-1] if isinstance(self._shape[-1], int) else None
 
+    @property
+    def corrections(self) -> int:
+        return self._outputs.corrections
+
     def predict(self, batch: Any) -> Predictions:
         is_fixed = isinstance(self._shape[0], int)
         step = self._shape[0] if is_fixed else _IMAGES_A_BATCH if self.slow else len(batch)

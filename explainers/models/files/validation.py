@@ -1,8 +1,7 @@
 """Attaching a user's model to their data: one trial prediction, and a message for any mismatch."""
 
-import contextlib
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -15,7 +14,7 @@ from explainers.core.prose import quoted
 from explainers.data.dataset import Dataset, batch_of
 from explainers.data.files.assembly import OwnDataset
 from explainers.data.files.roles import ColumnRoles
-from explainers.models.adapters import FunctionModel, OutputTypeChanged
+from explainers.models.adapters import FunctionModel
 from explainers.models.adapters.boosters import as_estimator
 from explainers.models.base import Model
 from explainers.models.catalogue import TrainedModel, as_model, pretrained, with_accuracy
@@ -67,7 +66,7 @@ def attach(
     if isinstance(model, OnnxModel) and model.scales_pixels:
         assumed.append(_choose_scaling(model, dataset, progress))
     try:
-        outputs = _settled(partial(_trial, model, dataset, progress))
+        outputs = model.settled(partial(_trial, model, dataset, progress))
     except ModelError as error:
         cause = str(error).strip().partition("\n")[0].rstrip(".")
         raise ModelError(f"{cause}.{_hint(dataset)}") from error
@@ -88,13 +87,6 @@ def attach(
     model.classes = list(names)
     trained = with_accuracy(name, dataset, model, outputs)
     return OwnModel(**vars(trained), notes=(*notes, *assumed, *remarks), own_classes=own_classes)
-
-
-def _settled(predict: Callable[[], Predictions]) -> Predictions:
-    """Predict again for as long as the model corrects its type of output, at most twice."""
-    while True:
-        with contextlib.suppress(OutputTypeChanged):
-            return predict()
 
 
 def _trial(model: Model, dataset: Dataset, progress: Progress) -> Predictions:
@@ -129,7 +121,7 @@ def _choose_scaling(model: OnnxModel, dataset: Dataset, progress: Progress) -> s
     right = {}
     for number, model.scaling in enumerate(SCALINGS if dataset.classes else ()):
         progress(number / len(SCALINGS))
-        predicted = _settled(partial(model.predict, images)).predicted
+        predicted = model.settled(partial(model.predict, images)).predicted
         names, labelled, _ = match_classes(model.classes, dataset, predicted)
         right[model.scaling] = sum(
             np.array(names)[predicted] == labelled.test.labels[: len(images)]
