@@ -1,10 +1,10 @@
 """Sidelight: explanation methods side by side, each beside what it should have found."""
 
 from explainers.api.comparison import Comparison
+from explainers.api.explanations import Explanations
 from explainers.api.functions import compare, expected, explain, reference
 from explainers.api.loading import load_dataset, load_model
 from explainers.api.many import explain_many
-from explainers.api.many.explanations import Explanations
 from explainers.api.outside import check
 from explainers.api.plugins import method
 from explainers.api.scoring import Scores, score

@@ -7,7 +7,6 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +20,7 @@ from explainers.api.tidy import csv_text
 from explainers.cli import main
 from explainers.data.dataset import Split
 from explainers.evaluation.leaderboard import Leaderboard
-from explainers.experiments.batch import journal, workers
+from explainers.experiments.batch import journal
 from explainers.experiments.batch.job import plan
 from explainers.experiments.batch.record import Record
 from explainers.experiments.batch.run import run
@@ -34,7 +33,6 @@ METHODS = ["lime", "anchors", "fred"]
 OPTIONS = [*(f"--method={name}" for name in METHODS), "--no-theory"]
 N = 12
 FROZEN = Path(__file__).parent / "reference" / "batch_format_1.jsonl"
-here = partial(workers.on_cores, n_jobs=1)
 
 
 def batch(out, *more, limit=N, jobs=("--jobs", "1")):
@@ -58,7 +56,7 @@ def whole(films, tmp_path_factory):
 
 def test_a_line_is_the_comparison_and_the_scores_that_python_gives(films, tmp_path):
     out = tmp_path / "out.jsonl"
-    run(plan(films, settings={"lime": {"ridge": 0}}, seed=3, scoring={"runs": 1}), 2, out, here)
+    run(plan(films, settings={"lime": {"ridge": 0}}, seed=3, scoring={"runs": 1}), 2, out)
     line = out.read_text().splitlines()[1]
     text = films.dataset.test.instances[1]
     comparison = ex.compare(films, text, seed=3, settings={"lime": {"ridge": 0}})
@@ -216,11 +214,11 @@ def test_ctrl_c_keeps_the_finished_rows_and_a_full_disk_keeps_the_old_table(film
     job, out = plan(films, ["lime"], theory=False), tmp_path / name
 
     def failing(error):
-        def work(job, indices):
-            yield job.line(indices[0])
-            raise error
+        def report(done, to_do):
+            if done:
+                raise error
 
-        return work
+        return report
 
     with pytest.raises(KeyboardInterrupt):
         run(job, 5, out, failing(KeyboardInterrupt()))
@@ -236,7 +234,7 @@ def test_ctrl_c_keeps_the_finished_rows_and_a_full_disk_keeps_the_old_table(film
 def test_a_failed_instance_is_recorded_and_the_rest_go_on(films, tmp_path):
     test = Split(("good fun", "?!", "dull \ud800 =fare"), ("positive",) * 3)
     model = dataclasses.replace(films, dataset=dataclasses.replace(films.dataset, test=test))
-    board = run(plan(model, ["lime"]), 3, tmp_path / "out.parquet", here)
+    board = run(plan(model, ["lime"]), 3, tmp_path / "out.parquet")
     table = pd.read_parquet(tmp_path / "out.parquet")
     assert table.failure.notna().tolist() == [False, True, False]
     assert table.comprehensiveness.notna().tolist() == [True, False, True]

@@ -2,7 +2,6 @@
 
 import sys
 import time
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -70,7 +69,7 @@ def batch(
 ) -> None:
     """Explain and score many instances. Run it again to resume, or with a larger --limit."""
     from explainers.cli.leaderboard import counting, print_leaderboard
-    from explainers.experiments.batch import report, workers
+    from explainers.experiments.batch import report
     from explainers.experiments.batch.job import plan
     from explainers.experiments.batch.run import journal_of, run
 
@@ -102,14 +101,12 @@ def batch(
         units=units,
     )
     n = _how_many(trained.dataset, limit, include_training=include_training)
-    work = partial(workers.on_cores, n_jobs=jobs or -1)
-    if scheduler:
-        work = partial(workers.on_cluster, address=scheduler)
+    jobs = 1 if scheduler else jobs or -1
 
     start = time.monotonic()
     try:
         with counting(n) as counter:
-            board = run(job, n, out, work, counter, per_part=per_part)
+            board = run(job, n, out, counter, per_part=per_part, jobs=jobs, scheduler=scheduler)
     except KeyboardInterrupt:
         click.echo(
             f"Stopped. Progress is saved in {journal}; run the same command to resume.", err=True

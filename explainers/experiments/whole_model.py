@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from explainers.api import runner
-from explainers.api.many import explain_many
-from explainers.api.many.explanations import Explanations
-from explainers.api.many.work import Work
+from explainers.api.explanations import Explanations
+from explainers.api.many import Work, explain_many
 from explainers.api.problems import make_problem
 from explainers.core.arrays import Floats
 from explainers.core.progress import Progress, silent

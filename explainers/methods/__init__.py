@@ -1,10 +1,11 @@
 """The explanation methods. To add one, write a module with a `Method` and list it here."""
 
 import warnings
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import entry_points
 
 from explainers.core.errors import SettingsError, unknown
+from explainers.core.parallel import WORKER_SETUP
 from explainers.core.results import ONE, InputKind
 from explainers.maskers import MASKERS
 from explainers.maskers.base import Masker
@@ -56,6 +57,9 @@ def register(method: Method) -> Method:
         raise SettingsError(f"The name {method.name!r} is taken. Give the method another.")
     REGISTRY[:] = [*(each for each in REGISTRY if each.name != method.name), method]
     return method
+
+
+WORKER_SETUP.append(lambda: [partial(register, each) for each in REGISTRY if each.is_plugin])
 
 
 @cache

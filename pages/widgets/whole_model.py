@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
-from explainers.api.many.explanations import Explanations
+from explainers.api.explanations import Explanations
 from explainers.core.arrays import Masks
 from explainers.core.prose import count
 from explainers.core.sheets import BOM, csv_text

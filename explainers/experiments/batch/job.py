@@ -23,7 +23,7 @@ from explainers.game.problem import Problem
 from explainers.maskers.base import Masker
 from explainers.methods import method_named, methods_for, registered
 from explainers.methods.base import Method
-from explainers.models.catalogue import TrainedModel, as_model, predictions_on_test
+from explainers.models.catalogue import TrainedModel, as_model, predictions_on_test, without_caches
 from explainers.models.predictions import Predictions
 from explainers.theory.base import Options
 
@@ -46,6 +46,9 @@ class Job:
     @property
     def methods(self) -> list[str]:
         return list(self.recipe["methods"])
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"model": without_caches(self.model)}
 
     def line(self, index: int) -> str:
         """One instance's results as JSON. Any error is recorded there, so the batch continues."""

@@ -1,19 +1,18 @@
 """Running a batch: resume its file, explain the missing instances, and fill the leaderboard."""
 
 import gc
-import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
 
 from explainers.core.errors import InputError
+from explainers.core.parallel import WorkerError, map_in_order
 from explainers.core.writing import naming_write_errors, replacing
 from explainers.evaluation.leaderboard import Leaderboard
 from explainers.experiments.batch import journal
 from explainers.experiments.batch.job import Job
 from explainers.experiments.batch.record import Record, columns
 from explainers.experiments.batch.tables import WRITERS
-from explainers.experiments.batch.workers import Lines
 
 _JSON_LINES = (".jsonl", ".ndjson")
 
@@ -37,15 +36,18 @@ def run(
     job: Job,
     n_instances: int,
     out: Path,
-    work: Callable[[Job, Sequence[int]], Lines],
     report: Callable[[int, int], object] = lambda done, to_do: None,
     *,
     per_part: bool = False,
+    jobs: int = 1,
+    scheduler: str | None = None,
 ) -> Leaderboard:
     """Explain those of the first `n_instances` that `out` does not hold yet.
 
     `report` is told how many of them are done, and how many there are.
     """
+    from threadpoolctl import threadpool_limits
+
     board, path = Leaderboard(job.methods), journal_of(out)
     with naming_write_errors(out), ExitStack() as stack:
         # Reading lines sets off many collections, which need not walk the model and its data.
@@ -71,16 +73,19 @@ def run(
                 write(record.rows(per_part=per_part))
 
         report(0, len(missing))
-        stack.enter_context(warnings.catch_warnings())
-        warnings.filterwarnings("ignore", ".*unnecessary computation time")
+        # As in a worker, the model has one thread, so that timings are alike whatever the jobs.
+        stack.enter_context(threadpool_limits(1))
+        results = map_in_order(Job.line, job, missing, jobs=jobs, scheduler=scheduler)
         try:
-            for n, line in enumerate(stack.enter_context(closing(work(job, missing))), start=1):
+            for n, line in enumerate(stack.enter_context(closing(results)), start=1):
                 lines.append(line)
                 record = Record.from_line(line)
                 record.add_to(board)
                 if write:
                     write(record.rows(per_part=per_part))
                 report(n, len(missing))
+        except WorkerError as error:
+            raise WorkerError(f"{error} Run the same command again to resume.") from error
         except KeyboardInterrupt:
             # Closing without an error keeps the table of the instances that are done.
             stack.close()

@@ -57,7 +57,7 @@ def jaccard_table(plan: RunOptions) -> Section:
             for limit in _BANDS.values()
         ]
         texts = list(dict.fromkeys(text for band in bands for text in band))
-        found = protocol.in_parallel(partial(_agreement, runs=runs), pipeline, texts, plan)
+        found = plan.map(partial(_agreement, runs=runs), pipeline, texts)
         cells = [[found[texts.index(text)] for text in band] for band in bands]
         title = DATASETS[dataset.name].title
         rows += [
@@ -159,7 +159,7 @@ def l_index(plan: RunOptions) -> Section:
     for dataset in datasets:
         pipeline = protocol.logistic(dataset, norm="l2")
         texts = list(protocol.positives(pipeline, dataset))[: plan.documents]
-        found = protocol.in_parallel(_l_indices, pipeline, texts, plan)
+        found = plan.map(_l_indices, pipeline, texts)
         rows.append(
             [DATASETS[dataset.name].title, *map(_cell, map(list, zip(*found, strict=True)))]
         )

@@ -64,7 +64,7 @@ def benchmark(plan: RunOptions) -> Section:
         for name in _MODELS:
             texts = shortest_positives(_loaded(dataset.name, name)[0], plan.documents)
             work = partial(_on_document, runs=runs)
-            found = protocol.in_parallel(work, (dataset.name, name), texts, plan)
+            found = plan.map(work, (dataset.name, name), texts)
             if not found:
                 continue
             headings = [DATASETS[dataset.name].title, name, count(len(texts), "text"), "", ""]

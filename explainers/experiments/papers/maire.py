@@ -43,7 +43,7 @@ def approximation(plan: RunOptions) -> Section:
     rows = []
     for dataset in datasets:
         indices = range(min(plan.documents, len(dataset.test)))
-        found = protocol.in_parallel(_gaps, load_model(dataset, "mlp"), indices, plan)
+        found = plan.map(_gaps, load_model(dataset, "mlp"), indices)
         coverage_gap, precision_gap, coverage, precision = np.nanmean(found, axis=0)
         rows += [
             [DATASETS[dataset.name].title, "The paper", *_PUBLISHED_GAPS[dataset.name]],
@@ -77,7 +77,7 @@ def tree_comparison(plan: RunOptions) -> Section:
     rows = []
     for dataset in datasets:
         task = RuleSetTask(load_model(dataset, "mlp"), plan.rows)
-        by_row = protocol.in_parallel(_at_each_length, task, task.rows, plan)
+        by_row = plan.map(_at_each_length, task, task.rows)
         cells = []
         for longest, pool in zip(_LENGTHS, zip(*by_row, strict=True), strict=True):
             at_length = dataclasses.replace(task, longest=longest)
@@ -106,8 +106,8 @@ def curves(plan: RunOptions) -> Section:
         ("discretised", discretised(dataset), list(STRATEGIES)),
         ("raw", dataset, ["precise", "msd"]),
     ):
-        found = protocol.in_parallel(
-            partial(_trial, names=names, n_rows=plan.rows), load_model(data, "mlp"), trials, plan
+        found = plan.map(
+            partial(_trial, names=names, n_rows=plan.rows), load_model(data, "mlp"), trials
         )
         lines |= {
             (name, form): mean for name, mean in zip(names, np.mean(found, axis=0), strict=True)

@@ -1,4 +1,4 @@
-"""What the experiments share: their size, the papers' models, and running documents in parallel."""
+"""What the experiments share: their size, the papers' models, and a few measures."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from explainers.core.errors import DataError
+from explainers.core.parallel import map_in_order
 from explainers.core.progress import Progress, silent
 from explainers.data.catalogue import load_dataset
 from explainers.data.dataset import Dataset
@@ -26,6 +27,9 @@ class RunOptions:
     jobs: int = 1
     progress: Progress = silent
     rows: int = 200
+
+    def map(self, work: Callable[[Any, Any], T], shared: Any, items: Sequence[Any]) -> list[T]:
+        return list(map_in_order(work, shared, items, jobs=self.jobs, progress=self.progress))
 
 
 def available(names: Iterable[str]) -> tuple[list[Dataset], list[str]]:
@@ -54,19 +58,6 @@ def positives(pipeline: Any, dataset: Dataset) -> dict[str, float]:
     texts = dataset.test.instances
     probabilities = pipeline.predict_proba(list(texts))[:, 1].tolist()
     return {text: p for text, p in zip(texts, probabilities, strict=True) if p > 0.5}
-
-
-def in_parallel(
-    work: Callable[[Any, Any], T], shared: Any, items: Sequence[Any], plan: RunOptions
-) -> list[T]:
-    from joblib import Parallel, delayed
-
-    results = []
-    running = Parallel(plan.jobs, return_as="generator")(delayed(work)(shared, i) for i in items)
-    for result in running:
-        results.append(result)
-        plan.progress(len(results) / len(items))
-    return results
 
 
 def jaccard(left: Iterable[str], right: Iterable[str]) -> float:
