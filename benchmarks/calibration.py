@@ -14,7 +14,7 @@ from benchmarks import table_calibration
 from benchmarks.common import print_row
 from explainers.api import runner
 from explainers.api.problems import make_problem
-from explainers.evaluation.verdicts import judge
+from explainers.api.runner import judge
 from explainers.experiments.sweeps import weights_of
 
 CELLS = (

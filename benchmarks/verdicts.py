@@ -16,8 +16,8 @@ from benchmarks.common import print_row
 from benchmarks.ordinary_models import Trained
 from explainers.api import runner
 from explainers.api.problems import make_problem
+from explainers.api.runner import judge
 from explainers.core.diagnostics import Basis
-from explainers.evaluation.verdicts import judge
 from explainers.methods import methods_for
 
 _BASES = (*get_args(Basis), None)

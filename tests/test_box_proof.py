@@ -6,9 +6,10 @@ import pandas as pd
 import pytest
 
 import explainers as ex
+from explainers.api.runner import judge
 from explainers.core.conditions import Condition
+from explainers.core.diagnostics import BoxDiagnostics
 from explainers.core.results import Rule
-from explainers.evaluation.verdicts import judge
 from explainers.figures.table_axes import Axis, default_columns
 from explainers.figures.table_charts import scatter
 from explainers.maskers.boxes import hits_needed
@@ -115,7 +116,11 @@ def test_a_planted_rule_is_found_and_proved_for_any_cuts():
     proved = ex.expected(model, row, "maire", data=rows, threshold=0.99)
     assert set(proved.rule.conditions) == {"1 < a ≤ 4", "c > 1", "kind = x"}
     assert (proved.basis, proved.rule.precision) == ("proof", 1)
-    assert proved.diagnostics.proved_for == {"conditions": 5, "bins": None, "cut_short": False}
+    assert BoxDiagnostics.of(proved).proved_for == {
+        "conditions": 5,
+        "bins": None,
+        "cut_short": False,
+    }
     assert ex.Explanation.from_json(proved.to_json()) == proved
 
 
@@ -127,8 +132,8 @@ def test_the_printed_rule_holds_the_rows_that_were_proved():
     searched = row.frame(row.table.search)
     same_class = model(searched)[:, proved.target] == 1
     needed = hits_needed(np.arange(len(searched) + 1), 0.95, 1.8, row.table)
-    widest = brute_force(row, same_class, needed, proved.diagnostics.proved_for["bins"], 1)
-    counts = proved.diagnostics.on_search_rows
+    widest = brute_force(row, same_class, needed, BoxDiagnostics.of(proved).proved_for["bins"], 1)
+    counts = BoxDiagnostics.of(proved).on_search_rows
     assert proved.rule.holds(searched).sum() == counts["inside"] > widest
     assert same_class[proved.rule.holds(searched)].sum() == counts["same_class"] >= counts["needed"]
     assert proved.rule.holds(rows.iloc[:1])
@@ -163,7 +168,7 @@ def test_a_narrow_or_imprecise_rule_is_caught(inside, right, search, status):
     rows = uniform(900, 2)
     question = as_model(lambda r: r.x0 > 0.5), rows.iloc[0], "maire", rows
     found, proved = ex.explain(*question), ex.expected(*question)
-    n = round(inside * proved.diagnostics.on_search_rows["inside"])
+    n = round(inside * BoxDiagnostics.of(proved).on_search_rows["inside"])
     counts = {"inside": n, "same_class": round(right * n), "needed": 0.97 * n}
     settings = {**found.provenance.settings, "search": search}
     altered = dataclasses.replace(
@@ -179,7 +184,9 @@ def test_the_published_search_is_held_to_its_own_goal_which_has_no_margin():
     rows = uniform(600, 2)
     model = as_model(lambda r: r.x0 > 0.5)
     published, plain, ours = (
-        ex.expected(model, rows.iloc[0], "maire", data=rows, **settings).diagnostics.on_search_rows
+        BoxDiagnostics.of(
+            ex.expected(model, rows.iloc[0], "maire", data=rows, **settings)
+        ).on_search_rows
         for settings in ({"search": "published"}, {"margin": 0}, {})
     )
     assert published == plain
@@ -218,8 +225,8 @@ def test_a_thousand_columns_get_a_proof_that_is_cut_short_only_if_the_model_is_h
     planted = ex.expected(as_model(lambda r: (r.x3 > 0.5) & (r.x700 > 0.5)), row, "maire", rows)
     assert {3, 700} <= set(planted.rule.parts)
     hard = ex.expected(as_model(lambda r: r.mean(axis=1) > 0.5), row, "maire", rows)
-    assert hard.diagnostics.proved_for["cut_short"]
-    assert 1 <= hard.diagnostics.proved_for["conditions"] < 5
+    assert BoxDiagnostics.of(hard).proved_for["cut_short"]
+    assert 1 <= BoxDiagnostics.of(hard).proved_for["conditions"] < 5
 
 
 def test_the_proof_does_not_use_a_column_that_the_model_ignores():

@@ -14,7 +14,8 @@ from explainers import theory
 from explainers.api import runner
 from explainers.api.problems import make_problem
 from explainers.api.proposals import try_anchor
-from explainers.evaluation.verdicts import judge
+from explainers.api.runner import judge
+from explainers.core.diagnostics import WeightDiagnostics
 from explainers.theory.base import Reference
 from tests import toys
 
@@ -207,7 +208,7 @@ def test_lime_with_feature_selection_is_judged_on_the_parts_that_it_kept(is_read
     # Refitting moves the weights by more than this run's noise, so the check means something.
     whole = np.array(ex.expected(model, text, "lime").attribution.values)
     run = found.explanations["lime"]
-    kept = run.diagnostics.selected
+    kept = WeightDiagnostics.of(run).selected
     moved = np.abs(whole - run.attribution.values)[kept] / np.array(run.attribution.errors)[kept]
     assert moved.max() > 5
 

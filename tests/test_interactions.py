@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import explainers as ex
+from explainers.core.diagnostics import ShapDiagnostics
 from explainers.core.subsets import every_mask
 from explainers.methods.interactions.terms import Conjunctions, Waves
 from explainers.methods.shap import interactions
@@ -81,8 +82,8 @@ def test_shap_has_less_error_and_its_intervals_and_pairs_hold(game):
         gaps[estimator].append(np.abs(np.subtract(found.attribution.values, exact)))
         if estimator == "controlled":
             covered.append(gaps[estimator][-1] <= 1.96 * np.array(found.attribution.errors) + 1e-7)
-            assert found.diagnostics.interactions or game is rough
-        for pair in found.diagnostics.interactions:
+            assert ShapDiagnostics.of(found).interactions or game is rough
+        for pair in ShapDiagnostics.of(found).interactions:
             assert abs(pair["value"] - indices[tuple(pair["parts"])]) < 4 * pair["error"] + 1e-6
     ratio = np.linalg.norm(gaps["controlled"]) / np.linalg.norm(gaps["published"])
     assert ratio < (1.05 if game is rough else 0.05)

@@ -34,7 +34,7 @@ def test_equal_masks_give_the_reference_packages_weights(films, selection, n_fea
 
     samples = WeightedSamples(masks, films(model.texts)[:, 1], kernel(masks, bandwidth))
     found = fit_surrogate((), samples, settings, "word")
-    ours, details = found.attribution, found.diagnostics.to_details()
+    ours, details = found.attribution, found.details
 
     known = dict(theirs.as_list())
     assert ours.values == pytest.approx([known.get(word, 0) for word in words], abs=1e-8)
@@ -58,7 +58,7 @@ def test_merging_equal_samples_changes_neither_weights_nor_errors():
     )
     assert one.attribution.values == pytest.approx(other.attribution.values, abs=1e-12)
     assert one.attribution.errors == pytest.approx(other.attribution.errors, rel=1e-4)
-    assert one.diagnostics.to_details() == pytest.approx(other.diagnostics.to_details())
+    assert one.details == pytest.approx(other.details)
 
 
 def test_deletions_follow_the_published_distribution():

@@ -8,7 +8,7 @@ from benchmarks import calibration
 from explainers.api import runner
 from explainers.api.problems import make_problem
 from explainers.api.proposals import try_anchor
-from explainers.evaluation.verdicts import judge
+from explainers.api.runner import judge
 
 FILLER = " ".join(f"x{i}" for i in range(20))
 WEIGHTS = "weights: x1 3, x2 2, x3 1.5, x4 -1, x5 -1, (intercept) -2.7"

@@ -25,11 +25,9 @@ from explainers.core.errors import (
     naming_lack_of_memory,
 )
 from explainers.core.progress import Progress, share_of, silent
-from explainers.core.results import ONE, Explanation, Finding, Outcome, Provenance, Reason
+from explainers.core.results import ONE, Explanation, Finding, Outcome, Provenance, Reason, Verdict
 from explainers.core.settings import checked_seed
 from explainers.core.version import __version__
-from explainers.evaluation.verdicts import judge, without_reference
-from explainers.evaluation.verdicts.plugins import of_plugin
 from explainers.game import trial
 from explainers.game.game import Game
 from explainers.game.output import ClassOutput, Scale
@@ -41,6 +39,7 @@ from explainers.methods.base import Method
 from explainers.theory import estimates_for, ladder, theory_for
 from explainers.theory.base import Options, Reference, Request
 from explainers.theory.estimates.budget import usual_calls
+from explainers.verdicts import on_own_terms, without_reference
 
 # The settings that a caller gives for one method. Beside the method's own, they may hold a time
 # budget, `seconds`, and the calls that its reference may spend, `max_calls`.
@@ -154,9 +153,10 @@ def judged(
     """
     name, origin = found.method, found.provenance
     seed, used = origin.seed or 0, {**origin.settings, **found.diagnostics.instead}
-    if (method := registered(name)).is_plugin or method.needs_gradients:
+    method = registered(name)
+    if method.judge is None:
         if not (method.answers and found.attribution):
-            return Outcome(found, verdict=of_plugin(found))
+            return Outcome(found, verdict=on_own_terms(found))
         name, used = method.answers, {"scale": used["scale"]}
     must_ask = is_slow(problem, used) and not max_calls
     if must_ask and origin.kind == "exact":
@@ -165,9 +165,9 @@ def judged(
     given, outcome = used | {"max_calls": max_calls}, Outcome(found)
     find = partial(_from_references, seed=seed, found=lambda: found)
     try:
-        if origin.kind == "exact" and "search" in used:
+        if origin.kind == "exact" and method.published_search:
             with contextlib.suppress(OutOfCalls):
-                as_published = used | {"search": "published"}
+                as_published = {**used, **method.published_search}
                 published = explain_in_full(problem, name, as_published, seed, progress)
                 outcome = dataclasses.replace(outcome, published=published)
         try:
@@ -186,6 +186,13 @@ def judged(
     except ExplainError as error:
         return _unjudged(outcome, Reason(str(error)))
     return dataclasses.replace(outcome, reference=answer, verdict=judge(found, answer))
+
+
+def judge(found: Explanation, reference: Explanation) -> Verdict:
+    """By the judge of the reference's method, whose question a plug-in may have answered."""
+    own_judge = registered(reference.method).judge
+    assert own_judge
+    return dataclasses.replace(own_judge(found, reference), basis=reference.basis)
 
 
 def check_settings(method: Method, given: Given) -> None:
@@ -207,8 +214,9 @@ def prepare(problem: Problem[Any], name: str, given: Given) -> tuple[Method, dic
         )
     if "scale" in values and values["scale"] not in output.scales:
         values["scale"] = output.scales[0]
-    if values.get("estimator") == "auto":
-        values["estimator"] = "published" if problem.has_free_calls else "controlled"
+    if method.automatic:
+        chosen = method.automatic(Game(problem))
+        values |= {key: value for key, value in chosen.items() if values[key] == "auto"}
     return method, values
 
 
@@ -235,9 +243,7 @@ def sample_schedule(problem: Problem[Any], name: str, given: Given) -> list[Give
     if "n_samples" not in values or method.on_request:
         return [values]
     full = values["n_samples"]
-    # MAIRE on a table asks about each reference row once, however many samples it is allowed.
-    is_by_row = name == "maire" and problem.supports(Capability.ROWS)
-    enough = min(full, len(problem.masker.table.values)) if is_by_row else full
+    enough = min(full, len(problem.masker.table.values)) if method.samples_reference_rows else full
     sizes = [*budget.sample_sizes(max(enough, _FEWEST_SAMPLES), _FEWEST_SAMPLES)[:-1], full]
     return [values | {"n_samples": n} for n in sizes]
 
@@ -286,7 +292,7 @@ def to_explanation(
         finding.removal,
         finding.counterfactuals,
         (*finding.notes, *filter(None, (scale_note, caveat)), *problem.notes),
-        finding.diagnostics.to_details(),
+        finding.details,
         problem.masker.segments,
     )
 

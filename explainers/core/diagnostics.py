@@ -1,11 +1,21 @@
 """The figures that a method or a reference reports beside its answer.
 
-They are saved as `Explanation.details`, with the same keys.
+Each family of methods has a record, which the method, its references and its judge share. A result
+keeps them as its `details`, under the same names, and `RuleDiagnostics.of(result)` reads them back.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NotRequired, Self, TypeAlias, TypedDict, dataclass_transform
+from typing import (
+    Any,
+    Literal,
+    NotRequired,
+    Protocol,
+    Self,
+    TypeAlias,
+    TypedDict,
+    dataclass_transform,
+)
 
 # How the published Anchors search ended.
 Ending: TypeAlias = Literal["accepted", "exhausted", "out of budget"]
@@ -108,6 +118,11 @@ class Interaction(TypedDict):
     error: float
 
 
+class _HasDetails(Protocol):
+    @property
+    def details(self) -> Mapping[str, Any]: ...
+
+
 @dataclass_transform(kw_only_default=True)
 class _SparseRecord:
     """Like a dataclass, but it holds only the fields that were given, so only those are saved."""
@@ -115,78 +130,64 @@ class _SparseRecord:
     def __init__(self, **given: Any) -> None:
         vars(self).update(given)
 
-    def __or__(self, other: Self) -> Self:
+    def __or__(self, other: "_SparseRecord") -> Self:
         return type(self)(**vars(self) | vars(other))
 
 
 class Diagnostics(_SparseRecord):
-    """A field that does not apply keeps its default. Combine two with `|`."""
+    """What any result may report. A field that does not apply keeps its default.
 
-    # Any method: its time budget, and the settings it used in place of ones that could not work.
+    Combine two records with `|`.
+    """
+
+    # A method's time budget, and the settings it used in place of ones that could not work.
     seconds: float | None = None
     out_of_time: bool = False
     instead: Mapping[str, str] = {}
-
     # Where an outside explanation came from. Sidelight did not compute it, and cannot run it again.
     source: str | None = None
-    # What a plug-in's weights should add up to, if it says so.
-    total: float | None = None
+    # Every reference has a route, and no method has one.
+    route: Route | None = None
 
-    # LIME's surrogate. On a table, `labels` are the row's bins.
+    def to_details(self) -> dict[str, Any]:
+        return vars(self) | ({"route": dict(vars(self.route))} if self.route else {})
+
+    @classmethod
+    def of(cls, result: _HasDetails) -> Self:
+        """The details of an explanation or a finding, as this record."""
+        details = result.details
+        route = {"route": Route(**details["route"])} if "route" in details else {}
+        return cls(**{**details, **route})
+
+
+class WeightDiagnostics(Diagnostics):
+    """Of any method that gives each part a weight."""
+
+    # What the weights are for, if not the parts themselves: on a table, LIME's bins.
+    labels: Sequence[str] = ()
+    # What they measure, if that is not the model's output.
+    units: str | None = None
+    # The parts that were kept, if the method selects some.
+    selected: Sequence[int] | None = None
+    # What the weights should add up to, if the method says so.
+    total: float | None = None
+    # Of the standard errors.
+    degrees_of_freedom: float | None = None
+    # A reference's standard deviation of each weight, at the run's sample size.
+    sampling_errors: Sequence[float] = ()
+    sampling_errors_estimated: bool = False
+
+
+class LimeDiagnostics(WeightDiagnostics):
+    # The surrogate's fit.
     r_squared: float | None = None
     local_prediction: float | None = None
     effective_samples: float | None = None
-    labels: Sequence[str] = ()
-    # The parts that LIME's feature selection or L2X kept.
-    selected: Sequence[int] | None = None
-    # SHAP: the strongest pairs, of those that are known exactly or are clear of their error.
-    interactions: Sequence[Interaction] = ()
-    # L2X. `units` names what weights measure, if that is not the model's output.
-    fidelity: float | None = None
-    units: str | None = None
 
-    # Rules. Precision was measured on `samples` (0 if it is exact), and coverage on the corpus or
-    # the unseen rows.
-    samples: int | None = None
-    corpus_size: int | None = None
-    unseen_rows: int | None = None
-    steps: Sequence[PrecisionStep] = ()
-    ending: Ending | None = None
-    # MAIRE on masks: every part, from the last eliminated to the first.
-    ranking: Sequence[int] = ()
-    # Rules on tables. `ascent` has the exact and smooth measures of MAIRE's gradient ascent.
-    histograms: Sequence[Histogram] = ()
-    precision_on: Mapping[str, MeasuredPrecision] = {}
-    ascent: Mapping[str, float] = {}
-    on_search_rows: SearchCounts | None = None
-
-    # FRED. The subset's drop must reach `needed`, and was measured on `support` samples.
-    baseline: float = 0.0
-    sample_mean: float = 0.0
-    needed: float = 0.0
-    drop_error: float = 0.0
-    support: int = 0
-    degrees_of_freedom: float | None = None
-
-    # Counterfactuals on a table: each one's distance, and the indices of those unlike any real row.
-    distances: Sequence[float] = ()
-    far_from_data: Sequence[int] = ()
-    # Their proof: there is none with fewer than `shortest_possible` changes, on a grid of so many
-    # values for each column (None for all in the data). With `is_exhausted`, there is none at all.
-    grid_values: int | None = None
-    is_exhausted: bool = False
-
-    # Every reference has a route, and no method has one.
-    route: Route | None = None
-    # Equally good rules or subsets.
-    ties: Sequence[Sequence[int]] = ()
-
-    # LIME's theory: the limit, and its bias and standard deviation at the run's sample size.
+    # Theory: the limit, and its bias at the run's sample size.
     limit: Sequence[float] = ()
     limit_kind: str | None = None
     ridge_bias: Sequence[float] = ()
-    sampling_errors: Sequence[float] = ()
-    sampling_errors_estimated: bool = False
     # The constants of Mardaoui and Garreau (2021), their 1.36 rule, and our correction of it.
     alpha: Sequence[float] = ()
     sigma: Sequence[float] = ()
@@ -195,10 +196,52 @@ class Diagnostics(_SparseRecord):
     derived_rule: Sequence[float] = ()
     kappa: float | None = None
 
-    # Theory of rules. With `is_floor`, the rule is only a baseline that a search should match.
-    is_floor: bool = False
-    proved_for: BoxFamily | None = None
+
+class ShapDiagnostics(WeightDiagnostics):
+    # The strongest pairs, of those that are known exactly or are clear of their error.
+    interactions: Sequence[Interaction] = ()
+
+
+class L2xDiagnostics(WeightDiagnostics):
+    # How often the predictor recovers the model's class.
+    fidelity: float | None = None
+
+    # An estimate: the output from no parts, from the selection, and from the best one found.
+    baseline: float = 0.0
+    kept_alone: KeptAlone | None = None
+    best_alone: KeptAlone | None = None
+
+
+class SubsetDiagnostics(Diagnostics):
+    """What a reference knows about the smallest set of parts that is enough."""
+
+    # No smaller set is enough.
     shortest_possible: int | None = None
+    # Equally good sets.
+    ties: Sequence[Sequence[int]] = ()
+    # An estimate: the method's own set measured again, and the smaller sets that could be neither
+    # ruled out nor confirmed.
+    remeasured: Remeasured | None = None
+    undecided: Sequence[Sequence[int]] = ()
+
+
+class RuleDiagnostics(SubsetDiagnostics):
+    """Of Anchors and MAIRE, on any input."""
+
+    # Precision was measured on `samples` (0 if it is exact), and coverage on the corpus or the
+    # unseen rows.
+    samples: int | None = None
+    corpus_size: int | None = None
+    unseen_rows: int | None = None
+    steps: Sequence[PrecisionStep] = ()
+    ending: Ending | None = None
+    # MAIRE on masks: every part, from the last eliminated to the first.
+    ranking: Sequence[int] = ()
+
+
+class AnchorDiagnostics(RuleDiagnostics):
+    """Of the theory of rules on words and superpixels."""
+
     exact_precision: float | None = None
     prefixes: Prefixes | None = None
     # The number of copies from which a required word can be left out of an anchor.
@@ -210,22 +253,41 @@ class Diagnostics(_SparseRecord):
     published_bound: float | None = None
     published_bound_fails: str | None = None
 
-    # FRED's theory: the best drop at each size, and the samples that the paper's search needs.
+
+class BoxDiagnostics(RuleDiagnostics):
+    """Of rules on tables."""
+
+    histograms: Sequence[Histogram] = ()
+    precision_on: Mapping[str, MeasuredPrecision] = {}
+    # The exact and smooth measures of MAIRE's gradient ascent.
+    ascent: Mapping[str, float] = {}
+    on_search_rows: SearchCounts | None = None
+
+    # Theory. With `is_floor`, the rule is only a baseline that a search should match.
+    is_floor: bool = False
+    proved_for: BoxFamily | None = None
+
+
+class FredDiagnostics(WeightDiagnostics, SubsetDiagnostics):
+    # The subset's drop from `baseline` must reach `needed`, and was measured on `support` samples.
+    baseline: float = 0.0
+    sample_mean: float = 0.0
+    needed: float = 0.0
+    drop_error: float = 0.0
+    support: int = 0
+
+    # Theory: the best drop at each size, and the samples that the paper's search needs.
     best_drops: Sequence[float] = ()
     sample_size: int | None = None
 
-    # An estimate of a rule or a subset: the method's own, measured again, and the smaller sets that
-    # could be neither ruled out nor confirmed. No set under `shortest_possible` is enough.
-    remeasured: Remeasured | None = None
-    undecided: Sequence[Sequence[int]] = ()
-    # An estimate for L2X: its selection, and the best one found. `baseline` is from no parts.
-    kept_alone: KeptAlone | None = None
-    best_alone: KeptAlone | None = None
 
-    def to_details(self) -> dict[str, Any]:
-        return vars(self) | ({"route": dict(vars(self.route))} if self.route else {})
+class CounterfactualDiagnostics(Diagnostics):
+    # Each one's distance, and the indices of those unlike any real row.
+    distances: Sequence[float] = ()
+    far_from_data: Sequence[int] = ()
 
-    @classmethod
-    def from_details(cls, details: Mapping[str, Any]) -> Self:
-        route = {"route": Route(**details["route"])} if "route" in details else {}
-        return cls(**{**details, **route})
+    # The proof: there is none with fewer than `shortest_possible` changes, on a grid of so many
+    # values for each column (None for all in the data). With `is_exhausted`, there is none at all.
+    shortest_possible: int | None = None
+    grid_values: int | None = None
+    is_exhausted: bool = False

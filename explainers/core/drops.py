@@ -7,7 +7,7 @@ The two differ by a constant, so searches and theory use the first, and only the
 from dataclasses import dataclass
 
 from explainers.core.arrays import Floats
-from explainers.core.diagnostics import Diagnostics
+from explainers.core.diagnostics import FredDiagnostics
 from explainers.core.prose import amount, count
 from explainers.core.results import Attribution, Finding, Kind, Part, Removal
 
@@ -83,7 +83,7 @@ class DropGoal:
         attribution = Attribution(
             tuple((drops + offset).tolist()), tuple(errors.tolist()), self.baseline
         )
-        diagnostics = Diagnostics(baseline=self.baseline, sample_mean=self.mean, needed=needed)
+        diagnostics = FredDiagnostics(baseline=self.baseline, sample_mean=self.mean, needed=needed)
         return Finding(
             parts, kind, attribution, removal=removal, notes=tuple(notes), diagnostics=diagnostics
         )

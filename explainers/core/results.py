@@ -122,8 +122,8 @@ class Explanation(Stored):
 
     @property
     def diagnostics(self) -> Diagnostics:
-        """`details`, typed."""
-        return Diagnostics.from_details(self.details)
+        """The `details` that any result may have. Its method's own record reads the rest."""
+        return Diagnostics.of(self)
 
     @property
     def is_reference(self) -> bool:
@@ -176,6 +176,10 @@ class Finding:
     counterfactuals: tuple[Counterfactual, ...] = ()
     notes: tuple[str, ...] = ()
     diagnostics: Diagnostics = field(default_factory=Diagnostics)
+
+    @property
+    def details(self) -> Mapping[str, Any]:
+        return self.diagnostics.to_details()
 
     def with_more(self, diagnostics: Diagnostics, *notes: str) -> "Finding":
         return replace(self, diagnostics=self.diagnostics | diagnostics, notes=self.notes + notes)

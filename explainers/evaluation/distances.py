@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 
+from explainers.core.diagnostics import SubsetDiagnostics
 from explainers.core.results import Explanation
 from explainers.evaluation.rankings import PartIndex, Ranking
 
@@ -41,6 +42,6 @@ def reference_distance(
         and reference.basis != "estimate"
     ):
         named = part_index.among(found, found.rule.parts)
-        best = [reference.rule.parts, *reference.diagnostics.ties]
+        best = [reference.rule.parts, *SubsetDiagnostics.of(reference).ties]
         return 1 - max(jaccard(named, part_index.among(reference, parts)) for parts in best)
     return None

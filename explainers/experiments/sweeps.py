@@ -12,6 +12,7 @@ from explainers.api import runner
 from explainers.api.runner import Given
 from explainers.core import limits
 from explainers.core.arrays import Floats
+from explainers.core.diagnostics import LimeDiagnostics
 from explainers.core.errors import NoTheory
 from explainers.core.progress import Progress, silent
 from explainers.core.results import Explanation
@@ -163,7 +164,10 @@ def convergence(
         raise NoTheory(f"Here {title} is exact, even with only {fitting[0]:,} samples.")
     predicted = None
     if limit.basis != "estimate" and name == "lime":
-        known = [fine_reference(problem, name, {**given, "n_samples": n}).diagnostics for n in gaps]
+        known = [
+            LimeDiagnostics.of(fine_reference(problem, name, {**given, "n_samples": n}))
+            for n in gaps
+        ]
         if all(each.sampling_errors and each.ridge_bias for each in known):
             predicted = _rms([np.hypot(each.ridge_bias, each.sampling_errors) for each in known])
     measured = np.array(list(gaps.values())).T

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from explainers.core.diagnostics import MeasuredPrecision
+from explainers.core.diagnostics import AnchorDiagnostics, BoxDiagnostics, MeasuredPrecision
 from explainers.core.prose import amount, interval, percent, quoted
 from explainers.core.results import Explanation
 from explainers.figures.describe.references import origin
@@ -19,7 +19,7 @@ def assumptions(reference: Explanation) -> str:
 
 def anchor_theory(theory: Explanation) -> str:
     """Whichever numbers the theory of this anchor provides."""
-    known, rows = theory.diagnostics, []
+    known, rows = AnchorDiagnostics.of(theory), []
     if known.L is not None:
         assert known.gaussian_precision is not None
         assert known.classical_bound is not None
@@ -47,7 +47,7 @@ def both_precisions(rules: Mapping[str, Explanation]) -> str:
     rows = []
     for title, found in rules.items():
         assert found.rule
-        cells = map(_precision, found.diagnostics.precision_on.values())
+        cells = map(_precision, BoxDiagnostics.of(found).precision_on.values())
         rows.append([title, percent(found.rule.coverage), *cells])
     return table(
         ["Rule", "Coverage", "Precision on unseen rows", "Precision on perturbed rows"], rows

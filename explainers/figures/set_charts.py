@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from explainers.core.diagnostics import Prefixes
+from explainers.core.diagnostics import FredDiagnostics, Prefixes
 from explainers.core.results import Explanation
 from explainers.figures.chart import (
     BAND,
@@ -109,11 +109,11 @@ def drops_chart(goal: Explanation, runs: Mapping[str, Explanation]) -> Chart:
 
 def sizes_chart(theory: Explanation) -> Chart:
     """The best drop at each size, against the drop that is needed."""
-    drops = theory.diagnostics.best_drops
+    drops = FredDiagnostics.of(theory).best_drops
     chart = new_chart("Words removed", "Best drop", height=400)
     name, is_estimate = style_of(theory).title, theory.basis == "estimate"
     add_theory(chart, np.arange(1, len(drops) + 1), drops, name, line=True, hollow=is_estimate)
-    _add_threshold(chart, theory.diagnostics.needed, "needed")
+    _add_threshold(chart, FredDiagnostics.of(theory).needed, "needed")
     return (
         chart.update_xaxes(dtick=1).update_yaxes(rangemode="tozero").update_layout(showlegend=True)
     )

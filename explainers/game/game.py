@@ -49,6 +49,11 @@ class Game(Generic[M]):
         self._keys: dict[Masker, list[Bits]] = {}
         self._original_keys: dict[Masker, np.uint64] = {}
 
+    @property
+    def has_free_calls(self) -> bool:
+        """Whether masks are scored by a fast path, without calling the model."""
+        return self.problem.has_free_calls
+
     def evaluate(
         self, masks: Masks, masker: Masker | None = None, draws: Bits | None = None
     ) -> Values:

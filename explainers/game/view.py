@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from explainers.core.arrays import Floats, Ints, Masks
-from explainers.core.diagnostics import Diagnostics
+from explainers.core.diagnostics import Diagnostics, WeightDiagnostics
 from explainers.core.errors import InputError
 from explainers.core.results import Attribution, Finding, Instance, Label, Part
 from explainers.game.game import Game
@@ -70,7 +70,7 @@ class ProblemView:
         numbers = self._one_each(values, "weight")
         spread = (0.0,) * len(numbers) if errors is None else self._one_each(errors, "error")
         weights = Attribution(numbers, spread, self.prediction - sum(numbers))
-        diagnostics = Diagnostics() if total is None else Diagnostics(total=float(total))
+        diagnostics = Diagnostics() if total is None else WeightDiagnostics(total=float(total))
         return Finding(
             self.parts, "estimated", weights, notes=tuple(notes), diagnostics=diagnostics
         )

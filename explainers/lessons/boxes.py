@@ -9,6 +9,7 @@ from explainers.api import runner
 from explainers.api.problems import make_problem
 from explainers.api.proposals import try_box
 from explainers.core.arrays import Masks
+from explainers.core.diagnostics import BoxDiagnostics
 from explainers.core.prose import percent
 from explainers.core.results import Explanation, Rule
 from explainers.game.problem import Problem
@@ -72,7 +73,7 @@ def holds_seedling(ends: Ends) -> bool:
 def _on_unseen_rows(found: Explanation) -> Rule:
     """With the precision that can be counted in the image, whichever one the search went by."""
     assert found.rule
-    precision = found.diagnostics.precision_on["unseen rows"]["precision"]
+    precision = BoxDiagnostics.of(found).precision_on["unseen rows"]["precision"]
     return dataclasses.replace(found.rule, precision=precision, met=precision >= THRESHOLD)
 
 

@@ -10,9 +10,9 @@ from explainers.api.functions import compare, expected
 from explainers.api.outside import check
 from explainers.core.prose import amount, percent
 from explainers.core.results import Explanation, Outcome
-from explainers.evaluation.verdicts.outside import distance
 from explainers.experiments.sweeps import weights_of
 from explainers.lessons.once import once
+from explainers.verdicts.outside import distance
 
 NAMES = ("First", "Second", "Third")
 STALE, SAMPLED, EXACT = NAMES

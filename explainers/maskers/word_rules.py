@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from explainers.core.arrays import Floats
-from explainers.core.diagnostics import Diagnostics
+from explainers.core.diagnostics import Diagnostics, RuleDiagnostics
 from explainers.core.errors import InputError
 from explainers.core.results import Part, Rule
 from explainers.maskers.corpus import Corpus
@@ -32,7 +32,7 @@ def word_rule(
 
 
 def corpus_diagnostics(corpus: Corpus | None) -> Diagnostics:
-    return Diagnostics(corpus_size=len(corpus.texts) if corpus else None)
+    return RuleDiagnostics(corpus_size=len(corpus.texts) if corpus else None)
 
 
 def positions_named(text: Text, typed: str) -> list[int]:

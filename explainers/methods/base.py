@@ -10,8 +10,10 @@ from explainers.core import settings as typed_settings
 from explainers.core.capabilities import Capability
 from explainers.core.results import Finding
 from explainers.core.settings import Setting, SettingValue
+from explainers.game.game import Game
 from explainers.game.replacements import with_tagger_named
 from explainers.maskers.base import Masker
+from explainers.verdicts import Judge
 
 # Takes a game, the method's settings and a seed.
 Run: TypeAlias = Callable[[Any, Any, int], Finding]
@@ -29,6 +31,7 @@ class Variant:
     question: str = ""
     formula: str = ""
     low_budget_samples: int = 0
+    samples_reference_rows: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +50,8 @@ class Method:
     citation: str
     settings: type
     run: Run
+    # Compares a result with its reference. A method without references has none.
+    judge: Judge | None = None
     requires: Capability = Capability.MASKS
     variants: tuple[Variant, ...] = ()
     predicted_class_only: bool = False
@@ -64,6 +69,12 @@ class Method:
     # The default `n_samples` for slow models and costly inputs, and the calls that each takes.
     low_budget_samples: int = 0
     calls_per_sample: float = 1.0
+    # True if its samples are the reference rows, so that more than those add nothing.
+    samples_reference_rows: bool = False
+    # The settings of the paper's sampled search, which is shown beside an exact result.
+    published_search: Mapping[str, SettingValue] = field(default_factory=dict)
+    # What "auto" stands for in some of its settings, in a given game.
+    automatic: Callable[[Game[Any]], Mapping[str, SettingValue]] | None = None
     # Other defaults that change for costly inputs.
     costly_defaults: Mapping[str, SettingValue] = field(default_factory=dict)
     # The settings that apply to one masker, with their defaults. `adapted_to` fills this in.
@@ -104,6 +115,7 @@ class Method:
             requires=variant.requires,
             variants=(),
             low_budget_samples=variant.low_budget_samples,
+            samples_reference_rows=variant.samples_reference_rows,
             described_settings=described,
         )
 

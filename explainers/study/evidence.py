@@ -6,6 +6,7 @@ from typing import Any
 
 from explainers.api import runner
 from explainers.core.conditions import written
+from explainers.core.diagnostics import WeightDiagnostics
 from explainers.core.results import Explanation, InputKind
 from explainers.evaluation.knockouts import part_index
 from explainers.evaluation.rankings import PartIndex
@@ -150,7 +151,7 @@ class ItemExplainer:
         if found and found.rule:
             labels |= dict(zip(found.rule.parts, found.rule.conditions, strict=True))
         elif found:
-            labels |= dict(enumerate(found.diagnostics.labels))
+            labels |= dict(enumerate(WeightDiagnostics.of(found).labels))
         return tuple(labels[column] for column in units)
 
 
@@ -160,7 +161,7 @@ def _supporting(found: Explanation, units: PartIndex) -> list[int]:
         return units.among(found, subset.parts)
     if not found.attribution:
         return units.among(found, found.counterfactuals[0].parts) if found.counterfactuals else []
-    if found.diagnostics.selected is not None:
-        return units.among(found, found.diagnostics.selected)
+    if (selected := WeightDiagnostics.of(found).selected) is not None:
+        return units.among(found, selected)
     weights = units.weights(found)
     return [unit for unit in units.ranking(found).named.tolist() if weights[unit] > 0]

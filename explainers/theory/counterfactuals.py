@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from explainers.core.arrays import Floats
-from explainers.core.diagnostics import Diagnostics, Route
+from explainers.core.diagnostics import CounterfactualDiagnostics, Route
 from explainers.core.errors import NoTheory
 from explainers.core.results import Finding
 from explainers.game.changes import Changes, Limits, n_combinations
@@ -48,7 +48,7 @@ def fewest_changes(request: Request[TableMasker], settings: Limits, options: Opt
         raise NoTheory(
             f"A proof would take {needed:,} model calls or more (see max_calls).", needed
         )
-    diagnostics = Diagnostics(
+    diagnostics = CounterfactualDiagnostics(
         route=FEWER_CHANGES,
         shortest_possible=cleared + 1,
         grid_values=coarsest if coarsest < max(sizes, default=0) else None,

@@ -9,7 +9,7 @@ import numpy as np
 
 from explainers.core import limits
 from explainers.core.arrays import Floats
-from explainers.core.diagnostics import Diagnostics, Route
+from explainers.core.diagnostics import FredDiagnostics, Route
 from explainers.core.drops import NOISE, DropGoal
 from explainers.core.results import Finding
 from explainers.core.subsets import best_smallest
@@ -118,7 +118,7 @@ def expected(request: Request[Masker], settings: Settings, options: Options) -> 
     sizes = np.unique(lengths[allowed])
     offset = goal.baseline - goal.mean
     return finding.with_more(
-        Diagnostics(
+        FredDiagnostics(
             route=drops.route,
             ties=ties,
             best_drops=[float(values[lengths == n].max()) + offset for n in sizes],

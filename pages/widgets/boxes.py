@@ -11,13 +11,13 @@ import streamlit as st
 
 from explainers.api.proposals import try_box
 from explainers.core.results import Explanation, Outcome, Rule
-from explainers.evaluation.verdicts.boxes import precise_rows
 from explainers.figures import diagnostics, table_charts
 from explainers.figures.describe.rules import sentence
 from explainers.figures.table_axes import default_columns
 from explainers.maskers.boxes import Box, Interval, own_value, quantile_cuts
 from explainers.maskers.table import LARGEST, MISSING, Row, TableMasker
 from explainers.methods import titles
+from explainers.verdicts.rules import precise_rows
 from pages.widgets import instances, show, url
 from pages.widgets.selection import Selection
 

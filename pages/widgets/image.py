@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import streamlit as st
 
+from explainers.core.diagnostics import RuleDiagnostics
 from explainers.core.prose import amount, percent
 from explainers.core.results import Outcome
 from explainers.evaluation.removal_checks import removal_checks
@@ -78,7 +79,7 @@ def rule_checks(selection: Selection[ImageMasker], outcome: Outcome) -> None:
     if found is None or found.rule is None:
         return
     chosen, output = found.rule.parts, selection.problem.output.scales[0]
-    ranking = found.diagnostics.ranking
+    ranking = RuleDiagnostics.of(found).ranking
     caption = "The paper's checks: hide the rule's superpixels, or show only them."
     with st.card("Does MAIRE's rule matter?", caption=caption, key="checks"), show.or_why_not():
         if not chosen:

@@ -8,15 +8,15 @@ import numpy as np
 from explainers.api import runner
 from explainers.api.outside.claims import Claim
 from explainers.core.arrays import Floats
-from explainers.core.diagnostics import Diagnostics, Route
+from explainers.core.diagnostics import Diagnostics, Route, WeightDiagnostics
 from explainers.core.progress import Progress
 from explainers.core.results import Attribution, Explanation, Finding, Outcome, Verdict
-from explainers.evaluation.verdicts import outside
 from explainers.game.game import Game
 from explainers.game.view import ProblemView
 from explainers.methods.anchors.masks import measure_anchor
 from explainers.methods.maire.masks import measure_rule
 from explainers.methods.rules.boxes import anchors_finding, maire_finding, on_perturbed_rows
+from explainers.verdicts import outside
 
 _MEASURED = Route(
     "Measured afresh",
@@ -55,9 +55,11 @@ def _weights(claim: Claim, own: Outcome, seed: int, progress: Progress) -> Outco
     size, selected = problem.masker.size, sorted(claim.weights)
     is_partial = len(selected) < size
     values = tuple(claim.weights.get(part, 0.0) for part in range(size))
-    diagnostics = Diagnostics(source=claim.source, labels=list(ours.diagnostics.labels))
+    diagnostics = WeightDiagnostics(
+        source=claim.source, labels=list(WeightDiagnostics.of(ours).labels)
+    )
     if is_partial:
-        diagnostics |= Diagnostics(selected=selected)
+        diagnostics |= WeightDiagnostics(selected=selected)
     # lime fits again on the parts that it keeps.
     refit = (
         {"selection": "highest", "n_features": len(selected)}
@@ -85,7 +87,7 @@ def _weights(claim: Claim, own: Outcome, seed: int, progress: Progress) -> Outco
         n_samples = int(claim.settings.get("n_samples", _USUAL_COALITIONS))
         is_settled = claim.fault or claim.other_question or not own.reference
         if not (is_settled or (own.reference and outside.is_equal(found, own.reference))):
-            diagnostics |= Diagnostics(degrees_of_freedom=_ORDERS - 1)
+            diagnostics |= WeightDiagnostics(degrees_of_freedom=_ORDERS - 1)
             found = with_errors(_permutation_errors(claim, found, n_samples, seed, progress))
     if outcome.reference:
         verdict = outside.judge_weights(found, outcome.reference, n_samples)

@@ -9,6 +9,7 @@ import numpy as np
 from explainers.api import runner
 from explainers.api.problems import make_problem
 from explainers.core.arrays import Floats
+from explainers.core.diagnostics import RuleDiagnostics
 from explainers.core.errors import ModelError
 from explainers.core.prose import count, percent
 from explainers.data.catalogue import DATASETS
@@ -191,7 +192,7 @@ def _agreement(pipeline: Any, text: str, runs: int) -> _Agreement:
         float(np.std(theirs)),
         float(np.mean(ours)) if ours else None,
         not anchor_words(runner.expected(problem, "anchors", {})),
-        sum(found.diagnostics.ending == "out of budget" for found in published),
+        sum(RuleDiagnostics.of(found).ending == "out of budget" for found in published),
     )
 
 

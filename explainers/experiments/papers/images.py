@@ -4,6 +4,7 @@ import numpy as np
 
 from explainers.api import runner
 from explainers.api.problems import make_problem
+from explainers.core.diagnostics import RuleDiagnostics
 from explainers.core.errors import DownloadError
 from explainers.core.prose import amount, percent
 from explainers.data.downloads import find_local
@@ -66,7 +67,7 @@ def checks(plan: RunOptions) -> Section:
         if not (size := len(found.rule.parts)):
             findings.append(f"Left out: {title}, whose rule is empty.")
             continue
-        ranking = found.diagnostics.ranking
+        ranking = RuleDiagnostics.of(found).ranking
         curves = removal_checks(Game(problem), ranking, size, 0, orders)
         end, masker = curves.rule_end, problem.masker
         top = Game(problem).evaluate(~np.isin(range(masker.size), ranking[:_TOP])[None], masker)

@@ -10,6 +10,7 @@ import numpy as np
 
 from explainers.api import runner
 from explainers.api.problems import make_problem
+from explainers.core.diagnostics import LimeDiagnostics
 from explainers.core.prose import amount, count, percent, quoted
 from explainers.experiments import sweeps
 from explainers.experiments.papers import protocol
@@ -61,16 +62,19 @@ def linear(plan: RunOptions) -> Section:
         given = {"scale": "score", "bandwidth": bandwidth}
         theories = [runner.expected(make_problem(pipeline, text), "lime", given) for text in texts]
         misses = [
-            [_miss(getattr(t.diagnostics, rule), t.diagnostics.limit) for t in theories]
+            [
+                _miss(getattr(LimeDiagnostics.of(t), rule), LimeDiagnostics.of(t).limit)
+                for t in theories
+            ]
             for rule in ("published_rule", "derived_rule")
         ]
-        constants = f"{PUBLISHED_FACTOR}", f"{theories[0].diagnostics.kappa:.3f}"
+        constants = f"{PUBLISHED_FACTOR}", f"{LimeDiagnostics.of(theories[0]).kappa:.3f}"
         rows.append([f"{bandwidth:g}", *constants, *(percent(float(np.median(m))) for m in misses)])
     problem = make_problem(pipeline, texts[0])
     theory = runner.expected(problem, "lime", {"scale": "score"})
     shown = strongest(theory)
     runs = sweeps.lime_runs(problem, {"scale": "score"}, n_runs, plan.progress)
-    rule = {"The 1.36 rule": np.array(theory.diagnostics.published_rule)[shown]}
+    rule = {"The 1.36 rule": np.array(LimeDiagnostics.of(theory).published_rule)[shown]}
     words = [theory.parts[i].label for i in shown]
     return Section(
         "LIME on a linear model",

@@ -9,6 +9,7 @@ import numpy as np
 from explainers.api import runner
 from explainers.api.problems import make_problem
 from explainers.core.arrays import Floats
+from explainers.core.diagnostics import BoxDiagnostics
 from explainers.core.progress import silent
 from explainers.core.rule_sets import ABSTAINS
 from explainers.data.catalogue import DATASETS
@@ -164,7 +165,7 @@ def _gaps(model: TrainedModel, index: int) -> list[float]:
     problem = make_problem(model, model.dataset.test.instances.iloc[[index]])
     found = runner.explain(problem, "maire", {"search": "published", "max_conditions": 3})
     assert found.rule
-    ascent = found.diagnostics.ascent
+    ascent = BoxDiagnostics.of(found).ascent
     gaps = [(ascent[f"smooth_{name}"] - ascent[name]) ** 2 for name in ("coverage", "precision")]
     return [*gaps, found.rule.coverage, found.rule.precision if found.rule.coverage else np.nan]
 

@@ -5,6 +5,7 @@ This is the one place where the kind of input decides which figures are shown.
 
 from collections.abc import Iterator, Sequence
 
+from explainers.core.diagnostics import RuleDiagnostics
 from explainers.core.results import (
     Explanation,
     InputKind,
@@ -99,7 +100,7 @@ def _on_image(
 ) -> Iterator[Block]:
     if found.rule:
         shown: Block = overlays.by_rule(image, found)
-        if found.diagnostics.ranking:
+        if RuleDiagnostics.of(found).ranking:
             pair = overlays.by_rule(image, found, "Kept"), overlays.by_elimination(image, found)
             shown = Group(pair, layout="images")
         yield from _rule(shown, found)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from explainers.core.conditions import written
+from explainers.core.diagnostics import CounterfactualDiagnostics
 from explainers.core.results import Counterfactual, Explanation, Instance, tolerance_of
 from explainers.figures.blocks import Block, Caption, Group, HighlightedText, Span
 from explainers.figures.describe.outputs import output_text
@@ -19,7 +20,7 @@ def each_counterfactual(row: Instance, found: Explanation) -> Iterator[Block]:
                 f"{output_text(found, changed.prediction)}."
             ]
         )
-        if at in found.diagnostics.far_from_data:
+        if at in CounterfactualDiagnostics.of(found).far_from_data:
             remarks.append("This row is far from any in the data.")
         yield Group(
             (_sentence(row, found, changed), *map(Caption, [" ".join(remarks)] if remarks else []))

@@ -1,5 +1,6 @@
 """How a class and a regressor's number are worded."""
 
+from explainers.core.diagnostics import WeightDiagnostics
 from explainers.core.prose import amount, percent
 from explainers.core.results import Counterfactual, Explanation, tolerance_of
 
@@ -15,7 +16,9 @@ def output_text(found: Explanation, value: float) -> str:
 def units_of(found: Explanation) -> str:
     if tolerance_of(found):
         return f"“{found.target}”"
-    return found.diagnostics.units or str(found.provenance.settings.get("scale", "output"))
+    return WeightDiagnostics.of(found).units or str(
+        found.provenance.settings.get("scale", "output")
+    )
 
 
 def directions(found: Explanation) -> tuple[str, str]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from explainers.core.diagnostics import RuleDiagnostics
 from explainers.core.prose import quoted
 from explainers.core.results import Explanation
 from explainers.figures.blocks import NOTABLE_STRENGTH, Overlay, Tint
@@ -57,7 +58,7 @@ def by_rule(image: str, found: Explanation, caption: str = "") -> Overlay:
 def by_elimination(image: str, found: Explanation) -> Overlay:
     """The later MAIRE eliminated a superpixel, the deeper its tint. The rule's own stand out."""
     assert found.rule
-    ranking = found.diagnostics.ranking
+    ranking = RuleDiagnostics.of(found).ranking
     depths = _DEEPEST_TINT * np.linspace(1, 0, len(ranking)) ** 2
     depths[len(found.rule.parts) :] *= 0.55
     return Overlay(

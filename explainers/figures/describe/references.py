@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from explainers.core.diagnostics import BoxDiagnostics, LimeDiagnostics
 from explainers.core.prose import count
 from explainers.core.results import Explanation
 from explainers.figures.blocks import Frame, ReferenceStyle
@@ -19,7 +20,7 @@ _SOURCES = {
 
 def style_of(reference: Explanation) -> ReferenceStyle:
     """The title says so if the reference is a conjecture, a baseline or an approximation."""
-    diagnostics = reference.diagnostics
+    diagnostics = BoxDiagnostics.of(reference)
     if reference.basis == "estimate":
         # An estimate's rule is shown only if it is better than the method's own.
         return replace(_ESTIMATE, title="Estimate: a better one") if reference.rule else _ESTIMATE
@@ -49,7 +50,7 @@ def repeats(found: Explanation, reference: Explanation) -> bool:
 
 def origin(reference: Explanation) -> str:
     """How the reference was obtained, and whether it is exact."""
-    diagnostics = reference.diagnostics
+    diagnostics = LimeDiagnostics.of(reference)
     assert diagnostics.route
     route, mark = diagnostics.route, style_of(reference).mark
     if route.basis == "estimate":

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from explainers.core.diagnostics import FredDiagnostics
 from explainers.core.prose import amount, count, quoted
 from explainers.core.results import Explanation
 from explainers.figures.blocks import (
@@ -20,7 +21,7 @@ from explainers.figures.describe.weights import Z_95
 
 
 def subset(title: str, explanation: Explanation, frame: Frame = "") -> PartList:
-    removal, diagnostics = explanation.removal, explanation.diagnostics
+    removal, diagnostics = explanation.removal, FredDiagnostics.of(explanation)
     assert removal
     labels = tuple(explanation.parts[part].label for part in removal.parts)
     margin = f" ± {amount(Z_95 * diagnostics.drop_error)}" if diagnostics.drop_error > 1e-9 else ""

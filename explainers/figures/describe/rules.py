@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from explainers.core.diagnostics import BoxDiagnostics, RuleDiagnostics
 from explainers.core.prose import count, interval, percent
 from explainers.core.results import Explanation, rule_noun
 from explainers.figures.blocks import (
@@ -40,7 +41,9 @@ def summary(title: str, other: Explanation) -> PartList:
 
 def statistics(found: Explanation) -> Statistics:
     assert found.rule
-    is_unmeasured = found.rule.precision_interval == (0, 1) and found.diagnostics.samples == 0
+    is_unmeasured = (
+        found.rule.precision_interval == (0, 1) and RuleDiagnostics.of(found).samples == 0
+    )
     value = "Unknown" if is_unmeasured else percent(found.rule.precision)
     precision = Statistic("Precision", value, _precision_remark(found))
     coverage = Statistic("Coverage", percent(found.rule.coverage), _coverage_remark(found))
@@ -62,7 +65,9 @@ def histograms(found: Explanation) -> Iterator[Block]:
     """For each condition of a rule on a table, the rows of its column that meet it."""
     assert found.rule
     charts = []
-    for condition, column in zip(found.rule.conditions, found.diagnostics.histograms, strict=False):
+    for condition, column in zip(
+        found.rule.conditions, BoxDiagnostics.of(found).histograms, strict=False
+    ):
         counts = column["counts"]
         tallest = max(counts) or 1
         # Square roots keep a rare value's bar visible beside a dominant one.
@@ -78,7 +83,7 @@ def histograms(found: Explanation) -> Iterator[Block]:
 def search(found: Explanation) -> Iterator[Block]:
     """The precision as conditions were added, or the order in which parts were eliminated."""
     assert found.rule
-    diagnostics = found.diagnostics
+    diagnostics = RuleDiagnostics.of(found)
     if len(diagnostics.steps) > 1:
         rows, done = [], 0
         for step in diagnostics.steps:
@@ -115,7 +120,7 @@ def _precision_remark(explanation: Explanation) -> str:
 
 def _coverage_remark(explanation: Explanation) -> str:
     assert explanation.rule
-    diagnostics = explanation.diagnostics
+    diagnostics = RuleDiagnostics.of(explanation)
     for total, noun in ((diagnostics.unseen_rows, "unseen row"), (diagnostics.corpus_size, "text")):
         if total:
             return f"{round(explanation.rule.coverage * total):,} of {count(total, noun)}"

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from explainers.core.diagnostics import ShapDiagnostics, WeightDiagnostics
 from explainers.core.prose import amount, count, quoted
 from explainers.core.results import Explanation, unit_of
 from explainers.figures.blocks import Bar, Bars, Block, Caption, Group, Legend
@@ -19,7 +20,7 @@ def strongest(explanation: Explanation, most: int = MOST_BARS) -> list[int]:
     """The parts with the largest absolute weights, largest first."""
     assert explanation.attribution
     order: list[int] = np.argsort(-np.abs(explanation.attribution.values), kind="stable").tolist()
-    selected = explanation.diagnostics.selected
+    selected = WeightDiagnostics.of(explanation).selected
     if selected is not None:
         order = [part for part in order[: len(selected)] if part in selected]
     return order[:most]
@@ -42,7 +43,7 @@ def bars(found: Explanation, reference: Explanation | None, parts: Sequence[int]
     values, errors = found.attribution.values, found.attribution.errors
     expected = reference.attribution if reference else None
     # On a table, LIME's weight is about the bin that holds the row's value.
-    labels = found.diagnostics.labels or [part.label for part in found.parts]
+    labels = WeightDiagnostics.of(found).labels or [part.label for part in found.parts]
     rows = tuple(
         Bar(
             labels[part],
@@ -72,7 +73,7 @@ def strongest_bars(
     symbols = [INTERVAL_SYMBOL] if any(row.margin for row in chart.rows) else []
     if chart.reference:
         symbols.append(f"{chart.reference.mark} {chart.reference.noun}")
-    own_units = found.diagnostics.units
+    own_units = WeightDiagnostics.of(found).units
     among = f"The {len(chart.rows)} strongest of " if len(chart.rows) < len(found.parts) else ""
     caption = Caption(
         f"{among}{count(len(found.parts), unit_of(found))}, in units of {units_of(found)}."
@@ -84,7 +85,7 @@ def strongest_bars(
 def interactions(found: Explanation) -> list[Block]:
     """SHAP's strongest pairs, if there are any."""
     pairs = []
-    for each in found.diagnostics.interactions:
+    for each in ShapDiagnostics.of(found).interactions:
         first, second = (quoted([found.parts[part].label]) for part in each["parts"])
         margin = f" ± {amount(Z_95 * each['error'])}" if each["error"] > 1e-6 else ""
         pairs.append(f"{first} with {second} {amount(each['value'], signed=True)}{margin}")

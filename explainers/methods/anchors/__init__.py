@@ -5,6 +5,7 @@ from explainers.methods.anchors.masks import run_on_masks
 from explainers.methods.anchors.settings import AnchorsSettings, SearchSettings
 from explainers.methods.anchors.table import run_on_rows
 from explainers.methods.base import Method, Variant
+from explainers.verdicts.rules import judge
 
 ANCHORS = Method(
     name="anchors",
@@ -21,6 +22,8 @@ ANCHORS = Method(
     "Explanations”",
     settings=AnchorsSettings,
     run=run_on_masks,
+    judge=judge,
+    published_search={"search": "published"},
     predicted_class_only=True,
     low_budget_samples=200,
     calls_per_sample=6,

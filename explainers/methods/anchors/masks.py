@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from explainers.core import limits
-from explainers.core.diagnostics import Diagnostics, PrecisionStep
+from explainers.core.diagnostics import PrecisionStep, RuleDiagnostics
 from explainers.core.results import Finding, Kind
 from explainers.game.game import Game
 from explainers.game.replacements import perturbation_of
@@ -62,7 +62,7 @@ def _published(estimator: MaskPrecision, settings: SearchSettings, longest: int)
     if anchor and estimator.estimate([[]])[0] >= threshold:
         notes.append("The empty anchor seems to be enough already, so this one explains little.")
     finding = _finding(estimator, anchor, certificate, threshold, notes=notes)
-    return finding.with_more(Diagnostics(ending=ending))
+    return finding.with_more(RuleDiagnostics(ending=ending))
 
 
 def _finding(
@@ -90,7 +90,9 @@ def _finding(
         lengths.append(len(anchor))
     precisions = [*estimator.estimate([anchor[:n] for n in lengths[:-1]]), certificate.precision]
     steps = [PrecisionStep(length=n, precision=p) for n, p in zip(lengths, precisions, strict=True)]
-    diagnostics = Diagnostics(steps=steps, samples=certificate.samples) | corpus_diagnostics(corpus)
+    diagnostics = RuleDiagnostics(steps=steps, samples=certificate.samples) | corpus_diagnostics(
+        corpus
+    )
     said = certificate.notes(threshold, len(anchor), estimator.masker.unit, "anchor")
     kind: Kind = "exact" if is_optimal else "estimated"
     return Finding(parts, kind, rule=rule, notes=(*said, *notes), diagnostics=diagnostics)

@@ -8,7 +8,7 @@ import numpy as np
 from explainers.core import limits
 from explainers.core.arrays import Floats
 from explainers.core.capabilities import Capability
-from explainers.core.diagnostics import Diagnostics
+from explainers.core.diagnostics import CounterfactualDiagnostics, Diagnostics
 from explainers.core.errors import InputError
 from explainers.core.results import Finding
 from explainers.core.settings import samples_setting, setting, structured_setting
@@ -17,6 +17,7 @@ from explainers.game.game import Game
 from explainers.maskers.table import MISSING, Row, TableMasker
 from explainers.methods.base import Method
 from explainers.methods.counterfactual.search import Search
+from explainers.verdicts.counterfactuals import judge
 
 _NEIGHBOURS, _TYPICAL_ROWS, _CELLS = 2000, 60, 200_000
 _NOT_A_CAUSE = (
@@ -61,7 +62,9 @@ def run(game: Game[TableMasker], settings: CounterfactualSettings, seed: int) ->
     diagnostics = Diagnostics()
     if len(found) == len(rows):
         far = np.flatnonzero(_is_far(row, rows)).tolist()
-        diagnostics = Diagnostics(distances=changes.distances(rows).tolist(), far_from_data=far)
+        diagnostics = CounterfactualDiagnostics(
+            distances=changes.distances(rows).tolist(), far_from_data=far
+        )
     return Finding(
         row.parts,
         "estimated",
@@ -109,6 +112,7 @@ COUNTERFACTUAL = Method(
     ),
     settings=CounterfactualSettings,
     run=run,
+    judge=judge,
     requires=Capability.ROWS,
     on_request=True,
     has_card=True,

@@ -7,7 +7,7 @@ import numpy as np
 
 from explainers.core.arrays import Floats
 from explainers.core.capabilities import Capability
-from explainers.core.diagnostics import Diagnostics
+from explainers.core.diagnostics import FredDiagnostics
 from explainers.core.drops import DropGoal
 from explainers.core.results import Finding
 from explainers.core.settings import (
@@ -32,6 +32,7 @@ from explainers.methods.fred.sample import (
     mean_drops,
 )
 from explainers.methods.low_budget import FIRST_ESTIMATE_UNDER, is_low_budget
+from explainers.verdicts.removals import judge
 
 _NEARLY_ALL = 0.9
 
@@ -147,7 +148,7 @@ def run(game: Game[Masker], settings: FredSettings, seed: int) -> Finding:
     notes = []
     if wanted and not found:
         notes.append("The search found no counterfactual.")
-    diagnostics = Diagnostics(
+    diagnostics = FredDiagnostics(
         drop_error=float(np.hypot(subset.error, singles.mean_error)),
         support=subset.support,
         degrees_of_freedom=max(2, len(sample.values) * min(keep, 1 - keep) / 2),
@@ -179,6 +180,8 @@ FRED = Method(
     "for Textual Predictions”",
     settings=FredSettings,
     run=run,
+    judge=judge,
+    published_search={"search": "published"},
     low_budget_samples=600,
     calls_per_sample=1.5,
     costly_defaults={"n_counterfactuals": 1},

@@ -9,7 +9,7 @@ import numpy as np
 
 from explainers.core.arrays import Floats, Ints
 from explainers.core.capabilities import Capability
-from explainers.core.diagnostics import Diagnostics
+from explainers.core.diagnostics import L2xDiagnostics
 from explainers.core.errors import InputError
 from explainers.core.prose import count, percent
 from explainers.core.results import Attribution, Finding, Part
@@ -24,6 +24,7 @@ from explainers.methods.l2x import networks, tokens
 from explainers.models import model_cache
 from explainers.models.neural import loading
 from explainers.models.predictions import softmax_link
+from explainers.verdicts.selections import judge
 
 _FEWEST_INSTANCES = 20
 _SUMMARY = (
@@ -117,7 +118,7 @@ def _finding(
         "One selector serves every instance, so its errors do not average out over instances. "
         "Train it with other seeds before you trust a pattern.",
     )
-    diagnostics = Diagnostics(
+    diagnostics = L2xDiagnostics(
         selected=sorted(np.argsort(-scores, kind="stable")[:k].tolist()),
         fidelity=selector.fidelity,
         units="selection probability",
@@ -135,6 +136,7 @@ L2X = Method(
     citation="Chen, Song, Wainwright and Jordan (2018), “Learning to Explain”",
     settings=L2xSettings,
     run=run_on_text,
+    judge=judge,
     predicted_class_only=True,
     low_budget_samples=1000,
     on_request=True,

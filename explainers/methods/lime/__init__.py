@@ -4,6 +4,7 @@ from explainers.core.capabilities import Capability
 from explainers.methods.base import Method, Variant
 from explainers.methods.lime.masks import LimeSettings, run_on_masks
 from explainers.methods.lime.table import TableLimeSettings, run_on_rows
+from explainers.verdicts.weights import judge
 
 LIME = Method(
     name="lime",
@@ -21,6 +22,7 @@ LIME = Method(
     citation="Ribeiro, Singh and Guestrin (2016), “Why Should I Trust You?”",
     settings=LimeSettings,
     run=run_on_masks,
+    judge=judge,
     low_budget_samples=600,
     variants=(
         Variant(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from explainers.core.arrays import Floats, Masks
-from explainers.core.diagnostics import Diagnostics
+from explainers.core.diagnostics import LimeDiagnostics
 from explainers.core.prose import count
 from explainers.core.results import Attribution, Finding, Part
 from explainers.core.settings import samples_setting, scale_setting, setting
@@ -67,7 +67,7 @@ def fit_surrogate(
             f"The effective sample size is about {effective:,.0f} for {count(n_fitted, unit)}, so "
             "the weights and their errors are rough. Use more samples or a wider bandwidth.",
         )
-    diagnostics |= Diagnostics(effective_samples=effective)
+    diagnostics |= LimeDiagnostics(effective_samples=effective)
     return Finding(parts, "estimated", attribution, notes=notes, diagnostics=diagnostics)
 
 
@@ -81,7 +81,7 @@ def fit_exactly(
     return Finding(parts, "exact", exact, notes=notes, diagnostics=diagnostics)
 
 
-def _fit(samples: WeightedSamples, settings: FitSettings) -> tuple[Attribution, Diagnostics]:
+def _fit(samples: WeightedSamples, settings: FitSettings) -> tuple[Attribution, LimeDiagnostics]:
     masks, outputs, noise = samples.masks, samples.outputs, samples.noise
     targets, weights = outputs - noise, samples.total_weights
     chosen = select(masks, targets, weights, settings.selection, settings.n_features)
@@ -91,12 +91,12 @@ def _fit(samples: WeightedSamples, settings: FitSettings) -> tuple[Attribution, 
     values[chosen], errors[chosen] = fit.values, fit.errors
     shifted = outputs - outputs[0]
     spread = weights @ (shifted - weights @ shifted / weights.sum()) ** 2
-    diagnostics = Diagnostics(
+    diagnostics = LimeDiagnostics(
         r_squared=1 - float(weights @ (fit.residuals + noise) ** 2 / spread) if spread else 1.0,
         local_prediction=fit.intercept + float(fit.values.sum()),
     )
     if settings.selection != "none":
-        diagnostics |= Diagnostics(selected=chosen.tolist())
+        diagnostics |= LimeDiagnostics(selected=chosen.tolist())
     return Attribution(tuple(values.tolist()), tuple(errors.tolist()), fit.intercept), diagnostics
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from explainers.core.diagnostics import Diagnostics
+from explainers.core.diagnostics import LimeDiagnostics
 from explainers.core.results import Finding
 from explainers.core.settings import setting
 from explainers.game.bins import SHARES, bins_of
@@ -50,4 +50,4 @@ def run_on_rows(game: Game[TableMasker], settings: TableLimeSettings, seed: int)
         str(condition_of(row, bins.interval)) if bins.shares[bins.own] < 1 else part.label
         for bins, part in zip(all_bins, row.parts, strict=True)
     ]
-    return finding.with_more(Diagnostics(labels=labels), *row.notes)
+    return finding.with_more(LimeDiagnostics(labels=labels), *row.notes)

@@ -4,6 +4,7 @@ from explainers.core.capabilities import Capability
 from explainers.methods.base import Method, Variant
 from explainers.methods.maire.masks import MaskMaireSettings, run_on_masks
 from explainers.methods.maire.table import MaireSettings, run_on_rows
+from explainers.verdicts.rules import judge
 
 MAIRE = Method(
     name="maire",
@@ -19,6 +20,8 @@ MAIRE = Method(
     citation="Sharma, Reddy, Kamakshi, Krishnan and Jain (2021), “MAIRE”",
     settings=MaskMaireSettings,
     run=run_on_masks,
+    judge=judge,
+    published_search={"search": "published"},
     predicted_class_only=True,
     low_budget_samples=200,
     calls_per_sample=6,
@@ -32,6 +35,7 @@ MAIRE = Method(
             "measured on rows that the search never saw.",
             question="How wide a box keeps the prediction?",
             low_budget_samples=1000,
+            samples_reference_rows=True,
         ),
     ),
 )

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from explainers.core.diagnostics import Diagnostics
+from explainers.core.diagnostics import RuleDiagnostics
 from explainers.core.results import Finding
 from explainers.core.settings import (
     conditions_setting,
@@ -84,7 +84,9 @@ def run_on_masks(game: Game[Masker], settings: MaskMaireSettings, seed: int) -> 
     if head <= _ONE_BY_ONE and not is_published and settings.n_samples >= FIRST_ESTIMATE_UNDER:
         ranking[:head] = _eliminate(estimator, ranking[:head])
     rule_words = ranking[: min(shortest(), settings.max_conditions or estimator.size)]
-    return measure_rule(game, settings, seed, rule_words).with_more(Diagnostics(ranking=ranking))
+    return measure_rule(game, settings, seed, rule_words).with_more(
+        RuleDiagnostics(ranking=ranking)
+    )
 
 
 def measure_rule(
@@ -105,7 +107,7 @@ def measure_rule(
         estimator.keep,
     )
     notes = found.notes(settings.threshold, len(rule_words), estimator.masker.unit, "rule")
-    diagnostics = Diagnostics(samples=found.samples) | corpus_diagnostics(corpus)
+    diagnostics = RuleDiagnostics(samples=found.samples) | corpus_diagnostics(corpus)
     return Finding(parts, "estimated", rule=rule, notes=tuple(notes), diagnostics=diagnostics)
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from explainers.core import limits
-from explainers.core.diagnostics import Diagnostics
+from explainers.core.diagnostics import BoxDiagnostics
 from explainers.core.results import Finding
 from explainers.core.settings import conditions_setting, setting, threshold_setting
 from explainers.game.game import Game
@@ -80,7 +80,7 @@ def run_on_rows(game: Game[TableMasker], settings: MaireSettings, seed: int) -> 
         notes.append(f"To save model calls, MAIRE used {n:,} of the {total:,} reference rows.")
     if settings.n_samples < FEWEST_CALLS and box.intervals:
         notes.append("With so few calls, it was not checked that the model reads these columns.")
-    return finding.with_more(Diagnostics(ascent=smooth, on_search_rows=counts), *notes)
+    return finding.with_more(BoxDiagnostics(ascent=smooth, on_search_rows=counts), *notes)
 
 
 def best_box(goal: BoxGoal, *starts: Box) -> Box:

@@ -12,7 +12,7 @@ import numpy as np
 
 from explainers.core import limits
 from explainers.core.bounds import clopper_pearson, clustered_bounds
-from explainers.core.diagnostics import Diagnostics
+from explainers.core.diagnostics import BoxDiagnostics
 from explainers.core.prose import count
 from explainers.core.results import Finding, Rule
 from explainers.game.game import Game
@@ -130,7 +130,7 @@ def _finding(
         own.proves(threshold),
         conditions,
     )
-    diagnostics = Diagnostics(
+    diagnostics = BoxDiagnostics(
         samples=own.samples,
         unseen_rows=len(unseen),
         histograms=[histogram(row, interval) for interval in box.intervals],

@@ -12,7 +12,7 @@ import numpy as np
 from explainers.core import limits
 from explainers.core.arrays import Floats, Masks
 from explainers.core.capabilities import Capability
-from explainers.core.diagnostics import Diagnostics, Interaction
+from explainers.core.diagnostics import Diagnostics, Interaction, ShapDiagnostics
 from explainers.core.errors import InputError
 from explainers.core.results import Attribution, Finding, Kind
 from explainers.core.settings import samples_setting, scale_setting, setting
@@ -24,6 +24,7 @@ from explainers.maskers.table import TableMasker
 from explainers.methods.base import Method, Variant
 from explainers.methods.shap import coalitions, interactions, row_controls, surrogate
 from explainers.methods.shap.estimators import by_enumeration, by_regression, linear_system
+from explainers.verdicts.weights import judge
 
 _CALLS_AT_ONCE = 1 << 16
 _ROUNDING = 1e-12
@@ -52,6 +53,10 @@ class TableShapSettings(ShapSettings):
         "How many coalitions are evaluated, each pair on one reference row. If every coalition "
         "on every row takes at most ten times this many calls, the values are exact.",
     )
+
+
+def _automatic(game: Game[Masker]) -> dict[str, str]:
+    return {"estimator": "published" if game.has_free_calls else "controlled"}
 
 
 def run_on_masks(game: Game[Masker], settings: ShapSettings, seed: int) -> Finding:
@@ -92,7 +97,7 @@ def _exactly(coalition_values: Floats, d: int) -> tuple[Attribution, list[Intera
 
 
 def _listing(pairs: list[Interaction]) -> Diagnostics:
-    return Diagnostics(interactions=pairs) if pairs else Diagnostics()
+    return ShapDiagnostics(interactions=pairs) if pairs else Diagnostics()
 
 
 def _if_all_zero(attribution: Attribution, outputs: Floats, unit: str) -> tuple[str, ...]:
@@ -155,6 +160,8 @@ SHAP = Method(
     citation="Lundberg and Lee (2017), “A Unified Approach to Interpreting Model Predictions”",
     settings=ShapSettings,
     run=run_on_masks,
+    judge=judge,
+    automatic=_automatic,
     low_budget_samples=400,
     variants=(
         Variant(

@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from explainers.core.bounds import without_rounding_error
-from explainers.core.diagnostics import Diagnostics
+from explainers.core.diagnostics import AnchorDiagnostics, Diagnostics
 from explainers.core.errors import NoTheory
 from explainers.core.results import Finding
 from explainers.core.settings import setting
@@ -106,7 +106,7 @@ def _answer(
         return dataclasses.replace(
             found,
             diagnostics=found.diagnostics
-            | Diagnostics(breakpoint=exhaustive.breakpoint_of(goal.threshold, goal.keep)),
+            | AnchorDiagnostics(breakpoint=exhaustive.breakpoint_of(goal.threshold, goal.keep)),
             notes=notes if found.precision >= goal.threshold else (),
         )
     if options.evaluation == "empirical":

@@ -8,7 +8,7 @@ import numpy as np
 
 from explainers.core.arrays import Floats, Ints
 from explainers.core.bounds import without_rounding_error
-from explainers.core.diagnostics import Diagnostics, Route
+from explainers.core.diagnostics import AnchorDiagnostics, Route
 from explainers.core.prose import quoted
 from explainers.core.results import Part
 from explainers.core.subsets import best_smallest
@@ -29,7 +29,7 @@ def precisions_of(groups: Groups, same_class: Floats, keep: float) -> SubsetMean
 def exact(choices: SubsetMeans, goal: RuleGoal, route: Route) -> BestRule:
     anchor, precision, ties = _best(choices, choices.means, goal)
     return BestRule(
-        anchor, precision, (precision, precision), "exact", route, Diagnostics(ties=ties)
+        anchor, precision, (precision, precision), "exact", route, AnchorDiagnostics(ties=ties)
     )
 
 
@@ -37,7 +37,7 @@ def empirical(choices: SubsetMeans, goal: RuleGoal, n: int, seed: int) -> BestRu
     """The successes in n independent samples are binomial, so they are drawn as such."""
     rates = np.random.default_rng(seed).binomial(n, choices.means.clip(0, 1)) / n
     anchor, rate, ties = _best(choices, rates, goal)
-    diagnostics = Diagnostics(
+    diagnostics = AnchorDiagnostics(
         ties=ties, exact_precision=float(choices.means[choices.index(anchor)])
     )
     return BestRule(anchor, rate, None, "estimated", answer.EMPIRICAL, diagnostics)
@@ -58,7 +58,9 @@ def by_gaussian(weights: Floats, words: Ints, intercept: float, goal: RuleGoal) 
     values = gaussian.precision_of(means, (squares[-1] - squares) * goal.keep * (1 - goal.keep))
     choices = SubsetMeans(groups, shape, values, total_of(shape, [1] * len(shape)))
     anchor, value, ties = _best(choices, values, goal)
-    return BestRule(anchor, value, None, "approximate", answer.GAUSSIAN, Diagnostics(ties=ties))
+    return BestRule(
+        anchor, value, None, "approximate", answer.GAUSSIAN, AnchorDiagnostics(ties=ties)
+    )
 
 
 def breakpoint_of(threshold: float, keep: float = answer.PUBLISHED_KEEP) -> int | None:

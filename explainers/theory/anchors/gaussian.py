@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from explainers.core.arrays import Floats, Ints
-from explainers.core.diagnostics import Diagnostics
+from explainers.core.diagnostics import AnchorDiagnostics, Diagnostics
 from explainers.models.structure.feature_map import FeatureMap
 from explainers.theory.anchors.answer import PUBLISHED_KEEP
 
@@ -54,7 +54,7 @@ def figures(
     )
     classical = float(classical_bounds(weights[order], keep)[len(anchor)])
     published, obstacle = _published_bound(weights, words, anchor, keep)
-    return Diagnostics(
+    return AnchorDiagnostics(
         L=-mean / math.sqrt(variance) if variance else None,
         gaussian_precision=float(precision_of(mean, variance)),
         classical_bound=classical if variance else None,

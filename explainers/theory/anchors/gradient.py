@@ -7,7 +7,7 @@ import numpy as np
 
 from explainers.core.arrays import Floats
 from explainers.core.bounds import clopper_pearson
-from explainers.core.diagnostics import Diagnostics
+from explainers.core.diagnostics import AnchorDiagnostics
 from explainers.maskers.base import Masker
 from explainers.maskers.sampling import bernoulli_masks
 from explainers.models.structure.heads import ACTIVATIONS, LinearHead, NetworkHead
@@ -65,7 +65,9 @@ def by_gradient(
         clopper_pearson(same_class, _SAMPLES, 0.05),
         "estimated",
         answer.GRADIENT,
-        Diagnostics(prefixes={"positions": shown.tolist(), "weights": weights[shown].tolist()}),
+        AnchorDiagnostics(
+            prefixes={"positions": shown.tolist(), "weights": weights[shown].tolist()}
+        ),
         ("This is a conjecture, not a theorem.",),
     )
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from explainers.core.arrays import Floats, Ints
-from explainers.core.diagnostics import Diagnostics, Prefixes
+from explainers.core.diagnostics import AnchorDiagnostics, Diagnostics, Prefixes
 from explainers.core.prose import interval
 from explainers.theory.anchors import answer, gaussian
 from explainers.theory.anchors.answer import BestRule, RuleGoal
@@ -74,7 +74,7 @@ def by_prefix(ranked: RankedWeights, goal: RuleGoal) -> BestRule:
         (lower, upper),
         "exact" if may >= length else "approximate",
         answer.PREFIX,
-        Diagnostics(prefixes=curve, shortest_possible=min(may, length)),
+        AnchorDiagnostics(prefixes=curve, shortest_possible=min(may, length)),
         tuple(notes),
     )
 
@@ -104,7 +104,7 @@ def _first_passing(
     values = gaussian.precision_of(*moments)[: min(ranked.n_positive, goal.longest) + 1]
     length = int((values >= min(goal.threshold, float(values.max()))).argmax())
     curve = _gaussian_curve(ranked, intercepts, _shown(length, ranked.n_positive), goal.keep)
-    return ranked.order[:length].tolist(), float(values[length]), Diagnostics(prefixes=curve)
+    return ranked.order[:length].tolist(), float(values[length]), AnchorDiagnostics(prefixes=curve)
 
 
 def _shown(length: int, n_positive: int) -> int:

@@ -6,7 +6,7 @@ import numpy as np
 
 from explainers.core.arrays import Floats
 from explainers.core.conditions import Condition, all_hold
-from explainers.core.diagnostics import Diagnostics, Route
+from explainers.core.diagnostics import BoxDiagnostics, Route
 from explainers.core.errors import NoTheory
 from explainers.core.results import Finding, Rule
 from explainers.maskers.boxes import simplest_between
@@ -47,7 +47,7 @@ def leaf_rule(request: Request[TableMasker], settings: object, options: Options)
     box = tuple(found.values())
     coverage = float(all_hold(box, row.frame(row.table.unseen)).mean())
     rule = Rule(tuple(found), tuple(map(str, box)), 1.0, (1.0, 1.0), coverage, True, True, box)
-    diagnostics = Diagnostics(route=LEAF, unseen_rows=len(row.table.unseen), is_floor=True)
+    diagnostics = BoxDiagnostics(route=LEAF, unseen_rows=len(row.table.unseen), is_floor=True)
     return Finding(row.parts, "exact", rule=rule, diagnostics=diagnostics)
 
 

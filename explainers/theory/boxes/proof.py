@@ -11,7 +11,7 @@ import numpy as np
 
 from explainers.core.arrays import Masks
 from explainers.core.bounds import clopper_pearson
-from explainers.core.diagnostics import BoxFamily, Diagnostics, Route
+from explainers.core.diagnostics import BoxDiagnostics, BoxFamily, Route
 from explainers.core.progress import Progress, silent
 from explainers.core.results import Finding, Rule
 from explainers.game.unread import searched_rows
@@ -72,7 +72,7 @@ def widest_box(request: Request[TableMasker], settings: Settings, options: Optio
     most = min(settings.max_conditions or row.size, row.size)
     best, family = prove(row, Goal(table, same_class, needed), most, request.game.report)
     box = with_short_ends(row, best.box)
-    diagnostics = Diagnostics(
+    diagnostics = BoxDiagnostics(
         route=WIDEST_BOX,
         is_floor=True,
         proved_for=family,

@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from explainers.core.arrays import Floats, Masks
-from explainers.core.diagnostics import Diagnostics, Route
+from explainers.core.diagnostics import Route, WeightDiagnostics
 from explainers.core.results import Attribution, Finding
 from explainers.game.samplers import lime_sampler
 from explainers.maskers.base import Masker
@@ -86,5 +86,7 @@ def _finding(masker: Masker, found: Estimate) -> Finding:
     weights = Attribution(
         tuple(found.values.tolist()), tuple(found.errors.tolist()), found.intercept
     )
-    diagnostics = Diagnostics(route=FRESH_SAMPLES, degrees_of_freedom=found.degrees_of_freedom)
+    diagnostics = WeightDiagnostics(
+        route=FRESH_SAMPLES, degrees_of_freedom=found.degrees_of_freedom
+    )
     return Finding(masker.parts, "estimated", weights, diagnostics=diagnostics)

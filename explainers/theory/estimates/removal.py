@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 
 from explainers.core.arrays import Floats, Masks
-from explainers.core.diagnostics import Diagnostics, Remeasured
+from explainers.core.diagnostics import FredDiagnostics, Remeasured
 from explainers.core.drops import DropGoal
 from explainers.core.results import Finding
 from explainers.game.replacements import perturbation_of
@@ -77,7 +77,7 @@ def fred(request: Request[Masker], settings: Settings, options: Options) -> Find
     )
     again = found.diagnostics.remeasured
     assert again
-    diagnostics = Diagnostics(
+    diagnostics = FredDiagnostics(
         route=_ROUTE,
         degrees_of_freedom=drops.degrees_of_freedom,
         drop_error=float(np.hypot(found.outcomes.std() / np.sqrt(len(found.outcomes)), mean_error)),

@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 
 from explainers.core.arrays import Floats, Ints
-from explainers.core.diagnostics import Diagnostics, Route
+from explainers.core.diagnostics import Route, WeightDiagnostics
 from explainers.core.errors import NoTheory
 from explainers.core.results import Attribution, Finding
 from explainers.game.bins import Bins
@@ -124,7 +124,7 @@ def shap(request: Request[TableMasker], settings: SampledSettings, options: Opti
         values, errors = np.array(means).T
     base = request.problem.prediction(settings.scale) - float(values.sum())
     weights = Attribution(tuple(values.tolist()), tuple(errors.tolist()), base)
-    diagnostics = Diagnostics(route=PERMUTATIONS, degrees_of_freedom=len(gains) - 1)
+    diagnostics = WeightDiagnostics(route=PERMUTATIONS, degrees_of_freedom=len(gains) - 1)
     return Finding(masker.parts, "estimated", weights, diagnostics=diagnostics)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from explainers.core.arrays import Floats
 from explainers.core.bounds import clopper_pearson
 from explainers.core.conditions import Condition
-from explainers.core.diagnostics import Diagnostics, Route
+from explainers.core.diagnostics import Diagnostics, Route, RuleDiagnostics
 from explainers.core.results import Finding, Rule
 from explainers.game.replacements import perturbation_of
 from explainers.maskers.base import Masker
@@ -87,7 +87,7 @@ def table_anchor(
     rule = Rule(
         found.best, tuple(map(str, box)), precision, interval, coverage, met, is_certain, box
     )
-    diagnostics = _diagnostics(found) | Diagnostics(unseen_rows=len(unseen))
+    diagnostics = _diagnostics(found) | RuleDiagnostics(unseen_rows=len(unseen))
     return Finding(masker.parts, "estimated", rule=rule, diagnostics=diagnostics)
 
 
@@ -127,4 +127,4 @@ def _precision(found: Evidence) -> tuple[float, tuple[float, float]]:
 
 
 def _diagnostics(found: Evidence) -> Diagnostics:
-    return found.diagnostics | Diagnostics(route=REMEASURED, samples=len(found.outcomes))
+    return found.diagnostics | RuleDiagnostics(route=REMEASURED, samples=len(found.outcomes))

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from explainers.core.arrays import Floats, Masks
-from explainers.core.diagnostics import Diagnostics, KeptAlone, Route
+from explainers.core.diagnostics import KeptAlone, L2xDiagnostics, Route
 from explainers.core.errors import NoTheory
 from explainers.core.results import Finding
 from explainers.game.output import Values
@@ -65,7 +65,7 @@ def _calls(request: Request[Any], options: Options) -> int:
 
 
 def _selection(request: Request[Any]) -> Sequence[int]:
-    selected = request.explanation().diagnostics.selected
+    selected = L2xDiagnostics.of(request.explanation()).selected
     assert selected
     return selected
 
@@ -96,7 +96,7 @@ def _estimate(
 
     selection = measured(own)
     best = max(selection, measured(_greedy(means, d, k, n_sets)), key=lambda each: each["value"])
-    diagnostics = Diagnostics(
+    diagnostics = L2xDiagnostics(
         route=KEPT_ALONE, kept_alone=selection, best_alone=best, baseline=measured([])["value"]
     )
     return Finding(masker.parts, "estimated", diagnostics=diagnostics)

@@ -13,7 +13,7 @@ from typing import TypeAlias
 import numpy as np
 
 from explainers.core.arrays import Floats, Masks
-from explainers.core.diagnostics import Diagnostics, Remeasured
+from explainers.core.diagnostics import Remeasured, SubsetDiagnostics
 
 Parts: TypeAlias = tuple[int, ...]
 
@@ -48,7 +48,7 @@ class Evidence:
 
     best: Parts
     outcomes: Floats
-    diagnostics: Diagnostics
+    diagnostics: SubsetDiagnostics
 
 
 def examine(experiment: Experiment, own: Parts, largest: int, calls: int) -> Evidence:
@@ -71,7 +71,7 @@ def examine(experiment: Experiment, own: Parts, largest: int, calls: int) -> Evi
         candidates += combinations(own, len(own) - 1)
     confirmed, undecided = _race(experiment, [c for c in candidates if set(c) != set(own)], calls)
     best = min(confirmed, key=lambda parts: (len(parts), -confirmed[parts].mean()), default=own)
-    diagnostics = Diagnostics(
+    diagnostics = SubsetDiagnostics(
         remeasured=again,
         shortest_possible=min([min(depth, largest) + 1, *map(len, (*undecided, *confirmed))]),
         undecided=[list(parts) for parts in undecided[:_MOST_LISTED]],

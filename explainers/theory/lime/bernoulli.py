@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from explainers.core.diagnostics import Diagnostics
+from explainers.core.diagnostics import LimeDiagnostics
 from explainers.core.results import Attribution, Finding
 from explainers.core.subsets import every_mask
 from explainers.game.samplers import BERNOULLI
@@ -18,7 +18,7 @@ def expected(request: Request[Masker], settings: Settings, source: routes.RouteM
     check_bandwidth(d, settings.bandwidth, masker.unit)
     law = BERNOULLI.size_probabilities(d)
     answer = solving.limit_system(d, settings.bandwidth, law).solve(source.moments)
-    diagnostics = Diagnostics(route=source.route, limit=answer.values.tolist())
+    diagnostics = LimeDiagnostics(route=source.route, limit=answer.values.tolist())
     kind, notes = source.kind, []
     if is_finite(request, settings):
         n = settings.n_samples
@@ -26,7 +26,7 @@ def expected(request: Request[Masker], settings: Settings, source: routes.RouteM
         answer, masks, kind = system.solve(source.moments), every_mask(d), "approximate"
         outputs = request.game.evaluate(masks).on(settings.scale)
         errors = solving.sampling_errors(system, answer, masks, np.full(2**d, 0.5**d), outputs)
-        diagnostics |= Diagnostics(limit_kind="exact", sampling_errors=errors.tolist())
+        diagnostics |= LimeDiagnostics(limit_kind="exact", sampling_errors=errors.tolist())
         notes.append(f"This is the mean over runs of {n:,} samples, ridge included.")
     attribution = Attribution(tuple(answer.values.tolist()), (answer.error,) * d, answer.intercept)
     return Finding(masker.parts, kind, attribution, notes=tuple(notes), diagnostics=diagnostics)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from explainers.core.arrays import Floats
-from explainers.core.diagnostics import Diagnostics
+from explainers.core.diagnostics import Diagnostics, LimeDiagnostics
 from explainers.core.results import Attribution, Finding
 from explainers.core.subsets import every_mask
 from explainers.maskers.base import Masker
@@ -27,7 +27,7 @@ def expected(request: Request[Masker], settings: Settings, source: routes.RouteM
     d, bandwidth = masker.size, settings.bandwidth
     answer = limit = limit_of(source, d, bandwidth)
     known = constants(d, bandwidth)
-    diagnostics = Diagnostics(
+    diagnostics = LimeDiagnostics(
         route=source.route,
         alpha=list(known.alpha),
         sigma=list(known.sigma),
@@ -41,7 +41,7 @@ def expected(request: Request[Masker], settings: Settings, source: routes.RouteM
         system = solving.finite_system(d, bandwidth, settings.n_samples, settings.ridge)
         answer, kind = system.solve(source.moments), "approximate"
         bias = (answer.values - limit.values).tolist()
-        diagnostics |= Diagnostics(limit_kind=source.kind, ridge_bias=bias)
+        diagnostics |= LimeDiagnostics(limit_kind=source.kind, ridge_bias=bias)
         diagnostics |= _spread(request, settings, system, answer)
         notes.append(
             f"This is the mean over runs of {settings.n_samples:,} samples, ridge included."
@@ -76,7 +76,7 @@ def _spread(
         shares = np.full(len(masks), 1 / len(masks))
     outputs = request.game.evaluate(masks).on(settings.scale)
     errors = solving.sampling_errors(system, mean, masks, shares, outputs)
-    return Diagnostics(sampling_errors=errors.tolist(), sampling_errors_estimated=not is_exact)
+    return LimeDiagnostics(sampling_errors=errors.tolist(), sampling_errors_estimated=not is_exact)
 
 
 def _rules_of_thumb(linear: Linear, bandwidth: float) -> Diagnostics:
@@ -90,7 +90,7 @@ def _rules_of_thumb(linear: Linear, bandwidth: float) -> Diagnostics:
     if products is None or squares is None:
         return Diagnostics()
     factor = kappa(bandwidth)
-    return Diagnostics(
+    return LimeDiagnostics(
         published_rule=(PUBLISHED_FACTOR * products[0]).tolist(),
         derived_rule=(factor * (products[0] - products[0].sum() * squares[0] / 2)).tolist(),
         kappa=factor,

@@ -5,7 +5,7 @@ from typing import Protocol
 import numpy as np
 
 from explainers.core.arrays import Floats
-from explainers.core.diagnostics import Diagnostics, Route
+from explainers.core.diagnostics import LimeDiagnostics, Route
 from explainers.core.results import Attribution, Finding, Kind
 from explainers.game.bins import Bins, bins_of
 from explainers.maskers.table import Row, TableMasker
@@ -40,12 +40,12 @@ def finding_of(
 ) -> Finding:
     """The limit; or, if `n_samples` was given, the mean fit at that size with the ridge."""
     row = request.problem.masker.row
-    diagnostics = Diagnostics(route=route, limit=list(limit.values))
+    diagnostics = LimeDiagnostics(route=route, limit=list(limit.values))
     if "n_samples" not in request.given:
         return Finding(row.parts, kind, limit, diagnostics=diagnostics)
     whole = request.problem.prediction(settings.scale)
     mean = _mean_fit(limit, all_bins(row, settings), whole, settings)
-    diagnostics |= Diagnostics(limit_kind=kind, ridge_bias=(mean[:-1] - limit.values).tolist())
+    diagnostics |= LimeDiagnostics(limit_kind=kind, ridge_bias=(mean[:-1] - limit.values).tolist())
     attribution = Attribution(tuple(mean[:-1].tolist()), limit.errors, float(mean[-1]))
     kind = "approximate" if kind == "exact" else kind
     return Finding(row.parts, kind, attribution, diagnostics=diagnostics)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from explainers.core.capabilities import Capability
-from explainers.core.diagnostics import Diagnostics
+from explainers.core.diagnostics import LimeDiagnostics
 from explainers.core.errors import NoTheory
 from explainers.core.results import Attribution, Finding
 from explainers.game.samplers import lime_sampler
@@ -26,7 +26,7 @@ def allowing_selection(reference: Reference) -> Reference:
                 "Use `reference` or `compare`, or turn selection off."
             )
         whole = reference.run(request, dataclasses.replace(settings, selection="none"), options)
-        selected = request.explanation().diagnostics.selected
+        selected = LimeDiagnostics.of(request.explanation()).selected
         return whole if selected is None else _refit(request, settings, whole, list(selected))
 
     return dataclasses.replace(reference, run=run) if reference.method == "lime" else reference
@@ -51,8 +51,8 @@ def _refit(request: Request[Any], settings: Any, whole: Finding, selected: list[
     errors = is_selected * np.hypot(errors, passed_on * np.linalg.norm(errors[is_selected]))
     intercept = whole.attribution.intercept + float(means @ (values - refitted))
     weights = Attribution(tuple(refitted.tolist()), tuple(errors.tolist()), intercept)
-    known = whole.diagnostics
-    diagnostics = Diagnostics(
+    known = LimeDiagnostics.of(whole)
+    diagnostics = LimeDiagnostics(
         route=known.route, selected=selected, degrees_of_freedom=known.degrees_of_freedom
     )
     return Finding(whole.parts, whole.kind, weights, diagnostics=diagnostics)

@@ -5,6 +5,7 @@ from functools import partial
 
 import streamlit as st
 
+from explainers.core.diagnostics import AnchorDiagnostics
 from explainers.core.results import Explanation
 from explainers.experiments import sweeps
 from explainers.figures import diagnostics, markup, set_charts
@@ -35,12 +36,12 @@ def panel(selection: Selection[TextMasker], given: Settings) -> None:
 
 def _order(reference: Explanation) -> list[int]:
     assert reference.rule
-    prefixes = reference.diagnostics.prefixes
+    prefixes = AnchorDiagnostics.of(reference).prefixes
     return list(prefixes["positions"] if prefixes else reference.rule.parts)[:_MOST_WORDS]
 
 
 def _ranking(reference: Explanation) -> None:
-    prefixes, route = reference.diagnostics.prefixes, reference.diagnostics.route
+    prefixes, route = AnchorDiagnostics.of(reference).prefixes, reference.diagnostics.route
     if not (prefixes and route and (weights := prefixes["weights"])):
         return
     slope = "Gradient" if route.source == "conjecture" else "Coefficient"
@@ -81,7 +82,7 @@ def _prefixes(selection: Selection[TextMasker], given: Settings, reference: Expl
         )
         words = [reference.parts[position].label for position in order]
         chart = set_charts.prefix_chart(
-            words, reference.diagnostics.prefixes, sampled, chosen.threshold
+            words, AnchorDiagnostics.of(reference).prefixes, sampled, chosen.threshold
         )
         show.chart(chart, "Precision of each prefix")
 

@@ -4,6 +4,7 @@ import numpy as np
 import streamlit as st
 
 from explainers.api import runner
+from explainers.core.diagnostics import FredDiagnostics
 from explainers.core.prose import amount, count
 from explainers.core.results import Explanation
 from explainers.experiments.sweeps import weights_of
@@ -22,7 +23,7 @@ def panel(selection: Selection[TextMasker], given: Settings) -> None:
     reference = reference_of(selection, "fred", given)
     with st.grid(2, min_column_width=480):
         _drops(selection, given, reference)
-        if reference.basis != "estimate" or reference.diagnostics.best_drops:
+        if reference.basis != "estimate" or FredDiagnostics.of(reference).best_drops:
             _sizes(reference)
 
 
@@ -71,7 +72,10 @@ def _sizes(reference: Explanation) -> None:
         show.html(removals.subset(f"{style.mark} Subset", reference, style.frame))
         if reference.basis == "estimate":
             return
-        needed, size = reference.diagnostics.sample_size, reference.provenance.settings["max_size"]
+        needed, size = (
+            FredDiagnostics.of(reference).sample_size,
+            reference.provenance.settings["max_size"],
+        )
         show.remark(
             f"To perturb a given {count(size, 'word')} together even once, with 99% confidence, "
             f"takes {count(needed, 'sample') if needed else 'more samples than can be drawn'}."

@@ -7,6 +7,7 @@ import numpy as np
 import streamlit as st
 
 from explainers.api import runner
+from explainers.core.diagnostics import LimeDiagnostics
 from explainers.core.prose import amount, count, quoted
 from explainers.core.results import Explanation
 from explainers.experiments import one_part, sweeps
@@ -97,7 +98,7 @@ def _runs(
         runs = repeats.runs_of(selection, "lime", given)
         values, errors = sweeps.weights_and_errors(runs)
         shown = np.argsort(-np.abs(values.mean(axis=0)), kind="stable")[: repeats.MOST_PARTS]
-        labels, known = repeats.labels_of(runs[0], shown.tolist()), reference.diagnostics
+        labels, known = repeats.labels_of(runs[0], shown.tolist()), LimeDiagnostics.of(reference)
         rules_of_thumb = {
             title: np.array(weights)[shown]
             for title, weights in (

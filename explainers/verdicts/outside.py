@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from explainers.core.arrays import Floats
+from explainers.core.diagnostics import WeightDiagnostics
 from explainers.core.prose import interval, percent
 from explainers.core.results import Explanation, Verdict, rule_noun
-from explainers.evaluation.verdicts import weights
-from explainers.evaluation.verdicts.settled import ERRORS_TO_SETTLE, STRONGEST
-from explainers.evaluation.verdicts.wording import spelled
+from explainers.verdicts import weights
+from explainers.verdicts.weights import ERRORS_TO_SETTLE, STRONGEST
+from explainers.verdicts.wording import spelled
 
 _MOST_SAMPLES = 10**7
 
@@ -18,7 +19,7 @@ _MOST_SAMPLES = 10**7
 def judge_weights(found: Explanation, reference: Explanation, n_samples: int) -> Verdict:
     assert found.attribution
     reference = _on_same_parts(found, reference)
-    verdict = weights.judge(found, reference)
+    verdict = weights.compare(found, reference)
     if verdict.status == "differs":
         sentence = f"{verdict.sentence} In all, it is {percent(distance(found, reference))} off."
         return Verdict("differs", sentence, reference.basis)
@@ -31,7 +32,7 @@ def judge_weights(found: Explanation, reference: Explanation, n_samples: int) ->
 
 def is_equal(found: Explanation, reference: Explanation) -> bool:
     is_exact = reference.basis != "estimate"
-    return is_exact and weights.judge(found, _on_same_parts(found, reference)).status != "differs"
+    return is_exact and weights.compare(found, _on_same_parts(found, reference)).status != "differs"
 
 
 def other_question(why: str, found: Explanation, reference: Explanation) -> Verdict:
@@ -72,7 +73,7 @@ def judge_rule(found: Explanation, claimed: float | None) -> Verdict:
 def _on_same_parts(found: Explanation, reference: Explanation) -> Explanation:
     """The reference, without the parts that the explanation leaves out."""
     assert reference.attribution
-    if (selected := found.diagnostics.selected) is None:
+    if (selected := WeightDiagnostics.of(found).selected) is None:
         return reference
     values = tuple(
         v if part in selected else 0.0 for part, v in enumerate(reference.attribution.values)

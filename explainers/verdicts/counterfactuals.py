@@ -1,11 +1,12 @@
 """Verdicts on a table's counterfactuals, against the proof of how few changes will do."""
 
+from explainers.core.diagnostics import CounterfactualDiagnostics
 from explainers.core.results import Explanation, Verdict
-from explainers.evaluation.verdicts.wording import spelled
+from explainers.verdicts.wording import spelled
 
 
 def judge(found: Explanation, proof: Explanation) -> Verdict:
-    known = proof.diagnostics
+    known = CounterfactualDiagnostics.of(proof)
     cleared = (known.shortest_possible or 1) - 1
     ours = len(found.counterfactuals[0].parts) if found.counterfactuals else 0
     among = "with any values in the data"
@@ -13,9 +14,7 @@ def judge(found: Explanation, proof: Explanation) -> Verdict:
         among = f"on a grid of {known.grid_values:,} values for each column"
     if proof.counterfactuals:
         fewest = _changes(len(proof.counterfactuals[0].parts))
-        return Verdict(
-            "close", f"A proof finds one with {fewest}, which the search missed.", "proof"
-        )
+        return Verdict("close", f"A proof finds one with {fewest}, which the search missed.")
     if ours == 1:
         sentence = "The model confirms it, and no counterfactual can have fewer changes."
     elif ours == cleared + 1:
@@ -27,7 +26,7 @@ def judge(found: Explanation, proof: Explanation) -> Verdict:
             f"A proof shows that there is none with up to {_changes(cleared)}, {among}. More "
             "changes were not all tried."
         )
-    return Verdict("agrees", sentence, "proof")
+    return Verdict("agrees", sentence)
 
 
 def _changes(number: int) -> str:
