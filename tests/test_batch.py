@@ -25,7 +25,7 @@ from explainers.experiments.batch.job import plan
 from explainers.experiments.batch.record import Record
 from explainers.experiments.batch.run import run
 from explainers.figures.scores.board import most_cited, standings
-from tests.toys import Recording
+from tests.toys import Recording, holds_all_of
 
 approx = pytest.approx
 
@@ -288,7 +288,7 @@ def test_the_leaderboard_sums_up_the_lines(whole):
 def test_a_file_of_the_first_format_opens_whole():
     lines = FROZEN.read_text().splitlines()
     records = [Record.from_line(line) for line in lines]
-    assert [json.loads(record.to_line()) for record in records] == list(map(json.loads, lines))
+    assert holds_all_of([json.loads(each.to_line()) for each in records], [*map(json.loads, lines)])
     assert records[0].scores.faithfulness["anchors"].comprehensiveness == 1
     assert records[1].error
 

@@ -1,6 +1,7 @@
 """Explanations from lime, shap and anchor-exp, and as plain data."""
 
 import doctest
+import json
 
 import numpy as np
 import pandas as pd
@@ -272,3 +273,22 @@ def test_the_command_checks_a_file(tmp_path):
 
 def test_the_example_runs():
     assert doctest.testmod(outside) == (0, 1)
+
+
+def test_a_comparison_is_scored_only_on_its_own_parts():
+    rows = pd.get_dummies(pd.DataFrame({"age": range(90), "city": list("abc") * 30}), dtype=int)
+
+    def model(batch):
+        return 0.1 + batch.age / 200 + 0.3 * batch.city_a
+
+    theirs = shap.Explanation(
+        np.full(4, 0.1), 0.0, rows.iloc[0].to_numpy(), feature_names=list(rows)
+    )
+    checked = ex.check(model, rows.iloc[0], theirs, data=rows)
+    assert ex.score(model, checked, rows, runs=0).faithfulness["shap"]
+    # Release 0.1.0 took each column by itself, and had no setting that said so.
+    saved = json.loads(checked.to_json())
+    for each in saved["explanations"].values():
+        del each["provenance"]["settings"]["one_hot"]
+    with pytest.raises(ex.ExplainError, match="Run `compare` again"):
+        ex.score(model, ex.Comparison.from_json(json.dumps(saved)), rows)

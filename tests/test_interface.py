@@ -16,7 +16,7 @@ import explainers as ex
 from explainers.api import functions, runner, scoring
 from explainers.api.problems import make_problem
 from explainers.game.problem import Budget
-from tests.toys import METHODS, Recording, on_words
+from tests.toys import METHODS, Recording, holds_all_of, on_words
 
 A = "a warm and witty film that never quite escapes its dull script or its flat ending"
 B = "the movie is hardly a masterpiece , but it does mark her best work in some time ."
@@ -104,17 +104,48 @@ def test_a_controlled_fit_can_be_cancelled_but_not_by_a_time_budget(method, on_r
 
 @pytest.mark.parametrize(
     ("name", "record"),
-    [("comparison", ex.Comparison), ("table_comparison", ex.Comparison), ("rule_set", ex.RuleSet)],
+    [
+        *((path.name, ex.Comparison) for path in sorted(SAVED.parent.glob("*comparison_format*"))),
+        *(
+            (path.name, ex.Explanation)
+            for path in sorted(SAVED.parent.glob("*explanation_format*"))
+        ),
+        ("rule_set_format_1.json", ex.RuleSet),
+        ("scores_format_1.json", ex.Scores),
+    ],
 )
-def test_what_was_saved_in_format_1_opens_whole(name, record):
-    saved = SAVED.with_name(f"{name}_format_1.json").read_text()
-    assert json.loads(record.from_json(saved).to_json()) == json.loads(saved)
+def test_every_saved_format_opens_whole(name, record):
+    saved = SAVED.with_name(name).read_text()
+    opened = record.from_json(saved)
+    assert holds_all_of(json.loads(opened.to_json()), json.loads(saved))
+    assert opened.format == record.format
+    assert record.from_json(opened.to_json()) == opened
 
 
-def test_a_comparison_of_format_2_opens_whole():
-    saved = SAVED.with_name("comparison_format_2.json").read_text()
-    opened = ex.Comparison.from_json(saved)
-    assert json.loads(opened.to_json()) == json.loads(saved)
+@pytest.mark.parametrize(
+    ("name", "kind", "unit"),
+    [
+        ("comparison_format_1", "text", "word"),
+        ("comparison_format_2", "text", "word"),
+        ("table_comparison_format_1", "table", "column"),
+        ("table_comparison_format_2", "table", "column"),
+        ("image_comparison_format_2", "image", "superpixel"),
+        ("explanation_format_1", "text", "sentence"),
+        ("pair_explanation_format_1", "text", "part"),
+    ],
+)
+def test_an_earlier_file_gains_its_kind_of_input_and_its_unit(name, kind, unit):
+    record = ex.Comparison if "comparison" in name else ex.Explanation
+    opened = record.from_json(SAVED.with_name(f"{name}.json").read_text())
+    results = [opened]
+    if record is ex.Comparison:
+        results = [*opened.explanations.values(), *opened.references.values()]
+    assert opened.input_kind == kind
+    assert {(each.input_kind, each.unit) for each in results} == {(kind, unit)}
+
+
+def test_a_comparison_of_format_2_keeps_its_estimates():
+    opened = ex.Comparison.from_json(SAVED.with_name("comparison_format_2.json").read_text())
     assert opened.references["shap"].basis == opened.verdicts["shap"].basis == "estimate"
 
 

@@ -134,3 +134,14 @@ def brute_drops(output, text, p):
         return chances @ values - np.average(values[gone], weights=chances[gone])
 
     return chances @ values, drop
+
+
+def holds_all_of(new, old):
+    """Whether JSON content has all of an earlier one's, but for the numbers of formats."""
+    if isinstance(old, dict):
+        return all(
+            key in new and holds_all_of(new[key], old[key]) for key in old.keys() - {"format"}
+        )
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds_all_of, new, old))
+    return new == old

@@ -1,11 +1,21 @@
 """Several methods' answers for one prediction, each beside its reference."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from explainers.api.problems import PROBLEM_SETTINGS
-from explainers.core.results import Explanation, Instance, Label, Outcome, Part, Reason, Verdict
+from explainers.core.diagnostics import Route
+from explainers.core.results import (
+    Explanation,
+    InputKind,
+    Instance,
+    Label,
+    Outcome,
+    Part,
+    Reason,
+    Verdict,
+)
 from explainers.core.stored import Stored
 from explainers.game.problem import Problem
 
@@ -30,15 +40,24 @@ class Comparison(Stored):
     verdicts: Mapping[str, Verdict]
     published: Mapping[str, Explanation]
     estimates: Mapping[str, Explanation] = field(default_factory=dict)
-    format: int = field(default=2, kw_only=True, repr=False)
+    input_kind: InputKind = field(kw_only=True)
+    format: int = field(default=3, kw_only=True, repr=False)
 
-    def __post_init__(self) -> None:
-        if self.format == 1:
-            bases = {name: theory.basis for name, theory in self.expected.items()}
-            verdicts = {
-                name: replace(v, basis=bases.get(name)) for name, v in self.verdicts.items()
+    @classmethod
+    def upgraded(cls, content: dict[str, Any]) -> dict[str, Any]:
+        """Format 2 added the estimates and each verdict's basis, and format 3 the kind of input."""
+        new: dict[str, Any] = {"format": cls.format, "input_kind": "table"}
+        if isinstance(content["instance"], str):
+            new["input_kind"] = "text" if content["parts"][0].get("spans") else "image"
+        for key in ("explanations", "expected", "published", "estimates"):
+            new[key] = {name: Explanation.upgraded(e) for name, e in content.get(key, {}).items()}
+        if content["format"] == 1:
+            routes = {name: e["details"]["route"] for name, e in content["expected"].items()}
+            new["verdicts"] = {
+                name: verdict | {"basis": Route(**routes[name]).basis if name in routes else None}
+                for name, verdict in content["verdicts"].items()
             }
-            object.__setattr__(self, "verdicts", verdicts)
+        return content | new
 
     @property
     def references(self) -> dict[str, Explanation]:
@@ -46,13 +65,10 @@ class Comparison(Stored):
         either = {**self.expected, **self.estimates}
         return {name: either[name] for name in self.explanations if name in either}
 
-    def _newer_fields(self) -> dict[str, Any]:
-        return {"estimates": True, "verdicts": {"__all__": {"basis"}}} if self.format == 1 else {}
-
     def _repr_html_(self) -> str:
         from explainers.figures.report import comparison_html
 
-        return comparison_html(self.instance, self.parts, outcomes_of(self))
+        return comparison_html(self.input_kind, self.instance, self.parts, outcomes_of(self))
 
 
 def shared_settings(comparison: Comparison) -> dict[str, Any]:
@@ -77,6 +93,7 @@ def comparison_of(problem: Problem[Any], outcomes: Mapping[str, Outcome]) -> Com
         verdicts={name: o.verdict for name, o in items if o.verdict},
         published={name: o.published for name, o in items if o.published},
         estimates={name: r for name, r in references.items() if r.basis == "estimate"},
+        input_kind=problem.masker.kind,
     )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
 from explainers.core.prose import count
-from explainers.core.results import Explanation, unit_of
+from explainers.core.results import Explanation
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -62,7 +62,7 @@ class Explanations(Sequence[Explanation]):
 
         labels = self._labels if isinstance(self._labels, pd.Index) else pd.Index(self._labels)
         weights = [each.attribution.values for each in self if each.attribution]
-        if len(weights) == len(self) > 0 and unit_of(self[0]) == "column":
+        if len(weights) == len(self) > 0 and self[0].input_kind == "table":
             return pd.DataFrame(weights, labels, [part.label for part in self[0].parts])
         lines = [(at, line) for at, each in enumerate(self) for line in _lines(each)]
         return pd.DataFrame(

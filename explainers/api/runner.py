@@ -294,6 +294,8 @@ def to_explanation(
         (*finding.notes, *filter(None, (scale_note, caveat)), *problem.notes),
         finding.details,
         problem.masker.segments,
+        input_kind=problem.masker.kind,
+        unit=problem.masker.unit,
     )
 
 

@@ -17,7 +17,8 @@ from explainers.api.runner import Given
 from explainers.core import limits
 from explainers.core.errors import InputError, OutOfCalls
 from explainers.core.progress import Progress, silent
-from explainers.core.results import Explanation, kind_of
+from explainers.core.prose import count
+from explainers.core.results import Explanation
 from explainers.core.settings import MAX_SEED, parse, setting
 from explainers.evaluation import scores
 from explainers.evaluation.knockouts import EFFORTS, calls_of, knockouts
@@ -106,6 +107,11 @@ def score(
                 f"This is not the model that was explained: it gives {output:.6g} for the "
                 f"instance, and the comparison has {comparison.prediction:.6g}.{hint}"
             )
+        if (n_parts := problem.masker.positional.size) != len(comparison.parts):
+            raise InputError(
+                f"The comparison has {count(len(comparison.parts), 'part')}, and this model and "
+                f"data give the instance {n_parts:,}. Run `compare` again, and score its result."
+            )
         n = usual_runs(problem, comparison) if runs is None else chosen.runs
         again = {}
         with contextlib.suppress(OutOfCalls), problem.budget.allowance.share(0.5):
@@ -122,7 +128,7 @@ def score(
 def _rebuilt(comparison: Comparison, data: object) -> tuple[object, Given]:
     """The instance as `compare` takes it, and the settings that made its problem."""
     shared, instance = shared_settings(comparison), comparison.instance
-    if kind_of(instance, comparison.parts) == "image":
+    if comparison.input_kind == "image":
         if shared.get("segments") == GIVEN:
             shared["segments"] = next(iter(comparison.explanations.values())).segments
         return from_data_uri(str(instance)), shared
@@ -132,11 +138,6 @@ def _rebuilt(comparison: Comparison, data: object) -> tuple[object, Given]:
     rows = native(data).value
     if isinstance(rows, np.ndarray) and list(instance) != list(map(str, range(len(instance)))):
         shared["feature_names"] = list(instance)
-    if "text_columns" not in shared:
-        # An earlier release, or an outside method, took each column as it is.
-        shared["text_columns"] = []
-        if list(instance) == [str(key) for key in getattr(rows, "columns", ())]:
-            shared["one_hot"] = False
     return instance, shared
 
 

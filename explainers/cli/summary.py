@@ -7,7 +7,6 @@ from explainers.cli.blocks import print_card
 from explainers.cli.printing import table_of, text_of
 from explainers.core.conditions import written
 from explainers.core.prose import amount, count, percent
-from explainers.core.results import kind_of
 from explainers.data.files.assembly import OwnDataset
 from explainers.evaluation.confusion import Confusion, confusion_of
 from explainers.figures.describe.cards import card
@@ -34,12 +33,7 @@ def print_comparison(comparison: Comparison, model: TrainedModel) -> None:
         console.print(_confusion(confusion))
     for name, outcome in outcomes_of(comparison).items():
         console.print()
-        print_card(
-            console,
-            card(
-                name, kind_of(comparison.instance, comparison.parts), comparison.instance, outcome
-            ),
-        )
+        print_card(console, card(name, comparison.input_kind, comparison.instance, outcome))
 
 
 def _confusion(confusion: Confusion) -> RenderableType:

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -50,8 +50,7 @@ class Condition:
     high: float | None = None
     values: tuple[Label, ...] | None = None
     missing: bool = False
-    # Left out of JSON where there is none, so that other conditions are saved as in 0.1.0.
-    unit: Unit | None = field(default=None, metadata={"exclude_if": lambda unit: unit is None})
+    unit: Unit | None = None
 
     def __str__(self) -> str:
         # An array's columns have only numbers, and "7 ≤ 0" would not read as a condition.

@@ -1,6 +1,6 @@
 """What a method or a theory returns: frozen records that round-trip through JSON."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
@@ -105,7 +105,10 @@ class Provenance:
 
 @dataclass(frozen=True)
 class Explanation(Stored):
-    """One method's answer for one prediction, or the answer that theory expects of it."""
+    """One method's answer for one prediction, or the answer that theory expects of it.
+
+    `unit` is what one of its parts is called, such as "word" or "column".
+    """
 
     method: str
     target: Label
@@ -119,6 +122,24 @@ class Explanation(Stored):
     notes: tuple[str, ...] = ()
     details: Mapping[str, Any] = field(default_factory=dict)
     segments: tuple[tuple[int, ...], ...] | None = field(default=None, repr=False)
+    input_kind: InputKind = field(kw_only=True)
+    unit: str = field(kw_only=True)
+    format: int = field(default=2, kw_only=True, repr=False)
+
+    @classmethod
+    def upgraded(cls, content: dict[str, Any]) -> dict[str, Any]:
+        """Format 1 shows its kind of input and its unit only by its shape."""
+        settings = content["provenance"]["settings"]
+        units = settings.get("units", "words")
+        if content.get("segments"):
+            kind, unit = "image", "superpixel"
+        elif not content["parts"][0].get("spans"):
+            kind, unit = "table", "column"
+        elif "fields" in settings or isinstance(units, list):
+            kind, unit = "text", "part"
+        else:
+            kind, unit = "text", units.removesuffix("s")
+        return content | {"input_kind": kind, "unit": unit, "format": cls.format}
 
     @property
     def diagnostics(self) -> Diagnostics:
@@ -135,22 +156,6 @@ class Explanation(Stored):
         """What a reference rests on. A method's own result has no basis."""
         route = self.diagnostics.route
         return route.basis if route else None
-
-
-def kind_of(instance: Instance, parts: Sequence[Part]) -> InputKind:
-    if not isinstance(instance, str):
-        return "table"
-    return "text" if parts[0].spans else "image"
-
-
-def unit_of(explanation: Explanation) -> str:
-    """What one of the explanation's parts is called."""
-    if explanation.segments:
-        return "superpixel"
-    settings = explanation.provenance.settings
-    if "fields" in settings or isinstance(units := settings.get("units", "words"), list):
-        return "part"
-    return str(units).removesuffix("s") if explanation.parts[0].spans else "column"
 
 
 def tolerance_of(explanation: Explanation) -> float | None:

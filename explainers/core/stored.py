@@ -1,5 +1,6 @@
 """Versioned JSON for the records that users keep."""
 
+import contextlib
 import json
 from dataclasses import dataclass, field
 from functools import cache
@@ -18,12 +19,12 @@ class Stored:
     format: int = field(default=1, kw_only=True, repr=False)
 
     def to_json(self, *, indent: int | None = None) -> str:
-        content = self._schema().dump_python(self, exclude=self._newer_fields())
-        return json.dumps(content, indent=indent, allow_nan=False)
+        return json.dumps(self._schema().dump_python(self), indent=indent, allow_nan=False)
 
-    def _newer_fields(self) -> dict[str, Any]:
-        """The fields that this record's format lacks, so that an old file is saved as it was."""
-        return {}
+    @classmethod
+    def upgraded(cls, content: dict[str, Any]) -> dict[str, Any]:
+        """The JSON content of an earlier format, in today's."""
+        return content
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
@@ -42,6 +43,10 @@ class Stored:
                 f"This {cls.__name__} has format {content['format']}, and this Sidelight reads "
                 f"formats up to {cls.format}. Upgrade Sidelight to open it."
             )
+        if content["format"] < cls.format:
+            # What is too damaged to upgrade fails validation, which says where.
+            with contextlib.suppress(LookupError, TypeError, AttributeError):
+                content = cls.upgraded(content)
         try:
             record: Self = cls._schema().validate_python(content)
         except ValidationError as error:

@@ -6,7 +6,7 @@ import numpy as np
 
 from explainers.core.arrays import Floats, Ints, Masks
 from explainers.core.prose import amount, count
-from explainers.core.results import Explanation, unit_of
+from explainers.core.results import Explanation
 from explainers.figures.chart import (
     AGAINST,
     FOR,
@@ -31,7 +31,7 @@ def waterfall_chart(reference: Explanation, parts: Sequence[int], x_title: str) 
     values, base = np.array(reference.attribution.values), reference.attribution.intercept
     labels, steps = [reference.parts[part].label for part in parts], values[list(parts)].tolist()
     if n_others := len(values) - len(parts):
-        labels.append(count(n_others, f"other {unit_of(reference)}"))
+        labels.append(count(n_others, f"other {reference.unit}"))
         steps.append(float(values.sum() - sum(steps)))
     chart = new_chart(x_title, "", height=160 + 32 * len(steps))
     chart.add_waterfall(
@@ -67,7 +67,7 @@ def orders_chart(n_before: Ints, gains: Floats, reference: Explanation, part: in
     """What the part adds in each order, against how many parts came before it."""
     assert reference.attribution
     last = len(reference.parts) - 1
-    chart = new_chart(f"{unit_of(reference).title()}s added before it", "What it adds")
+    chart = new_chart(f"{reference.unit.title()}s added before it", "What it adds")
     jitter = 0.5 * (uniforms(0, "jitter", len(gains), 1)[:, 0] - 0.5)
     marker = {"color": NEUTRAL, "size": 5, "opacity": 0.5}
     chart.add_scatter(x=n_before + jitter, y=gains, name="One order", mode="markers", marker=marker)

@@ -7,7 +7,7 @@ from typing import Any
 
 from explainers.core.conditions import written
 from explainers.core.paths import asset
-from explainers.core.results import Explanation, Instance, Outcome, Part, kind_of
+from explainers.core.results import Explanation, InputKind, Instance, Outcome, Part
 from explainers.figures import html
 from explainers.figures.blocks import HighlightedText, Span
 from explainers.figures.describe import overlays
@@ -35,9 +35,8 @@ class Section:
 
 
 def comparison_html(
-    instance: Instance, parts: Sequence[Part], outcomes: Mapping[str, Outcome]
+    kind: InputKind, instance: Instance, parts: Sequence[Part], outcomes: Mapping[str, Outcome]
 ) -> str:
-    kind = kind_of(instance, parts)
     cards = (html.card(card(name, kind, instance, outcome)) for name, outcome in outcomes.items())
     answers = [outcome.explanation for outcome in outcomes.values() if outcome.explanation]
     found = next((each for each in answers if "scale" in each.provenance.settings), None)
@@ -47,7 +46,7 @@ def comparison_html(
         else ""
     )
     content = (
-        _instance(instance, parts, answers),
+        _instance(kind, instance, answers),
         titled("Explained", headline) if headline else "",
         div("cards", *cards),
         titled("Side by side", html.render(strip(parts, outcomes))) if answers else "",
@@ -55,11 +54,11 @@ def comparison_html(
     return f"<style>{asset('cards.css')}</style>{div('sl', *content)}"
 
 
-def _instance(instance: Instance, parts: Sequence[Part], answers: Sequence[Explanation]) -> str:
+def _instance(kind: InputKind, instance: Instance, answers: Sequence[Explanation]) -> str:
     if not isinstance(instance, str):
         cells = (div("", div("label", escape(k)), escape(written(v))) for k, v in instance.items())
         return div("figures", *cells)
-    if kind_of(instance, parts) == "text":
+    if kind == "text":
         return html.render(HighlightedText((Span(instance),)))
     segments = next((found.segments for found in answers if found.segments), None)
     return html.render(overlays.numbered(instance, segments, "The image"))

@@ -3,7 +3,7 @@
 from explainers.core.bounds import clopper_pearson
 from explainers.core.diagnostics import BoxDiagnostics, BoxFamily, RuleDiagnostics
 from explainers.core.prose import count, percent
-from explainers.core.results import Explanation, Verdict, rule_noun, unit_of
+from explainers.core.results import Explanation, Verdict, rule_noun
 from explainers.verdicts.weights import FALSE_ALARM
 from explainers.verdicts.wording import (
     EXACTLY,
@@ -60,7 +60,7 @@ def _against_shortest(found: Explanation, theory: Explanation) -> Verdict:
         return Verdict("agrees", f"Its length is within theory's range for the shortest {noun}.")
     if extra <= 0:
         return Verdict(
-            "agrees", f"As short as the shortest {noun}, though with other {unit_of(found)}s."
+            "agrees", f"As short as the shortest {noun}, though with other {found.unit}s."
         )
     if not theirs.parts:
         return Verdict("close", f"By theory, the empty {noun} is enough already.")

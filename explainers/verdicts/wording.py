@@ -6,7 +6,7 @@ from typing import Literal
 
 from explainers.core.diagnostics import SubsetDiagnostics
 from explainers.core.prose import quoted
-from explainers.core.results import Explanation, Removal, Rule, unit_of
+from explainers.core.results import Explanation, Removal, Rule
 from explainers.maskers.tokens import word_key
 
 EXACTLY = "Computed exactly, from every combination."
@@ -19,7 +19,7 @@ def spelled(number: int) -> str:
 
 def some_parts(found: Explanation, number: int) -> str:
     """Such as "two words"."""
-    unit = "condition" if found.rule and found.rule.box is not None else unit_of(found)
+    unit = "condition" if found.rule and found.rule.box is not None else found.unit
     return f"{spelled(number)} {unit}{'' if number == 1 else 's'}"
 
 

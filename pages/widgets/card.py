@@ -15,7 +15,7 @@ from explainers.core.capabilities import Capability
 from explainers.core.errors import ExplainError
 from explainers.core.progress import Progress
 from explainers.core.prose import count, duration
-from explainers.core.results import Explanation, Outcome, unit_of
+from explainers.core.results import Explanation, Outcome
 from explainers.figures import diagnostics, markup
 from explainers.figures.describe import cards, rules
 from explainers.methods.base import Method
@@ -194,7 +194,7 @@ def _offer_stricter(found: Explanation) -> None:
     """The empty rule is true, and says nothing. Hiding more of the instance gives a useful one."""
     if share := stricter_perturb_probability(found):
         st.button(
-            f"Ask again with {share:.0%} of the {unit_of(found)}s hidden",
+            f"Ask again with {share:.0%} of the {found.unit}s hidden",
             key=f"stricter:{found.method}",
             on_click=url.on_click(**{f"{found.method}.perturb_probability": share}),
         )

@@ -72,7 +72,7 @@ class Setup:
     def on_rows(self, rows: Native, table: Table | None = None, **more: Any) -> Problem[Any]:
         """With every column as a part of its own, as other packages have it."""
         table = table or Table(rows.value, one_hot=False)
-        return self.problem(data=Native(table, rows.forms), text_columns=[], **more)
+        return self.problem(data=Native(table, rows.forms), text_columns=[], one_hot=False, **more)
 
 
 class ClaimedRule(NamedTuple):

@@ -11,15 +11,14 @@ from explainers.core.results import (
     InputKind,
     Instance,
     Outcome,
-    kind_of,
     rule_noun,
     tolerance_of,
-    unit_of,
 )
 from explainers.figures.blocks import Block, Caption, Card, Graphic, Group, Notice
 from explainers.figures.describe import changes, overlays, removals, rules, texts, weights
 from explainers.figures.describe.outputs import conclusion
 from explainers.figures.describe.references import frame_of, origin, repeats, style_of
+from explainers.maskers import MASKERS
 from explainers.methods import methods_for
 
 _BARS_BESIDE_A_FIGURE = 5
@@ -30,8 +29,9 @@ def card(name: str, kind: InputKind, instance: Instance, outcome: Outcome) -> Ca
     found = outcome.explanation
     method = methods_for(kind, on_request=True).get(found.method if found else name)
     title, question = (method.title, method.question) if method else (name, "")
-    if found and kind == "text":
-        question = question.replace("word", unit_of(found))
+    if found:
+        # A text's parts need not be words.
+        question = question.replace(MASKERS[kind].unit, found.unit)
     if found and found.diagnostics.source:
         title = f"{name[:1].upper()}{name[1:]} ({title})"
     return Card(title, question, body(instance, outcome), verdict(outcome))
@@ -50,7 +50,7 @@ def body(
     if outcome.published:
         others.append(("Published search (sampled)", outcome.published))
     beside = [_summary(title, other) for title, other in others if other.rule or other.removal]
-    match kind_of(instance, found.parts):
+    match found.input_kind:
         case "text":
             blocks = list(_on_text(str(instance), found, reference, beside))
         case "image":
@@ -75,7 +75,7 @@ def verdict(outcome: Outcome) -> Notice:
 
 def highlighted_text(instance: Instance, found: Explanation) -> Block | None:
     """Word weights shown in their text, for a method whose card shows them only as bars."""
-    if kind_of(instance, found.parts) != "text" or found.rule or found.removal:
+    if found.input_kind != "text" or found.rule or found.removal:
         return None
     return _with_legend(texts.by_weight(str(instance), found), found, "dotted")
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from explainers.core.diagnostics import ShapDiagnostics, WeightDiagnostics
 from explainers.core.prose import amount, count, quoted
-from explainers.core.results import Explanation, unit_of
+from explainers.core.results import Explanation
 from explainers.figures.blocks import Bar, Bars, Block, Caption, Group, Legend
 from explainers.figures.describe.outputs import directions, units_of
 from explainers.figures.describe.references import style_of
@@ -61,7 +61,7 @@ def bars(found: Explanation, reference: Explanation | None, parts: Sequence[int]
     return Bars(
         rows,
         (min(ends) - padding, max(ends) + padding),
-        (unit_of(found).title(), "Drop" if found.removal else "Weight"),
+        (found.unit.title(), "Drop" if found.removal else "Weight"),
         style_of(reference) if reference and expected else None,
     )
 
@@ -76,7 +76,7 @@ def strongest_bars(
     own_units = WeightDiagnostics.of(found).units
     among = f"The {len(chart.rows)} strongest of " if len(chart.rows) < len(found.parts) else ""
     caption = Caption(
-        f"{among}{count(len(found.parts), unit_of(found))}, in units of {units_of(found)}."
+        f"{among}{count(len(found.parts), found.unit)}, in units of {units_of(found)}."
     )
     # Weights in units of their own are neither for the class nor against it.
     return chart, Group((caption,) if own_units else (legend(found, *symbols), caption))

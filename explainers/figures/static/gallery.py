@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from explainers.core.results import Instance, Outcome, Part, kind_of
+from explainers.core.results import Instance, Outcome, Part
 from explainers.evaluation.scores import Scores
 from explainers.figures.blocks import Caption
 from explainers.figures.describe import cards
@@ -22,7 +22,7 @@ def static_figures(
     for name, outcome in outcomes.items():
         if not (found := outcome.explanation):
             continue
-        card = cards.card(name, kind_of(instance, parts), instance, outcome)
+        card = cards.card(name, found.input_kind, instance, outcome)
         heading = f"{card.title}, for “{found.target}”"
         content = (Caption(card.question), *card.blocks, card.verdict)
         figures[name] = StaticFigure(card.title, content, heading)
