@@ -15,8 +15,7 @@ from explainers.figures.table_charts import scatter
 from explainers.maskers.boxes import hits_needed
 from explainers.maskers.table import Row, Table
 from explainers.theory.boxes import proof
-from explainers.theory.boxes.grid import grid_around
-from explainers.theory.boxes.search import Budget, Goal, Search
+from explainers.theory.boxes.proof import Goal, NodeLimit, Search, grid_around
 
 
 def as_model(rule):
@@ -72,7 +71,7 @@ def test_the_search_equals_brute_force_over_every_box(seed):
     row, same_class, needed = random_problem(seed)
     goal = Goal(row.table, same_class, needed)
     for bins, n_conditions in itertools.product((3, 8), range(1, 6)):
-        search = Search(goal, grid_around(row, bins), Budget(np.inf))
+        search = Search(goal, grid_around(row, bins), NodeLimit(np.inf))
         best = search.widest(n_conditions, goal.without_conditions())
         assert best.rows == brute_force(row, same_class, needed, bins, n_conditions)
         assert len(best.box.intervals) <= n_conditions

@@ -10,7 +10,7 @@ import pytest
 import explainers as ex
 from explainers.core.diagnostics import ShapDiagnostics
 from explainers.core.subsets import every_mask
-from explainers.methods.interactions.terms import Conjunctions, Waves
+from explainers.methods.interactions import Conjunctions, Waves
 from explainers.methods.shap import interactions
 from explainers.methods.shap.estimators import by_enumeration
 

@@ -5,7 +5,7 @@ import explainers as ex
 from explainers.core.subsets import every_mask
 from explainers.maskers.sampling import masks_by_size
 from explainers.methods import regression
-from explainers.methods.lime import control, subset_moments
+from explainers.methods.lime import control
 from tests.toys import Recording
 
 SHORT = "a warm and witty film with a dull flat ending"
@@ -22,8 +22,8 @@ def weights(explanation):
 def test_moments_over_subsets_equal_brute_force():
     directions = np.random.default_rng(0).normal(size=(7, 2))
     p, q = np.array([0, 1, 3, 5, 2, 0]), np.array([0, 0, 0, 0, 1, 2])
-    overall, with_each = subset_moments.expansions(directions, p, q)
-    chances = subset_moments.keep_probabilities(7, 6)
+    overall, with_each = control.expansions(directions, p, q)
+    chances = control.keep_probabilities(7, 6)
     for size in range(8):
         masks = every_mask(7)[every_mask(7).sum(axis=1) == size]
         sums = masks @ directions

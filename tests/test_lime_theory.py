@@ -18,7 +18,7 @@ import explainers as ex
 from explainers.api import runner
 from explainers.api.problems import make_problem
 from explainers.experiments import sweeps
-from explainers.theory.lime.constants import kappa
+from explainers.theory.lime.solving import kappa
 from tests.toys import WORDS, brute_lime, fitted, linear_pipeline, random_linear
 
 TEXTS = (

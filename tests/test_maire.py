@@ -15,7 +15,7 @@ from explainers.experiments import shapes
 from explainers.experiments.global_rules.pools import Candidate, RuleSetTask
 from explainers.experiments.global_rules.strategies import POOLS, STRATEGIES
 from explainers.maskers.boxes import simplest_between
-from explainers.methods.maire import smooth
+from explainers.methods.maire import gradient
 from explainers.theory import maire
 from tests.toys import on_words
 
@@ -32,11 +32,11 @@ def random_problem(seed, d):
 @given(SEEDS, st.integers(1, 5))
 def test_gradients_equal_finite_differences(seed, d):
     box, rows, same_class = random_problem(seed, d)
-    found = smooth.measure(box, rows, same_class)
+    found = gradient.measure(box, rows, same_class)
     for index in np.ndindex(box.shape):
         step = np.zeros(box.shape)
         step[index] = 1e-8
-        up, down = (smooth.measure(box + sign * step, rows, same_class) for sign in (1, -1))
+        up, down = (gradient.measure(box + sign * step, rows, same_class) for sign in (1, -1))
         for name in ("coverage", "precision"):
             slope = (getattr(up, f"smooth_{name}") - getattr(down, f"smooth_{name}")) / 2e-8
             assert getattr(found, f"{name}_gradient")[index] == pytest.approx(slope, abs=1e-6)
@@ -44,9 +44,9 @@ def test_gradients_equal_finite_differences(seed, d):
 
 @given(SEEDS, st.sampled_from([1, 2, 8, 14]))
 def test_the_bounds_hold_under_their_conditions(seed, d):
-    constants = smooth.SmoothingConstants(c1=0.4 / d, c_l=0, c_h=1 - 0.22 / d)
+    constants = gradient.SmoothingConstants(c1=0.4 / d, c_l=0, c_h=1 - 0.22 / d)
     box, rows, same_class = random_problem(seed, d)
-    found = smooth.measure(box, rows, same_class, constants)
+    found = gradient.measure(box, rows, same_class, constants)
     low, high = maire.coverage_bounds(np.array(found.coverage), d)
     assert all(maire.conditions(constants, d).values())
     assert low <= found.smooth_coverage <= high

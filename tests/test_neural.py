@@ -15,8 +15,7 @@ import explainers as ex
 from explainers.core.errors import DownloadError
 from explainers.maskers.corpus import Corpus
 from explainers.maskers.image import rgb_batch
-from explainers.maskers.language_model import LanguageModelMasker, Proposals
-from explainers.maskers.replacements import similar_pools
+from explainers.maskers.replacements import LanguageModelMasker, Proposals, similar_pools
 from explainers.maskers.sampling import bernoulli_masks, row_draws
 from explainers.maskers.text import Text, TextMasker
 from explainers.methods.l2x import networks

@@ -14,7 +14,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 import explainers as ex
-from explainers.methods.rules.stricter import stricter_perturb_probability
+from explainers.methods.rules.precision import stricter_perturb_probability
 from tests.toys import WORDS, brute_maskings, fitted, on_words, random_linear
 
 SEEDS = st.integers(0, 10**6)

@@ -17,8 +17,8 @@ from explainers.api.proposals import try_anchor
 from explainers.core.bounds import kl_bound, kl_bounds
 from explainers.experiments.papers.fred import by_position
 from explainers.theory.anchors import gaussian
-from explainers.theory.anchors.prefixes import exact_precision
-from explainers.theory.lime.constants import constants
+from explainers.theory.anchors.linear import exact_precision
+from explainers.theory.lime.solving import constants
 from tests.toys import linear_pipeline, on_words, weights
 
 CASES = json.loads((Path(__file__).parent / "reference" / "text_theory.json").read_text())["cases"]

@@ -17,7 +17,7 @@ from sklearn.tree import DecisionTreeClassifier
 import explainers as ex
 from explainers.api import runner
 from explainers.api.problems import make_problem
-from explainers.theory.anchors import prefixes
+from explainers.theory.anchors import linear
 from explainers.theory.fred import sample_size
 from tests.toys import (
     WORDS,
@@ -53,9 +53,9 @@ def test_convolution_brackets_every_prefix_tightly(seed, keep):
     random = np.random.default_rng(seed)
     ranked = np.sort(random.normal(0.3, 1, 31))[::-1]
     lead = 0.5 - ranked.sum()
-    found = prefixes.prefix_precisions(ranked, lead, 0.95, keep)
+    found = linear.prefix_precisions(ranked, lead, 0.95, keep)
     exact = [
-        prefixes.exact_precision(ranked[n:], lead + ranked[:n].sum(), keep)
+        linear.exact_precision(ranked[n:], lead + ranked[:n].sum(), keep)
         for n in range(len(found.lower))
     ]
     assert (found.lower - 1e-12 <= exact).all()

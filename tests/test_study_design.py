@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import explainers as ex
 from explainers.data.dataset import split_texts
-from explainers.figures.study.spotlight import spotlight
+from explainers.figures.study.stimulus import spotlight
 from explainers.maskers.image import data_uri, from_data_uri
 from explainers.study import building, design_file, plans
 from explainers.study.design import PROTOCOLS, Recipe

@@ -11,8 +11,7 @@ from benchmarks import table_calibration
 from explainers.api.problems import make_problem
 from explainers.api.proposals import try_box
 from explainers.core.bounds import clopper_pearson, clustered_bounds
-from explainers.maskers.boxes import Box, above
-from explainers.maskers.perturbed_rows import perturb_unseen_rows
+from explainers.maskers.boxes import Box, above, perturb_unseen_rows
 from explainers.maskers.sampling import row_draws
 from explainers.maskers.table import Row, Table
 

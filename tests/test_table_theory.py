@@ -16,7 +16,7 @@ import explainers as ex
 from explainers.api.problems import make_problem
 from explainers.game.game import Game
 from explainers.theory.base import Request
-from explainers.theory.tables import formula_for, patterns, tree_shapley, trees
+from explainers.theory.tables import formula_for, tree_shapley, trees
 from tests import table_models as zoo
 from tests.table_models import customers, fitted, lime_by_summation, shapley_by_definition
 
@@ -88,7 +88,7 @@ def test_rounds_after_early_stopping_are_left_out(library):
 
 @pytest.mark.parametrize("batch_cells", [4000, 1 << 22])
 def test_long_paths_give_the_same_values_in_batches_of_any_size(batch_cells, monkeypatch):
-    monkeypatch.setattr(patterns, "_BATCH_CELLS", batch_cells)
+    monkeypatch.setattr(tree_shapley, "_BATCH_CELLS", batch_cells)
     rows, labels = numbers(3000, 11, seed=batch_cells)
     model = RandomForestClassifier(2, max_features=1, random_state=0).fit(rows, labels)
     right = shapley_by_definition(model, rows.iloc[50], rows[:12], "probability")
@@ -122,7 +122,7 @@ def test_many_rows_at_once_equal_shaps_interventional_values(build):
 
 
 def test_short_paths_are_counted_over_several_batches(monkeypatch):
-    monkeypatch.setattr(patterns, "_BATCH_CELLS", 500)
+    monkeypatch.setattr(tree_shapley, "_BATCH_CELLS", 500)
     model, data = fitted("lightgbm, classes"), ROWS[:250]
     right = shapley_by_definition(model, ROW, data, "score", 2)
     assert theory(model, ROW, "shap", data, "score", 2) == pytest.approx(right, abs=1e-12)

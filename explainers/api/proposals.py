@@ -11,7 +11,7 @@ from explainers.maskers.table import TableMasker
 from explainers.maskers.text import TextMasker
 from explainers.maskers.word_rules import positions_named
 from explainers.methods.anchors.masks import measure_anchor
-from explainers.methods.rules.boxes import maire_finding
+from explainers.methods.rules.table import maire_finding
 
 
 def try_anchor(

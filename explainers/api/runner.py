@@ -32,11 +32,11 @@ from explainers.game import trial
 from explainers.game.game import Game
 from explainers.game.output import ClassOutput, Scale
 from explainers.game.problem import Problem
-from explainers.game.replacements import SLOW_SAMPLERS
+from explainers.game.samplers import SLOW_SAMPLERS
 from explainers.maskers.base import Masker
 from explainers.methods import method_named, registered
 from explainers.methods.base import Method
-from explainers.theory import estimates_for, ladder, theory_for
+from explainers.theory import base, estimates_for, theory_for
 from explainers.theory.base import Options, Reference, Request
 from explainers.theory.estimates.budget import usual_calls
 from explainers.verdicts import on_own_terms, without_reference
@@ -133,9 +133,7 @@ def reference(
     problem: Problem[Any], name: str, given: Given, seed: int = 0, progress: Progress = silent
 ) -> Explanation:
     """Theory where there is any, and else an independent estimate."""
-    options = ladder.option_names(
-        theory_for(method_named(name, problem.masker).name, problem.masker)
-    )
+    options = base.option_names(theory_for(method_named(name, problem.masker).name, problem.masker))
     own = {key: value for key, value in given.items() if key not in options}
     found = cache(partial(explain, problem, name, own, seed, progress))
     try:
@@ -341,15 +339,15 @@ def _from_references(
         raise NoTheory(f"No theory covers {method.title} on {ONE[masker.kind]}.")
     if problem.is_random and listed is theory_for:
         raise NoTheory(trial.NO_THEORY_IF_RANDOM)
-    options = ladder.option_names(theory_for(method.name, masker))
+    options = base.option_names(theory_for(method.name, masker))
     method, values = prepare(problem, name, {k: v for k, v in given.items() if k not in options})
     named = frozenset(key for key, value in given.items() if value is not None)
-    watched = ladder.Watched(progress)
+    watched = base.Watched(progress)
     game, own_seed = Game(problem, watched), problem.own_seed(checked_seed(seed))
     request = Request(problem, game, method.name, named, own_seed, found)
     with naming_lack_of_memory():
         own = method.settings(**values)
-        finding, used = ladder.strongest(references, request, own, given, watched)
+        finding, used = base.strongest(references, request, own, given, watched)
     if "n_samples" in values and "n_samples" not in named:
         values["n_samples"] = None
     recorded_seed = seed if listed is estimates_for else None

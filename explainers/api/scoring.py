@@ -62,7 +62,7 @@ class Scores(scores.Scores):
     __doc__ = scores.Scores.__doc__
 
     def _repr_html_(self) -> str:
-        from explainers.figures.scores.report import scores_html
+        from explainers.figures.scores.tables import scores_html
 
         return scores_html(self)
 

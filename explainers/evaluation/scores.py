@@ -6,10 +6,14 @@ from itertools import combinations
 
 from explainers.core.results import Explanation
 from explainers.core.stored import Stored
-from explainers.evaluation.agreement import Agreement, agreement, mean_agreement
-from explainers.evaluation.curves import Curves, measure, random_orders
-from explainers.evaluation.distances import reference_distance, stability
-from explainers.evaluation.faithfulness import Faithfulness
+from explainers.evaluation.agreement import (
+    Agreement,
+    agreement,
+    mean_agreement,
+    reference_distance,
+    stability,
+)
+from explainers.evaluation.faithfulness import Curves, Faithfulness, measure, random_orders
 from explainers.evaluation.knockouts import EFFORTS, Effort, Knockouts
 from explainers.evaluation.rankings import Ranking
 from explainers.evaluation.summary import Panel

@@ -7,15 +7,15 @@ import numpy as np
 
 from explainers.core.arrays import Floats, Masks
 from explainers.maskers.sampling import uniforms
-from explainers.methods.maire import smooth
+from explainers.methods.maire import gradient
 from explainers.theory import maire
 
 STEPS = 1200
 _POINTS = 1500
 
 CONSTANTS = {
-    "paper": smooth.PAPER,
-    "provable": smooth.SmoothingConstants(c1=0.2, c_l=0.0, c_h=0.89),
+    "paper": gradient.PAPER,
+    "provable": gradient.SmoothingConstants(c1=0.2, c_l=0.0, c_h=0.89),
 }
 SHAPES: dict[str, Callable[[Floats, Floats], Masks]] = {
     "rectangle": lambda x, y: (abs(x - 0.5) < 0.25) & (abs(y - 0.5) < 0.2),
@@ -42,7 +42,7 @@ class Ascent:
     rows: Floats
     same_class: Masks
     query: Floats
-    run: smooth.Run
+    run: gradient.Run
     trace: Trace
 
 
@@ -56,7 +56,7 @@ def ascend(
     classes = SHAPES[shape](*points)
     at, rows, same_class = points[:, 0], points[:, 1:], classes[1:] == classes[0]
     chosen = CONSTANTS[constants]
-    run = smooth.optimise(
+    run = gradient.optimise(
         at, rows, same_class, threshold, steps=STEPS, lambda2=lambda2, constants=chosen
     )
     return Ascent(
@@ -73,13 +73,16 @@ def widening(constants: str) -> tuple[Floats, Trace]:
         CONSTANTS[constants],
     )
     measures = [
-        smooth.measure(0.5 + np.array([[-w], [w]]) / 2, rows, same_class, chosen) for w in widths
+        gradient.measure(0.5 + np.array([[-w], [w]]) / 2, rows, same_class, chosen) for w in widths
     ]
     return widths, _trace(measures, chosen, 1, float(same_class.mean()))
 
 
 def _trace(
-    measures: list[smooth.Measures], constants: smooth.SmoothingConstants, d: int, base_rate: float
+    measures: list[gradient.Measures],
+    constants: gradient.SmoothingConstants,
+    d: int,
+    base_rate: float,
 ) -> Trace:
     coverage, precision, *smooths = np.array(
         [(m.coverage, m.precision, m.smooth_coverage, m.smooth_precision) for m in measures]

@@ -22,9 +22,10 @@ from explainers.maskers.sampling import bernoulli_masks
 from explainers.maskers.table import TableMasker
 from explainers.maskers.text import TextMasker
 from explainers.methods import titles
+from explainers.theory import lime
 from explainers.theory.base import Options, Request
-from explainers.theory.lime import deletions, routes
-from explainers.theory.lime.constants import constants, is_well_conditioned, psi
+from explainers.theory.lime import routes
+from explainers.theory.lime.solving import constants, is_well_conditioned, psi
 
 T = TypeVar("T")
 
@@ -188,7 +189,7 @@ def lime_bandwidths(
         usable = [each for each in _ESTIMATED_BANDWIDTHS if is_well_conditioned(d, each)]
         return _references_at(usable, problem, {"scale": scale}, progress)
     bandwidths = _usable_bandwidths(d)
-    rows = [deletions.limit_of(source, d, bandwidth).values for bandwidth in bandwidths]
+    rows = [lime.limit_of(source, d, bandwidth).values for bandwidth in bandwidths]
     return BandwidthSweep(bandwidths, np.array(rows))
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from explainers.core.arrays import Floats, Ints
+from explainers.core.capabilities import Capability
 from explainers.core.errors import ModelError
 from explainers.core.results import Finding
 from explainers.maskers.base import Masker
@@ -60,7 +61,8 @@ def typical_inputs(masker: Masker, *, is_costly: bool) -> Any:
     n = _COSTLY_TYPICAL if is_costly else _TYPICAL
     if masker.corpus and len(texts := masker.corpus.texts) >= _COSTLY_TYPICAL:
         return list(texts[:: -(-len(texts) // n)])
-    return masker.render(_samples(masker, n if masker.kind == "table" else min(n, 64), 0))
+    has_rows = Capability.ROWS in masker.capabilities
+    return masker.render(_samples(masker, n if has_rows else min(n, 64), 0))
 
 
 def _check_order(model: Model, found: Predictions) -> None:

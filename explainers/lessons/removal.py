@@ -11,7 +11,7 @@ from explainers.core.prose import amount, percent
 from explainers.core.results import Explanation
 from explainers.experiments.sweeps import weights_of
 from explainers.game.game import Game
-from explainers.game.replacements import anchors_masker
+from explainers.game.samplers import anchors_masker
 from explainers.lessons.once import once
 from explainers.maskers.sampling import bernoulli_masks, row_draws
 from explainers.models.catalogue import TrainedModel, load_model

@@ -11,7 +11,7 @@ from explainers.core.capabilities import Capability
 from explainers.core.results import Finding
 from explainers.core.settings import Setting, SettingValue
 from explainers.game.game import Game
-from explainers.game.replacements import with_tagger_named
+from explainers.game.samplers import with_tagger_named
 from explainers.maskers.base import Masker
 from explainers.verdicts import Judge
 
@@ -122,3 +122,15 @@ class Method:
     def resolve(self, given: Mapping[str, object]) -> dict[str, Any]:
         """The value of every setting: the given one, checked, or else its default."""
         return with_tagger_named(typed_settings.resolve(self.described_settings, given, self.title))
+
+
+# Low-budget mode, in which searches reuse their samples and stop early, as slow models need.
+
+LOW_BUDGET_UNDER = 1000
+# With fewer samples than this, a method does the least that gives it any answer.
+FIRST_ESTIMATE_UNDER = 20
+
+
+def is_low_budget(n_samples: int) -> bool:
+    """The mode depends on `n_samples` alone, so a result's settings are enough to reproduce it."""
+    return n_samples < LOW_BUDGET_UNDER

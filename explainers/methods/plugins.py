@@ -18,7 +18,7 @@ from explainers.maskers.table import TableMasker
 from explainers.methods.anchors.masks import measure_anchor
 from explainers.methods.anchors.settings import AnchorsSettings
 from explainers.methods.base import Method, Variant
-from explainers.methods.rules.boxes import anchors_finding, on_perturbed_rows
+from explainers.methods.rules.table import anchors_finding, on_perturbed_rows
 
 _NAME = re.compile(r"[a-z][a-z0-9_-]*")
 _ANSWERS = ("lime", "shap")

@@ -13,7 +13,7 @@ from explainers.evaluation.rankings import PartIndex
 from explainers.figures.blocks import Overlay
 from explainers.figures.describe import overlays
 from explainers.figures.overlay_svg import overlay_source
-from explainers.figures.study.spotlight import spotlight
+from explainers.figures.study.stimulus import spotlight
 from explainers.game.problem import Problem
 from explainers.methods import method_named
 from explainers.study.conditions import form_of, method_of

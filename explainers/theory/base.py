@@ -1,16 +1,22 @@
-"""What every theory is given."""
+"""What every reference is given, and how the strongest that applies is found."""
 
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from explainers.core import limits
+from explainers.core import settings as typed_settings
 from explainers.core.capabilities import Capability
+from explainers.core.errors import ExplainError, NoTheory, OutOfCalls
+from explainers.core.progress import Progress
 from explainers.core.results import Explanation, Finding
 from explainers.core.settings import setting
 from explainers.game.game import Game
 from explainers.game.problem import Problem
 from explainers.maskers.base import Masker
+
+# What every theory is given.
 
 M = TypeVar("M", bound=Masker, covariant=True)
 
@@ -75,3 +81,57 @@ def budgets(problem: Problem[Any]) -> tuple[int, int]:
 
 LIME_PAPER = "Mardaoui and Garreau (2021), “An Analysis of LIME for Text Data”"
 ANCHORS_PAPER = "Lopardo, Precioso and Garreau (2023), “A Sea of Words”"
+
+
+# Trying references from the strongest down.
+
+
+class Watched:
+    """A progress callback that remembers if it raised, which is how a caller cancels the work."""
+
+    def __init__(self, progress: Progress) -> None:
+        self._progress, self.has_raised = progress, False
+
+    def __call__(self, done: float) -> None:
+        self.has_raised = True
+        self._progress(done)
+        self.has_raised = False
+
+
+def option_names(references: Sequence[Reference]) -> set[str]:
+    kinds: set[type] = {Options, *(reference.options for reference in references)}
+    return {name for options in kinds for name in typed_settings.describe(options)}
+
+
+def strongest(
+    references: Sequence[Reference],
+    request: Request[Any],
+    settings: object,
+    given: Mapping[str, object],
+    progress: Watched,
+) -> tuple[Finding, dict[str, Any]]:
+    """The first answer, with the options that it used. If all decline, raise the best reason."""
+    reasons = []
+    for reference in references:
+        described = typed_settings.describe(reference.options)
+        own = {name: given.get(name) for name in described}
+        options = typed_settings.resolve(described, own, "theory")
+        try:
+            return reference.run(request, settings, reference.options(**options)), options
+        except NoTheory as reason:
+            reasons.append(reason)
+        except OutOfCalls as error:
+            reasons.append(NoTheory(str(error)))
+        except MemoryError:
+            reasons.append(NoTheory("The reference needs more memory than this machine has."))
+        except ExplainError:
+            raise
+        except Exception as error:
+            if progress.has_raised:
+                raise
+            # Theory reads other people's models. If that goes wrong, the next reference can serve.
+            sentence = f"The reference failed with {type(error).__name__}: {error}"
+            warnings.warn(sentence, RuntimeWarning, stacklevel=2)
+            reasons.append(NoTheory(sentence))
+    # A reason that says what would give theory is the most useful.
+    raise max(reasons, key=lambda reason: (reason.score_has_theory, reason.calls_needed > 0))

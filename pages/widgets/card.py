@@ -19,7 +19,7 @@ from explainers.core.results import Explanation, Outcome
 from explainers.figures import diagnostics, markup
 from explainers.figures.describe import cards, rules
 from explainers.methods.base import Method
-from explainers.methods.rules.stricter import stricter_perturb_probability
+from explainers.methods.rules.precision import stricter_perturb_probability
 from pages.widgets import counterfactuals, settings, show, url, work
 from pages.widgets.selection import Selection
 

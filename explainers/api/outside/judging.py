@@ -15,7 +15,7 @@ from explainers.game.game import Game
 from explainers.game.view import ProblemView
 from explainers.methods.anchors.masks import measure_anchor
 from explainers.methods.maire.masks import measure_rule
-from explainers.methods.rules.boxes import anchors_finding, maire_finding, on_perturbed_rows
+from explainers.methods.rules.table import anchors_finding, maire_finding, on_perturbed_rows
 from explainers.verdicts import outside
 
 _MEASURED = Route(

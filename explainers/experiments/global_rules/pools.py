@@ -18,8 +18,7 @@ from explainers.game.problem import Problem
 from explainers.maskers.boxes import Box
 from explainers.maskers.sampling import uniforms
 from explainers.maskers.table import Row, Table, TableMasker
-from explainers.methods.maire import beam, polish
-from explainers.methods.maire.goal import BoxGoal
+from explainers.methods.maire.search import BoxGoal, beam_search, eliminate, round_ends
 from explainers.models.catalogue import TrainedModel, classes_on_reference
 
 _LIME_SAMPLES = 2000
@@ -90,9 +89,7 @@ def mixed_pool(task: RuleSetTask, progress: Progress = silent) -> list[Candidate
         row, label = task.row(index), int(task.train_classes[index])
         threshold = task.threshold + _STRICTNESS[turn % len(_STRICTNESS)] * (1 - task.threshold)
         goal = BoxGoal(row, task.train_classes == label, max(threshold, 0.01), 0.0, task.longest)
-        boxes = (
-            polish.round_ends(goal, polish.eliminate(goal, box)) for box in beam.search(goal)[:1]
-        )
+        boxes = (round_ends(goal, eliminate(goal, box)) for box in beam_search(goal)[:1])
         pool += [Candidate(box.conditions(row), label) for box in boxes]
     return pool
 

@@ -15,8 +15,8 @@ from explainers.api.problems import make_problem
 from explainers.core.prose import count
 from explainers.core.results import Explanation
 from explainers.data.catalogue import DATASETS
-from explainers.evaluation import curves
-from explainers.evaluation.distances import jaccard
+from explainers.evaluation import faithfulness
+from explainers.evaluation.agreement import jaccard
 from explainers.evaluation.faithfulness import Faithfulness
 from explainers.evaluation.knockouts import knockouts, part_index
 from explainers.evaluation.rankings import Ranking
@@ -125,8 +125,8 @@ def by_position(
     tokens = part_index(problem.masker.positional)
     hidden, in_order = knockouts(Game(problem), tokens), np.arange(tokens.size)[None]
     chosen = Ranking(np.array(positions, dtype=np.intp))
-    of_set, _ = curves.measure(hidden, chosen, len(positions), in_order)
-    of_order, _ = curves.measure(hidden, Ranking.of_weights(np.array(scores)), 1, in_order)
+    of_set, _ = faithfulness.measure(hidden, chosen, len(positions), in_order)
+    of_order, _ = faithfulness.measure(hidden, Ranking.of_weights(np.array(scores)), 1, in_order)
     return dataclasses.replace(of_set, auc_morf=of_order.auc_morf)
 
 

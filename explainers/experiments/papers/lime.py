@@ -18,7 +18,7 @@ from explainers.experiments.papers.protocol import RunOptions
 from explainers.figures.describe.weights import strongest
 from explainers.figures.lime_charts import bandwidth_chart, runs_chart
 from explainers.figures.report import Section
-from explainers.theory.lime.deletions import PUBLISHED_FACTOR
+from explainers.theory.lime import PUBLISHED_FACTOR
 
 TREE_EXAMPLE = (
     "food or (about and everything)",

@@ -20,8 +20,8 @@ from explainers.experiments.papers import protocol
 from explainers.experiments.papers.protocol import RunOptions
 from explainers.figures.report import Section
 from explainers.figures.table_charts import curves_chart
-from explainers.methods.maire import gradient, polish
-from explainers.methods.maire.goal import BoxGoal
+from explainers.methods.maire import gradient, search
+from explainers.methods.maire.search import BoxGoal
 from explainers.methods.maire.table import PUBLISHED_RUN, MaireSettings
 from explainers.models.catalogue import TrainedModel, load_model
 
@@ -177,7 +177,7 @@ def _at_each_length(task: RuleSetTask, index: int) -> list[Candidate]:
     box = gradient.box_of(
         row, gradient.run_adam(goals[0], PUBLISHED_RUN, defaults.lambda1, defaults.lambda2)
     )
-    return [Candidate(polish.eliminate(goal, box).conditions(row), label) for goal in goals]
+    return [Candidate(search.eliminate(goal, box).conditions(row), label) for goal in goals]
 
 
 def _trial(model: TrainedModel, seed: int, names: list[str], n_rows: int) -> list[Any]:

@@ -8,10 +8,9 @@ import numpy as np
 from explainers.core.arrays import Floats
 from explainers.core.bounds import without_rounding_error
 from explainers.core.subsets import best_smallest, contract, index_of, members, sizes
-from explainers.methods.low_budget import FIRST_ESTIMATE_UNDER
+from explainers.methods.base import FIRST_ESTIMATE_UNDER
 from explainers.methods.rules.certificate import Certificate, certify, is_hopeless
-from explainers.methods.rules.precision import Batch, MaskPrecision
-from explainers.methods.rules.ranking import MarginRegression
+from explainers.methods.rules.precision import Batch, MarginRegression, MaskPrecision
 
 # Up to this many calls, enumeration costs no more than a sampled search and its certificate.
 _EXHAUSTIVE_CALLS = 2**11

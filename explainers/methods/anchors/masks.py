@@ -8,7 +8,7 @@ from explainers.core import limits
 from explainers.core.diagnostics import PrecisionStep, RuleDiagnostics
 from explainers.core.results import Finding, Kind
 from explainers.game.game import Game
-from explainers.game.replacements import perturbation_of
+from explainers.game.samplers import perturbation_of
 from explainers.maskers.base import Masker
 from explainers.maskers.word_rules import corpus_diagnostics, word_rule
 from explainers.methods.anchors import certified, published

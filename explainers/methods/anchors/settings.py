@@ -10,7 +10,7 @@ from explainers.core.settings import (
     setting,
     threshold_setting,
 )
-from explainers.game.replacements import SAMPLERS, tagger_setting
+from explainers.game.samplers import SAMPLERS, tagger_setting
 
 
 @dataclass(frozen=True)

@@ -18,20 +18,21 @@ from explainers.core.settings import (
 )
 from explainers.core.subsets import contract, every_mask
 from explainers.game.game import Game
-from explainers.game.replacements import perturbation_of, tagger_setting
-from explainers.game.samplers import SHARED_STREAM
+from explainers.game.samplers import SHARED_STREAM, perturbation_of, tagger_setting
 from explainers.maskers.base import Masker
-from explainers.methods.base import Method
-from explainers.methods.fred import counterfactuals, subsets
-from explainers.methods.fred.sample import (
+from explainers.methods.base import FIRST_ESTIMATE_UNDER, Method, is_low_budget
+from explainers.methods.fred.search import (
     NO_SUBSET,
     Drops,
     Perturber,
     Sample,
+    confirmed,
+    exhaustive,
+    find,
     fitted_drops,
     mean_drops,
+    published,
 )
-from explainers.methods.low_budget import FIRST_ESTIMATE_UNDER, is_low_budget
 from explainers.verdicts.removals import judge
 
 _NEARLY_ALL = 0.9
@@ -118,13 +119,11 @@ def run(game: Game[Masker], settings: FredSettings, seed: int) -> Finding:
     if is_constant or not goal.is_meaningful:
         subset = NO_SUBSET
     elif is_exact:
-        subset = subsets.exhaustive(all_drops, goal.needed_from_mean, settings.max_size)
+        subset = exhaustive(all_drops, goal.needed_from_mean, settings.max_size)
     elif is_published:
-        subset = subsets.published(sample, singles, goal.needed_from_mean, settings.max_size)
+        subset = published(sample, singles, goal.needed_from_mean, settings.max_size)
     else:
-        subset = subsets.confirmed(
-            perturber, sample, singles, goal.needed_from_mean, settings.max_size
-        )
+        subset = confirmed(perturber, sample, singles, goal.needed_from_mean, settings.max_size)
 
     # If drops are measured from the original output, the mean's error adds to each of them.
     baseline_error = singles.mean_error if settings.baseline == "original" else 0.0
@@ -144,7 +143,7 @@ def run(game: Game[Masker], settings: FredSettings, seed: int) -> Finding:
         noun=masker.noun,
     )
     wanted = settings.n_counterfactuals if settings.n_samples >= FIRST_ESTIMATE_UNDER else 0
-    found = counterfactuals.find(perturber, sample, singles.values, wanted)
+    found = find(perturber, sample, singles.values, wanted)
     notes = []
     if wanted and not found:
         notes.append("The search found no counterfactual.")

@@ -20,7 +20,7 @@ from explainers.maskers.table import TableMasker
 from explainers.maskers.text import TextMasker
 from explainers.maskers.tokens import word_key
 from explainers.methods.base import Method, Variant
-from explainers.methods.l2x import networks, tokens
+from explainers.methods.l2x import networks
 from explainers.models import model_cache
 from explainers.models.neural import loading
 from explainers.models.predictions import softmax_link
@@ -57,7 +57,7 @@ def run_on_text(game: Game[TextMasker], settings: L2xSettings, seed: int) -> Fin
     texts = list(game.masker.corpus.texts[: settings.n_samples])
 
     def learn(outputs: Floats) -> tuple[networks.Selector, dict[str, int]]:
-        rows, vocabulary = tokens.of_texts(texts)
+        rows, vocabulary = networks.tokens_of_texts(texts)
         return _train(game, rows, len(vocabulary) + 1, outputs, settings, seed), vocabulary
 
     contents = "\0".join(texts).encode(errors="replace")
@@ -72,11 +72,11 @@ def run_on_table(game: Game[TableMasker], settings: TableL2xSettings, seed: int)
     values = table.values[: settings.n_samples]
 
     def learn(outputs: Floats) -> networks.Selector:
-        return _train(game, *tokens.of_rows(table, values), outputs, settings, seed)
+        return _train(game, *networks.tokens_of_rows(table, values), outputs, settings, seed)
 
     contents = repr([(c.name, c.levels) for c in table.columns]).encode() + table.values.tobytes()
     selector = _cached(game, row.frame(values), contents, (settings, seed), learn)
-    own = tokens.of_rows(table, row.values[None])[0][0]
+    own = networks.tokens_of_rows(table, row.values[None])[0][0]
     return _finding(row.parts, selector, own, settings.n_features, "column")
 
 

@@ -6,6 +6,7 @@ LIME's limit for that polynomial is known exactly. The polynomial minus that lin
 limit of zero, so subtracting it from the outputs removes noise without changing the answer.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -13,11 +14,51 @@ import numpy as np
 from explainers.core.arrays import Floats, Ints, Masks
 from explainers.core.progress import Checkpoint
 from explainers.maskers.sampling import n_kept
-from explainers.methods.interactions.search import add_conjunctions
-from explainers.methods.interactions.stepwise import Stepwise
-from explainers.methods.interactions.terms import Conjunctions
-from explainers.methods.lime import subset_moments
+from explainers.methods.interactions import Conjunctions, Stepwise, add_conjunctions
 from explainers.methods.regression import normal_equations, ridge_inverse
+
+# Exact moments of two weighted sums, u and v, over the uniform subsets of each size.
+#
+# Write exp(s u + r v) as the product over parts of (1 + z_i e_i), with e_i = exp(s u_i + r v_i) -
+# 1. The probability that m given parts are all kept depends only on the size. So the product's mean
+# is the sum over m of that probability times the m-th elementary symmetric polynomial of the e_i.
+# Each e_i is held as its power series in s and r.
+
+
+def keep_probabilities(n_parts: int, most: int) -> Floats:
+    """For each subset size and each m up to `most`, the probability of holding m given parts."""
+    size, m = np.arange(n_parts + 1)[:, None], np.arange(most)
+    steps = np.maximum(size - m, 0) / np.maximum(n_parts - m, 1)
+    return np.column_stack([np.ones(n_parts + 1), steps.cumprod(axis=1)])
+
+
+def expansions(directions: Floats, u_powers: Ints, v_powers: Ints) -> tuple[Floats, Floats]:
+    """Coefficients, by m and by term, of the probabilities of keeping m parts.
+
+    The first array gives the mean of each term u^p v^q. The second has a row for each part, and
+    with those of keeping m + 1 gives the mean of that part's indicator times the term.
+    """
+    shape = int(u_powers.max()) + 1, int(v_powers.max()) + 1
+    p, q = np.indices(shape).reshape(2, -1)
+    factorials = np.array(
+        [math.factorial(a) * math.factorial(b) for a, b in zip(p, q, strict=True)]
+    )
+    whole = directions[:, :1] ** p * directions[:, 1:] ** q / factorials
+    one = (p + q == 0) * 1.0
+    # Multiplying a series by a part's e_i is a linear map of its coefficients.
+    sums_to = (p[:, None, None] + p[:, None] == p) & (q[:, None, None] + q[:, None] == q)
+    times_own = np.tensordot(whole - one, sums_to * 1.0, 1)
+    symmetric, of_others = [one], np.tile(one, (len(directions), 1))
+    with_each = []
+    for m in range(1, (u_powers + v_powers).max() + 2):
+        with_own = np.einsum("ja,jab->jb", of_others, times_own)
+        with_each.append(of_others + with_own)
+        symmetric.append(with_own.sum(axis=0) / m)
+        of_others = symmetric[-1] - with_own
+    terms = np.ravel_multi_index((u_powers, v_powers), shape)
+    overall = (np.array(symmetric[:-1]) * factorials)[:, terms]
+    return overall, (np.stack(with_each, axis=1) * factorials)[..., terms]
+
 
 # Each term as its powers of u, of v and of the share kept.
 _POWERS_OF_U = [(p, 0, a) for p in range(6) for a in range(7 - p) if p + a > 1]
@@ -206,8 +247,8 @@ def _limit(polynomial: Polynomial, by_size: Floats) -> Floats:
     """LIME's slopes and intercept for the polynomial, from infinitely many samples."""
     d = len(polynomial.directions)
     u_powers, v_powers, share_powers = _TERMS.T
-    probabilities = subset_moments.keep_probabilities(d, u_powers.max() + 1)
-    overall, with_each = subset_moments.expansions(polynomial.directions, u_powers, v_powers)
+    probabilities = keep_probabilities(d, u_powers.max() + 1)
+    overall, with_each = expansions(polynomial.directions, u_powers, v_powers)
     factors = polynomial.coefficients * polynomial.shares[:, None] ** share_powers
     weighted = (by_size[:, None] * probabilities).T @ factors
     moments = np.append(
@@ -217,7 +258,7 @@ def _limit(polynomial: Polynomial, by_size: Floats) -> Floats:
 
 
 def _limit_gram(d: int, by_size: Floats) -> Floats:
-    none, one, two = by_size @ subset_moments.keep_probabilities(d, 2)[:, :3]
+    none, one, two = by_size @ keep_probabilities(d, 2)[:, :3]
     gram = np.full((d + 1, d + 1), two) + (one - two) * np.eye(d + 1)
     gram[-1], gram[:, -1], gram[-1, -1] = one, one, none
     return np.asarray(gram)

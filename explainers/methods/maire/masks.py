@@ -20,15 +20,14 @@ from explainers.core.settings import (
     threshold_setting,
 )
 from explainers.game.game import Game
-from explainers.game.replacements import perturbation_of
+from explainers.game.samplers import perturbation_of
 from explainers.maskers.base import Masker
 from explainers.maskers.word_rules import corpus_diagnostics, word_rule
 from explainers.methods.anchors.certified import ranking_samples
-from explainers.methods.low_budget import FIRST_ESTIMATE_UNDER
-from explainers.methods.maire import gradient, smooth
+from explainers.methods.base import FIRST_ESTIMATE_UNDER
+from explainers.methods.maire import gradient
 from explainers.methods.rules.certificate import measure
-from explainers.methods.rules.precision import MaskPrecision
-from explainers.methods.rules.ranking import MarginRegression
+from explainers.methods.rules.precision import MarginRegression, MaskPrecision
 
 _SEARCH_SAMPLES = 600
 _STEP_SAMPLES = 200
@@ -145,7 +144,7 @@ def _by_ascent(estimator: MaskPrecision, threshold: float, n: int) -> list[int]:
     batch = estimator.sample([], estimator.stream("ascent"), n)
     rows = np.where(batch.masks.T, gradient.YES, gradient.NO).astype(np.float32)
     query = np.full(estimator.size, gradient.YES)
-    found = smooth.optimise(query, rows, batch.same_class, threshold, steps=500)
+    found = gradient.optimise(query, rows, batch.same_class, threshold, steps=500)
     kept = np.flatnonzero(found.boxes[found.best or 0][0] >= gradient.NO).tolist()
     if estimator.estimate([kept])[0] < threshold:
         kept = list(range(estimator.size))

@@ -10,13 +10,13 @@ from explainers.game.game import Game
 from explainers.game.unread import FEWEST_CALLS, searched_rows
 from explainers.maskers.boxes import Box, search_counts
 from explainers.maskers.table import TableMasker
-from explainers.methods.maire import beam, gradient, polish
-from explainers.methods.maire.goal import BoxGoal
-from explainers.methods.rules.boxes import maire_finding
+from explainers.methods.maire import gradient
+from explainers.methods.maire.search import BoxGoal, beam_search, eliminate, move_ends, round_ends
+from explainers.methods.rules.table import maire_finding
 
-PUBLISHED_RUN = gradient.Budget(n_rows=2000, steps=2500, rate=0.01)
+PUBLISHED_RUN = gradient.AscentPlan(n_rows=2000, steps=2500, rate=0.01)
 # Beside the exact search Adam only has to propose a start, so it gets less time.
-_SHORT_RUN = gradient.Budget(n_rows=500, steps=250, rate=0.02)
+_SHORT_RUN = gradient.AscentPlan(n_rows=500, steps=250, rate=0.02)
 
 
 @dataclass(frozen=True)
@@ -69,8 +69,8 @@ def run_on_rows(game: Game[TableMasker], settings: MaireSettings, seed: int) -> 
     )
     effort = PUBLISHED_RUN if is_published else _SHORT_RUN
     ascent = gradient.run_adam(goal, effort, settings.lambda1, settings.lambda2)
-    box = polish.eliminate(goal, gradient.box_of(row, ascent))
-    box = polish.round_ends(goal, box) if is_published else best_box(goal, box)
+    box = eliminate(goal, gradient.box_of(row, ascent))
+    box = round_ends(goal, box) if is_published else best_box(goal, box)
     finding = maire_finding(game, box, settings.threshold, seed, settings.n_samples)
     last = ascent.measures[-1 if ascent.best is None else ascent.best]
     smooth = {name: value for name, value in vars(last).items() if "gradient" not in name}
@@ -85,6 +85,6 @@ def run_on_rows(game: Game[TableMasker], settings: MaireSettings, seed: int) -> 
 
 def best_box(goal: BoxGoal, *starts: Box) -> Box:
     """The widest precise box among these and the exact search's, once each is polished."""
-    boxes = (polish.move_ends(goal, box) for box in (*beam.search(goal), *starts))
+    boxes = (move_ends(goal, box) for box in (*beam_search(goal), *starts))
     best = max(boxes, key=lambda box: (goal.merit_of(box), -len(box.intervals)))
-    return polish.round_ends(goal, polish.eliminate(goal, best))
+    return round_ends(goal, eliminate(goal, best))

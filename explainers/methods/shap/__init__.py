@@ -22,7 +22,7 @@ from explainers.maskers.base import Masker
 from explainers.maskers.sampling import uniforms
 from explainers.maskers.table import TableMasker
 from explainers.methods.base import Method, Variant
-from explainers.methods.shap import coalitions, interactions, row_controls, surrogate
+from explainers.methods.shap import estimators, interactions
 from explainers.methods.shap.estimators import by_enumeration, by_regression, linear_system
 from explainers.verdicts.weights import judge
 
@@ -71,12 +71,12 @@ def run_on_masks(game: Game[Masker], settings: ShapSettings, seed: int) -> Findi
         values = value_of(every_mask(d))
         attribution, pairs_found = _exactly(values, d)
     else:
-        pairs = coalitions.enumerate_then_sample(d, settings.n_samples, seed)
+        pairs = estimators.enumerate_then_sample(d, settings.n_samples, seed)
         ends = np.repeat([[False], [True]], d, axis=1)
         values = value_of(np.concatenate([ends, pairs.masks, ~pairs.masks]))
         coalition_values, others = values[2:].reshape(2, -1)
-        if settings.estimator == "controlled" and surrogate.is_possible(pairs):
-            attribution, pairs_found = surrogate.fit(
+        if settings.estimator == "controlled" and interactions.can_fit_interactions(pairs):
+            attribution, pairs_found = interactions.fit_with_interactions(
                 pairs, coalition_values, others, float(values[0]), float(values[1]), game.checkpoint
             )
         else:
@@ -131,7 +131,7 @@ def run_on_rows(game: Game[TableMasker], settings: TableShapSettings, seed: int)
             row.parts, "exact", attribution, notes=row.notes, diagnostics=_listing(found)
         )
     # A new row for each pair reaches the data's rare extremes, which a small background would miss.
-    pairs = coalitions.by_kernel(d, settings.n_samples, seed)
+    pairs = estimators.by_kernel(d, settings.n_samples, seed)
     order = uniforms(seed, "reference rows", len(data), 1)[:, 0].argsort()
     drawn = np.resize(order, len(pairs.masks))
     others = data[drawn]
@@ -140,7 +140,7 @@ def run_on_rows(game: Game[TableMasker], settings: TableShapSettings, seed: int)
     kept, hidden = mixed(pairs.masks, others), mixed(~pairs.masks, others)
     design, targets = linear_system(pairs, kept, hidden, empty, whole)
     if settings.estimator == "controlled":
-        targets, empty = row_controls.without_row_noise(
+        targets, empty = estimators.without_row_noise(
             row, drawn, design, targets, empty, game.checkpoint
         )
     attribution = by_regression(pairs, design, targets, empty, whole)

@@ -8,7 +8,7 @@ import numpy as np
 
 from explainers.core.arrays import Floats
 from explainers.core.errors import InputError
-from explainers.maskers.language_model import Gapped, Proposals
+from explainers.maskers.replacements import Gapped, Proposals
 from explainers.models.neural import loading
 from explainers.models.neural.batches import by_length
 from explainers.models.neural.classifiers import token_limit

@@ -8,12 +8,12 @@ from explainers.core.arrays import Floats, Masks
 from explainers.core.diagnostics import FredDiagnostics, Remeasured
 from explainers.core.drops import DropGoal
 from explainers.core.results import Finding
-from explainers.game.replacements import perturbation_of
+from explainers.game.samplers import perturbation_of
 from explainers.maskers.base import Masker
 from explainers.maskers.sampling import row_draws
 from explainers.theory.base import Options, Request
-from explainers.theory.estimates import budget, by_size, forcing, shorter
-from explainers.theory.estimates.masks import FRESH_SAMPLES
+from explainers.theory.estimates import budget, shorter
+from explainers.theory.estimates.masks import FRESH_SAMPLES, Target, estimate
 from explainers.theory.estimates.rules import REMEASURED
 from explainers.theory.fred import Settings
 
@@ -41,7 +41,7 @@ def fred(request: Request[Masker], settings: Settings, options: Options) -> Find
     spent = min(run.provenance.model_calls, int(_MOST_CALLS_A_SAMPLE * settings.n_samples))
     calls = budget.calls_for(request, options, masker, spent) - 1
     n, target = int(_DROPS_SHARE * calls), _target(masker.size, keep)
-    drops = by_size.estimate(target, evaluate, n, request.seed, is_random=masker.is_random)
+    drops = estimate(target, evaluate, n, request.seed, is_random=masker.is_random)
     mean, mean_error = drops.intercept, drops.intercept_error
     goal = DropGoal(
         settings.baseline,
@@ -50,7 +50,7 @@ def fred(request: Request[Masker], settings: Settings, options: Options) -> Find
         mean,
         problem.output.tolerance,
     )
-    experiment = forcing.experiment(
+    experiment = shorter.experiment(
         request,
         masker,
         keep,
@@ -91,11 +91,11 @@ def fred(request: Request[Masker], settings: Settings, options: Options) -> Find
     return finding.with_more(found.diagnostics | diagnostics)
 
 
-def _target(d: int, keep: float) -> by_size.Target:
+def _target(d: int, keep: float) -> Target:
     """A part's drop is E[(z_j - keep) f] / (1 - keep)."""
     from scipy.special import gammaln
 
     sizes = np.arange(d + 1)
     ways = gammaln(d + 1) - gammaln(sizes + 1) - gammaln(d - sizes + 1)
     chances = np.exp(ways + sizes * np.log(keep) + (d - sizes) * np.log1p(-keep))
-    return by_size.Target(chances / (1 - keep), chances * (sizes / d - keep) / (1 - keep), chances)
+    return Target(chances / (1 - keep), chances * (sizes / d - keep) / (1 - keep), chances)

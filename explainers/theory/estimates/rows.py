@@ -12,7 +12,7 @@ from explainers.game.bins import Bins
 from explainers.maskers.sampling import indices, integers, uniforms
 from explainers.maskers.table import TableMasker
 from explainers.theory.base import Options, Request
-from explainers.theory.estimates import budget, pilot
+from explainers.theory.estimates import budget, masks
 from explainers.theory.estimates.masks import FRESH_SAMPLES, SampledSettings
 from explainers.theory.lime import rows as lime_rows
 
@@ -41,7 +41,7 @@ def lime(request: Request[TableMasker], settings: lime_rows.Settings, options: O
     rare = np.flatnonzero((variances > 0) & (variances * calls < _RARE_SAMPLES))
     n_pairs = calls // 4 // max(len(rare), 1)
     rare = rare if n_pairs >= _FEW_SAMPLES else rare[:0]
-    n = (calls - n_pairs * len(rare)) // pilot.FOLDS * pilot.FOLDS
+    n = (calls - n_pairs * len(rare)) // masks.FOLDS * masks.FOLDS
 
     def evaluate(rows: Floats) -> Floats:
         return request.game.evaluate_rows(rows).on(settings.scale)
@@ -66,7 +66,7 @@ def lime(request: Request[TableMasker], settings: lime_rows.Settings, options: O
         moved[:, j] = np.where(is_own, other, own)
         terms = (evaluate(moved) - outputs[:n_pairs]) * np.where(is_own, -1, 1)
         gaps[j], errors[j] = terms.mean(), terms.std(ddof=1) / np.sqrt(n_pairs)
-    errors = pilot.with_rounding(errors, gaps)
+    errors = masks.with_rounding(errors, gaps)
     limit = Attribution(tuple(gaps.tolist()), tuple(errors.tolist()), float(mean - gaps @ shares))
     return lime_rows.finding_of(request, settings, limit, "estimated", FRESH_SAMPLES)
 
@@ -87,8 +87,8 @@ def _additive_pilot(bins: list[Bins], drawn: Ints, outputs: Floats) -> tuple[flo
     for index, (j, b) in enumerate(terms):
         design[index] = ((drawn[j] == b) - bins[j].shares[b]) / np.sqrt(bins[j].shares[b])
     centred = outputs - outputs[0] - (outputs - outputs[0]).mean()
-    ones, folds = np.ones(n), np.arange(n) % pilot.FOLDS
-    slopes, fitted = pilot.cross_fit(design.T, ones, centred, ones, folds)
+    ones, folds = np.ones(n), np.arange(n) % masks.FOLDS
+    slopes, fitted = masks.cross_fit(design.T, ones, centred, ones, folds)
     # With few samples a column, the fit is mostly noise, and this takes it out.
     trust = float(fitted @ centred / (fitted @ fitted or 1))
     gaps = np.zeros(len(bins))

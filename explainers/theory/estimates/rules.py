@@ -11,15 +11,14 @@ from explainers.core.bounds import clopper_pearson
 from explainers.core.conditions import Condition
 from explainers.core.diagnostics import Diagnostics, Route, RuleDiagnostics
 from explainers.core.results import Finding, Rule
-from explainers.game.replacements import perturbation_of
+from explainers.game.samplers import perturbation_of
 from explainers.maskers.base import Masker
-from explainers.maskers.boxes import Box, Interval
-from explainers.maskers.perturbed_rows import perturb_unseen_rows
+from explainers.maskers.boxes import Box, Interval, perturb_unseen_rows
 from explainers.maskers.sampling import row_draws
 from explainers.maskers.table import Row, TableMasker
 from explainers.maskers.word_rules import corpus_diagnostics, word_rule
 from explainers.theory.base import Options, Request
-from explainers.theory.estimates import budget, forcing, shorter
+from explainers.theory.estimates import budget, shorter
 from explainers.theory.estimates.shorter import Evidence, Experiment, Parts
 
 REMEASURED = Route(
@@ -43,7 +42,7 @@ class RuleSettings(Protocol):
 def mask_rule(request: Request[Masker], settings: RuleSettings, options: Options) -> Finding:
     masker, keep = perturbation_of(request.problem.masker, request.method, settings)
     output, corpus = request.problem.output, request.problem.masker.corpus
-    experiment = forcing.experiment(
+    experiment = shorter.experiment(
         request,
         masker,
         keep,

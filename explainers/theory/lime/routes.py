@@ -10,8 +10,15 @@ from explainers.models.glass_box import RuleHead
 from explainers.models.structure.forest import ForestHead
 from explainers.theory import enumeration
 from explainers.theory.base import LIME_PAPER, Request
-from explainers.theory.lime import mixture, trees
-from explainers.theory.lime.moments import Affine, Moments, from_table
+from explainers.theory.lime import mixture
+from explainers.theory.lime.moments import (
+    Affine,
+    Moments,
+    TooManyLeaves,
+    forest_leaves,
+    from_table,
+    rule_leaves,
+)
 from explainers.theory.structure import (
     Linear,
     TextStructure,
@@ -90,16 +97,12 @@ def moments_of(request: Request[Masker], scale: str, budget: int) -> RouteMoment
     if linear and on_score and (affine := linear.affine()):
         return RouteMoments(Affine(*affine), RAW_LINEAR)
     if structure and structure.feature_map.vectoriser.norm is None:
-        with contextlib.suppress(trees.TooManyLeaves):
+        with contextlib.suppress(TooManyLeaves):
             if isinstance(structure.head, ForestHead):
-                leaves = trees.forest_leaves(
-                    structure.head, structure.feature_map, problem.output.index
-                )
+                leaves = forest_leaves(structure.head, structure.feature_map, problem.output.index)
                 return RouteMoments(leaves, TREES)
             if isinstance(structure.head, RuleHead):
-                leaves = trees.rule_leaves(
-                    structure.head, structure.feature_map, problem.output.index
-                )
+                leaves = rule_leaves(structure.head, structure.feature_map, problem.output.index)
                 return RouteMoments(leaves, INDICATORS)
 
     is_l2 = linear is not None and linear.feature_map.vectoriser.norm == "l2"

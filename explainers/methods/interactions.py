@@ -1,11 +1,91 @@
-"""Stepwise least squares, on one or two sets of targets that share the terms' coefficients."""
+"""Finding the few interactions that a linear fit would otherwise take for noise."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from explainers.core.arrays import Floats, Ints
+from explainers.core.arrays import Floats, Ints, Masks
+from explainers.core.progress import Checkpoint
+
+# Functions of a mask whose Shapley values and pair interactions are known in closed form.
+#
+# Each is a product with one factor for each part. Under Owen's multilinear extension, a part's
+# Shapley value is the integral over t of the product's derivative, where every other part is kept
+# with probability t. A pair's interaction index is the integral of the second derivative.
+
+_MOST_NODES = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Conjunctions:
+    """Each row of `signs` has 1 for the parts that must be kept, and -1 for those that must not."""
+
+    signs: Floats
+
+    def __call__(self, masks: Floats) -> Masks:
+        """A row for each term, and a column for each mask."""
+        return np.asarray(self.signs @ masks.T == (self.signs > 0).sum(axis=1, keepdims=True))
+
+    def shapley_values(self) -> Floats:
+        from scipy.special import beta
+
+        kept, hidden = ((self.signs == side).sum(axis=1, keepdims=True) for side in (1, -1))
+        gain, loss = beta(kept.clip(1), hidden + 1), beta(kept + 1, hidden.clip(1))
+        return np.asarray((self.signs > 0) * gain - (self.signs < 0) * loss)
+
+    def interactions(self, coefficients: Floats) -> Floats:
+        """Of the terms' weighted sum, for every pair of parts."""
+        from scipy.special import beta
+
+        sides = {side: (self.signs == side).astype(float) for side in (1, -1)}
+        total = np.zeros((self.signs.shape[1],) * 2)
+        for a, b in ((1, 1), (1, -1), (-1, 1), (-1, -1)):
+            others = [(sides[s].sum(axis=1) - (a == s) - (b == s)).clip(0) for s in (1, -1)]
+            weights = a * b * coefficients * beta(others[0] + 1, others[1] + 1)
+            total += sides[a].T @ (weights[:, None] * sides[b])
+        return total
+
+
+@dataclass(frozen=True, eq=False)
+class Waves:
+    """The cosine of `masks @ row` for each row of `angles`, and then the sine of each."""
+
+    angles: Floats
+
+    def __call__(self, masks: Floats) -> Floats:
+        phases = self.angles @ masks.T
+        return np.vstack([np.cos(phases), np.sin(phases)])
+
+    def shapley_values(self) -> Floats:
+        products, slopes = self._at_nodes
+        values = np.einsum("ft,ftj->fj", products, slopes)
+        return np.vstack([values.real, values.imag])
+
+    def interactions(self, coefficients: Floats) -> Floats:
+        products, slopes = self._at_nodes
+        cosines, sines = coefficients.reshape(2, -1, 1)
+        flat = slopes.reshape(-1, slopes.shape[2])
+        return np.asarray(
+            (flat.T @ (((cosines - 1j * sines) * products).reshape(-1, 1) * flat)).real
+        )
+
+    @cached_property
+    def _at_nodes(self) -> tuple[Any, Any]:
+        """At each node of a quadrature: the weighted product, and each factor's relative slope."""
+        # With an even number of nodes, none is at one half, where a factor could be zero.
+        nodes, weights = np.polynomial.legendre.leggauss(
+            min(_MOST_NODES, 2 * (self.angles.shape[1] // 4 + 1))
+        )
+        steps = np.expm1(1j * self.angles)[:, None]
+        factors = 1 + (nodes[:, None] + 1) / 2 * steps
+        return weights / 2 * factors.prod(axis=2), steps / factors
+
+
+# Stepwise least squares, on one or two sets of targets that share the terms' coefficients.
 
 # Squared t statistics: what a term needs to enter the fit, and to stay in it.
 _TO_ENTER, _TO_STAY = 12.0, 10.0
@@ -154,3 +234,66 @@ class Stepwise:
         self.pulls = [w * each for w, each in zip(self._weights, self._residuals, strict=True)]
         squares = [float(each @ each) + self._rounding for each in self._residuals]
         self._next_weights = [min(max(squares[0] / each, _LEAST_WEIGHT), 1) for each in squares]
+
+
+# Growing conjunctions of parts one part at a time, as a tree grows its paths.
+
+_ROUNDS, _OFFERED, _TAKEN, _SIBLINGS = 6, 120, 40, 150
+# A round that leaves more than this share of the misfit is the last.
+_WORTH_ANOTHER = 0.9
+
+
+def add_conjunctions(
+    fit: Stepwise,
+    columns_of: Callable[[Conjunctions], Sequence[Floats]],
+    pulls: Callable[[], Floats],
+    masks: Floats,
+    weights: Floats,
+    most: int,
+    checkpoint: Checkpoint,
+) -> tuple[Conjunctions, Floats]:
+    """Fill the fit up to `most` terms, and return its conjunctions with their coefficients.
+
+    `pulls` gives the fit's present residual for each of `masks`, times that mask's weight.
+    """
+    first, signs = fit.n_offered, np.empty((0, masks.shape[1]), dtype=np.float32)
+    for _ in range(_ROUNDS):
+        if fit.is_exact or (room := most - len(fit.chosen)) <= 0:
+            break
+        checkpoint()
+        held, before = signs[fit.chosen[fit.chosen >= first] - first], fit.misfit
+        offered = _splits(_parents(held), masks, pulls(), weights.astype(np.float32))
+        signs = np.vstack([signs, offered])
+        if not fit.offer(columns_of(Conjunctions(offered)), min(_TAKEN, room)):
+            break
+        fit.prune()
+        if fit.misfit > _WORTH_ANOTHER * before:
+            break
+    coefficients = fit.coefficients[first:]
+    return Conjunctions(signs[coefficients != 0]), coefficients[coefficients != 0]
+
+
+def _parents(held: Floats) -> Floats:
+    """Single parts, the held terms, and their siblings, which have one part reversed."""
+    single = np.eye(held.shape[1], dtype=np.float32)
+    rows, parts = (each[-_SIBLINGS:] for each in np.nonzero(held))
+    siblings = held[rows]
+    siblings[np.arange(len(rows)), parts] *= -1
+    # Any split of a hidden part is a split of the kept part, until there are held terms.
+    return np.vstack([single, -single, held, siblings]) if len(held) else single
+
+
+def _splits(parents: Floats, masks: Floats, pulls: Floats, weights: Floats) -> Floats:
+    """The smaller child of each of the splits that would lower the squared residuals most."""
+    pulls = (pulls / (np.abs(pulls).max() or 1.0)).astype(np.float32)
+    inside = Conjunctions(parents)(masks)
+    weighted, pulled = inside * weights, inside * pulls
+    kept = weighted @ masks
+    shares = kept / (weighted.sum(axis=1, keepdims=True) + 1e-9)
+    gains = (pulled @ masks - shares * pulled.sum(axis=1, keepdims=True)) ** 2
+    gains = ((parents == 0) * gains / (kept * (1 - shares) + 1e-3).clip(1e-3)).ravel()
+    best = np.argpartition(-gains, min(_OFFERED, len(gains) - 1))[:_OFFERED]
+    rows, parts = np.divmod(np.sort(best), masks.shape[1])
+    children = parents[rows]
+    children[np.arange(len(rows)), parts] = np.where(shares[rows, parts] < 0.5, 1, -1)
+    return np.array(list({child.tobytes(): child for child in children}.values()))

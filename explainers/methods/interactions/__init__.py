@@ -1,1 +1,0 @@
-"""Finding the few interactions that a linear fit would otherwise take for noise."""
