@@ -4,13 +4,15 @@ onnxruntime runs the network, so this needs no torch.
 """
 
 import hashlib
+import json
 from collections import Counter
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from explainers.core.arrays import Floats
+from explainers.core.arrays import Floats, Ints
 from explainers.core.progress import Progress, silent
 from explainers.data.dataset import Dataset, digest_of
 from explainers.models import hub, model_cache
@@ -55,7 +57,7 @@ class EmbeddingModel(Model):
         return Predictions.of(self._head.predict_proba(vectors).T, scores)
 
     def notes_on(self, instance: Any) -> tuple[str, ...]:
-        is_cut = _loaded()[0].encode(_encodable(instance)).overflowing
+        is_cut = len(_token_ids([instance])[0]) > _MOST_TOKENS
         return (
             (f"The model reads only the first {_MOST_TOKENS} tokens of this text.",)
             if is_cut
@@ -65,15 +67,11 @@ class EmbeddingModel(Model):
 
 def embed(texts: list[str]) -> Floats:
     """A unit vector for each text: the mean of its tokens' last states."""
-    tokeniser, session = _loaded()
     order, blocks = np.argsort(list(map(len, texts)), kind="stable"), []
     for start in range(0, len(texts), _TEXTS_A_BATCH):
-        encoded = tokeniser.encode_batch(
-            [_encodable(texts[at]) for at in order[start:][:_TEXTS_A_BATCH]]
-        )
-        ids, mask = np.array([(e.ids, e.attention_mask) for e in encoded], np.int64).swapaxes(0, 1)
+        ids, mask = _padded(_token_ids([texts[at] for at in order[start:][:_TEXTS_A_BATCH]]))
         feeds = {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * ids}
-        blocks.append((session.run(None, feeds)[0] * mask[..., None]).sum(axis=1))
+        blocks.append((_session().run(None, feeds)[0] * mask[..., None]).sum(axis=1))
     vectors = np.vstack(blocks)[order.argsort()]
     return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
 
@@ -96,8 +94,20 @@ def _trained_head(dataset: Dataset, progress: Progress) -> Any:
     return training.logistic(4).fit(np.vstack(blocks), [train.labels[row] for row in rows])
 
 
-def _encodable(text: str) -> str:
-    return text.encode(errors="replace").decode()
+def _token_ids(texts: list[str]) -> list[list[int]]:
+    """Each whole text's tokens, from [CLS] to [SEP]."""
+    encodable = [text.encode(errors="replace").decode() for text in texts]
+    return [encoding.ids for encoding in _tokeniser().encode_batch(encodable)]
+
+
+def _padded(rows: list[list[int]]) -> tuple[Ints, Ints]:
+    """The token ids and the attention mask. A row that is too long is cut, and keeps its [SEP]."""
+    rows = [[*row[:-1][: _MOST_TOKENS - 1], row[-1]] for row in rows]
+    lengths = np.array([len(row) for row in rows])
+    is_token = np.arange(lengths.max()) < lengths[:, None]
+    ids = np.zeros(is_token.shape, np.int64)
+    ids[is_token] = np.concatenate(rows)
+    return ids, is_token.astype(np.int64)
 
 
 def _files(progress: Progress = silent) -> tuple[str, str]:
@@ -110,12 +120,18 @@ def _files(progress: Progress = silent) -> tuple[str, str]:
 
 
 @cache
-def _loaded() -> tuple[Any, Any]:
-    import onnxruntime
+def _tokeniser() -> Any:
     from tokenizers import Tokenizer
 
-    vocabulary, weights = _files()
-    tokeniser = Tokenizer.from_file(vocabulary)
-    tokeniser.enable_truncation(_MOST_TOKENS)
-    tokeniser.enable_padding()
-    return tokeniser, onnxruntime.InferenceSession(weights, providers=["CPUExecutionProvider"])
+    # tokenizers 1.0 changed the calls that cut and pad, so `_padded` does both.
+    saved = json.loads(Path(_files()[0]).read_bytes()) | {"truncation": None, "padding": None}
+    tokeniser: Any = Tokenizer.from_str(json.dumps(saved))
+    # From 1.0 on, only a compiled tokeniser encodes.
+    return tokeniser.compile() if hasattr(tokeniser, "compile") else tokeniser
+
+
+@cache
+def _session() -> Any:
+    import onnxruntime
+
+    return onnxruntime.InferenceSession(_files()[1], providers=["CPUExecutionProvider"])

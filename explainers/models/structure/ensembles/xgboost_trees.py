@@ -59,7 +59,8 @@ def _tree(saved: dict[str, Any], weight: float) -> Tree:
 
 def _category_codes(saved: dict[str, Any]) -> dict[object, int]:
     """The code that each of a column's categories had in training."""
-    names = saved["values"]
+    # Text is stored as "utf8_bytes" from XGBoost 3.5 on, and as signed "values" before that.
+    names = saved["utf8_bytes" if "utf8_bytes" in saved else "values"]
     if "offsets" in saved:
         text = bytes(value % 256 for value in names)
         names = [text[a:b].decode(errors="replace") for a, b in pairwise(saved["offsets"])]
@@ -82,8 +83,8 @@ def _numbers(features: Any, trained: list[dict[object, int]]) -> Floats:
 def _recoded(column: Any, trained: dict[object, int]) -> Floats:
     """The column's codes as in training.
 
-    XGBoost does not always store the names, and it cuts short those that are not ASCII. The
-    categories are then taken to be in their training order, which the check of the leaves tests.
+    XGBoost does not always store the names, and before 3.5 it cuts short those that are not ASCII.
+    The categories are then taken to be in their training order. The check of the leaves tests that.
     """
     names = list(column.cat.categories)
     is_known = all(name in trained for name in names)
