@@ -11,6 +11,7 @@ import json
 import os
 import socket
 import subprocess
+import sys
 import threading
 import time
 from dataclasses import asdict, dataclass
@@ -93,6 +94,7 @@ def start(study: Path, host: str) -> ServerRecord:
                     stdout=output,
                     stderr=output,
                     start_new_session=True,
+                    creationflags=_own_console(),
                 )
         # Collects the exit status, so that a stopped server does not stay a zombie.
         threading.Thread(target=process.wait, daemon=True).start()
@@ -126,6 +128,16 @@ def stop(study: Path) -> None:
             raise StudyError(
                 f"The server (process {server.pid}) belongs to another user, who has to stop it."
             ) from error
+
+
+def _own_console() -> int:
+    """Windows ignores `start_new_session`, and ends a console's processes when it is closed.
+
+    So there the server gets a hidden console of its own, which Ctrl+C in ours cannot reach either.
+    """
+    if sys.platform == "win32":
+        return subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+    return 0
 
 
 def _folder() -> Path:
