@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -72,14 +72,7 @@ def listening(
     with tempfile.TemporaryFile("w+") as log:
         server = subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)
         try:
-            deadline = time.monotonic() + _PATIENCE
-            while (
-                not (is_up := _listens(port))
-                and server.poll() is None
-                and time.monotonic() < deadline
-            ):
-                time.sleep(0.05)
-            if is_up:
+            if is_up := wait_until_listening(port, lambda: server.poll() is None):
                 yield Server(f"http://127.0.0.1:{port}", port, server, log)
         finally:
             server.terminate()
@@ -88,6 +81,14 @@ def listening(
         output = log.read()
     if not is_up or "Traceback" in output:
         raise RuntimeError(f"The app failed:\n{output}")
+
+
+def wait_until_listening(port: int, is_alive: Callable[[], bool]) -> bool:
+    """False if the server ends first, or takes too long."""
+    deadline = time.monotonic() + _PATIENCE
+    while not (is_up := _listens(port)) and is_alive() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return is_up
 
 
 def _listens(port: int) -> bool:
