@@ -2,15 +2,12 @@ PYTHON ?= python3
 PEERS_PYTHON ?= python3.12
 VENV := .venv
 BIN := $(VENV)/bin
-# uv installs in seconds. --native-tls makes it trust the certificates that pip does.
-UV := $(BIN)/uv --quiet --native-tls
-INSTALL := $(UV) pip install --python $(BIN)/python --constraint constraints.txt
-# pip installs these, since it follows a machine's own settings to a build without CUDA.
-TORCH := torch==2.13.0 captum==0.9.0
+UV := $(BIN)/uv --quiet --system-certs
+EXTRAS := dask,llm,neural,postgres
 
-.PHONY: run quick test lint lowest wheels bench bench-peers screenshots constraints
+.PHONY: run quick test lint lowest newest wheels bench bench-peers screenshots constraints uv product tools
 
-run: $(VENV)/.product
+run: product
 	$(BIN)/sidelight $(ARGS)
 
 # The browser's files are the slowest, and come first unless xdist reorders them.
@@ -23,13 +20,13 @@ test: lint
 quick: lint
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not (browser or server or network or slow)" $(ARGS)
 
-lint: $(VENV)/.tools
+lint: tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(VENV)/.tools
+bench: tools
 	$(BIN)/python -m scripts.browser
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.anchor_quality
@@ -54,21 +51,33 @@ bench: $(VENV)/.tools
 	@if command -v $(PEERS_PYTHON) >/dev/null; then $(MAKE) bench-peers; else \
 		echo "Skipped shapiq, dice-ml and woodelf, which need $(PEERS_PYTHON) (see PEERS_PYTHON)."; fi
 
-bench-peers: $(BIN)/uv
+bench-peers: uv
 	$(UV) venv --allow-existing --python $(PEERS_PYTHON) $(VENV)/peers
 	$(UV) pip install --python $(VENV)/peers --constraint constraints.txt --editable . --group peers
 	$(VENV)/peers/bin/python -m benchmarks.shapley
 	$(VENV)/peers/bin/python -m benchmarks.many_rows
 	$(VENV)/peers/bin/python -m benchmarks.counterfactuals
 
-# The product at the lowest versions that requirements.txt allows.
-lowest: $(BIN)/uv
-	$(UV) venv --clear --python $(PYTHON) $(VENV)/lowest
-	$(UV) pip install --python $(VENV)/lowest --resolution lowest-direct --editable . --requirement requirements.txt
-	$(VENV)/lowest/bin/python -m scripts.smoke
+# $(call smoke,WHAT,OPTIONS) installs without pins, in a new environment, and uses all of it.
+# xlwt only writes a workbook for the test to read.
+define smoke
+	$(UV) venv --clear --python $(PYTHON) $(VENV)/$@
+	$(UV) pip install --python $(VENV)/$@ xlwt==1.3.0 $(1)
+	$(VENV)/$@/bin/python -m scripts.smoke $(2)
+endef
+
+# The lowest versions that requirements.txt and the extras allow.
+lowest: uv
+	$(call smoke,--resolution lowest-direct --editable .)
+	$(call smoke,--resolution lowest-direct --editable ".[$(EXTRAS)]",--extras)
+
+# What a plain `pip install` takes today. The extras hold some packages back, so both are tried.
+newest: uv
+	$(call smoke,--refresh --editable .)
+	$(call smoke,--editable ".[$(EXTRAS)]" lightgbm xgboost,--extras --boosters)
 
 # Every pin has a wheel for each of these. Nothing is installed or run.
-wheels: $(BIN)/uv
+wheels: uv
 	for platform in x86_64-pc-windows-msvc x86_64-apple-darwin aarch64-apple-darwin aarch64-manylinux_2_28; do \
 		for version in 3.11 3.12 3.13; do \
 			MACOSX_DEPLOYMENT_TARGET=13.0 $(UV) pip compile --only-binary :all: --python-platform $$platform \
@@ -76,24 +85,13 @@ wheels: $(BIN)/uv
 		done; \
 	done
 
-screenshots: $(VENV)/.tools
+screenshots: tools
 	$(BIN)/python -m scripts.browser
 	$(BIN)/python -m scripts.screenshots
 
-constraints: $(BIN)/uv
+constraints: uv
 	$(UV) pip compile --universal --python-version 3.11 --no-header \
-		--no-annotate requirements.txt --group dev --output-file constraints.txt
+		--no-annotate requirements.txt --group build --group dev --output-file constraints.txt
 
-$(BIN)/uv:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Sidelight needs Python 3.11 or newer. Name one: make run PYTHON=python3.12")'
-	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
-
-$(VENV)/.product: requirements.txt constraints.txt pyproject.toml | $(BIN)/uv
-	$(INSTALL) --compile-bytecode --editable .
-	@touch $@
-
-$(VENV)/.tools: $(VENV)/.product
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile $(TORCH)
-	$(INSTALL) --group dev
-	@touch $@
+uv product tools:
+	@$(PYTHON) scripts/install.py $(VENV) $@

@@ -24,7 +24,7 @@ from tests.own_files import loans, reviews
 from tests.own_models import TREE, pipeline
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 MANUAL = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
 COMMANDS = re.findall(r"^(?:\$ )?sidelight (.*)", MANUAL, re.M)
 # Each Python example is followed by a block of its output, in which "..." stands for anything.

@@ -30,8 +30,9 @@ PathFinder.find_spec = lambda name, *rest: None if name in absent else find(name
 def installed(tmp_path_factory):
     """A wheel built from the source distribution, installed in a folder of its own."""
     folder = tmp_path_factory.mktemp("installed")
-    uv = [sys.executable, "-m", "uv", "--quiet", "--native-tls"]
-    subprocess.run([*uv, "build", "--out-dir", folder, ROOT], check=True)
+    uv = [sys.executable, "-m", "uv", "--quiet", "--system-certs"]
+    pins = ["--build-constraints", ROOT / "constraints.txt"]
+    subprocess.run([*uv, "build", *pins, "--out-dir", folder, ROOT], check=True)
     (wheel,) = folder.glob("*.whl")
     install = ["pip", "install", "--python", sys.executable, "--no-deps", "--target"]
     subprocess.run([*uv, *install, folder / "site", wheel], check=True)
