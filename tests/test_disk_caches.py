@@ -1,11 +1,14 @@
 """A disk cache that is stale, damaged, full or unwritable only costs time."""
 
+import os
+
 import diskcache
 import numpy as np
 import pytest
 
-from explainers.models import model_cache, prediction_cache
-from explainers.models.disk_cache import with_cache
+import explainers as ex
+from explainers.models import model_cache
+from explainers.study.storage.database import Database, sqlite_url
 
 LARGE = np.arange(20_000.0)
 
@@ -17,11 +20,13 @@ def home(tmp_path, monkeypatch):
 
 
 def remember(digest, number):
-    prediction_cache.remember(digest, np.array([number], np.uint64), np.full((1, 500), number / 2))
+    model_cache.add_predictions(
+        digest, np.array([number], np.uint64), np.full((1, 500), number / 2)
+    )
 
 
 def recalled(digest):
-    return [(keys.item(), outputs[0, -1]) for keys, outputs in prediction_cache.recall(digest)]
+    return [(keys.item(), outputs[0, -1]) for keys, outputs in model_cache.read_predictions(digest)]
 
 
 def test_batches_come_back_under_their_own_digest():
@@ -30,7 +35,7 @@ def test_batches_come_back_under_their_own_digest():
 
 
 def test_a_full_cache_drops_its_oldest_batches(monkeypatch):
-    monkeypatch.setattr(prediction_cache, "MAX_BYTES", 150_000)
+    monkeypatch.setitem(model_cache.MAX_BYTES, "predictions", 150_000)
     for number in range(80):
         remember("a", number)
     kept = [number for number, _ in recalled("a")]
@@ -47,11 +52,12 @@ def test_a_damaged_database_is_started_afresh(home):
 
 
 def test_only_plain_bytes_are_stored_or_read(home):
-    with pytest.raises(TypeError, match="not a list"):
-        with_cache("any", 10**6, lambda cache: cache.set("key", [1]))
-    with diskcache.Cache(home / "cache/any") as usual:
+    with diskcache.Cache(home) as usual:
         usual.set("pickled", [1]), usual.set("plain", b"1")
-    assert with_cache("any", 10**6, lambda c: (c.get("pickled"), c.get("plain"))) == (None, b"1")
+    with model_cache.open_cache(home) as cache:
+        assert (cache.get("pickled"), cache.get("plain")) == (None, b"1")
+        with pytest.raises(TypeError, match="not a list"):
+            cache.set("key", [1])
 
 
 def test_an_unwritable_home_stores_nothing(home):
@@ -78,3 +84,32 @@ def test_a_disabled_cache_is_neither_written_nor_read(home):
     model_cache.write("model", "recipe", 1)
     with model_cache.disabled():
         assert model_cache.read("model", "recipe") is None
+
+
+@pytest.fixture
+def open_to_others():
+    """Lists what others may open in a folder, under a umask that holds nothing back."""
+    if os.name == "nt":
+        pytest.skip("Windows has no such modes")
+    before = os.umask(0)
+    yield lambda folder: [path.name for path in folder.rglob("*") if path.stat().st_mode & 0o077]
+    os.umask(before)
+
+
+def test_only_the_owner_can_read_a_cache(home, open_to_others):
+    model_cache.write("model", "recipe", LARGE)
+    remember("a", 1)
+    ex.remote(lambda texts: [0.5], cache=home / "cache/paid")(["a"])
+    with model_cache.open_cache(home / "cache/models") as cache:
+        cache.set("key", 1)
+        assert {".db", ".db-wal", ".db-shm", ".val"} <= {path.suffix for path in home.rglob("*")}
+        assert open_to_others(home / "cache") == []
+
+
+def test_only_the_owner_can_read_a_participants_database_and_its_journal(tmp_path, open_to_others):
+    database = Database(sqlite_url(tmp_path / "study.sqlite"))
+    with database.writing() as connection:
+        connection.exec_driver_sql("CREATE TABLE more (a)")
+        assert (tmp_path / "study.sqlite-journal").exists()
+        assert open_to_others(tmp_path) == []
+    database.close()

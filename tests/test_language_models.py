@@ -10,12 +10,14 @@ import numpy as np
 import pytest
 import transformers
 from click.testing import CliRunner
+from tokenizers import Tokenizer, models, pre_tokenizers
 
 import explainers as ex
 from explainers.cli import main
 from explainers.models.adapters import remote
 from explainers.models.catalogue import as_model, embeddings
 from explainers.models.neural import endpoint
+from tests import tiny_networks
 from tests.own_files import reviews
 from tests.test_hugging_face import tiny
 from tests.test_units import first_part
@@ -230,3 +232,69 @@ def test_minilm_is_trained_on_ones_own_texts_and_embeds_as_its_authors_do(pretra
     right = np.mean(states("good soup")[0], axis=0)
     ours = embeddings.embed(["a much longer text than the other", "good soup"])[1]
     assert ours == pytest.approx(right / np.linalg.norm(right), abs=1e-4)
+
+
+def letters(**options):
+    """A tokeniser with a token for each byte."""
+    alphabet = sorted(pre_tokenizers.ByteLevel.alphabet())
+    inner = Tokenizer(models.BPE({letter: at for at, letter in enumerate(alphabet)}, []))
+    inner.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    return transformers.PreTrainedTokenizerFast(tokenizer_object=inner, **options)
+
+
+def likelihoods(network, sequences):
+    import torch
+
+    batches = [torch.tensor([ids]) for ids in sequences]
+    logs = [-network(ids, labels=ids).loss.item() * (ids.shape[1] - 1) for ids in batches]
+    return np.exp(np.array(logs) - max(logs))
+
+
+THINKS = "{{ messages[0].content }}\nBot:\n<think>\n"
+MAY_THINK = "{{ messages[0].content }}\n{% if enable_thinking is false %}Now:\n{% endif %}"
+
+
+@pytest.mark.parametrize(
+    ("prompt", "template", "before_the_label"),
+    [
+        ("{text}?\n", None, "soup?\n"),
+        ("{text}:\t", None, "soup:\t"),
+        ("{text}:", None, "soup: "),
+        ("{text}: ", None, "soup: "),
+        ('{text}: "', None, 'soup: "'),
+        ('"{text}"', None, '"soup" '),
+        ("{text} (", None, "soup ("),
+        ("{text}\uff1a", None, "soup\uff1a"),
+        ("{text}", THINKS, "soup\nBot:\n<think>\n</think>\n\n"),
+        ("{text}", MAY_THINK, "soup\nNow:\n"),
+    ],
+)
+def test_a_label_follows_the_prompt_as_it_would_be_written(
+    tmp_path, prompt, template, before_the_label
+):
+    tokeniser, labels = letters(chat_template=template), ["Y", "No"]
+    network = tiny_networks.save_language_model(tmp_path, tokeniser)
+    right = likelihoods(network, [tokeniser(before_the_label + each).input_ids for each in labels])
+    (found,) = ex.prompted(str(tmp_path), prompt, labels)(["soup"])
+    assert found == pytest.approx(right / right.sum(), rel=1e-3)
+
+
+def test_a_label_comes_before_the_end_mark_and_does_not_count_a_longer_one(tmp_path):
+    network, labels = tiny_networks.save_language_model(tmp_path), ["no", "no food", "yes"]
+    texts = [f"<s> a story {label}".split() for label in labels]
+    right = likelihoods(network, [list(map(tiny_networks.WORDS.index, each)) for each in texts])
+    right[0] -= right[1]
+    (found,) = ex.prompted(str(tmp_path), "a {text}", labels)(["story"])
+    assert found == pytest.approx(right / right.sum(), rel=1e-3)
+    with pytest.raises(ex.ExplainError, match="cannot tell the labels “up” and “down” apart"):
+        ex.prompted(str(tmp_path), "{text}", ["up", "down"])
+
+
+def test_a_local_model_that_was_trained_again_is_not_answered_from_the_cache(tmp_path):
+    def answer():
+        return ex.prompted(str(tmp_path / "m"), "{text}", ["yes", "no"], cache=tmp_path)(["story"])
+
+    network, before = tiny_networks.save_language_model(tmp_path / "m"), answer()
+    network.lm_head.weight.data *= 2
+    network.save_pretrained(tmp_path / "m")
+    assert answer() != before

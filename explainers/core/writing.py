@@ -4,11 +4,13 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from explainers.core.errors import InputError, SettingsError
+
+OWNER_ONLY = 0o600
 
 # No reader takes a web page for data, so a report can be rewritten inside a folder of inputs.
 _REPORT_ENDINGS = (".html", ".htm")
@@ -18,6 +20,16 @@ def write_file(path: Path, content: str | bytes, *, inputs: Iterable[Path] = ())
     """Write the whole file or nothing. `inputs` are the files and folders that were read."""
     with replacing(path, inputs=inputs) as file:
         file.write(content.encode(errors="replace") if isinstance(content, str) else content)
+
+
+def create_private(path: Path) -> None:
+    """Create an empty file that only its owner can read, unless there is a file already.
+
+    SQLite takes it for a new database, and gives its journal, -wal and -shm files the same mode.
+    """
+    # An existing file is not opened: closing it would release this process's locks on it.
+    with suppress(FileExistsError):
+        path.resolve().touch(OWNER_ONLY, exist_ok=False)
 
 
 def check_destination(path: Path, *, inputs: Iterable[Path] = ()) -> None:

@@ -8,7 +8,7 @@ from explainers.core.arrays import Bits, Floats, Ints
 from explainers.core.version import __version__
 from explainers.game.output import AnyOutput, Values
 from explainers.maskers.base import Masker
-from explainers.models import prediction_cache
+from explainers.models import model_cache
 from explainers.models.base import Model
 from explainers.models.predictions import Predictions
 
@@ -39,7 +39,7 @@ class ValueCache:
             )
             self._disk_key = hashlib.sha256(about.encode() + masker.digest()).hexdigest()
             start = _WIDTH * self._classes.index(output.index)
-            for keys, table in prediction_cache.recall(self._disk_key):
+            for keys, table in model_cache.read_predictions(self._disk_key):
                 self._append(keys, table[:, start : start + _WIDTH].T)
 
     def missing(self, keys: Bits) -> Ints:
@@ -49,7 +49,7 @@ class ValueCache:
         self._append(keys, self._output.values(predictions))
         if self._disk_key:
             tables = [self._output.values(predictions, index) for index in self._classes]
-            prediction_cache.remember(self._disk_key, keys, np.vstack(tables).T)
+            model_cache.add_predictions(self._disk_key, keys, np.vstack(tables).T)
 
     def get(self, keys: Bits) -> Floats:
         return self._table.take([self._columns[key] for key in keys.tolist()], axis=1)

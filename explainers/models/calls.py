@@ -12,6 +12,10 @@ from explainers.core.errors import ExplainError, ModelError
 _LARGEST_SCORE = 1e30
 
 
+class AskAgain(ModelError):
+    """A service's client has mended its request. Sending that costs a call, but is no retry."""
+
+
 def call(function: Callable[[Any], Any], batch: Any) -> Any:
     try:
         return function(batch)

@@ -7,6 +7,7 @@ from typing import Any
 
 from explainers.core.conditions import as_label, written
 from explainers.core.errors import SettingsError
+from explainers.core.settings import Setting
 from explainers.models.adapters.remote import RemoteModel, remote
 from explainers.models.neural.endpoint import Endpoint
 from explainers.models.neural.generative import LocalModel
@@ -14,6 +15,7 @@ from explainers.models.neural.generative import LocalModel
 ADDRESS_VARIABLE, KEY_VARIABLE = "SIDELIGHT_LLM_URL", "SIDELIGHT_LLM_KEY"
 
 _PLACE = "{text}"
+_MAX_TOKENS = Setting(1, "Most tokens", "", (), (1, 10**6))
 
 
 def prompted(
@@ -23,29 +25,43 @@ def prompted(
     *,
     base_url: str | None = None,
     api_key: str | None = None,
+    max_tokens: int | None = None,
     **options: Any,
 ) -> RemoteModel:
     """A classifier that puts each input at `{text}` in the prompt, and reads one of the labels.
 
     `model` is a model's name at the OpenAI-compatible `base_url`. With no address there or in
     SIDELIGHT_LLM_URL, it is a Hugging Face name or folder, and runs here. The key may also be in
-    SIDELIGHT_LLM_KEY. `options` are those of `remote`.
+    SIDELIGHT_LLM_KEY. `max_tokens` caps each reply of an endpoint, reasoning included. `options`
+    are those of `remote`.
     """
     if not isinstance(prompt, str) or _PLACE not in prompt:
         raise SettingsError(f"The prompt must hold {_PLACE}, where each input goes.")
     labels = [] if isinstance(labels, str) else [str(label).strip() for label in labels]
     if len({label.casefold() for label in labels if label}) != len(labels) or len(labels) < 2:
         raise SettingsError("A prompted model needs a list of two or more different labels.")
-    answer: Callable[[list[str]], Any]
-    if address := base_url or os.environ.get(ADDRESS_VARIABLE):
-        answer = Endpoint(address, api_key or os.environ.get(KEY_VARIABLE), model, labels)
-        options = {"batch_size": 1, "workers": 4} | options
+    if max_tokens is not None:
+        max_tokens = _MAX_TOKENS.check("max_tokens", max_tokens)
+    address = base_url or os.environ.get(ADDRESS_VARIABLE)
+    # These define the function, so the cache need not look into it.
+    scope: tuple[object, ...] = (address, model, prompt, labels)
+    options = {"cache_name": "prompted"} | options
+    if address:
+        key = api_key or os.environ.get(KEY_VARIABLE)
+        endpoint = Endpoint(address, key, model, labels, max_tokens)
+        # A request holds one prompt. In a larger batch, a failure would lose the answers before it.
+        options = {"workers": 4} | options | {"batch_size": 1}
+        classifier = remote(partial(_classify, endpoint, prompt), **options)
+        classifier.remark = endpoint.remark
+        # A cache of format 1 has wrong probabilities for such labels, under the plain scope.
+        scope += ("nested labels",) if endpoint.has_nested_labels else ()
     else:
-        answer, options = LocalModel(model, labels), {"batch_size": 16, "retries": 0} | options
-    classifier = remote(partial(_classify, answer, prompt), **options)
+        local = LocalModel(model, labels)
+        options = {"batch_size": 16, "retries": 0} | options
+        classifier = remote(partial(_classify, local, prompt), **options)
+        scope += (local.identity,)
     classifier.names, classifier.classes = labels, list(labels)
-    classifier.__name__ = model
-    classifier.cache_name = repr((address, model, prompt, labels))
+    classifier.__name__, classifier.scope = model, repr(scope)
     return classifier
 
 

@@ -1,11 +1,13 @@
 """A slow, paid or flaky function as a model."""
 
 import hashlib
-import json
 import os
-from collections.abc import Callable, MutableMapping
+import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
+from datetime import UTC
+from email.utils import parsedate_to_datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,13 +16,13 @@ import numpy as np
 
 from explainers.core.errors import ExplainError, ModelError, SettingsError
 from explainers.core.settings import Setting
-from explainers.models import disk_cache
 from explainers.models.adapters.function import FunctionModel
+from explainers.models.adapters.remote_cache import Answer, AnswerCache, Answers
 from explainers.models.allowance import Allowance
-from explainers.models.calls import answer_of
+from explainers.models.calls import AskAgain, answer_of
 from explainers.models.predictions import Predictions
 
-FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 0.5, 30
+FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS, _LONGEST_ASKED_SECONDS = 0.5, 30, 120
 # These come from a mistake in the code, so another attempt would only cost calls.
 _PERMANENT = (TypeError, AttributeError, NameError, ExplainError)
 
@@ -33,13 +35,15 @@ def remote(
     retries: int = 3,
     workers: int = 1,
     cache: str | os.PathLike[str] | None = None,
+    cache_name: str | None = None,
 ) -> "RemoteModel":
     """A model from a function that is slow, costs money or sometimes fails.
 
     The function gets at most `batch_size` inputs at once, from `workers` threads, and no input that
     it has answered. A batch that fails is sent again up to `retries` times, after growing waits.
     `max_calls` caps the inputs sent in the model's whole life, retries included. `cache` is a
-    folder that keeps the answers between runs: use one for each function.
+    folder that keeps the answers between runs. It tells functions apart by their code and the
+    values that they refer to, or by `cache_name` if that is given.
 
     >>> model = remote(lambda texts: [0.9 if "good" in text else 0.1 for text in texts])
     >>> model(["good food", "good food", "bad food"]), model.calls
@@ -48,22 +52,26 @@ def remote(
     if not callable(function):
         raise ModelError(f"remote takes a function, and this is a {type(function).__name__}.")
     if cache and not isinstance(cache, str | os.PathLike):
-        raise SettingsError("cache must be a folder, which holds this function's answers alone.")
+        raise SettingsError("cache must be a folder.")
+    if cache_name is not None and not (isinstance(cache_name, str) and cache_name.isprintable()):
+        raise SettingsError("cache_name must be a line of text.")
     return RemoteModel(
         function,
         _whole("batch_size", batch_size, 1, 10**6),
         Allowance(max_calls),
         _whole("retries", retries, 0, 100),
         _whole("workers", workers, 1, 256),
-        Path(cache).expanduser() if cache else None,
+        AnswerCache(Path(cache), function, cache_name) if cache else None,
     )
 
 
 class RemoteModel(FunctionModel):
     slow = True
     allowance: Allowance
-    # What else the answers depend on, if the cache must tell several functions apart.
-    cache_name = ""
+    # What else the answers depend on, such as a prompt. It is part of each input's digest.
+    scope = ""
+    # What a reader should know about the answers, given whether all so far were 0 or 1.
+    remark: Callable[[bool], str | None] | None = None
 
     def __init__(
         self,
@@ -72,14 +80,16 @@ class RemoteModel(FunctionModel):
         allowance: Allowance,
         retries: int,
         workers: int,
-        folder: Path | None,
+        cache: AnswerCache | None,
     ) -> None:
         super().__init__(function)
         self.allowance, self.batch_size = allowance, request_size * workers
         self._request_size, self._retries, self._workers = request_size, retries, workers
-        self._folder = folder
+        self._cache = cache
         self.__name__ = getattr(function, "__name__", "remote")
-        self._remembered: dict[str, bytes] = {}
+        self._remembered: dict[str, Answer] = {}
+        # Whether answers were all 0 or 1. Copies of the model share the set.
+        self._were_certain: set[bool] = set()
 
     @property
     def calls(self) -> int:
@@ -88,7 +98,7 @@ class RemoteModel(FunctionModel):
 
     def __call__(self, batch: Any) -> list[Any]:
         """The function's own answers."""
-        return [row if len(row) > 1 else row[0] for row in self._answers(batch, self.allowance)]
+        return [[*row] if len(row) > 1 else row[0] for row in self._answers(batch, self.allowance)]
 
     def predict(self, batch: Any) -> Predictions:
         return self.predict_within(batch, self.allowance)
@@ -99,8 +109,12 @@ class RemoteModel(FunctionModel):
         rows = self._answers(batch, allowance, "again " if again else "")
         return self.read(answer_of(list, rows))
 
-    def _answers(self, batch: Any, allowance: Allowance, prefix: str = "") -> list[list[Any]]:
-        keys = [prefix + key for key in _keys_of(batch, self.cache_name)]
+    def caveat(self, target: int, predicted: int) -> str | None:
+        remark = self.remark(self._were_certain == {True}) if self.remark else None
+        return remark or super().caveat(target, predicted)
+
+    def _answers(self, batch: Any, allowance: Allowance, prefix: str = "") -> list[Answer]:
+        keys = [prefix + key for key in _keys_of(batch, self.scope)]
         with self._store() as store:
             found = {key: store.get(key) for key in keys}
             new = list({key: at for at, key in enumerate(keys) if found[key] is None}.values())
@@ -108,7 +122,7 @@ class RemoteModel(FunctionModel):
 
             def fetch(some: list[int]) -> None:
                 for at, row in zip(some, self._request(_take(batch, some), allowance), strict=True):
-                    found[keys[at]] = store[keys[at]] = json.dumps(row).encode()
+                    found[keys[at]] = store[keys[at]] = row
 
             size = self._request_size
             requests = [new[start : start + size] for start in range(0, len(new), size)]
@@ -119,14 +133,18 @@ class RemoteModel(FunctionModel):
                 with ThreadPoolExecutor(self._workers) as threads:
                     # After a failure, `map` cancels the requests that have not started.
                     list(threads.map(fetch, requests))
-        return [json.loads(found[key] or b"") for key in keys]
+        answers = [found[key] or [] for key in keys]
+        self._were_certain.update(set(answer) <= {0, 1} for answer in answers)
+        return answers
 
-    def _request(self, batch: Any, allowance: Allowance) -> list[list[Any]]:
+    def _request(self, batch: Any, allowance: Allowance) -> list[Answer]:
         import tenacity
 
         def attempt(given: Any) -> Any:
-            allowance.spend(len(batch))
-            return self._function(given)
+            while True:
+                allowance.spend(len(batch))
+                with suppress(AskAgain):
+                    return self._function(given)
 
         retrying = tenacity.Retrying(
             stop=tenacity.stop_after_attempt(1 + self._retries),
@@ -142,10 +160,8 @@ class RemoteModel(FunctionModel):
             )
         return list(answer.T.tolist())
 
-    def _store(self) -> AbstractContextManager[MutableMapping[str, bytes]]:
-        return (
-            disk_cache.open_folder(self._folder) if self._folder else nullcontext(self._remembered)
-        )
+    def _store(self) -> AbstractContextManager[Answers | dict[str, Answer]]:
+        return self._cache.opened(self.scope) if self._cache else nullcontext(self._remembered)
 
 
 def _wait(state: Any) -> float:
@@ -155,9 +171,25 @@ def _wait(state: Any) -> float:
     growing = tenacity.wait_random_exponential(
         FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS, min=FIRST_WAIT_SECONDS
     )
-    asked = str(getattr(state.outcome.exception(), "retry_after", ""))
-    seconds = float(asked) if asked.replace(".", "", 1).isdecimal() else 0.0
-    return max(growing(state), min(seconds, 2 * _LONGEST_WAIT_SECONDS))
+    error = state.outcome.exception()
+    if (asked := _seconds_asked(error)) > _LONGEST_ASKED_SECONDS:
+        raise ModelError(f"The service asks for a wait of {asked:,.0f} s. Try again then. {error}")
+    return max(growing(state), asked)
+
+
+def _seconds_asked(error: BaseException) -> float:
+    """By the error's `retry_after`, or by the headers that an HTTP library's error carries."""
+    headers = getattr(getattr(error, "response", error), "headers", None) or {}
+    named = {str(name).lower(): value for name, value in headers.items()}
+    asked = str(getattr(error, "retry_after", None) or named.get("retry-after"))
+    with suppress(ValueError):
+        return float(named.get("retry-after-ms", "")) / 1000
+    with suppress(ValueError):
+        return float(asked)
+    with suppress(ValueError):
+        # An HTTP date is in GMT, though its oldest form does not say so.
+        return parsedate_to_datetime(asked).replace(tzinfo=UTC).timestamp() - time.time()
+    return 0.0
 
 
 def _may_pass(error: BaseException) -> bool:
@@ -174,15 +206,19 @@ def _take(batch: Any, indices: list[int]) -> Any:
     return batch[indices] if isinstance(batch, np.ndarray) else [batch[at] for at in indices]
 
 
-def _keys_of(batch: Any, name: str) -> list[str]:
+def _keys_of(batch: Any, scope: str) -> list[str]:
     """A digest of each input. The cache never holds an input itself."""
     if hasattr(batch, "iloc"):
         names = list(batch.columns)
         batch = [(names, row) for row in batch.astype(object).to_numpy().tolist()]
-    contents = (
-        repr((each.shape, each.dtype)).encode() + each.tobytes()
-        if isinstance(each, np.ndarray)
-        else ascii(each).encode()
-        for each in batch
-    )
-    return [hashlib.sha256(ascii(name).encode() + content).hexdigest() for content in contents]
+    return [hashlib.sha256(ascii(scope).encode() + _content(each)).hexdigest() for each in batch]
+
+
+def _content(one: Any) -> bytes:
+    if isinstance(one, np.generic) or not (hasattr(one, "__array__") or hasattr(one, "tobytes")):
+        return ascii(one).encode()
+    # The text of a long tensor or of a picture leaves out its values.
+    array = np.asarray(one)
+    if array.dtype == object:
+        return ascii(array.tolist()).encode()
+    return repr((array.shape, array.dtype)).encode() + array.tobytes()

@@ -1,4 +1,4 @@
-"""Any text or image classifier that transformers can load."""
+"""Any text or image classifier that transformers can load, and its zero-shot pipelines."""
 
 import copy
 import inspect
@@ -17,14 +17,16 @@ from explainers.core.results import ONE, InputKind
 from explainers.maskers.image import Pixels, rgb_batch
 from explainers.maskers.text import RARE_MASK
 from explainers.models.base import Model, distinct_names
-from explainers.models.calls import one_number
+from explainers.models.calls import call, one_number
 from explainers.models.neural import loading
-from explainers.models.neural.batches import by_length
-from explainers.models.neural.zero_shot import ZeroShot
+from explainers.models.neural.tensors import by_length, token_limit
 from explainers.models.predictions import Predictions, both_scores, softmax_link
 
-_IMAGES_A_BATCH = 8
+_IMAGES_A_BATCH, _PAIRS_A_BATCH = 8, 16
 _USUAL_SIDE = 224
+
+# A tokeniser may serve one thread at a time, and a network uses every core anyway.
+_lock = threading.RLock()
 
 
 class Pretrained(NamedTuple):
@@ -53,8 +55,6 @@ class Classifier(Model):
         self._network, self._folder = network, folder
         # How logits become outputs: "softmax", "sigmoid" for separate labels, or "none".
         self.link = "sigmoid" if config.problem_type == "multi_label_classification" else "softmax"
-        # A tokeniser may serve one thread at a time, and the network uses every core anyway.
-        self._lock = threading.Lock()
 
     def __copy__(self) -> Self:
         """A copy shares the network, and may name its classes differently."""
@@ -93,7 +93,7 @@ class Classifier(Model):
         if given != self.kind:
             raise ModelError(f"This model takes {ONE[self.kind]}, and was given {ONE[given]}.")
         try:
-            with self._lock, torch.inference_mode():
+            with _lock, torch.inference_mode():
                 scores = self.logits(batch).T.astype(float)
         except (RuntimeError, ValueError, IndexError, TypeError) as error:
             raise ModelError(f"The model failed with {type(error).__name__}: {error}") from error
@@ -133,7 +133,7 @@ class TextClassifier(Classifier):
         return logits
 
     def notes_on(self, instance: Any) -> tuple[str, ...]:
-        with self._lock:
+        with _lock:
             length = len(self._encode([instance], verbose=False)["input_ids"][0])
         note = (
             f"The text was cut to the model's limit: {self._limit:,} of its {length:,} tokens. "
@@ -194,13 +194,46 @@ class ImageClassifier(Classifier):
         return np.vstack(blocks)
 
 
-def token_limit(network: Any, tokeniser: Any) -> int:
-    """XLNet declares -1 positions, since it has no limit. RoBERTa's start after its padding's."""
-    positions = getattr(network.config, "max_position_embeddings", None) or -1
-    table = getattr(getattr(network.base_model, "embeddings", None), "position_embeddings", None)
-    if (padding := getattr(table, "padding_idx", None)) is not None:
-        positions -= padding + 1
-    return int(min(limit for limit in (tokeniser.model_max_length, positions, 2**16) if limit > 0))
+class ZeroShot(Model):
+    slow = True
+    opaque_reason = "a neural network has no formula"
+
+    def __init__(self, pipeline: Any) -> None:
+        self._pipeline = pipeline
+        self.classes = list(pipeline._preprocess_params.get("candidate_labels", ()))
+        if not self.classes:
+            raise ModelError(
+                "The zero-shot pipeline has no labels. Make it with candidate_labels=[...]."
+            )
+        self._labels = list(self.classes)
+        self._is_multi_label = (
+            pipeline._postprocess_params.get("multi_label") or len(self.classes) == 1
+        )
+        self.mask = pipeline.tokenizer.unk_token or RARE_MASK
+        self.special_tokens = tuple(pipeline.tokenizer.all_special_tokens)
+
+    @property
+    def needs_trial(self) -> bool:
+        return bool(self._pipeline.model.training)
+
+    @property
+    def source(self) -> Any:
+        return self._pipeline
+
+    def predict(self, batch: Any) -> Predictions:
+        with _lock:
+            # The pipeline refuses an empty text.
+            answers = call(self._ask, [text or " " for text in batch])
+        by_label = [dict(zip(each["labels"], each["scores"], strict=True)) for each in answers]
+        table = np.array([[scores[label] for scores in by_label] for label in self._labels])
+        return (
+            Predictions.of_labels(table > 0.5, table)
+            if self._is_multi_label
+            else Predictions.of(table)
+        )
+
+    def _ask(self, texts: list[str]) -> Any:
+        return self._pipeline(texts, batch_size=_PAIRS_A_BATCH)
 
 
 def load_classifier(

@@ -1,15 +1,24 @@
 """The probabilities of labels, from a Hugging Face language model that runs here."""
 
+import re
 import threading
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from explainers.core.arrays import Floats
 from explainers.core.errors import ModelError
+from explainers.core.prose import quoted
+from explainers.maskers.tokens import UNSPACED
 from explainers.models.neural import loading
-from explainers.models.neural.classifiers import token_limit
+from explainers.models.neural.tensors import as_floats, token_limit
+
+# A line break or a tab, an opening bracket or quote, or the punctuation of a script without spaces.
+_TAKES_NO_SPACE = re.compile(r"""([^\S ]|[(\[{“‘「\u3000-\u303f\uff01-\uff1f]|[\s:=]["'`])\Z""")
 
 _lock = threading.Lock()
 
@@ -20,20 +29,29 @@ class LocalModel:
     def __init__(self, name: str, labels: Sequence[str]) -> None:
         loading.require("A local language model")
         self._folder, self._labels = loading.locate(name), labels
-        _load(self._folder)
+        self.identity = loading.identity_of(self._folder)
+        _, tokeniser = _load(self._folder, self.identity)
+        with _lock:
+            spelled = tokeniser(list(labels), add_special_tokens=False).input_ids
+        if alike := [a for a, ids in zip(labels, spelled, strict=True) if spelled.count(ids) > 1]:
+            raise ModelError(f"The model's tokeniser cannot tell the labels {quoted(alike)} apart.")
 
     def __call__(self, prompts: Sequence[str]) -> Floats:
         import torch
+        from scipy.special import softmax
 
-        network, tokeniser = _load(self._folder)
-        likelihoods = _of_replies if network.config.is_encoder_decoder else _of_continuations
+        network, tokeniser = _load(self._folder, self.identity)
+        prompts = [prompt.encode(errors="replace").decode() for prompt in prompts]
         with _lock, torch.inference_mode():
-            table = likelihoods(network, tokeniser, list(prompts), self._labels)
-        found: Floats = table.cpu().double().softmax(dim=1).numpy()
-        return found
+            if network.config.is_encoder_decoder:
+                return np.asarray(
+                    softmax(_of_replies(network, tokeniser, prompts, self._labels), 1)
+                )
+            return np.array([_continuing(network, tokeniser, p, self._labels) for p in prompts])
 
 
-def _of_replies(network: Any, tokeniser: Any, prompts: list[str], labels: Sequence[str]) -> Any:
+def _of_replies(network: Any, tokeniser: Any, prompts: list[str], labels: Sequence[str]) -> Floats:
+    """For each prompt and label, the log-likelihood of that label as the whole reply."""
     import torch
 
     given = tokeniser(prompts, padding=True, return_tensors="pt", verbose=False).to(network.device)
@@ -46,59 +64,77 @@ def _of_replies(network: Any, tokeniser: Any, prompts: list[str], labels: Sequen
             encoder_outputs=states, attention_mask=given.attention_mask, labels=ids
         ).logits
         columns.append(_log_likelihood(logits, ids))
-    return torch.stack(columns, dim=1)
+    return np.column_stack(columns)
 
 
-def _of_continuations(
-    network: Any, tokeniser: Any, prompts: list[str], labels: Sequence[str]
-) -> Any:
+def _continuing(network: Any, tokeniser: Any, prompt: str, labels: Sequence[str]) -> Floats:
+    """Each label's probability as what follows the prompt."""
     import torch
 
-    is_chat, rows = bool(tokeniser.chat_template), []
-    endings = [
-        tokeniser(label if is_chat else f" {label}", add_special_tokens=False).input_ids
-        for label in labels
-    ]
-    for prompt in prompts:
-        if is_chat:
-            message = [{"role": "user", "content": prompt}]
-            prompt = tokeniser.apply_chat_template(
-                message, add_generation_prompt=True, tokenize=False
-            )
-        start = tokeniser(
-            prompt.rstrip(" "), add_special_tokens=not is_chat, verbose=False
-        ).input_ids
-        if len(start) + max(map(len, endings)) > (limit := token_limit(network, tokeniser)):
-            raise ModelError(
-                f"The prompt has {len(start):,} tokens, and the model takes {limit:,}."
-            )
-        # Labels of one token all share one pass, over the prompt alone.
-        passes = {tuple(ending[:-1]) for ending in endings}
-        logits = {
-            known: network(torch.tensor([[*start, *known]], device=network.device)).logits[
-                :, len(start) - 1 :
-            ]
-            for known in passes
-        }
-        rows.append(
-            torch.cat(
-                [
-                    _log_likelihood(
-                        logits[tuple(each[:-1])], torch.tensor([each], device=network.device)
-                    )
-                    for each in endings
-                ]
-            )
+    sequences = _with_each_label(tokeniser, prompt, labels)
+    if (length := max(map(len, sequences))) > (limit := token_limit(network, tokeniser)):
+        raise ModelError(f"The prompt has {length:,} tokens, and the model takes {limit:,}.")
+    # The tokens that all share are a common factor. Labels of one token then need only one pass.
+    places = zip(*(ids[:-1] for ids in sequences), strict=False)
+    shared = len(list(takewhile(lambda tokens: len(set(tokens)) == 1, places)))
+    logits = {
+        known: network(torch.tensor([known], device=network.device)).logits[:, shared - 1 :]
+        for known in {ids[:-1] for ids in sequences}
+    }
+    logs = np.concatenate(
+        [
+            _log_likelihood(logits[ids[:-1]], torch.tensor([ids[shared:]], device=network.device))
+            for ids in sequences
+        ]
+    )
+    masses = np.exp(logs - logs.max())
+    # The likelihood of "no" includes that of "no way", if that is a label too.
+    for at in sorted(range(len(labels)), key=lambda each: -len(sequences[each])):
+        own = sequences[at]
+        masses[at] -= masses[[ids != own and ids[: len(own)] == own for ids in sequences]].sum()
+    return np.asarray(masses.clip(0) / masses.clip(0).sum())
+
+
+def _with_each_label(tokeniser: Any, prompt: str, labels: Sequence[str]) -> list[tuple[int, ...]]:
+    """The tokens of the prompt and each label. A label's own depend on what comes before it."""
+
+    def tokens(text: str) -> tuple[int, ...]:
+        return tuple(tokeniser(text, add_special_tokens=False, verbose=False).input_ids)
+
+    if tokeniser.chat_template:
+        start = tokeniser.apply_chat_template(
+            [{"role": "user", "content": prompt}],
+            add_generation_prompt=True,
+            tokenize=False,
+            enable_thinking=False,
         )
-    return torch.stack(rows)
+        if start.rstrip().endswith("<think>"):
+            # Some templates open the reasoning even so, and a label does not belong in it.
+            start = f"{start.rstrip()}\n</think>\n\n"
+        if start[-1:].isspace():
+            return [tokens(start + label) for label in labels]
+        return [tokens(start) + tokens(label) for label in labels]
+    is_joined = _TAKES_NO_SPACE.search(prompt) or (
+        UNSPACED.match(prompt[-1:]) and UNSPACED.match(labels[0])
+    )
+    start = prompt if is_joined else f"{prompt.rstrip(' ')} "
+    # The marks that open a text, and none that would close it before the label.
+    encoded = tokeniser(labels[0], return_special_tokens_mask=True)
+    opening = encoded.input_ids[: encoded.special_tokens_mask.index(0)]
+    if not opening and not start.strip():
+        opening = [tokeniser.bos_token_id or tokeniser.eos_token_id or 0]
+    return [(*opening, *tokens(start + label)) for label in labels]
 
 
-def _log_likelihood(logits: Any, ids: Any) -> Any:
-    return logits.log_softmax(dim=2).gather(2, ids[..., None]).sum(dim=(1, 2))
+def _log_likelihood(logits: Any, ids: Any) -> Floats:
+    return np.asarray(
+        as_floats(logits.log_softmax(dim=2).gather(2, ids[..., None])).sum(axis=(1, 2))
+    )
 
 
 @lru_cache(maxsize=1)
-def _load(folder: Path) -> tuple[Any, Any]:
+def _load(folder: Path, identity: str) -> tuple[Any, Any]:
+    """`identity` is part of the cache's key, so that changed files are read again."""
     has_encoder = loading.load("AutoConfig", folder).is_encoder_decoder
     loader = "AutoModelForSeq2SeqLM" if has_encoder else "AutoModelForCausalLM"
     return loading.load_network(loader, folder), loading.load("AutoTokenizer", folder)

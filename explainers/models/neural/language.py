@@ -10,8 +10,7 @@ from explainers.core.arrays import Floats
 from explainers.core.errors import InputError
 from explainers.maskers.replacements import Gapped, Proposals
 from explainers.models.neural import loading
-from explainers.models.neural.batches import by_length
-from explainers.models.neural.classifiers import token_limit
+from explainers.models.neural.tensors import by_length, token_limit
 
 MASKED_MODEL = "distilbert/distilbert-base-cased"
 EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"

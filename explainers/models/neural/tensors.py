@@ -1,11 +1,16 @@
-"""Calling a user's torch module without changing it."""
+"""Running a torch network without changing it: its inputs, its batches and its outputs."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+
+from explainers.core.arrays import Floats
+
+_TOKENS_A_BATCH = 2048
+_MOST_PADDING = 1.3
 
 
 def is_module(model: object) -> bool:
@@ -28,6 +33,11 @@ def as_input(module: Any, batch: Any) -> Any:
     return batch.to(weight.device)
 
 
+def as_floats(tensor: Any) -> Floats:
+    """Apple's GPU has no float64, so the numbers leave it first."""
+    return np.asarray(tensor.detach().cpu().double().numpy())
+
+
 @contextmanager
 def evaluating(module: Any) -> Iterator[None]:
     """In training mode, dropout would be random and batch normalisation would learn from us."""
@@ -38,3 +48,39 @@ def evaluating(module: Any) -> Iterator[None]:
     finally:
         for part, mode in modes.items():
             part.training = mode
+
+
+def token_limit(network: Any, tokeniser: Any) -> int:
+    """XLNet declares -1 positions, since it has no limit. RoBERTa's start after its padding's."""
+    positions = getattr(network.config, "max_position_embeddings", None) or -1
+    table = getattr(getattr(network.base_model, "embeddings", None), "position_embeddings", None)
+    if (padding := getattr(table, "padding_idx", None)) is not None:
+        positions -= padding + 1
+    return int(min(limit for limit in (tokeniser.model_max_length, positions, 2**16) if limit > 0))
+
+
+def by_length(
+    encoded: Mapping[str, Sequence[Sequence[int]]], tokeniser: Any, network: Any
+) -> Iterator[tuple[list[int], dict[str, Any]]]:
+    """The rows of each batch, and the network's arguments.
+
+    The tokeniser pads, since it knows on which side. Without a padding token that the network
+    knows too, a batch is one row.
+    """
+    import torch
+
+    lengths = list(map(len, encoded["input_ids"]))
+    padding = tokeniser.pad_token_id
+    can_pad = padding is not None and padding == network.config.pad_token_id
+    batches: list[list[int]] = []
+    for row in sorted(range(len(lengths)), key=lengths.__getitem__):
+        length, last = lengths[row], batches[-1] if batches else []
+        has_room = can_pad and 0 < len(last) < _TOKENS_A_BATCH // max(length, 1)
+        if has_room and length <= _MOST_PADDING * lengths[last[0]] + 2:
+            last.append(row)
+        else:
+            batches.append([row])
+    for rows in batches:
+        some = {name: [values[row] for row in rows] for name, values in encoded.items()}
+        padded = tokeniser.pad(some, verbose=False) if len(rows) > 1 else some
+        yield rows, {name: torch.tensor(padded[name], device=network.device) for name in padded}

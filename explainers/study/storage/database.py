@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
 from explainers.core.errors import needs_extra
+from explainers.core.writing import create_private
 from explainers.study.errors import StorageError
 
 VERSION_TABLE = "sidelight_version"
@@ -105,6 +106,12 @@ class Database:
 
 def _sqlite(url: sa.URL, is_durable: bool) -> sa.Engine:
     engine = sa.create_engine(url, connect_args={"timeout": _TIMEOUT_SECONDS})
+
+    @sa.event.listens_for(engine, "do_connect")
+    def create(*_: object) -> None:
+        # Where no file can be created, SQLite fails too, and that is reported.
+        with suppress(OSError):
+            create_private(Path(str(url.database)))
 
     @sa.event.listens_for(engine, "connect")
     def prepare(connection: Any, _: object) -> None:

@@ -1,0 +1,254 @@
+"""Chat services as they differ from each other. Each is a stand-in on this machine."""
+
+import json
+import math
+import pickle
+import threading
+import time
+from email.utils import formatdate
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+
+import pytest
+
+import explainers as ex
+from explainers.models.adapters import remote
+
+
+class Handler(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.requests.append(request), self.server.headers.append(self.headers)
+        status, content, headers = self.server.answer(request)
+        body = json.dumps(content).encode()
+        self.send_response(status)
+        usual = {"Content-Type": "application/json", "Content-Length": str(len(body))}
+        for name, value in (usual | headers).items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body)
+
+
+@pytest.fixture
+def service(monkeypatch):
+    """`service.model(answer)` is a prompted model whose requests `answer` replies to."""
+    monkeypatch.setattr(remote, "FIRST_WAIT_SECONDS", 0)
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    server.requests, server.headers = [], []
+
+    def model(answer, labels=("yes", "no"), **options):
+        server.answer = answer if callable(answer) else lambda _: answer
+        address = f"http://127.0.0.1:{server.server_port}/v1"
+        return ex.prompted("m", "{text}", labels, base_url=address, **{"retries": 0} | options)
+
+    server.model = model
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    yield server
+    server.shutdown()
+    server.server_close()
+
+
+def token(chances):
+    """The first is the one that was written."""
+    chances = chances if isinstance(chances, dict) else {chances: 1}
+    top = [
+        {"token": "?", "bytes": list(text), "logprob": math.log(chance)}
+        if isinstance(text, bytes)
+        else {"token": text, "bytes": None, "logprob": math.log(chance)}
+        for text, chance in chances.items()
+    ]
+    return top[0] | {"top_logprobs": top}
+
+
+def reply(text, *tokens, finish="stop", **message):
+    logprobs = {"content": list(map(token, tokens))} if tokens else None
+    choice = {"message": {"content": text, **message}, "logprobs": logprobs}
+    return 200, {"choices": [choice | {"finish_reason": finish}]}, {}
+
+
+def refusal(message, status=400, headers=None, **more):
+    return status, {"error": {"message": message, **more}}, headers or {}
+
+
+YES = {"yes": 0.6, "no": 0.4}
+
+
+@pytest.mark.parametrize("key", ["mine", None])
+def test_no_openai_variable_reaches_an_endpoint(service, monkeypatch, key):
+    for name in ("API_KEY", "ADMIN_KEY", "ORG_ID", "PROJECT_ID", "WEBHOOK_SECRET"):
+        monkeypatch.setenv(f"OPENAI_{name}", "foreign")
+    names = ("Authorization", "X-Gateway", "User-Agent", "Accept", "Cookie", "Host")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "\n".join(f"{name}: foreign" for name in names))
+    assert service.model(reply("yes"), api_key=key)(["a"]) == [[1, 0]]
+    assert "foreign" not in f"{service.headers[0]} {service.requests}"
+    assert service.headers[0].get_all("Authorization") == [f"Bearer {key or 'none'}"]
+
+
+READINGS = {
+    "one label starts another": (
+        ["yes", "no", "not sure"],
+        reply("yes", {"yes": 0.5, "no": 0.45, "not": 0.05}),
+        [0.5, 0.45, 0.05],
+    ),
+    "the reply starts another label": (
+        ["good", "good enough", "bad"],
+        reply("good.", {"good": 0.8, "bad": 0.2}, {".": 0.5, "<|end|>": 0.25, " enough": 0.25}),
+        [0.6, 0.2, 0.2],
+    ),
+    "a common first word": (
+        ["very good", "very bad", "fair"],
+        reply("Very good", {"Very": 0.8, "Fair": 0.2}, {" good": 0.75, " bad": 0.25}),
+        [0.6, 0.2, 0.2],
+    ),
+    "numbers": (["1", "10", "2"], reply("2", {"2": 0.5, "1": 0.3, "10": 0.2}), [0.3, 0.2, 0.5]),
+    "bold type": (
+        ["yes", "no"],
+        reply("**Yes**", {"**": 0.8, "No": 0.2}, {"Yes": 0.75, "No": 0.25}, "**"),
+        [0.6, 0.4],
+    ),
+    "reasoning among the tokens": (
+        ["yes", "no"],
+        reply("yes", "<think>", {"yes": 0.1, "no": 0.9}, "</think>", "\n\n", YES, "<|im_end|>"),
+        [0.6, 0.4],
+    ),
+    "reasoning in the text": (
+        ["yes", "no"],
+        reply("<think>no</think>\nyes", "<think>", "no", "</think>", "\n", YES),
+        [0.6, 0.4],
+    ),
+    "channels": (
+        ["yes", "no"],
+        reply("yes", "no", "<|end|>", "<|channel|>", "final", "<|message|>", YES, "<|return|>"),
+        [0.6, 0.4],
+    ),
+    "content in chunks": (
+        ["yes", "no"],
+        reply([{"type": "thinking", "thinking": []}, {"type": "text", "text": "yes"}], YES),
+        [0.6, 0.4],
+    ),
+    "characters split between tokens": (
+        ["是", "否"],
+        reply("是", {b"\xe6\x98": 0.6, b"\xe5\x90": 0.4}, b"\xaf"),
+        [0.6, 0.4],
+    ),
+    "tokens of the reasoning alone": (["yes", "no"], reply("yes", YES, " it", " is"), [1, 0]),
+}
+
+
+@pytest.mark.parametrize(("labels", "answer", "right"), READINGS.values(), ids=READINGS)
+def test_probabilities_are_those_of_the_labels(service, labels, answer, right):
+    assert service.model(answer, labels)(["a"])[0] == pytest.approx(right)
+
+
+def test_a_token_that_begins_two_labels_is_shared_and_a_note_says_so(service):
+    model = service.model(
+        reply("fair", {"fair": 0.6, "very": 0.4}), ["very good", "very bad", "fair"]
+    )
+    assert model(["a"])[0] == pytest.approx([0.2, 0.2, 0.6])
+    assert "share that token's probability" in ex.explain(model, "a", "shap").notes[-1]
+
+
+def test_a_note_says_when_there_are_no_probabilities_even_from_the_cache(service, tmp_path):
+    for _ in range(2):
+        model = service.model(reply("yes"), cache=tmp_path)
+        assert "gave no probabilities" in ex.explain(model, "a b", "shap").notes[-1]
+    assert model.calls == 0
+    assert "endpoint" not in str(ex.explain(service.model(reply("yes", YES)), "a b", "shap").notes)
+
+
+@pytest.mark.parametrize(
+    ("most", "complaint"),
+    [
+        (5, "Invalid value for 'top_logprobs': must be less than or equal to 5."),
+        (8, "top_logprobs must be between 0 and 8, got 20"),
+        (5, "Too many logprobs"),
+    ],
+)
+def test_a_service_that_allows_fewer_alternatives_is_asked_for_those(service, most, complaint):
+    model = service.model(
+        lambda sent: refusal(complaint) if sent["top_logprobs"] > most else reply("yes", YES)
+    )
+    assert model(list("abcdefgh")) == [pytest.approx([0.6, 0.4])] * 8
+    assert service.requests[-1]["top_logprobs"] == most
+
+
+def reasoning_model(sent):
+    for name in ("max_tokens", "temperature", "logprobs"):
+        if name in sent:
+            return refusal("This is not supported with this model.", param=name)
+    return reply("yes") if sent["max_completion_tokens"] > 200 else reply("", finish="length")
+
+
+def test_a_reasoning_model_is_asked_as_it_demands_and_every_request_is_counted(service):
+    model = service.model(reasoning_model)
+    assert model(list("abcdefgh")) == [[1, 0]] * 8
+    assert model.calls == len(service.requests)
+    copy, before = pickle.loads(pickle.dumps(model)), len(service.requests)
+    assert (copy(["z"]), len(service.requests)) == ([[1, 0]], before + 1)
+    service.requests.clear()
+    with pytest.raises(ex.ExplainError, match="cap of 2 model calls"):
+        service.model(reasoning_model, max_calls=2)(["a"])
+    assert len(service.requests) == 2
+
+
+def test_a_server_that_heeds_only_max_tokens_is_capped_and_a_chatty_one_gets_no_more(service):
+    with pytest.raises(ex.ExplainError, match="Ask in the prompt"):
+        service.model(reply("Well, that depends on", finish="length"))(["a"])
+    assert [sent["max_tokens"] for sent in service.requests] == [32]
+
+
+@pytest.mark.parametrize(
+    "cut",
+    [
+        reply(None, finish="length", reasoning="Let me see"),
+        reply("<think>Let me see", finish="length"),
+        refusal(
+            "Could not finish the message because max_tokens or model output limit was reached"
+        ),
+    ],
+)
+def test_the_cap_is_named_when_a_model_reasons_past_it(service, cut):
+    with pytest.raises(ex.ExplainError, match="cap of 8,192 tokens"):
+        service.model(cut)(["a"])
+    with pytest.raises(ex.ExplainError, match="cap of 50 tokens"):
+        service.model(cut, max_tokens=50)(["a"])
+    assert [sent["max_tokens"] for sent in service.requests] == [32, 1024, 8192, 50]
+
+
+@pytest.mark.parametrize(
+    ("headers", "seconds"),
+    [
+        ({"Retry-After": "12"}, 12),
+        ({"Retry-After": formatdate(1090, usegmt=True)}, 90),
+        ({"Retry-After": "Thu Jan  1 00:16:52 1970"}, 12),
+        ({"Retry-After": "1", "retry-after-ms": "250"}, 0.25),
+        ({"Retry-After": "soon"}, 0),
+    ],
+)
+def test_the_wait_that_a_service_asks_for_is_kept(service, monkeypatch, headers, seconds):
+    waits, answers = [], [reply("yes"), refusal("Slow down", 429, headers)]
+    monkeypatch.setattr(time, "sleep", waits.append)
+    monkeypatch.setattr(remote, "time", SimpleNamespace(time=lambda: 1000))
+    service.model(lambda _: answers.pop(), retries=1)(["a"])
+    assert waits == [seconds]
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [
+        (refusal("Slow down", 429, {"Retry-After": "3600"}), "a wait of 3,600 s"),
+        (refusal("No credit", 429, code="insufficient_quota"), "refused the request.*No credit"),
+        (refusal("The prompt is too long"), "refused the request.*too long"),
+        (reply(None, refusal="I cannot help"), "declined: “I cannot help”"),
+        (reply(None, finish="content_filter"), "content filter"),
+        ((200, {"models": []}, {}), "not a chat completion"),
+    ],
+)
+def test_what_another_attempt_cannot_mend_is_named_at_once(service, answer, cause):
+    with pytest.raises(ex.ExplainError, match=cause):
+        service.model(answer, retries=3)(["a"])
+    assert len(service.requests) == 1
