@@ -44,7 +44,7 @@ class OutputReader:
         self.observe("probabilities" if is_bounded and not self.expects_scores else "scores")
         if self.width is None:
             self.width = len(table)
-            self._sums_to_one = abs(table[:, 0].sum() - 1) < _SUM_TOLERANCE
+            self._sums_to_one = bool(abs(table[:, 0].sum() - 1) < _SUM_TOLERANCE)
         if len(table) != self.width:
             raise ModelError(
                 f"The model returned {self.width} scores an input at first, and then {len(table)}."

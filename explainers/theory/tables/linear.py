@@ -38,7 +38,7 @@ def logistic_lime_limit(terms: list[Term], shares: Floats, score: float) -> Attr
     """`terms` are zero at the instance, whose log-odds are `score`."""
     highest = score + sum(term.values.max() for term in terms)
     lowest = score + sum(term.values.min() for term in terms)
-    reach = max(highest, -lowest)
+    reach = float(max(highest, -lowest))
     frequencies, amplitudes = fourier.logistic_series(min(reach, _WIDEST))
     if reach > _WIDEST or len(frequencies) * sum(len(t.values) for t in terms) > _MOST_WAVES:
         raise OnlyForScore(_TOO_LARGE)
@@ -78,7 +78,7 @@ def logistic_shapley_values(rows: Floats, shares: Floats, score: float) -> Attri
     values, dropped = np.zeros(d), 0.0
     for group, (frequencies, amplitudes) in zip(groups, series, strict=True):
         is_kept = frequencies <= _HIGHEST
-        dropped = max(dropped, amplitudes[~is_kept].sum())
+        dropped = max(dropped, float(amplitudes[~is_kept].sum()))
         waves = (amplitudes * np.exp(1j * frequencies * score))[is_kept]
         n_batches = min(len(group), math.ceil(len(group) * len(waves) * d / _BATCH_CELLS))
         for batch in np.array_split(group, n_batches):
