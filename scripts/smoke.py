@@ -25,6 +25,7 @@ from scripts.reach import dependencies, reaching
 from scripts.server import running_app, unused_port, wait_until_listening
 
 _TEXT = "a superb old film"
+_BATCH = "batch --dataset wine --method lime --method shap --limit 2"
 
 
 def sidelight(line: str) -> str:
@@ -173,7 +174,7 @@ def a_download() -> None:
 
 
 def a_batch() -> None:
-    line = "batch --dataset wine --limit 2 --jobs 2 --out batch.parquet --html batch.html"
+    line = f"{_BATCH} --jobs 2 --out batch.parquet --html batch.html"
     assert "holds 2 instances" in sidelight(line)
 
 
@@ -239,7 +240,7 @@ def a_cluster() -> None:
     from distributed import LocalCluster
 
     with LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address=None) as cluster:
-        line = f"batch --dataset wine --limit 2 --out d.csv --scheduler {cluster.scheduler_address}"
+        line = f"{_BATCH} --out d.csv --scheduler {cluster.scheduler_address}"
         assert "holds 2 instances" in sidelight(line)
 
 
