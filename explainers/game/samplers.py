@@ -24,7 +24,7 @@ from explainers.maskers.sampling import bernoulli_masks, deletion_masks
 from explainers.maskers.text import TextMasker
 from explainers.models.neural import language
 
-# The distributions that LIME draws masks from. The method and its references share them.
+# The distributions that LIME draws masks from.
 
 # LIME on images, FRED and the low-budget rule searches all draw from this stream of Bernoulli
 # masks, so that they share their model calls.
@@ -64,7 +64,7 @@ def lime_sampler(masker: Masker) -> Sampler:
     return DELETIONS if Capability.TOKENS in masker.capabilities else BERNOULLI
 
 
-# How Anchors, MAIRE and FRED perturb an instance. The methods and their references share this.
+# How Anchors, MAIRE and FRED perturb an instance.
 
 # These call a language model for every sample, which makes any classifier slow.
 SLOW_SAMPLERS = ("mlm", "mlm-one-pass")

@@ -175,6 +175,8 @@ def _widest_grid(sizes: list[int], n_changes: int, budget: int) -> int:
     )
 
 
+# The method: its settings, and what it reports.
+
 _NEIGHBOURS, _TYPICAL_ROWS, _CELLS = 2000, 60, 200_000
 _NOT_A_CAUSE = (
     "This says what would change the model's answer, and not what would cause the outcome."

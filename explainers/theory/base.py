@@ -16,8 +16,6 @@ from explainers.game.game import Game
 from explainers.game.problem import Problem
 from explainers.maskers.base import Masker
 
-# What every theory is given.
-
 M = TypeVar("M", bound=Masker, covariant=True)
 
 

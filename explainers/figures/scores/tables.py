@@ -34,7 +34,7 @@ def all_agreements(table: describe.Agreements, unit: str, top: int | None, runs:
     return div("pair", *matrices)
 
 
-# One instance's scores as HTML that needs no script and no network.
+# All of them as one report, which needs no script and no network.
 
 
 def scores_html(scores: Scores) -> str:

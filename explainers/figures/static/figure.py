@@ -154,6 +154,8 @@ def _glyph(character: str) -> Any:
     return path.transformed(Affine2D().translate(-x, -y))
 
 
+# The figure, and the blocks that are set as text.
+
 # A file cannot scroll, so a text beyond this many characters keeps only its strongest words.
 _LONGEST_TEXT = 4000
 _MOST_WORDS = 40

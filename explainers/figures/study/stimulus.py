@@ -12,8 +12,6 @@ from explainers.figures.markup import div, tag
 from explainers.figures.outlines import Segments
 from explainers.maskers.image import data_uri, from_data_uri
 
-# HTML for a participant's screen. Arguments named `html` are markup; all others are escaped.
-
 
 @lru_cache(maxsize=64)
 def prose(markdown: str) -> str:

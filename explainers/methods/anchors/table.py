@@ -270,7 +270,7 @@ def _certify(
     return found
 
 
-# Anchors for tables.
+# Running the search that the settings name.
 
 _PUBLISHED_BATCH = 100
 _PUBLISHED_CHECK_SAMPLES = 2500

@@ -48,6 +48,8 @@ def tokens_of_rows(table: Table, rows: Floats) -> tuple[Ints, int]:
     return numbers, first
 
 
+# The networks and their training.
+
 Weights = dict[str, Any]
 
 _WIDTH, _HIDDEN = 24, 64

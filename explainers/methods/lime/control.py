@@ -60,6 +60,8 @@ def expansions(directions: Floats, u_powers: Ints, v_powers: Ints) -> tuple[Floa
     return overall, (np.stack(with_each, axis=1) * factorials)[..., terms]
 
 
+# The control variate.
+
 # Each term as its powers of u, of v and of the share kept.
 _POWERS_OF_U = [(p, 0, a) for p in range(6) for a in range(7 - p) if p + a > 1]
 _TERMS_WITH_V = [(p, 1, a) for p in range(3) for a in range(3) if p + a] + [(0, 2, 0)]

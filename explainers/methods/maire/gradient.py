@@ -10,8 +10,6 @@ from explainers.maskers.boxes import Box, Interval, above, cuts_after, own_value
 from explainers.maskers.table import MISSING, Row
 from explainers.methods.maire.search import BoxGoal
 
-# The paper's smooth approximations of coverage and precision, and its optimiser.
-#
 # Rows are scaled to [0, 1] and given attribute by attribute. A box is its lower and its upper ends.
 
 _START = 0.01

@@ -18,8 +18,6 @@ from explainers.maskers.table import MISSING, Row, TableMasker
 from explainers.methods.base import is_low_budget
 from explainers.methods.rules.certificate import ERROR, Certificate
 
-# Measuring a rule on a table, by both definitions of precision, and reporting it.
-#
 # MAIRE counts the real rows inside the box. Anchors changes rows to meet the box, which also makes
 # rows that never occur. Every rule gets both figures, so that rules can be compared. Both come from
 # the unseen rows alone, and their intervals are for the population that those rows were drawn from.

@@ -132,6 +132,8 @@ def _rounding_error(errors: Floats, keep: float) -> tuple[float, float, float]:
     return float(errors.sum()) * keep, hoeffding, _RISK
 
 
+# From the model's ranked words to its anchor.
+
 _CURVE_BEYOND_ANCHOR = 8
 _TIE = 1e-11
 

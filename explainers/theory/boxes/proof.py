@@ -117,12 +117,12 @@ def _cuts(values: Floats) -> Iterator[float]:
 # Each condition is a bitset over the rows. A node of the search is a box, and its children add one
 # condition each. Adding a condition never adds a row, which gives these rules for pruning:
 #
-# - A box that meets the goal needs no children. - A condition is dropped if it leaves too few right
-# rows to beat the best box so far, if it removes no wrong row, or if a wider range of the same
-# column removes the same wrong rows. - Conditions are tried in order of the wrong rows that they
-# remove, and a child may add only those after its own. It is skipped if these cannot remove enough
-# wrong rows, either because there is room for too few of them or because too many wrong rows meet
-# them all.
+# - A box that meets the goal needs no children.
+# - A condition is dropped if it leaves too few right rows to beat the best box so far, if it
+#   removes no wrong row, or if a wider range of the same column removes the same wrong rows.
+# - Conditions are tried in order of the wrong rows that they remove, and a child may add only those
+#   after its own. It is skipped if these cannot remove enough wrong rows, either because there is
+#   room for too few of them or because too many wrong rows meet them all.
 
 # A node counts once, and once more for each so many 64-bit words that it reads. One limit on the
 # nodes then bounds the time and the memory on a table of any size.
@@ -298,6 +298,8 @@ def _wider_neighbours(grid: Grid) -> Ints:
         first += len(ranges)
     return np.concatenate(neighbours, axis=1)
 
+
+# The proof: ever finer grids, until the work limit.
 
 WIDEST_BOX = Route(
     "The widest box on a grid",

@@ -63,10 +63,10 @@ def with_rounding(errors: Floats, values: Floats) -> Floats:
 #
 # All three treat the parts alike, so each is a sum over the number k of kept parts:
 #
-# value_j = sum over k of contrast[k] E[(z_j - k/d) f | k] + common[k] E[f | k]
+#     value_j = sum over k of  contrast[k] E[(z_j - k/d) f | k] + common[k] E[f | k]
 #
-# A pilot, m(k) + s(k) w . (z - k/d), has these means exactly. Only its residual is sampled, and the
-# smallest and largest sizes are listed in full where that is cheap.
+# A pilot, m(k) + s(k) w . (z - k/d), has these means exactly. Only its residual is sampled,
+# and the smallest and largest sizes are listed in full where that is cheap.
 
 # Standard errors come from the spread of so many independent batches.
 _BATCHES = 128

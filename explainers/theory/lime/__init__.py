@@ -146,6 +146,9 @@ def _under_coin_flips(
     return Finding(masker.parts, kind, attribution, notes=tuple(notes), diagnostics=diagnostics)
 
 
+# The reference, for either sampler.
+
+
 def expected(request: Request[Masker], settings: Settings, options: Options) -> Finding:
     """The limit without ridge; or, if `n_samples` was given, the mean fit at that size."""
     masker = request.problem.masker

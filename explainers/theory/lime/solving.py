@@ -80,6 +80,8 @@ def kappa(bandwidth: float) -> float:
     return float(common @ root / (common @ root**2))
 
 
+# Solving for the coefficients.
+
 _ROUNDS = 500
 _ROUNDING = 4e-15
 

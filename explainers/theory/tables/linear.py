@@ -125,6 +125,8 @@ def _products_of_others(factors: np.ndarray, scale: float = 1.0) -> np.ndarray:
     return found
 
 
+# The formulas for a linear model.
+
 # How far the log-odds may climb within one panel of the quadrature.
 _STEEPEST = 2.0
 _SAME_PROBABILITY = 1e-6

@@ -73,6 +73,8 @@ def preparation_for(steps: Sequence[Any], row: Row, features: Floats) -> Prepara
     return found
 
 
+# Reading the pipeline.
+
 _KEY_ROWS = 32
 _TRIAL_ROWS = 128
 

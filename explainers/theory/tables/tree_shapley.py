@@ -146,6 +146,8 @@ def _by_sorting(batches: Iterable[Ints], starts: Ints) -> tuple[Ints, Ints]:
     return merged, np.bincount(which, np.concatenate(counts)).astype(np.intp)
 
 
+# From the patterns to Shapley values.
+
 # Limits on the work: leaves times reference rows, and distinct patterns kept.
 _MOST_PAIRS = 500_000_000
 _MOST_PATTERNS = 40_000_000

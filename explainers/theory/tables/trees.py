@@ -259,6 +259,8 @@ def _ratio(numerator: Floats, denominator: Floats) -> Floats:
     return np.divide(numerator, denominator, out=np.zeros(len(numerator)), where=denominator > 0)
 
 
+# The formulas for an ensemble.
+
 T = TypeVar("T")
 
 _MOST_NODES = 3_000_000
