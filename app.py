@@ -6,7 +6,7 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 from explainers.cli import launch
-from pages.widgets.own.cookie import VisitorCookie
+from pages.widgets.own.visitor import VisitorCookie
 from pages.widgets.study import access
 
 ROOT = Path(__file__).parent

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import hardware, print_row
-from explainers.study import design_file, source
+from explainers.study import design_file
 from explainers.study.storage.location import DATABASE_VARIABLE
 from explainers.study.study import Study
 from scripts.browser import chromium
@@ -47,7 +47,7 @@ def prepared(folder: Path) -> Study:
     content["source"] |= {"dataset": "rotten-tomatoes", "model": "logistic"}
     content["conditions"]["methods"] = ["lime", "shap", "anchors", "maire"]
     study = study.save(design_file.validated(content, "the benchmark"))
-    study.build(lambda: source.load(study.design.source, folder))
+    study.build(study.project)
     return study
 
 

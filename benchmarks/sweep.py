@@ -15,7 +15,6 @@ from typing import Literal, get_args
 import explainers as ex
 from benchmarks.common import hardware, print_row
 from explainers.data.catalogue import DATASETS
-from explainers.data.dataset import instance_at
 from explainers.methods import registered, titles
 from explainers.models.catalogue import MODEL_NAMES, TrainedModel, as_model
 
@@ -52,7 +51,7 @@ def sweep(dataset: str, model_name: str, methods: Iterable[str]) -> Iterator[Res
 
 def _explained(model: TrainedModel, method: str) -> Result:
     """Run one method, and then save, score and draw its answer, as a user could."""
-    instance = instance_at(model.dataset, DATASETS[model.dataset.name].example)
+    instance = model.dataset.instance(DATASETS[model.dataset.name].example)
     settings = {}
     if method == "l2x":
         settings[method] = {"n_samples": _L2X_INSTANCES}

@@ -31,7 +31,7 @@ def models() -> list[tuple[str, TrainedModel]]:
     train, test = adult.dataset.train, adult.dataset.test
     pipeline = clone(adult.pipeline).set_params(mlpclassifier__max_iter=200)
     outputs = EstimatorModel(pipeline.fit(train.instances, train.labels)).predict(test.instances)
-    overfitted = dataclasses.replace(adult, pipeline=pipeline, _test_predictions=outputs)
+    overfitted = dataclasses.replace(adult, pipeline=pipeline, test_predictions=outputs)
     return [*found, ("adult, overfitted", overfitted)]
 
 

@@ -8,7 +8,7 @@ import streamlit as st
 from explainers.core.capabilities import Capability
 from explainers.figures.describe.strip import strip
 from pages.widgets import boxes, card, check, image, knock_out, row, selection, show, url, work
-from pages.widgets.scores import section
+from pages.widgets.scores import downloads, model_comparison, trust
 
 url.enter("compare")
 show.styles("scores")
@@ -21,7 +21,8 @@ instance_panels: dict[str, Callable[[Any], None]] = {
 }
 instance_panels[problem.masker.kind](chosen)
 
-methods, forecast = selection.methods_shown(problem), st.empty()
+applying, forecast = chosen.project.methods(chosen.view), st.empty()
+methods = [applying[name] for name in chosen.view.methods]
 frames: dict[str, card.CardLayout] = {}
 for some in card.in_rows(methods):
     with st.grid(len(some), min_column_width=330):
@@ -30,7 +31,7 @@ outcomes = card.fill_all(frames, chosen, forecast)
 
 with st.container(key="under-the-cards"):
     if problem.supports(Capability.ROWS):
-        boxes.rules_over_data(chosen, outcomes, frames["maire"].changed)
+        boxes.rules_over_data(chosen, outcomes)
     if problem.masker.segments:
         image.rule_checks(chosen, outcomes["maire"])
     check.check_an_explanation(chosen)
@@ -39,6 +40,9 @@ with st.container(key="under-the-cards"):
     ):
         show.html(strip(problem.masker.positional.parts, outcomes))
     if any(outcome.explanation for outcome in outcomes.values()):
-        section.under_the_cards(chosen, frames, outcomes)
+        with show.or_why_not():
+            scores, scoring = trust.scores(chosen)
+            second = model_comparison.second_model(chosen, scores.top)
+            downloads.downloads(chosen, scores, scoring, second)
 if problem.masker.kind == "text":
     work.warm_up()

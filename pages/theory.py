@@ -5,12 +5,11 @@ from typing import Any
 
 import streamlit as st
 
-from explainers.api import runner
 from explainers.core.capabilities import Capability
 from explainers.core.results import ONE, InputKind
 from explainers.data.catalogue import DEFAULT_DATASET
-from explainers.methods import method_named, titles
-from pages.widgets import instances, selection, settings, show, url
+from explainers.methods import titles
+from pages.widgets import choice, selection, settings, show, url
 from pages.widgets.theory import anchors, common, fred, lime, maire, shap
 
 # MAIRE's panel has data of its own. The others are about the chosen prediction.
@@ -21,7 +20,6 @@ PANELS: dict[str, dict[InputKind, Callable[[Any, common.Settings], None]]] = {
     "maire": {},
     "shap": dict.fromkeys(ONE, shap.panel),
 }
-FORGET = dict.fromkeys(("index", "class", *instances.TIED_TO_INSTANCE))
 
 url.enter("theory")
 show.styles()
@@ -50,13 +48,13 @@ if kind not in PANELS[name]:
     covered = " and ".join(f"{each}s" for each in PANELS[name])
     show.notice(f"This panel is about {titles()[name]} on {covered}, and this is {ONE[kind]}.")
     with st.container(horizontal=True):
-        st.button("Use a film review", on_click=url.on_click(dataset=DEFAULT_DATASET, **FORGET))
+        st.button("Use a film review", on_click=url.on_click(**choice.to_dataset(DEFAULT_DATASET)))
         st.button(f"See SHAP on this {problem.masker.noun}", on_click=url.on_click(method="shap"))
     st.stop()
 if problem.model.slow and url.read("deep") not in ("plots", "tally"):
     show.notice("These plots run the method dozens of times, which can take long on a slow model.")
     with st.container(horizontal=True):
-        fast = {"dataset": "shapes", "model": None, **FORGET}
+        fast = choice.to_dataset("shapes", model=None)
         if kind == "image":
             st.button("Use the shapes, with a fast model", on_click=url.on_click(**fast))
         else:
@@ -65,7 +63,7 @@ if problem.model.slow and url.read("deep") not in ("plots", "tally"):
     st.stop()
 common.instance(chosen)
 
-method = method_named(name, problem.masker)
-changed = settings.popover(method, problem, row)
-row.caption(settings.summary(method, changed))
-PANELS[name][kind](chosen, runner.with_table_scale(problem, name, changed, settings.TABLE_SCALE))
+method = chosen.project.methods(chosen.view)[name]
+settings.popover(method, chosen, row)
+row.caption(settings.summary(method, chosen))
+PANELS[name][kind](chosen, chosen.project.settings(chosen.view, name))

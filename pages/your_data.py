@@ -1,79 +1,76 @@
 """Your data: from a visitor's file, and perhaps their model, to an explanation."""
 
-from functools import partial
-
 import streamlit as st
 
 from explainers.core.paths import app_folder
-from explainers.data.files.assembly import OwnDataset, assemble
+from explainers.data.dataset import Dataset
+from explainers.data.files.own_dataset import OwnDataset
 from explainers.figures import markup, own_data
-from pages.widgets import show, url, work
-from pages.widgets.own import data, model, offer
-from pages.widgets.own.session import current_session
+from explainers.project.links import OWN
+from pages.widgets import show, url
+from pages.widgets.own import data, model
+from pages.widgets.own.visitor import brought, current
 
 url.enter("your data")
 show.styles("own")
-session = current_session()
+visitor = current()
 left, right = st.columns([7, 4])
 data_card = left.card("Your data", caption="No other visitor can see it.", key="data")
 model_card = right.card("Your model", caption="Train one here, or bring your own.", key="model")
 
-roles = dataset = own = trained = None
+dataset: Dataset | None = None
+roles = project = None
 with data_card:
-    if file := session.data:
-        beside_name = data.file_row(file, "remove-data", lambda: session.start_over(None))
+    if visitor.source.data:
+        name = visitor.source.data_name
+        beside_name = show.file_row(name, "remove-data", lambda: visitor.change_data(None))
         controls, problems = st.container(), st.container()
-        with problems, show.or_why_not(), st.spinner("Reading"):
+        with problems, show.or_why_not():
             data.show_refused_option()
-            roles = data.read(session, file)
-        data.reading_options(session, beside_name)
+            roles = data.read(visitor)
+        data.reading_options(visitor, beside_name)
     else:
-        data.upload("A table, or a zip of class folders", "data-file", session.start_over)
+        show.upload("A table, or a zip of class folders", "data-file", visitor.change_data)
         show.html(own_data.formats())
 
 with model_card:
-    model.choose_source(session)
+    model.choose_origin(visitor)
     with show.or_why_not():
-        own = model.own_model(session, roles)
+        project = model.own_project(visitor, has_data=roles is not None)
 
-if own and isinstance(own.dataset, OwnDataset):
-    dataset, roles = own.dataset, own.dataset.plan
+if project and isinstance(project.dataset, OwnDataset):
+    dataset, roles = project.dataset, project.dataset.plan
 elif roles:
-    with problems, show.or_why_not():
-        dataset = session.step("dataset", roles, partial(assemble, roles))
     with problems:
-        data.resolve_ambiguity(session, roles)
+        with show.or_why_not():
+            dataset = visitor.workspace.dataset(visitor.source)
+        data.resolve_ambiguity(visitor, roles)
 
 if roles:
     if not roles.raw.is_folder:
         with controls:
-            data.choose_roles(session, roles)
+            data.choose_roles(visitor, roles)
     with data_card:
         show.html(own_data.preview(roles), markup.small(data.size_of(roles)))
         if not roles.raw.is_folder:
-            data.column_types(session, roles)
+            data.column_types(visitor, roles)
         show.html(own_data.notes("What was assumed", (dataset or roles.raw).notes))
 
 with model_card:
-    name = (
-        model.choose_trained(session, dataset)
-        if dataset and session.model_source == "train"
-        else None
-    )
-    offer.publish(
-        session,
-        dataset if own or (dataset and (len(dataset.classes) > 1 or dataset.quantity)) else None,
-        own,
-        name,
-    )
-    if dataset and name:
+    if dataset and visitor.origin == "train":
         with show.or_why_not():
-            trained = work.model(dataset, name, stem=False)
-    if ready := own or trained:
+            project = model.trained_project(visitor, dataset)
+    # Without a model of the visitor's that works, the other pages can still train one.
+    can_train = dataset and (len(dataset.classes) > 1 or dataset.quantity)
+    own = project.source if project else visitor.source.with_model(None) if can_train else None
+    before, visitor.workspace.own = visitor.workspace.own, own
+    # Only a change here replaces the view, so that a visit leaves other pages' settings alone.
+    if own != before or (url.read("dataset") == OWN and not brought()):
+        url.write(**url.without(url.parameters()) | {"dataset": OWN if own else None})
+    if project:
         if st.button("Explain a prediction", type="primary", width="stretch"):
-            st.switch_page(app_folder() / "pages/compare.py", query_params=session.view)
-        if own:
-            model.class_mapping(session, own)
-        model.performance(ready)
-    elif not file:
+            st.switch_page(app_folder() / "pages/compare.py", query_params={"dataset": OWN})
+        model.class_mapping(visitor, project.model)
+        model.performance(project.model)
+    elif not visitor.source.data:
         show.remark("Load your data first.")

@@ -12,7 +12,7 @@ import tomlkit
 from click.testing import CliRunner
 
 from explainers.cli import main
-from explainers.study import design_file, export, source
+from explainers.study import design_file, export
 from explainers.study.study import Study
 from scripts import proxies
 from scripts.server import unused_port
@@ -44,7 +44,7 @@ def write(folder, protocol="keywords", name="trial", **changes):
 
 
 def build(study):
-    study.build(lambda: source.load(study.design.source, study.path.parent))
+    study.build(study.project)
     return study
 
 

@@ -16,6 +16,7 @@ import pytest
 from click.testing import CliRunner
 
 import explainers as ex
+from explainers.api.scoring import ScoreSettings
 from explainers.api.tidy import csv_text
 from explainers.cli import main
 from explainers.data.dataset import Split
@@ -25,6 +26,7 @@ from explainers.experiments.batch.job import plan
 from explainers.experiments.batch.record import Record
 from explainers.experiments.batch.run import run
 from explainers.figures.scores.board import most_cited, standings
+from explainers.project import Project, Source, View
 from tests.toys import Recording, holds_all_of
 
 approx = pytest.approx
@@ -56,7 +58,8 @@ def whole(films, tmp_path_factory):
 
 def test_a_line_is_the_comparison_and_the_scores_that_python_gives(films, tmp_path):
     out = tmp_path / "out.jsonl"
-    run(plan(films, settings={"lime": {"ridge": 0}}, seed=3, scoring={"runs": 1}), 2, out)
+    project, view = Project(Source(), films), View(settings={"lime": {"ridge": 0}}, seed=3)
+    run(project, plan(project, view, ScoreSettings(runs=1)), 2, out)
     line = out.read_text().splitlines()[1]
     text = films.dataset.test.instances[1]
     comparison = ex.compare(films, text, seed=3, settings={"lime": {"ridge": 0}})
@@ -67,12 +70,12 @@ def test_a_line_is_the_comparison_and_the_scores_that_python_gives(films, tmp_pa
 
 def test_no_method_is_timed_on_anothers_cached_answers(films):
     recording = Recording(films)
-    model = ex.load_model(films.dataset, recording)
+    project = Project(Source(), ex.load_model(films.dataset, recording))
 
     def asked(*methods):
-        job = plan(model, methods, theory=False)
+        job = plan(project, View(methods=methods), theory=False)
         recording.texts.clear()
-        job.line(3)
+        job.line(project, 3)
         return sum("UNK" not in text for text in recording.texts)
 
     # Both delete words, and on this short text they ask about the same ones.
@@ -189,7 +192,7 @@ def test_a_model_that_differs_only_between_real_rows_is_another_model():
             is_real = np.array([[tuple(row) in real] for row in rows.to_numpy()])
             return np.where(is_real, tree(rows), elsewhere)
 
-        return plan(ex.load_model(data, predict)).recipe["model"]
+        return plan(Project(Source(), ex.load_model(data, predict)), View()).recipe["model"]
 
     assert model([1.0, 0, 0]) == model([1.0, 0, 0]) != model([0, 1.0, 0])
 
@@ -211,7 +214,8 @@ def test_other_peoples_files_and_other_runs_are_safe(films, tmp_path):
 
 @pytest.mark.parametrize("name", ["out.csv", "out.parquet"])
 def test_ctrl_c_keeps_the_finished_rows_and_a_full_disk_keeps_the_old_table(films, tmp_path, name):
-    job, out = plan(films, ["lime"], theory=False), tmp_path / name
+    project, out = Project(Source(), films), tmp_path / name
+    job = plan(project, View(methods=("lime",)), theory=False)
 
     def failing(error):
         def report(done, to_do):
@@ -221,12 +225,12 @@ def test_ctrl_c_keeps_the_finished_rows_and_a_full_disk_keeps_the_old_table(film
         return report
 
     with pytest.raises(KeyboardInterrupt):
-        run(job, 5, out, failing(KeyboardInterrupt()))
+        run(project, job, 5, out, failing(KeyboardInterrupt()))
     read = pd.read_csv if name == "out.csv" else pd.read_parquet
     assert read(out)["index"].tolist() == [0]
     before = out.read_bytes()
     with pytest.raises(ex.ExplainError, match="No space left"):
-        run(job, 5, out, failing(OSError(28, "No space left on device")))
+        run(project, job, 5, out, failing(OSError(28, "No space left on device")))
     assert out.read_bytes() == before
     assert sorted(path.name for path in tmp_path.iterdir()) == [name, f"{name}.jsonl"]
 
@@ -234,7 +238,8 @@ def test_ctrl_c_keeps_the_finished_rows_and_a_full_disk_keeps_the_old_table(film
 def test_a_failed_instance_is_recorded_and_the_rest_go_on(films, tmp_path):
     test = Split(("good fun", "?!", "dull \ud800 =fare"), ("positive",) * 3)
     model = dataclasses.replace(films, dataset=dataclasses.replace(films.dataset, test=test))
-    board = run(plan(model, ["lime"]), 3, tmp_path / "out.parquet")
+    project = Project(Source(), model)
+    board = run(project, plan(project, View(methods=("lime",))), 3, tmp_path / "out.parquet")
     table = pd.read_parquet(tmp_path / "out.parquet")
     assert table.failure.notna().tolist() == [False, True, False]
     assert table.comprehensiveness.notna().tolist() == [True, False, True]

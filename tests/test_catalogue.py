@@ -11,8 +11,8 @@ import pytest
 import explainers as ex
 from explainers.data import downloads, texts
 from explainers.data.dataset import Split, split_texts
-from explainers.evaluation.instance_filters import filter_instances
 from explainers.models.catalogue import MODELS
+from explainers.project.listing import Listing
 from tests.toys import corpus
 
 CONTENT = b"good\t1\n"
@@ -91,11 +91,11 @@ def test_stemming_joins_the_forms_of_a_word():
 
 def test_instance_filters_give_the_wrong_the_borderline_and_what_is_searched_for(films):
     test = films.dataset.test
-    assert len(filter_instances(films, "wrong")) == round((1 - films.accuracy) * len(test))
-    assert films([test.instances[filter_instances(films, "borderline")[0]]])[0] == pytest.approx(
+    assert len(Listing(films).matching("wrong")) == round((1 - films.accuracy) * len(test))
+    assert films([test.instances[Listing(films).matching("borderline")[0]]])[0] == pytest.approx(
         0.5, abs=0.001
     )
-    assert filter_instances(films, "all", "Masterpiece hardly") == [844]
+    assert Listing(films).matching("all", "Masterpiece hardly") == [844]
 
 
 def test_a_model_is_trained_once_and_again_if_its_cache_is_damaged_or_stale(home, tiny):

@@ -8,8 +8,7 @@ from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.svm import LinearSVC
 
 import explainers as ex
-from explainers.evaluation.instance_filters import filter_instances
-from explainers.models.catalogue import with_output_settings
+from explainers.project.listing import Listing
 from tests import toys
 from tests.test_model_outputs import table
 
@@ -56,11 +55,11 @@ def test_it_applies_to_the_score_of_a_model_without_probabilities():
 
 def test_accuracy_and_the_wrong_and_borderline_lists_follow_it():
     usual = ex.load_model("hearts")
-    model, test = with_output_settings(usual, decision_threshold=0.2), usual.dataset.test
+    model, test = usual.with_output_settings(decision_threshold=0.2), usual.dataset.test
     probabilities = usual(test.instances)[:, 1]
     is_wrong = np.array(usual.classes)[(probabilities >= 0.2) * 1] != test.labels
-    assert filter_instances(model, "wrong") == np.flatnonzero(is_wrong).tolist()
-    assert filter_instances(model, "borderline")[0] == np.abs(probabilities - 0.2).argmin()
+    assert Listing(model).matching("wrong") == np.flatnonzero(is_wrong).tolist()
+    assert Listing(model).matching("borderline")[0] == np.abs(probabilities - 0.2).argmin()
     assert model.accuracy == pytest.approx(1 - is_wrong.mean())
     assert model.accuracy != usual.accuracy
 

@@ -11,7 +11,6 @@ from click.testing import CliRunner
 from PIL import Image
 
 import explainers as ex
-from explainers.api.exports import Exports
 from explainers.api.problems import make_problem
 from explainers.cli import main
 from explainers.evaluation.knockouts import knockouts
@@ -19,14 +18,18 @@ from explainers.evaluation.model_comparison import contrasts
 from explainers.experiments.papers import fred
 from explainers.figures.chart import AGAINST, FOR
 from explainers.game.game import Game
+from explainers.project import Project, Source, View
+from explainers.project.exports import Exports
 
 WEIGHTS = "weights: good 2, bad -1"
 ODD = "good $x^2$ <b>&amp; \x07 \ud800 שמש 美味 bad"
 
 
 def exports_of(model, instance, methods=None):
+    model = ex.load_model(None, model) if isinstance(model, str) else model
     comparison = ex.compare(model, instance, methods)
-    return Exports(comparison, ex.score(model, comparison, runs=1), "A test")
+    scores = ex.score(model, comparison, runs=1)
+    return Exports(Project(Source(), model), View(), comparison, scores)
 
 
 def words_in(svg):

@@ -15,7 +15,6 @@ from explainers.core import limits
 from explainers.data.images import WATERMARK_BOX
 from explainers.evaluation.removal_checks import removal_checks
 from explainers.figures.outlines import outlines
-from explainers.game.game import Game
 from explainers.maskers.image import from_data_uri, prepare
 from explainers.maskers.superpixels import ALGORITHMS, ImageMasker
 
@@ -275,7 +274,7 @@ def test_the_removal_checks_on_a_count_of_parts():
     shares = np.array([0.3, 0.2, 0.1] + [0.0] * 9)
     model = by_cells(lambda z: 0.2 + z @ shares)
     problem = make_problem(model, CELLS["instance"], settings={"segments": CELLS["segments"]})
-    checks = removal_checks(Game(problem), range(12), 2, seed=0, orders=400)
+    checks = removal_checks(problem, range(12), 2, seed=0, orders=400)
     assert (checks.steps.tolist(), checks.rule_end) == ([0, 1, 2, 3, 4], 2)
     assert checks.by_importance == pytest.approx([0.8, 0.5, 0.3, 0.2, 0.2])
     assert checks.only_kept == pytest.approx([0.2, 0.5, 0.7, 0.8, 0.8])

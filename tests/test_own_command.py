@@ -13,11 +13,13 @@ from streamlit.testing.v1 import AppTest
 
 import explainers as ex
 from explainers.cli import main
-from explainers.cli.source import arguments_for
 from explainers.core.progress import silent
+from explainers.data.files.options import ReadOptions
 from explainers.models import hub
 from explainers.models.catalogue import load_model
 from explainers.models.files.hub_names import read_hub_name
+from explainers.project import Source, View
+from explainers.project.recipes import arguments_for
 from tests.own_files import load, loans, reviews, swatches, zipped
 
 
@@ -81,9 +83,10 @@ def test_images_in_a_zip(folder):
 def test_a_batch_takes_the_options_that_the_page_prints_and_defuses_formulas(folder):
     table = loans().rename(columns={"city": "=city"})
     table.to_csv("loans.csv", index=False)
-    dataset = ex.load_dataset("loans.csv", label="income", cuts=(3000,), types={"age": "ignore"})
+    reading = ReadOptions(label="income", cuts=(3000,), types={"age": "ignore"})
+    arguments = arguments_for(Source(data="loans.csv", reading=reading), View())
     options = "--method shap --limit 2 --jobs 1 --per-part --out b.csv"
-    assert run(f"batch {shlex.join(arguments_for(dataset))} {options}").exit_code == 0
+    assert run(f"batch {shlex.join(arguments)} {options}").exit_code == 0
     written = (folder / "b.csv").read_text(encoding="utf-8-sig")
     assert ",'=city," in written
     assert ",age," not in written
@@ -115,10 +118,8 @@ def test_a_mistake_is_one_message(line, message):
 
 CHOOSING = """
 import streamlit as st
-from pages.widgets import selection
-name, _ = selection.choose_dataset(st, ["text" if "rule" in st.query_params else "table"])
-st.text(name)
-selection.choose_model(st, name)
+from pages.widgets import choice
+st.text(choice.project(st, st, st.container()).dataset.name)
 """
 
 
@@ -131,7 +132,7 @@ def test_a_models_name_in_a_url_opens_no_file(folder):
         app = AppTest.from_string(CHOOSING, default_timeout=60)
         app.query_params.update(view)
         assert not app.run().exception
-        assert app.text[0].value in ("abalone", "rotten-tomatoes")
+        assert app.selectbox(key="url:dataset").value == "rotten-tomatoes"
     assert not (folder / "ran").exists()
 
 
@@ -195,7 +196,7 @@ def test_a_pretrained_network_is_never_chosen_in_silence(tmp_path, monkeypatch):
     def offline(*args, **options):
         raise ex.ExplainError("offline")
 
-    monkeypatch.setattr("explainers.cli.source.model_for", offline)
+    monkeypatch.setattr("explainers.project.workspace.load_model", offline)
     reviews()["review"].to_csv(tmp_path / "texts.csv", index=False)
     result = CliRunner().invoke(main, ["explain", "--data", str(tmp_path / "texts.csv")])
     assert "texts.csv has no label to train on, so a pretrained network is used" in result.stderr

@@ -23,7 +23,7 @@ def test_arff_under_many_comments_is_a_table_with_its_lines_and_declared_categor
     data = load("\n".join(lines), "plants.arff")
     assert (data.kind, data.classes, len(data.rows)) == ("table", ("no", "yes"), 60)
     assert data.train.instances["plot"].dtype == "category"
-    assert data.on_line(257)["height"].item() == 1.5
+    assert data.instance("line:257")["height"].item() == 1.5
 
 
 def test_arff_strings_sparse_rows_and_weights():

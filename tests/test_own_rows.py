@@ -9,9 +9,7 @@ from sklearn.ensemble import RandomForestClassifier
 import explainers as ex
 from explainers.cli import main
 from explainers.core.errors import DataError
-from explainers.data.dataset import instance_at, instance_count
-from explainers.evaluation.instance_filters import filter_instances
-from explainers.evaluation.instance_table import instance_table
+from explainers.project.listing import Listing
 from tests.own_files import churn, in_file_order, load, swatches, zipped
 
 CHURN = churn()
@@ -25,14 +23,14 @@ def path(tmp_path):
 
 def test_every_row_is_found_by_its_id_or_its_place_in_the_file(path):
     model = ex.load_model(ex.load_dataset(path), "forest")
-    assert instance_count(model.dataset) == len(CHURN)
+    assert model.dataset.size == len(CHURN)
     for at in range(0, len(CHURN), 17):
-        [index] = filter_instances(model, "all", CHURN["Customer ID"][at])
-        row = instance_at(model.dataset, index)
+        [index] = Listing(model).matching("all", CHURN["Customer ID"][at])
+        row = model.dataset.instance(index)
         assert "Customer ID" not in row
         assert row["Monthly fee"].item() == CHURN["Monthly fee"][at]
-        assert filter_instances(model, "all", f"row {at + 2}") == [index]
-    table = instance_table(model)
+        assert Listing(model).matching("all", f"row {at + 2}") == [index]
+    table = Listing(model).table
     assert set(table["Customer ID"]) == set(CHURN["Customer ID"])
     assert (table.Split == "test").sum() == len(model.dataset.test)
 
@@ -57,9 +55,7 @@ def test_numbered_classes_are_matched_by_agreement_and_can_be_named(path):
     model = ex.load_model(dataset, fitted)
     assert model.classes == ("Stayed", "Left")
     assert any("by agreement" in note for note in model.notes)
-    assert (
-        ex.explain(model, instance_at(model.dataset, 0), "maire").target == dataset.test.labels[0]
-    )
+    assert ex.explain(model, model.dataset.instance(0), "maire").target == dataset.test.labels[0]
     assert ex.load_model(dataset, fitted, classes=["Left", "Stayed"]).classes == ("Left", "Stayed")
 
 

@@ -16,7 +16,7 @@ from xgboost import XGBRegressor
 
 import explainers as ex
 from explainers.cli import main
-from explainers.evaluation.instance_filters import filter_instances
+from explainers.project.listing import Listing
 from tests import toys
 from tests.test_model_outputs import exported, shapley_values
 
@@ -189,7 +189,7 @@ def test_wrong_lists_the_errors_beyond_the_tolerance_largest_first():
     model = ex.load_model("diabetes")
     errors = np.abs(model(model.dataset.test.instances) - model.dataset.test.numbers)
     beyond = [i for i in np.argsort(-errors) if errors[i] > model.output_settings["tolerance"]]
-    assert filter_instances(model, "wrong") == beyond
+    assert Listing(model).matching("wrong") == beyond
 
 
 def test_the_commands_explain_and_batch_a_regressor(file):

@@ -13,6 +13,7 @@ import explainers as ex
 from explainers.data.dataset import split_texts
 from explainers.figures.study.stimulus import spotlight
 from explainers.maskers.image import data_uri, from_data_uri
+from explainers.project import Project, Source
 from explainers.study import building, design_file, plans
 from explainers.study.design import PROTOCOLS, Recipe
 from explainers.study.study import Study
@@ -48,7 +49,7 @@ def test_the_papers_models_have_its_sizes_and_serve_its_example():
     content = Recipe.of(DESIGN).model_dump()
     content["items"] |= {"trials": 2, "practice": 0}
     content["conditions"]["settings"] = {"l2x": {"n_samples": 40}}
-    for item in building.build(Recipe(**content), forest).items:
+    for item in building.build(Recipe(**content), Project(Source(), forest)).items:
         assert list(item.evidence) == list(DESIGN.conditions.methods)
         assert all(1 <= len(each.phrases) <= 10 for each in item.evidence.values())
 

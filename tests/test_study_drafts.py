@@ -4,9 +4,9 @@ import pytest
 import skops.io
 
 from explainers.data.files.options import ReadOptions
-from explainers.study import design_file, source
+from explainers.project import Source, Upload
+from explainers.study import design_file, uploads
 from explainers.study.advice import advice_on
-from explainers.study.design import StudySource
 from explainers.study.drafts import Draft
 from explainers.study.errors import InvalidDesign
 from explainers.study.study import Study
@@ -55,14 +55,15 @@ def test_a_mistake_is_named_by_its_label_on_the_form(draft, edits, message):
 def test_an_upload_and_its_model_are_kept_with_the_study_and_build_it(draft):
     path = draft.study.path
     content = loans().to_csv(index=False, sep="|").encode()
-    given = StudySource(
-        data=source.keep_upload(path, "../my: loans.csv", content),
-        model=source.keep_upload(path, "model.skops", skops.io.dumps(pipeline(TREE))),
-        reading=source.reading_of(ReadOptions(separator="bar")),
+    source = Source(
+        data=Upload("../my: loans.csv", content),
+        model=Upload("model.skops", skops.io.dumps(pipeline(TREE))),
+        reading=ReadOptions(separator="bar"),
+        classes=("refused", "approved"),
     )
-    assert given.reading == {"separator": "bar"}
+    given = uploads.kept(path, source)
     assert (path.parent / given.data).resolve().parents[1] == path.with_suffix(".files").resolve()
-    unused = source.keep_upload(path, "old.csv", b"a,b")
+    unused = uploads.kept(path, Source(data=Upload("old.csv", b"a,b"))).data
     draft.set_source(given, "table")
     draft.update(
         {
@@ -76,7 +77,7 @@ def test_an_upload_and_its_model_are_kept_with_the_study_and_build_it(draft):
     assert "fred:counterfactual" not in draft["conditions.methods"]
     study = studies.build(draft.study.save(draft.design()))
     draft.discard()
-    assert study.frozen_stimuli().stimuli.classes == source.dataset_of(given, path.parent).classes
+    assert study.frozen_stimuli().stimuli.classes == source.classes
     assert [(path.parent / name).exists() for name in (given.data, unused)] == [True, False]
 
 
@@ -91,14 +92,14 @@ def test_an_upload_and_its_model_are_kept_with_the_study_and_build_it(draft):
     ],
 )
 def test_a_page_loads_only_what_is_built_in_or_was_uploaded(given, is_managed):
-    assert source.is_managed(StudySource(**given)) == is_managed
+    assert uploads.is_managed(Source(**given)) == is_managed
 
 
 @pytest.mark.parametrize("name", design_file.EXAMPLES)
 def test_an_examples_texts_are_pointed_out_only_once_its_data_change(tmp_path, name):
     draft = Draft(Study.create(tmp_path / "s.toml", name))
     assert advice_on(draft.design()) == []
-    draft.set_source(StudySource(dataset="wine"), "table")
+    draft.set_source(Source(dataset="wine"), "table")
     assert {"texts.consent", "texts.instructions"} <= {
         each.key for each in advice_on(draft.design())
     }

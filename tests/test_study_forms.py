@@ -8,7 +8,7 @@ import tomllib
 import pytest
 
 import explainers as ex
-from explainers.study import page, plans, source
+from explainers.study import page, plans
 from explainers.study.design import ENDINGS, PROTOCOLS
 from explainers.study.words import DEFAULTS, IN_BROWSER
 from tests import studies
@@ -47,7 +47,7 @@ def visible(markup):
 @pytest.fixture(scope="module")
 def on_text(tmp_path_factory):
     study = build(tmp_path_factory.mktemp("forms"), "assisted-decision", ON_TEXT)
-    return study, source.load(study.design.source, study.path.parent)
+    return study, study.project().model
 
 
 def test_bars_and_a_saliency_map_show_the_methods_strongest_weights(on_text):

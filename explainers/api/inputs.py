@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from explainers.core.errors import InputError, SettingsError
-from explainers.data.dataset import Dataset, reference_of
+from explainers.data.dataset import Dataset
 from explainers.maskers.corpus import Corpus
 from explainers.maskers.table import Row, Table
 
@@ -52,7 +52,7 @@ def native(value: Any) -> Native:
 
 
 def corpus_of(data: object) -> Corpus | None:
-    data = reference_of(data) if isinstance(data, Dataset) else native(data).value
+    data = data.reference if isinstance(data, Dataset) else native(data).value
     if data is None or isinstance(data, Corpus):
         return data
     texts: list[Any] = []
@@ -70,7 +70,7 @@ def rows_of(data: object, feature_names: Any = None) -> Native:
     """The reference rows, as a DataFrame or a `Table`."""
     import pandas as pd
 
-    rows, forms = Native(reference_of(data)) if isinstance(data, Dataset) else native(data)
+    rows, forms = Native(data.reference) if isinstance(data, Dataset) else native(data)
     if isinstance(rows, np.ndarray) and rows.ndim == 2:
         if forms == (None,):
             # Functions have always been given a DataFrame with numbered columns.

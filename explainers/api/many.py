@@ -25,7 +25,7 @@ from explainers.maskers.table import Row, Table, TableMasker
 from explainers.methods import registered
 from explainers.methods.base import Method
 from explainers.models.allowance import Allowance
-from explainers.models.catalogue import TrainedModel, as_model, without_caches
+from explainers.models.catalogue import TrainedModel, as_model
 from explainers.models.structure.pipelines import Unreadable
 from explainers.theory.base import Request
 from explainers.theory.tables import formula_for
@@ -180,12 +180,6 @@ class Work:
             return settled(self.model, attempt)
         except InputError as error:
             raise InputError(f"Instance {label}: {error}") from error
-
-    def __getstate__(self) -> dict[str, object]:
-        if not isinstance(model := self.model, TrainedModel):
-            return vars(self)
-        data = None if self.data is model.dataset else self.data
-        return vars(self) | {"model": without_caches(model), "data": data}
 
 
 def _explain_one(work: Work, item: tuple[object, object, int]) -> Explanation:

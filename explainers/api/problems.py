@@ -1,7 +1,6 @@
 """From what a caller passes to a `Problem`. This is the one place that chooses a masker."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -25,7 +24,7 @@ from explainers.maskers.table import Row, TableMasker
 from explainers.models.adapters import FunctionModel
 from explainers.models.allowance import Allowance
 from explainers.models.base import Model
-from explainers.models.catalogue import TrainedModel, as_model, predictions_on_reference
+from explainers.models.catalogue import TrainedModel, as_model
 
 T = TypeVar("T")
 
@@ -61,7 +60,7 @@ def make_problem(
     if isinstance(model, TrainedModel):
         given = {**model.output_settings, **given}
         if data is None or data is model.dataset:
-            data, stored = model.dataset, partial(predictions_on_reference, model)
+            data, stored = model.dataset, model.predictions_on_reference
     adapted = as_model(model).for_task(given.get("task"))
     masker, forms = _masker(kind, adapted, instance, data, given)
     budget = budget or Budget(Allowance(parent=adapted.allowance))

@@ -10,14 +10,16 @@ from explainers.cli import launch, options
 from explainers.cli.batch import batch
 from explainers.cli.explain import explain
 from explainers.cli.reproduce import reproduce
-from explainers.cli.source import Source, source_options
+from explainers.cli.source import open_project, source_options
 from explainers.cli.study import study
 from explainers.cli.terminal import printable
 from explainers.core.errors import ExplainError, SettingsError
 from explainers.core.version import __version__
+from explainers.project import Source
+from explainers.project.workspace import STARTED_WITH
 
 
-class _Commands(click.Group):
+class _Commands(options.Group):
     def main(self, *args: Any, **given: Any) -> Any:
         """An expected failure is one message and status 2, never a traceback."""
         for stream in (sys.stdout, sys.stderr):
@@ -68,8 +70,10 @@ def main(
     if context.invoked_subcommand is None:
         if any("/" in name or not name.strip() for name in allowed_hosts):
             raise SettingsError("--allow-host takes a host name, such as app.example.org.")
-        model = source.load() if is_given else None
-        launch.app(host, port, model, open_browser=not no_browser, allowed_hosts=allowed_hosts)
+        if is_given:
+            open_project(source, STARTED_WITH)
+            STARTED_WITH.own = source
+        launch.app(host, port, open_browser=not no_browser, allowed_hosts=allowed_hosts)
     elif is_given:
         raise SettingsError(
             f"Put the data's and the model's options after {context.invoked_subcommand}."

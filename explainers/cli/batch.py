@@ -3,27 +3,26 @@
 import sys
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
+from explainers.api.scoring import ScoreSettings
 from explainers.cli import options
-from explainers.cli.source import Source, arguments_for, source_options
+from explainers.cli.source import open_project, source_options, view_options
 from explainers.core.errors import ExplainError, SettingsError
 from explainers.core.prose import count
+from explainers.core.settings import parse
 from explainers.core.writing import check_destination, write_file
-from explainers.data.dataset import Dataset, instance_count
-
-if TYPE_CHECKING:
-    from explainers.experiments.batch.job import Job
+from explainers.data.dataset import Dataset
+from explainers.project import Source, View
 
 _INTERRUPTED = 130
 
 
-@click.command()
+@click.command(cls=options.Command)
 @source_options
 @click.option("--out", type=options.FILE, required=True, help="A .jsonl, .csv or .parquet file.")
-@options.methods
+@view_options
 @click.option("--limit", type=click.IntRange(1), help="Explain only this many test instances.")
 @click.option(
     "--include-training", is_flag=True, help="Explain training instances after the test ones."
@@ -40,17 +39,12 @@ _INTERRUPTED = 130
     help="Parts tested for faithfulness; by default the length of the shortest rule.",
 )
 @click.option("--top", type=int, help="Parts compared for agreement; up to 5 by default.")
-@options.seed
-@options.assignments
-@options.segments
-@options.fill
-@options.units
 @click.option("--per-part", is_flag=True, help="Write a row per part (.csv or .parquet only).")
 @click.option("--html", type=options.FILE, help="Also write the leaderboard as a web page.")
 def batch(
     source: Source,
     out: Path,
-    methods: tuple[str, ...],
+    view: View,
     limit: int | None,
     include_training: bool,
     jobs: int | None,
@@ -59,11 +53,6 @@ def batch(
     stability_runs: int,
     size: int | None,
     top: int | None,
-    seed: int,
-    assignments: tuple[str, ...],
-    segments: str | None,
-    fill: str | None,
-    units: str | None,
     per_part: bool,
     html: Path | None,
 ) -> None:
@@ -86,27 +75,18 @@ def batch(
         )
     if html and html.resolve() in (out.resolve(), journal.resolve()):
         raise SettingsError("--html would overwrite the batch's output file.")
-    settings = options.parse_settings(assignments)
-    trained = source.load()
-    scoring = {"size": size, "top": top, "runs": stability_runs}
-    job = plan(
-        trained,
-        methods,
-        settings,
-        seed,
-        theory=not no_theory,
-        scoring=scoring,
-        segments=segments,
-        fill=fill,
-        units=units,
-    )
-    n = _how_many(trained.dataset, limit, include_training=include_training)
+    scoring = parse(ScoreSettings, {"size": size, "top": top, "runs": stability_runs}, "score")
+    project = open_project(source)
+    job = plan(project, view, scoring, theory=not no_theory)
+    n = _how_many(project.dataset, limit, include_training=include_training)
     jobs = 1 if scheduler else jobs or -1
 
     start = time.monotonic()
     try:
         with counting(n) as counter:
-            board = run(job, n, out, counter, per_part=per_part, jobs=jobs, scheduler=scheduler)
+            board = run(
+                project, job, n, out, counter, per_part=per_part, jobs=jobs, scheduler=scheduler
+            )
     except KeyboardInterrupt:
         click.echo(
             f"Stopped. Progress is saved in {journal}; run the same command to resume.", err=True
@@ -115,33 +95,17 @@ def batch(
     elapsed = time.monotonic() - start
     if not board.ranked():
         raise ExplainError(f"No instance was explained. {board.first_failures[0][1]}")
-    link = report.catalogue_links(job, stem=source.stem)
-    print_leaderboard(job, board, link)
+    link = report.catalogue_links(project, job)
+    print_leaderboard(project, board, link)
     if html:
-        write_file(html, report.report(job, board, link), inputs=[*inputs, out, journal])
+        write_file(html, report.report(project, job, board, link), inputs=[*inputs, out, journal])
     click.echo(
         f"{out} holds {count(board.n_instances, 'instance')}. This run took {elapsed:.1f} s."
     )
 
 
-def arguments_for_job(job: "Job", out: str) -> list[str]:
-    """The command's arguments for a job whose methods have their default settings."""
-    words = ["batch", *arguments_for(job.model.dataset), "--model", job.model.name]
-    for name, value in job.model.output_settings.items():
-        words += [f"--{name.replace('_', '-')}", str(value)]
-    for name in job.methods:
-        words += ["--method", name]
-    if not job.recipe["theory"]:
-        words.append("--no-theory")
-    flags = {"seed": "--seed", "size": "--size", "top": "--top", "runs": "--stability-runs"}
-    for key, flag in flags.items():
-        if job.recipe[key]:
-            words += [flag, str(job.recipe[key])]
-    return [*words, "--out", out]
-
-
 def _how_many(data: Dataset, limit: int | None, *, include_training: bool) -> int:
-    total = instance_count(data)
+    total = data.size
     most = total if include_training else len(data.test)
     if limit and limit > most:
         more = " Add --include-training to explain the rest too." if most < total else ""

@@ -8,16 +8,12 @@ from collections.abc import AsyncIterator, Sequence
 from explainers.api.functions import compare
 from explainers.core.errors import ExplainError, SettingsError
 from explainers.core.paths import app_folder
-from explainers.data.catalogue import DEFAULT_DATASET
 from explainers.methods import load_installed
-from explainers.models.catalogue import TrainedModel, load_model
+from explainers.project import links
+from explainers.project.workspace import CATALOGUE, STARTED_WITH
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _PORTS = range(8501, 8601)
-
-
-# The data and the model that the command was given. The server runs in this same process.
-served: TrainedModel | None = None
 
 _preloading = threading.Lock()
 
@@ -25,7 +21,6 @@ _preloading = threading.Lock()
 def app(
     host: str,
     port: int | None,
-    model: TrainedModel | None,
     *,
     open_browser: bool,
     allowed_hosts: Sequence[str] = (),
@@ -33,8 +28,6 @@ def app(
     from streamlit.web import cli
     from threadpoolctl import threadpool_limits
 
-    global served
-    served = model
     load_installed()
     # The matrices are small, and idle BLAS threads spin on cores that other visitors need.
     threadpool_limits(1, "blas")
@@ -53,7 +46,7 @@ def app(
 @contextlib.asynccontextmanager
 async def preloading(app: object) -> AsyncIterator[None]:
     """While the browser fetches its scripts, load what the first page needs."""
-    if not served and _preloading.acquire(blocking=False):
+    if not STARTED_WITH.own and _preloading.acquire(blocking=False):
         threading.Thread(target=_preload, daemon=True).start()
     yield
 
@@ -68,7 +61,8 @@ def _preload() -> None:
     try:
         # The page will hit the same error and show it.
         with contextlib.suppress(ExplainError):
-            compare(load_model(DEFAULT_DATASET), "a first text to explain")
+            source = links.applicable_source(CATALOGUE, links.source_from({}))
+            compare(CATALOGUE.open(source).model, "a first text to explain")
     finally:
         _preloading.release()
 

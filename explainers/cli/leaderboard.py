@@ -12,9 +12,9 @@ from explainers.cli.printing import text_of, wide_console
 from explainers.core.prose import count
 from explainers.evaluation.leaderboard import Dispute, Leaderboard
 from explainers.experiments.batch import report
-from explainers.experiments.batch.job import Job
 from explainers.figures.measures import share
 from explainers.figures.scores import board as figures
+from explainers.project import Project
 
 _SECONDS_BETWEEN_LINES = 10
 _MOST_DISPUTES = 3
@@ -56,9 +56,11 @@ def counting(total: int) -> Iterator[Callable[[int, int], None]]:
             bar.stop()
 
 
-def print_leaderboard(job: Job, board: Leaderboard, link: Callable[[Dispute], str | None]) -> None:
+def print_leaderboard(
+    project: Project, board: Leaderboard, link: Callable[[Dispute], str | None]
+) -> None:
     console, table = wide_console(), figures.standings(board)
-    console.print(text_of(report.heading(job, board), "bold"))
+    console.print(text_of(report.heading(project, board), "bold"))
     console.print(grid_table(table.grid().transposed()))
     console.print(text_of(table.remark, "dim"))
     console.print(text_of(table.verdict, "bold"))
@@ -70,8 +72,8 @@ def print_leaderboard(job: Job, board: Leaderboard, link: Callable[[Dispute], st
     if board.disputes:
         console.print(text_of("\nGreatest disagreement", "bold"))
     for dispute in board.disputes[:_MOST_DISPUTES]:
-        line = report.snippet(job, dispute.index)
-        console.print(text_of(f"{dispute.index} (agreement {share(dispute.agreement)}): {line}"))
+        line = report.snippet(project, dispute.index)
+        console.print(text_of(f"Agreement {share(dispute.agreement)}: {line}"))
         if address := link(dispute):
             console.print(text_of(f"  {address}", "dim"), soft_wrap=True)
     console.print()

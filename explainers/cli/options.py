@@ -6,8 +6,6 @@ import click
 
 from explainers.api.plugins import load_method
 from explainers.core.errors import SettingsError
-from explainers.maskers.spans import UNITS
-from explainers.maskers.superpixels import ALGORITHMS, FILLS
 from explainers.methods import REGISTRY, titles
 
 FILE = click.Path(dir_okay=False, path_type=Path)
@@ -39,40 +37,23 @@ plugins = click.option(
     expose_value=False,
     help="Load a plug-in method; may be repeated.",
 )
-units = click.option(
-    "--units", type=click.Choice(UNITS), help="The parts of a text; words by default."
-)
-assignments = click.option(
-    "--set",
-    "assignments",
-    multiple=True,
-    metavar="METHOD.NAME=VALUE",
-    help="A setting, such as lime.bandwidth=0.5; may be repeated.",
-)
 seed = click.option("--seed", type=int, default=0, help="The same seed gives the same result.")
 jobs = click.option(
     "--jobs", type=click.IntRange(1), metavar="N", help="Processes to use; all cores by default."
 )
-segments = click.option(
-    "--segments",
-    metavar="[ALGORITHM:]N",
-    help=f"For an image: the most superpixels, and one of {', '.join(ALGORITHMS)}.",
-)
-fill = click.option(
-    "--fill",
-    metavar="NAME",
-    help=f"For an image: what hides a superpixel, one of {', '.join(FILLS)}, or a value such as "
-    "255,0,0; grey by default.",
-)
 
 
-def parse_settings(assignments: tuple[str, ...]) -> dict[str, dict[str, object]]:
-    """The values of `--set`, by method."""
-    settings: dict[str, dict[str, object]] = {}
-    for assignment in assignments:
-        key, _, value = assignment.partition("=")
-        method, _, name = key.partition(".")
-        if not (name and value):
-            raise SettingsError(f"--set takes METHOD.NAME=VALUE, not {assignment!r}.")
-        settings.setdefault(method.strip().lower(), {})[name.strip()] = value.strip()
-    return settings
+class Command(click.Command):
+    """It refuses an option that takes one value and is given twice. click would keep the last."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        given = self.make_parser(ctx).parse_args(list(args))[2]
+        for option in given:
+            is_repeatable = option.multiple or getattr(option, "is_flag", False)
+            if given.count(option) > 1 and not is_repeatable:
+                raise SettingsError(f"{option.opts[0]} is given twice, and takes one value.")
+        return super().parse_args(ctx, args)
+
+
+class Group(Command, click.Group):
+    command_class = Command

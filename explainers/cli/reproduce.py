@@ -14,7 +14,9 @@ from explainers.experiments.papers.protocol import RunOptions
 from explainers.figures.report import Section, document, sections_html
 
 
-@click.command(epilog=f"NAME is one of {', '.join(EXPERIMENTS)}. Without it, all are run.")
+@click.command(
+    cls=options.Command, epilog=f"NAME is one of {', '.join(EXPERIMENTS)}. Without it, all are run."
+)
 @click.argument("name", required=False)
 @click.option(
     "--documents",

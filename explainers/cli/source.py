@@ -1,22 +1,17 @@
-"""The options that say which data and which model, shared by the commands."""
+"""The options that make a `Source` and a `View`, shared by the commands."""
 
 import dataclasses
 import functools
-import os
-from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
 
-from explainers.api.loading import model_for, roles_for
+from explainers.cli import options
 from explainers.cli.terminal import printable, progress_bar
 from explainers.core.errors import SettingsError
 from explainers.core.results import ONE
-from explainers.data.catalogue import DATASETS, DEFAULT_DATASET, load_dataset, local_files
-from explainers.data.dataset import Dataset, Split
-from explainers.data.files.assembly import OwnDataset
+from explainers.data.catalogue import DATASETS
 from explainers.data.files.options import (
     COLUMN_TYPES,
     DATE_ORDERS,
@@ -25,19 +20,19 @@ from explainers.data.files.options import (
     SEPARATORS,
     ReadOptions,
 )
-from explainers.data.files.roles import ColumnRoles
-from explainers.models.catalogue import MODEL_NAMES, TrainedModel, with_output_settings
-from explainers.models.files.code import REFERENCE as CODE_REFERENCE
-from explainers.models.files.loading import is_file_or_code
-from explainers.models.files.validation import notes_of
-from explainers.models.neural.loading import PREFIX as HUB_PREFIX
-from explainers.models.prompted import prompted
+from explainers.maskers.spans import UNITS
+from explainers.maskers.superpixels import ALGORITHMS, FILLS
+from explainers.models.catalogue import MODEL_NAMES, TrainedModel
+from explainers.project import Project, Source, View, Workspace
+from explainers.project.recipes import cell_from_text
 
-_OPTIONS = [
+Command = Callable[..., None]
+
+_SOURCE = [
     click.option("--dataset", help=f"One of {', '.join(DATASETS)}; by default the first."),
     click.option(
         "--data",
-        type=click.Path(path_type=Path),
+        type=click.Path(),
         help="Your data: CSV, TSV, Excel, Parquet, JSON, ARFF, or class folders, zipped or not.",
     ),
     click.option("--label", metavar="COLUMN", help="The column to predict; guessed if not given."),
@@ -98,133 +93,167 @@ _OPTIONS = [
     ),
     click.option("--stem", is_flag=True, help="Train the model on word stems."),
 ]
+_INSTANCE = [
+    click.option(
+        "--index", type=int, help="Which instance to explain, from 0; the test ones come first."
+    ),
+    click.option("--line", type=int, help="Explain this line or row of your own file."),
+    click.option("--id", help="Explain the instance of your own file with this id or name."),
+    click.option("--instance", metavar="KEY", help="Explain the instance that a link names."),
+    click.option(
+        "--edit",
+        "edits",
+        nargs=2,
+        multiple=True,
+        metavar="COLUMN VALUE",
+        help="Change a value of the row first; may be repeated.",
+    ),
+    click.option("--text", help="A text of your own to explain."),
+    click.option("--image", type=click.Path(), help="An image of your own to explain."),
+    click.option("--target", help="The class to explain; the predicted one by default."),
+    click.option(
+        "--protect", multiple=True, metavar="TEXT", help="Never hide this; may be repeated."
+    ),
+    click.option(
+        "--protect-span",
+        "spans",
+        nargs=2,
+        type=int,
+        multiple=True,
+        metavar="START END",
+        help="Never hide these characters; may be repeated.",
+    ),
+]
+_VIEW = [
+    options.methods,
+    click.option("--units", type=click.Choice(UNITS), help="A text's parts; words by default."),
+    click.option(
+        "--segments",
+        metavar="[ALGORITHM:]N",
+        help=f"For an image: the most superpixels, and one of {', '.join(ALGORITHMS)}.",
+    ),
+    click.option(
+        "--fill",
+        metavar="NAME",
+        help=f"For an image: what hides a superpixel, one of {', '.join(FILLS)}, or a value such "
+        "as 255,0,0; grey by default.",
+    ),
+    options.seed,
+    click.option(
+        "--set",
+        "settings",
+        multiple=True,
+        metavar="METHOD.NAME=VALUE",
+        help="A setting, such as lime.bandwidth=0.5; may be repeated.",
+    ),
+]
 _NO_LABEL = (
     "Note: {} has no label to train on, so a pretrained network is used. Each instance was read "
     "as {}. You can choose a label (--label) or a model (--model)."
 )
 
 
-@dataclass(frozen=True)
-class Source:
-    dataset: str | None = None
-    data: Path | None = None
-    options: ReadOptions = dataclasses.field(default_factory=ReadOptions)
-    model: str | None = None
-    trust: bool = False
-    stem: bool = False
-    task: str | None = None
-    class_names: tuple[str, ...] = ()
-    prompt: str | None = None
-    answers: tuple[str, ...] = ()
-    endpoint: str | None = None
-    tolerance: float | None = None
-    decision_threshold: float | None = None
-
-    def inputs(self) -> list[Path]:
-        """The files and folders that may be read, which no output may replace."""
-        paths = [self.data] if self.data else local_files()
-        if self.model:
-            paths.append(Path(self.model.removeprefix(HUB_PREFIX)))
-            if code := CODE_REFERENCE.fullmatch(self.model):
-                module = code["module"]
-                paths += [Path(module), Path(f"{module.replace('.', '/')}.py")]
-        # Path.expanduser would raise on a glass-box rule that starts with a tilde.
-        return [Path(os.path.expanduser(path)) for path in paths]  # noqa: PTH111
-
-    def read(self) -> Dataset | ColumnRoles:
-        if self.data is None:
-            return load_dataset(self.dataset or DEFAULT_DATASET)
-        with progress_bar("Reading the data") as progress:
-            return roles_for(self.data, self.options, progress)
-
-    def load(self, data: Dataset | ColumnRoles | None = None) -> TrainedModel:
-        """The model with its data set. What was assumed goes to standard error."""
-        data = data or self.read()
-        if isinstance(data, Dataset) and not self.dataset and is_file_or_code(self.model or ""):
-            data = _unlabelled(data)
-        if isinstance(data, ColumnRoles) and not (data.label or self.model or data.kind == "table"):
-            click.echo(_NO_LABEL.format(printable(data.raw.name), ONE[data.kind]), err=True)
-        with progress_bar("Preparing the model") as progress:
-            model = model_for(
-                data,
-                self._prompted() or self.model,
-                stem=self.stem,
-                progress=progress,
-                trust=self.trust,
-                task=self.task,
-                classes=self.class_names or None,
-            )
-        model = with_output_settings(
-            model, tolerance=self.tolerance, decision_threshold=self.decision_threshold
-        )
-        print_notes(model)
-        return model
-
-    def _prompted(self) -> object:
-        if self.prompt is None and not (self.answers or self.endpoint):
-            return None
-        if not (self.prompt and self.model):
-            raise SettingsError("A language model needs --model, --prompt and each --answer.")
-        return prompted(self.model, self.prompt, self.answers, base_url=self.endpoint)
-
-
-def print_notes(model: TrainedModel) -> None:
-    for note in notes_of(model):
-        click.echo(f"Note: {printable(note)}", err=True)
-
-
-def _unlabelled(dataset: Dataset) -> Dataset:
-    """A user's model has its own classes, so the default data set serves only as a corpus."""
-    train, test = (Split(s.instances, ("",) * len(s)) for s in (dataset.train, dataset.test))
-    return Dataset(dataset.name, (), train, test)
-
-
-def source_options(command: Callable[..., None]) -> Callable[..., None]:
+def source_options(command: Command) -> Command:
     """Adds the options, and hands the command one `source` in their place."""
+    return _with_options(command, _SOURCE, "source", _source)
 
+
+def view_options(command: Command) -> Command:
+    """The same for a `view` of many instances."""
+    return _with_options(command, _VIEW, "view", _view)
+
+
+def instance_options(command: Command) -> Command:
+    """The same for a `view` of one instance."""
+    return _with_options(command, [*_INSTANCE, *_VIEW], "view", _view_of_instance)
+
+
+def _with_options(
+    command: Command,
+    declared: Sequence[Callable[[Command], Command]],
+    name: str,
+    read: Callable[[dict[str, Any]], object],
+) -> Command:
     @functools.wraps(command)
-    def with_source(*args: Any, **given: Any) -> None:
-        options = _read_options(given)
-        names = (field.name for field in dataclasses.fields(Source) if field.name != "options")
-        source = Source(options=options, **{name: given.pop(name) for name in names})
-        if source.dataset and source.data:
-            raise SettingsError("Give either --dataset or --data, not both.")
-        if source.data is None and options != ReadOptions():
-            raise SettingsError("--label, --type and the like describe your own file: add --data.")
-        command(*args, source=source, **given)
+    def with_record(*args: Any, **given: Any) -> None:
+        record = read(given)
+        command(*args, **given, **{name: record})
 
-    return functools.reduce(lambda inner, option: option(inner), reversed(_OPTIONS), with_source)
+    decorated: Command = with_record
+    for option in reversed(declared):
+        decorated = option(decorated)
+    return decorated
 
 
-def _read_options(given: dict[str, Any]) -> ReadOptions:
-    """Remove the read options from `given`, and return them."""
-    names = [field.name for field in dataclasses.fields(ReadOptions) if field.name != "task"]
-    values = {name: given.pop(name) for name in names}
-    values["task"] = given["task"] if given["data"] else None
+def _taken(record: type, given: dict[str, Any]) -> dict[str, Any]:
+    """Remove from `given` the values that are fields of the record, and return them."""
+    names = [each.name for each in dataclasses.fields(record)]
+    return {name: given.pop(name) for name in names if name in given}
+
+
+def _source(given: dict[str, Any]) -> Source:
+    reading = _taken(ReadOptions, given)
     if given.pop("no_label"):
-        if values["label"]:
+        if reading["label"]:
             raise SettingsError("Give either --label or --no-label, not both.")
-        values["label"] = ""
+        reading["label"] = ""
     types = dict.fromkeys(given.pop("ignore"), "ignore")
-    for assignment in values["types"]:
+    for assignment in reading["types"]:
         column, _, kind = assignment.rpartition("=")
         if not column:
             raise SettingsError(f"--type takes COLUMN=TYPE, not {assignment!r}.")
         types[column] = kind.strip().lower()
-    values["types"] = types
-    return ReadOptions(**values)
+    reading["types"] = types
+    source = Source(
+        reading=ReadOptions(**reading),
+        classes=given.pop("class_names"),
+        **_taken(Source, given),
+    )
+    if source.data is None and source.reading != ReadOptions():
+        raise SettingsError("--label, --type and the like describe your own file: add --data.")
+    return source
 
 
-def arguments_for(dataset: Dataset) -> list[str]:
-    """The command-line options that load this data set again."""
-    if not isinstance(dataset, OwnDataset):
-        return ["--dataset", dataset.name]
-    options = dataset.plan.choices
-    words = ["--data", dataset.name]
-    for name, value in vars(options).items():
-        if name == "with_columns":
-            words += ["--with-columns"] if value else []
-        elif name not in ("types", "cuts") and value is not None:
-            words += [f"--{name.replace('_', '-')}", str(value)]
-    words += [f"--type={column}={kind}" for column, kind in options.types.items()]
-    return words + [f"--cut={cut}" for cut in options.cuts]
+def _view(given: dict[str, Any]) -> View:
+    settings: dict[str, dict[str, str]] = {}
+    for assignment in given.pop("settings"):
+        key, _, value = assignment.partition("=")
+        method, _, name = key.partition(".")
+        if not (name and value):
+            raise SettingsError(f"--set takes METHOD.NAME=VALUE, not {assignment!r}.")
+        settings.setdefault(method.strip().lower(), {})[name.strip()] = value.strip()
+    return View(settings=settings, **_taken(View, given))
+
+
+def _view_of_instance(given: dict[str, Any]) -> View:
+    ways = ("index", "line", "id", "instance", "text", "image")
+    named = [way for way in ways if given[way] is not None]
+    if given["edits"] and (own := {"text", "image"}.intersection(named)):
+        named = ["edit", *own]
+    if len(named) > 1:
+        raise SettingsError(f"Give either --{named[0]} or --{named[1]}, not both.")
+    for way, prefix in (("index", ""), ("line", "line:"), ("id", "id:")):
+        if (value := given.pop(way)) is not None:
+            given["instance"] = f"{prefix}{value}"
+    given["edits"] = {column: cell_from_text(text) for column, text in given["edits"]}
+    given["protect"] += given.pop("spans")
+    return _view(given)
+
+
+def open_project(source: Source, workspace: Workspace | None = None) -> Project:
+    """What was assumed goes to standard error."""
+    workspace = workspace or Workspace()
+    if source.data:
+        with progress_bar("Reading the data") as progress:
+            roles = workspace.roles(source, progress)
+        if not (roles.label or source.model or roles.kind == "table"):
+            click.echo(_NO_LABEL.format(printable(roles.raw.name), ONE[roles.kind]), err=True)
+    with progress_bar("Preparing the model") as progress:
+        project = workspace.open(source, progress)
+    print_notes(project.model)
+    return project
+
+
+def print_notes(model: TrainedModel) -> None:
+    for note in (*model.dataset.notes, *model.notes):
+        click.echo(f"Note: {printable(note)}", err=True)

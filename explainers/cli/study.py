@@ -15,7 +15,7 @@ from explainers.core.errors import SettingsError
 from explainers.core.prose import count
 from explainers.core.version import __version__
 from explainers.core.writing import check_destination, write_file
-from explainers.models.catalogue import TrainedModel
+from explainers.project import Project
 
 if TYPE_CHECKING:
     from explainers.study.study import Study
@@ -26,7 +26,7 @@ _SIMULATED: Callable[[Any], Any] = click.option(
 )
 
 
-@click.group()
+@click.group(cls=options.Group)
 def study() -> None:
     """Run a study with people: new, build, simulate, serve, then export and report."""
 
@@ -70,18 +70,16 @@ def words() -> None:
 )
 def build(file: Path, trust: bool, restore: bool, recompute: bool) -> None:
     """Compute and freeze the stimuli. A running server then serves this design."""
-    from explainers.study import source
-
     opened = _open(file).restored() if restore else _open(file)
 
-    def model() -> TrainedModel:
+    def project() -> Project:
         with progress_bar("Preparing the model") as progress:
-            loaded = source.load(opened.design.source, file.parent, progress, trust=trust)
-        print_notes(loaded)
+            loaded = opened.project(progress, trust=trust)
+        print_notes(loaded.model)
         return loaded
 
     with progress_bar("Explaining the items") as progress:
-        frozen = opened.build(model, progress, recompute=recompute)
+        frozen = opened.build(project, progress, recompute=recompute)
     if frozen.stimuli.version != __version__:
         _say(f"Kept the stimuli that Sidelight {frozen.stimuli.version} built.")
     _say(f"{opened.stimuli_path} holds {count(len(frozen.stimuli.items), 'item')}.")

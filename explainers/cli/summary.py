@@ -7,19 +7,19 @@ from explainers.cli.blocks import print_card
 from explainers.cli.printing import table_of, text_of
 from explainers.core.conditions import written
 from explainers.core.prose import amount, count, percent
-from explainers.data.files.assembly import OwnDataset
+from explainers.data.catalogue import entry_of
 from explainers.evaluation.confusion import Confusion, confusion_of
 from explainers.figures.describe.cards import card
 from explainers.figures.report import Section
-from explainers.models.catalogue import TrainedModel, accuracy_remark, predictions_on_test
+from explainers.models.catalogue import TrainedModel
 
 _MOST_CLASSES = 12
 
 
 def print_comparison(comparison: Comparison, model: TrainedModel) -> None:
     console = Console(highlight=False)
-    accuracy = f", {remark}" if (remark := accuracy_remark(model)) else ""
-    output = amount if predictions_on_test(model).probabilities is None else percent
+    accuracy = f", {remark}" if (remark := model.accuracy_remark) else ""
+    output = amount if model.test_predictions.probabilities is None else percent
     instance, kind = comparison.instance, model.dataset.kind
     if kind == "image":
         instance = f"An image in {count(len(comparison.parts), 'superpixel')}; --html shows them."
@@ -29,7 +29,7 @@ def print_comparison(comparison: Comparison, model: TrainedModel) -> None:
     what = "Class" if model.classes else "Predicted"
     console.print(text_of(f"{what} “{comparison.target}”: {output(comparison.prediction)}"))
     console.print(text_of(f"Model {model.name} on {model.dataset.name}{accuracy}", "dim"))
-    if isinstance(model.dataset, OwnDataset) and (confusion := confusion_of(model)):
+    if entry_of(model.dataset) is None and (confusion := confusion_of(model)):
         console.print(_confusion(confusion))
     for name, outcome in outcomes_of(comparison).items():
         console.print()

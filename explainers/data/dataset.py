@@ -1,46 +1,25 @@
 """A labelled data set, with a fixed split into training and test."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from explainers.core.arrays import Floats
-from explainers.core.conditions import as_label, written
+from explainers.core.conditions import written
 from explainers.core.errors import InputError
 from explainers.core.results import InputKind
+from explainers.data.instances import Collection, Images, collection_of
 from explainers.maskers.corpus import Corpus
-from explainers.maskers.image import Pixels
 from explainers.maskers.sampling import scramble
 from explainers.maskers.table import Table
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-class Images(Sequence[Pixels]):
-    """Arrays of RGB bytes, of any sizes, each with a name to list it by."""
-
-    def __init__(self, arrays: Iterable[Pixels], names: Iterable[str]) -> None:
-        self._arrays, self.names = tuple(arrays), tuple(names)
-
-    def __len__(self) -> int:
-        return len(self._arrays)
-
-    @overload
-    def __getitem__(self, index: int) -> Pixels: ...
-    @overload
-    def __getitem__(self, index: slice) -> "Images": ...
-    def __getitem__(self, index: int | slice) -> "Pixels | Images":
-        if isinstance(index, slice):
-            return self.take(range(len(self))[index])
-        return self._arrays[index]
-
-    def take(self, rows: Sequence[int]) -> "Images":
-        return Images((self._arrays[row] for row in rows), (self.names[row] for row in rows))
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +33,10 @@ class Split:
         return len(self.labels)
 
     @property
+    def collection(self) -> Collection:
+        return collection_of(self.instances)
+
+    @property
     def numbers(self) -> Floats:
         """The labels of a regression data set."""
         return np.array(self.labels, dtype=float)
@@ -64,6 +47,8 @@ class Dataset:
     """Models learn from `train`. Accuracy is measured on `test`.
 
     For regression, `quantity` names the label, whose values are numbers, and there are no classes.
+    An instance has an index, which counts the test instances first, and a key, by which links
+    name it. The catalogue never changes, so there the key is the index.
     """
 
     name: str
@@ -73,114 +58,102 @@ class Dataset:
     quantity: str | None = field(default=None, kw_only=True)
     # The columns of a table that hold free text.
     text_columns: tuple[str, ...] = field(default=(), kw_only=True)
+    # What was assumed in reading a user's file, and what was left out.
+    notes: tuple[str, ...] = field(default=(), kw_only=True)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker is sent the data without what was cached from it."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     @property
     def kind(self) -> InputKind:
-        if isinstance(self.train.instances, Images):
-            return "image"
-        return "text" if isinstance(self.train.instances, tuple) else "table"
+        return self.test.collection.kind
 
     @property
-    def shares_splits(self) -> bool:
-        return False
+    def size(self) -> int:
+        return len(self.test) + len(self.train)
 
-    def names_of(self, index: int) -> dict[str, str]:
-        """What an instance is called in a user's file: its place, and its id and name columns."""
-        return {}
+    @property
+    def n_listed(self) -> int:
+        """How many instances, from the first, a user is offered to choose from."""
+        return len(self.test)
 
     @cached_property
-    def _reference(self) -> Corpus | Table | Images:
-        if isinstance(self.train.instances, Images):
-            return self.train.instances
-        if self.kind == "text":
-            return Corpus(self.train.instances)
-        import pandas as pd
+    def collection(self) -> Collection:
+        """All the instances, by their indices."""
+        return self.test.collection.followed_by(self.train.collection).first(self.size)
 
-        return Table(pd.concat([self.train.instances, self.test.instances]), len(self.train))
+    @cached_property
+    def reference(self) -> Corpus | Table | Images:
+        """The reference data: the training split. A table also has its test rows, held out."""
+        return self.train.collection.reference(self.test.collection)
 
+    @property
+    def table(self) -> Table:
+        assert isinstance(self.reference, Table)
+        return self.reference
 
-def reference_of(dataset: Dataset) -> Corpus | Table | Images:
-    """The reference data: the training split. A table also has its test rows, held out."""
-    return dataset._reference
+    @cached_property
+    def digest(self) -> str:
+        digest = hashlib.sha1(usedforsecurity=False)
+        for split in (self.train, self.test):
+            for content in split.collection.contents(split.labels):
+                digest.update(content)
+        return digest.hexdigest()
 
+    def instance(self, key: str | int, edits: Mapping[str, object] | None = None) -> Any:
+        """The instance with this key or index. `edits` are new values for a row's columns."""
+        index = self.index_of(str(key))
+        return self.collection.edited(index, edits) if edits else self.collection.instance(index)
 
-def table_of(dataset: Dataset) -> Table:
-    table = dataset._reference
-    assert isinstance(table, Table)
-    return table
+    def has_column(self, name: str) -> bool:
+        """One-hot columns go by the name of the one that they came from."""
+        return self.kind == "table" and any(each.name == name for each in self.table.columns)
 
+    def label(self, index: int) -> str:
+        n_test = len(self.test)
+        return self.test.labels[index] if index < n_test else self.train.labels[index - n_test]
 
-def batch_of(instances: Any) -> Any:
-    """Instances as a model takes them."""
-    return instances if hasattr(instances, "columns") else list(instances)
+    def key_of(self, index: int) -> str:
+        return str(index)
 
-
-def instance_count(dataset: Dataset) -> int:
-    """Texts and images without a label are in both splits, and count once."""
-    return len(dataset.test) + (0 if dataset.shares_splits else len(dataset.train))
-
-
-def instance_at(dataset: Dataset, index: int) -> Any:
-    """The training instances are numbered after the test ones."""
-    split, at = _locate(dataset, index)
-    return split.instances.iloc[[at]] if dataset.kind == "table" else split.instances[at]
-
-
-def label_at(dataset: Dataset, index: int) -> str:
-    split, at = _locate(dataset, index)
-    return split.labels[at]
-
-
-def first_instances(dataset: Dataset, n: int) -> Any:
-    """As a batch, in the order of their numbers."""
-    import pandas as pd
-
-    n = min(n, instance_count(dataset))
-    pieces = dataset.test.instances[:n], dataset.train.instances[: max(0, n - len(dataset.test))]
-    return (
-        pd.concat(pieces, ignore_index=True)
-        if dataset.kind == "table"
-        else [*pieces[0], *pieces[1]]
-    )
-
-
-def _locate(dataset: Dataset, index: int) -> tuple[Split, int]:
-    if not 0 <= index < instance_count(dataset):
+    def index_of(self, key: str) -> int:
+        """Raises `InputError` if no instance has this key."""
+        if re.fullmatch(r"[0-9]{1,12}", key) and int(key) < self.size:
+            return int(key)
+        if key.startswith(("id:", "line:")):
+            raise InputError("Ids and lines name instances only in a file of your own.")
         raise InputError(
-            f"There is no instance {index} in {dataset.name}. Those of the test split are "
-            f"numbered from 0 to {len(dataset.test) - 1}, and those for training follow."
+            f"There is no instance {key[:40]} in {self.name}. Those of the test split are "
+            f"numbered from 0 to {len(self.test) - 1}, and those for training follow."
         )
-    return (
-        (dataset.test, index)
-        if index < len(dataset.test)
-        else (dataset.train, index - len(dataset.test))
-    )
 
+    def names_of(self, index: int) -> dict[str, str]:
+        """What an instance is called in a user's file: its id and name columns, and its place."""
+        return {}
 
-def lines_for(instances: Any) -> list[str]:
-    """Each instance as text: a text itself, an image's name, or a row's names and values."""
-    if not hasattr(instances, "columns"):
-        return list(instances.names if isinstance(instances, Images) else instances)
-    rows = instances.astype(object).where(instances.notna(), None).to_numpy()
-    return [
-        ", ".join(
-            f"{name} {written(None if value is None else as_label(value))}"
-            for name, value in zip(instances, row, strict=True)
-        )
-        for row in rows
-    ]
+    def title_of(self, index: int) -> str:
+        """What a list calls an instance."""
+        return str(index)
 
+    def lines(self, indices: Sequence[int]) -> list[str]:
+        """These instances as text, each after its title."""
+        lines = self.collection.take(indices).lines()
+        return [f"{self.title_of(at)} · {line}" for at, line in zip(indices, lines, strict=True)]
 
-def digest_of(dataset: Dataset) -> str:
-    digest = hashlib.sha1(usedforsecurity=False)
-    for split in (dataset.train, dataset.test):
-        lines = [split.instances.to_csv()] if dataset.kind == "table" else split.instances
-        if dataset.kind == "image":
-            for image in split.instances:
-                digest.update(image.tobytes())
-            lines = [str(image.shape) for image in split.instances]
-        digest.update("\0".join([*lines, *split.labels]).encode(errors="replace"))
-    return digest.hexdigest()
+    def search(self, query: str) -> list[int]:
+        """The listed instances that hold every word of the query."""
+        # A number must match whole, so that 17 does not find 617.
+        patterns = [
+            re.compile(rf"(?<![\d.]){word}(?!\d)" if word.isdecimal() else re.escape(word))
+            for word in query.casefold().split()
+        ]
+        lines = enumerate(self._searched_lines)
+        return [at for at, line in lines if all(each.search(line) for each in patterns)]
+
+    @cached_property
+    def _searched_lines(self) -> list[str]:
+        return [line.casefold() for line in self.lines(range(self.n_listed))]
 
 
 def split_texts(name: str, rows: Iterable[tuple[str, str]]) -> Dataset:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from explainers.data.dataset import Dataset, Images, Split
+from explainers.data.dataset import Dataset, Split
+from explainers.data.instances import Images
 from explainers.maskers.image import Pixels, read_image
 from explainers.maskers.sampling import uniforms
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from explainers.models.catalogue import TrainedModel, predictions_on_test
+from explainers.models.catalogue import TrainedModel
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ def confusion_of(model: TrainedModel) -> Confusion | None:
     """The data's classes come first among the columns, so the diagonal holds the correct ones."""
     if model.accuracy is None:
         return None
-    named = [model.classes[index] for index in predictions_on_test(model).predicted]
+    named = [model.classes[index] for index in model.test_predictions.predicted]
     pairs = Counter(zip(model.dataset.test.labels, named, strict=False))
     labels = tuple(sorted(model.dataset.classes, key=_by_size))
     predicted = (*labels, *sorted(set(named) - set(labels)))

@@ -7,7 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from explainers.core.arrays import Floats, Ints, Masks
+from explainers.core.progress import Progress, silent
 from explainers.game.game import Game
+from explainers.game.problem import Problem
 from explainers.maskers.base import Masker
 from explainers.maskers.sampling import uniforms
 
@@ -54,9 +56,15 @@ class RemovalChecks:
 
 
 def removal_checks(
-    game: Game[Masker], ranking: Sequence[int], rule_size: int, seed: int, orders: int = ORDERS
+    problem: Problem[Masker],
+    ranking: Sequence[int],
+    rule_size: int,
+    seed: int,
+    orders: int = ORDERS,
+    progress: Progress = silent,
 ) -> RemovalChecks:
     """`ranking` has every part, the most important first. Its first `rule_size` are the rule."""
+    game = Game(problem, progress)
     masker, seed = game.masker.positional, game.own_seed(seed)
     spread = np.linspace(0, max(rule_size, _SHARE_HIDDEN * masker.size), _MOST_STEPS + 1)
     steps = np.union1d(spread.round().astype(np.intp), [rule_size])

@@ -117,6 +117,17 @@ def fine_reference(
     return runner.reference(problem, name, {**given, "max_calls": max_calls}, seed, progress)
 
 
+def fred_searches(
+    problem: Problem[Any], given: Given, seed: int, progress: Progress = silent
+) -> dict[str, Explanation]:
+    """FRED's drops by the published search and by ours."""
+    plain = {**given, "n_counterfactuals": 0}
+    return {
+        search: runner.explain(problem, "fred", plain | {"search": search}, seed, progress)
+        for search in ("published", "confirmed")
+    }
+
+
 def lime_runs(
     problem: Problem[Any], given: Given, n_seeds: int, progress: Progress = silent
 ) -> Floats:

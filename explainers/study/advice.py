@@ -40,8 +40,8 @@ def _on_texts(design: Design) -> Iterator[Advice]:
     for key, text in _texts(design).items():
         stale = []
         for example in _examples():
-            pattern = _WORDS_OF_DATA[example.source.dataset]
-            if _WORDS_OF_DATA.get(design.source.dataset) == pattern:
+            pattern = _WORDS_OF_DATA[str(example.source.dataset)]
+            if _WORDS_OF_DATA.get(str(design.source.dataset)) == pattern:
                 continue
             for sentence in re.split(r"(?<=[.?])\s+", _texts(example)[key]):
                 if sentence in text:

@@ -4,15 +4,14 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from explainers.api.problems import with_problem
+from explainers.api.problems import make_problem
 from explainers.core.errors import ExplainError, SettingsError
 from explainers.core.progress import Progress, silent
 from explainers.core.prose import count
 from explainers.core.version import __version__
-from explainers.data.dataset import instance_at
 from explainers.game.problem import Problem
-from explainers.models.catalogue import TrainedModel, predictions_on_test
 from explainers.models.neural import loading
+from explainers.project import Project
 from explainers.study.conditions import title_of
 from explainers.study.design import Recipe, check_forms
 from explainers.study.errors import StudyError
@@ -33,7 +32,8 @@ class _Empty(Exception):
     """An explanation is empty. The arguments are its condition and the reason."""
 
 
-def build(recipe: Recipe, model: TrainedModel, progress: Progress = silent) -> Stimuli:
+def build(recipe: Recipe, project: Project, progress: Progress = silent) -> Stimuli:
+    model = project.model
     kind, wanted = model.dataset.kind, _wanted(recipe)
     for method in recipe.conditions.distinct_methods:
         settings_for(method, kind, recipe)
@@ -45,7 +45,7 @@ def build(recipe: Recipe, model: TrainedModel, progress: Progress = silent) -> S
         raise StudyError("A study shows a text or a row, and not both. Leave out with_columns.")
     if "l2x" in recipe.conditions.methods:
         loading.require("L2X")
-    pool = _Pool(recipe, model)
+    pool = _Pool(recipe, project)
     if recipe.protocol == "assisted-decision" and not any(wrong for _, wrong in pool.cells):
         raise StudyError(
             "Assisted decisions need some wrong advice, and the model is not known to be wrong on "
@@ -84,14 +84,15 @@ def _wanted(recipe: Recipe) -> dict[Role, int]:
 class _Pool:
     """The test instances that are still unused, by cell and in a seeded order."""
 
-    def __init__(self, recipe: Recipe, model: TrainedModel) -> None:
+    def __init__(self, recipe: Recipe, project: Project) -> None:
+        self.project, model = project, project.model
         if not model.classes:
             raise StudyError("A study asks people about classes, and this model predicts a number.")
         self.recipe, self.model = recipe, model
         self.replaced: Counter[str] = Counter()
         self.cells: dict[Cell, list[int]] = {}
         test, most = model.dataset.test, recipe.items.max_words
-        predicted = predictions_on_test(model).predicted
+        predicted = model.test_predictions.predicted
         for index in shuffled(range(len(predicted)), recipe.seed, "items"):
             if most and model.dataset.kind == "text" and len(test.instances[index].split()) > most:
                 continue
@@ -147,7 +148,10 @@ class _Pool:
         units, data = self.recipe.conditions.units, self.model.dataset
         given: dict[str, object] = {} if units == "words" else {"units": units}
         given |= {"text_columns": []} if data.kind == "table" else {}
-        return with_problem(work, self.model, instance_at(data, index), settings=given)
+        instance = data.instance(index)
+        return self.project.settled(
+            lambda: work(make_problem(self.model, instance, settings=given))
+        )
 
     def _shortage(self, reason: str) -> str:
         needed = count(sum(_wanted(self.recipe).values()), "item")

@@ -1,6 +1,8 @@
 """The schema of a study file. Each attribute is a key of the TOML file."""
 
+import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
@@ -9,16 +11,24 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PlainSerializer,
+    PlainValidator,
+    TypeAdapter,
     field_validator,
     model_validator,
 )
+from pydantic_core import to_jsonable_python
 
-from explainers.core.errors import unknown
+from explainers.core.errors import SettingsError, unknown
 from explainers.core.results import InputKind
 from explainers.core.settings import MAX_SEED
+from explainers.data.files.options import ReadOptions
+from explainers.methods import titles
+from explainers.project.source import Source, changed
 from explainers.study.conditions import (
     CONTROLS,
     DEFAULT_FORM,
+    condition_of,
     form_of,
     forms_in,
     forms_of,
@@ -26,13 +36,16 @@ from explainers.study.conditions import (
 )
 from explainers.study.words import check_words
 
-# Format 2 only adds keys and values, so a file of format 1 means the same in it.
-FORMAT = 2
+# Each format only adds keys and values, so an earlier file means the same in it.
+FORMAT = 3
 
 Protocol = Literal["keywords", "forward-simulation", "assisted-decision", "preference"]
 Ending = Literal["completed", "declined", "screened_out", "withdrawn"]
 PROTOCOLS: tuple[Protocol, ...] = get_args(Protocol)
 ENDINGS: tuple[Ending, ...] = get_args(Ending)
+
+_NAMES = ("dataset", "data", "model")
+_ALWAYS_WRITTEN = {"dataset": "", "data": "", "reading": {}, "model": "", "stem": False}
 
 
 def _normalised_name(value: object) -> object:
@@ -40,7 +53,51 @@ def _normalised_name(value: object) -> object:
 
 
 def _normalised_condition(name: str) -> str:
-    return ":".join(part.strip("-") for part in name.split(":")).removesuffix(f":{DEFAULT_FORM}")
+    """A method's name keeps its hyphens and underscores, unless it is a known one misspelt."""
+    method, _, form = (part.strip() for part in name.lower().partition(":"))
+    if method not in titles() and (known := re.sub(r"[-\s]+", "_", method)) in titles():
+        method = known
+    return condition_of(method, form or DEFAULT_FORM)
+
+
+def source_table(source: Source) -> dict[str, Any]:
+    """A study's `[source]`. Trust is never stored, since study files get shared."""
+    fields = changed(replace(source, trust=False))
+    fields["reading"] = changed(source.reading)
+    table: dict[str, Any] = to_jsonable_python(_ALWAYS_WRITTEN | fields)
+    return table
+
+
+def source_from_table(table: object) -> Source:
+    if isinstance(table, Source):
+        table = source_table(table)
+    if not isinstance(table, dict) or not isinstance(table.get("reading", {}), dict):
+        raise ValueError("it and its reading must be tables")
+    for place, given, known in (
+        ("key", table, vars(Source()).keys() - {"trust"}),
+        ("reading key", table.get("reading", {}), vars(ReadOptions()).keys()),
+    ):
+        for key in given.keys() - known:
+            raise ValueError(unknown(place, key, sorted(known)))
+    given = {key: value.strip() if key in _NAMES else value for key, value in _texts(table).items()}
+    given = {key: value for key, value in given.items() if value != ""}
+    if ("dataset" in given) == ("data" in given):
+        raise ValueError("set either dataset (a name from the catalogue) or data (a file path)")
+    if given.get("reading") and "data" not in given:
+        raise ValueError("reading holds the options for a data file, so data must be set too")
+    if "dataset" in given:
+        given["dataset"] = _normalised_name(given["dataset"])
+    try:
+        return TypeAdapter(Source).validate_python(given)
+    except SettingsError as error:
+        raise ValueError(str(error)) from error
+
+
+def _texts(table: dict[str, Any]) -> dict[str, Any]:
+    """A name or a class may be written as a number."""
+    classes = table.get("classes")
+    listed = {"classes": list(map(str, classes))} if isinstance(classes, list) else {}
+    return table | {key: str(table[key]) for key in table.keys() & _NAMES} | listed
 
 
 def _listed(value: object) -> object:
@@ -53,7 +110,8 @@ def _refuse_repeats(values: tuple[str, ...]) -> None:
 
 
 _ANY_CASE = BeforeValidator(_normalised_name)
-_Name = Annotated[str, _ANY_CASE, AfterValidator(_normalised_condition)]
+_Source = Annotated[Source, PlainValidator(source_from_table), PlainSerializer(source_table)]
+_Name = Annotated[str, AfterValidator(_normalised_condition)]
 _Names = Annotated[tuple[_Name, ...], BeforeValidator(_listed)]
 _Options = Annotated[tuple[Annotated[str, Field(min_length=1)], ...], BeforeValidator(_listed)]
 _NonEmpty = Annotated[str, Field(min_length=1)]
@@ -66,24 +124,6 @@ class DesignSection(BaseModel):
     model_config = ConfigDict(
         extra="forbid", frozen=True, str_strip_whitespace=True, coerce_numbers_to_str=True
     )
-
-
-class StudySource(DesignSection):
-    """The data and the model. `data` is the path of a data file, and `reading` its read options."""
-
-    dataset: Annotated[str, _ANY_CASE] = ""
-    data: str = ""
-    reading: dict[str, Any] = {}
-    model: str = ""
-    stem: bool = False
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if bool(self.dataset) == bool(self.data):
-            raise ValueError("set either dataset (a name from the catalogue) or data (a file path)")
-        if self.reading and not self.data:
-            raise ValueError("reading holds the options for a data file, so data must be set too")
-        return self
 
 
 class Conditions(DesignSection):
@@ -225,7 +265,7 @@ class Design(DesignSection):
     protocol: Annotated[Protocol, _ANY_CASE]
     seed: int = Field(default=0, ge=0, le=MAX_SEED)
     attention_checks: int = Field(default=0, ge=0, le=20)
-    source: StudySource
+    source: _Source
     conditions: Conditions
     items: Items = Items()
     texts: Texts
@@ -284,7 +324,7 @@ class Recipe(DesignSection):
 
     protocol: Protocol
     seed: int
-    source: StudySource
+    source: _Source
     conditions: Conditions
     items: Items
 

@@ -9,9 +9,10 @@ from typing import Any
 from explainers.core.results import InputKind
 from explainers.core.writing import naming_write_errors, write_file
 from explainers.methods import methods_for
-from explainers.study import design_file, listing, source
+from explainers.project import Source
+from explainers.study import design_file, listing, uploads
 from explainers.study.conditions import form_of, forms_in, method_of
-from explainers.study.design import Design, StudySource
+from explainers.study.design import Design, source_table
 from explainers.study.study import Study
 
 
@@ -42,7 +43,7 @@ class Draft:
 
     def discard(self) -> None:
         self._write({})
-        source.delete_unused_uploads(self.study.path, Study.open(self.study.path).design.source)
+        uploads.delete_unused_uploads(self.study.path, Study.open(self.study.path).design.source)
 
     def design(self) -> Design:
         """Raises `InvalidDesign` if the edits have mistakes."""
@@ -52,9 +53,9 @@ class Draft:
             (content[section] if name else content)[name or section] = value
         return design_file.validated(content, "the form")
 
-    def set_source(self, new: StudySource, kind: InputKind | None) -> None:
+    def set_source(self, new: Source, kind: InputKind | None) -> None:
         """Change the data. Class names are cleared, and only conditions that apply are kept."""
-        self.update({"source": new.model_dump(), "texts.classes": {}, "texts.terms": {}})
+        self.update({"source": source_table(new), "texts.classes": {}, "texts.terms": {}})
         if kind:
             methods, forms = methods_for(kind, on_request=True), forms_in(self["protocol"], kind)
             kept = (

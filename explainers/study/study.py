@@ -12,8 +12,8 @@ from typing import Self
 from explainers.core.progress import Progress, silent
 from explainers.core.version import __version__
 from explainers.core.writing import check_destination, write_file
-from explainers.models.catalogue import TrainedModel
-from explainers.study import building, design_file, listing, source, stimuli
+from explainers.project import Project
+from explainers.study import building, design_file, listing, stimuli, uploads
 from explainers.study.changes import changes, locked_changes
 from explainers.study.design import Design, Hosting, Recipe
 from explainers.study.errors import Locked, NotBuilt, StudyError
@@ -57,11 +57,15 @@ class Study:
     def inputs(self) -> list[Path]:
         """The files that an export or a report must never overwrite."""
         names = self.design.source.data, self.design.source.model
-        named = [self.path.parent / Path(name).expanduser() for name in names if name]
+        named = [self.path.parent / Path(str(name)).expanduser() for name in names if name]
         databases = (
             sqlite_file(self.path, self.design.hosting, simulated=s) for s in (False, True)
         )
         return [self.path, self.stimuli_path, *filter(None, databases), *named]
+
+    def project(self, progress: Progress = silent, *, trust: bool = False) -> Project:
+        """The data and the model that the study names."""
+        return uploads.open_project(self.design.source, self.path.parent, progress, trust=trust)
 
     def edited(self, design: Design) -> Self:
         """The study as it would be with this design. Nothing is written."""
@@ -109,7 +113,7 @@ class Study:
 
     def build(
         self,
-        model: Callable[[], TrainedModel],
+        project: Callable[[], Project],
         progress: Progress = silent,
         *,
         recompute: bool = False,
@@ -122,11 +126,11 @@ class Study:
         """
         frozen = self._stimuli_of_enrolled()
         if not frozen and not recompute and (built := self.built_stimuli()):
-            is_fixed = source.is_managed(self.design.source)
+            is_fixed = uploads.is_managed(self.design.source)
             frozen = built if is_fixed or built.stimuli.version != __version__ else None
         if not frozen:
             check_destination(self.stimuli_path)
-            frozen = stimuli.freeze(building.build(Recipe.of(self.design), model(), progress))
+            frozen = stimuli.freeze(building.build(Recipe.of(self.design), project(), progress))
         try:
             check_class_names(self.design, frozen.stimuli)
         except StudyError:

@@ -17,6 +17,7 @@ from explainers.figures.table_axes import default_columns
 from explainers.maskers.boxes import Box, Interval, own_value, quantile_cuts
 from explainers.maskers.table import LARGEST, MISSING, Row, TableMasker
 from explainers.methods import titles
+from explainers.project import links
 from explainers.verdicts.rules import precise_rows
 from pages.widgets import instances, show, url
 from pages.widgets.selection import Selection
@@ -25,10 +26,9 @@ _OPEN = "any"
 _STOPS = [step / 20 for step in range(1, 20)]
 
 
-def rules_over_data(
-    selection: Selection[TableMasker], outcomes: Mapping[str, Outcome], given: dict[str, object]
-) -> None:
-    """`given` are MAIRE's settings, by which a box of one's own is judged."""
+def rules_over_data(selection: Selection[TableMasker], outcomes: Mapping[str, Outcome]) -> None:
+    """A box of one's own is judged by MAIRE's settings."""
+    view = selection.view
     found = {
         titles()[name]: o.explanation
         for name, o in outcomes.items()
@@ -39,7 +39,8 @@ def rules_over_data(
         box = _own_box(selection.problem.masker.row)
         if box.intervals:
             with show.or_why_not():
-                found["Yours"] = try_box(selection.problem, box, given, selection.seed)
+                given = selection.project.settings(view, "maire")
+                found["Yours"] = try_box(selection.problem, box, given, view.seed)
                 show.html(sentence(found["Yours"]))
                 if not box.holds(selection.problem.masker.row.values[:, None])[0]:
                     show.remark("This row itself is outside your box.")
@@ -82,13 +83,13 @@ def _scatter(
     if problem.output.tolerance:
         kinds = "Within the tolerance", "Outside it"
     x, y = map(names.index, chosen)
-    key = f"scatter:{hash(repr(selection.key))}"
+    key = f"scatter:{hash(repr((selection.project.source, selection.view.of_problem())))}"
 
     def explain_point() -> None:
         points = [p for p in st.session_state[key].selection.points if "customdata" in p]
         if points:
-            forget = dict.fromkeys(("show", "search", *instances.TIED_TO_INSTANCE))
-            url.write(index=points[0]["customdata"][0], x=chosen[0], y=chosen[1], **forget)
+            opening = instances.to_unlisted_instance(selection.project, points[0]["customdata"][0])
+            url.write(**opening, x=chosen[0], y=chosen[1])
 
     chart = table_charts.scatter(row, (x, y), same_class, kinds, rules, proved)
     show.chart(
@@ -103,7 +104,7 @@ def _scatter(
 
 def _own_box(row: Row) -> Box:
     names = [column.name for column in row.columns]
-    saved = {name: ends for name, ends in url.mapping("box").items() if name in names}
+    saved = {name: ends for name, ends in _saved_box().items() if name in names}
 
     def keep_columns() -> None:
         chosen = {
@@ -122,6 +123,11 @@ def _own_box(row: Row) -> Box:
     )
     intervals = (_interval(row, names.index(name), ends) for name, ends in saved.items())
     return Box.of(interval for interval in intervals if interval)
+
+
+def _saved_box() -> dict[str, Any]:
+    saved = links.from_json(url.read("box"))
+    return saved if isinstance(saved, dict) else {}
 
 
 def _cuts(row: Row, j: int) -> list[float]:
@@ -163,12 +169,15 @@ def _interval(row: Row, j: int, saved: Any) -> Interval | None:
             return f"{_OPEN} {'low' if stop == 0 else 'high'}"
         return column.written(cuts[stop])
 
+    def keep(ends: tuple[int, int]) -> None:
+        url.write(box=json.dumps(_saved_box() | {column.name: ends}))
+
     st.select_slider(
         show.plain(column.name),
         range(len(cuts)),
         (0, 1),
         name,
-        **url.bind_entry("box", column.name, (low, high)),
+        **url.bound(f"box:{column.name}", (low, high), keep),
     )
     if low == high:
         show.remark("This range is empty, so it is left out.")

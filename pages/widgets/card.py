@@ -3,17 +3,14 @@
 import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from explainers.api import runner
 from explainers.api.proposals import try_anchor
 from explainers.core.capabilities import Capability
 from explainers.core.errors import ExplainError
-from explainers.core.progress import Progress
 from explainers.core.prose import count, duration
 from explainers.core.results import Explanation, Outcome
 from explainers.figures import diagnostics, markup
@@ -26,10 +23,9 @@ from pages.widgets.selection import Selection
 
 @dataclass(frozen=True)
 class CardLayout:
-    """The places in a card. `changed` has the settings that the visitor changed."""
+    """The places in a card."""
 
     method: Method
-    changed: dict[str, object]
     about: DeltaGenerator
     status: DeltaGenerator
     draft: DeltaGenerator
@@ -47,35 +43,28 @@ def in_rows(methods: Sequence[Method]) -> Iterator[Sequence[Method]]:
 def frame(method: Method, selection: Selection[Any]) -> CardLayout:
     """The card's header and an empty body, so that all cards stand before any is computed."""
     card = st.card(show.plain(method.title), caption=method.question, key=f"card-{method.name}")
-    changed = settings.popover(method, selection.problem, card.header_extras)
+    settings.popover(method, selection, card.header_extras)
     about = card.header_extras.popover("About", key=f"about:{method.name}")
-    return CardLayout(method, changed, about, card.empty(), card.empty(), card)
+    return CardLayout(method, about, card.empty(), card.empty(), card)
 
 
 def fill_all(
     frames: Mapping[str, CardLayout], selection: Selection[Any], forecast: DeltaGenerator
 ) -> dict[str, Outcome]:
     """Slow cards all get a first estimate before any gets its answer."""
-    is_slow, marker = partial(runner.is_slow, selection.problem), st.empty()
-    slow = [
-        c for c in frames.values() if is_slow(c.changed) and not work.is_done(_key(c, selection))
-    ]
+    project, view, marker = selection.project, selection.view, st.empty()
+    slow = [n for n in frames if project.runs_slowly(view, n) and not project.has_outcome(view, n)]
     if slow:
         # While this stands, the page's style hides what is left of the last instance.
         marker.html(markup.div("waiting"))
-        given = {card.method.name: card.changed for card in slow}
-        calls, seconds = work.result(
-            (selection.key, "forecast", given),
-            "Timing the model",
-            lambda _: runner.forecast(selection.problem, given),
-        )
+        calls, seconds = project.forecast(view, slow)
         forecast.caption(
             f"These cards take roughly {count(calls, 'model call')}: {duration(seconds)}."
         )
-    for card in slow:
-        card.status.caption("Waiting for the model …")
-    for card in slow:
-        _sketch(card, selection)
+    for name in slow:
+        frames[name].status.caption("Waiting for the model …")
+    for name in slow:
+        _sketch(frames[name], selection)
     outcomes = {name: _fill(card, selection) for name, card in frames.items()}
     marker.empty()
     forecast.empty()
@@ -83,64 +72,43 @@ def fill_all(
 
 
 def _sketch(card: CardLayout, selection: Selection[Any]) -> None:
-    """Show a first estimate, from an eighth of the samples."""
-    name, problem = card.method.name, selection.problem
-    given = runner.with_table_scale(problem, name, card.changed, settings.TABLE_SCALE)
-    with card.status, contextlib.suppress(ExplainError):
-        schedule = runner.sample_schedule(problem, name, given)
-        if len(schedule) < 4:
-            return
-        first = schedule[-4]
-        found = work.result(
-            (*_key(card, selection), "sketch"),
-            "A first estimate",
-            lambda progress: runner.explain(problem, name, first, selection.seed, progress),
-        )
-        remark = f"A first estimate, from {first['n_samples']:,} samples. It will be refined."
+    problem, found = selection.problem, None
+    with (
+        card.status,
+        contextlib.suppress(ExplainError),
+        work.progress_bar("A first estimate") as progress,
+    ):
+        found = selection.project.first_estimate(selection.view, card.method.name, progress)
+    if found:
+        n_samples = found.provenance.settings["n_samples"]
+        remark = f"A first estimate, from {n_samples:,} samples. It will be refined."
         with card.draft:
             body = cards.body(problem.masker.instance, Outcome(found), problem.notes)
             show.html(markup.div("draft", markup.small(remark)), *body)
 
 
-def _key(card: CardLayout, selection: Selection[Any]) -> tuple[object, ...]:
-    return selection.key, card.method.name, card.changed, selection.seed
-
-
 def _fill(card: CardLayout, selection: Selection[Any]) -> Outcome:
     name, problem = card.method.name, selection.problem
-
-    def run(progress: Progress) -> Outcome:
-        outcomes = runner.run(
-            problem,
-            {name: card.changed},
-            selection.seed,
-            progress,
-            table_scale=settings.TABLE_SCALE,
-        )
-        return dict(outcomes)[name]
-
-    with card.status:
-        outcome = work.result(_key(card, selection), "Asking the model", run)
-        if name in _checked_further() and (calls := _further_calls(outcome)):
-            outcome = _check_further(card, selection, outcome, calls)
+    with card.status, work.progress_bar("Asking the model") as progress:
+        outcome = selection.project.outcome(selection.view, name, progress)
     card.draft.empty()
     with card.body:
         with st.container(height="stretch"):
-            changed = settings.summary(card.method, card.changed)
+            changed = settings.summary(card.method, selection)
             body = cards.body(problem.masker.instance, outcome, problem.notes)
             if name == "counterfactual":
-                counterfactuals.controls(problem, card.changed)
+                counterfactuals.controls(problem, selection.project.settings(selection.view, name))
                 if outcome.explanation:
                     # Each gets a button beside it, so they are drawn one by one.
-                    counterfactuals.results(problem, outcome.explanation)
+                    counterfactuals.results(selection, outcome.explanation)
                     body = body[len(outcome.explanation.counterfactuals) :]
             show.html(markup.small(changed), *body)
             if outcome.explanation:
                 _offer_stricter(outcome.explanation)
                 if name == "anchors" and problem.supports(Capability.WORDS):
-                    _own_anchor(card, selection)
+                    _own_anchor(selection)
         show.html(cards.verdict(outcome))
-        _offer_check(name, outcome, problem.seconds_per_call)
+        _offer_check(selection, name, outcome)
     with card.about:
         _about(card.method, outcome)
     return outcome
@@ -171,7 +139,7 @@ def _about(method: Method, outcome: Outcome) -> None:
             show.remark(outcome.no_theory.sentence)
 
 
-def _own_anchor(card: CardLayout, selection: Selection[Any]) -> None:
+def _own_anchor(selection: Selection[Any]) -> None:
     typed = url.read("anchor") or ""
     st.text_input(
         "Test an anchor of your own",
@@ -180,13 +148,8 @@ def _own_anchor(card: CardLayout, selection: Selection[Any]) -> None:
     )
     if typed.strip():
         with st.container(key="own-anchor"), show.or_why_not():
-            tried = work.result(
-                (*_key(card, selection), typed),
-                "Testing it",
-                lambda progress: try_anchor(
-                    selection.problem, typed, card.changed, selection.seed, progress
-                ),
-            )
+            given, seed = selection.project.settings(selection.view, "anchors"), selection.view.seed
+            tried = selection.measured("Testing it", try_anchor, typed, given, seed)
             show.html(rules.statistics(tried))
 
 
@@ -200,43 +163,22 @@ def _offer_stricter(found: Explanation) -> None:
         )
 
 
-def _checked_further() -> set[str]:
-    """The methods for which the visitor has asked for a costly reference."""
-    return set((url.read("deep") or "").split(".")) - {""}
-
-
-def _further_calls(outcome: Outcome) -> int:
-    """The cost of enumeration where that is within reach, and else of a slow model's estimate."""
-    reason = outcome.no_theory
-    return reason.calls_needed or reason.estimate_calls if reason else 0
-
-
-def _check_further(
-    card: CardLayout, selection: Selection[Any], outcome: Outcome, calls: int
-) -> Outcome:
-    found = outcome.explanation
-    assert found
-    return work.result(
-        (*_key(card, selection), calls),
-        "Checking the explanation",
-        lambda progress: runner.judged(selection.problem, found, calls, progress),
-    )
-
-
-def _offer_check(name: str, outcome: Outcome, seconds_per_call: float) -> None:
+def _offer_check(selection: Selection[Any], name: str, outcome: Outcome) -> None:
     """Buttons that lead to a stronger reference than the card has."""
-    reason, asked = outcome.no_theory, _checked_further()
+    reason, seconds_per_call = outcome.no_theory, selection.problem.seconds_per_call
     if not reason:
         return
     buttons = st.container(horizontal=True)
-    if (calls := _further_calls(outcome)) and name not in asked:
+    # The cost of enumeration where that is within reach, and else of a slow model's estimate.
+    calls = reason.calls_needed or reason.estimate_calls
+    if calls and "max_calls" not in selection.view.settings.get(name, {}):
         label = f"Score all {calls:,} combinations"
         if not reason.calls_needed:
             label = f"Check it with {calls:,} model calls"
         buttons.button(
             f"{label} ({duration(calls * seconds_per_call)})" if seconds_per_call else label,
             key=f"deep:{name}",
-            on_click=url.on_click(deep=".".join(sorted({name, *asked}))),
+            on_click=url.on_click(**{f"{name}.max_calls": calls}),
         )
     if reason.score_has_theory:
         buttons.button(

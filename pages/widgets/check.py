@@ -4,16 +4,13 @@ from typing import Any
 
 import streamlit as st
 
-from explainers.api.comparison import outcomes_of
-from explainers.api.outside import check, pasted
+from explainers.api.outside import pasted
 from explainers.api.outside.from_data import RULING, WEIGHING
 from explainers.core.errors import ExplainError
 from explainers.figures.describe import cards
 from explainers.methods import titles
 from pages.widgets import show, url, work
 from pages.widgets.selection import Selection
-
-_NAME = "yours"
 
 
 def check_an_explanation(selection: Selection[Any]) -> None:
@@ -33,28 +30,12 @@ def check_an_explanation(selection: Selection[Any]) -> None:
         if not typed.strip():
             show.remark("Paste weights or a rule from anywhere, to see whether they are right.")
             return
-        explanation, problem = pasted.parse(typed, is_rule=method in RULING), selection.problem
-        options: dict[str, Any] = {
-            **problem.settings,
-            **given,
-            "target": problem.output.target,
-            "seed": selection.seed,
-        }
-        comparison = work.result(
-            (selection.key, "check", typed, method, given, selection.seed),
-            "Checking it",
-            lambda progress: check(
-                selection.model,
-                selection.instance,
-                explanation,
-                method,
-                name=_NAME,
-                progress=progress,
-                **options,
-            ),
+        with work.progress_bar("Checking it") as progress:
+            outcome = selection.project.check(selection.view, typed, method, given, progress)
+        problem = selection.problem
+        show.html(
+            *cards.body(problem.masker.instance, outcome, problem.notes), cards.verdict(outcome)
         )
-        outcome = outcomes_of(comparison)[_NAME]
-        show.html(*cards.body(comparison.instance, outcome, problem.notes), cards.verdict(outcome))
 
 
 def _question(selection: Selection[Any]) -> tuple[str, dict[str, object]]:

@@ -11,13 +11,11 @@ from explainers.figures.describe import changes
 from explainers.game.problem import Problem
 from explainers.maskers.table import Column, TableMasker
 from pages.widgets import show, url
+from pages.widgets.selection import Selection
 
 _FIXED, _RANGES, _TARGET = (
     f"counterfactual.{name}" for name in ("fixed", "ranges", "target_range")
 )
-# These name a data set's own columns and units.
-PARAMETERS = (_FIXED, _RANGES, _TARGET)
-
 _WAYS = {"up": "Only up", "down": "Only down", "range": "Within"}
 
 
@@ -43,8 +41,8 @@ def controls(problem: Problem[TableMasker], given: dict[str, Any]) -> None:
         )
 
 
-def results(problem: Problem[TableMasker], found: Explanation) -> None:
-    blocks = changes.each_counterfactual(problem.masker.instance, found)
+def results(selection: Selection[TableMasker], found: Explanation) -> None:
+    blocks = changes.each_counterfactual(selection.problem.masker.instance, found)
     for at, (block, changed) in enumerate(zip(blocks, found.counterfactuals, strict=True)):
         row = st.container(horizontal=True, vertical_alignment="center", wrap=False)
         with row.container(width="stretch"):
@@ -55,15 +53,16 @@ def results(problem: Problem[TableMasker], found: Explanation) -> None:
             size="small",
             help="Make these changes to the row.",
             on_click=_apply,
-            args=(found, changed),
+            args=(selection, found, changed),
         )
 
 
-def _apply(found: Explanation, changed: Counterfactual) -> None:
+def _apply(selection: Selection[TableMasker], found: Explanation, changed: Counterfactual) -> None:
     assert not isinstance(changed.instance, str)
     names = (found.parts[part].label for part in changed.parts)
-    edits = url.mapping("edits") | {name: changed.instance[name] for name in names}
-    url.write(edits=json.dumps(edits), **{_TARGET: None, "class": None})
+    selection.edit(
+        {name: changed.instance[name] for name in names}, **{_TARGET: None, "class": None}
+    )
 
 
 def _write(name: str, value: object) -> None:

@@ -12,9 +12,8 @@ from explainers.evaluation.removal_checks import removal_checks
 from explainers.figures import removal_charts
 from explainers.figures.outlines import outlines
 from explainers.figures.overlay_svg import compact
-from explainers.game.game import Game
 from explainers.maskers.superpixels import ALGORITHMS, COUNT, FILLS, ImageMasker
-from pages.widgets import instances, knock_out, show, url, work
+from pages.widgets import instances, knock_out, show, url
 from pages.widgets.prediction import show_prediction
 from pages.widgets.selection import Selection
 
@@ -50,7 +49,7 @@ def image_and_prediction(selection: Selection[ImageMasker]) -> None:
 
 def _controls(masker: ImageMasker) -> None:
     assert masker.cut
-    bind = partial(url.bind, clears=instances.TIED_TO_INSTANCE)
+    bind = partial(url.bind, clears=instances.tied_to_parts())
     st.segmented_control(
         "Segmentation",
         list(ALGORITHMS),
@@ -85,12 +84,9 @@ def rule_checks(selection: Selection[ImageMasker], outcome: Outcome) -> None:
         if not chosen:
             show.remark("The rule is empty, so there is nothing to hide.")
             return
-        checks = work.result(
-            (selection.key, "removal checks", ranking, chosen, selection.seed),
-            "Hiding superpixels",
-            lambda progress: removal_checks(
-                Game(selection.problem, progress), ranking, len(chosen), selection.seed
-            ),
+        seed = selection.view.seed
+        checks = selection.measured(
+            "Hiding superpixels", removal_checks, ranking, len(chosen), seed
         )
         left, right = st.columns(2, gap="large")
         with left:

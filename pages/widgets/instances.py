@@ -1,99 +1,163 @@
 """Choosing one instance: from the data set, or the visitor's own."""
 
-from functools import partial
+from dataclasses import replace
 from typing import Any
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from explainers.core import limits
-from explainers.data.dataset import Dataset, instance_at, instance_count, label_at, table_of
-from explainers.data.files.assembly import OwnDataset
-from explainers.evaluation.instance_filters import filter_instances, filters_for, lines_of
-from explainers.evaluation.instance_table import instance_table
+from explainers.core.errors import InputError
 from explainers.maskers.image import ENDINGS
-from explainers.models.catalogue import TrainedModel
-from explainers.models.files.validation import OwnModel
-from pages.widgets import url, work
-from pages.widgets.own import offer
+from explainers.project import Project, Upload, View, links
+from explainers.project.links import OWN
+from pages.widgets import show, url
+from pages.widgets.own import visitor
 
-# URL parameters that describe one instance, and are cleared when another is chosen.
-TIED_TO_INSTANCE = ("out", "anchor", "deep", "edits", "box", "zoom", "check")
-
-_OWN = "own"
+# Parameters that name an instance's parts by their numbers, or that paid for work on them.
+_TIED_TO_PARTS = ("out", "anchor", "deep", "zoom", "protect", "check")
 _LISTED = 200
 _SNIPPET = 140
 
 
-def choose(model: TrainedModel, filter_place: DeltaGenerator) -> tuple[Any, str | None]:
-    """The text, row or image, and its true label if it is just as in the data set."""
-    dataset, entry = model.dataset, offer.entry_of(model.dataset)
-    titles = {name: name.capitalize() for name in filters_for(model)}
+def tied_to_parts() -> list[str]:
+    return [*_TIED_TO_PARTS, *(name for name in url.parameters() if name.endswith(".max_calls"))]
+
+
+def tied_to_instance() -> list[str]:
+    """The parameters that are cleared when another instance is chosen."""
+    return [*tied_to_parts(), "edits", "box"]
+
+
+def to_instance(project: Project, index: int) -> dict[str, Any]:
+    """The values for `url.write` that open this instance."""
+    return url.without([*tied_to_instance(), "index"]) | {"instance": project.dataset.key_of(index)}
+
+
+def to_unlisted_instance(project: Project, index: int) -> dict[str, Any]:
+    """The same for a click on a chart, whose instance the filter or the search may leave out."""
+    return to_instance(project, index) | url.without(["show", "search"])
+
+
+def choose(project: Project, filter_place: DeltaGenerator) -> View:
+    """The URL's view, with its instance settled. Without an instance, the page stops here."""
+    titles = {name: name.capitalize() for name in project.listing.filters}
     # A row needs no "Your own", since its values can be edited in place.
-    own_input = {"text": _own_text, "image": _upload}.get(entry.kind)
+    own_input = {"text": _own_text, "image": _own_image}.get(project.dataset.kind)
     if own_input:
-        titles[_OWN] = "Your own"
+        titles[OWN] = "Your own"
     shown = url.choice("show", list(titles), "all")
     filter_place.segmented_control(
-        entry.noun.capitalize(),
+        project.noun.capitalize(),
         list(titles),
         format_func=titles.__getitem__,
         required=True,
         width="stretch",
         size="large",
-        **url.bind("show", shown, "all", TIED_TO_INSTANCE),
+        **url.bind("show", shown, "all", tied_to_parts()),
     )
-    index = chosen_index(dataset)
-    if own_input and shown == _OWN:
-        return own_input(instance_at(dataset, index), entry.noun), None
-    index = _pick(model, shown, index, entry.noun)
-    instance = instance_at(model.dataset, index)
-    if own_input:
-        return instance, label_at(dataset, index)
-    cells = instance.astype(object).iloc[0].to_dict()
-    names = {*cells, *(column.name for column in table_of(model.dataset).columns)}
-    edits = {name: value for name, value in url.mapping("edits").items() if name in names}
-    return cells | edits, None if edits else label_at(dataset, index)
+    query = url.parameters()
+    view = links.view_from(query | {"show": ""})
+    if own_input and shown == OWN:
+        return own_input(project, view, query)
+    key = _pick(project, shown, _index(project, view))
+    return replace(links.view_from(url.parameters() | {"show": ""}), instance=key)
 
 
-def chosen_index(dataset: Dataset) -> int:
-    return url.whole_number("index", offer.entry_of(dataset).example, instance_count(dataset))
+def _index(project: Project, view: View) -> int:
+    try:
+        return project.index(view)
+    except InputError as error:
+        show.notice(f"This link cannot be opened. {error}")
+        to_first = url.on_click(**to_instance(project, project.index(View())))
+        st.button(f"Show another {project.noun}", on_click=to_first)
+        st.stop()
 
 
-def remark_on(model: TrainedModel) -> str:
-    """A model fits its own training instances better than it would fit new ones."""
-    is_seen = chosen_index(model.dataset) >= len(model.dataset.test) and url.read("show") != _OWN
-    return (
-        "The model was trained on this one." if is_seen and not isinstance(model, OwnModel) else ""
-    )
-
-
-def _own_text(example: Any, noun: str) -> object:
-    typed = url.read("text")
-    text = example if typed is None else typed
+def _own_text(project: Project, view: View, query: links.Query) -> View:
+    text = links.view_from(query).text
+    text = project.dataset.instance(_index(project, view)) if text is None else text
     st.text_area(
-        f"Your own {noun}",
+        f"Your own {project.noun}",
         height=68 if len(text) < 250 else 140,
-        placeholder=f"Type a {noun}, then press Ctrl+Enter",
-        **url.bind("text", text[: limits.MAX_CHARACTERS + 1], None, TIED_TO_INSTANCE),
+        placeholder=f"Type a {project.noun}, then press Ctrl+Enter",
+        **url.bind("text", text[: limits.MAX_CHARACTERS + 1], None, tied_to_instance()),
     )
-    return text
+    return replace(view, text=text)
 
 
-def _upload(example: object, noun: str) -> object:
-    """The visitor's own image, which is kept for them alone as they move between pages."""
+def _own_image(project: Project, view: View, query: links.Query) -> View:
+    """It is kept for this visitor alone as they move between pages."""
+    own, forget = visitor.current(), url.without(tied_to_instance())
 
-    def uploaded() -> None:
-        file = st.session_state["image file"]
-        st.session_state["image name"] = file.name if file else None
-        st.session_state["image"] = file.getvalue() if file else None
-        url.write(**dict.fromkeys(TIED_TO_INSTANCE))
+    def keep(image: Upload | None) -> None:
+        own.image = image
+        url.write(**forget)
 
-    st.file_uploader(f"Your own {noun}", list(ENDINGS), key="image file", on_change=uploaded)
-    image = st.session_state.get("image")
-    if image is None:
-        st.caption("Until you upload one, the last image stays.")
-    return example if image is None else image
+    if own.image is None:
+        show.upload(f"Your own {project.noun}", "image file", keep, list(ENDINGS))
+        st.stop()
+    show.file_row(own.image, "remove-image", lambda: keep(None))
+    return links.view_from(query, own.image)
+
+
+def _pick(project: Project, shown: str, index: int) -> str:
+    """Returns the chosen instance's key."""
+    search, noun, dataset = url.read("search") or "", project.noun, project.dataset
+    matches = project.listing.matching(shown, search)
+    if shown == "all" and not search and index >= len(matches):
+        # A link may name a training instance of the catalogue, which is not otherwise listed.
+        matches = [index, *matches]
+    row = st.container(horizontal=True, vertical_alignment="center")
+    row.text_input(
+        "Search",
+        placeholder=f"Search {noun}s",
+        icon=":material/search:",
+        label_visibility="collapsed",
+        width=210,
+        **url.bind("search", search, ""),
+    )
+    if not matches:
+        # The instance and its edits stay in the URL, and return once there is a match.
+        show.notice(f"No {noun} matches.")
+        st.button(f"Show all {noun}s", on_click=url.on_click(search=None, show=None))
+        st.stop()
+    if index not in matches:
+        index = matches[0]
+        url.imply(**to_instance(project, index))
+    elif dataset.key_of(index) != str(index):
+        # In a corrected file, another instance may come first. So every link names its own.
+        url.imply(instance=dataset.key_of(index), index=None)
+    at = matches.index(index)
+    start = max(0, at - _LISTED // 2)
+    entries = _entries(project, matches[start : start + _LISTED])
+    row.selectbox(
+        f"Choose a {noun}",
+        list(entries),
+        format_func=entries.__getitem__,
+        label_visibility="collapsed",
+        **url.bound("url:instance", index, lambda new: url.write(**to_instance(project, new))),
+    )
+    for title, step in (("Previous", -1), ("Next", 1)):
+        move = url.on_click(**to_instance(project, matches[(at + step) % len(matches)]))
+        row.button(title, on_click=move, disabled=len(matches) < 2)
+    listing = row.popover(
+        "Table",
+        key="instance-table",
+        on_change="rerun",
+        help=f"All the {noun}s with their predictions",
+    )
+    if listing.open:
+        with listing:
+            _table(project, matches)
+    return dataset.key_of(index)
+
+
+def _entries(project: Project, indices: list[int]) -> dict[int, str]:
+    return {
+        index: ("training · " if project.listing.was_trained_on(index) else "") + _opening(line)
+        for index, line in zip(indices, project.dataset.lines(indices), strict=True)
+    }
 
 
 def _opening(text: str) -> str:
@@ -102,21 +166,14 @@ def _opening(text: str) -> str:
     return line if len(text) <= _SNIPPET else f"{line.rpartition(' ')[0] or line} …"
 
 
-def _entry(model: TrainedModel, index: int) -> str:
-    dataset, lines = model.dataset, lines_of(model.dataset)
-    line = _opening(lines[index]) if index < len(lines) else ""
-    mark = "training · " if index >= len(dataset.test) and not isinstance(model, OwnModel) else ""
-    return f"{mark}{line}" if isinstance(dataset, OwnDataset) else f"{index} · {mark}{line}"
-
-
-def _table(model: TrainedModel, matches: list[int]) -> None:
-    key = model.dataset.name, model.name, dict(model.output_settings), url.read("stem"), "instances"
-    table = work.result(key, "Predicting", lambda _: instance_table(model))
+def _table(project: Project, matches: list[int]) -> None:
+    with st.spinner("Predicting"):
+        table = project.listing.table
     table = table.loc[[index for index in matches if index < len(table)]]
 
     def clicked() -> None:
         if cells := st.session_state["instances"].selection.cells:
-            url.write(index=int(table.index[cells[0][0]]), **dict.fromkeys(TIED_TO_INSTANCE))
+            url.write(**to_instance(project, int(table.index[cells[0][0]])))
             st.session_state["instance-table"] = False
 
     st.dataframe(
@@ -134,49 +191,3 @@ def _table(model: TrainedModel, matches: list[int]) -> None:
         else ""
     )
     st.caption(f"Click a heading to sort, and a cell to explain its instance.{more}")
-
-
-def _pick(model: TrainedModel, shown: str, index: int, noun: str) -> int:
-    search = url.read("search") or ""
-    matches = filter_instances(model, shown, search)
-    if shown == "all" and not search and index >= len(matches):
-        # A link may name a training instance of the catalogue, which is not otherwise listed.
-        matches = [index, *matches]
-    if matches and index not in matches:
-        # The filter or the model has changed, and what was tied to the last instance must go.
-        index = matches[0]
-        url.imply(index=index, **dict.fromkeys(TIED_TO_INSTANCE))
-    at = matches.index(index) if matches else 0
-    start = max(0, at - _LISTED // 2)
-    row = st.container(horizontal=True, vertical_alignment="center")
-    row.text_input(
-        "Search",
-        placeholder=f"Search {noun}s",
-        icon=":material/search:",
-        label_visibility="collapsed",
-        width=210,
-        **url.bind("search", search, "", TIED_TO_INSTANCE),
-    )
-    row.selectbox(
-        f"Choose a {noun}",
-        matches[start : start + _LISTED] or [index],
-        format_func=partial(_entry, model),
-        label_visibility="collapsed",
-        **url.bind("index", index, None, TIED_TO_INSTANCE),
-    )
-    for title, step in (("Previous", -1), ("Next", 1)):
-        neighbour = matches[(at + step) % len(matches)] if matches else index
-        move = url.on_click(index=neighbour, **dict.fromkeys(TIED_TO_INSTANCE))
-        row.button(title, on_click=move, disabled=len(matches) < 2)
-    listing = row.popover(
-        "Table",
-        key="instance-table",
-        on_change="rerun",
-        help=f"All the {noun}s with their predictions",
-    )
-    if listing.open:
-        with listing:
-            _table(model, matches)
-    if not matches:
-        st.caption(f"No {noun} matches, so the last one stays.")
-    return index

@@ -17,7 +17,7 @@ from pages.widgets.selection import Selection
 def text_and_prediction(selection: Selection[Masker]) -> None:
     """A click on a word reruns this panel alone, unless it would then wait for a slow model."""
     is_alone = not selection.problem.model.slow and units.chosen() == "words"
-    (st.fragment(_text_panel) if is_alone else _text_panel)(selection)
+    (st.fragment(_text_panel) if is_alone else _text_panel)(selection, is_alone=is_alone)
 
 
 def clickable(
@@ -54,7 +54,7 @@ def _pieces(string: str, spans: Sequence[Span]) -> dict[str, object]:
     return {"pieces": [string[start:end] for start, end in pairwise(ends)]}
 
 
-def _text_panel(selection: Selection[Masker]) -> None:
+def _text_panel(selection: Selection[Masker], *, is_alone: bool) -> None:
     problem, masker = selection.problem, selection.problem.masker
     string = str(masker.instance)
     owners = {span: at for at, part in enumerate(masker.positional.parts) for span in part.spans}
@@ -71,12 +71,12 @@ def _text_panel(selection: Selection[Masker]) -> None:
             "words", len(spans), _pieces(string, spans) | {"isZoomed": is_zoomed}, on_click=zoom
         )
         row = st.container(horizontal=True, vertical_alignment="center")
-        if isinstance(selection.instance, str):
-            if "units" in units.settings(selection.instance) and not zoom:
+        if isinstance(selection.project.instance(selection.view), str):
+            if is_alone and units.chosen() != "words":
                 # The switch has changed, and only this panel was run again.
                 st.rerun()
-            units.switch(selection.instance, problem, row)
-        if url.read("zoom") is not None:
+            units.switch(string, problem, row)
+        if is_zoomed or url.read("zoom") is not None:
             row.button(
                 f"Back to the {units.chosen()}", on_click=units.zoom, args=[None], size="small"
             )
@@ -86,8 +86,7 @@ def _text_panel(selection: Selection[Masker]) -> None:
         if isinstance(masker, TextMasker):
             batch: Any = [masker.text.without(out)]
             if row.button("Explain this shorter text", size="small"):
-                forget = dict.fromkeys(instances.TIED_TO_INSTANCE)
-                url.write(show="own", text=batch[0], **forget)
+                url.write(show="own", text=batch[0], **url.without(instances.tied_to_instance()))
                 st.rerun()
         else:
             batch = masker.render(

@@ -7,7 +7,7 @@ import streamlit as st
 
 from explainers.figures.prediction import likeliest, predicted_number, prediction
 from explainers.models.predictions import Predictions
-from pages.widgets import instances, show
+from pages.widgets import show
 from pages.widgets.selection import Selection
 
 
@@ -18,23 +18,25 @@ def show_prediction(
     listed: Sequence[int] = (),
 ) -> None:
     """`listed` are classes whose outputs are shown as well."""
-    problem = selection.problem
+    problem, project, view = selection.problem, selection.project, selection.view
+    truth = project.truth(view) if before is None else None
     classes = problem.model.classes
     with st.container(key="prediction", gap="xsmall"):
         if problem.output.tolerance:
             st.html(predicted_number(str(problem.output.target), now, before))
-            if selection.truth and before is None and selection.model.dataset.quantity:
-                show.remark(f"The true value is {float(selection.truth):,.10g}")
+            if truth and project.dataset.quantity:
+                show.remark(f"The true value is {float(truth):,.10g}")
         else:
             now = now.at_threshold(problem.output.threshold)
             st.html(prediction(classes, problem.output.index, now, before))
         if listed and classes:
             show.html(likeliest(classes, listed, now))
-        if selection.truth and before is None and selection.model.dataset.classes and classes:
+        if truth and project.dataset.classes and classes:
             predicted = problem.output.label(problem.output.predicted)
-            is_wrong = selection.model.accuracy and selection.truth != predicted
-            show.remark(
-                f"Labelled “{selection.truth}”" + (": the model is wrong" if is_wrong else "")
-            )
-        for note in filter(None, (instances.remark_on(selection.model), *problem.notes)):
+            is_wrong = project.model.accuracy and truth != predicted
+            show.remark(f"Labelled “{truth}”" + (": the model is wrong" if is_wrong else ""))
+        if not view.is_own and project.listing.was_trained_on(project.index(view)):
+            # A model fits its own training instances better than it would fit new ones.
+            show.remark("The model was trained on this one.")
+        for note in problem.notes:
             show.remark(note)

@@ -1,36 +1,38 @@
 """The row as a form, beside the prediction for it."""
 
+from dataclasses import replace
 from datetime import date
+from typing import Any
 
 import streamlit as st
 
 from explainers.core.conditions import as_label, written
 from explainers.core.prose import count
 from explainers.core.results import Label
-from explainers.data.dataset import instance_at
 from explainers.maskers.table import Column, TableMasker
-from pages.widgets import instances, show, url
+from pages.widgets import show, url
 from pages.widgets.prediction import show_prediction
 from pages.widgets.selection import Selection
 
 _FOLDED_FROM, _UNFOLDED = 16, 10
+_FIRST_DAY, _LAST_DAY = date(1700, 1, 1), date(2200, 1, 1)
 
 
 def row_and_prediction(selection: Selection[TableMasker]) -> None:
-    problem, dataset = selection.problem, selection.model.dataset
+    problem, project, view = selection.problem, selection.project, selection.view
     left, right = st.container(border=True).columns([3.4, 1], gap="large")
     cells = list(zip(problem.masker.row.columns, problem.masker.row.cells.values(), strict=True))
     n_shown = _UNFOLDED if len(cells) >= _FOLDED_FROM else len(cells)
     with left:
-        _fields(cells[:n_shown])
+        _fields(selection, cells[:n_shown])
         if folded := cells[n_shown:]:
             rest = st.expander(count(len(folded), "more column"), key="rest", on_change="rerun")
             if rest.open:
                 with rest:
-                    _fields(folded)
+                    _fields(selection, folded)
     before = None
-    if selection.truth is None:
-        before = problem.model.predict(instance_at(dataset, instances.chosen_index(dataset)))
+    if view.edits:
+        before = project.problem(replace(view, edits={})).predictions
     with right:
         show_prediction(selection, problem.predictions, before)
         if before:
@@ -39,43 +41,30 @@ def row_and_prediction(selection: Selection[TableMasker]) -> None:
             st.caption("Change a value to update the prediction and the cards.")
 
 
-def _fields(cells: list[tuple[Column, Label | None]]) -> None:
+def _fields(selection: Selection[TableMasker], cells: list[tuple[Column, Label | None]]) -> None:
     with st.grid(5, min_column_width=150):
         for column, value in cells:
-            _field(column, value)
+            _field(selection, column, value)
 
 
-def _date_field(column: Column, value: Label | None) -> None:
-    bound = url.bind_entry(
-        "edits", column.name, None if value is None else date.fromisoformat(str(value))
-    )
-    st.date_input(
-        show.plain(column.name),
-        None,
-        date(1700, 1, 1),
-        date(2200, 1, 1),
-        format="YYYY-MM-DD",
-        **bound,
-    )
+def _field(selection: Selection[TableMasker], column: Column, value: Label | None) -> None:
+    def bound(shown: object) -> dict[str, Any]:
+        key = f"url:edits:{column.name}"
+        return url.bound(key, shown, lambda new: selection.edit({column.name: new}))
 
-
-def _field(column: Column, value: Label | None) -> None:
+    label = show.plain(column.name)
     if column.kind == "number" and not column.unit:
-        number = None if value is None else float(value)
-        bound = url.bind_entry("edits", column.name, number)
-        step = 1.0 if column.is_whole else 0.01
         st.number_input(
-            show.plain(column.name),
+            label,
             value=None,
-            step=step,
+            step=1.0 if column.is_whole else 0.01,
             format="%.10g",
             placeholder="missing",
-            **bound,
+            **bound(None if value is None else float(value)),
         )
-        return
-    if column.unit == "date" and column.dtype.kind == "M":
-        _date_field(column, value)
-        return
-    options = list(map(as_label, column.levels))
-    bound = url.bind_entry("edits", column.name, value)
-    st.selectbox(show.plain(column.name), options, None, written, placeholder="missing", **bound)
+    elif column.unit == "date" and column.dtype.kind == "M":
+        day = None if value is None else date.fromisoformat(str(value))
+        st.date_input(label, None, _FIRST_DAY, _LAST_DAY, format="YYYY-MM-DD", **bound(day))
+    else:
+        options = list(map(as_label, column.levels))
+        st.selectbox(label, options, None, written, placeholder="missing", **bound(value))

@@ -5,23 +5,24 @@ from collections.abc import Mapping, Sequence
 
 import streamlit as st
 
+from explainers.experiments.global_rules import strategies
 from explainers.experiments.global_rules.pools import RuleSetTask
 from explainers.experiments.global_rules.selection import RuleSetResult
 from explainers.experiments.global_rules.strategies import (
     DEFAULT_STRATEGY,
-    POOLS,
     STRATEGIES,
     tree_precision,
 )
 from explainers.figures import rule_sets as figures
 from explainers.figures.table_charts import curves_chart
-from explainers.models.catalogue import TrainedModel
+from explainers.project import Project
 from pages.widgets import show, url, work
 
 _LENGTHS = range(1, 6)
 
 
-def section(model: TrainedModel, n_rows: int) -> None:
+def section(project: Project, n_rows: int, seed: int) -> None:
+    model = project.model
     st.subheader("Global rules", anchor=False)
     if not model.classes:
         show.notice("A rule set stands in for a classifier, and this model predicts a number.")
@@ -40,14 +41,14 @@ def section(model: TrainedModel, n_rows: int) -> None:
     n_rules = url.slider(sliders[0], "rules", "Rules", range(1, 21), 10)
     longest = url.slider(sliders[1], "K", "Conditions, K", range(1, 7), 3)
     threshold = url.slider(sliders[2], "P", "Precision asked", [0.8, 0.9, 0.95, 0.99], 0.95)
-    task = RuleSetTask(model, n_rows, threshold, longest)
-    rule_set(task, shown, n_rules)
-    against_number_of_rules(task, n_rules)
-    against_length(task, n_rules)
+    task = RuleSetTask(model, n_rows, threshold, longest, seed)
+    rule_set(project, task, shown, n_rules)
+    against_number_of_rules(project, task, n_rules)
+    against_length(project, task, n_rules)
 
 
-def rule_set(task: RuleSetTask, name: str, n_rules: int) -> None:
-    result = _result(task, name, n_rules)
+def rule_set(project: Project, task: RuleSetTask, name: str, n_rules: int) -> None:
+    result = _result(project, task, name, n_rules)
     left, right = st.columns([3, 2])
     with (
         left,
@@ -83,15 +84,17 @@ def rule_set(task: RuleSetTask, name: str, n_rules: int) -> None:
         st.code("rules = ex.RuleSet.from_json(text)\nrules.predict(rows)")
 
 
-def against_number_of_rules(task: RuleSetTask, n_rules: int) -> None:
+def against_number_of_rules(project: Project, task: RuleSetTask, n_rules: int) -> None:
     with st.card("More rules", caption="The effect of each added rule, on unseen rows."):
-        results = {STRATEGIES[name].title: _result(task, name, n_rules) for name in STRATEGIES}
+        results = {
+            STRATEGIES[name].title: _result(project, task, name, n_rules) for name in STRATEGIES
+        }
         coverage = {title: list(result.coverage) for title, result in results.items()}
         precision = {title: list(result.precision) for title, result in results.items()}
         _charts("Rules", task, coverage, precision, [tree_precision(task)] * n_rules)
 
 
-def against_length(task: RuleSetTask, n_rules: int) -> None:
+def against_length(project: Project, task: RuleSetTask, n_rules: int) -> None:
     with st.card(
         "Longer rules", caption=f"Up to {n_rules} rules of at most K conditions, on unseen rows."
     ):
@@ -100,7 +103,7 @@ def against_length(task: RuleSetTask, n_rules: int) -> None:
             return
         tasks = [dataclasses.replace(task, longest=longest) for longest in _LENGTHS]
         results = {
-            STRATEGIES[name].title: [_result(s, name, n_rules) for s in tasks]
+            STRATEGIES[name].title: [_result(project, s, name, n_rules) for s in tasks]
             for name in STRATEGIES
         }
         coverage = {title: [r.coverage[-1] for r in each] for title, each in results.items()}
@@ -108,22 +111,13 @@ def against_length(task: RuleSetTask, n_rules: int) -> None:
         _charts("Conditions, K", task, coverage, precision, list(map(tree_precision, tasks)))
 
 
-def _result(task: RuleSetTask, name: str, n_rules: int) -> RuleSetResult:
-    strategy, model = STRATEGIES[name], task.model
-    key = (
-        model.dataset.name,
-        model.name,
-        dict(model.output_settings),
-        task.n_rows,
-        task.threshold,
-        task.longest,
-        strategy.pool,
-    )
+def _result(project: Project, task: RuleSetTask, name: str, n_rules: int) -> RuleSetResult:
+    strategy = STRATEGIES[name]
     title = f"Explaining {len(task.rows)} rows for “{strategy.title}”, K = {task.longest}"
-    pool = work.result(key, title, lambda progress: POOLS[strategy.pool](task, progress))
-    return work.result(
-        (key, name, n_rules), "Choosing", lambda _: strategy.result(task, pool, n_rules)
-    )
+    with work.progress_bar(title) as progress:
+        return project.stored(
+            strategies.chosen_rules, project, task, name, n_rules, progress=progress
+        )
 
 
 def _charts(

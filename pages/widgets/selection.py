@@ -1,271 +1,100 @@
-"""Choosing the data set, the model, the instance and the class."""
+"""One prediction to explain. The URL becomes a `View` here."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from explainers.api.problems import make_problem
-from explainers.core import limits
-from explainers.core.errors import DownloadError, ExplainError
-from explainers.core.results import ONE, InputKind
-from explainers.core.settings import MAX_SEED
-from explainers.data.catalogue import DATASETS, Entry, load_dataset
+from explainers.core.errors import ExplainError
 from explainers.game.problem import Problem
 from explainers.maskers.base import Masker
-from explainers.maskers.superpixels import ALGORITHMS, FILLS
-from explainers.methods import methods_for
-from explainers.methods.base import Method
-from explainers.models.catalogue import TrainedModel, accuracy_remark, embeddings, models_for
-from explainers.models.catalogue.pretrained import ALIASES
-from pages.widgets import counterfactuals, instances, output, show, units, url, work
-from pages.widgets.own import offer, session
-from pages.widgets.own.session import OWN
+from explainers.project import Project, View, links
+from pages.widgets import choice, instances, show, units, url, work
 
 M = TypeVar("M", bound=Masker, covariant=True)
+T = TypeVar("T")
 
 _MOST_CLASSES = 20
-_WRITTEN = {
-    "rule": (
-        "Write a rule",
-        "good or (best and not worst)",
-        "Words joined by and, or, not and brackets. The second class is predicted when it holds.",
-    ),
-    "weights": (
-        "Write word weights",
-        "masterpiece 2, best 1.5, good 1, hardly -1.5, bad -2, (intercept) -0.5",
-        "Each copy of a word adds its weight to the score of the second class. "
-        "Paste two columns from a spreadsheet, or separate entries by commas.",
-    ),
-}
 
 
 @dataclass(frozen=True)
 class Selection(Generic[M]):
-    """What the visitor chose. `truth` is the instance's label, and `key` is for caches."""
+    project: Project
+    view: View
 
-    model: TrainedModel
-    problem: Problem[M]
-    seed: int
-    truth: str | None
-    key: object
-    instance: Any = None
+    @property
+    def problem(self) -> Problem[M]:
+        return self.project.problem(self.view)
+
+    def measured(self, title: str, function: Callable[..., T], *args: object) -> T:
+        """`function(problem, *args)`, worked out once, with a progress bar of this title."""
+        with work.progress_bar(title) as progress:
+            return self.project.measured(self.view, function, *args, progress=progress)
+
+    def edit(self, values: dict[str, Any], **more: object) -> None:
+        """Change these values of the row."""
+        url.write(edits=json.dumps({**self.view.edits, **values}, default=str), **more)
 
 
 def choose(*, is_compare: bool = False) -> Selection[Any]:
-    """Draw the controls. A choice that cannot be used is explained, and the page stops there.
-
-    Only Compare offers further methods, and parts other than words.
-    """
+    """Draw the controls. Only Compare offers further methods, and parts other than words."""
     dataset_column, model_column, filter_column, class_column, more_column = st.columns(
         [2.5, 2.5, 3.6, 1.7, 1.1], vertical_alignment="bottom"
     )
-    name, entry = choose_dataset(dataset_column)
-    comes_trained = url.read("model") in (*_WRITTEN, *ALIASES, embeddings.NAME, OWN)
     more = more_column.popover("More", width="stretch")
-    with more:
-        stem, seed = _more(can_stem=entry.kind == "text" and not comes_trained)
-    below = st.container(gap="xsmall")
-    with below:
-        usual, model = choose_models(model_column, name, stem=stem)
-        if model.classes:
-            output.threshold_slider(usual, model, more)
-        else:
-            output.tolerance_slider(usual, model, class_column)
-        instance, truth = instances.choose(model, filter_column)
-    with show.or_why_not(stop=True):
-        given = units.settings(instance) if is_compare else {}
-        problem = _problem(model, instance, class_column, given)
-    if is_compare:
-        with more:
-            _further_methods(problem)
-    masker = problem.masker
-    key = name, model.name, stem, masker.digest(), problem.settings, problem.output.target
-    return Selection(model, problem, seed, truth, key, instance)
-
-
-def _problem(
-    model: TrainedModel, instance: Any, class_place: DeltaGenerator, given: dict[str, object]
-) -> Problem[Any]:
-    """Draw the class menu and make the problem. With many classes, it lists the likeliest."""
-    if model.dataset.kind == "image":
-        count = url.whole_number("segments", 0, limits.MAX_SUPERPIXELS + 1) or ""
-        segments = f"{url.choice('cut', list(ALGORITHMS), 'slic')}:{count}"
-        given = {"segments": segments, "fill": url.choice("fill", list(FILLS), "grey")}
-    target, classes = url.choice("class", model.classes, ""), list(model.classes)
-    problem = make_problem(model, instance, target=target or None, settings=given)
-    if len(classes) > _MOST_CLASSES:
-        classes = [classes[index] for index in problem.output.likeliest()]
-        if target and target not in classes:
-            target, problem = "", make_problem(model, instance, settings=given)
-    if not classes:
-        return problem
-    class_place.selectbox(
-        "Class",
-        ["", *classes],
-        format_func=lambda option: option or "as predicted",
-        **url.bind("class", target, ""),
-    )
-    return problem
-
-
-def methods_shown(problem: Problem[Any]) -> list[Method]:
-    every = methods_for(problem.masker, on_request=True).values()
-    asked = {method.name for method in _optional(problem) if url.choice(method.name, [True], False)}
-    return [m for m in every if not m.on_request or m.has_card or m.name in asked]
-
-
-def _optional(problem: Problem[Any]) -> list[Method]:
-    every = methods_for(problem.masker, on_request=True).values()
-    has_gradients = problem.model.has_gradients
-    return [
-        method
-        for method in every
-        if method.on_request
-        and not method.has_card
-        and (has_gradients or not method.needs_gradients)
-    ]
-
-
-def _further_methods(problem: Problem[Any]) -> None:
-    for method in _optional(problem):
-        is_on = url.choice(method.name, [True], False)
-        st.toggle(
-            f"Show {method.title} too", help=method.summary, **url.bind(method.name, is_on, False)
-        )
-
-
-def choose_dataset(
-    place: DeltaGenerator, kinds: Sequence[InputKind] = tuple(ONE), default_kind: str | None = None
-) -> tuple[str, Entry]:
-    """A link that names no data set means the catalogue's first, even after an upload."""
-    offer.stop_if_absent()
-    own = session.brought()
-    entries = offer.entries(kinds, own)
-    default = next(
-        name
-        for name, entry in entries.items()
-        if name != OWN and default_kind in (None, entry.kind)
-    )
-    if OWN in entries and not st.query_params:
-        url.write(dataset=OWN)
-    name = url.choice("dataset", list(entries), default)
-    session.work_on(own if name == OWN else None)
-    place.selectbox(
-        "Data set",
-        list(entries),
-        format_func=lambda option: f"{entries[option].title} ({entries[option].kind})",
-        help=entries[name].credit,
-        **url.bind(
-            "dataset",
-            name,
-            None if own else default,
-            (
-                "index",
-                "class",
-                "search",
-                "x",
-                "y",
-                "segments",
-                *output.PARAMETERS,
-                *counterfactuals.PARAMETERS,
-                *instances.TIED_TO_INSTANCE,
-            ),
-        ),
-    )
-    return name, entries[name]
-
-
-def choose_model(place: DeltaGenerator, dataset: str) -> TrainedModel:
-    return choose_models(place, dataset, stem=False)[1]
-
-
-def choose_models(
-    place: DeltaGenerator, dataset: str, *, stem: bool
-) -> tuple[TrainedModel, TrainedModel]:
-    """The model as it comes, and with the chosen threshold or tolerance."""
-    own = session.in_view()
-    if own:
-        data = own.dataset
-    else:
-        try:
-            with st.spinner(f"Loading {DATASETS[dataset].title}"):
-                data = load_dataset(dataset)
-        except ExplainError as error:
-            show.problem(error)
-            st.button("Try again")
-            st.stop()
-    titles = models_for(data)
-    if own and own.model:
-        titles = {OWN: titles.pop(own.model.name, own.model.name)} | titles
-    default = next(iter(titles))
-    if data.kind == "text" and not data.quantity:
-        titles |= {kind: written[0] for kind, written in _WRITTEN.items()}
-    kind = url.choice("model", list(titles), default)
-    # The label is drawn separately from its menu, because accuracy is known only after training.
-    label = place.container(gap=None)
-    caption = label.empty()
-    caption.markdown(":small[Model]")
-    label.space("xxsmall")
-    label.selectbox(
-        "Model",
-        list(titles),
-        format_func=titles.__getitem__,
-        label_visibility="collapsed",
-        **url.bind("model", kind, default),
-    )
+    with st.container(gap="xsmall"):
+        project = choice.project(dataset_column, model_column, more, class_column)
+        view = instances.choose(project, filter_column)
     try:
-        if own and own.model and kind == OWN:
-            model = own.model
-        else:
-            model = work.model(data, _written_model(kind) if kind in _WRITTEN else kind, stem=stem)
+        view = units.zoomed(project, view) if is_compare else replace(view, units=None, protect=())
+        view = _with_class(project, links.applicable_view(project, view), class_column)
     except ExplainError as error:
         show.problem(error)
-        if isinstance(error, DownloadError) and data.kind == "image":
-            to_shapes = url.on_click(dataset="shapes", model=None, index=None, show=None)
-            st.button("Use the shapes, which need no download", on_click=to_shapes, type="primary")
+        for parameter, what in (("edits", "changes"), ("protect", "choice of words")):
+            if url.read(parameter):
+                st.button(f"Undo my {what}", on_click=url.on_click(**{parameter: None}))
         st.stop()
-    if kind in _WRITTEN and len(data.classes) != 2:
-        show.remark(
-            f"A written model has two classes and this data has {len(data.classes)}, so it says "
-            "“yes” where it holds and “no” elsewhere."
+    if is_compare:
+        with more:
+            view = _with_methods(project, view)
+    return Selection(project, view)
+
+
+def _with_class(project: Project, view: View, place: DeltaGenerator) -> View:
+    """With many classes, the menu lists the likeliest."""
+    classes = list(project.model.classes)
+    if len(classes) > _MOST_CLASSES:
+        classes = [classes[index] for index in project.problem(view).output.likeliest()]
+        classes += [view.target] if view.target and view.target not in classes else []
+    if classes:
+        place.selectbox(
+            "Class",
+            ["", *classes],
+            format_func=lambda option: option or "as predicted",
+            **url.bind("class", view.target or "", ""),
         )
-    chosen = output.as_chosen(model)
-    if remark := accuracy_remark(chosen):
-        caption.markdown(f":small[Model · {remark}]")
-    return model, chosen
+    return view
 
 
-def _more(*, can_stem: bool) -> tuple[bool, int]:
-    seed = url.whole_number("seed", 0, MAX_SEED + 1)
-    st.number_input(
-        "Seed",
-        0,
-        MAX_SEED,
-        help="The same seed always gives the same result.",
-        **url.bind("seed", seed, 0),
-    )
-    stem = can_stem and url.choice("stem", [True], False)
-    st.toggle(
-        "Train on word stems",
-        help="“Loved” and “loves” become one feature.",
-        disabled=not can_stem,
-        **url.bind("stem", stem, False),
-    )
-    return stem, seed
+def _with_methods(project: Project, view: View) -> View:
+    """The main methods are always shown, and each of the others has a switch."""
+    methods = project.methods(view)
+    further = [name for name, each in methods.items() if each.on_request and not each.has_card]
+    shown = [name for name in methods if name in view.methods or name not in further]
 
+    def switch(name: str) -> None:
+        names = [each for each in methods if (each in shown) != (each == name)]
+        asked = ".".join(names) if set(names) & set(further) else None
+        url.write(**url.without(further), methods=asked)
 
-def _written_model(kind: str) -> str:
-    _, example, hint = _WRITTEN[kind]
-    source = url.read(kind)
-    source = example if source is None else source
-    field = st.text_input if kind == "rule" else st.text_area
-    field(
-        f"Your {kind}",
-        help=hint,
-        max_chars=limits.MAX_GLASS_BOX_CHARACTERS,
-        **url.bind(kind, source, example),
-    )
-    return f"{kind}: {source}"
+    for name in further:
+        st.toggle(
+            f"Show {methods[name].title} too",
+            help=methods[name].summary,
+            **url.bound(f"url:{name}", name in shown, lambda _, name=name: switch(name)),  # type: ignore[misc]
+        )
+    settings = {name: own for name, own in view.settings.items() if name in shown}
+    return replace(view, methods=tuple(shown), settings=settings)

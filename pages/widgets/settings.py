@@ -1,23 +1,16 @@
 """A method's controls, built from its own description."""
 
-import contextlib
-import dataclasses
 import math
 from typing import Any
 
 import streamlit as st
 
-from explainers.api import runner
-from explainers.core.errors import SettingsError
 from explainers.core.settings import Setting
-from explainers.game.output import Scale
-from explainers.game.problem import Problem
-from explainers.methods import method_named
 from explainers.methods.base import Method
+from explainers.project import links
 from pages.widgets import url
+from pages.widgets.selection import Selection
 
-# On a table, theory covers more models' scores than probabilities, so cards open on the score.
-TABLE_SCALE: Scale = "score"
 _NAMES = {
     "pos": "part of speech",
     "embedding": "similar word",
@@ -29,42 +22,41 @@ _NAMES = {
 }
 
 
-def popover(method: Method, problem: Problem[Any], place: Any) -> dict[str, object]:
-    """The settings that differ from their defaults. They are drawn only while it is open."""
-    slow = runner.is_slow(problem, {"sampler": url.read(f"{method.name}.sampler")})
-    described = dict(method_named(method.name, problem.masker, slow=slow).described_settings)
-    if scale := runner.with_table_scale(problem, method.name, {}, TABLE_SCALE).get("scale"):
-        described["scale"] = dataclasses.replace(described["scale"], default=str(scale))
-    values = {name: _from_url(f"{method.name}.{name}", each) for name, each in described.items()}
-    changed = {name: value for name, value in values.items() if value != described[name].default}
+def popover(method: Method, selection: Selection[Any], place: Any) -> None:
+    """The controls are drawn only while it is open."""
     panel = place.popover("Settings", key=f"settings:{method.name}", on_change="rerun")
-    if panel.open:
-        with panel:
-            grid = st.grid(2, min_column_width=240, width=560, gap=("small", "medium"))
-            for name, setting in described.items():
-                options = problem.output.scales if name == "scale" else setting.options
-                if len(options) > 1:
-                    with grid:
-                        _control(f"{method.name}.{name}", setting, values[name])
-            reset = url.on_click(**{f"{method.name}.{name}": None for name in described})
-            st.button("Reset", key=f"reset:{method.name}", on_click=reset, disabled=not changed)
-    return dict(changed)
+    if not panel.open:
+        return
+    described, values = _described(method, selection)
+    with panel:
+        grid = st.grid(2, min_column_width=240, width=560, gap=("small", "medium"))
+        for name, setting in described.items():
+            options = selection.problem.output.scales if name == "scale" else setting.options
+            if len(options) > 1:
+                with grid:
+                    _control(f"{method.name}.{name}", setting, values[name])
+        reset = url.on_click(**{f"{method.name}.{name}": None for name in described})
+        is_changed = any(values[name] != setting.default for name, setting in described.items())
+        st.button("Reset", key=f"reset:{method.name}", on_click=reset, disabled=not is_changed)
 
 
-def summary(method: Method, changed: dict[str, Any]) -> str:
+def summary(method: Method, selection: Selection[Any]) -> str:
     """The changed settings in words, so that a shared link does not hide them."""
-    described = method.described_settings
+    described, values = _described(method, selection)
     return " · ".join(
-        f"{described[name].label}: {_name(value)}"
-        for name, value in changed.items()
-        if not described[name].parse
+        f"{setting.label}: {_name(values[name])}"
+        for name, setting in described.items()
+        if values[name] != setting.default and not setting.parse
     )
 
 
-def _from_url(name: str, setting: Setting) -> Any:
-    with contextlib.suppress(SettingsError):
-        return setting.default if url.read(name) is None else setting.check(name, url.read(name))
-    return setting.default
+def _described(
+    method: Method, selection: Selection[Any]
+) -> tuple[dict[str, Setting], dict[str, Any]]:
+    """The settings with this page's defaults, and the value of each."""
+    project, view, name = selection.project, selection.view, method.name
+    usual = {key: each.default for key, each in project.described_settings(view, name).items()}
+    return links.page_settings(project, view, name), usual | project.settings(view, name)
 
 
 def _control(name: str, setting: Setting, value: Any) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 
 import streamlit as st
 
+from explainers.core import limits
 from explainers.core.errors import ExplainError, NoTheory
 from explainers.core.messages import message_of, page_text
 from explainers.core.paths import asset
@@ -15,6 +16,7 @@ from explainers.figures import glossary, markup
 from explainers.figures.blocks import Block, Notice
 from explainers.figures.chart import Chart
 from explainers.figures.html import render
+from explainers.project import Upload
 
 _CHART_TOOLS = {
     "displaylogo": False,
@@ -57,6 +59,28 @@ def notice(sentence: str) -> None:
 def plain(text: str) -> str:
     """Escape a name for a widget's label, which Streamlit reads as Markdown."""
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", text)
+
+
+def upload(
+    label: str, key: str, keep: Callable[[Upload], None], endings: list[str] | None = None
+) -> None:
+    """Replace it by `file_row` once it has a file, so that Streamlit frees its copy."""
+
+    def uploaded() -> None:
+        if file := st.session_state[key]:
+            keep(Upload(file.name, file.getvalue()))
+
+    size = limits.MAX_FILE_BYTES // 10**6
+    st.file_uploader(label, endings, key=key, on_change=uploaded, max_upload_size=size)
+
+
+def file_row(file: object, key: str, remove: Callable[[], None]) -> Any:
+    """A file's name, with a button that removes it. Returns a place between the two."""
+    row = st.container(horizontal=True, vertical_alignment="center")
+    row.markdown(f":material/draft: **{plain(str(file))}**", width="stretch")
+    room = row.container(width="content")
+    row.button("Remove", key=key, icon=":material/close:", on_click=remove, type="tertiary")
+    return room
 
 
 def download(place: Any, label: str, file_name: str, make: Callable[[], bytes]) -> None:

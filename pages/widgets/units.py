@@ -1,5 +1,6 @@
 """The choice of a text's parts: words or sentences, and the words of one sentence."""
 
+from dataclasses import replace
 from typing import Any
 
 import streamlit as st
@@ -8,12 +9,10 @@ from explainers.core import limits
 from explainers.core.prose import count
 from explainers.game.problem import Problem
 from explainers.maskers.spans import UNITS, may_have_sentences, paragraph_spans, sentence_spans
-from explainers.maskers.text import Span
 from explainers.maskers.tokens import WORD
-from pages.widgets import url
+from explainers.project import Project, View
+from pages.widgets import instances, url
 
-# These name parts by their numbers, which mean something else in other units.
-_TIED_TO_UNITS = ("out", "anchor", "deep", "zoom")
 _SPANS = {"sentences": sentence_spans, "paragraphs": paragraph_spans}
 _MANY_WORDS = 40
 
@@ -22,26 +21,22 @@ def chosen() -> str:
     return url.choice("units", UNITS, UNITS[0])
 
 
-def settings(instance: object) -> dict[str, object]:
-    """The problem's settings. Zooming in protects all the text around one sentence."""
-    if not isinstance(instance, str) or chosen() not in _SPANS:
-        return {}
-    if not (span := zoomed(instance)):
-        return {"units": chosen()}
-    around = [(0, span[0]), (span[1], len(instance))]
-    return {"protect": [(start, end) for start, end in around if start < end]}
-
-
-def zoomed(text: str) -> Span | None:
-    if chosen() not in _SPANS or url.read("zoom") is None or len(text) > limits.MAX_CHARACTERS:
-        return None
-    spans = _SPANS[chosen()](text)
-    index = url.whole_number("zoom", -1, len(spans))
-    return spans[index] if index >= 0 else None
+def zoomed(project: Project, view: View) -> View:
+    """Zooming in on a sentence explains its words, and protects all the text around it."""
+    if view.units not in _SPANS or url.read("zoom") is None:
+        return view
+    text = project.instance(view)
+    if not isinstance(text, str) or len(text) > limits.MAX_CHARACTERS:
+        return view
+    spans = _SPANS[view.units](text)
+    if (index := url.whole_number("zoom", -1, len(spans))) < 0:
+        return view
+    around = [(0, spans[index][0]), (spans[index][1], len(text))]
+    return replace(view, units=None, protect=tuple(span for span in around if span[0] < span[1]))
 
 
 def zoom(index: int | None) -> None:
-    url.write(**dict.fromkeys(_TIED_TO_UNITS) | {"zoom": index})
+    url.write(**url.without(instances.tied_to_parts()) | {"zoom": index})
 
 
 def switch(text: str, problem: Problem[Any], place: Any) -> None:
@@ -56,7 +51,7 @@ def switch(text: str, problem: Problem[Any], place: Any) -> None:
         required=True,
         size="small",
         label_visibility="collapsed",
-        **url.bind("units", chosen(), UNITS[0], _TIED_TO_UNITS),
+        **url.bind("units", chosen(), UNITS[0], instances.tied_to_parts()),
     )
     if chosen() == UNITS[0] and problem.model.slow and len(WORD.findall(text)) >= _MANY_WORDS:
         st.caption(

@@ -5,9 +5,8 @@ Streamlit's own binding stores labels, which would break old links whenever one 
 
 import base64
 import binascii
-import json
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import streamlit as st
@@ -36,47 +35,56 @@ def imply(**values: object) -> None:
     history, so writing them now would make Back lead here again.
     """
     st.session_state["implied"] = _implied() | values
-    view = st.session_state["view"] | values
-    st.session_state["view"] = {
-        name: str(value) for name, value in view.items() if value is not None
-    }
+    st.session_state["view"] = packed(parameters())
 
 
 def _implied() -> dict[str, object]:
     return dict(st.session_state.get("implied", {}))
 
 
-def read(name: str) -> str | None:
-    if name in (implied := _implied()):
-        return None if implied[name] is None else str(implied[name])
-    packed = st.query_params.get(name + _PACKED)
-    if packed is None:
-        return st.query_params.get(name)
+def parameters() -> dict[str, str]:
+    found: dict[str, object] = {
+        name.removesuffix(_PACKED): _unpacked(text) if name.endswith(_PACKED) else text
+        for name, text in st.query_params.to_dict().items()
+    }
+    return {name: str(value) for name, value in (found | _implied()).items() if value is not None}
+
+
+def packed(values: Mapping[str, str]) -> dict[str, str]:
+    """The parameters as an address holds them."""
+    short = {name: text for name, text in values.items() if len(text) <= _PLAIN_UP_TO}
+    long = {
+        name: text.encode(errors="replace") for name, text in values.items() if name not in short
+    }
+    return short | {
+        name + _PACKED: base64.urlsafe_b64encode(zlib.compress(text, 9)).decode()
+        for name, text in long.items()
+    }
+
+
+def _unpacked(text: str) -> str | None:
     try:
-        unpacked = zlib.decompressobj().decompress(
-            base64.urlsafe_b64decode(packed), 4 * limits.MAX_CHARACTERS
-        )
+        content = base64.urlsafe_b64decode(text)
+        unpacked = zlib.decompressobj().decompress(content, 4 * limits.MAX_CHARACTERS)
         return unpacked.decode(errors="replace")
     except (binascii.Error, zlib.error, ValueError):
         return None
 
 
+def read(name: str) -> str | None:
+    return parameters().get(name)
+
+
 def write(**values: object) -> None:
     """Set these parameters. None removes one."""
-    view = st.query_params.to_dict()
-    values, st.session_state["implied"] = _implied() | values, {}
-    for name, value in values.items():
-        view.pop(name + _PACKED, None)
-        text = None if value is None else str(value)
-        if text is None or len(text) > _PLAIN_UP_TO:
-            view.pop(name, None)
-        if text is not None and len(text) > _PLAIN_UP_TO:
-            packed = zlib.compress(text.encode(errors="replace"), 9)
-            view[name + _PACKED] = base64.urlsafe_b64encode(packed).decode()
-        elif text is not None:
-            view[name] = text
-    st.query_params.from_dict(view)
-    st.session_state["view"] = view
+    imply(**values)
+    st.session_state["implied"] = {}
+    st.query_params.from_dict(st.session_state["view"])
+
+
+def without(names: Iterable[str]) -> dict[str, Any]:
+    """The values for `write` that remove these parameters."""
+    return dict.fromkeys(names)
 
 
 def choice(name: str, options: Sequence[T], default: T) -> T:
@@ -90,40 +98,21 @@ def whole_number(name: str, default: int, stop: int) -> int:
     return int(written) if is_valid else default
 
 
-def mapping(name: str) -> dict[str, Any]:
-    """A parameter that holds a JSON object."""
-    try:
-        found = json.loads(read(name) or "{}")
-    except (ValueError, RecursionError):
-        return {}
-    return found if isinstance(found, dict) else {}
-
-
-def bind_entry(name: str, entry: str, value: object) -> dict[str, Any]:
-    """Like `bind`, for one entry of a JSON object."""
-    key = f"url:{name}:{entry}"
+def bound(key: str, value: object, store: Callable[[Any], object]) -> dict[str, Any]:
+    """The arguments that make a widget show `value`, and pass a new one to `store`."""
     st.session_state[key] = value
-    return {
-        "key": key,
-        "on_change": lambda: write(
-            **{name: json.dumps(mapping(name) | {entry: st.session_state[key]}, default=str)}
-        ),
-    }
+    return {"key": key, "on_change": lambda: store(st.session_state[key])}
 
 
-def bind(name: str, value: object, default: object, clears: Sequence[str] = ()) -> dict[str, Any]:
+def bind(name: str, value: object, default: object, clears: Iterable[str] = ()) -> dict[str, Any]:
     """The arguments that make a widget show `value` and write its changes to the URL.
 
     A change also removes the parameters in `clears`, which were chosen under the old value.
     """
-    key = f"url:{name}"
-
-    def changed() -> None:
-        new = st.session_state[key]
-        write(**{name: None if new == default else new}, **dict.fromkeys(clears))
-
-    st.session_state[key] = value
-    return {"key": key, "on_change": changed}
+    gone = without(clears)
+    return bound(
+        f"url:{name}", value, lambda new: write(**gone | {name: None if new == default else new})
+    )
 
 
 def slider(place: Any, name: str, label: str, stops: Sequence[T], default: T, **more: Any) -> T:

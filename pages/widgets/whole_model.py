@@ -1,12 +1,13 @@
 """The parts of the Whole model page that come from explaining many instances."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from explainers.api.explanations import Explanations
 from explainers.core.arrays import Masks
@@ -17,8 +18,8 @@ from explainers.experiments.whole_model import Survey
 from explainers.figures import whole_model as figures
 from explainers.figures.chart import Chart, safe
 from explainers.methods import titles
-from explainers.models.catalogue import as_model
-from pages.widgets import instances, show, url, work
+from explainers.project import Project
+from pages.widgets import choice, instances, rule_sets, show, url, work
 
 _ON_TABLES = ("shap", "lime", "anchors", "maire")
 _ON_TEXTS = ("lime", "shap", "anchors", "fred", "maire")
@@ -26,16 +27,48 @@ _MOST_COLUMNS, _MOST_WORDS, _MOST_CLASSES = 12, 12, 6
 _COMPARE = Path(__file__).parents[1] / "compare.py"
 
 
-def may_start(survey: Survey) -> bool:
+def of_texts(project: Project, places: Sequence[DeltaGenerator]) -> None:
+    n = url.slider(places[0], "texts", "Texts explained", [50, 200, 1000], 200)
+    if _may_start(survey := Survey(project, n, seed=choice.seed())):
+        _words_overall(survey)
+
+
+def of_table(project: Project, places: Sequence[DeltaGenerator]) -> None:
+    n = url.slider(places[0], "rows", "Rows explained", [20, 40, 100, 200], 40)
+    classes = project.model.classes
+    target = url.choice("class", classes, classes[-1]) if classes else None
+    survey = Survey(project, n, target, choice.seed())
+    columns = ["", *(column.name for column in survey.table.columns)]
+    group_by = url.choice("by", columns, "")
+    places[1].selectbox(
+        "Groups", columns, format_func=lambda name: name or "none", **url.bind("by", group_by, "")
+    )
+    if classes:
+        places[2].selectbox("Class", classes, **url.bind("class", target, classes[-1]))
+    if _may_start(survey):
+        with show.or_why_not():
+            _columns_overall(survey, group_by)
+        rule_sets.section(project, n, survey.seed)
+
+
+def of_images(project: Project, places: Sequence[DeltaGenerator]) -> None:
+    show.notice(
+        "Each image has superpixels of its own, so their weights cannot be added up over a data "
+        "set. Benchmark compares the methods on many images."
+    )
+    st.button("Use a table instead", on_click=url.on_click(**choice.to_dataset("penguins")))
+
+
+def _may_start(survey: Survey) -> bool:
     """A slow model waits to be asked."""
-    if not as_model(survey.model).slow or url.read("start"):
+    if not survey.project.is_slow or url.read("start"):
         return True
     show.notice("This model is slow, and each instance takes thousands of its calls.")
     st.button(f"Explain {survey.n} instances", on_click=url.on_click(start=1))
     return False
 
 
-def columns_overall(survey: Survey, group_by: str) -> None:
+def _columns_overall(survey: Survey, group_by: str) -> None:
     """The Shapley values' charts come first, since they are usually ready at once."""
     names = [column.name for column in survey.table.columns]
     upper, lower = st.container(), st.container()
@@ -64,7 +97,7 @@ def columns_overall(survey: Survey, group_by: str) -> None:
                 show.remark(_source(found, "row"))
 
 
-def words_overall(survey: Survey) -> None:
+def _words_overall(survey: Survey) -> None:
     name = url.choice("words", _ON_TEXTS, _ON_TEXTS[0])
     caption = (
         "A word is cited if it is in the rule, or among the three strongest weights. Words are "
@@ -92,7 +125,7 @@ def _row_by_row(
     survey: Survey, shap: Explanations, order: list[int], groups: Mapping[str, Masks]
 ) -> None:
     columns, codes, weights = survey.table.columns, survey.codes(len(shap)), weight_matrix(shap)
-    scale = "" if survey.model.dataset.quantity else f"{shap[0].provenance.settings['scale']} of "
+    scale = "" if survey.project.dataset.quantity else f"{shap[0].provenance.settings['scale']} of "
     axis = safe(f"Shapley value for the {scale}“{shap[0].target}”", 60)
     left, right = st.columns(2) if len(groups) == 1 else (st.container(), st.container())
     caption = "Colour is the row's value, and grey a category. Click a point to open its row."
@@ -104,7 +137,7 @@ def _row_by_row(
                     if len(groups) > 1:
                         show.remark(f"{group}: {count(int(rows.sum()), 'row')}")
                     chart = figures.beeswarm(weights, codes, columns, order, rows, axis)
-                    _clickable(chart, f"Shapley values of {group}", f"swarm {at}")
+                    _clickable(survey, chart, f"Shapley values of {group}", f"swarm {at}")
         show.download(st, "Shapley values as CSV", "shapley.csv", partial(_csv, survey, shap))
     with right, st.card("One column", caption="Its weight against its value.", key="dependence"):
         names = [column.name for column in columns]
@@ -112,14 +145,14 @@ def _row_by_row(
         st.selectbox("Column", names, **url.bind("column", name, names[order[0]]))
         j = names.index(name)
         chart = figures.dependence(weights[:, j], codes[:, j], columns[j], groups, "Shapley value")
-        _clickable(chart, "Shapley values against the column's values", "dependence plot")
+        _clickable(survey, chart, "Shapley values against the column's values", "dependence plot")
 
 
-def _clickable(chart: Chart, alt: str, key: str) -> None:
+def _clickable(survey: Survey, chart: Chart, alt: str, key: str) -> None:
     show.chart(chart, alt, key=key, on_select="rerun", selection_mode="points")
     if points := st.session_state[key].selection.points:
-        cleared = dict.fromkeys(("show", "search", *instances.TIED_TO_INSTANCE))
-        url.write(index=int(np.ravel(points[0]["customdata"])[0]), **cleared)
+        index = int(np.ravel(points[0]["customdata"])[0])
+        url.write(**instances.to_unlisted_instance(survey.project, index))
         st.switch_page(_COMPARE, query_params=st.query_params.to_dict())
 
 
@@ -133,9 +166,8 @@ def _groups(survey: Survey, group_by: str, n: int) -> dict[str, Masks]:
 
 
 def _explained(survey: Survey, name: str) -> Explanations:
-    model = survey.model
-    key = model.dataset.name, model.name, dict(model.output_settings), survey.n, survey.target, name
-    return work.result(key, f"Running {titles()[name]}", partial(survey.explain, name))
+    with work.progress_bar(f"Running {titles()[name]}") as progress:
+        return survey.explanations(name, progress)
 
 
 def _source(found: Explanations, noun: str) -> str:
@@ -147,7 +179,7 @@ def _source(found: Explanations, noun: str) -> str:
 
 def _csv(survey: Survey, shap: Explanations) -> bytes:
     rows: list[dict[Any, Any]] = [
-        dict([("instance", at), *survey.model.dataset.names_of(at).items(), *values.items()])
+        dict([("instance", at), *survey.project.dataset.names_of(at).items(), *values.items()])
         for at, values in enumerate(shap.to_frame().to_dict("records"))
     ]
     return (BOM + csv_text(list(rows[0]), rows)).encode()

@@ -5,7 +5,7 @@ from typing import Any
 
 from explainers.api import runner
 from explainers.api.comparison import Comparison, comparison_of
-from explainers.api.outside import from_anchor, from_data, from_lime, from_shap, judging
+from explainers.api.outside import from_anchor, from_data, from_lime, from_shap, judging, pasted
 from explainers.api.outside.claims import Claim, Setup
 from explainers.api.problems import kept_model, settled
 from explainers.core.errors import InputError, SettingsError
@@ -65,3 +65,11 @@ def check(
         return comparison_of(problem, {name: outcome, claim.method: own})
 
     return settled(setup.model, work)
+
+
+def check_pasted(
+    model: object, instance: object, text: str, method: str, **keywords: Any
+) -> Comparison:
+    """`check`, for weights or a rule as they are pasted or saved in a file."""
+    explanation = pasted.parse(text, is_rule=method in from_data.RULING)
+    return check(model, instance, explanation, method, **keywords)

@@ -1,20 +1,20 @@
-"""A user's data set: the rows that can be used, split for training and testing."""
+"""Assembling a user's data set: the rows that can be used, split for training and testing."""
 
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from explainers.core import limits
 from explainers.core.arrays import Ints, Masks
-from explainers.core.conditions import written
-from explainers.core.errors import DataError, InputError
+from explainers.core.errors import DataError
 from explainers.core.messages import Flag, Message
 from explainers.core.prose import count, quoted
-from explainers.data.dataset import Dataset, Images, Split, instance_at
+from explainers.data.dataset import Split
 from explainers.data.files.columns import notes_on
+from explainers.data.files.own_dataset import OwnDataset
 from explainers.data.files.roles import ColumnRoles, LeftOut
 from explainers.data.files.spelling import MISSING, cited, fold, places
+from explainers.data.instances import Images, collection_of
 from explainers.maskers.sampling import scramble
 
 if TYPE_CHECKING:
@@ -29,42 +29,6 @@ _ADVICE = {
     LeftOut.FREE_TEXT: Message(" To explain a text, choose its column", Flag("--text-column"), "."),
     LeftOut.EMPTY: "",
 }
-
-
-@dataclass(frozen=True, eq=False)
-class OwnDataset(Dataset):
-    """`notes` says what was assumed and left out. Without a label column, every label is "".
-
-    Test instance i is row `rows[i]` of the raw table, and the training rows follow.
-    """
-
-    notes: tuple[str, ...]
-    plan: ColumnRoles = field(repr=False)
-    rows: Ints = field(repr=False)
-
-    @property
-    def shares_splits(self) -> bool:
-        return len(self.rows) > len(self.test) and bool(self.rows[0] == self.rows[len(self.test)])
-
-    def names_of(self, index: int) -> dict[str, str]:
-        raw, row = self.plan.raw, int(self.rows[index])
-        names = {name: written(raw.columns[name][row]) for name in self.plan.naming_columns}
-        return names | {raw.place_kind: str(raw.places[row])} | names
-
-    def place_of(self, index: int) -> str:
-        """Where an instance is in the file, such as "line 17"."""
-        return f"{self.plan.raw.place_kind} {self.plan.raw.places[int(self.rows[index])]}"
-
-    def on_line(self, line: int) -> Any:
-        """The instance on a line of the file, whichever split it is in."""
-        return instance_at(self, self.index_on_line(line))
-
-    def index_on_line(self, line: int) -> int:
-        lines = self.plan.raw.places
-        found = self.rows == (lines.index(line) if line in lines else -1)
-        if not found.any():
-            raise InputError(f"No instance of {self.name} is on line {line}, or it was left out.")
-        return int(found.argmax())
 
 
 def assemble(roles: ColumnRoles, table: "pd.DataFrame | None" = None) -> OwnDataset:
@@ -107,7 +71,10 @@ def assemble(roles: ColumnRoles, table: "pd.DataFrame | None" = None) -> OwnData
     if not len(test) or (found is None and roles.kind != "table"):
         test = train = np.flatnonzero(keep)
     classes = () if found is None or quantity else tuple(sorted(set(labels[keep])))
-    splits = [Split(_take(instances, rows), tuple(labels[rows])) for rows in (train, test)]
+    splits = [
+        Split(collection_of(instances).take(rows.tolist()).plain, tuple(labels[rows]))
+        for rows in (train, test)
+    ]
     order = np.concatenate([test, train])
     texts = (roles.text_column,) if roles.text_column and roles.kind == "table" else ()
     return OwnDataset(
@@ -115,11 +82,11 @@ def assemble(roles: ColumnRoles, table: "pd.DataFrame | None" = None) -> OwnData
         classes,
         splits[0],
         splits[1],
-        tuple(notes),
         roles,
         order,
         quantity=quantity,
         text_columns=texts,
+        notes=tuple(notes),
     )
 
 
@@ -211,11 +178,3 @@ def _split(rows: Ints, labels: Any) -> tuple[Ints, Ints]:
     classes = pd.Series(labels[shuffled])
     is_test = (classes.groupby(classes).cumcount() % _TEST_EVERY == 1).to_numpy()
     return shuffled[is_test], shuffled[~is_test]
-
-
-def _take(instances: Any, rows: Ints) -> Any:
-    if isinstance(instances, tuple):
-        return tuple(instances[row] for row in rows)
-    if isinstance(instances, Images):
-        return instances.take(rows.tolist())
-    return instances.iloc[rows].reset_index(drop=True)

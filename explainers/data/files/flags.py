@@ -21,6 +21,10 @@ _MANY_VALUES = 100
 _LEAK_THRESHOLD = 0.02
 
 
+def is_named_id(name: str) -> bool:
+    return bool(_ID_NAME.search(name))
+
+
 def is_id_like(column: TypedColumn) -> bool:
     values = column.values.dropna()
     n_distinct = values.nunique()
@@ -29,7 +33,7 @@ def is_id_like(column: TypedColumn) -> bool:
     share = n_distinct / len(values)
     if column.kind == "number" and (values % 1 != 0).any():
         return False
-    if _ID_NAME.search(column.name) and (share > 0.9 or n_distinct > _MANY_VALUES):
+    if is_named_id(column.name) and (share > 0.9 or n_distinct > _MANY_VALUES):
         return True
     if len(values) < _ENOUGH_ROWS:
         return False

@@ -24,6 +24,8 @@ _OTHER_BOOKS = {"content.xml": "an OpenDocument file", "xl/workbook.bin": "a bin
 
 
 def read_path(path: Path, options: ReadOptions, progress: Progress = silent) -> RawTable:
+    if not (path := path.expanduser()).exists():
+        raise DataError(f"There is no file or folder {path}.")
     if path.is_dir():
         members = folders.members_of_folder(path)
         return _read_members(path.resolve().name, members, options, progress)

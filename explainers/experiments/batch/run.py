@@ -6,13 +6,14 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from explainers.core.errors import InputError
-from explainers.core.parallel import WorkerError, map_in_order
+from explainers.core.parallel import WorkerError
 from explainers.core.writing import naming_write_errors, replacing
 from explainers.evaluation.leaderboard import Leaderboard
 from explainers.experiments.batch import journal
 from explainers.experiments.batch.job import Job
 from explainers.experiments.batch.record import Record, columns
 from explainers.experiments.batch.tables import WRITERS
+from explainers.project import Project
 
 _JSON_LINES = (".jsonl", ".ndjson")
 
@@ -33,6 +34,7 @@ def journal_of(out: Path) -> Path:
 
 
 def run(
+    project: Project,
     job: Job,
     n_instances: int,
     out: Path,
@@ -66,7 +68,7 @@ def run(
             file = stack.enter_context(replacing(out, is_locked=True))
             write = stack.enter_context(
                 WRITERS[out.suffix.lower()](
-                    file, columns(job.model.dataset.names_of(0), per_part=per_part)
+                    file, columns(project.dataset.names_of(0), per_part=per_part)
                 )
             )
             for record in lines.replay():
@@ -75,7 +77,7 @@ def run(
         report(0, len(missing))
         # As in a worker, the model has one thread, so that timings are alike whatever the jobs.
         stack.enter_context(threadpool_limits(1))
-        results = map_in_order(Job.line, job, missing, jobs=jobs, scheduler=scheduler)
+        results = project.map(job.line, missing, jobs=jobs, scheduler=scheduler)
         try:
             for n, line in enumerate(stack.enter_context(closing(results)), start=1):
                 lines.append(line)

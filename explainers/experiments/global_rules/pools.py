@@ -11,7 +11,6 @@ from explainers.api.problems import make_problem
 from explainers.core.arrays import Floats, Ints, Masks
 from explainers.core.conditions import Condition, all_hold
 from explainers.core.progress import Progress, silent
-from explainers.data.dataset import reference_of
 from explainers.experiments.sweeps import reporting, weights_of
 from explainers.game.bins import bins_of
 from explainers.game.problem import Problem
@@ -19,7 +18,7 @@ from explainers.maskers.boxes import Box
 from explainers.maskers.sampling import uniforms
 from explainers.maskers.table import Row, Table, TableMasker
 from explainers.methods.maire.search import BoxGoal, beam_search, eliminate, round_ends
-from explainers.models.catalogue import TrainedModel, classes_on_reference
+from explainers.models.catalogue import TrainedModel
 
 _LIME_SAMPLES = 2000
 # Our pool has rules at several thresholds, so that selection can trade one rule's errors against
@@ -49,17 +48,15 @@ class RuleSetTask:
 
     @cached_property
     def table(self) -> Table:
-        table = reference_of(self.model.dataset)
-        assert isinstance(table, Table)
-        return table
+        return self.model.dataset.table
 
     @property
     def train_classes(self) -> Ints:
-        return classes_on_reference(self.model)[: self.table.n_search]
+        return self.model.classes_on_reference()[: self.table.n_search]
 
     @property
     def test_classes(self) -> Ints:
-        return classes_on_reference(self.model)[self.table.n_search :]
+        return self.model.classes_on_reference()[self.table.n_search :]
 
     @cached_property
     def rows(self) -> list[int]:

@@ -10,6 +10,7 @@ from explainers.core.progress import Progress
 from explainers.experiments.global_rules import pools, selection
 from explainers.experiments.global_rules.pools import Candidate, RuleSetTask
 from explainers.models.catalogue import training
+from explainers.project import Project
 
 POOLS: dict[str, Callable[[RuleSetTask, Progress], list[Candidate]]] = {
     "mixed": pools.mixed_pool,
@@ -65,6 +66,15 @@ STRATEGIES = {
         selection.by_importance,
     ),
 }
+
+
+def chosen_rules(
+    project: Project, task: RuleSetTask, name: str, n_rules: int, progress: Progress
+) -> selection.RuleSetResult:
+    """The pool is stored with the project, since strategies and numbers of rules share it."""
+    strategy = STRATEGIES[name]
+    pool = project.stored(POOLS[strategy.pool], task, progress=progress)
+    return strategy.result(task, pool, n_rules)
 
 
 def tree_precision(task: RuleSetTask) -> float:

@@ -28,7 +28,7 @@ from explainers.game.problem import Problem
 from explainers.maskers.corpus import Corpus
 from explainers.maskers.text import TextMasker
 from explainers.maskers.tokens import word_spans
-from explainers.models.catalogue import TrainedModel, load_model, predictions_on_test
+from explainers.models.catalogue import TrainedModel, load_model
 
 _DATA = ("restaurants", "yelp", "tweets", "imdb")
 _MODELS = ("logistic-l2", "tree", "forest")
@@ -93,7 +93,7 @@ def benchmark(plan: RunOptions) -> Section:
 
 
 def shortest_positives(model: TrainedModel, most: int) -> list[str]:
-    positive = predictions_on_test(model).predicted == model.classes.index("positive")
+    positive = model.test_predictions.predicted == model.classes.index("positive")
     texts = (text for text, p in zip(model.dataset.test.instances, positive, strict=True) if p)
     lengths = {text: len(word_spans(text)) for text in texts}
     return sorted((t for t in lengths if lengths[t] >= _LEAST_TOKENS), key=lengths.__getitem__)[

@@ -68,7 +68,7 @@ def checks(plan: RunOptions) -> Section:
             findings.append(f"Left out: {title}, whose rule is empty.")
             continue
         ranking = RuleDiagnostics.of(found).ranking
-        curves = removal_checks(Game(problem), ranking, size, 0, orders)
+        curves = removal_checks(problem, ranking, size, 0, orders)
         end, masker = curves.rule_end, problem.masker
         top = Game(problem).evaluate(~np.isin(range(masker.size), ranking[:_TOP])[None], masker)
         hidden, alone = float(curves.random[:, end].mean()), float(curves.only_random.mean())

@@ -2,35 +2,55 @@
 
 from collections.abc import Mapping, Sequence
 from html import escape
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from explainers.core.results import Instance, Outcome
-from explainers.evaluation.model_comparison import Contrast
+from explainers.core.prose import amount, percent
+from explainers.core.results import Explanation, Outcome
+from explainers.evaluation.knockouts import part_index
+from explainers.evaluation.model_comparison import Contrast, contrasts
 from explainers.figures import html
 from explainers.figures.describe import cards
 from explainers.figures.markup import chips, div, scrolling, small, tag, titled
 from explainers.figures.measures import AGREEMENTS, NOTHING, title_of
+from explainers.game.problem import Problem
 
 _MEASURES = ("feature", "rank", "sign", "spearman")
 _MOST_CHIPS = 8
 
 
 class Side(NamedTuple):
-    """One of the two models, with its prediction in words and its outcomes."""
+    """One of the two models, with its outcomes."""
 
     title: str
-    prediction: str
-    instance: Instance
+    problem: Problem[Any]
     outcomes: Mapping[str, Outcome]
 
+    @property
+    def explanations(self) -> dict[str, Explanation]:
+        return {name: each.explanation for name, each in self.outcomes.items() if each.explanation}
 
-def overview(sides: Sequence[Side], contrasts: Mapping[str, Contrast], unit: str) -> str:
-    predictions = (titled(side.title, div("headline", escape(side.prediction))) for side in sides)
-    if not contrasts:
-        return div("pair", *predictions) + small(f"The two have no {unit}s in common to compare.")
+    @property
+    def headline(self) -> str:
+        output, value = self.problem.output, self.problem.prediction()
+        said = percent(value) if "probability" in output.scales else f"score {amount(value)}"
+        headline = f"{output.target} · {amount(value) if output.tolerance else said}"
+        if output.is_predicted:
+            return headline
+        return f"Predicts {output.label(output.predicted)}; {headline}"
+
+
+def overview(first: Side, second: Side, top: int) -> str:
+    sides, masker = (first, second), first.problem.masker
+    predictions = (titled(side.title, div("headline", escape(side.headline))) for side in sides)
+    unit, by_method = masker.unit, {}
+    # A user's model may read other columns than one that we train on the same file.
+    if masker.parts == second.problem.masker.parts:
+        by_method = contrasts(part_index(masker), first.explanations, second.explanations, top)
+    if not by_method:
+        return div("pair", *predictions) + small(f"The two do not read the same {unit}s.")
     headings = ["", *(side.title for side in sides), *(AGREEMENTS[m].title for m in _MEASURES)]
     head = tag("tr", "", *(tag("th", "", escape(name), scope="col") for name in headings))
-    rows = (_row(name, contrast) for name, contrast in contrasts.items())
+    rows = (_row(name, contrast) for name, contrast in by_method.items())
     table = tag("table", "contrasts", tag("thead", "", head), tag("tbody", "", *rows))
     remark = small(
         f"The {unit}s that each method cites, and its agreement with itself across the models. "
@@ -43,7 +63,9 @@ def both_cards(sides: Sequence[Side], method: str) -> str:
     def card(side: Side) -> str:
         heading = div("label", escape(f"{title_of(method)} · {side.title}"))
         outcome = side.outcomes[method]
-        content = html.render(*cards.body(side.instance, outcome), cards.verdict(outcome))
+        content = html.render(
+            *cards.body(side.problem.masker.instance, outcome), cards.verdict(outcome)
+        )
         return div("card block", heading, div("sl", content))
 
     return div("pair", *map(card, sides))

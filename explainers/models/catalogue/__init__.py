@@ -14,14 +14,20 @@ from explainers.core.progress import Progress, silent
 from explainers.core.prose import amount, percent
 from explainers.core.results import ONE, InputKind
 from explainers.data.catalogue import DATASETS, entry_of, load_dataset, special_models
-from explainers.data.dataset import Dataset, batch_of, digest_of
+from explainers.data.dataset import Dataset
+from explainers.data.instances import collection_of
 from explainers.models import glass_box, model_cache
 from explainers.models.adapters import EstimatorModel, adapt
 from explainers.models.base import Model
 from explainers.models.catalogue import embeddings, pretrained, training, transfer
 from explainers.models.neural import classifiers, loading
 from explainers.models.neural.resnet import RESNETS
-from explainers.models.output_settings import checked_threshold, checked_tolerance, usual_tolerance
+from explainers.models.output_settings import (
+    checked_threshold,
+    checked_tolerance,
+    takes_threshold,
+    usual_tolerance,
+)
 from explainers.models.predictions import Predictions
 from explainers.models.reference_predictions import ReferencePredictions
 
@@ -77,10 +83,11 @@ def models_for(dataset: Dataset) -> dict[str, str]:
 class TrainedModel:
     """A model with its data set, which is the default `data` when it is explained.
 
-    `pipeline` is the scikit-learn pipeline; a glass-box or pretrained model has none. `accuracy`
-    is measured on the test split, or its first instances for a slow model. It is None when the
-    model's classes are none of the data set's, and for a regressor. `output_settings` are the
-    default `tolerance` or `decision_threshold` of its explanations.
+    `pipeline` is the scikit-learn pipeline; a glass-box or pretrained model has none.
+    `test_predictions` are for the test split, or its first instances if the model is slow, and
+    `accuracy` is measured on them. It is None when the model's classes are none of the data set's,
+    and for a regressor. `output_settings` are the default `tolerance` or `decision_threshold` of
+    its explanations.
     """
 
     name: str
@@ -88,71 +95,82 @@ class TrainedModel:
     classes: tuple[str, ...]
     accuracy: float | None
     pipeline: Any = field(repr=False)
-    _test_predictions: Predictions = field(repr=False)
+    test_predictions: Predictions = field(repr=False)
     _ready: Model | None = field(default=None, repr=False)
     _model_id: str | None = field(default=None, repr=False)
     _on_reference: ReferencePredictions = field(default_factory=ReferencePredictions, repr=False)
     output_settings: Mapping[str, float] = field(default_factory=dict, repr=False)
+    # The rest is about a user's model: what was assumed in aligning the data set with it, and
+    # what it calls its `classes` itself.
+    is_own: bool = field(default=False, repr=False)
+    notes: tuple[str, ...] = field(default=(), repr=False)
+    own_classes: tuple[str, ...] = field(default=(), repr=False)
 
     def __call__(self, instances: Any) -> Floats:
         """For each instance, a row of class probabilities or scores, or a regressor's number."""
-        outputs = as_model(self).predict(batch_of(instances))
+        outputs = as_model(self).predict(collection_of(instances).batch())
         return outputs.shown.T if self.classes else outputs.numbers
 
+    def with_output_settings(
+        self, *, tolerance: object = None, decision_threshold: object = None
+    ) -> "TrainedModel":
+        """The model with these defaults. Its test predictions and accuracy follow the threshold."""
+        outputs, settings = self.test_predictions, dict(self.output_settings)
+        if (within := checked_tolerance(as_model(self), tolerance)) is not None:
+            settings["tolerance"] = within
+        if (
+            threshold := checked_threshold(as_model(self), outputs, decision_threshold)
+        ) is not None:
+            settings["decision_threshold"], outputs = threshold, outputs.at_threshold(threshold)
+        if settings == self.output_settings:
+            return self
+        accuracy = _accuracy(self.dataset, self.classes, outputs)
+        return replace(self, accuracy=accuracy, test_predictions=outputs, output_settings=settings)
 
-def without_caches(model: TrainedModel) -> TrainedModel:
-    """A copy to send to a worker."""
-    return replace(model, dataset=replace(model.dataset))
+    @property
+    def has_threshold(self) -> bool:
+        """Whether a threshold on a probability decides its class."""
+        outputs = self.test_predictions
+        return outputs.probabilities is not None and takes_threshold(as_model(self), outputs)
 
+    @property
+    def decision_threshold(self) -> float | None:
+        """The threshold on the second class's output: the user's, or else the model's own."""
+        own = getattr(as_model(self), "threshold", None)
+        has_probabilities = self.test_predictions.probabilities is not None
+        if "decision_threshold" in self.output_settings or not own:
+            return self.output_settings.get("decision_threshold")
+        if (own.scale == "probability") != has_probabilities:
+            return None
+        return float(own.value if own.positive else has_probabilities - own.value)
 
-def with_output_settings(
-    model: TrainedModel, *, tolerance: object = None, decision_threshold: object = None
-) -> TrainedModel:
-    """The model with these defaults. Its test predictions and its accuracy follow the threshold."""
-    outputs, settings = model._test_predictions, dict(model.output_settings)
-    if (within := checked_tolerance(as_model(model), tolerance)) is not None:
-        settings["tolerance"] = within
-    if (threshold := checked_threshold(as_model(model), outputs, decision_threshold)) is not None:
-        settings["decision_threshold"], outputs = threshold, outputs.at_threshold(threshold)
-    if settings == model.output_settings:
-        return model
-    accuracy = _accuracy(model.dataset, model.classes, outputs)
-    return replace(model, accuracy=accuracy, _test_predictions=outputs, output_settings=settings)
+    def predictions_on_reference(self) -> Predictions:
+        """For every row of its table."""
+        return self._on_reference.get(as_model(self), self.dataset)
 
+    def classes_on_reference(self) -> Ints:
+        threshold = self.output_settings.get("decision_threshold")
+        return self.predictions_on_reference().at_threshold(threshold).predicted
 
-def predictions_on_reference(model: TrainedModel) -> Predictions:
-    """For every row of its table."""
-    return model._on_reference.get(as_model(model), model.dataset)
+    @property
+    def test_errors(self) -> Floats | None:
+        """A regressor's predictions less the true values, if the data has those."""
+        if self.classes or not self.dataset.quantity:
+            return None
+        predicted = self.test_predictions.numbers
+        return predicted - self.dataset.test.numbers[: len(predicted)]
 
-
-def classes_on_reference(model: TrainedModel) -> Ints:
-    threshold = model.output_settings.get("decision_threshold")
-    return predictions_on_reference(model).at_threshold(threshold).predicted
-
-
-def predictions_on_test(model: TrainedModel) -> Predictions:
-    """For every test instance, or only the first ones if the model is slow."""
-    return model._test_predictions
-
-
-def errors_on_test(model: TrainedModel) -> Floats | None:
-    """A regressor's predictions less the true values, if the data has those."""
-    if model.classes or not model.dataset.quantity:
-        return None
-    predicted = model._test_predictions.numbers
-    return predicted - model.dataset.test.numbers[: len(predicted)]
-
-
-def accuracy_remark(model: TrainedModel) -> str:
-    """Empty if the model's predictions cannot be compared with labels."""
-    if (errors := errors_on_test(model)) is not None:
-        return f"mean test error {amount(float(np.abs(errors).mean()))}"
-    if model.accuracy is None:
-        return ""
-    tested = len(model._test_predictions.predicted)
-    if tested < len(model.dataset.test):
-        return f"accuracy {model.accuracy:.0%} on {tested} tested"
-    return f"test accuracy {percent(model.accuracy)}"
+    @property
+    def accuracy_remark(self) -> str:
+        """Empty if the model's predictions cannot be compared with labels."""
+        if (errors := self.test_errors) is not None:
+            return f"mean test error {amount(float(np.abs(errors).mean()))}"
+        if self.accuracy is None:
+            return ""
+        tested = len(self.test_predictions.predicted)
+        if tested < len(self.dataset.test):
+            return f"accuracy {self.accuracy:.0%} on {tested} tested"
+        return f"test accuracy {percent(self.accuracy)}"
 
 
 def load_model(
@@ -195,6 +213,11 @@ def with_accuracy(name: str, dataset: Dataset, model: Model, outputs: Prediction
 
 def _usual_settings(classes: tuple[str, ...], on_test: Predictions) -> dict[str, float]:
     return {} if classes else {"tolerance": usual_tolerance(on_test.numbers)}
+
+
+def is_trained_on_words(name: str) -> bool:
+    """Whether the model of this name can be trained on stems instead."""
+    return name in MODEL_NAMES and not _is_network(name)
 
 
 def _is_pretrained(name: str) -> bool:
@@ -246,7 +269,7 @@ def _network(name: str, dataset: Dataset, progress: Progress) -> TrainedModel:
 
 def _written(text: str, dataset: Dataset) -> TrainedModel:
     model = glass_box.parse(text, dataset.classes if len(dataset.classes) == 2 else ("no", "yes"))
-    return with_accuracy(text, dataset, model, model.predict(batch_of(dataset.test.instances)))
+    return with_accuracy(text, dataset, model, model.predict(dataset.test.collection.batch()))
 
 
 def _trained(name: str, dataset: Dataset, progress: Progress, *, stem: bool) -> TrainedModel:
@@ -268,7 +291,7 @@ def _trained(name: str, dataset: Dataset, progress: Progress, *, stem: bool) -> 
         except ValueError as error:
             cause = str(error).partition("\n")[0]
             raise ModelError(f"This model cannot be trained on {dataset.name}: {cause}") from error
-        stored = pipeline, vars(EstimatorModel(pipeline).predict(batch_of(dataset.test.instances)))
+        stored = pipeline, vars(EstimatorModel(pipeline).predict(dataset.test.collection.batch()))
         model_cache.write(file, recipe, stored)
     pipeline, outputs, classes = stored[0], Predictions(**stored[1]), dataset.classes
     accuracy = _accuracy(dataset, classes, outputs)
@@ -321,4 +344,4 @@ def _recipe(pipeline: Any, dataset: Dataset) -> str:
         for key, value in step.get_params().items()
     ]
     versions = [importlib.metadata.version(name) for name in ("scikit-learn", "numpy", "nltk")]
-    return repr((settings, versions, digest_of(dataset)))
+    return repr((settings, versions, dataset.digest))

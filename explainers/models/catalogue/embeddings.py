@@ -14,7 +14,7 @@ import numpy as np
 
 from explainers.core.arrays import Floats, Ints
 from explainers.core.progress import Progress, silent
-from explainers.data.dataset import Dataset, digest_of
+from explainers.data.dataset import Dataset
 from explainers.models import hub, model_cache
 from explainers.models.base import Model
 from explainers.models.catalogue import training
@@ -39,7 +39,7 @@ class EmbeddingModel(Model):
         from sklearn import __version__
 
         _files(progress)
-        recipe = repr((REPOSITORY, __version__, digest_of(dataset)))
+        recipe = repr((REPOSITORY, __version__, dataset.digest))
         self._head: Any = model_cache.read(f"{dataset.name}-{NAME}", recipe)
         if self._head is None:
             self._head = _trained_head(dataset, progress)

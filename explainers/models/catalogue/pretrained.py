@@ -6,7 +6,7 @@ from itertools import accumulate
 from explainers.core.errors import ModelError
 from explainers.core.progress import Progress
 from explainers.core.results import ONE
-from explainers.data.dataset import Dataset, batch_of, digest_of
+from explainers.data.dataset import Dataset
 from explainers.models import model_cache
 from explainers.models.base import Model
 from explainers.models.neural.classifiers import load_classifier
@@ -35,12 +35,12 @@ def load(name: str, dataset: Dataset, progress: Progress) -> Model:
 
 def first_predictions(model: Model, dataset: Dataset, progress: Progress) -> Predictions:
     """The model's outputs for the first test instances, computed once and cached."""
-    instances, n = batch_of(dataset.test.instances), _MOST_IMAGES
+    instances, n = dataset.test.collection.batch(), _MOST_IMAGES
     if dataset.kind == "text":
         lengths = accumulate(map(len, instances[:_MOST_TEXTS]))
         n = max(_FEWEST_TEXTS, sum(total <= _MOST_CHARACTERS for total in lengths))
     instances = instances[:n]
-    recipe = repr((model.model_id, digest_of(dataset), n))
+    recipe = repr((model.model_id, dataset.digest, n))
     file = f"outputs-{hashlib.sha256(recipe.encode()).hexdigest()[:16]}"
     # Without an id, one model's stored outputs could be taken for another's.
     stored = model_cache.read(file, recipe) if model.model_id else None

@@ -8,9 +8,10 @@ from explainers.core.messages import Flag, Message
 from explainers.core.prose import quoted
 from explainers.core.results import ONE, Label
 from explainers.data.dataset import Dataset, Split
-from explainers.data.files.assembly import OwnDataset, assemble
+from explainers.data.files.assembly import assemble
 from explainers.data.files.columns import TypedColumn
 from explainers.data.files.labels import guess_quantity, named_label
+from explainers.data.files.own_dataset import OwnDataset
 from explainers.data.files.roles import ColumnRoles, LeftOut, assign_roles
 from explainers.models.dates import as_years
 from explainers.models.files.align_columns import align_columns, pick_columns

@@ -2,16 +2,23 @@
 
 import importlib
 import re
+import warnings
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, NamedTuple
 
 from explainers.core.errors import ModelError
+from explainers.core.progress import Progress, silent
 from explainers.data.files.packing import check_size, is_zip, read_bytes
 from explainers.models import glass_box
 from explainers.models.files import code
+from explainers.models.files.hub_names import read_hub_name
 from explainers.models.files.onnx_file import Graph
 from explainers.models.files.onnx_model import OnnxModel
 from explainers.models.files.skops_file import read_skops
+from explainers.models.neural import loading as networks
+from explainers.models.neural.classifiers import load_classifier
 
 _PICKLES = (".pkl", ".pickle", ".joblib", ".sav")
 # Pickle itself, and joblib's zlib, gzip, bz2 and xz.
@@ -23,6 +30,44 @@ _BOOSTER = (
 _NETWORK = "a network in its library's own format. Export it to ONNX"
 _BOOSTER_START = re.compile(rb'\{\s*"learner"|\{L\x00{7}\x07learner|tree\r?\nversion=')
 _NETWORK_ENDINGS = (".pt", ".pth", ".ckpt", ".h5", ".keras", ".safetensors", ".tflite")
+
+
+class Loaded(NamedTuple):
+    """A user's model, before it has met any data. `notes` are about how it was loaded."""
+
+    name: str
+    model: Any
+    notes: Sequence[str] = ()
+    is_file_or_code: bool = False
+
+
+def load_named(name: str, progress: Progress = silent, *, trust: bool) -> Loaded | None:
+    """A file, module:attribute or a Hugging Face name; or None if `name` is none of these."""
+    if is_file_or_code(name) and not name.startswith(networks.PREFIX):
+        return _noting_version(Path(name).name, partial(open_model, name, trust=trust))
+    if networks.is_named(name) and not glass_box.has_prefix(name):
+        return Loaded(name, load_classifier(name, progress))
+    return None
+
+
+def load_untrusted(name: str, content: bytes | None = None, progress: Progress = silent) -> Loaded:
+    """A visitor's upload, or with no `content`, the Hugging Face name that they typed."""
+    if content is None:
+        return Loaded(name, read_hub_name(name, progress))
+    return _noting_version(name, partial(read_upload, name, content))
+
+
+def _noting_version(name: str, load: Callable[[], Any]) -> Loaded:
+    """Turn scikit-learn's warnings, one for each step and invisible on a page, into one note."""
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        model = load()
+    notes = {
+        f"The model was saved with scikit-learn {said.original_sklearn_version}, and this is "
+        f"{said.current_sklearn_version}. Check that it still predicts as it did."
+        for said in (warning.message for warning in caught)
+        if hasattr(said, "original_sklearn_version") and hasattr(said, "current_sklearn_version")
+    }
+    return Loaded(name, model, sorted(notes), is_file_or_code=True)
 
 
 def read_upload(name: str, content: bytes) -> Any:

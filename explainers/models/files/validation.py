@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,8 +11,8 @@ from explainers.core.conditions import written
 from explainers.core.errors import ModelError
 from explainers.core.progress import Progress, silent
 from explainers.core.prose import quoted
-from explainers.data.dataset import Dataset, batch_of
-from explainers.data.files.assembly import OwnDataset
+from explainers.data.dataset import Dataset
+from explainers.data.files.own_dataset import OwnDataset
 from explainers.data.files.roles import ColumnRoles
 from explainers.models.adapters import FunctionModel
 from explainers.models.adapters.boosters import as_estimator
@@ -29,15 +29,6 @@ _TRIAL_IMAGES = 40
 _TRIAL_TEXTS = 500
 
 
-@dataclass(frozen=True, eq=False)
-class OwnModel(TrainedModel):
-    """`notes` says what was assumed in aligning the data set with the model."""
-
-    notes: tuple[str, ...] = ()
-    # What the model itself calls its `classes`.
-    own_classes: tuple[str, ...] = ()
-
-
 def attach(
     name: str,
     given: object,
@@ -46,7 +37,7 @@ def attach(
     notes: Sequence[str] = (),
     task: object = None,
     classes: Sequence[str] | None = None,
-) -> OwnModel:
+) -> TrainedModel:
     """`given` is anything that `ex.explain` takes as a model. It is not changed."""
     try:
         given = as_estimator(given)
@@ -73,7 +64,7 @@ def attach(
     if model.task == "regression":
         model.quantity = dataset.quantity or model.quantity
         trained = with_accuracy(name, dataset, model, outputs)
-        return OwnModel(**vars(trained), notes=(*notes, *assumed))
+        return replace(trained, is_own=True, notes=(*notes, *assumed))
     own_classes = tuple(map(written, model.classes))
     names, dataset, remarks = match_classes(model.classes, dataset, outputs.predicted, classes)
     if isinstance(model, FunctionModel):
@@ -86,7 +77,9 @@ def attach(
         )
     model.classes = list(names)
     trained = with_accuracy(name, dataset, model, outputs)
-    return OwnModel(**vars(trained), notes=(*notes, *assumed, *remarks), own_classes=own_classes)
+    return replace(
+        trained, is_own=True, notes=(*notes, *assumed, *remarks), own_classes=own_classes
+    )
 
 
 def _trial(model: Model, dataset: Dataset, progress: Progress) -> Predictions:
@@ -95,8 +88,12 @@ def _trial(model: Model, dataset: Dataset, progress: Progress) -> Predictions:
     if isinstance(model, FunctionModel) and dataset.kind == "table":
         # A function's classes are learned from its outputs, so collect them all now.
         model.predict(dataset.train.instances)
-    most = _TRIAL_TEXTS if isinstance(model, FunctionModel) and dataset.kind == "text" else None
-    return model.predict(batch_of(dataset.test.instances[:most]))
+    most = (
+        _TRIAL_TEXTS
+        if isinstance(model, FunctionModel) and dataset.kind == "text"
+        else dataset.size
+    )
+    return model.predict(dataset.test.collection.first(most).batch())
 
 
 def _hint(dataset: Dataset) -> str:
@@ -132,9 +129,3 @@ def _choose_scaling(model: OnnxModel, dataset: Dataset, progress: Progress) -> s
         f"The graph does not say how to scale pixels. They are scaled {model.scaling}, {why}. "
         "To be sure, export a graph that takes uint8 pixels and scales them itself."
     )
-
-
-def notes_of(model: TrainedModel) -> tuple[str, ...]:
-    """All that was assumed about a user's data and their model."""
-    about_data = model.dataset.notes if isinstance(model.dataset, OwnDataset) else ()
-    return about_data + (model.notes if isinstance(model, OwnModel) else ())

@@ -8,7 +8,6 @@ from typing import Any
 
 import streamlit as st
 
-from explainers.core import limits
 from explainers.core.conditions import written
 from explainers.core.errors import ExplainError, SettingsError
 from explainers.core.prose import count
@@ -22,10 +21,10 @@ from explainers.data.files.options import (
     SEPARATORS,
     ReadOptions,
 )
-from explainers.data.files.reading import read_content
-from explainers.data.files.roles import ColumnRoles, LeftOut, assign_roles
-from pages.widgets import show, work
-from pages.widgets.own.session import Upload, UploadSession
+from explainers.data.files.roles import ColumnRoles, LeftOut
+from explainers.project import Source
+from pages.widgets import show, url, work
+from pages.widgets.own.visitor import Visitor
 
 _ABOUT_COLUMNS = ("label", "text_column", "types", "classes", "cuts", "task", "with_columns")
 _ENCODINGS = "utf-8 utf-16 cp1252 mac-roman cp1250 cp1251 shift-jis gb18030 big5 euc-kr".split()
@@ -39,41 +38,26 @@ _SCROLLS_FROM = 17
 _NUMBER = -2
 
 
-def upload(label: str, key: str, keep: Callable[[Upload], None]) -> None:
-    """The widget is removed once it has a file, so that Streamlit frees its copy."""
-
-    def uploaded() -> None:
-        if file := st.session_state[key]:
-            keep(Upload(file.name, file.getvalue()))
-
-    size = limits.MAX_FILE_BYTES // 10**6
-    st.file_uploader(label, key=key, on_change=uploaded, max_upload_size=size)
-
-
-def file_row(file: Upload, key: str, remove: Callable[[], None]) -> Any:
-    row = st.container(horizontal=True, vertical_alignment="center")
-    row.markdown(f":material/draft: **{show.plain(file.name)}**", width="stretch")
-    room = row.container(width="content")
-    row.button("Remove", key=key, icon=":material/close:", on_click=remove, type="tertiary")
-    return room
-
-
-def read(session: UploadSession, file: Upload) -> ColumnRoles:
+def read(visitor: Visitor) -> ColumnRoles:
     """Corrections made for an earlier file apply if this one has mostly the same columns."""
-    if session.options_are_old:
-        session.options_are_old, old = False, session.options
+    if (earlier := visitor.earlier_columns) is not None:
+        visitor.earlier_columns, old = None, visitor.source.read_options
         try:
-            session.options = dataclasses.replace(
-                old, **{n: getattr(ReadOptions(), n) for n in _ABOUT_COLUMNS}
-            )
-            names = set(_read(session, file).columns)
+            unguided = dataclasses.replace(old, **_column_defaults())
+            names = set(_roles(visitor, visitor.source.with_reading(unguided)).columns)
         except ExplainError:
             names = set()
-        is_same = len(names & session.columns) > len(names | session.columns) / 2
-        session.options = _within(old, names) if is_same else ReadOptions()
-    roles = _read(session, file)
-    session.columns = set(roles.columns)
+        if len(names & earlier) > len(names | earlier) / 2:
+            visitor.change_reading(_within(old, names))
+        else:
+            visitor.source = Source(data=visitor.source.data, model=visitor.source.model)
+    roles = _roles(visitor, visitor.source)
+    visitor.columns = set(roles.columns)
     return roles
+
+
+def _column_defaults() -> dict[str, Any]:
+    return {name: getattr(ReadOptions(), name) for name in _ABOUT_COLUMNS}
 
 
 def _within(options: ReadOptions, names: set[str]) -> ReadOptions:
@@ -88,16 +72,10 @@ def _within(options: ReadOptions, names: set[str]) -> ReadOptions:
     return dataclasses.replace(options, **gone)
 
 
-def _read(session: UploadSession, file: Upload) -> ColumnRoles:
-    options = session.options
-    reading = (file, options.sheet, options.header_line, options.separator, options.encoding)
-    raw = session.step(
-        "raw table",
-        reading,
-        lambda: work.now("Reading", lambda p: read_content(file.name, file.content, options, p)),
-    )
-    session.sheets = raw.sheets
-    return session.step("roles", (raw, options), lambda: assign_roles(raw, options))
+def _roles(visitor: Visitor, source: Source) -> ColumnRoles:
+    with work.progress_bar("Reading", may_be_silent=True) as progress:
+        visitor.sheets = visitor.workspace.table(source, progress).sheets
+        return visitor.workspace.roles(source, progress)
 
 
 def size_of(roles: ColumnRoles) -> str:
@@ -107,22 +85,19 @@ def size_of(roles: ColumnRoles) -> str:
     return f"{count(n, 'row')}, {count(len(roles.columns), 'column')}"
 
 
-def reading_options(session: UploadSession, place: Any) -> None:
+def reading_options(visitor: Visitor, place: Any) -> None:
     """These are shown even when the file cannot be read, since changing one may fix that."""
-    options, column_defaults = (
-        session.options,
-        {n: getattr(ReadOptions(), n) for n in _ABOUT_COLUMNS},
-    )
+    options, column_defaults = visitor.source.read_options, _column_defaults()
 
     def menu(label: str, name: str, values: Sequence[str], resets: dict[str, Any]) -> None:
         bound = _bind(
-            session, name, getattr(options, name) or "", lambda v: resets | {name: v or None}
+            visitor, name, getattr(options, name) or "", lambda v: resets | {name: v or None}
         )
         st.selectbox(label, ["", *values], format_func=lambda o: o or "as detected", **bound)
 
     with place.popover("How to read it"), st.container(width=280):
-        if len(session.sheets) > 1:
-            menu("Sheet", "sheet", session.sheets, column_defaults | {"header_line": None})
+        if len(visitor.sheets) > 1:
+            menu("Sheet", "sheet", visitor.sheets, column_defaults | {"header_line": None})
         st.number_input(
             "Line of the header",
             0,
@@ -130,7 +105,7 @@ def reading_options(session: UploadSession, place: Any) -> None:
             placeholder="as detected",
             help="0 says that there is no header.",
             **_bind(
-                session,
+                visitor,
                 "header",
                 options.header_line,
                 lambda v: column_defaults | {"header_line": v},
@@ -146,12 +121,12 @@ def reading_options(session: UploadSession, place: Any) -> None:
             2100,
             value=None,
             placeholder="as detected",
-            **_bind(session, "first_year", options.first_year, lambda year: {"first_year": year}),
+            **_bind(visitor, "first_year", options.first_year, lambda year: {"first_year": year}),
         )
         menu("Percentages", "percentages", PERCENTAGES, {})
 
 
-def choose_roles(session: UploadSession, roles: ColumnRoles) -> None:
+def choose_roles(visitor: Visitor, roles: ColumnRoles) -> None:
     def choose_label(name: str) -> dict[str, Any]:
         return {"label": name, "classes": None, "cuts": (), "task": None}
 
@@ -161,19 +136,19 @@ def choose_roles(session: UploadSession, roles: ColumnRoles) -> None:
         [*(name for name in roles.columns if name != roles.text_column), ""],
         format_func=lambda name: name or "No label",
         help="The column to predict. A model of your own needs none.",
-        **_bind(session, "label", roles.label or "", choose_label),
+        **_bind(visitor, "label", roles.label or "", choose_label),
     )
     row.selectbox(
         "Text column",
         ["", *(name for name in roles.columns if name != roles.label)],
         format_func=lambda name: name or "None: it is a table",
-        **_bind(session, "text", roles.text_column or "", lambda name: {"text_column": name}),
+        **_bind(visitor, "text", roles.text_column or "", lambda name: {"text_column": name}),
     )
     if roles.text_column and set(roles.columns) - {roles.text_column, roles.label, *roles.left_out}:
         st.toggle(
             "Use the other columns together with the text",
             **_bind(
-                session,
+                visitor,
                 "with_columns",
                 bool(roles.choices.with_columns),
                 lambda on: {"with_columns": on or None},
@@ -181,11 +156,11 @@ def choose_roles(session: UploadSession, roles: ColumnRoles) -> None:
         )
     label = roles.columns.get(roles.label or "")
     if label and label.kind in ("number", "date") and label.values.nunique() > 2:
-        _cutting(session, row, label, is_regression=roles.choices.task == "regression")
+        _cutting(visitor, row, label, is_regression=roles.choices.task == "regression")
 
 
-def _cutting(session: UploadSession, row: Any, label: TypedColumn, *, is_regression: bool) -> None:
-    options = session.options
+def _cutting(visitor: Visitor, row: Any, label: TypedColumn, *, is_regression: bool) -> None:
+    options = visitor.source.read_options
     titles = {_NUMBER: "Predict the number"} if label.kind == "number" else {}
     titles |= {} if must_be_cut(label) else {0: "A class for each value"}
     titles |= {n: f"{n} classes of equal size" for n in range(2, 11)} | {-1: "Custom cut points"}
@@ -197,11 +172,11 @@ def _cutting(session: UploadSession, row: Any, label: TypedColumn, *, is_regress
         "What to predict",
         list(titles),
         format_func=titles.__getitem__,
-        **_bind(session, "classes", chosen, _as_options),
+        **_bind(visitor, "classes", chosen, _as_options),
     )
     if chosen == -1:
         typed = "; ".join(map(written, options.cuts))
-        bound = _bind(session, "cuts", typed, lambda text: {"classes": None, "cuts": _cuts(text)})
+        bound = _bind(visitor, "cuts", typed, lambda text: {"classes": None, "cuts": _cuts(text)})
         row.text_input("Cut at", placeholder="10; 25.5", **bound)
 
 
@@ -217,9 +192,9 @@ def _cuts(typed: str) -> tuple[float, ...]:
         raise SettingsError("Write the cuts with a decimal point, such as 10; 25.5.") from None
 
 
-def column_types(session: UploadSession, roles: ColumnRoles) -> None:
+def column_types(visitor: Visitor, roles: ColumnRoles) -> None:
     def retype(name: str, kind: str) -> dict[str, Any]:
-        return {"types": {**session.options.types, name: kind}}
+        return {"types": {**visitor.source.read_options.types, name: kind}}
 
     names = [name for name in roles.columns if name != roles.text_column]
     expander = st.expander("Column types", key="column-types")
@@ -237,7 +212,7 @@ def column_types(session: UploadSession, roles: ColumnRoles) -> None:
                 show.plain(name),
                 kinds,
                 **_bind(
-                    session,
+                    visitor,
                     f"type:{name}",
                     "ignore" if is_out else roles.columns[name].kind,
                     partial(retype, name),
@@ -245,7 +220,7 @@ def column_types(session: UploadSession, roles: ColumnRoles) -> None:
             )
 
 
-def resolve_ambiguity(session: UploadSession, roles: ColumnRoles) -> None:
+def resolve_ambiguity(visitor: Visitor, roles: ColumnRoles) -> None:
     """Show a button for each way to read an ambiguous number or date."""
     used = (roles.columns[name] for name in (*roles.features, roles.label) if name)
     if column := next((column for column in used if column.ambiguity), None):
@@ -255,8 +230,8 @@ def resolve_ambiguity(session: UploadSession, roles: ColumnRoles) -> None:
         row = st.container(horizontal=True)
         for variant in variants:
             answer: dict[str, Any] = {choice: variant}
-            chosen = dataclasses.replace(session.options, **answer)
-            row.button(_ANSWERS[variant], on_click=setattr, args=(session, "options", chosen))
+            chosen = dataclasses.replace(visitor.source.read_options, **answer)
+            row.button(_ANSWERS[variant], on_click=visitor.change_reading, args=[chosen])
 
 
 def show_refused_option() -> None:
@@ -265,16 +240,14 @@ def show_refused_option() -> None:
 
 
 def _bind(
-    session: UploadSession, name: str, value: object, changes: Callable[[Any], dict[str, Any]]
+    visitor: Visitor, name: str, value: object, changes: Callable[[Any], dict[str, Any]]
 ) -> dict[str, Any]:
     """The arguments that make a widget show `value` and write its changes to the read options."""
-    key = f"own:{name}"
 
-    def changed() -> None:
+    def store(new: Any) -> None:
         try:
-            session.options = dataclasses.replace(session.options, **changes(st.session_state[key]))
+            visitor.change_reading(dataclasses.replace(visitor.source.read_options, **changes(new)))
         except SettingsError as error:
             st.session_state["own:refused"] = error
 
-    st.session_state[key] = value
-    return {"key": key, "on_change": changed}
+    return url.bound(f"own:{name}", value, store)

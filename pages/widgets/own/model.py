@@ -1,128 +1,116 @@
 """The model's card: one trained here, an upload, or a Hugging Face name."""
 
+from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import streamlit as st
 
 from explainers.core.command import command_line
 from explainers.data.dataset import Dataset
-from explainers.data.files.roles import ColumnRoles
 from explainers.evaluation.confusion import confusion_of
 from explainers.figures import markup, own_data, regression
-from explainers.models.catalogue import TrainedModel, errors_on_test, models_for
-from explainers.models.files.hub_names import read_hub_name
-from explainers.models.files.loading import read_upload
-from explainers.models.files.validation import OwnModel, attach
-from explainers.models.files.versions import load_noting_version
-from pages.widgets import show, work
-from pages.widgets.own import data
-from pages.widgets.own.session import UploadSession
+from explainers.models.catalogue import TrainedModel
+from explainers.project import Project, Upload
+from explainers.project.source import HUB_PREFIX
+from pages.widgets import show, url, work
+from pages.widgets.own.visitor import Visitor
 
 _MOST_MAPPED = 12
-_MODEL_SOURCES = {"train": "Train one", "file": "Upload yours", "hub": "Hugging Face"}
+_ORIGINS = {"train": "Train one", "file": "Upload yours", "hub": "Hugging Face"}
 
 
-def choose_source(session: UploadSession) -> None:
+def choose_origin(visitor: Visitor) -> None:
+    def change(model: str | Upload | None) -> None:
+        visitor.change_model(visitor.origin, model)
+
     st.segmented_control(
         "Where the model comes from",
-        list(_MODEL_SOURCES),
-        format_func=_MODEL_SOURCES.__getitem__,
+        list(_ORIGINS),
+        format_func=_ORIGINS.__getitem__,
         required=True,
         width="stretch",
         label_visibility="collapsed",
-        **_bind(session, "model_source", session.model_source),
+        **url.bound(
+            "own:origin",
+            visitor.origin,
+            lambda new: visitor.change_model(new, visitor.models.get(new)),
+        ),
     )
-    if session.model_source == "file" and session.model:
-        data.file_row(
-            session.model, "remove-model", lambda: session.change_model(None, session.hub_name)
-        )
-    elif session.model_source == "file":
-        data.upload("A skops or ONNX file", "model-file", lambda f: session.change_model(f, ""))
+    model = visitor.source.model
+    if visitor.origin == "file" and model:
+        show.file_row(visitor.source.model_name, "remove-model", lambda: change(None))
+    elif visitor.origin == "file":
+        show.upload("A skops or ONNX file", "model-file", change)
         st.caption("To save a scikit-learn pipeline:")
         st.code('skops.io.dump(pipeline, "model.skops")')
         st.caption("A pickle can run any code, so it loads only from your own terminal:")
         command = command_line("--data", "FILE", "--model", "FILE", "--trust")
         st.code(command, language="sh", wrap_lines=True)
-    elif session.model_source == "hub":
-        st.session_state["own:hub"] = session.hub_name
+    elif visitor.origin == "hub":
         st.text_input(
             "A classifier of texts or images",
             placeholder="owner/model",
             max_chars=200,
-            key="own:hub",
-            on_change=lambda: session.change_model(None, st.session_state["own:hub"].strip()),
+            **url.bound(
+                "own:hub",
+                str(model or "").removeprefix(HUB_PREFIX),
+                lambda name: change(_on_hub(name)),
+            ),
         )
 
 
-def own_model(session: UploadSession, roles: ColumnRoles | None) -> OwnModel | None:
+def _on_hub(name: str) -> str | None:
+    return HUB_PREFIX + name.strip().removeprefix(HUB_PREFIX) if name.strip() else None
+
+
+def own_project(visitor: Visitor, *, has_data: bool) -> Project | None:
     """A model is checked as soon as it is given, and tried as soon as there is data."""
-    file, name = session.model, session.hub_name
-    if session.model_source == "file" and file:
-        name = file.name
-        load = partial(read_upload, file.name, file.content)
-    elif session.model_source == "hub" and name:
-        load = partial(work.now, "Downloading", partial(read_hub_name, name))
-    else:
+    if not visitor.source.has_own_model:
         return None
-    loaded, notes = session.step(
-        "loaded", (session.model_source, file, name), lambda: load_noting_version(load)
-    )
-    if roles is None:
-        return None
-    return session.step(
-        "attached",
-        (roles, session.model_source, file, name, session.class_names),
-        lambda: work.now(
-            "Trying the model",
-            lambda p: attach(name, loaded, roles, p, notes, classes=session.class_names),
-        ),
-    )
+    with work.progress_bar("Trying the model", may_be_silent=True) as progress:
+        visitor.workspace.loaded(visitor.source, progress)
+        return visitor.workspace.open(visitor.source, progress) if has_data else None
 
 
-def class_mapping(session: UploadSession, model: OwnModel) -> None:
+def trained_project(visitor: Visitor, dataset: Dataset) -> Project | None:
+    if len(dataset.classes) < 2 and not dataset.quantity:
+        show.remark("Training needs a label with two classes or more. Or bring a trained model.")
+        return None
+    titles = visitor.workspace.models(visitor.source)
+    if visitor.source.model not in titles:
+        visitor.change_model("train", next(iter(titles)))
+    bound = url.bound("own:trained", visitor.source.model, partial(visitor.change_model, "train"))
+    st.selectbox("Model", list(titles), format_func=titles.__getitem__, **bound)
+    with work.progress_bar("Preparing the model, this once", may_be_silent=True) as progress:
+        return visitor.workspace.open(visitor.source, progress)
+
+
+def class_mapping(visitor: Visitor, model: TrainedModel) -> None:
     """Shown where the model's own names for its classes are not the data's."""
     names = list(model.classes)
     if (
-        model.own_classes == model.classes
+        model.own_classes in ((), model.classes)
         or set(names) != set(model.dataset.classes)
         or len(names) > _MOST_MAPPED
     ):
         return
 
-    def swap(at: int) -> None:
-        other = names.index(st.session_state[f"own:class {at}"])
+    def swap(at: int, new: str) -> None:
+        other = names.index(new)
         names[at], names[other] = names[other], names[at]
-        session.class_names = tuple(names)
+        visitor.source = replace(visitor.source, classes=tuple(names))
 
     with st.grid(2, min_column_width=140):
         for at, own in enumerate(model.own_classes):
-            st.session_state[f"own:class {at}"] = names[at]
-            st.selectbox(
-                f"The model's “{show.plain(own)}” is",
-                sorted(names),
-                key=f"own:class {at}",
-                on_change=swap,
-                args=[at],
-            )
-
-
-def choose_trained(session: UploadSession, dataset: Dataset) -> str | None:
-    titles = models_for(dataset)
-    if len(dataset.classes) < 2 and not dataset.quantity:
-        show.remark("Training needs a label with two classes or more. Or bring a trained model.")
-        return None
-    name = session.trained if session.trained in titles else next(iter(titles))
-    bound = _bind(session, "trained", name)
-    st.selectbox("Model", list(titles), format_func=titles.__getitem__, **bound)
-    return name
+            bound = url.bound(f"own:class {at}", names[at], partial(swap, at))
+            st.selectbox(f"The model's “{show.plain(own)}” is", sorted(names), **bound)
 
 
 def performance(model: TrainedModel) -> None:
-    confusion, is_own = confusion_of(model), isinstance(model, OwnModel)
+    confusion, is_own = confusion_of(model), model.is_own
     pieces = [markup.small("The model ran on your data. With no label, it has no accuracy.")]
     caveat = "If it was trained on this data, these figures are too optimistic."
-    if (errors := errors_on_test(model)) is not None:
+    if (errors := model.test_errors) is not None:
         truth, quantity = model.dataset.test.numbers[: len(errors)], str(model.dataset.quantity)
         show.html(regression.performance(truth, errors))
         chart = regression.predicted_against_true(quantity, truth, errors)
@@ -135,11 +123,4 @@ def performance(model: TrainedModel) -> None:
         ]
     elif model.dataset.classes:
         pieces = [] if is_own else [markup.small("The model's classes differ from the data's.")]
-    notes = model.notes if isinstance(model, OwnModel) else ()
-    show.html(*pieces, own_data.notes("About this model", notes))
-
-
-def _bind(session: UploadSession, name: str, value: object) -> dict[str, Any]:
-    key = f"own:{name}"
-    st.session_state[key] = value
-    return {"key": key, "on_change": lambda: setattr(session, name, st.session_state[key])}
+    show.html(*pieces, own_data.notes("About this model", model.notes))

@@ -4,15 +4,14 @@ import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from urllib.parse import urlencode
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
-from explainers.cli.batch import arguments_for_job
 from explainers.core.command import command_line
-from explainers.core.progress import Progress
+from explainers.core.progress import Progress, silent
 from explainers.core.prose import count
-from explainers.evaluation.leaderboard import Dispute, Leaderboard
+from explainers.evaluation.leaderboard import Leaderboard
 from explainers.experiments.batch import report
 from explainers.experiments.batch.job import Job
 from explainers.experiments.batch.record import Record
@@ -21,48 +20,31 @@ from explainers.figures import markup
 from explainers.figures.scores import board as figures
 from explainers.figures.scores import tables
 from explainers.figures.scores.charts import distribution_chart
-from explainers.methods import methods_for
-from explainers.models.catalogue import as_model
-from pages.widgets import show, url, work
-from pages.widgets.own import session
-from pages.widgets.scores import common
-
-# The URL parameters that name the data and the model.
-_SOURCE = ("dataset", "model", "rule", "weights", "rule.z", "weights.z")
+from explainers.project import Project, View
+from pages.widgets import choice, show, url, work
+from pages.widgets.scores import trust
 
 
 @dataclass
 class _Lines:
     """A job's lines so far. A run that was cancelled or is extended resumes from them."""
 
+    job: Job
     done: dict[int, str] = field(default_factory=dict)
     lock: threading.Lock = field(default_factory=threading.Lock)
 
-    def at(self, job: Job, index: int) -> str:
+    def line(self, project: Project, index: int) -> str:
         with self.lock:
             if index not in self.done:
-                self.done[index] = job.line(index)
+                self.done[index] = self.job.line(project, index)
             return self.done[index]
 
 
-@st.cache_resource(max_entries=6, show_spinner=False)
-def _lines_of(recipe: str) -> _Lines:
-    return _Lines()
-
-
-def choose_methods(place: st.delta_generator.DeltaGenerator, job: Job) -> list[str]:
-    """`job` has the default methods."""
-    every, has_gradients = (
-        methods_for(job.model.dataset.kind, on_request=True),
-        as_model(job.model).has_gradients,
-    )
-    known = {
-        name: m
-        for name, m in every.items()
-        if (has_gradients or not m.needs_gradients) and name != "counterfactual"
-    }
-    asked = (url.read("methods") or "").split(".")
-    chosen = [name for name in known if name in asked] or job.methods
+def choose_methods(place: DeltaGenerator, project: Project, view: View) -> tuple[str, ...]:
+    # A counterfactual ranks no parts, so it has no scores.
+    known = {name: each for name, each in project.methods(view).items() if not each.has_card}
+    usual = [name for name, each in known.items() if not each.on_request]
+    chosen = [name for name in known if name in view.methods] or usual
     st.session_state["methods"] = chosen
     place.pills(
         "Methods",
@@ -74,12 +56,12 @@ def choose_methods(place: st.delta_generator.DeltaGenerator, job: Job) -> list[s
         # The last method cannot be turned off.
         on_change=lambda: url.write(methods=".".join(st.session_state["methods"] or chosen)),
     )
-    return chosen
+    return tuple(chosen)
 
 
-def results(job: Job, n: int) -> None:
-    title = f"Explaining {count(n, 'instance')}"
-    board, table = work.result((job.recipe, n), title, partial(_run, job, n))
+def results(project: Project, job: Job, n: int) -> None:
+    with work.progress_bar(f"Explaining {count(n, 'instance')}") as progress:
+        board, table = project.stored(_run, project, job, n, progress=progress)
     with st.card("Leaderboard", caption="Which method is most faithful here?", key="leaderboard"):
         show.html(
             figures.leaderboard(table),
@@ -92,29 +74,29 @@ def results(job: Job, n: int) -> None:
         with st.card("Distributions", caption="A point for each instance.", key="distributions"):
             _distribution(board, table)
         with st.card("Agreement", caption="The mean over instances.", key="agreement"):
-            common.agreement(board.agreement(), board.unit, job.recipe["top"], job.recipe["runs"])
+            trust.agreement(board.agreement(), board.unit, job.scoring.top, job.scoring.runs)
         caption = "The number of instances on which each method cites it."
         if figures.has_names(board):
             with st.card(f"Most cited {board.unit}s", caption=caption, key="cited"):
                 show.html(figures.cited_table(board))
-    link = _links(job)
+    root = f"{(st.context.url or '').rpartition('/')[0]}/"
+    link = partial(report.link, project, job, root, choice.workspace().own)
     with st.card("Greatest disagreement", caption="Each opens on Compare.", key="disputes"):
-        show.html(figures.disputes_table(board, partial(report.snippet, job), link))
+        show.html(figures.disputes_table(board, partial(report.snippet, project), link))
     with st.card("Downloads", key="take-away"):
-        _downloads(job, n, lambda: report.report(job, board, link))
+        _downloads(project, job, n, lambda: report.report(project, job, board, link))
 
 
-def _lines(job: Job, n: int) -> Callable[[], Iterator[str]]:
-    own, key = session.in_view(), repr(job.recipe)
-    kept = own.kept(key, _Lines) if own else _lines_of(key)
-    return lambda: (kept.at(job, index) for index in range(n))
+def _lines(project: Project, job: Job, n: int, progress: Progress = silent) -> Iterator[str]:
+    return project.map(project.stored(_Lines, job).line, range(n), progress=progress)
 
 
-def _run(job: Job, n: int, progress: Progress) -> tuple[Leaderboard, figures.Standings]:
+def _run(
+    project: Project, job: Job, n: int, progress: Progress
+) -> tuple[Leaderboard, figures.Standings]:
     board = Leaderboard(job.methods)
-    for done, line in enumerate(_lines(job, n)(), start=1):
+    for line in _lines(project, job, n, progress):
         Record.from_line(line).add_to(board)
-        progress(done / n)
     return board, figures.standings(board)
 
 
@@ -131,14 +113,8 @@ def _distribution(board: Leaderboard, table: figures.Standings) -> None:
     show.chart(distribution_chart(board, measure), f"{table.measures[measure].title} by method")
 
 
-def _links(job: Job) -> Callable[[Dispute], str]:
-    source = {key: value for key, value in st.query_params.items() if key in _SOURCE}
-    root = (st.context.url or "").rpartition("/")[0]
-    return lambda dispute: f"{root}/?{urlencode(source | report.view_of(job, dispute))}"
-
-
-def _downloads(job: Job, n: int, page: Callable[[], str]) -> None:
-    lines, names = _lines(job, n), job.model.dataset.names_of(0)
+def _downloads(project: Project, job: Job, n: int, page: Callable[[], str]) -> None:
+    lines, names = partial(_lines, project, job, n), project.dataset.names_of(0)
     files: dict[str, tuple[str, Callable[[], bytes]]] = {
         "Report": ("benchmark.html", lambda: page().encode(errors="replace")),
         "JSON Lines": ("benchmark.jsonl", lambda: "".join(lines()).encode()),
@@ -150,7 +126,7 @@ def _downloads(job: Job, n: int, page: Callable[[], str]) -> None:
         show.download(row, label, name, make)
     st.caption("This command resumes from that JSON Lines file, and explains the whole test set.")
     st.code(
-        command_line(*arguments_for_job(job, "benchmark.jsonl")),
+        command_line(*job.arguments(project.source, "benchmark.jsonl")),
         language="sh",
         wrap_lines=True,
     )

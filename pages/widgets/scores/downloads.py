@@ -1,23 +1,19 @@
-"""The Compare page's view as files, and as Python."""
+"""The Compare page's view as files, as Python and as a command."""
 
 import contextlib
-from collections.abc import Mapping
 from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any
 
 import streamlit as st
 
-from explainers.api import scoring
-from explainers.api.comparison import Comparison
-from explainers.api.exports import Exports, about
-from explainers.api.runner import Given
 from explainers.api.scoring import Scores, ScoreSettings
-from explainers.api.snippet import Snippet, model_in_python
+from explainers.core.command import command_line
 from explainers.figures.static.gallery import FORMATS
-from explainers.methods import methods_for
-from pages.widgets import instances, show, url
-from pages.widgets.scores import naming
+from explainers.project.exports import Exports
+from explainers.project.recipes import arguments_for, python_for
+from explainers.project.source import changed
+from pages.widgets import show
 from pages.widgets.scores.model_comparison import Second
 from pages.widgets.selection import Selection
 
@@ -25,23 +21,16 @@ _PATIENCE = 10
 
 
 def downloads(
-    selection: Selection[Any],
-    comparison: Comparison,
-    given: Mapping[str, Given],
-    scored: tuple[Scores, ScoreSettings],
-    second: Second | None,
+    selection: Selection[Any], scores: Scores, scoring: ScoreSettings, second: Second | None
 ) -> None:
-    code = str(_snippet(selection, comparison, given, scored[1], second))
-    exports = Exports(
-        comparison,
-        scored[0],
-        about(selection.model, selection.seed, stem=naming.is_stemmed(selection.model)),
-        code,
-        {"Two models": second.html} if second else {},
-        {}
-        if url.read("show") == "own"
-        else selection.model.dataset.names_of(instances.chosen_index(selection.model.dataset)),
-    )
+    project, view = selection.project, selection.view
+    measuring = changed(scoring)
+    if (runs := measuring.pop("runs", 0)) != project.usual_runs(view):
+        measuring["runs"] = runs
+    brief = project.briefest(view)
+    code = python_for(project.source, brief, measuring, second.source if second else None)
+    more = {"Two models": second.html} if second else {}
+    exports = Exports(project, view, project.comparison(view), scores, code, more)
     with st.card("Downloads", key="take-away"):
         left, right = st.columns([2, 3], gap="large")
         with left:
@@ -54,8 +43,10 @@ def downloads(
             with row:
                 _all_figures(exports, SimpleQueue())
             _one_figure(exports)
-        with right.container(key="python"):
-            st.code(code, wrap_lines=True, height=300 if len(code) > 900 else "content")
+        python, command = right.container(key="python").tabs(["Python", "Command"])
+        python.code(code, wrap_lines=True, height=300 if len(code) > 900 else "content")
+        line = command_line("explain", *arguments_for(project.source, brief))
+        command.code(line, "sh", wrap_lines=True, height=300 if len(line) > 900 else "content")
 
 
 @st.fragment
@@ -85,34 +76,3 @@ def _one_figure(exports: Exports) -> None:
     name = row.selectbox("One figure", list(figures), format_func=lambda name: figures[name].title)
     for kind in FORMATS:
         show.download(row, kind.upper(), f"{name}.{kind}", partial(figures[name].file, kind))
-
-
-def _snippet(
-    selection: Selection[Any],
-    comparison: Comparison,
-    given: Mapping[str, Given],
-    chosen: ScoreSettings,
-    second: Second | None,
-) -> Snippet:
-    problem = selection.problem
-    comparing = {
-        "methods": list(given) if list(given) != list(methods_for(problem.masker)) else None,
-        "target": url.choice("class", selection.model.classes, "") or None,
-        "seed": selection.seed or None,
-        # A bandwidth may be infinite, which has no literal but is also read from text.
-        "settings": {
-            name: {key: "inf" if value == float("inf") else value for key, value in own.items()}
-            for name, own in given.items()
-            if own
-        }
-        or None,
-        **{name: value for name, value in problem.settings.items() if name != "fields"},
-    }
-    measuring = {
-        "size": chosen.size or None,
-        "top": chosen.top or None,
-        "runs": None if chosen.runs == scoring.usual_runs(problem, comparison) else chosen.runs,
-    }
-    model = model_in_python(selection.model, stem=naming.is_stemmed(selection.model))
-    other = model_in_python(second.model, stem=naming.is_stemmed(second.model)) if second else None
-    return Snippet(model, naming.instance_in_python(selection), comparing, measuring, other)

@@ -1,52 +1,38 @@
 """A second model on the instance of the Compare page."""
 
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import streamlit as st
 
-from explainers.api import runner
-from explainers.api.problems import with_problem
-from explainers.api.runner import Given
-from explainers.core.prose import amount, percent
-from explainers.core.results import Explanation, Outcome
-from explainers.evaluation.knockouts import part_index
-from explainers.evaluation.model_comparison import contrasts
+from explainers.core.progress import Progress
 from explainers.figures.measures import title_of
 from explainers.figures.scores import model_comparison
-from explainers.game.problem import Problem
-from explainers.models.catalogue import TrainedModel, embeddings, models_for
-from explainers.models.catalogue.pretrained import ALIASES
-from pages.widgets import show, url, work
-from pages.widgets.own import session
-from pages.widgets.own.session import OWN
-from pages.widgets.scores import naming
+from explainers.project import Project, Source, View
+from explainers.project.links import OWN
+from pages.widgets import choice, show, url, work
 from pages.widgets.selection import Selection
 
 
 class Second(NamedTuple):
     """`html` is the whole section, for the report."""
 
-    model: TrainedModel
+    source: Source
     html: str
 
 
-def second_model(
-    selection: Selection[Any], outcomes: Mapping[str, Outcome], given: Mapping[str, Given], top: int
-) -> Second | None:
-    titles = models_for(selection.model.dataset)
-    own = brought.model if (brought := session.in_view()) else None
-    if own and own.name != selection.model.name:
-        titles = {OWN: titles.pop(own.name, own.name)} | titles
-    others = [name for name in titles if name != selection.model.name]
-    if not others:
+def second_model(selection: Selection[Any], top: int) -> Second | None:
+    project, view, workspace = selection.project, selection.view, choice.workspace()
+    titles, own = project.other_models, workspace.own
+    if own and own.has_own_model and not project.source.has_own_model:
+        titles = {OWN: own.model_name} | titles
+    if not titles:
         return None
     caption = "Does another model decide this for the same reasons?"
     with st.card("Two models", caption=caption, key="versus"):
-        name = url.choice("versus", others, "")
+        name = url.choice("versus", list(titles), "")
         st.selectbox(
             "Compare with",
-            ["", *others],
+            ["", *titles],
             format_func=lambda option: titles.get(option, "Choose a second model"),
             label_visibility="collapsed",
             width=320,
@@ -55,63 +41,24 @@ def second_model(
         if not name:
             return None
         with show.or_why_not():
-            model = (
-                own
-                if own and name == OWN
-                else work.model(
-                    selection.model.dataset,
-                    name,
-                    stem=naming.is_stemmed(selection.model)
-                    and name not in (*ALIASES, embeddings.NAME),
-                )
-            )
-            first = _side(
-                titles.get(selection.model.name, "Your model"), selection.problem, outcomes
-            )
-            sides = [first, _explain(selection, model, titles[name], given)]
-            units = part_index(selection.problem.masker)
-            found = contrasts(units, _answers(sides[0]), _answers(sides[1]), top)
-            overview = model_comparison.overview(sides, found, units.unit)
+            with work.progress_bar("Running the second model", may_be_silent=True) as progress:
+                if own and name == OWN:
+                    other = workspace.open(own, progress)
+                else:
+                    other = project.with_other_model(name, progress)
+                first = _side(project, view, progress)
+                second = _side(other, view, progress)
+            overview = model_comparison.overview(first, second, top)
             show.html(overview)
-            _cards(sides)
-            every = "".join(model_comparison.both_cards(sides, method) for method in outcomes)
-            return Second(model, overview + every)
+            _cards([first, second])
+            every = (model_comparison.both_cards([first, second], each) for each in view.methods)
+            return Second(other.source, overview + "".join(every))
     return None
 
 
-def _explain(
-    selection: Selection[Any], model: TrainedModel, title: str, given: Mapping[str, Given]
-) -> model_comparison.Side:
-    target = url.choice("class", selection.model.classes, "") or None
-
-    def explain(problem: Problem[Any]) -> model_comparison.Side:
-        def outcome(name: str) -> Outcome:
-            return work.result(
-                (selection.key, "versus", model.name, target, name, given[name], selection.seed),
-                f"{title_of(name)} on the second model",
-                lambda p: dict(runner.run(problem, {name: given[name]}, selection.seed, p))[name],
-            )
-
-        return _side(title, problem, {name: outcome(name) for name in given})
-
-    return with_problem(
-        explain, model, selection.instance, None, target, selection.problem.settings
-    )
-
-
-def _side(
-    title: str, problem: Problem[Any], outcomes: Mapping[str, Outcome]
-) -> model_comparison.Side:
-    output = problem.prediction()
-    said = percent(output) if "probability" in problem.output.scales else f"score {amount(output)}"
-    headline = f"{problem.output.target} · {amount(output) if problem.output.tolerance else said}"
-    if not problem.output.is_predicted:
-        headline = f"Predicts {problem.output.label(problem.output.predicted)}; {headline}"
-    return model_comparison.Side(title, headline, problem.masker.instance, outcomes)
-
-
-def _answers(side: model_comparison.Side) -> dict[str, Explanation]:
-    return {name: each.explanation for name, each in side.outcomes.items() if each.explanation}
+def _side(project: Project, view: View, progress: Progress) -> model_comparison.Side:
+    outcomes = project.outcomes(view, progress)
+    return model_comparison.Side(project.title, project.problem(view), outcomes)
 
 
 @st.fragment

@@ -44,18 +44,33 @@ def choose(row: DeltaGenerator) -> Path:
         ):
             _start()
         st.stop()
-    stems = [path.stem for path in paths]
-    named = {path.stem if stems.count(path.stem) == 1 else str(path): path for path in paths}
-    name = url.choice("study", list(named), next(iter(named)))
-    row.selectbox("Study", sorted(named), width=380, **url.bind("study", name, ""))
+    names = {path: _name(path, paths) for path in paths}
+    # The default is the study that was saved last, which another tab may change at any time.
+    wanted = url.read("study") or st.session_state.get("study") or names[paths[0]]
+    path = next((each for each in paths if wanted in (names[each], str(each))), None)
+    row.selectbox(
+        "Study",
+        sorted(names.values()),
+        None,
+        width=380,
+        **url.bind("study", path and names[path], None),
+    )
     with row.popover("New study", icon=":material/add:"), st.container(width=460):
         _start()
-    return named[name]
+    if not path:
+        show.notice(f"There is no study “{wanted}” here, or there are several. Choose one.")
+        st.stop()
+    st.session_state["study"] = str(path)
+    url.imply(study=names[path])
+    return path
+
+
+def _name(path: Path, paths: list[Path]) -> str:
+    return path.stem if [each.stem for each in paths].count(path.stem) == 1 else str(path.resolve())
 
 
 def open_study(path: Path) -> None:
-    is_unique = [each.stem for each in listing.known()].count(path.stem) == 1
-    url.write(study=path.stem if is_unique else path.resolve())
+    url.write(study=_name(path, listing.known()))
     st.rerun()
 
 

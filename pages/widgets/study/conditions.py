@@ -15,6 +15,7 @@ from explainers.study.conditions import (
     forms_in,
     forms_of,
     method_of,
+    title_of,
 )
 from explainers.study.evidence import SIZE_SETTINGS
 from pages.widgets.study.fields import LABELS, Fields
@@ -36,7 +37,7 @@ def conditions(fields: Fields, kind: InputKind | None) -> None:
         LABELS["conditions.methods"],
         list(offered),
         selection_mode="multi",
-        format_func=titles().__getitem__,
+        format_func=title_of,
         **fields.bind("conditions.methods", used, pick),
     )
     for method in used:
@@ -55,9 +56,7 @@ def conditions(fields: Fields, kind: InputKind | None) -> None:
     fields.edit(row.number_input, "conditions.size", min_value=1, max_value=100)
     if kind and (adjustable := [name for name in used if name in applying]):
         with row.popover("Settings"):
-            for name, tab in zip(
-                adjustable, st.tabs([titles()[n] for n in adjustable]), strict=True
-            ):
+            for name, tab in zip(adjustable, st.tabs(list(map(title_of, adjustable))), strict=True):
                 with tab:
                     _settings(fields, name, kind)
 
@@ -76,7 +75,7 @@ def _forms(fields: Fields, method: str, kind: InputKind | None) -> None:
 
     if len(offered) > 1:
         st.pills(
-            f"Show {titles()[method]} as",
+            f"Show {title_of(method)} as",
             offered,
             selection_mode="multi",
             format_func=lambda form: FORMS[form].capitalize(),

@@ -7,7 +7,7 @@ import streamlit as st
 from explainers.core.command import command_line
 from explainers.core.prose import count
 from explainers.figures.study.qr_code import qr_code
-from explainers.study import servers, source
+from explainers.study import servers, uploads
 from explainers.study.advice import Advice
 from explainers.study.drafts import Draft
 from explainers.study.servers import ServerRecord
@@ -77,7 +77,7 @@ def _stopped(draft: Draft) -> None:
             )
         if not (design := saving.checked(draft)):
             return
-        if not (source.is_managed(design.source) or study.edited(design).built_stimuli()):
+        if not (uploads.is_managed(design.source) or study.edited(design).built_stimuli()):
             saving.show_build_command(study)
         elif st.button("Save and go live" if draft.edits else "Go live", type="primary"):
             with show.or_why_not():
@@ -104,10 +104,12 @@ def _running(study: Study, server: ServerRecord) -> None:
         row = st.container(horizontal=True)
         row.link_button("Open the link", link, icon=":material/open_in_new:")
         with show.or_why_not():
-            if row.button("Close the study" if is_open else "Reopen the study"):
+            if row.button(
+                "Close the study" if is_open else "Reopen the study", key=f"open:{study.path}"
+            ):
                 study.set_open(not is_open)
                 st.rerun()
-            if row.button("Stop the server"):
+            if row.button("Stop the server", key=f"stop:{study.path}"):
                 servers.stop(study.path)
                 st.rerun()
         st.markdown(

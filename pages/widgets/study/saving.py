@@ -1,6 +1,5 @@
 """Saving and building a study, and the bar at the foot of the page that says how it stands."""
 
-from contextlib import nullcontext
 from functools import partial
 
 import streamlit as st
@@ -9,8 +8,7 @@ from explainers.core.command import command_line
 from explainers.core.errors import ExplainError
 from explainers.core.prose import count
 from explainers.figures.blocks import Notice
-from explainers.models import model_cache
-from explainers.study import servers, source
+from explainers.study import servers, uploads
 from explainers.study.changes import changes, locked_changes
 from explainers.study.design import Design
 from explainers.study.drafts import Draft
@@ -61,7 +59,7 @@ def checked(draft: Draft) -> Design | None:
 def save(draft: Draft, *, and_build: bool = False) -> Study:
     """A live study is built as it is saved, so that nobody enrols in its old design meanwhile."""
     design, study = draft.design(), draft.study
-    if source.is_managed(design.source) and (and_build or servers.running(study.path)):
+    if uploads.is_managed(design.source) and (and_build or servers.running(study.path)):
         _build(study.edited(design))
     saved = study.save(design) if draft.edits else study
     draft.discard()
@@ -79,7 +77,7 @@ def offer_build(draft: Draft, study: Study) -> bool:
     else:
         return True
     show.notice(f"{with_labels(reason)} Building computes every item’s explanations once.")
-    if not source.is_managed(study.design.source):
+    if not uploads.is_managed(study.design.source):
         show_build_command(study)
     elif st.button(
         "Save and build the stimuli" if draft.edits else "Build the stimuli", type="primary"
@@ -106,21 +104,16 @@ def file_changes(study: Study, n_enrolled: int) -> None:
         if st.button("Undo them, since people have enrolled"):
             study.restored()
             st.rerun()
-    elif not (study.built_stimuli() or source.is_managed(study.design.source)):
+    elif not (study.built_stimuli() or uploads.is_managed(study.design.source)):
         show_build_command(study)
     elif st.button("Give them to participants"):
-        _build(study) if source.is_managed(study.design.source) else study.save(study.design)
+        _build(study) if uploads.is_managed(study.design.source) else study.save(study.design)
         st.rerun()
 
 
 def _build(study: Study) -> None:
-    given = study.design.source
-    with (
-        work.progress_bar("Preparing the model and the items", may_be_silent=True) as progress,
-        # What is learnt from an upload is kept only with the study.
-        model_cache.disabled() if given.data else nullcontext(),
-    ):
-        study.build(partial(source.load, given, study.path.parent, progress), progress)
+    with work.progress_bar("Preparing the model and the items", may_be_silent=True) as progress:
+        study.build(partial(study.project, progress), progress)
 
 
 def _status(draft: Draft, n_enrolled: int) -> str:

@@ -1,25 +1,27 @@
 """The form's card for the data and the model, which may come from Your data."""
 
+import json
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import streamlit as st
-from pydantic import ValidationError
 
 from explainers.core.errors import ExplainError
 from explainers.core.paths import app_folder
 from explainers.core.results import InputKind
 from explainers.data.catalogue import DATASETS
-from explainers.models import model_cache
 from explainers.models.catalogue import MODELS, models_for
-from explainers.study import source
-from explainers.study.design import StudySource
+from explainers.project import Source
+from explainers.project.source import as_text
+from explainers.study import uploads
+from explainers.study.design import source_from_table
 from explainers.study.drafts import Draft
 from pages.widgets import show
-from pages.widgets.own.session import current_session
+from pages.widgets.own import visitor
 from pages.widgets.study.fields import Fields
 
 _NEW_UPLOAD, _KEPT_UPLOAD, _PATH = "new upload", "kept upload", "path"
+_ABOUT_DATA = ("dataset", "data", "reading", "stem", "task")
 _MOST_CATEGORIES = 20
 _MOST_CLASSES_IN_VIEW = 4
 
@@ -35,31 +37,20 @@ class DataSummary(NamedTuple):
 
 def upload_name() -> str | None:
     """The name of the file on Your data, if that page has read it."""
-    session = current_session()
-    return session.data.name if session.data and session.user_data else None
+    own = visitor.current().workspace.own
+    return own.data_name if own else None
 
 
 def use_upload(draft: Draft) -> None:
     """Copy the data and the model on Your data into the study."""
-    session, path = current_session(), draft.study.path
-    assert session.data
-    assert session.user_data
-    dataset = session.user_data.dataset
-    if session.model_source == "file" and session.model:
-        model = source.keep_upload(path, session.model.name, session.model.content)
-    elif session.model_source == "hub" and session.hub_name:
-        model = source.HUB_PREFIX + session.hub_name.removeprefix(source.HUB_PREFIX)
-    else:
-        offered = models_for(dataset)
-        model = session.trained if session.trained in offered else next(iter(offered), "")
-    data = source.keep_upload(path, session.data.name, session.data.content)
-    reading = source.reading_of(session.options)
-    draft.set_source(StudySource(data=data, reading=reading, model=model), dataset.kind)
+    workspace = visitor.current().workspace
+    assert workspace.own
+    draft.set_source(uploads.kept(draft.study.path, workspace.own), workspace.kind(workspace.own))
 
 
 def data_and_model(fields: Fields) -> DataSummary:
     draft, given = fields.draft, fields.draft["source"]
-    chosen = given["dataset"] or (_KEPT_UPLOAD if source.is_upload(given["data"]) else _PATH)
+    chosen = given["dataset"] or (_KEPT_UPLOAD if uploads.is_upload(given["data"]) else _PATH)
     titles = {_KEPT_UPLOAD: Path(given["data"]).name} if chosen == _KEPT_UPLOAD else {}
     if name := upload_name():
         titles[_NEW_UPLOAD] = f"From Your data: {name}"
@@ -70,7 +61,9 @@ def data_and_model(fields: Fields) -> DataSummary:
 
     def of_source(key: str) -> dict[str, Any]:
         def store(new: str) -> None:
-            draft.update({"source": draft["source"] | {key: new}})
+            # What was said about one model does not hold for another.
+            kept = {k: v for k, v in draft["source"].items() if key != "model" or k in _ABOUT_DATA}
+            draft.update({"source": kept | {key: new}})
 
         return fields.bind("source", given[key], store, (key, chosen))
 
@@ -84,9 +77,12 @@ def data_and_model(fields: Fields) -> DataSummary:
         st.text_input("Model name or file", **of_source("model"))
     else:
         model = given["model"]
-        own = Path(model).name if source.is_upload(model) else model or "The default"
+        own = Path(model).name if uploads.is_upload(model) else model or "The default"
         models = summary.models if model in summary.models else {model: own} | summary.models
         st.selectbox("Model", list(models), format_func=models.__getitem__, **of_source("model"))
+    if more := [key for key in given if key not in (*_ABOUT_DATA, "model")]:
+        said = (f"{key.replace('_', ' ')}: {as_text(given[key])}" for key in more)
+        show.remark(f"With {'; '.join(said)}.")
     _class_names(fields, summary.classes)
     if chosen == _KEPT_UPLOAD:
         st.caption("The study keeps its own copy of your upload, on this machine’s disk.")
@@ -101,9 +97,9 @@ def _change_data(draft: Draft, chosen: str) -> None:
         with show.or_why_not():
             use_upload(draft)
     elif chosen in DATASETS:
-        draft.set_source(StudySource(dataset=chosen), DATASETS[chosen].kind)
+        draft.set_source(Source(dataset=chosen), DATASETS[chosen].kind)
     elif chosen == _PATH:
-        draft.set_source(StudySource(data="data.csv"), None)
+        draft.set_source(Source(data="data.csv"), None)
 
 
 def _set_label(draft: Draft, label: str) -> None:
@@ -127,24 +123,24 @@ def _summary(draft: Draft) -> DataSummary:
     given = draft["source"]
     kind = DATASETS[given["dataset"]].kind if given["dataset"] in DATASETS else None
     try:
-        checked = StudySource(**given)
-        if source.is_managed(checked):
+        if uploads.is_managed(source_from_table(given)):
             with st.spinner("Reading the data"):
-                return _summarise(checked.model_dump_json(), draft.study.path.parent)
+                return _summarise(json.dumps(given), draft.study.path.parent)
         if given == draft.saved("source") and (built := draft.study.built_stimuli()):
             kind = built.stimuli.kind
             return DataSummary(kind, built.stimuli.classes, dict(MODELS[kind]))
     except ExplainError as error:
         show.problem(error)
-    except ValidationError:
+    except ValueError:
         pass  # The bar at the foot of the page names the mistake.
     return DataSummary(kind, (), dict(MODELS[kind]) if kind else {})
 
 
 @st.cache_data(max_entries=20, show_spinner=False)
 def _summarise(source_json: str, folder: Path) -> DataSummary:
-    with model_cache.disabled():
-        dataset = source.dataset_of(StudySource.model_validate_json(source_json), folder)
+    workspace, source = uploads.located(source_from_table(json.loads(source_json)), folder)
+    # A model is loaded only if it may rename the classes.
+    dataset = workspace.open(source).dataset if source.has_own_model else workspace.dataset(source)
     terms: list[str] = []
     if dataset.kind == "table":
         rows = dataset.test.instances

@@ -1,7 +1,6 @@
 """Anchors against its theory: the ranked words, their prefixes, and what searches return."""
 
 from collections import Counter
-from functools import partial
 
 import streamlit as st
 
@@ -12,10 +11,9 @@ from explainers.figures import diagnostics, markup, set_charts
 from explainers.figures.describe import rules
 from explainers.figures.describe.references import style_of
 from explainers.maskers.text import TextMasker
-from explainers.methods.anchors.settings import AnchorsSettings
 from pages.widgets import show, url
 from pages.widgets.selection import Selection
-from pages.widgets.theory.common import Settings, computed, plot, reference_of, source_of
+from pages.widgets.theory.common import Settings, plot, reference_of, source_of
 
 _SEEDS = 20
 _PREFIX_SAMPLES = 1000
@@ -28,7 +26,7 @@ _SEARCHES = {"certified": "Certified search", "published": "Published search"}
 def panel(selection: Selection[TextMasker], given: Settings) -> None:
     reference = reference_of(selection, "anchors", given)
     with st.grid(2, min_column_width=480):
-        _prefixes(selection, given, reference)
+        _prefixes(selection, reference)
         _ranking(reference)
         _anchor(reference)
         _tally(selection, given, reference)
@@ -58,7 +56,7 @@ def _ranking(reference: Explanation) -> None:
         show.chart(chart, "Words ranked by weight")
 
 
-def _prefixes(selection: Selection[TextMasker], given: Settings, reference: Explanation) -> None:
+def _prefixes(selection: Selection[TextMasker], reference: Explanation) -> None:
     with plot(
         "Precision, word by word",
         f"{source_of(reference).capitalize()}'s anchor is the first prefix above the threshold.",
@@ -70,19 +68,15 @@ def _prefixes(selection: Selection[TextMasker], given: Settings, reference: Expl
         "inequality, where $p$ is the chance that a word is hidden. "
         f"Each sampled point rests on {_PREFIX_SAMPLES:,} texts.",
     ):
-        order, chosen = _order(reference), AnchorsSettings(**given)  # type: ignore[arg-type]
-        keep = 1 - chosen.perturb_probability
-        sampled = computed(
-            selection,
-            given,
-            "Sampling each prefix",
-            lambda _: sweeps.sampled_prefixes(
-                selection.problem, order, keep, _PREFIX_SAMPLES, selection.seed
-            ),
+        used = selection.project.settings_in_force(selection.view, "anchors")
+        order, keep = _order(reference), 1 - used["perturb_probability"]
+        seed = selection.view.seed
+        sampled = selection.measured(
+            "Sampling each prefix", sweeps.sampled_prefixes, order, keep, _PREFIX_SAMPLES, seed
         )
         words = [reference.parts[position].label for position in order]
         chart = set_charts.prefix_chart(
-            words, AnchorDiagnostics.of(reference).prefixes, sampled, chosen.threshold
+            words, AnchorDiagnostics.of(reference).prefixes, sampled, used["threshold"]
         )
         show.chart(chart, "Precision of each prefix")
 
@@ -120,13 +114,8 @@ def _tally(selection: Selection[TextMasker], given: Settings, reference: Explana
             st.button("Run both searches", on_click=url.on_click(deep="tally"))
             return
         tallies = {
-            title: computed(
-                selection,
-                given,
-                title,
-                partial(
-                    sweeps.anchor_tally, selection.problem, {**given, "search": search}, _SEEDS
-                ),
+            title: selection.measured(
+                title, sweeps.anchor_tally, given | {"search": search}, _SEEDS
             )
             for search, title in _SEARCHES.items()
         }

@@ -1,23 +1,20 @@
 """What the panels share: a titled plot with its formula one click away, and the reference."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import streamlit as st
 
 from explainers.core.conditions import written
-from explainers.core.progress import Progress
 from explainers.core.results import Explanation, Instance
 from explainers.experiments import sweeps
 from explainers.figures import diagnostics, markup
 from explainers.figures.describe import overlays
 from explainers.methods import titles
-from pages.widgets import card, show, work
+from pages.widgets import card, show
 from pages.widgets.selection import Selection
 
-T = TypeVar("T")
 Settings = dict[str, object]
 
 _IMAGE_WIDTH = 260
@@ -34,16 +31,10 @@ def plot(title: str, caption: str, formula: str, explanation: str) -> Iterator[N
         yield
 
 
-def computed(
-    selection: Selection[Any], given: Settings, title: str, compute: Callable[[Progress], T]
-) -> T:
-    return work.result((selection.key, selection.seed, given, title), title, compute)
-
-
 def find_reference(selection: Selection[Any], method: str, given: Settings) -> Explanation:
     """Theory's answer, or else an independent estimate."""
-    find = partial(sweeps.fine_reference, selection.problem, method, given, selection.seed)
-    return computed(selection, given, f"Working out what {titles()[method]} should find", find)
+    title = f"Working out what {titles()[method]} should find"
+    return selection.measured(title, sweeps.fine_reference, method, given, selection.view.seed)
 
 
 def source_of(reference: Explanation) -> str:

@@ -3,18 +3,17 @@
 import numpy as np
 import streamlit as st
 
-from explainers.api import runner
 from explainers.core.diagnostics import FredDiagnostics
 from explainers.core.prose import amount, count
 from explainers.core.results import Explanation
-from explainers.experiments.sweeps import weights_of
+from explainers.experiments.sweeps import fred_searches, weights_of
 from explainers.figures import set_charts
 from explainers.figures.describe import removals
 from explainers.figures.describe.references import style_of
 from explainers.maskers.text import TextMasker
 from pages.widgets import show
 from pages.widgets.selection import Selection
-from pages.widgets.theory.common import Settings, computed, plot, reference_of
+from pages.widgets.theory.common import Settings, plot, reference_of
 
 _SEARCHES = {"published": "Published: plain means", "confirmed": "Ours"}
 
@@ -37,18 +36,8 @@ def _drops(selection: Selection[TextMasker], given: Settings, reference: Explana
         "**Derived here:** its exact value, and an estimate by regression, which takes out the "
         "noise that the other words add.",
     ):
-        plain = {**given, "n_counterfactuals": 0}
-        runs = computed(
-            selection,
-            given,
-            "Running FRED",
-            lambda progress: {
-                title: runner.explain(
-                    selection.problem, "fred", {**plain, "search": search}, selection.seed, progress
-                )
-                for search, title in _SEARCHES.items()
-            },
-        )
+        found = selection.measured("Running FRED", fred_searches, given, selection.view.seed)
+        runs = {_SEARCHES[search]: run for search, run in found.items()}
         show.chart(set_charts.drops_chart(reference, runs), "Sampled against exact drops")
         published, ours = (
             amount(np.sqrt(np.mean((weights_of(run) - weights_of(reference)) ** 2)))

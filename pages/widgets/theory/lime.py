@@ -1,12 +1,10 @@
 """LIME against its limit, on a text or a table: over seeds, sample sizes and bandwidths."""
 
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import streamlit as st
 
-from explainers.api import runner
 from explainers.core.diagnostics import LimeDiagnostics
 from explainers.core.prose import amount, count, quoted
 from explainers.core.results import Explanation
@@ -19,10 +17,11 @@ from explainers.maskers.text import TextMasker
 from pages.widgets import instances, show, url
 from pages.widgets.selection import Selection
 from pages.widgets.theory import repeats
-from pages.widgets.theory.common import Settings, computed, plot, reference_of, source_of
+from pages.widgets.theory.common import Settings, plot, reference_of, source_of
 
 _LINES = 5
 _COLUMN_SAMPLES = 5000
+_SWEEPING = "Trying each bandwidth"
 _BANDWIDTH_HEADING = (
     "How local is local?",
     "The limit at every bandwidth. Can you find a sign that changes?",
@@ -61,13 +60,12 @@ _TABLE_KERNEL = _Formula(
 
 
 def text_panel(selection: Selection[TextMasker], given: Settings) -> None:
-    problem, used = selection.problem, runner.prepare(selection.problem, "lime", given)[1]
+    used = selection.project.settings_in_force(selection.view, "lime")
     reference = reference_of(selection, "lime", {**given, "n_samples": used["n_samples"]})
     with st.grid(2, min_column_width=480):
         _runs(selection, given, reference, _TEXT_LIMIT)
         with plot(*_BANDWIDTH_HEADING, *_TEXT_KERNEL):
-            compute = partial(sweeps.lime_bandwidths, problem, used["scale"])
-            sweep = computed(selection, given, "Trying each bandwidth", compute)
+            sweep = selection.measured(_SWEEPING, sweeps.lime_bandwidths, used["scale"])
             if not _bandwidths(selection, sweep, reference, used["bandwidth"]):
                 _offer_sign_change()
         _convergence(selection, given)
@@ -75,15 +73,14 @@ def text_panel(selection: Selection[TextMasker], given: Settings) -> None:
 
 
 def table_panel(selection: Selection[TableMasker], given: Settings) -> None:
-    problem, used = selection.problem, runner.prepare(selection.problem, "lime", given)[1]
+    used = selection.project.settings_in_force(selection.view, "lime")
     reference = reference_of(selection, "lime", {**given, "n_samples": used["n_samples"]})
     with st.grid(2, min_column_width=480):
         _runs(selection, given, reference, _TABLE_LIMIT)
         _bins(selection, used, reference)
         _convergence(selection, given)
         with plot(*_BANDWIDTH_HEADING, *_TABLE_KERNEL):
-            compute = partial(sweeps.table_bandwidths, problem, given)
-            sweep = computed(selection, given, "Trying each bandwidth", compute)
+            sweep = selection.measured(_SWEEPING, sweeps.table_bandwidths, given)
             if not _bandwidths(selection, sweep, reference, used["bandwidth"]):
                 is_flat = sweeps.is_rounding(np.ptp(sweep.limits, axis=0), reference)
                 flat = "The lines are flat, because no column interacts with another."
@@ -144,11 +141,8 @@ def _bins(selection: Selection[TableMasker], used: dict[str, Any], reference: Ex
         parts = strongest(reference, repeats.MOST_PARTS)
         column = parts[repeats.choose_part("column", repeats.labels_of(reference, parts))]
         n = min(used["n_samples"], _COLUMN_SAMPLES)
-        found = computed(
-            selection,
-            {**used, "part": column},
-            "Sampling as LIME does",
-            partial(one_part.column_samples, problem, column, used, n, selection.seed),
+        found = selection.measured(
+            "Sampling as LIME does", one_part.column_samples, column, used, n, selection.view.seed
         )
         inside, outside = means = found.means()
         chart = part_charts.bins_chart(
@@ -203,7 +197,7 @@ def _bandwidths(
 def _offer_sign_change() -> None:
     rule, text = SIGN_CHANGE_EXAMPLE
     example = {"model": "rule", "rule": rule, "show": "own", "text": text}
-    forget = dict.fromkeys(("class", *instances.TIED_TO_INSTANCE))
+    forget = url.without(["class", *instances.tied_to_instance()])
     row = st.container(horizontal=True, vertical_alignment="center")
     row.caption("No weight changes sign here.")
     row.button("Show me one that does", on_click=url.on_click(**example, **forget))

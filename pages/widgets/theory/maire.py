@@ -9,11 +9,12 @@ from numpy.typing import ArrayLike
 from explainers.core.prose import percent
 from explainers.experiments import shapes
 from explainers.figures import markup, table_charts
-from pages.widgets import show, url, work
+from pages.widgets import show, url
 from pages.widgets.theory.common import plot
 
 _SHAPES = {"rectangle": "Rectangle", "disc": "Disc", "levels": "Five levels"}
 _CONSTANTS = {"paper": "The paper's", "provable": "Within the lemma"}
+_ascend = st.cache_resource(max_entries=50, show_spinner=False)(shapes.ascend)
 _PLACES = [step / 20 for step in range(1, 20)]
 
 
@@ -27,8 +28,7 @@ def panel() -> None:
         query = _slide("qx", "Query across", _PLACES, 0.5), _slide("qy", "Query up", _PLACES, 0.5)
         threshold = _slide("P", "Precision P", [0.6, 0.7, 0.8, 0.9, 0.95, 0.99], 0.95)
         lambda2 = _slide("lambda2", "λ₂, to keep the query", [0.0, 0.5, 1.0, 5.0, 20.0], 5.0)
-    question = shape, query, threshold, lambda2, constants
-    ascent = work.result(("shapes", question), "Ascending", lambda _: shapes.ascend(*question))
+    ascent = _ascend(shape, query, threshold, lambda2, constants)
     with st.grid(2, min_column_width=480):
         _growth(ascent)
         _approximations(

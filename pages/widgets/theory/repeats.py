@@ -1,7 +1,6 @@
 """The plots that LIME's and SHAP's panels share: runs over seeds, and over sample sizes."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -13,15 +12,14 @@ from explainers.figures import lime_charts
 from explainers.methods import titles
 from pages.widgets import show, url
 from pages.widgets.selection import Selection
-from pages.widgets.theory.common import Settings, computed, find_reference
+from pages.widgets.theory.common import Settings, find_reference
 
 MOST_PARTS = 8
 _SEEDS_PER_SIZE = 3
 
 
 def runs_of(selection: Selection[Any], method: str, given: Settings) -> list[Explanation]:
-    repeat = partial(sweeps.repeated_runs, selection.problem, method, given)
-    return computed(selection, given, f"Running {titles()[method]}", repeat)
+    return selection.measured(f"Running {titles()[method]}", sweeps.repeated_runs, method, given)
 
 
 def labels_of(run: Explanation, parts: Sequence[int]) -> list[str]:
@@ -45,12 +43,8 @@ def choose_part(unit: str, labels: Sequence[str]) -> int:
 def convergence(selection: Selection[Any], method: str, given: Settings) -> None:
     of_limit = {name: value for name, value in given.items() if name != "n_samples"}
     limit = find_reference(selection, method, of_limit)
-    found = computed(
-        selection,
-        given,
-        f"Running {titles()[method]} at each size",
-        partial(sweeps.convergence, selection.problem, method, given, limit, _SEEDS_PER_SIZE),
-    )
+    title = f"Running {titles()[method]} at each size"
+    found = selection.measured(title, sweeps.convergence, method, given, limit, _SEEDS_PER_SIZE)
     chart = lime_charts.convergence_chart(
         found.sizes, found.measured, found.reported, found.predicted, limit
     )

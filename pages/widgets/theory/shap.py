@@ -1,12 +1,10 @@
 """SHAP against the Shapley values: their sum, the orders behind one, and the sampling error."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 import streamlit as st
 
-from explainers.api import runner
 from explainers.core.capabilities import Capability
 from explainers.core.prose import amount, count, quoted
 from explainers.core.results import Explanation
@@ -16,7 +14,7 @@ from explainers.figures.describe.weights import Z_95, strongest
 from pages.widgets import show
 from pages.widgets.selection import Selection
 from pages.widgets.theory import repeats
-from pages.widgets.theory.common import Settings, computed, plot, reference_of, source_of
+from pages.widgets.theory.common import Settings, plot, reference_of, source_of
 
 _ORDERS, _FEWER_ORDERS = 600, 150
 
@@ -68,11 +66,8 @@ def _orders(selection: Selection[Any], given: Settings, reference: Explanation) 
         rank = repeats.choose_part(unit, labels)
         part, scale = parts[rank], reference.provenance.settings["scale"]
         n = _FEWER_ORDERS if sweeps.is_expensive(problem, given) else _ORDERS
-        found = computed(
-            selection,
-            {**given, "part": part},
-            "Trying random orders",
-            partial(one_part.contributions, problem, part, scale, n, selection.seed),
+        found = selection.measured(
+            "Trying random orders", one_part.contributions, part, scale, n, selection.view.seed
         )
         chart = part_charts.orders_chart(found.n_before, found.gains, reference, part)
         show.chart(chart, f"What one {unit} adds in random orders")
@@ -118,7 +113,7 @@ def _runs(selection: Selection[Any], given: Settings, reference: Explanation) ->
             labels, values[:, shown], exact[shown], {}, is_estimate=is_estimate
         )
         show.chart(chart, "Shapley values over many seeds")
-        n_samples = runner.prepare(problem, "shap", given)[1]["n_samples"]
+        n_samples = selection.project.settings_in_force(selection.view, "shap")["n_samples"]
         show.remark(
             f"Over {len(runs)} runs of {n_samples:,} samples, the value of {quoted(labels[:1])} "
             f"has a standard deviation of {amount(float(values[:, shown[0]].std(ddof=1)))}. The "

@@ -4,7 +4,7 @@ import io
 import json
 import zipfile
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from html import escape
 
 from explainers.api import tidy
@@ -16,22 +16,32 @@ from explainers.figures.markup import div, small, tag
 from explainers.figures.report import document
 from explainers.figures.static.figure import StaticFigure
 from explainers.figures.static.gallery import FORMATS, static_figures
-from explainers.models.catalogue import TrainedModel
+from explainers.project.project import Project
+from explainers.project.source import View
 
 
 @dataclass(frozen=True)
 class Exports:
-    """`about` names the data and the model. `more` holds extra HTML sections, by heading.
+    """`code` repeats the results in Python. `more` holds extra HTML sections, by heading."""
 
-    `names` say what the instance is called in a user's file.
-    """
-
+    project: Project
+    view: View
     comparison: Comparison
     scores: Scores
-    about: str
     code: str = ""
     more: Mapping[str, str] | None = None
-    names: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def names(self) -> dict[str, str]:
+        return self.project.names(self.view)
+
+    @property
+    def about(self) -> str:
+        model, stemmed = (
+            self.project.model,
+            ", with word stems," if self.project.source.stem else "",
+        )
+        return f"Model {model.name}{stemmed} on {model.dataset.name}, seed {self.view.seed}"
 
     def report(self) -> bytes:
         sections = dict(self.more or {})
@@ -87,11 +97,6 @@ class Exports:
             for name, content in self.figures(progress).items():
                 archive.writestr(name, content)
         return file.getvalue()
-
-
-def about(model: TrainedModel, seed: int, *, stem: bool = False) -> str:
-    stemmed = ", with word stems," if stem else ""
-    return f"Model {model.name}{stemmed} on {model.dataset.name}, seed {seed}"
 
 
 def _encoded(text: str) -> bytes:

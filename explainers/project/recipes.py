@@ -1,0 +1,144 @@
+"""A `Source` and a `View` as a command's arguments, and as Python. An upload goes by its name."""
+
+import contextlib
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from explainers.project.source import Source, View, as_text, changed
+
+_WIDTH = 88
+# A field's flag has its name, apart from these. Each is repeated, once for each value.
+_SOURCE_FLAGS = {"answers": "answer", "classes": "class-name"}
+_READING_FLAGS = {"cuts": "cut"}
+_VIEW_FLAGS = {"methods": "method"}
+
+
+def arguments_for(source: Source, view: View) -> list[str]:
+    return [
+        *_arguments(changed(source), _SOURCE_FLAGS),
+        *_arguments(changed(view), _VIEW_FLAGS),
+    ]
+
+
+def _arguments(fields: Mapping[str, Any], flags: Mapping[str, str]) -> Iterator[str]:
+    for name, value in fields.items():
+        match name:
+            case "reading":
+                yield from _arguments(changed(value), _READING_FLAGS)
+            case "types":
+                for column, kind in value.items():
+                    yield from _option("type", f"{column}={kind}")
+            case "edits":
+                for column, cell in value.items():
+                    yield from ("--edit", column, cell_as_text(cell))
+            case "settings":
+                for method, own in value.items():
+                    for key, text in own.items():
+                        yield from _option("set", f"{method}.{key}={text}")
+            case _:
+                flag = flags.get(name, name.replace("_", "-"))
+                for each in value if isinstance(value, tuple) else [value]:
+                    yield from _option(flag, each)
+
+
+def _option(flag: str, value: object) -> list[str]:
+    if isinstance(value, bool):
+        return [f"--{flag}"] if value else []
+    if isinstance(value, tuple):
+        return [f"--{flag}-span", *map(str, value)]
+    # Some shells drop an empty argument.
+    return [f"--{flag}", str(value)] if str(value) else [f"--{flag}="]
+
+
+def cell_as_text(cell: object) -> str:
+    """As `--edit` takes it: JSON, in which a text needs no quotes unless it reads as JSON."""
+    is_plain = isinstance(cell, str) and cell_from_text(cell) == cell
+    return str(cell) if is_plain else json.dumps(cell, ensure_ascii=False)
+
+
+def cell_from_text(text: str) -> Any:
+    with contextlib.suppress(ValueError, RecursionError):
+        cell = json.loads(text, parse_constant=str)
+        return text if isinstance(cell, list | dict) else cell
+    return text
+
+
+def python_for(
+    source: Source,
+    view: View,
+    scoring: Mapping[str, object] | None = None,
+    other: Source | None = None,
+) -> str:
+    """A program that repeats a comparison and its scores. `other` is a second model's source."""
+    keywords = view.keywords
+    if view.settings:
+        keywords["settings"] = {
+            method: {name: _literal(text) for name, text in own.items()}
+            for method, own in view.settings.items()
+        }
+    lines = [
+        *(["from pathlib import Path", ""] if view.image is not None else []),
+        "import explainers as ex",
+        "",
+        _Call("model = ex.load_model", [_data(source), _model(source)], source.keywords),
+        f"instance = {_instance(view)}",
+        _Call("comparison = ex.compare", ["model", "instance"], keywords),
+        _Call("scores = ex.score", ["model", "comparison"], scoring or {}),
+    ]
+    if other:
+        data = _data(other) if other.has_own_model else "model.dataset"
+        lines += [
+            _Call("other_model = ex.load_model", [data, _model(other)], other.keywords),
+            _Call("other = ex.compare", ["other_model", "instance"], keywords),
+        ]
+    return "\n".join([*map(str, lines), 'print(*scores.summary, sep="\\n")', ""])
+
+
+@dataclass(frozen=True)
+class _Call:
+    """`arguments` are Python already."""
+
+    start: str
+    arguments: list[Any]
+    keywords: Mapping[str, object]
+
+    def __str__(self) -> str:
+        named = (f"{name}={value!r}" for name, value in self.keywords.items())
+        pieces = [*map(str, self.arguments), *named]
+        if len(line := f"{self.start}({', '.join(pieces)})") <= _WIDTH:
+            return line
+        indented = ("    " + piece.replace("\n", "\n    ") + "," for piece in pieces)
+        return "\n".join([f"{self.start}(", *indented, ")"])
+
+
+def _data(source: Source) -> object:
+    if not source.data:
+        return repr(source.dataset)
+    return _Call("ex.load_dataset", [repr(str(source.data))], changed(source.read_options))
+
+
+def _model(source: Source) -> object:
+    name = repr(source.model and str(source.model))
+    if not source.prompt:
+        return name
+    address = {"base_url": source.endpoint} if source.endpoint else {}
+    return _Call("ex.prompted", [name, repr(source.prompt), repr(source.answers)], address)
+
+
+def _instance(view: View) -> str:
+    if view.image is not None:
+        return f"Path({str(view.image)!r})"
+    if view.text is not None:
+        return repr(view.text)
+    edits = [repr(view.edits)] if view.edits else []
+    return str(_Call("model.dataset.instance", [repr(view.instance), *edits], {}))
+
+
+def _literal(text: str) -> object:
+    """A setting as the number or the list that it stands for."""
+    with contextlib.suppress(ValueError, RecursionError):
+        value = json.loads(text, parse_constant=str)
+        return value if as_text(value) == text else text
+    return text

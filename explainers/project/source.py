@@ -1,0 +1,196 @@
+"""The two records that hold a user's choices.
+
+URLs, flags, a study's `[source]` and the exported Python are all derived from their fields.
+"""
+
+import dataclasses
+import hashlib
+import json
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePath
+from typing import Any, Self
+
+from explainers.core.errors import SettingsError
+from explainers.core.results import Label, Task
+from explainers.data.catalogue import DEFAULT_DATASET, local_files
+from explainers.data.files.options import ReadOptions
+from explainers.maskers.text import Span
+from explainers.models import glass_box
+from explainers.models.catalogue import MODEL_NAMES
+from explainers.models.files import code
+from explainers.models.neural import loading
+
+HUB_PREFIX = loading.PREFIX
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A file in memory. Two are the same if their names and their digests are."""
+
+    name: str
+    content: bytes = field(repr=False, compare=False)
+    digest: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "digest", hashlib.sha256(self.content).hexdigest())
+
+    def __str__(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True)
+class Source:
+    """Which data, read how, with which model.
+
+    The data is a `dataset` of the catalogue, or a user's `data`: a path or an upload. `model` is
+    anything that `load_model` takes by name, or an upload; with a `prompt`, it names a language
+    model. The remaining fields are keywords of `load_model`.
+    """
+
+    dataset: str | None = None
+    data: str | Upload | None = None
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    model: str | Upload | None = None
+    prompt: str | None = None
+    answers: tuple[str, ...] = ()
+    endpoint: str | None = None
+    stem: bool = False
+    trust: bool = False
+    task: Task | None = None
+    classes: tuple[str, ...] = ()
+    tolerance: float | None = None
+    decision_threshold: float | None = None
+
+    def __post_init__(self) -> None:
+        # The task decides how a label is read, but it is held only once.
+        object.__setattr__(self, "task", self.task or self.reading.task)
+        object.__setattr__(self, "reading", replace(self.read_options, task=None))
+        if self.dataset and self.data:
+            raise SettingsError("Give either --dataset or --data, not both.")
+        if (self.prompt is not None or self.answers or self.endpoint) and not (
+            self.prompt and self.model
+        ):
+            raise SettingsError("A language model needs --model, --prompt and each --answer.")
+
+    @property
+    def read_options(self) -> ReadOptions:
+        return replace(self.reading, task=self.task)
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """Those that `load_model` needs, after the data and the model."""
+        positional = ("dataset", "data", "reading", "model", "prompt", "answers", "endpoint")
+        return {name: value for name, value in changed(self).items() if name not in positional}
+
+    @property
+    def data_name(self) -> str:
+        return PurePath(str(self.data or self.dataset or DEFAULT_DATASET)).name or str(self.data)
+
+    @property
+    def model_name(self) -> str:
+        """Without the folder of a file."""
+        name = str(self.model)
+        return PurePath(name).name if PurePath(name).is_absolute() else name
+
+    @property
+    def has_own_model(self) -> bool:
+        """Whether the model is neither of the catalogue nor written out after its prefix."""
+        if self.prompt or isinstance(self.model, Upload):
+            return True
+        return bool(
+            self.model and self.model not in MODEL_NAMES and not glass_box.has_prefix(self.model)
+        )
+
+    def with_reading(self, options: ReadOptions) -> Self:
+        return replace(self, reading=options, task=options.task)
+
+    def with_model(self, model: str | Upload | None) -> Self:
+        """The same data with another model, without what was said about this one."""
+        return type(self)(self.dataset, self.data, self.reading, model, task=self.task)
+
+    def without_output_settings(self) -> Self:
+        return replace(self, tolerance=None, decision_threshold=None)
+
+    def inputs(self) -> list[Path]:
+        """The files and folders that may be read, which no output may replace."""
+        paths = [Path(str(self.data))] if self.data else local_files()
+        if isinstance(self.model, str):
+            paths.append(Path(self.model.removeprefix(HUB_PREFIX)))
+            if reference := code.REFERENCE.fullmatch(self.model):
+                module = reference["module"]
+                paths += [Path(module), Path(f"{module.replace('.', '/')}.py")]
+        # Path.expanduser would raise on a glass-box rule that starts with a tilde.
+        return [Path(os.path.expanduser(path)) for path in paths]  # noqa: PTH111
+
+
+@dataclass(frozen=True)
+class View:
+    """What is asked of a project.
+
+    The instance is the data set's with the key `instance` and these `edits`, or else a user's own
+    `text` or `image`. The remaining fields are keywords of `compare`. Each method's `settings` are
+    held as text, which a method reads as it would read a number or a list.
+    """
+
+    instance: str | None = None
+    edits: Mapping[str, Label | None] = field(default_factory=dict)
+    text: str | None = None
+    image: str | Upload | None = None
+    target: str | None = None
+    units: str | None = None
+    protect: tuple[str | Span, ...] = ()
+    segments: str | None = None
+    fill: str | None = None
+    methods: tuple[str, ...] = ()
+    seed: int = 0
+    settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        """Views that ask the same are made equal, since a project stores results under them."""
+        words = filter(None, map(str.strip, (self.segments or "").split(":")))
+        normal: dict[str, object] = {
+            "edits": dict(sorted(self.edits.items())),
+            "units": None if self.units == "words" else self.units,
+            "protect": tuple(sorted(self.protect, key=lambda each: not isinstance(each, str))),
+            "segments": ":".join(sorted(words, key=str.isdecimal)) or None,
+            "settings": {
+                method: {name: as_text(own[name]) for name in sorted(own)}
+                for method, own in sorted(self.settings.items())
+                if own
+            },
+        }
+        if self.is_own:
+            normal |= {"instance": None, "edits": {}}
+        for name, value in normal.items():
+            object.__setattr__(self, name, value)
+
+    @property
+    def is_own(self) -> bool:
+        """Whether the instance is the user's own, and not the data set's."""
+        return self.text is not None or self.image is not None
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """Those that `compare` needs, after the model and the instance."""
+        positional = ("instance", "edits", "text", "image")
+        return {name: value for name, value in changed(self).items() if name not in positional}
+
+    def of_problem(self) -> Self:
+        """What all the methods share."""
+        return replace(self, methods=(), seed=0, settings={})
+
+
+def changed(record: Any) -> dict[str, Any]:
+    """A record's fields whose values are not the default, by name."""
+    usual = type(record)()
+    values = ((each.name, getattr(record, each.name)) for each in dataclasses.fields(record))
+    return {name: value for name, value in values if value != getattr(usual, name)}
+
+
+def as_text(value: object) -> str:
+    if isinstance(value, str):
+        return value
+    return "inf" if value == math.inf else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,94 @@
+"""The uploads that a study keeps beside its file, and opening the source that the file names."""
+
+import re
+import shutil
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+from explainers.core.progress import Progress, silent
+from explainers.core.writing import naming_write_errors, write_file
+from explainers.data.catalogue import DATASETS
+from explainers.data.files.packing import read_bytes
+from explainers.models.files import code
+from explainers.project import Project, Source, Upload, Workspace
+from explainers.project.source import HUB_PREFIX
+from explainers.study.errors import StudyError
+
+_UPLOADS = ".files"
+# An upload's folder is named after its content, so a new upload changes the design.
+_UPLOAD = re.compile(rf"[^/\\:]+{re.escape(_UPLOADS)}/[0-9a-f]{{12}}/[^/\\:]+")
+
+
+def is_managed(source: Source) -> bool:
+    """Whether the data and the model are built in or were uploaded.
+
+    Only such a source is opened by a page, since any other may name any file on this machine.
+    """
+    has_data = source.dataset in DATASETS or is_upload(source.data)
+    is_from_hub = is_upload(source.data) and str(source.model).startswith(HUB_PREFIX)
+    is_safe = not source.has_own_model or is_upload(source.model) or is_from_hub
+    return has_data and is_safe and not source.prompt
+
+
+def is_upload(name: object) -> bool:
+    return bool(_UPLOAD.fullmatch(str(name)))
+
+
+def kept(study: Path, source: Source) -> Source:
+    """The source with its uploads copied into the study's own folder, and named by their paths."""
+
+    def keep(file: str | Upload | None) -> str | None:
+        if not isinstance(file, Upload):
+            return file
+        safe_name = re.sub(r"[^\w .()-]+", "_", file.name).strip(". ")[-100:] or "upload"
+        relative = PurePosixPath(study.with_suffix(_UPLOADS).name, file.digest[:12], safe_name)
+        with naming_write_errors(path := study.parent / relative):
+            path.parent.mkdir(parents=True, exist_ok=True)
+        write_file(path, file.content)
+        return str(relative)
+
+    return replace(source, data=keep(source.data), model=keep(source.model))
+
+
+def delete_unused_uploads(study: Path, source: Source) -> None:
+    """Uploads that another study file in the folder names are kept, since it may be a copy."""
+    others = b"".join(each.read_bytes() for each in study.parent.glob("*.toml") if each != study)
+    used = f"{source.data} {source.model}".encode() + others
+    for folder in study.with_suffix(_UPLOADS).glob("[0-9a-f]" * 12):
+        if folder.name.encode() not in used:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def located(source: Source, folder: Path, *, trust: bool = False) -> tuple[Workspace, Source]:
+    """Where to open a study's source, and that source with its paths starting at `folder`.
+
+    Study files get shared. So a model that runs code, or that is sent the data at an address which
+    the file names, needs `trust`.
+    """
+    is_private = is_managed(source) and bool(source.data)
+
+    def file(name: str) -> str | Upload:
+        path = folder / Path(name).expanduser()
+        return Upload(path.name, read_bytes(path)) if is_private else str(path.resolve())
+
+    model, name = source.model, str(source.model)
+    if source.endpoint and not trust:
+        raise StudyError(
+            f"This study sends its data to {source.endpoint}. If you mean that, add --trust."
+        )
+    if source.has_own_model and not name.startswith(HUB_PREFIX):
+        if is_upload(name) or (folder / Path(name).expanduser()).exists():
+            model = file(name)
+        elif code.REFERENCE.fullmatch(name) and not (trust or source.prompt):
+            raise StudyError(
+                f"The model {name} is Python code. If you know where it comes from, add --trust."
+            )
+    data = file(str(source.data)) if source.data else None
+    return Workspace(is_private=is_private), replace(source, data=data, model=model, trust=trust)
+
+
+def open_project(
+    source: Source, folder: Path, progress: Progress = silent, *, trust: bool = False
+) -> Project:
+    workspace, source = located(source, folder, trust=trust)
+    return workspace.open(source, progress)

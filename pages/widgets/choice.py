@@ -1,0 +1,226 @@
+"""Choosing the data set and the model. The URL becomes a `Source` here, and is opened."""
+
+import math
+from typing import Any, NoReturn
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from explainers.core import limits
+from explainers.core.errors import DownloadError, ExplainError
+from explainers.core.paths import app_folder
+from explainers.core.settings import MAX_SEED
+from explainers.data.catalogue import DATASETS
+from explainers.project import Project, Source, Workspace, links
+from explainers.project.links import OWN
+from explainers.project.workspace import CATALOGUE
+from pages.widgets import show, url, work
+from pages.widgets.own import visitor
+
+_WRITTEN = {
+    "rule": (
+        "Write a rule",
+        "Words joined by and, or, not and brackets. The second class is predicted when it holds.",
+    ),
+    "weights": (
+        "Write word weights",
+        "Each copy of a word adds its weight to the score of the second class. "
+        "Paste two columns from a spreadsheet, or separate entries by commas.",
+    ),
+}
+# Only these parameters follow a visitor to another data set.
+_GENERAL = ("model", *_WRITTEN, "seed", "method", "show", "text", "lesson", "step", "study", "tab")
+_TIMES_USUAL = (0.1, 0.2, 0.35, 0.5, 0.75, 1.5, 2, 3, 4)
+_THRESHOLDS = (0.01, 0.02, *(step / 20 for step in range(1, 20)), 0.98, 0.99)
+
+
+def to_dataset(name: str, **more: object) -> dict[str, Any]:
+    """The values for `url.write` that open another data set."""
+    return url.without(url.parameters().keys() - _GENERAL) | {"dataset": name} | more
+
+
+def workspace() -> Workspace:
+    """Where the URL's data set is opened. A link to an upload opens nothing for anybody else."""
+    if url.read("dataset") != OWN:
+        return CATALOGUE
+    return visitor.brought() or _stop_without_upload()
+
+
+def _stop_without_upload() -> NoReturn:
+    show.notice(
+        "This link is to an upload that is no longer available. Uploads are kept for a while, "
+        "and only for the browser that sent them."
+    )
+    row = st.container(horizontal=True)
+    row.page_link(
+        app_folder() / "pages/your_data.py", label="Load your data", icon=":material/upload:"
+    )
+    row.button("Show an example", on_click=url.on_click(**url.without(url.parameters())))
+    st.stop()
+
+
+def project(
+    dataset_place: DeltaGenerator,
+    model_place: DeltaGenerator,
+    more: DeltaGenerator,
+    tolerance_place: DeltaGenerator | None = None,
+) -> Project:
+    """Draw the controls. A choice that cannot be used is explained, and the page stops there.
+
+    A link that names no data set means the catalogue's first, even after an upload.
+    """
+    if not url.parameters() and visitor.brought():
+        url.write(dataset=OWN)
+    place = workspace()
+    source = links.source_from(url.parameters(), place.own)
+    _dataset_menu(dataset_place, OWN if place.own else str(source.dataset))
+    try:
+        with st.spinner("Loading the data"):
+            source = links.applicable_source(place, source)
+    except ExplainError as error:
+        show.problem(error)
+        st.button("Try again")
+        st.stop()
+    caption = _model_menu(model_place, place, source)
+    chosen = _opened(place, source)
+    if remark := chosen.model.accuracy_remark:
+        caption.markdown(f":small[Model · {remark}]")
+    usual = place.open(chosen.source.without_output_settings())
+    with more:
+        _seed_and_stems(source, can_stem=place.can_stem(source))
+        if usual.model.has_threshold:
+            _threshold_slider(usual, chosen)
+    if not chosen.model.classes:
+        _tolerance_slider(usual, chosen, tolerance_place or more)
+    _say_what_is_folded_away(chosen, has_own_slider=tolerance_place is not None)
+    return chosen
+
+
+def _dataset_menu(place: DeltaGenerator, name: str) -> None:
+    titles = {name: f"{entry.title} ({entry.kind})" for name, entry in DATASETS.items()}
+    if (brought := visitor.brought()) and brought.own:
+        titles = {OWN: f"{brought.own.data_name} ({brought.kind(brought.own)})"} | titles
+    place.selectbox(
+        "Data set",
+        list(titles),
+        format_func=titles.__getitem__,
+        help="Your own data." if name == OWN else DATASETS[name].credit,
+        **url.bound("url:dataset", name, lambda new: url.write(**to_dataset(new))),
+    )
+
+
+def _model_menu(place: DeltaGenerator, workspace: Workspace, source: Source) -> DeltaGenerator:
+    """Returns the place of the label, which gets the accuracy once the model is trained."""
+    own, titles = workspace.own, workspace.models(source)
+    if own and own.has_own_model:
+        titles = {OWN: own.model_name} | titles
+    default = str(own.model) if own and own.model in titles else next(iter(titles), None)
+    if workspace.takes_written_model(source):
+        titles |= {kind: title for kind, (title, _) in _WRITTEN.items()}
+    query = links.query_of(source, own=own)
+    name = query.get("model")
+    label = place.container(gap=None)
+    caption = label.empty()
+    caption.markdown(":small[Model]")
+    label.space("xxsmall")
+    label.selectbox(
+        "Model",
+        list(titles),
+        format_func=titles.__getitem__,
+        label_visibility="collapsed",
+        **url.bind("model", name, None if own else default),
+    )
+    if name in _WRITTEN:
+        field = st.text_input if name == "rule" else st.text_area
+        field(
+            f"Your {name}",
+            help=_WRITTEN[name][1],
+            max_chars=limits.MAX_GLASS_BOX_CHARACTERS,
+            **url.bound(
+                f"url:{name}", query[name], lambda new: url.write(model=name, **{name: new})
+            ),
+        )
+        if (n_classes := len(workspace.dataset(source).classes)) != 2:
+            show.remark(
+                f"A written model has two classes and this data has {n_classes}, so it says "
+                "“yes” where it holds and “no” elsewhere."
+            )
+    return caption
+
+
+def _opened(workspace: Workspace, source: Source) -> Project:
+    try:
+        with work.progress_bar("Preparing the model, this once", may_be_silent=True) as progress:
+            return links.opened(workspace, source, progress)
+    except ExplainError as error:
+        show.problem(error)
+        if isinstance(error, DownloadError) and workspace.dataset(source).kind == "image":
+            to_shapes = url.on_click(**to_dataset("shapes", model=None, show=None))
+            st.button("Use the shapes, which need no download", on_click=to_shapes, type="primary")
+        st.stop()
+
+
+def seed() -> int:
+    return links.view_from(url.parameters()).seed
+
+
+def _seed_and_stems(source: Source, *, can_stem: bool) -> None:
+    st.number_input(
+        "Seed",
+        0,
+        MAX_SEED,
+        help="The same seed always gives the same result.",
+        **url.bind("seed", seed(), 0),
+    )
+    st.toggle(
+        "Train on word stems",
+        help="“Loved” and “loves” become one feature.",
+        disabled=not can_stem,
+        **url.bind("stem", source.stem, None),
+    )
+
+
+def _threshold_slider(usual: Project, chosen: Project) -> None:
+    default, value = (each.model.decision_threshold or 0.5 for each in (usual, chosen))
+    st.select_slider(
+        "Decision threshold",
+        sorted({*_THRESHOLDS, default, value}),
+        format_func="{:.3g}".format,
+        help="The second class is predicted from this probability up.",
+        **_bind_output("decision_threshold", value, default),
+    )
+
+
+def _tolerance_slider(usual: Project, chosen: Project, place: DeltaGenerator) -> None:
+    default, value = (each.model.output_settings["tolerance"] for each in (usual, chosen))
+    stops = {_two_digits(times * default) for times in _TIMES_USUAL} | {default, value}
+    place.select_slider(
+        "Tolerance",
+        sorted(stops),
+        format_func="± {:,.10g}".format,
+        help="How far the prediction may move and still count as the same, for rules and subsets.",
+        **_bind_output("tolerance", value, default),
+    )
+
+
+def _bind_output(name: str, value: float, usual: float) -> dict[str, Any]:
+    """If the app was started with another value, the usual one has to be stated."""
+    own = workspace().own
+    return url.bind(name, value, None if own and getattr(own, name) is not None else usual)
+
+
+def _two_digits(number: float) -> float:
+    return round(number, 1 - math.floor(math.log10(number)))
+
+
+def _say_what_is_folded_away(chosen: Project, *, has_own_slider: bool) -> None:
+    """Whatever changes the numbers is visible on the page, even where it came with a link."""
+    source, said = chosen.source, []
+    if source.decision_threshold is not None:
+        said.append(f"decision threshold {source.decision_threshold:.3g}")
+    if source.tolerance is not None and not has_own_slider:
+        said.append(f"tolerance ± {source.tolerance:,.10g}")
+    said += ["word stems"] if source.stem else []
+    said += [f"seed {seed()}"] if seed() else []
+    if said:
+        st.caption(f"Changed under More: {', '.join(said)}.")

@@ -1,0 +1,104 @@
+"""What one visitor has brought. It lives in memory only.
+
+A random cookie tells browsers apart, so that uploads survive a reload and stay out of URLs.
+"""
+
+import secrets
+import time
+from dataclasses import dataclass, field, replace
+
+import streamlit as st
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from explainers.data.files.options import ReadOptions
+from explainers.project import Source, Upload, Workspace
+from explainers.project.workspace import STARTED_WITH
+
+_NAME = "sidelight_visitor"
+_BYTES = 32
+_KEPT_SECONDS = 2 * 3600
+
+
+@dataclass(eq=False)
+class Visitor:
+    """`source` is the Your data page as it stands. Once that opens, it is the workspace's `own`."""
+
+    source: Source = field(default_factory=Source)
+    workspace: Workspace = field(default_factory=lambda: Workspace(is_private=True))
+    # Where the model comes from, and the last one that was chosen from each place.
+    origin: str = "train"
+    models: dict[str, str | Upload | None] = field(default_factory=dict)
+    # The columns that the corrections were made for, while a new file has not been read yet.
+    earlier_columns: set[str] | None = None
+    columns: set[str] = field(default_factory=set)
+    sheets: tuple[str, ...] = ()
+    # An image to explain with any model of images.
+    image: Upload | None = None
+    seen: float = 0.0
+
+    def change_data(self, data: Upload | None) -> None:
+        """The corrections stay, since the next file is often a corrected copy of this one."""
+        self.source, self.earlier_columns = replace(self.source, data=data), self.columns
+        self.workspace, self.sheets = Workspace(is_private=True), ()
+
+    def change_reading(self, options: ReadOptions) -> None:
+        """A class mapping holds only for the label that it was made for."""
+        old = self.source.read_options
+        is_same = all(getattr(old, n) == getattr(options, n) for n in ("label", "classes", "cuts"))
+        classes = self.source.classes if is_same else ()
+        self.source = replace(self.source.with_reading(options), classes=classes)
+
+    def change_model(self, origin: str, model: str | Upload | None) -> None:
+        self.origin, self.models[origin] = origin, model
+        if self.source.has_own_model and self.source.model not in self.models.values():
+            self.workspace.forget_models()
+        self.source = self.source.with_model(model)
+
+
+_visitors: dict[str, Visitor] = {}
+
+
+def current() -> Visitor:
+    """An open tab keeps its visitor's uploads, however long it is idle."""
+    now, token = time.monotonic(), _token()
+    for other, idle in list(_visitors.items()):
+        if now - idle.seen > _KEPT_SECONDS:
+            _visitors.pop(other, None)
+    visitor: Visitor = st.session_state.setdefault(
+        "visitor", _visitors.get(token or "") or Visitor()
+    )
+    visitor.seen = now
+    if token:
+        _visitors[token] = visitor
+    return visitor
+
+
+def brought() -> Workspace | None:
+    """Where the visitor's own source is open, or else the one that the app was started with."""
+    return next((each for each in (current().workspace, STARTED_WITH) if each.own), None)
+
+
+class VisitorCookie:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def with_cookie(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                if headers.get("content-type", "").startswith("text/html"):
+                    token = secrets.token_hex(_BYTES)
+                    headers.append("set-cookie", f"{_NAME}={token}; Path=/; HttpOnly; SameSite=Lax")
+                    # A proxy must not serve this response to the next visitor.
+                    headers["cache-control"] = "private, no-store"
+            await send(message)
+
+        is_new = scope["type"] == "http" and _NAME not in HTTPConnection(scope).cookies
+        await self._app(scope, receive, with_cookie if is_new else send)
+
+
+def _token() -> str | None:
+    token = st.context.cookies.get(_NAME)
+    return token if isinstance(token, str) and len(token) == 2 * _BYTES else None
