@@ -103,7 +103,7 @@ def test_a_study_files_encoding_is_never_guessed(tmp_path, content, message):
         ('name = "comments"', 'name = "my comments"', "start with a letter"),
         pytest.param(DESIGN.codes.declined, DESIGN.codes.completed, "given twice", id="one code"),
         ("[hosting]", '[links]\ncompleted = "javascript:x"\n[hosting]', "starts with https"),
-        ("format = 2", "format = 3", "Upgrade Sidelight"),
+        ("format = 3", "format = 4", "Upgrade Sidelight"),
         ('"lime"', '"lime:rule"', "no form of lime named 'rule'. Choose from: list, bars"),
         ('"lime"', '"lime:saliency"', "which the keywords protocol hides"),
         ('"shap"', '"LIME : List"', "'lime' is given twice"),

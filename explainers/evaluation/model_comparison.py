@@ -22,10 +22,11 @@ def contrasts(
     second: Mapping[str, Explanation],
     top: int,
 ) -> dict[str, Contrast]:
-    """A contrast for each method, unless the two models' images have different superpixels."""
+    """A contrast for each method that ranks parts, unless two images' superpixels differ."""
     found = {}
     for name, ours in first.items():
-        if (theirs := second.get(name)) and theirs.segments == ours.segments:
+        ranks_parts = ours.attribution or ours.rule
+        if ranks_parts and (theirs := second.get(name)) and theirs.segments == ours.segments:
             a, b = part_index.ranking(ours), part_index.ranking(theirs)
             measures = agreement(a, b, top)
             if str(ours.target) != str(theirs.target):

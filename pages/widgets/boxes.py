@@ -1,5 +1,6 @@
 """The rules drawn over the data, a box of one's own, and both measures of precision."""
 
+import bisect
 import copy
 import json
 import math
@@ -142,7 +143,7 @@ def _around(row: Row, j: int) -> Any:
     if not row.has_range(j):
         return {"is": row.columns[j].label(row.values[j].item())}
     cuts = _cuts(row, j)
-    at = sum(cut < row.values[j] for cut in cuts)
+    at = bisect.bisect_left(cuts, row.values[j])
     return [max(at - 3, 0), min(at + 2, len(cuts) - 1)]
 
 

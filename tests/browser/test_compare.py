@@ -39,7 +39,7 @@ def test_open_change_the_review_click_a_word_and_reload_the_permalink(page, addr
         )
         expect(page.locator(".words [aria-pressed=true]")).to_have_text(["hero"])
         expect(card(page, "lime").locator(".bars")).to_contain_text(amount(strongest, signed=True))
-        expect(page).to_have_url(re.compile(r"index=2.*out=12"))
+        expect(page).to_have_url(re.compile(r"instance=2.*out=12"))
         reload(page)
 
     page.get_by_role("button", name="Put them back").click()

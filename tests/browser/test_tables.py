@@ -52,7 +52,7 @@ def test_rules_editing_a_box_of_ones_own_and_clicking_a_point(page, address):
     in_view(point).hover(force=True)
     index = re.search(r"\d+", page.locator(".hovertext").text_content())[0]
     point.click(force=True)
-    reach(page, rf"index={index}(&|$)")
+    reach(page, rf"instance={index}(&|$)")
     expect(page.get_by_role("button", name="Undo my changes")).to_have_count(0)
 
 
