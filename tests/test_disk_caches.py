@@ -80,6 +80,7 @@ def test_a_model_with_another_recipe_or_one_changed_bit_is_a_miss(home):
 def test_a_disabled_cache_is_neither_written_nor_read(home):
     with model_cache.disabled():
         model_cache.write("model", "recipe", 1)
+        remember("a", 1)
     assert not home.exists()
     model_cache.write("model", "recipe", 1)
     with model_cache.disabled():

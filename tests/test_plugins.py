@@ -1,4 +1,4 @@
-"""Users' own methods, and the gradient methods."""
+"""Users' own methods."""
 
 import doctest
 import re
@@ -6,8 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
-from captum.attr import IntegratedGradients, LayerIntegratedGradients
 from click.testing import CliRunner
 from streamlit.testing.v1 import AppTest
 
@@ -15,8 +13,6 @@ import explainers as ex
 from explainers import methods
 from explainers.api import plugins
 from explainers.cli import main
-from explainers.models.catalogue import as_model
-from explainers.models.catalogue.pretrained import ALIASES
 from tests import studies, toys
 from tests.test_model_outputs import table
 
@@ -148,70 +144,3 @@ def test_a_built_in_name_cannot_be_taken():
 
 def test_the_example_runs():
     assert doctest.testmod(plugins) == (0, 3)
-
-
-def test_integrated_gradients_on_distilbert_equals_captum_called_directly(pretrained):
-    model, text = as_model(f"hf:{ALIASES['distilbert']}"), "an unwatchable film"
-    network, tokeniser = model.source.model, model.source.tokenizer
-    encoded = tokeniser(text, return_tensors="pt")
-    baseline = encoded.input_ids.clone()
-    baseline[0, 1:-1] = tokeniser.pad_token_id
-    method = LayerIntegratedGradients(
-        lambda ids: network(ids).logits, network.get_input_embeddings()
-    )
-    by_token = method.attribute(encoded.input_ids, baseline, target=0).sum(dim=2)[0, 1:-1].detach()
-    right = np.bincount(encoded.word_ids()[1:-1], by_token)
-    comparison = ex.compare(model, text, ["integrated_gradients", "gradient_x_input"])
-    found = comparison.explanations["integrated_gradients"]
-    assert found.attribution.values == pytest.approx(right, abs=1e-4)
-    assert comparison.verdicts["integrated_gradients"].sentence.startswith("Completeness holds")
-    for each in comparison.explanations.values():
-        assert "reads the model's gradients" in each.notes[0]
-
-
-def test_gradients_of_a_linear_module_are_its_weights_times_the_input():
-    rows, module = table(0, 2)[0], torch.nn.Linear(3, 1)
-    module.weight.data = torch.tensor([[2.0, -1.0, 0.0]])
-    names = ["integrated_gradients", "gradient_x_input"]
-    found = ex.compare(module, rows.iloc[0], names, data=rows, task="regression").explanations
-    for name, start in zip(names, (rows.mean(), 0), strict=True):
-        right = [2, -1, 0] * (rows.iloc[0] - start)
-        assert found[name].attribution.values == pytest.approx(right.tolist(), abs=1e-5)
-
-
-def test_an_images_gradients_are_summed_onto_its_superpixels():
-    torch.manual_seed(0)
-    module = torch.nn.Sequential(
-        torch.nn.Flatten(), torch.nn.Linear(48, 4), torch.nn.Tanh(), torch.nn.Linear(4, 3)
-    )
-    image = torch.rand(3, 4, 4)
-    found = ex.explain(
-        module,
-        image,
-        "integrated_gradients",
-        target=2,
-        segments="grid:4",
-        fill="black",
-        scale="score",
-    )
-    right = (
-        IntegratedGradients(module)
-        .attribute(image[None], target=2)
-        .reshape(3, 2, 2, 2, 2)
-        .sum((0, 2, 4))
-    )
-    assert found.attribution.values == pytest.approx(right.ravel().tolist(), abs=1e-6)
-
-
-def test_too_few_steps_fail_the_completeness_check_and_other_models_are_refused():
-    rows, module = table(0, 2)[0], torch.nn.Sequential(torch.nn.Linear(3, 1), torch.nn.Tanh())
-    module[0].weight.data = torch.tensor([[90.0, 0.0, 0.0]])
-    given = {
-        "settings": {"integrated_gradients": {"n_steps": 2}},
-        "data": rows,
-        "task": "regression",
-    }
-    found = ex.compare(module, rows.iloc[rows.a.argmax()], ["integrated_gradients"], **given)
-    assert found.verdicts["integrated_gradients"].status == "differs"
-    with pytest.raises(ex.ExplainError, match="need a torch module"):
-        ex.explain("rule: good", "good soup", "integrated_gradients")

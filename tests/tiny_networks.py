@@ -13,8 +13,44 @@ _ENCODER = {
     "intermediate_size": 16,
     "initializer_range": 0.3,
 }
+_BART = {
+    "d_model": 16,
+    "init_std": 0.3,
+    **{
+        f"{side}_{size}": n
+        for side in ("encoder", "decoder")
+        for size, n in (("layers", 1), ("attention_heads", 2), ("ffn_dim", 16))
+    },
+}
 _SIZES = {
+    "Bart": _BART | {"scale_embedding": True},
+    "MBart": _BART,
+    "ConvBert": _ENCODER | {"embedding_size": 16},
+    "DistilBert": {
+        "dim": 16,
+        "n_layers": 1,
+        "n_heads": 2,
+        "hidden_dim": 16,
+        "initializer_range": 0.3,
+    },
+    "FNet": {
+        "hidden_size": 16,
+        "num_hidden_layers": 1,
+        "intermediate_size": 16,
+        "initializer_range": 0.3,
+    },
     "GPT2": {"n_embd": 16, "n_layer": 1, "n_head": 2, "initializer_range": 0.3},
+    "Longformer": _ENCODER | {"attention_window": 4},
+    "ModernBert": _ENCODER | {"cls_token_id": 0, "sep_token_id": 2, "classifier_pooling": "mean"},
+    "T5": {
+        "d_model": 16,
+        "d_kv": 8,
+        "d_ff": 16,
+        "num_layers": 1,
+        "num_heads": 2,
+        "decoder_start_token_id": 1,
+    },
+    "XLNet": {"d_model": 16, "n_layer": 1, "n_head": 2, "d_inner": 16, "initializer_range": 0.3},
 }
 
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 _MOST_LISTED = 30
 _EXTRAS = {
-    "neural": "torch transformers captum",
+    "neural": "torch transformers",
     "llm": "openai",
     "dask": "distributed",
     "postgres": '"psycopg[binary]"',

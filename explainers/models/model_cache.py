@@ -30,7 +30,7 @@ _disabled = ContextVar("model_cache_disabled", default=False)
 
 @contextlib.contextmanager
 def disabled() -> Iterator[None]:
-    """Inside the block, this thread stores no model, so visitors' uploads stay in memory."""
+    """Inside the block, this thread uses neither cache, so visitors' uploads stay in memory."""
     token = _disabled.set(True)
     try:
         yield
@@ -52,7 +52,7 @@ def read(name: str, recipe: str) -> Any | None:
             return pickle.loads(zlib.decompress(stored)) if stored_recipe == recipe else None
         return None
 
-    return None if is_disabled() else _with_cache("models", load)
+    return _with_cache("models", load)
 
 
 def write(name: str, recipe: str, value: Any) -> None:
@@ -99,6 +99,8 @@ def _with_cache(name: str, action: Callable[[Any], T]) -> T | None:
     """
     import diskcache
 
+    if is_disabled():
+        return None
     folder = paths.home() / "cache" / name
     try:
         with open_cache(folder, timeout=1, size_limit=MAX_BYTES[name]) as cache:

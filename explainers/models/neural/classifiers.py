@@ -4,7 +4,9 @@ import copy
 import inspect
 import threading
 from abc import abstractmethod
-from functools import lru_cache
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -13,13 +15,19 @@ import numpy as np
 from explainers.core.arrays import Floats
 from explainers.core.errors import ModelError
 from explainers.core.progress import Progress, silent
-from explainers.core.results import ONE, InputKind
+from explainers.core.results import ONE, InputKind, Label
 from explainers.maskers.image import Pixels, rgb_batch
 from explainers.maskers.text import RARE_MASK
 from explainers.models.base import Model, distinct_names
 from explainers.models.calls import call, one_number
 from explainers.models.neural import loading
-from explainers.models.neural.tensors import by_length, token_limit
+from explainers.models.neural.tensors import (
+    as_floats,
+    by_length,
+    evaluating,
+    shares_padding,
+    token_limit,
+)
 from explainers.models.predictions import Predictions, both_scores, softmax_link
 
 _IMAGES_A_BATCH, _PAIRS_A_BATCH = 8, 16
@@ -38,19 +46,24 @@ class Pretrained(NamedTuple):
     max_length: int | None = None
 
 
+def _classes_of(config: Any) -> list[Label]:
+    """Like a pipeline, this reads a single logit as the log-odds of its label."""
+    names = distinct_names([str(config.id2label[i]) for i in range(config.num_labels)])
+    return [f"not {names[0]}", names[0]] if len(names) == 1 else names
+
+
 class Classifier(Model):
     slow = has_gradients = True
+    # Dropout is turned off. In half precision, a trial would take rounding for chance.
+    needs_trial = False
     opaque_reason = "a neural network has no formula"
     kind: ClassVar[InputKind]
 
     def __init__(self, network: Any, folder: Path | None) -> None:
         config = network.config
-        self.classes = distinct_names([str(config.id2label[i]) for i in range(config.num_labels)])
+        self.classes = _classes_of(config)
         if config.problem_type == "regression":
             self.task, self.classes = "regression", []
-        elif config.num_labels == 1:
-            # Like a pipeline, this reads a single logit as the log-odds of its label.
-            self.classes = [f"not {self.classes[0]}", self.classes[0]]
         self.model_id = loading.identity_of(folder) if folder else None
         self._network, self._folder = network, folder
         # How logits become outputs: "softmax", "sigmoid" for separate labels, or "none".
@@ -67,10 +80,10 @@ class Classifier(Model):
             raise ModelError("Save the pipeline to a folder and name that, to use it in workers.")
         return _shared, (self._folder,), {"classes": self.classes, "task": self.task}
 
-    @property
-    def needs_trial(self) -> bool:
-        # Only dropout makes a network random. In half precision, a trial would see rounding.
-        return any(module.training for module in self._network.modules())
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        with _lock, evaluating(self._network):
+            yield
 
     def as_regressor(self) -> Model:
         if self._network.config.num_labels > 1:
@@ -93,7 +106,8 @@ class Classifier(Model):
         if given != self.kind:
             raise ModelError(f"This model takes {ONE[self.kind]}, and was given {ONE[given]}.")
         try:
-            with _lock, torch.inference_mode():
+            # What a network caches in inference mode could never take part in a gradient.
+            with self.running(), torch.no_grad():
                 scores = self.logits(batch).T.astype(float)
         except (RuntimeError, ValueError, IndexError, TypeError) as error:
             raise ModelError(f"The model failed with {type(error).__name__}: {error}") from error
@@ -113,11 +127,22 @@ class TextClassifier(Classifier):
     kind = "text"
 
     def __init__(
-        self, network: Any, tokeniser: Any, folder: Path | None = None, limit: int | None = None
+        self,
+        network: Any,
+        tokeniser: Any,
+        folder: Path | None = None,
+        options: Mapping[str, Any] | None = None,
     ) -> None:
+        """`options` are those that a pipeline gives its tokeniser."""
         super().__init__(network, folder)
         self._tokeniser = tokeniser
-        self._limit = limit or token_limit(network, tokeniser)
+        options = dict(options or {})
+        if options.get("padding") != "max_length":
+            options.pop("padding", None)
+        cuts = options.get("truncation") or options.get("padding")
+        self._limit = (cuts and options.get("max_length")) or token_limit(network, tokeniser)
+        truncation = options.get("truncation") or True
+        self._options = options | {"truncation": truncation, "max_length": self._limit}
         self.mask = tokeniser.unk_token or RARE_MASK
         self.special_tokens = tuple(tokeniser.all_special_tokens)
 
@@ -126,11 +151,41 @@ class TextClassifier(Classifier):
         return Pretrained(self._network, self._tokeniser, max_length=self._limit)
 
     def logits(self, batch: Any) -> Floats:
-        encoded = self._encode(batch, truncation=True, max_length=self._limit)
-        logits = np.empty((len(batch), self._network.config.num_labels))
-        for rows, arguments in by_length(encoded, self._tokeniser, self._network):
-            logits[rows] = self._network(**arguments).logits.float().cpu().numpy()
+        encoded, network = self._encode(batch, **self._options), self._network
+        logits = np.empty((len(batch), network.config.num_labels))
+        may_pad = len(batch) > 1 and self._ignores_padding
+        for rows, arguments in by_length(encoded, self._tokeniser, network, may_pad=may_pad):
+            logits[rows] = as_floats(network(**arguments).logits)
         return logits
+
+    def tokens_of(self, one: Any) -> tuple[dict[str, list[list[int]]], list[tuple[int, ...]]]:
+        """The network's arguments for a text or a pair, and each token's field, start and end."""
+        with _lock:
+            found = self._tokeniser(*_fields([one]), return_offsets_mapping=True, **self._options)
+            encoded = self._encode([one], **self._options)
+        places = zip(found.sequence_ids(0), found["offset_mapping"][0], strict=True)
+        return encoded, [(field or 0, *span) for field, span in places] or [(0, 0, 0)]
+
+    @cached_property
+    def _ignores_padding(self) -> bool:
+        """FNet and ConvBERT mix it into the text, and padding on the left moves GPT-2's words."""
+        import torch
+
+        network, alone = self._network, self._encode(["This is a short text."], **self._options)
+        length = len(alone["input_ids"][0]) + 3
+        if not shares_padding(network, self._tokeniser) or length > self._limit:
+            return False
+        padded = self._tokeniser.pad(
+            dict(alone), padding="max_length", max_length=length, verbose=False
+        )
+        first, second = (
+            network(
+                **{name: torch.tensor(each[name], device=network.device) for name in alone}
+            ).logits
+            for each in (alone, padded)
+        )
+        rounding = max(1e-5, 4 * torch.finfo(first.dtype).eps)
+        return bool(torch.allclose(first, second, rtol=rounding, atol=rounding))
 
     def notes_on(self, instance: Any) -> tuple[str, ...]:
         with _lock:
@@ -143,11 +198,7 @@ class TextClassifier(Classifier):
 
     def _encode(self, batch: list[Any], **options: Any) -> dict[str, list[list[int]]]:
         """Each input is a text or a pair of texts."""
-        fields = [batch] if isinstance(batch[0], str) else list(zip(*batch, strict=True))
-        if len(fields) > 2:
-            raise ModelError(f"This model takes one text or two, and was given {len(fields)}.")
-        encodable = [[text.encode(errors="replace").decode() for text in each] for each in fields]
-        encoded = dict(self._tokeniser(*encodable, **options))
+        encoded = dict(self._tokeniser(*_fields(batch), **options))
         for row, tokens in enumerate(encoded["input_ids"]):
             # A network cannot take a text that has no token at all.
             for name in () if tokens else encoded:
@@ -155,6 +206,14 @@ class TextClassifier(Classifier):
                 encoded[name][row] = [blank.get(name, 0)]
         takes = inspect.signature(self._network.forward).parameters
         return {name: values for name, values in encoded.items() if name in takes}
+
+
+def _fields(batch: list[Any]) -> list[list[str]]:
+    """The texts, or the first and the second of each pair, as a tokeniser can take them."""
+    fields = [batch] if isinstance(batch[0], str) else list(zip(*batch, strict=True))
+    if len(fields) > 2:
+        raise ModelError(f"This model takes one text or two, and was given {len(fields)}.")
+    return [[text.encode(errors="replace").decode() for text in each] for each in fields]
 
 
 class ImageClassifier(Classifier):
@@ -182,20 +241,26 @@ class ImageClassifier(Classifier):
         # Some processors keep an image's proportions, and all our batches have one size.
         return np.asarray(rgb_batch([np.ascontiguousarray(pixels)], self.image_size)[0])
 
-    def logits(self, batch: Any) -> Floats:
+    def pixel_values(self, images: Any) -> Any:
         # The image is already resized, so that overlays line up with the model's input.
         as_it_is = {"do_resize": False, "do_center_crop": False, "return_tensors": "pt"}
-        blocks = []
-        for start in range(0, len(batch), _IMAGES_A_BATCH):
-            pixels = rgb_batch(batch[start : start + _IMAGES_A_BATCH], self.image_size, self.resize)
-            values = self._processor(list(pixels), **as_it_is)["pixel_values"]
-            values = values.to(self._network.device, self._network.dtype)
-            blocks.append(self._network(pixel_values=values).logits.float().cpu().numpy())
-        return np.vstack(blocks)
+        pixels = rgb_batch(images, self.image_size, self.resize)
+        values = self._processor(list(pixels), **as_it_is)["pixel_values"]
+        return values.to(self._network.device, self._network.dtype)
+
+    def forward(self, pixel_values: Any) -> Any:
+        with self.running():
+            return self._network(pixel_values=pixel_values).logits
+
+    def logits(self, batch: Any) -> Floats:
+        blocks = (batch[at : at + _IMAGES_A_BATCH] for at in range(0, len(batch), _IMAGES_A_BATCH))
+        return np.vstack([as_floats(self.forward(self.pixel_values(some))) for some in blocks])
 
 
 class ZeroShot(Model):
-    slow = True
+    """A zero-shot pipeline, which holds its candidate labels."""
+
+    slow, needs_trial = True, False
     opaque_reason = "a neural network has no formula"
 
     def __init__(self, pipeline: Any) -> None:
@@ -213,15 +278,11 @@ class ZeroShot(Model):
         self.special_tokens = tuple(pipeline.tokenizer.all_special_tokens)
 
     @property
-    def needs_trial(self) -> bool:
-        return bool(self._pipeline.model.training)
-
-    @property
     def source(self) -> Any:
         return self._pipeline
 
     def predict(self, batch: Any) -> Predictions:
-        with _lock:
+        with _lock, evaluating(self._pipeline.model):
             # The pipeline refuses an empty text.
             answers = call(self._ask, [text or " " for text in batch])
         by_label = [dict(zip(each["labels"], each["scores"], strict=True)) for each in answers]
@@ -252,13 +313,16 @@ def of_pipeline(pipeline: Any) -> Model:
     if pipeline.task == "image-classification":
         model = ImageClassifier(pipeline.model, pipeline.image_processor)
     elif pipeline.task in ("text-classification", "sentiment-analysis"):
-        options = pipeline._preprocess_params
-        limit = options.get("max_length") if options.get("truncation") else None
-        model = TextClassifier(pipeline.model, pipeline.tokenizer, limit=limit)
+        model = TextClassifier(
+            pipeline.model, pipeline.tokenizer, None, pipeline._preprocess_params
+        )
     else:
         raise ModelError(f"The pipeline's task is {pipeline.task}, and classifiers are expected.")
     if function := pipeline._postprocess_params.get("function_to_apply"):
         model.link = function.value
+        if model.task == "regression" and model.link != "none":
+            # The pipeline then gives probabilities, whatever the network was trained for.
+            model.task, model.classes = "classification", _classes_of(pipeline.model.config)
     return model
 
 

@@ -1,8 +1,9 @@
 """Running a torch network without changing it: its inputs, its batches and its outputs."""
 
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -17,20 +18,30 @@ def is_module(model: object) -> bool:
     return "torch" in sys.modules and isinstance(model, sys.modules["torch"].nn.Module)
 
 
-def as_input(module: Any, batch: Any) -> Any:
-    """A batch as a tensor on the module's device. Texts stay as they are."""
+def as_input(module: Any, batch: Any, convert: Callable[[Any], Any] | None = None) -> Any:
+    """A batch of ours as a tensor on the module's device. Texts stay as they are.
+
+    If the user gave a tensor, `convert` makes one like it.
+    """
     import torch
 
-    if isinstance(batch, list) and isinstance(batch[0], str):
+    if isinstance(batch, list) and isinstance(batch[0], str | tuple):
         return batch
-    weight = next(module.parameters(), torch.empty(0))
-    if not torch.is_tensor(batch):
+    held = chain(module.parameters(), module.buffers())
+    weight = next((each for each in held if each.is_floating_point()), torch.empty(0))
+    if not (convert and torch.is_tensor(tensor := convert(batch))):
         array = batch.to_numpy(dtype=float) if hasattr(batch, "columns") else np.asarray(batch)
         if array.ndim > 2:
             array = array / np.iinfo(array.dtype).max if array.dtype.kind == "u" else array
             array = np.moveaxis(array, 3, 1) if array.ndim == 4 else array[:, None]
-        batch = torch.tensor(array, dtype=weight.dtype)
-    return batch.to(weight.device)
+        tensor = torch.tensor(np.ascontiguousarray(array), dtype=weight.dtype)
+    return tensor.to(weight.device)
+
+
+def outputs_of(module: Any, inputs: Any) -> Any:
+    with evaluating(module):
+        output = module(inputs)
+    return getattr(output, "logits", output)
 
 
 def as_floats(tensor: Any) -> Floats:
@@ -59,24 +70,34 @@ def token_limit(network: Any, tokeniser: Any) -> int:
     return int(min(limit for limit in (tokeniser.model_max_length, positions, 2**16) if limit > 0))
 
 
+def shares_padding(network: Any, tokeniser: Any) -> bool:
+    padding = tokeniser.pad_token_id
+    return padding is not None and padding == getattr(network.config, "pad_token_id", None)
+
+
 def by_length(
-    encoded: Mapping[str, Sequence[Sequence[int]]], tokeniser: Any, network: Any
+    encoded: Mapping[str, Sequence[Sequence[int]]],
+    tokeniser: Any,
+    network: Any,
+    *,
+    may_pad: bool = True,
 ) -> Iterator[tuple[list[int], dict[str, Any]]]:
     """The rows of each batch, and the network's arguments.
 
     The tokeniser pads, since it knows on which side. Without a padding token that the network
-    knows too, a batch is one row.
+    knows too, a batch is one row. Unless it `may_pad`, its rows have one length.
     """
     import torch
 
     lengths = list(map(len, encoded["input_ids"]))
-    padding = tokeniser.pad_token_id
-    can_pad = padding is not None and padding == network.config.pad_token_id
+    can_pad = shares_padding(network, tokeniser)
     batches: list[list[int]] = []
     for row in sorted(range(len(lengths)), key=lengths.__getitem__):
         length, last = lengths[row], batches[-1] if batches else []
         has_room = can_pad and 0 < len(last) < _TOKENS_A_BATCH // max(length, 1)
-        if has_room and length <= _MOST_PADDING * lengths[last[0]] + 2:
+        if has_room and length <= (
+            _MOST_PADDING * lengths[last[0]] + 2 if may_pad else lengths[last[0]]
+        ):
             last.append(row)
         else:
             batches.append([row])
