@@ -252,3 +252,9 @@ def test_what_another_attempt_cannot_mend_is_named_at_once(service, answer, caus
     with pytest.raises(ex.ExplainError, match=cause):
         service.model(answer, retries=3)(["a"])
     assert len(service.requests) == 1
+
+
+def test_a_failure_that_a_gateway_reports_under_status_200_is_tried_again(service):
+    with pytest.raises(ex.ExplainError, match="The provider is down"):
+        service.model(refusal("The provider is down", 200), retries=1)(["a"])
+    assert len(service.requests) == 2

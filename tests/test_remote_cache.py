@@ -12,7 +12,10 @@ import diskcache
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 import explainers as ex
 from explainers.models.adapters import remote_cache
@@ -66,6 +69,11 @@ def around_an_estimator(number):
     return lambda texts: fitted.predict([[0]] * len(texts))
 
 
+def around_a_pipeline(number):
+    steps = CountVectorizer(token_pattern="."), FunctionTransformer(lambda x: x), LinearRegression()
+    return make_pipeline(*steps).fit(["a", "b"], [number, number]).predict
+
+
 def around_a_network(number):
     import torch
 
@@ -94,6 +102,7 @@ MAKERS = {
     "partial": lambda number: functools.partial(giving, number),
     "method": lambda number: Client(number).ask,
     "estimator": around_an_estimator,
+    "pipeline": around_a_pipeline,
     "network": around_a_network,
 }
 

@@ -9,15 +9,22 @@ import re
 import sys
 import sysconfig
 from collections.abc import Callable, Iterator
+from enum import Enum
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from explainers.models.neural.tensors import as_floats, is_module
 
-_DEEPEST, _MOST_ITEMS = 6, 100
+# Past these, a value gets one digest as a whole.
+_MOST_PLACES, _MOST_ITEMS = 5000, 100
 # A new password does not make another function, and not even its digest should be stored.
-_SECRET = re.compile(r"(api_?key|secret|password|(access|auth|api)_token|authorization)$", re.I)
+# scikit-learn's vectorisers keep an address in memory.
+_IGNORED = re.compile(
+    r"(api.?key|password|(access|auth|api|client)_(token|secret)|authorization|_stop_words_id)$",
+    re.I,
+)
+_PLAIN = (str, bytes, int, float, type(None))
 
 Parts = dict[Any, Any]
 
@@ -25,25 +32,26 @@ Parts = dict[Any, Any]
 def fingerprint(function: Callable[..., Any]) -> dict[str, str]:
     """Digests of a function's code and of the values that it refers to, by their places.
 
-    A place reads like "function.client.model". The user's own functions, classes and objects are
-    followed. A library's functions count by name, and its objects by their attributes' contents.
+    A place reads like "function.client.model". Objects are followed through their attributes, and
+    the user's own functions and classes through their code. A library's count by their names.
     """
     found: dict[str, str] = {}
-    followed: set[object] = set()
-    waiting: list[tuple[str, Any, int]] = [("function", function, _DEEPEST)]
-    for place, value, depth in waiting:
-        if _SECRET.search(place) or isinstance(value, logging.Logger):
+    followed: dict[int, str] = {}
+    waiting: list[tuple[str, Any]] = [("function", function)]
+    for place, value in waiting:
+        if _IGNORED.search(place) or isinstance(value, logging.Logger):
             continue
         content, parts = value, Parts()
-        if isinstance(value, FunctionType | type):
-            content = value.__qualname__
-            if value not in followed:
-                followed.add(value)
-                (content, parts), depth = _of_code(value), _DEEPEST
-        elif depth:
-            content, parts, depth = _of_object(value, depth)
+        if id(value) in followed:
+            content = followed[id(value)]
+        elif isinstance(value, FunctionType | type):
+            content, parts = _of_code(value)
+        elif len(waiting) < _MOST_PLACES:
+            content, parts = _of_object(value)
+        if parts and not isinstance(value, tuple):
+            followed[id(value)] = place
         found[place] = _digest(content)
-        waiting += [(f"{place}.{name}", part, depth - 1) for name, part in parts.items()]
+        waiting += [(f"{place}.{name}", part) for name, part in parts.items()]
     return found
 
 
@@ -87,28 +95,30 @@ def _instructions(code: CodeType) -> object:
     return code.co_code, code.co_names, constants
 
 
-def _of_object(value: Any, depth: int) -> tuple[object, Parts, int]:
-    """What a value is in itself, the parts that it holds, and how deep to follow those."""
+def _of_object(value: Any) -> tuple[object, Parts]:
+    """What a value is in itself, and the parts that it holds."""
     if isinstance(value, MethodType):
-        return "method", {"method": value.__func__, "self": value.__self__}, depth
+        return "method", {"method": value.__func__, "self": value.__self__}
     if isinstance(value, functools.partial):
         arguments = {str(at): argument for at, argument in enumerate(value.args)}
-        return "partial", {"function": value.func, **arguments, **value.keywords}, depth
+        return "partial", {"function": value.func, **arguments, **value.keywords}
     if isinstance(value, dict | list | tuple):
-        items = value if isinstance(value, dict) else dict(enumerate(value))
-        is_record = all(isinstance(key, str) for key in items)
-        if len(items) <= _MOST_ITEMS and (is_record or any(map(callable, items.values()))):
-            return list(items), items, depth
-        return value, {}, depth
+        if len(value) > _MOST_ITEMS:
+            return value, {}
+        if isinstance(value, dict):
+            return (
+                (list(value), value) if all(isinstance(k, _PLAIN) for k in value) else (value, {})
+            )
+        is_plain = all(isinstance(each, _PLAIN) for each in value)
+        return (value, {}) if is_plain else (len(value), dict(enumerate(value)))
     kind, attributes = type(value), dict(getattr(value, "__dict__", {}))
-    if not attributes or isinstance(value, ModuleType) or _is_whole(value):
-        return value, {"class": kind} if _is_users_module(kind.__module__) else {}, depth
-    if _is_users_module(kind.__module__):
-        return "object", {"class": kind, **attributes}, depth
-    if hasattr(value, "base_url"):
+    is_users = _is_users_module(kind.__module__)
+    if not attributes or isinstance(value, ModuleType | Enum) or _is_whole(value):
+        return value, {"class": kind} if is_users else {}
+    if not is_users and hasattr(value, "base_url"):
         # A service's client. The rest of it is sessions, versions and passwords.
-        return (kind.__qualname__, str(value.base_url), str(attributes.get("model"))), {}, depth
-    return kind.__qualname__, attributes, 1
+        return (str(value.base_url), str(attributes.get("model"))), {"class": kind}
+    return "object", {"class": kind, **attributes}
 
 
 def _is_whole(value: object) -> bool:
@@ -144,7 +154,8 @@ def _with_inner(code: CodeType) -> Iterator[CodeType]:
 
 
 def _is_users_module(name: str) -> bool:
-    file = getattr(sys.modules.get(name), "__file__", None)
+    # In a worker, the user's main module lies under the name of a library's script.
+    file = None if name == "__main__" else getattr(sys.modules.get(name), "__file__", None)
     return _is_users_file(file) if file else name not in sys.stdlib_module_names
 
 

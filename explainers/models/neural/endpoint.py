@@ -159,6 +159,9 @@ class Endpoint:
         except openai.APIError as error:
             # A service may repeat the key in its message, so the client's error is not chained.
             raise self._failure(error, sent) from None
+        if failure := getattr(reply, "error", None):
+            # A gateway that has begun its answer can no longer change the status.
+            raise TemporaryError(self._shown(failure, 600))
         try:
             choice = reply.to_dict(warnings=False)["choices"][0]
             return {**choice, "message": {**choice["message"]}}
