@@ -34,10 +34,17 @@ class Table:
     """The reference rows. The first `n_search` are for searches, and the rest stay unseen.
 
     Each of the `groups` of one-hot columns is one of the `columns`. `keys` are the frame's own.
+    `row_groups` has an integer for each row of `values`. Rows that share an id, or are copies,
+    have the same one, and are not independent evidence. It is None if no rows are known to be so.
     """
 
     def __init__(
-        self, frame: "pd.DataFrame", n_search: int | None = None, *, one_hot: bool = True
+        self,
+        frame: "pd.DataFrame",
+        n_search: int | None = None,
+        *,
+        one_hot: bool = True,
+        row_groups: Ints | None = None,
     ) -> None:
         """Without `n_search`, the rows are shuffled in a fixed way and a third is set aside."""
         if len(frame) < 2 or not 0 < frame.shape[1] <= limits.MAX_COLUMNS:
@@ -53,9 +60,11 @@ class Table:
         columns, codes = zip(*(encode(key, frame[key]) for key in frame.columns), strict=True)
         self.columns: tuple[Column, ...] = columns
         self.values: Floats = np.column_stack(codes)
+        self.row_groups = row_groups
         if n_search is None:
             order = scramble(np.arange(1, len(frame) + 1, dtype=np.uint64)).argsort()
             self.values = self.values[order]
+            self.row_groups = None if row_groups is None else row_groups[order]
             n_search = len(frame) - math.ceil(_UNSEEN_SHARE * len(frame))
         self.n_search = n_search
         self.search, self.unseen = self.values[:n_search], self.values[n_search:]
@@ -86,12 +95,14 @@ class Table:
         n_unseen = min(len(self.unseen), math.ceil(_UNSEEN_SHARE * n))
         n_search = min(self.n_search, n - n_unseen)
         indices = np.r_[:n_search, self.n_search : self.n_search + n_unseen]
-        return self._with(self.values[indices], n_search), indices
+        table = self._with(self.values[indices], n_search)
+        table.row_groups = None if self.row_groups is None else self.row_groups[indices]
+        return table, indices
 
     def _with(self, values: Floats, n_search: int) -> "Table":
         table = object.__new__(Table)
         table.columns, table.keys, table.groups = self.columns, self.keys, self.groups
-        table.values, table.n_search = values, n_search
+        table.values, table.n_search, table.row_groups = values, n_search, self.row_groups
         table.search, table.unseen = values[:n_search], values[n_search:]
         return table
 
