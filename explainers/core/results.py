@@ -190,13 +190,48 @@ class Finding:
         return replace(self, diagnostics=self.diagnostics | diagnostics, notes=self.notes + notes)
 
 
+Status: TypeAlias = Literal["agrees", "exact", "inconclusive", "close", "differs", "unknown"]
+
+_HEADLINES: dict[Status, str] = {
+    "agrees": "Matches {}",
+    "exact": "Computed exactly",
+    "inconclusive": "Too noisy to use",
+    "close": "Close to {}",
+    "differs": "Differs from {}",
+    "unknown": "Not checked",
+}
+_HEADLINES_WITHOUT_REFERENCE: dict[Status, str] = {
+    "agrees": "Passes its own check",
+    "close": "Just misses its own check",
+    "differs": "Fails a check",
+}
+
+
 @dataclass(frozen=True)
 class Verdict:
-    """How an explanation stands against its reference, and what that reference rests on."""
+    """How an explanation stands against its reference, and what that reference rests on.
 
-    status: Literal["agrees", "exact", "close", "differs", "unknown"]
+    `samples_needed` is the `n_samples` that would settle an inconclusive result, if any would.
+    `detail` says how it was checked, for a reader who wants more than the `sentence`.
+    """
+
+    status: Status
     sentence: str
     basis: Basis | None = None
+    samples_needed: int | None = None
+    detail: str = ""
+
+    @property
+    def headline(self) -> str:
+        """Two to five words for a card's header. An estimate is never called theory.
+
+        >>> Verdict("agrees", "", "estimate").headline
+        'Matches an estimate'
+        """
+        if self.basis is None and self.status in _HEADLINES_WITHOUT_REFERENCE:
+            return _HEADLINES_WITHOUT_REFERENCE[self.status]
+        reference = "an estimate" if self.basis == "estimate" else "theory"
+        return _HEADLINES[self.status].format(reference)
 
 
 @dataclass(frozen=True)
