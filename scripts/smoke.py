@@ -286,11 +286,9 @@ def main() -> None:
     parser.add_argument("--extras", action="store_true", help="also use every extra")
     parser.add_argument("--boosters", action="store_true", help="also read XGBoost and LightGBM")
     options = parser.parse_args()
-    steps: list[Callable[[], None]] = [*_STEPS]
-    if options.extras:
-        steps += _STEPS_OF_EXTRAS
-    if options.boosters:
-        steps.append(boosters)
+    # What a run without these options has not tried comes first.
+    steps: list[Callable[[], None]] = [boosters] if options.boosters else []
+    steps += [*_STEPS_OF_EXTRAS, *_STEPS] if options.extras else _STEPS
     wanted = dependencies(with_extras=options.extras)
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), reaching(wanted):
         os.environ["SIDELIGHT_HOME"] = folder
