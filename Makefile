@@ -66,10 +66,11 @@ define smoke
 	$(VENV)/$@/bin/python -m scripts.smoke $(2)
 endef
 
-# The lowest versions that requirements.txt and the extras allow.
+# The lowest versions that requirements.txt and the extras allow. Unless sympy is named, uv takes
+# the newest for ONNX Runtime, which rules out the lowest torch.
 lowest: uv
 	$(call smoke,--resolution lowest-direct --editable .)
-	$(call smoke,--resolution lowest-direct --editable ".[$(EXTRAS)]",--extras)
+	$(call smoke,--resolution lowest-direct --editable ".[$(EXTRAS)]" "sympy>=1.13.1",--extras)
 
 # What a plain `pip install` takes today. The extras hold some packages back, so both are tried.
 newest: uv
