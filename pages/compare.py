@@ -7,7 +7,18 @@ import streamlit as st
 
 from explainers.core.capabilities import Capability
 from explainers.figures.describe.strip import strip
-from pages.widgets import boxes, card, check, image, knock_out, row, selection, show, url, work
+from pages.widgets import (
+    card,
+    check,
+    image,
+    knock_out,
+    row,
+    rules_over_data,
+    selection,
+    show,
+    url,
+    work,
+)
 from pages.widgets.scores import downloads, model_comparison, trust
 
 url.enter("compare")
@@ -31,7 +42,7 @@ outcomes = card.fill_all(frames, chosen, forecast)
 
 with st.container(key="under-the-cards"):
     if problem.supports(Capability.ROWS):
-        boxes.rules_over_data(chosen, outcomes)
+        rules_over_data.rules_over_data(chosen, outcomes)
     if problem.masker.segments:
         image.rule_checks(chosen, outcomes["maire"])
     check.check_an_explanation(chosen)

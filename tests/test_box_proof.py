@@ -10,8 +10,7 @@ from explainers.api.runner import judge
 from explainers.core.conditions import Condition
 from explainers.core.diagnostics import BoxDiagnostics
 from explainers.core.results import Rule
-from explainers.figures.table_axes import Axis, default_columns
-from explainers.figures.table_charts import scatter
+from explainers.figures.table_charts import Axis, default_columns, scatter
 from explainers.maskers.boxes import hits_needed
 from explainers.maskers.table import Row, Table
 from explainers.theory.boxes import proof

@@ -13,8 +13,8 @@ from PIL import Image
 import explainers as ex
 from explainers.api.problems import make_problem
 from explainers.cli import main
+from explainers.evaluation.agreement import contrasts
 from explainers.evaluation.knockouts import knockouts
-from explainers.evaluation.model_comparison import contrasts
 from explainers.experiments.papers import fred
 from explainers.figures.chart import AGAINST, FOR
 from explainers.game.game import Game

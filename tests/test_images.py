@@ -14,7 +14,7 @@ from explainers.api.problems import make_problem
 from explainers.core import limits
 from explainers.data.images import WATERMARK_BOX
 from explainers.evaluation.removal_checks import removal_checks
-from explainers.figures.outlines import outlines
+from explainers.figures.overlay_svg import outlines
 from explainers.maskers.image import from_data_uri, prepare
 from explainers.maskers.superpixels import ALGORITHMS, ImageMasker
 

@@ -15,10 +15,9 @@ from explainers.core.errors import DataError
 from explainers.data.images import WATERMARK_BOX
 from explainers.figures import glossary
 from explainers.figures.markup import plain_text, small
-from explainers.lessons import boxes, cheats, checking, lime, questions, removal, self_test
+from explainers.lessons import cheats, checking, lime, questions, removal, seedlings, self_test
 from explainers.lessons.facts import with_facts
-from explainers.lessons.prose import for_page
-from explainers.lessons.script import Aside, Exhibit, Question, lesson_files, read_lesson
+from explainers.lessons.script import Aside, Exhibit, Question, for_page, lesson_files, read_lesson
 from explainers.maskers.boxes import Box, Interval
 from explainers.methods import regression
 from pages.widgets.lessons.exhibits import EXHIBITS
@@ -102,18 +101,18 @@ def test_very_vanishes_at_five_copies_and_at_seven_under_a_stricter_threshold():
 
 
 def test_width_costs_precision_and_quartiles_cost_coverage():
-    maire, quartiles, finer = map(boxes.found_by, boxes.SEARCHES)
-    wide = boxes.drawn(boxes.FIRST_BOX)
+    maire, quartiles, finer = map(seedlings.found_by, seedlings.SEARCHES)
+    wide = seedlings.drawn(seedlings.FIRST_BOX)
     assert all(rule.met for rule in (maire, quartiles, finer))
     assert quartiles.coverage < finer.coverage < maire.coverage < wide.coverage
     assert not wide.met
     # Whatever the search finds, moving any edge out to the next cut misses the threshold.
     ends = [(condition.low, condition.high) for condition in quartiles.box]
-    for column, (least, most) in enumerate(boxes.RANGES.values()):
+    for column, (least, most) in enumerate(seedlings.RANGES.values()):
         low, high = ends[column]
         assert (low, high) == pytest.approx((most / 4, 3 * most / 4), rel=0.05)
         for grown in ((least, high), (low, most)):
-            assert not boxes.drawn((*ends[:column], grown, *ends[column + 1 :])).met
+            assert not seedlings.drawn((*ends[:column], grown, *ends[column + 1 :])).met
 
 
 def test_maires_box_can_be_beaten_and_tuning_flatters_more_often_than_not():
@@ -122,15 +121,15 @@ def test_maires_box_can_be_beaten_and_tuning_flatters_more_often_than_not():
 
     def figures(box, rows, same_class):
         inside = box.holds(rows.T)
-        return same_class[inside].mean() >= boxes.THRESHOLD, inside.mean()
+        return same_class[inside].mean() >= seedlings.THRESHOLD, inside.mean()
 
     def seedlings(seed, n):
         rows = np.random.default_rng(seed).random((n, 2)) * [40, 100]
-        problem = boxes.seedling_problem()
+        problem = seedlings.seedling_problem()
         return rows, problem.evaluate_rows(rows)[0] == problem.output.predicted
 
-    shown = boxes.seedling_problem().masker.row.table.unseen, boxes.same_class()
-    assert max(figures(box, *shown) for box in tried) > (True, boxes.found_by("MAIRE").coverage)
+    shown = seedlings.seedling_problem().masker.row.table.unseen, seedlings.same_class()
+    assert max(figures(box, *shown) for box in tried) > (True, seedlings.found_by("MAIRE").coverage)
     fresh, classes = seedlings(100, 100_000), [seedlings(seed, 800) for seed in range(20)]
     winners = [max(tried, key=lambda box: figures(box, *seen)) for seen in classes]
     assert sum(figures(box, *fresh)[0] for box in winners) < 10

@@ -5,7 +5,7 @@ import pytest
 import explainers as ex
 from explainers.api import runner
 from explainers.api.problems import make_problem
-from explainers.experiments import one_part, sweeps
+from explainers.experiments import sweeps
 
 
 def interacting_table():
@@ -21,7 +21,7 @@ def interacting_table():
 
 def test_a_words_gain_depends_on_the_order_and_averages_to_its_shapley_value():
     problem = make_problem("rule: a and b and c", "a b c d")
-    found = one_part.contributions(problem, 0, "probability", 600, 0)
+    found = sweeps.contributions(problem, 0, "probability", 600, 0)
     assert np.bincount(found.n_before).tolist() == [150] * 4
     assert not found.gains[found.n_before < 2].any()
     assert found.gains[found.n_before == 3].all()
@@ -29,7 +29,7 @@ def test_a_words_gain_depends_on_the_order_and_averages_to_its_shapley_value():
 
 
 def test_a_columns_gains_average_to_its_shapley_value():
-    found = one_part.contributions(interacting_table(), 0, "probability", 4000, 0)
+    found = sweeps.contributions(interacting_table(), 0, "probability", 4000, 0)
     assert found.gains.mean() == pytest.approx((1 - 1 / 16) / 2, abs=0.03)
 
 
@@ -40,7 +40,7 @@ def test_limes_weight_is_the_gap_between_bins_and_grows_as_the_kernel_narrows():
     assert sweep.limits[:, 0] == pytest.approx(own_bin, abs=0.04)
     assert not sweep.sign_changes()
     used = runner.prepare(problem, "lime", {"bandwidth": 0.3})[1]
-    inside, outside = one_part.column_samples(problem, 0, used, 5000, 0).means()
+    inside, outside = sweeps.column_samples(problem, 0, used, 5000, 0).means()
     assert (inside, outside) == pytest.approx((own_bin[sweep.bandwidths == 0.3][0], 0), abs=0.05)
 
 

@@ -1,7 +1,7 @@
-"""How far an explanation agrees with another, with its own other runs, and with its reference."""
+"""How far two explanations agree: those of two methods, two seeds or two models."""
 
-from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -116,3 +116,31 @@ def reference_distance(
         best = [reference.rule.parts, *SubsetDiagnostics.of(reference).ties]
         return 1 - max(jaccard(named, part_index.among(reference, parts)) for parts in best)
     return None
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """What one method cites for each model, and how far the two agree."""
+
+    cited: tuple[tuple[str, ...], tuple[str, ...]]
+    agreement: Agreement
+
+
+def contrasts(
+    part_index: PartIndex,
+    first: Mapping[str, Explanation],
+    second: Mapping[str, Explanation],
+    top: int,
+) -> dict[str, Contrast]:
+    """A contrast for each method that ranks parts, unless two images' superpixels differ."""
+    found = {}
+    for name, ours in first.items():
+        ranks_parts = ours.attribution or ours.rule
+        if ranks_parts and (theirs := second.get(name)) and theirs.segments == ours.segments:
+            a, b = part_index.ranking(ours), part_index.ranking(theirs)
+            measures = agreement(a, b, top)
+            if str(ours.target) != str(theirs.target):
+                measures = replace(measures, sign=None, signed_rank=None)
+            cited = part_index.labels(a.cited(top)), part_index.labels(b.cited(top))
+            found[name] = Contrast(cited, measures)
+    return found

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, Self, TypeAlias
 
 from explainers.core.prose import quoted
-from explainers.figures.outlines import Segments
+
+Segments = tuple[tuple[int, ...], ...]
 
 # From this strength on, a cue other than colour shows the sign too.
 NOTABLE_STRENGTH = 0.15

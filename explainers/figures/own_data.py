@@ -1,15 +1,19 @@
-"""A user's data as it was read, and their model's accuracy on it."""
+"""The Your data page: a file's preview, what was assumed, and a model's performance."""
 
 import math
 from collections.abc import Iterable, Sequence
 from html import escape
 from string import ascii_uppercase
 
+import numpy as np
+
+from explainers.core.arrays import Floats
 from explainers.core.conditions import as_label, written
 from explainers.core.messages import page_text
-from explainers.core.prose import count, percent
+from explainers.core.prose import amount, count, percent
 from explainers.data.files.roles import ColumnRoles, LeftOut
 from explainers.evaluation.confusion import Confusion
+from explainers.figures.chart import FOR, NEUTRAL, Chart, new_chart, safe
 from explainers.figures.markup import div, figure, scrolling, shade, small, tag, titled
 from explainers.maskers.image import data_uri, prepare
 
@@ -20,6 +24,7 @@ _IMAGES, _CLASSES = 6, 8
 _THUMBNAIL = (96, 96)
 _MOST_CLASSES = 25
 _WIDEST = 24
+_MOST_POINTS = 2000
 
 
 def formats() -> str:
@@ -154,3 +159,32 @@ def _matrix(confusion: Confusion) -> str:
         for name, label, counts in zip(down, confusion.labels, confusion.counts, strict=True)
     )
     return tag("table", "confusion", tag("thead", "", head), tag("tbody", "", *rows))
+
+
+def regression_errors(truth: Floats, errors: Floats) -> str:
+    baseline = float(np.abs(truth - np.median(truth)).mean())
+    figures = [
+        figure(
+            "Mean error",
+            amount(float(np.abs(errors).mean())),
+            f"on {count(len(truth), 'instance')}",
+        ),
+        figure("Baseline", amount(baseline), "by always predicting the median"),
+    ]
+    if truth.var():
+        explained = 1 - float(np.mean(errors**2) / truth.var())
+        figures.append(figure("R²", amount(explained), "the share of variance explained"))
+    return div("figures", *figures)
+
+
+def predicted_against_true(quantity: str, truth: Floats, errors: Floats) -> Chart:
+    chart = new_chart(safe(f"True {quantity}"), "Predicted", height=320)
+    x, y = truth[:_MOST_POINTS], (truth + errors)[:_MOST_POINTS]
+    ends = [min(x.min(), y.min()), max(x.max(), y.max())]
+    chart.add_scatter(
+        x=ends, y=ends, mode="lines", line={"color": NEUTRAL, "dash": "dot"}, hoverinfo="skip"
+    )
+    hover = "True %{x:,.5~g}, predicted %{y:,.5~g}<extra></extra>"
+    marker = {"color": FOR, "size": 6, "opacity": 0.55}
+    chart.add_scatter(x=x, y=y, mode="markers", marker=marker, hovertemplate=hover)
+    return chart.update_layout(showlegend=False)

@@ -1,4 +1,4 @@
-"""The model as a whole: importance, a beeswarm, a dependence plot, and words by class."""
+"""The Whole model page: importance, every row's weights, words by class, and rule sets."""
 
 from collections.abc import Mapping, Sequence
 from html import escape
@@ -6,11 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from explainers.core.arrays import Floats, Masks
+from explainers.core.arrays import Floats, Ints, Masks
 from explainers.core.prose import percent
+from explainers.core.rule_sets import ABSTAINS, RuleSet
 from explainers.evaluation.importance import Importance, WordCount
 from explainers.figures.chart import NEUTRAL, THEORY, Chart, name_ticks, new_chart, safe
-from explainers.figures.markup import html_table, scrolling, shade, small, tag, titled
+from explainers.figures.markup import (
+    div,
+    figure,
+    html_table,
+    scrolling,
+    shade,
+    small,
+    table,
+    tag,
+    titled,
+)
 from explainers.maskers.sampling import uniforms
 from explainers.maskers.table import MISSING, Column
 
@@ -160,3 +171,43 @@ def _spread(values: Floats, largest: float) -> Floats:
     place[order] = np.arange(len(values)) - bins[order].searchsorted(bins[order])
     heights = np.ceil(place / 2) * np.where(place % 2, 1, -1)
     return np.asarray(0.4 * heights / max(4, np.abs(heights).max(initial=0)))
+
+
+def listed(rules: RuleSet) -> str:
+    rows = (
+        [
+            str(number),
+            " and ".join(tag("bdi", "held", escape(str(each))) for each in rule.box)
+            or rule.sentence,
+            escape(str(rule.label)),
+            escape(percent(rule.coverage)),
+            "no row" if rule.precision is None else escape(percent(rule.precision)),
+        ]
+        for number, rule in enumerate(rules.rules, start=1)
+    )
+    return scrolling(html_table(["No.", "If", "Then", "Coverage", "Precision"], rows, "rule-list"))
+
+
+def overall(coverage: float, precision: float, threshold: float, n_rows: int) -> str:
+    """With no row covered, the precision is NaN."""
+    missed = f"under the {percent(threshold)} asked for"
+    return div(
+        "figures",
+        figure("Coverage", percent(coverage), f"of {n_rows:,} unseen rows"),
+        figure(
+            "Precision",
+            "none" if np.isnan(precision) else percent(precision),
+            missed if precision < threshold else "agree with the model",
+        ),
+    )
+
+
+def against_model(classes: Sequence[str], predicted: Ints, votes: Ints) -> str:
+    """`predicted` are the model's classes for the unseen rows, and `votes` the rules'."""
+    answers = [*range(len(classes)), ABSTAINS]
+    rows = (
+        [label, *(f"{np.sum((predicted == index) & (votes == answer)):,}" for answer in answers)]
+        for index, label in enumerate(classes)
+    )
+    counts = scrolling(table(["Model ↓ rules →", *classes, "abstain"], rows))
+    return titled("Confusion matrix", counts)

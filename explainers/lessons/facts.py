@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from explainers.core.errors import DataError, unknown
-from explainers.lessons import boxes, cheats, checking, lime, questions, removal, self_test
+from explainers.lessons import cheats, checking, lime, questions, removal, seedlings, self_test
 
 TOPICS: dict[str, Callable[[], dict[str, str]]] = {
     "surrogate": lime.surrogate_facts,
@@ -12,7 +12,7 @@ TOPICS: dict[str, Callable[[], dict[str, str]]] = {
     "locality": lime.locality_facts,
     "questions": questions.question_facts,
     "copies": questions.copies_facts,
-    "boxes": boxes.facts,
+    "boxes": seedlings.facts,
     "removal": removal.facts,
     "cheats": cheats.facts,
     "checking": checking.facts,

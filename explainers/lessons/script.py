@@ -1,20 +1,32 @@
-"""A lesson's Markdown file, as steps made of prose, exhibits and questions."""
+"""A lesson's Markdown file, as steps made of prose, exhibits and questions, ready for a page."""
 
+import base64
+import mimetypes
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import TypeAlias
+from urllib.parse import unquote
 
 from explainers.core import paths
+from explainers.core.command import command_line
 from explainers.core.errors import DataError
 from explainers.data.files.decoding import decode
+from explainers.lessons.facts import with_facts
 
 _NOTES, _GUESS = "for the instructor", "guess"
 _HEADING = re.compile(r"(#{1,3})\s+(.*?)[\s#]*")
 _EXHIBIT = re.compile(r"!\[(.*)\]\(exhibit:\s*(.*?)\s*\)\s*")
 _OPTION = re.compile(r"[-*+]\s+\[\s*([xX]?)\s*\]\s+(.*)")
+_CODE = r"```.*?```|`[^`\n]*`"
+# A picture's address in Markdown or in HTML, unless it has a scheme or starts at the root.
+_PICTURE = re.compile(
+    rf"""{_CODE}|(!\[[^\]]*\]\(<?|<img\s[^>]*?src=["'])(?!\w+:|/)([^)"'>]+?)(?=>?\)|\s+"|["'])""",
+    re.S,
+)
+_COMMAND = re.compile(r"^sidelight(?= )", re.M)
 
 
 @dataclass(frozen=True)
@@ -166,3 +178,18 @@ def _options(lines: _Lines) -> tuple[tuple[Option, ...], _Lines]:
 
 def _joined(lines: _Lines) -> str:
     return "\n".join(line for _, line in lines).strip()
+
+
+def for_page(markdown: str, folder: Path) -> str:
+    """With its figures, the pictures beside its file, and commands that run on this machine."""
+
+    def picture(match: re.Match[str]) -> str:
+        if not match[2]:
+            return _COMMAND.sub(lambda _: command_line(), match[0])
+        path = folder / unquote(match[2])
+        kind = mimetypes.guess_type(path.name)[0] or ""
+        if not (kind.startswith("image/") and path.is_file()):
+            raise DataError(f"There is no picture {match[2]} beside this lesson's file.")
+        return f"{match[1]}data:{kind};base64,{base64.b64encode(path.read_bytes()).decode()}"
+
+    return _PICTURE.sub(picture, with_facts(markdown))

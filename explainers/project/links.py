@@ -41,7 +41,7 @@ WRITTEN = {
 }
 # On a table, theory covers more models' scores than probabilities, so a page opens on the score.
 _TABLE_SCALE: Scale = "score"
-_OUTPUT_SETTINGS = ("tolerance", "decision_threshold")
+OUTPUT_SETTINGS = ("tolerance", "decision_threshold")
 
 
 def query_of(source: Source, view: View | None = None, own: Source | None = None) -> dict[str, str]:
@@ -52,8 +52,8 @@ def query_of(source: Source, view: View | None = None, own: Source | None = None
     elif source.model:
         kind, _, text = str(source.model).partition(":")
         query |= {"model": kind} | ({kind: text.removeprefix(" ")} if kind in WRITTEN else {})
-    inherited = _inherited(query.get("model"), own)
-    for name in ("stem", *_OUTPUT_SETTINGS):
+    inherited = _with_model(own or Source(), source.model)
+    for name in ("stem", *OUTPUT_SETTINGS):
         if getattr(source, name) != getattr(inherited, name):
             query[name] = str(getattr(source, name))
     for name, value in changed(view or View()).items():
@@ -80,27 +80,22 @@ def _parameters(field: str, value: Any) -> dict[str, str]:
 
 def source_from(query: Query, own: Source | None = None) -> Source:
     """`own` is what the visitor has brought, if the link is to that."""
-    name = query.get("model")
-    source = _inherited(name, own)
-    if not own:
-        dataset = query.get("dataset")
-        source = replace(source, dataset=dataset if dataset in DATASETS else DEFAULT_DATASET)
+    name, dataset = query.get("model"), query.get("dataset")
+    source = own or Source(dataset if dataset in DATASETS else DEFAULT_DATASET)
     if name in WRITTEN:
-        source = replace(source, model=f"{name}: {query.get(name, WRITTEN[name])}")
+        source = _with_model(source, f"{name}: {query.get(name, WRITTEN[name])}")
     elif name in MODEL_NAMES:
-        source = replace(source, model=name)
+        source = _with_model(source, name)
     given: dict[str, Any] = {"stem": query["stem"] == "True"} if "stem" in query else {}
-    for setting in query.keys() & _OUTPUT_SETTINGS:
+    for setting in query.keys() & OUTPUT_SETTINGS:
         number = from_json(query[setting])
         given[setting] = float(number) if isinstance(number, int | float) else None
     return replace(source, **given)
 
 
-def _inherited(model: str | None, own: Source | None) -> Source:
-    """The source that a link's parameters amend."""
-    if own and model in (*WRITTEN, *MODEL_NAMES) and model != own.model:
-        return own.with_model(None)
-    return own or Source()
+def _with_model(source: Source, model: str | Upload | None) -> Source:
+    """What was said about the visitor's model holds for that one alone."""
+    return source if model == source.model else source.with_model(model)
 
 
 def view_from(query: Query, image: Upload | None = None) -> View:
@@ -171,7 +166,7 @@ def applicable_source(workspace: Workspace, source: Source) -> Source:
 def opened(workspace: Workspace, source: Source, progress: Progress = silent) -> Project:
     """The project, with the link's threshold or tolerance only if that suits the model."""
     project = workspace.open(source.without_output_settings(), progress)
-    for name in _OUTPUT_SETTINGS:
+    for name in OUTPUT_SETTINGS:
         with contextlib.suppress(SettingsError):
             project = workspace.open(replace(project.source, **{name: getattr(source, name)}))
     return project

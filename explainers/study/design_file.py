@@ -95,7 +95,10 @@ def edited(text: str, design: Design) -> str:
     return tomlkit.dumps(document)
 
 
-def _update(table: MutableMapping[str, Any], old: dict[str, Any], new: dict[str, Any]) -> None:
+def _update(
+    table: MutableMapping[str, Any], old: dict[str, Any], new: dict[str, Any], is_prose: bool = True
+) -> None:
+    """Prose is stripped as it is read, so it may have lines of its own. A prompt must be exact."""
     for key in old.keys() - new.keys():
         table.pop(key, None)
     for key, value in new.items():
@@ -104,8 +107,8 @@ def _update(table: MutableMapping[str, Any], old: dict[str, Any], new: dict[str,
         if isinstance(value, dict):
             if key not in table:
                 table[key] = {}
-            _update(table[key], old.get(key, {}), value)
-        elif isinstance(value, str) and "\n" in value:
+            _update(table[key], old.get(key, {}), value, is_prose and key != "source")
+        elif is_prose and isinstance(value, str) and "\n" in value:
             table[key] = tomlkit.string(f"\n{value}\n", multiline=True)
         else:
             table[key] = value

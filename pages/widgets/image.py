@@ -10,8 +10,7 @@ from explainers.core.prose import amount, percent
 from explainers.core.results import Outcome
 from explainers.evaluation.removal_checks import removal_checks
 from explainers.figures import removal_charts
-from explainers.figures.outlines import outlines
-from explainers.figures.overlay_svg import compact
+from explainers.figures.overlay_svg import compact, outlines
 from explainers.maskers.superpixels import ALGORITHMS, COUNT, FILLS, ImageMasker
 from pages.widgets import instances, knock_out, show, url
 from pages.widgets.prediction import show_prediction

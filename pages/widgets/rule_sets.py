@@ -7,13 +7,13 @@ import streamlit as st
 
 from explainers.experiments.global_rules import strategies
 from explainers.experiments.global_rules.pools import RuleSetTask
-from explainers.experiments.global_rules.selection import RuleSetResult
 from explainers.experiments.global_rules.strategies import (
     DEFAULT_STRATEGY,
     STRATEGIES,
+    RuleSetResult,
     tree_precision,
 )
-from explainers.figures import rule_sets as figures
+from explainers.figures import whole_model as figures
 from explainers.figures.table_charts import curves_chart
 from explainers.project import Project
 from pages.widgets import show, url, work

@@ -15,17 +15,16 @@ from explainers.data.files.flags import is_named_id
 from explainers.data.files.grid import Cell
 from explainers.data.files.roles import ColumnRoles
 
-_KEY = re.compile(r"([0-9]{1,12})-([0-9a-f]{10})")
+_KEY = re.compile(r"([0-9]{1,12})-([0-9a-f]{8})([0-9a-f]{8})")
 
 
 @dataclass(frozen=True, eq=False)
 class OwnDataset(Dataset):
     """Instance i is row `rows[i]` of the raw table. Without a label column, every label is "".
 
-    A key is a row's number and a digest of its id, or of all its cells if there are no ids. So it
-    finds the same customer in a corrected file, and never another. It depends on the file alone,
-    and does not show the id, since links end up in histories and logs. "id:C-17" and "line:17"
-    serve as keys too.
+    A key is a row's number and digests of its id and of its other cells. So it finds the same
+    customer in a corrected file, and never another. It depends on the file alone, and does not
+    show the id, since links end up in histories and logs. "id:C-17" and "line:17" are keys too.
     """
 
     plan: ColumnRoles = field(repr=False)
@@ -43,7 +42,8 @@ class OwnDataset(Dataset):
         return self.size
 
     def key_of(self, index: int) -> str:
-        return f"{self.rows[index]}-{self._digest_of_row(int(self.rows[index]))}"
+        row = int(self.rows[index])
+        return f"{row}-{self._digest_of_id(row)}{self._digest_of_values(row)}"
 
     def index_of(self, key: str) -> int:
         way, _, name = key.partition(":")
@@ -56,7 +56,7 @@ class OwnDataset(Dataset):
             if len(found := self._named(name)) != 1:
                 raise InputError(f"{self.name} has {count(len(found), 'instance')} named “{name}”.")
         elif parts := _KEY.fullmatch(key):
-            return self._with_digest(parts[2], int(parts[1]))
+            return self._with_digests(int(parts[1]), parts[2], parts[3])
         else:
             return super().index_of(key)
         return found[0]
@@ -96,34 +96,44 @@ class OwnDataset(Dataset):
             if any(written(cells[row]).casefold() == wanted for cells in columns)
         ]
 
-    def _with_digest(self, digest: str, last_row: int) -> int:
-        """Look first where the row was when the key was made, which also tells copies apart."""
-        rows = self._listed_rows
-        if last_row in rows and self._digest_of_row(last_row) == digest:
+    def _with_digests(self, last_row: int, of_id: str, of_values: str) -> int:
+        """Look first where the row was when the key was made, which also tells copies apart.
+
+        Ids that only count the rows may have been renumbered, so there the values decide.
+        """
+        rows, digest_of, wanted = self._listed_rows, self._digest_of_values, of_values
+        if self._id_column and not _counts(self.plan.raw.columns[self._id_column]):
+            digest_of, wanted = self._digest_of_id, of_id
+        if last_row in rows and digest_of(last_row) == wanted:
             return rows.index(last_row)
         for at, row in enumerate(rows):
-            if self._digest_of_row(row) == digest:
+            if digest_of(row) == wanted:
                 return at
         raise InputError(
             f"This {self.collection.noun} is no longer in {self.name}. It was removed or changed, "
             "or it is now left out."
         )
 
-    def _digest_of_row(self, row: int) -> str:
-        cells = "\0".join(written(cells[row]) for cells in self._identifying_columns)
-        digest = hashlib.sha256(cells.encode(errors="replace"))
-        if images := self.plan.raw.images:
-            digest.update(images[row].tobytes())
-        return digest.hexdigest()[:10]
-
     @cached_property
-    def _identifying_columns(self) -> list[Sequence[Cell]]:
-        """A column that only counts the rows identifies nothing: deleting one renumbers it."""
-        columns = {n: cells for n, cells in self.plan.raw.columns.items() if not _counts(cells)}
-        for name, cells in columns.items():
-            if is_named_id(name) and len(set(cells)) == len(cells):
-                return [cells]
-        return list(columns.values())
+    def _id_column(self) -> str | None:
+        columns = self.plan.raw.columns.items()
+        ids = (
+            name for name, cells in columns if is_named_id(name) and len(set(cells)) == len(cells)
+        )
+        return next(ids, None)
+
+    def _digest_of_id(self, row: int) -> str:
+        return _digest([self.plan.raw.columns[self._id_column][row]] if self._id_column else [])
+
+    def _digest_of_values(self, row: int) -> str:
+        raw = self.plan.raw
+        cells = [cells[row] for name, cells in raw.columns.items() if name != self._id_column]
+        return _digest(cells, raw.images[row].tobytes() if raw.images else b"")
+
+
+def _digest(cells: Sequence[Cell], pixels: bytes = b"") -> str:
+    content = "\0".join(map(written, cells)).encode(errors="replace") + pixels
+    return hashlib.sha256(content).hexdigest()[:8]
 
 
 def _counts(cells: Sequence[Cell]) -> bool:

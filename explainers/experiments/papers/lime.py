@@ -16,8 +16,8 @@ from explainers.experiments import sweeps
 from explainers.experiments.papers import protocol
 from explainers.experiments.papers.protocol import RunOptions
 from explainers.figures.describe.weights import strongest
-from explainers.figures.lime_charts import bandwidth_chart, runs_chart
 from explainers.figures.report import Section
+from explainers.figures.theory_charts import bandwidth_chart, runs_chart
 from explainers.theory.lime import PUBLISHED_FACTOR
 
 TREE_EXAMPLE = (

@@ -5,10 +5,9 @@ import numpy as np
 from explainers.core.diagnostics import RuleDiagnostics
 from explainers.core.prose import quoted
 from explainers.core.results import Explanation
-from explainers.figures.blocks import NOTABLE_STRENGTH, Overlay, Tint
+from explainers.figures.blocks import NOTABLE_STRENGTH, Overlay, Segments, Tint
 from explainers.figures.chart import FOR, hue
 from explainers.figures.describe.weights import strengths
-from explainers.figures.outlines import Segments
 
 _MOST_NUMBERS = 12
 _MOST_NUMBERS_OF_A_RULE = 20

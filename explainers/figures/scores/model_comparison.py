@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from explainers.core.prose import amount, percent
 from explainers.core.results import Explanation, Outcome
+from explainers.evaluation.agreement import Contrast, contrasts
 from explainers.evaluation.knockouts import part_index
-from explainers.evaluation.model_comparison import Contrast, contrasts
 from explainers.figures import html
 from explainers.figures.describe import cards
 from explainers.figures.markup import chips, div, scrolling, small, tag, titled

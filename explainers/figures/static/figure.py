@@ -19,7 +19,7 @@ from explainers.figures.blocks import (
 from explainers.figures.chart import AGAINST, FOR, NEUTRAL, THEORY, hue
 from explainers.figures.describe import texts
 from explainers.figures.describe.scores import LineChart
-from explainers.figures.outlines import outlines
+from explainers.figures.overlay_svg import outlines
 from explainers.figures.static.sheet import (
     INK,
     MUTED,

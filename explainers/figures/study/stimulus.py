@@ -6,10 +6,9 @@ from html import escape
 
 import numpy as np
 
-from explainers.figures.blocks import Block
+from explainers.figures.blocks import Block, Segments
 from explainers.figures.html import render
 from explainers.figures.markup import div, tag
-from explainers.figures.outlines import Segments
 from explainers.maskers.image import data_uri, from_data_uri
 
 

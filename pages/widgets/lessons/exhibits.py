@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from pages.widgets.lessons import boxes, checking, images, lime, questions, self_test
+from pages.widgets.lessons import checking, images, lime, questions, seedlings, self_test
 
 EXHIBITS: dict[str, Callable[[], None]] = {
     "delete-words": lime.delete_words,
@@ -17,9 +17,9 @@ EXHIBITS: dict[str, Callable[[], None]] = {
     "four-answers": questions.four_answers,
     "copies": questions.copies,
     "stand-ins": questions.stand_ins,
-    "seedlings": boxes.seedlings,
-    "draw-a-box": boxes.draw_a_box,
-    "binning": boxes.binning,
+    "seedlings": seedlings.scatter,
+    "draw-a-box": seedlings.draw_a_box,
+    "binning": seedlings.binning,
     "a-square": images.a_square,
     "fills": images.fills,
     "collection": images.collection,

@@ -10,8 +10,7 @@ from explainers.figures import glossary
 from explainers.figures.blocks import Notice
 from explainers.figures.markup import div, tag
 from explainers.lessons.facts import with_facts
-from explainers.lessons.prose import for_page
-from explainers.lessons.script import Aside, Exhibit, Lesson, Option, Question
+from explainers.lessons.script import Aside, Exhibit, Lesson, Option, Question, for_page
 from pages.widgets import show, url
 from pages.widgets.lessons import controls
 from pages.widgets.lessons.exhibits import EXHIBITS

@@ -8,7 +8,7 @@ import streamlit as st
 from explainers.core.command import command_line
 from explainers.data.dataset import Dataset
 from explainers.evaluation.confusion import confusion_of
-from explainers.figures import markup, own_data, regression
+from explainers.figures import markup, own_data
 from explainers.models.catalogue import TrainedModel
 from explainers.project import Project, Upload
 from explainers.project.source import HUB_PREFIX
@@ -112,8 +112,8 @@ def performance(model: TrainedModel) -> None:
     caveat = "If it was trained on this data, these figures are too optimistic."
     if (errors := model.test_errors) is not None:
         truth, quantity = model.dataset.test.numbers[: len(errors)], str(model.dataset.quantity)
-        show.html(regression.performance(truth, errors))
-        chart = regression.predicted_against_true(quantity, truth, errors)
+        show.html(own_data.regression_errors(truth, errors))
+        chart = own_data.predicted_against_true(quantity, truth, errors)
         show.chart(chart, "Predicted against true values")
         pieces = [markup.small(caveat) if is_own else ""]
     elif confusion and model.accuracy is not None:

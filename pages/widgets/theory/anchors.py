@@ -7,7 +7,7 @@ import streamlit as st
 from explainers.core.diagnostics import AnchorDiagnostics
 from explainers.core.results import Explanation
 from explainers.experiments import sweeps
-from explainers.figures import diagnostics, markup, set_charts
+from explainers.figures import diagnostics, markup, theory_charts
 from explainers.figures.describe import rules
 from explainers.figures.describe.references import style_of
 from explainers.maskers.text import TextMasker
@@ -52,7 +52,7 @@ def _ranking(reference: Explanation) -> None:
         r"stands in for $\lambda_j$, which is a **conjecture**.",
     ):
         words = [reference.parts[position].label for position in _order(reference)]
-        chart = set_charts.ranking_chart(words, weights[:_MOST_WORDS], f"{slope} × IDF")
+        chart = theory_charts.ranking_chart(words, weights[:_MOST_WORDS], f"{slope} × IDF")
         show.chart(chart, "Words ranked by weight")
 
 
@@ -75,7 +75,7 @@ def _prefixes(selection: Selection[TextMasker], reference: Explanation) -> None:
             "Sampling each prefix", sweeps.sampled_prefixes, order, keep, _PREFIX_SAMPLES, seed
         )
         words = [reference.parts[position].label for position in order]
-        chart = set_charts.prefix_chart(
+        chart = theory_charts.prefix_chart(
             words, AnchorDiagnostics.of(reference).prefixes, sampled, used["threshold"]
         )
         show.chart(chart, "Precision of each prefix")
@@ -131,4 +131,4 @@ def _tally(selection: Selection[TextMasker], given: Settings, reference: Explana
         if len(everything) > len(common):
             names.append(f"{len(everything) - len(common)} others")
             counts = {title: [*row, _SEEDS - sum(row)] for title, row in counts.items()}
-        show.chart(set_charts.tally_chart(names, counts), "How often each anchor was returned")
+        show.chart(theory_charts.tally_chart(names, counts), "How often each anchor was returned")

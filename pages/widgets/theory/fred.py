@@ -7,7 +7,7 @@ from explainers.core.diagnostics import FredDiagnostics
 from explainers.core.prose import amount, count
 from explainers.core.results import Explanation
 from explainers.experiments.sweeps import fred_searches, weights_of
-from explainers.figures import set_charts
+from explainers.figures import theory_charts
 from explainers.figures.describe import removals
 from explainers.figures.describe.references import style_of
 from explainers.maskers.text import TextMasker
@@ -38,7 +38,7 @@ def _drops(selection: Selection[TextMasker], given: Settings, reference: Explana
     ):
         found = selection.measured("Running FRED", fred_searches, given, selection.view.seed)
         runs = {_SEARCHES[search]: run for search, run in found.items()}
-        show.chart(set_charts.drops_chart(reference, runs), "Sampled against exact drops")
+        show.chart(theory_charts.drops_chart(reference, runs), "Sampled against exact drops")
         published, ours = (
             amount(np.sqrt(np.mean((weights_of(run) - weights_of(reference)) ** 2)))
             for run in runs.values()
@@ -56,7 +56,7 @@ def _sizes(reference: Explanation) -> None:
         r"**From the authors' code:** with $n$ samples, a given set of $\ell$ words is perturbed "
         r"at least once with probability $\alpha$. One sample is far from an accurate drop.",
     ):
-        show.chart(set_charts.sizes_chart(reference), "The best drop at each size")
+        show.chart(theory_charts.sizes_chart(reference), "The best drop at each size")
         style = style_of(reference)
         show.html(removals.subset(f"{style.mark} Subset", reference, style.frame))
         if reference.basis == "estimate":

@@ -8,9 +8,9 @@ import streamlit as st
 from explainers.core.diagnostics import LimeDiagnostics
 from explainers.core.prose import amount, count, quoted
 from explainers.core.results import Explanation
-from explainers.experiments import one_part, sweeps
+from explainers.experiments import sweeps
 from explainers.experiments.papers.lime import SIGN_CHANGE_EXAMPLE
-from explainers.figures import lime_charts, part_charts
+from explainers.figures import theory_charts
 from explainers.figures.describe.weights import strongest
 from explainers.maskers.table import TableMasker
 from explainers.maskers.text import TextMasker
@@ -104,7 +104,7 @@ def _runs(
             )
             if weights
         }
-        chart = lime_charts.runs_chart(
+        chart = theory_charts.runs_chart(
             labels,
             values[:, shown],
             sweeps.weights_of(reference)[shown],
@@ -142,10 +142,10 @@ def _bins(selection: Selection[TableMasker], used: dict[str, Any], reference: Ex
         column = parts[repeats.choose_part("column", repeats.labels_of(reference, parts))]
         n = min(used["n_samples"], _COLUMN_SAMPLES)
         found = selection.measured(
-            "Sampling as LIME does", one_part.column_samples, column, used, n, selection.view.seed
+            "Sampling as LIME does", sweeps.column_samples, column, used, n, selection.view.seed
         )
         inside, outside = means = found.means()
-        chart = part_charts.bins_chart(
+        chart = theory_charts.bins_chart(
             problem.masker.row,
             column,
             found.values,
@@ -182,7 +182,7 @@ def _bandwidths(
     by_size = np.argsort(-np.abs(sweep.limits).max(axis=0), kind="stable").tolist()
     shown = list(dict.fromkeys([*list(changes)[:2], *by_size]))[:_LINES]
     labels = repeats.labels_of(reference, shown)
-    chart = lime_charts.bandwidth_chart(labels, sweep.bandwidths, sweep.limits[:, shown], chosen)
+    chart = theory_charts.bandwidth_chart(labels, sweep.bandwidths, sweep.limits[:, shown], chosen)
     show.chart(chart, "Weights against the bandwidth")
     if sweep.errors is not None:
         show.remark("No theory applies here, so these lines are estimates.")
@@ -217,6 +217,6 @@ def _constants(selection: Selection[TextMasker], bandwidth: float) -> None:
     ):
         bandwidths, families = sweeps.lime_constants(d)
         for tab, (title, lines) in zip(st.tabs(list(families)), families.items(), strict=True):
-            chart = lime_charts.constants_chart(title, bandwidths, lines, bandwidth)
+            chart = theory_charts.constants_chart(title, bandwidths, lines, bandwidth)
             with tab:
                 show.chart(chart, f"{title} against the bandwidth")

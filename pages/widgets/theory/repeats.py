@@ -8,7 +8,7 @@ import streamlit as st
 from explainers.core.diagnostics import WeightDiagnostics
 from explainers.core.results import Explanation
 from explainers.experiments import sweeps
-from explainers.figures import lime_charts
+from explainers.figures import theory_charts
 from explainers.methods import titles
 from pages.widgets import show, url
 from pages.widgets.selection import Selection
@@ -45,7 +45,7 @@ def convergence(selection: Selection[Any], method: str, given: Settings) -> None
     limit = find_reference(selection, method, of_limit)
     title = f"Running {titles()[method]} at each size"
     found = selection.measured(title, sweeps.convergence, method, given, limit, _SEEDS_PER_SIZE)
-    chart = lime_charts.convergence_chart(
+    chart = theory_charts.convergence_chart(
         found.sizes, found.measured, found.reported, found.predicted, limit
     )
     show.chart(chart, "Distance to the limit against the number of samples")

@@ -8,8 +8,8 @@ import streamlit as st
 from explainers.core.capabilities import Capability
 from explainers.core.prose import amount, count, quoted
 from explainers.core.results import Explanation
-from explainers.experiments import one_part, sweeps
-from explainers.figures import lime_charts, part_charts
+from explainers.experiments import sweeps
+from explainers.figures import theory_charts
 from explainers.figures.describe.weights import Z_95, strongest
 from pages.widgets import show
 from pages.widgets.selection import Selection
@@ -40,7 +40,7 @@ def _sum(selection: Selection[Any], reference: Explanation) -> None:
     ):
         scale = reference.provenance.settings["scale"]
         parts = strongest(reference, repeats.MOST_PARTS)
-        chart = part_charts.waterfall_chart(reference, parts, scale.title())
+        chart = theory_charts.waterfall_chart(reference, parts, scale.title())
         show.chart(chart, "Shapley values, added up from the base value")
         base = (
             f"the mean {scale} over the reference rows"
@@ -67,9 +67,9 @@ def _orders(selection: Selection[Any], given: Settings, reference: Explanation) 
         part, scale = parts[rank], reference.provenance.settings["scale"]
         n = _FEWER_ORDERS if sweeps.is_expensive(problem, given) else _ORDERS
         found = selection.measured(
-            "Trying random orders", one_part.contributions, part, scale, n, selection.view.seed
+            "Trying random orders", sweeps.contributions, part, scale, n, selection.view.seed
         )
-        chart = part_charts.orders_chart(found.n_before, found.gains, reference, part)
+        chart = theory_charts.orders_chart(found.n_before, found.gains, reference, part)
         show.chart(chart, f"What one {unit} adds in random orders")
         name, mean = quoted([labels[rank]]), amount(float(found.gains.mean()))
         if sweeps.is_rounding(np.ptp(found.gains), reference):
@@ -109,7 +109,7 @@ def _runs(selection: Selection[Any], given: Settings, reference: Explanation) ->
             show.notice(f"The {unit}s do not interact, so each run gives the exact values.")
             return
         labels, is_estimate = repeats.labels_of(reference, shown), reference.basis == "estimate"
-        chart = lime_charts.runs_chart(
+        chart = theory_charts.runs_chart(
             labels, values[:, shown], exact[shown], {}, is_estimate=is_estimate
         )
         show.chart(chart, "Shapley values over many seeds")

@@ -14,7 +14,7 @@ from explainers.api.proposals import try_box
 from explainers.core.results import Explanation, Outcome, Rule
 from explainers.figures import diagnostics, table_charts
 from explainers.figures.describe.rules import sentence
-from explainers.figures.table_axes import default_columns
+from explainers.figures.table_charts import default_columns
 from explainers.maskers.boxes import Box, Interval, own_value, quantile_cuts
 from explainers.maskers.table import LARGEST, MISSING, Row, TableMasker
 from explainers.methods import titles
