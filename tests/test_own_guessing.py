@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from explainers.core import limits
 from explainers.core.errors import ExplainError
-from explainers.data.files.numbers import read_numbers
+from explainers.data.files.locale_formats import read_numbers
 from tests.own_files import in_file_order, load, loans, reviews, roles_of
 from tests.saved_tables import CLEAN, grouped
 

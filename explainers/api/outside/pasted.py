@@ -8,7 +8,7 @@ import numpy as np
 
 from explainers.core.errors import InputError
 from explainers.data.files.decoding import decode
-from explainers.data.files.numbers import read_numbers
+from explainers.data.files.locale_formats import read_numbers
 
 MAX_CHARACTERS = 200_000
 

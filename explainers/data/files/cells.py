@@ -1,17 +1,22 @@
-"""A column's distinct cells, so that each is parsed only once, and a guess at its type."""
+"""A column's distinct cells, each parsed only once: a guess at their type, and their categories."""
 
 import re
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from explainers.core.arrays import Masks
-from explainers.data.files.dates import looks_like_date
+from explainers.core.conditions import written
+from explainers.core.messages import Flag, Message
 from explainers.data.files.grid import Cell, RawTable
-from explainers.data.files.numbers import looks_like_number
+from explainers.data.files.locale_formats import looks_like_date, looks_like_number
 from explainers.data.files.options import ColumnType
-from explainers.data.files.spelling import NOT_A_QUANTITY, cited, fold, places
+from explainers.data.files.spelling import MISSING, NOT_A_QUANTITY, cited, fold, places
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FEW_VALUES = 20
 
@@ -26,6 +31,10 @@ _TEXT_WORDS = 4
 # A spreadsheet's serial number, or 20240131, is a date only under a name that says so.
 _DATE_NAME = re.compile(r"(?i:(?<![a-z])(date|datum|fecha)(?![a-z]))|[a-z]Date")
 _DATE_NUMBER = re.compile(r"[1-6]\d{4}(\.\d+)?|(19|20)\d\d[01]\d[0-3]\d")
+_TRUTHS = {"true": True, "false": False}
+_WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")
+_ABBREVIATION = re.compile("[A-Z]{2,5}")
+_LISTED = 3
 
 
 class Cells:
@@ -89,3 +98,63 @@ class Cells:
 
 def as_missing(spellings: Iterable[Cell]) -> Assumptions:
     return {f"{cited(spelling)} means missing": "" for spelling in spellings if spelling != ""}
+
+
+def read_categories(cells: Cells, *, verbatim: bool) -> tuple["pd.Series[Any]", Assumptions]:
+    """The values, each in its commonest spelling, and what was changed."""
+    import pandas as pd
+
+    spellings = [written(cell) for cell in cells.distinct]
+    keys = spellings if verbatim else list(map(fold, spellings))
+    missing = {""} if verbatim else _missing_among(spellings)
+    usual: dict[str, str] = {}
+    for i in sorted(
+        range(len(keys)), key=lambda i: (-cells.counts[i], _spelling_rank(spellings[i]))
+    ):
+        usual.setdefault(keys[i], spellings[i] if verbatim else " ".join(spellings[i].split()))
+    levels: list[Any] = [None if key in missing else usual[key] for key in keys]
+    present = set(keys) - missing
+    if present and present <= _TRUTHS.keys() and not verbatim:
+        truths = np.array([_TRUTHS.get(key, np.nan) for key in keys], dtype=object)[cells.codes]
+        values = pd.Series(truths, dtype=object if None in levels else bool)
+    elif present and all(map(_WHOLE.fullmatch, present)) and not verbatim:
+        wholes = [
+            None if level is None else int(key) for key, level in zip(keys, levels, strict=True)
+        ]
+        values = pd.Series(pd.Categorical(wholes).take(cells.codes))
+    else:
+        values = pd.Series([np.nan if x is None else x for x in levels]).take(cells.codes)
+    return values.reset_index(drop=True), _changes(spellings, levels)
+
+
+def _missing_among(spellings: list[str]) -> set[str]:
+    """The spellings that mean missing: not "NA" among two-letter codes, nor "-" beside "+"."""
+    missing = set(MISSING)
+    others = {text for text in spellings if fold(text) not in MISSING}
+    are_codes = len(others) > 1 and all(map(_ABBREVIATION.fullmatch, others))
+    if are_codes and min(map(len, others)) == 2 and not {"YES", "NO"} <= others:
+        missing.remove("na")
+    if "+" in others:
+        missing -= {"-", "--"}
+    return missing
+
+
+def _spelling_rank(spelling: str) -> tuple[bool, bool, bool]:
+    return spelling.endswith("."), not spelling.isascii(), spelling.isupper()
+
+
+def _changes(spellings: list[str], levels: list[str | None]) -> Assumptions:
+    pairs = list(zip(spellings, levels, strict=True))
+    assumed = as_missing(spelling for spelling, level in pairs if level is None)
+    merged = [
+        f"{cited(spelling)} as {cited(level)}"
+        for spelling, level in pairs
+        if level is not None and level != " ".join(spelling.split())
+    ]
+    if merged:
+        more = f", and {len(merged) - _LISTED:,} more" if len(merged) > _LISTED else ""
+        clause = f"spellings were merged: {', '.join(merged[:_LISTED])}{more}"
+        assumed[clause] = Message(
+            ". To keep them apart, set the column's type to verbatim", Flag("--type")
+        )
+    return assumed

@@ -10,12 +10,17 @@ import numpy as np
 from explainers.core.arrays import Floats
 from explainers.core.messages import Flag, Message
 from explainers.core.prose import quoted
-from explainers.data.files.categories import read_categories
-from explainers.data.files.cells import Assumptions, Cells, as_missing
-from explainers.data.files.dates import first_year_for, has_short_year, read_dates
+from explainers.data.files.cells import Assumptions, Cells, as_missing, read_categories
 from explainers.data.files.grid import RawTable
-from explainers.data.files.locale_formats import DATE_ORDER, DECIMAL_MARK, FormatEvidence
-from explainers.data.files.numbers import CURRENCIES
+from explainers.data.files.locale_formats import (
+    CURRENCIES,
+    DATE_ORDER,
+    DECIMAL_MARK,
+    FormatEvidence,
+    first_year_for,
+    has_short_year,
+    read_dates,
+)
 from explainers.data.files.options import ColumnType, ReadOptions
 from explainers.data.files.spelling import MISSING, NOT_A_QUANTITY, cited, find_name, fold
 

@@ -12,7 +12,6 @@ from explainers.data.files.decoding import decode
 from explainers.data.files.delimited import read_delimited
 from explainers.data.files.grid import RawTable, check_shape
 from explainers.data.files.options import ReadOptions
-from explainers.data.files.other_formats import refuse_other_formats
 from explainers.data.files.records import read_json, read_parquet
 from explainers.data.files.workbooks import OLD_EXCEL, read_workbook
 from explainers.maskers.image import ENDINGS as IMAGE_ENDINGS
@@ -21,6 +20,19 @@ _TABLE_ENDINGS = "csv tsv tab xlsx xlsm xls parquet jsonl ndjson json arff".spli
 _JSON_ENDINGS = (".jsonl", ".ndjson", ".json")
 _JSON_START = re.compile(rb'(\xef\xbb\xbf)?[\s\[]*\{\s*"')
 _OTHER_BOOKS = {"content.xml": "an OpenDocument file", "xl/workbook.bin": "a binary workbook"}
+_SAMPLE_CHARACTERS = 50_000
+_COMMENTS = r"(?:\s|#.*|--.*|/\*(?s:.*?)\*/;?)*+"
+# How each format starts. A list of texts may well open with a tag, such as "<b>" or "<user>".
+_OTHER_FORMATS = {
+    "an RTF document": r"\{\\rtf",
+    "a web page": r"\s*(?i:<!doctype html|<html[\s>]|<table[\s>])",
+    "an XML file": r"\s*(?:<\?xml\s|<([\w:]+)[^<>\n]*>\s*<[\w:]+[^<>\n]*>\s*<[\w:])",
+    "a LaTeX table": r"(?:\s|%.*)*+\\(?:documentclass|begin\{(?:tabular|table|longtable))",
+    "a Matrix Market file": r"%%MatrixMarket",
+    "an SQL dump": _COMMENTS + r"(?:(?:CREATE|DROP) TABLE|INSERT INTO|PRAGMA|SET \w+ ?=)(?s:.*?);$",
+    "in LIBSVM format": _COMMENTS + r"(?:[-+\d.,]+(?: +(?:qid|\d+):[-+\d.eE]+)+ *(?:#.*)?\n){2}",
+    "in fastText format": r"(?:__label__\S+ .*\n){2}",
+}
 
 
 def read_path(path: Path, options: ReadOptions, progress: Progress = silent) -> RawTable:
@@ -89,6 +101,16 @@ def _read_table(name: str, content: bytes, options: ReadOptions) -> RawTable:
 
 def _read_text(name: str, content: bytes, options: ReadOptions) -> RawTable:
     text, notes = decode(name, content, options.encoding)
-    refuse_other_formats(name, text)
+    _refuse_other_formats(name, text)
     raw = read_arff(name, text) if is_arff(text) else read_delimited(name, text, options)
     return replace(raw, notes=(*notes, *raw.notes))
+
+
+def _refuse_other_formats(name: str, text: str) -> None:
+    """They would otherwise pass for a list of texts."""
+    for what, start in _OTHER_FORMATS.items():
+        if re.match(start, text[:_SAMPLE_CHARACTERS], re.M):
+            raise DataError(
+                f"{name} is {what}, which cannot be read as a table or a list of texts. Save its "
+                "data as CSV, Excel, Parquet or JSON Lines."
+            )
