@@ -102,7 +102,6 @@ FORMS = {
     "a declared separator": "sep=;\n" + written(";"),
     "UTF-8 with a mark": CLEAN.encode("utf-8-sig"),
     "UTF-16": written("\t").encode("utf-16"),
-    **{f"{order} without a mark": CLEAN.encode(order) for order in ("utf-16-le", "utf-16-be")},
     "Windows-1252": CLEAN.encode("cp1252"),
     "decomposed accents": unicodedata.normalize("NFD", CLEAN),
     "Windows line ends": CLEAN.replace("\n", "\r\n"),

@@ -219,6 +219,19 @@ def test_one_hot_columns_are_one_part_and_no_row_is_impossible(options):
     assert ex.score(model, comparison, rows, runs=0).cited["shap"] == ("home_city",)
 
 
+@pytest.mark.parametrize(
+    "form", ["job={}", "job = {}", "job.{}", "job: {}", "job-{}", "job {}", "job[T.{}]"]
+)
+def test_one_hot_columns_may_have_any_usual_separator(form):
+    jobs = ["blue_collar", "blue_chip", "self-employed", "admin."]
+    rows = pd.DataFrame({form.format(j): np.arange(200) % 4 == k for k, j in enumerate(jobs)})
+    (group,) = one_hot.find_groups(rows)
+    assert (group.name, group.levels) == ("job", jobs)
+    assert one_hot.group_named("job", rows) == group
+    found = ex.explain(lambda some: some.iloc[:, 1] * 1, rows[:1], "counterfactual", rows)
+    assert [each.instance for each in found.counterfactuals] == [{"job": "blue_chip"}]
+
+
 def test_a_tree_on_one_hot_columns_keeps_its_formula():
     rows = with_dummies()
     model = DecisionTreeClassifier(max_depth=4).fit(rows, rows.home_city_Oslo ^ (rows.x > 0))

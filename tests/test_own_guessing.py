@@ -137,3 +137,34 @@ def test_any_number_reads_back_in_any_notation(numbers, marks):
     cells = list(map(grouped(*marks), numbers))
     found = read_numbers(cells, "point" if marks[1] == "." else "comma")
     assert found.tolist() == list(map(float, numbers))
+
+
+@pytest.mark.parametrize("types", [{}, {"x": "date"}])
+@pytest.mark.parametrize(
+    "cell", ["20140624T083000", "20140624T0830", "20140624T083000Z", "20140624T103000+0200"]
+)
+def test_a_compact_iso_date_is_a_date(cell, types):
+    dates = roles_of(column(cell, "20150101T000000"), types=types).columns["x"].values
+    assert dates[0] == pd.Timestamp("2014-06-24 08:30")
+
+
+@pytest.mark.parametrize(
+    ("others", "mark", "n_marked", "is_pointed_out"),
+    [
+        (np.linspace(2, 1400, 100), -200, 20, True),
+        (np.linspace(-5, 30, 100), -999, 5, True),
+        (np.arange(100) % 5 + 1, 99, 10, True),
+        (np.arange(1, 101), -1, 80, True),
+        (np.linspace(2, 1400, 100), -200, 1, False),
+        (np.linspace(-195, 300, 100), -200, 20, False),
+        (np.arange(99), 99, 20, False),
+        (np.arange(100) % 4, -1, 30, False),
+        (np.linspace(500, 900, 100), 0, 50, False),
+    ],
+)
+def test_a_number_that_may_mean_missing_is_pointed_out(others, mark, n_marked, is_pointed_out):
+    values = [*others.round(1), *[mark] * n_marked]
+    table = pd.DataFrame({"x": values, "label": np.arange(len(values)) % 2})
+    dataset = load(table.to_csv(index=False), types={"x": "number"})
+    assert (f"In “x”, {mark} fills many rows" in " ".join(dataset.notes)) == is_pointed_out
+    assert (in_file_order(dataset)["x"] == mark).sum() == n_marked

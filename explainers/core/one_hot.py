@@ -19,31 +19,46 @@ if TYPE_CHECKING:
 OTHER = "(other)"
 # Flags that are never set together form a group only if independent ones would be this often.
 _EXPECTED_OVERLAPS = 5
+# What stands between the name and the category. pandas writes "_", DictVectorizer "=", and a
+# formula "job[T.chef]". Of two that gather the same columns, the earlier is taken.
+_SEPARATORS = (" = ", "=", "[T.", "[", ": ", " - ", "_", ":", ".", "|", "/", "-", " ")
 
 
 @dataclass(frozen=True)
 class Group:
-    """Each of `columns` is the `name`, an underscore and a category."""
+    """Each of `columns` is the `name`, the `separator` and a category."""
 
     name: str
     columns: tuple[str, ...]
     dtypes: tuple[Any, ...]
+    separator: str
 
     @property
     def levels(self) -> list[str]:
-        return [column[len(self.name) + 1 :] for column in self.columns]
+        start, end = len(self.name + self.separator), "]" if "[" in self.separator else ""
+        return [column[start:].removesuffix(end) for column in self.columns]
 
 
 def find_groups(rows: "pd.DataFrame") -> list[Group]:
     """Columns of 0 and 1 with a common prefix, of which no row has two set."""
     flags = [key for key in rows.columns if isinstance(key, str) and _is_flag(key, rows[key])]
-    return list(_groups_among(flags, rows, 1))
+    found = (group for mark in _SEPARATORS for group in _groups_among(flags, rows, mark, 1))
+    groups: dict[str, Group] = {}
+    taken: set[str] = set()
+    # A category may hold another separator, as in "job.blue_collar", so the largest group wins.
+    for group in sorted(found, key=lambda group: -len(group.columns)):
+        if group.name not in groups and taken.isdisjoint(group.columns):
+            groups[group.name] = group
+            taken.update(group.columns)
+    return sorted(groups.values(), key=lambda group: flags.index(group.columns[0]))
 
 
 def group_named(name: str, rows: "pd.DataFrame") -> Group | None:
     """The group that a rule's condition is about, in any rows that have its columns."""
-    keys = [k for k in rows.columns if str(k).startswith(f"{name}_") and _is_flag(k, rows[k])]
-    return Group(name, tuple(keys), tuple(rows.dtypes[keys])) if len(keys) > 1 else None
+    flags = [k for k in rows.columns if str(k).startswith(name) and _is_flag(str(k), rows[k])]
+    mark = max(_SEPARATORS, key=lambda mark: sum(key.startswith(name + mark) for key in flags))
+    keys = [key for key in flags if key.startswith(name + mark)]
+    return Group(name, tuple(keys), tuple(rows.dtypes[keys]), mark) if len(keys) > 1 else None
 
 
 def collapsed(rows: "pd.DataFrame", groups: Sequence[Group]) -> "pd.DataFrame":
@@ -93,22 +108,23 @@ def expanded(columns: Mapping[Any, Any], groups: Sequence[Group]) -> dict[Any, A
 
 
 def _is_flag(key: str, values: "pd.Series[Any]") -> bool:
-    return "_" in key and values.dtype.kind in "biuf" and bool(values.isin([0, 1]).all())
+    has_separator = any(mark in key for mark in _SEPARATORS)
+    return has_separator and values.dtype.kind in "biuf" and bool(values.isin([0, 1]).all())
 
 
-def _groups_among(keys: list[str], rows: "pd.DataFrame", depth: int) -> Iterator[Group]:
-    """Groups that share at least `depth` words. Names and categories may hold underscores too."""
+def _groups_among(keys: list[str], rows: "pd.DataFrame", mark: str, depth: int) -> Iterator[Group]:
+    """Groups that share at least `depth` words. Names and categories may hold the `mark` too."""
     by_prefix: dict[str, list[str]] = {}
     for key in keys:
-        if len(words := key.split("_")) > depth:
-            by_prefix.setdefault("_".join(words[:depth]), []).append(key)
+        if len(words := key.split(mark)) > depth:
+            by_prefix.setdefault(mark.join(words[:depth]), []).append(key)
     for name, members in by_prefix.items():
         if len(members) < 2:
             continue
-        inner = list(_groups_among(members, rows, depth + 1))
+        inner = list(_groups_among(members, rows, mark, depth + 1))
         has_longer_name = len(inner) == 1 and len(inner[0].columns) == len(members)
         if name and name not in rows and not has_longer_name and _is_one_hot(rows[members]):
-            yield Group(name, tuple(members), tuple(rows.dtypes[members]))
+            yield Group(name, tuple(members), tuple(rows.dtypes[members]), mark)
         else:
             yield from inner
 

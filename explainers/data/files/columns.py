@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from explainers.core.arrays import Floats
+from explainers.core.conditions import written
 from explainers.core.messages import Flag, Message
 from explainers.core.prose import quoted
-from explainers.data.files.cells import Assumptions, Cells, as_missing, read_categories
+from explainers.data.files.cells import FEW_VALUES, Assumptions, Cells, as_missing, read_categories
 from explainers.data.files.grid import RawTable
 from explainers.data.files.locale_formats import (
     CURRENCIES,
@@ -40,6 +41,7 @@ _QUESTIONS = {
 }
 # A spreadsheet's serial numbers for the days of 2000 to 2039.
 _SERIALS = (36_526, 51_136)
+_SENTINEL, _SENTINEL_SHARE = re.compile(r"-?9{2,}(\.9+)?|-[1-9]0{2,}|-1|-9"), 0.02
 _LARGEST_WHOLE = 2**53
 _VERSION, _CHECKED_CELLS = re.compile(r"\d+\.[1-9]\d*"), 5000
 
@@ -147,7 +149,7 @@ def _quantities(
         assumed[f"{kind}s were read {_VARIANT_NAMES[variant]}"] = f", as in {cells.cite(example)}"
     if kind == "number":
         numbers = _with_percentages(cells, numbers, options, assumed)
-        assumed |= _notes_on_merging(cells, numbers)
+        assumed |= _notes_on_merging(cells, numbers) | note_on_sentinel(numbers[cells.codes])
     elif short := next((cell for cell in cells.sample if has_short_year(cell)), None):
         first = options.first_year or first_year_for(cells.name)
         numbers = read_dates(
@@ -185,16 +187,16 @@ def _with_percentages(
 
 def _notes_on_merging(cells: Cells, numbers: Floats) -> Assumptions:
     """What is lost by reading the cells as numbers: their currencies, or a version's last zero."""
-    written = [
+    spelled = [
         (cell, number)
         for cell, number in zip(cells.distinct[:_CHECKED_CELLS], numbers, strict=False)
         if isinstance(cell, str)
     ]
     notes: Assumptions = {}
-    if len(signs := [sign for sign in CURRENCIES if any(sign in cell for cell, _ in written)]) > 1:
+    if len(signs := [sign for sign in CURRENCIES if any(sign in cell for cell, _ in spelled)]) > 1:
         notes[f"amounts in {quoted(signs)} were read as one currency"] = ". Convert them first"
     seen: dict[float, str] = {}
-    for cell, number in written:
+    for cell, number in spelled:
         if _VERSION.fullmatch(cell) and seen.setdefault(number, cell) != cell:
             notes[f"{cited(seen[number])} and {cited(cell)} were read as the same number"] = (
                 Message(
@@ -203,6 +205,24 @@ def _notes_on_merging(cells: Cells, numbers: Floats) -> Assumptions:
             )
             break
     return notes
+
+
+def note_on_sentinel(numbers: Floats) -> Assumptions:
+    """A number such as -999 at one end of a column, apart from the rest, often means "unknown"."""
+    known = numbers[np.isfinite(numbers)]
+    for end in (known.min(), known.max()) if len(known) else ():
+        spelling, others = written(float(end)), known[known != end]
+        n_rows = len(known) - len(others)
+        if not _SENTINEL.fullmatch(spelling) or n_rows < max(3, _SENTINEL_SHARE * len(known)):
+            continue
+        # On a short scale, -1 is an ordinary step.
+        if len(np.unique(others)) <= (FEW_VALUES if -10 < end < 0 else 2):
+            continue
+        low, high = np.quantile(others, [0.25, 0.75])
+        if end < 0 <= others.min() or np.abs(others - end).min() > (high - low) / 2:
+            clause = f"{spelling} fills many rows, stands apart from the other values, and was "
+            return {f"{clause}read as a number": ". If it means missing, empty those cells"}
+    return {}
 
 
 def _dates(cells: Cells, days: Floats) -> "pd.Series[Any]":

@@ -23,6 +23,8 @@ _COMMENTS = re.compile(r"(?:(?:#+(?!\w)|%|//).*\n+){4,}+(?=.)")
 _MARKDOWN_RULE = re.compile(r"^\|?(?: *:?-{2,}:? *\|)+(?: *:?-{2,}:? *)?$", re.M)
 _SAMPLE_CHARACTERS = 50_000
 _SPACED_NUMBERS = re.compile(r"""\d['"]? +['"]?-?\d""")
+_ALIGNED_NUMBERS = re.compile(r"\d\.? {2,}-?\.?\d")
+_QUOTED = re.compile(r'"[^"\n]*"')
 _REGULAR_SHARE = 0.6
 _NO_SEPARATOR = "\0"
 _SINGLE_QUOTES = "Single quotation marks around fields were dropped."
@@ -46,10 +48,12 @@ def read_delimited(name: str, text: str, options: ReadOptions) -> RawTable:
     if not separator:
         sample = text[:_SAMPLE_CHARACTERS]
         separator = _find_separator(sample)
-        if _is_one_column(sample, separator):
+        if _is_one_column(_without_tabs(sample) if separator == " " else sample, separator):
             separator = _NO_SEPARATOR
         words = [word for word, mark in SEPARATORS.items() if mark == separator != ","]
         notes += [f"Columns are separated by {word}s." for word in words]
+    if separator == " " and "\t" in text:
+        text = _without_tabs(text)
     rows = _split(name, text, separator, notes)
     if "'" in text and separator != _NO_SEPARATOR:
         _drop_leftover_quotes(rows, notes)
@@ -94,9 +98,23 @@ def _find_separator(sample: str) -> str:
     candidates = [mark for mark in present if all(mark in line for line in lines)] or present
     if not candidates and _SPACED_NUMBERS.search(sample):
         candidates = [" "]
+    if candidates == ["\t"] and _is_aligned(lines):
+        return " "
     dialects = [SimpleDialect(m, _quote_mark(sample, m), "") for m in candidates or [_NO_SEPARATOR]]
     scores = ConsistencyDetector().compute_consistency_scores(sample, dialects)
     return max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter or _NO_SEPARATOR
+
+
+def _is_aligned(lines: list[str]) -> bool:
+    """Whether numbers are lined up with runs of spaces, so that a tab is only more white space."""
+    aligned = [line for line in lines if _ALIGNED_NUMBERS.search(_QUOTED.sub("q", line))]
+    widths = {len(_QUOTED.sub("q", line).split()) for line in lines}
+    return len(aligned) > len(lines) / 2 and len(widths) == 1
+
+
+def _without_tabs(text: str) -> str:
+    """Spaces in place of the tabs that are outside quotation marks."""
+    return re.sub(rf"({_QUOTED.pattern})|\t", lambda found: found[1] or " ", text)
 
 
 def _is_one_column(sample: str, separator: str) -> bool:

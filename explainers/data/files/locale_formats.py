@@ -85,6 +85,7 @@ _TIME = r"(?:[ T,]+\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[ap]m)? ?(?:Z|UTC|[-+]\d
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY, _YEAR = r"\d{1,2}(?:st|nd|rd|th|\.)?", r"(?:\d{4}|\d\d)"
 _YEAR_FIRST = re.compile(rf"\d{{4}}([-/.])\d{{1,2}}\1\d{{1,2}}{_TIME}|\d{{4}}-[01]\d", re.I)
+_COMPACT = re.compile(r"\d{4}[01]\d[0-3]\dT\d{4}(?:\d\d(?:\.\d+)?)?(?:Z|[-+]\d\d(?::?\d\d)?)?")
 _YEAR_LAST = re.compile(rf"(\d{{1,2}})([-/.])(\d{{1,2}})\2{_YEAR}{_TIME}", re.I)
 _IN_WORDS = re.compile(
     rf"(?:[a-z]{{3,9}},? )?(?:{_DAY}[- ]{_MONTH}[- ]{_YEAR}|{_MONTH} (?:{_DAY},? )?\d{{4}}){_TIME}",
@@ -98,7 +99,7 @@ _BIRTH = re.compile(r"birth|born|\bdob\b|geburt|naissance|nacimiento", re.I)
 
 
 def looks_like_date(cell: Cell) -> bool:
-    forms = (_YEAR_FIRST, _YEAR_LAST, _IN_WORDS)
+    forms = (_YEAR_FIRST, _COMPACT, _YEAR_LAST, _IN_WORDS)
     return isinstance(cell, str) and any(form.fullmatch(cell) for form in forms)
 
 
@@ -131,7 +132,7 @@ def _date(cell: Cell, order: DateOrder, first_year: int) -> datetime | None:
                 return datetime.fromisoformat(text)
             is_serial = 0 < float(text) < _LAST_SERIAL
             return _SPREADSHEET_EPOCH + timedelta(float(text)) if is_serial else None
-        if re.match(r"\d{4}-\d\d-\d\d($|[ T]\d\d:[\d:.+Z-]+$)", text):
+        if re.match(r"\d{4}-\d\d-\d\d($|[ T]\d\d:[\d:.+Z-]+$)", text) or _COMPACT.fullmatch(text):
             return datetime.fromisoformat(text)
         numeric = _YEAR_LAST.fullmatch(text)
         # dateutil would swap the day and the month rather than fail.
