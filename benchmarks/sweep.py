@@ -33,6 +33,7 @@ class Result:
     method: str
     status: Status
     reason: str = ""
+    comparison: ex.Comparison | None = None
 
 
 def sweep(dataset: str, model_name: str, methods: Iterable[str]) -> Iterator[Result]:
@@ -66,8 +67,9 @@ def _explained(model: TrainedModel, method: str) -> Result:
         assert titles()[method] in ex.score(model, comparison, runs=0)._repr_html_()
     verdict = comparison.verdicts[method]
     if verdict.status == "unknown":
-        return Result(method, "without a verdict", verdict.sentence)
-    return Result(method, "with an estimate" if verdict.basis == "estimate" else "with theory")
+        return Result(method, "without a verdict", verdict.sentence, comparison)
+    status: Status = "with an estimate" if verdict.basis == "estimate" else "with theory"
+    return Result(method, status, comparison=comparison)
 
 
 def _stopped(method: str, error: Exception) -> Result:

@@ -1,12 +1,13 @@
 """Cases in which a note or the summary could say something false."""
 
 import re
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -94,14 +95,42 @@ RANKINGS = st.one_of(
 )
 
 
+def cited(ranking, top):
+    """A whole rule, or the strongest weights that are not zero, as the summary quotes them."""
+    parts = ranking.named.tolist()
+    if ranking.weights is not None:
+        strongest = sorted(range(5), key=lambda part: -abs(ranking.weights[part]))
+        parts = [part for part in strongest if ranking.weights[part]][:top]
+    return {f"“{'abcde'[part]}”" for part in parts}
+
+
 @given(st.lists(RANKINGS, min_size=2, max_size=4), st.integers(1, 4))
-def test_the_summary_never_disputes_a_part_that_it_says_is_agreed(rankings, top):
+@example([Ranking(np.array([0, 1])), Ranking(np.array([0, 2]))], 2)
+@example([Ranking(np.array([0])), Ranking.of_weights(np.array([-1, 0, 0, 0, 0]))], 1)
+@example([Ranking(np.array([0])), Ranking(np.array([1]))], 1)
+@example([Ranking(np.array([0])), Ranking(np.array([0])), Ranking(np.array([1]))], 1)
+def test_the_summary_names_the_commonest_parts_and_says_agree_only_where_all_do(rankings, top):
     named = dict(zip(("lime", "anchors", "maire", "shap"), rankings, strict=False))
     none = Faithfulness(0, 0, 0, 0)
     panel = Panel(PartIndex(Text("a b c d e").words, "word"), named, {}, top)
     first, *others = panel.sentences(dict.fromkeys(named, none), none, 1)
-    if "agree on" in first:
-        assert not any(part in " ".join(others) for part in re.findall("“.”", first))
+    speaking = [ranking for ranking in rankings if cited(ranking, top)]
+    votes = Counter(part for ranking in speaking for part in cited(ranking, top))
+    most = max(votes.values(), default=0)
+    commonest = {part for part in votes if votes[part] == most and (most > 1 or not speaking[1:])}
+    quoted = set(re.findall("“.”", first))
+    # A long list is cut short.
+    assert quoted <= commonest
+    assert len(quoted) >= min(len(commonest), 3)
+
+    def is_for(ranking, part):
+        return ranking.weights is None or ranking.weights["abcde".index(part[1])] > 0
+
+    is_shared = most == len(speaking) > 1
+    has_one_sign = all(len({is_for(r, part) for r in speaking}) == 1 for part in commonest)
+    assert ("agree on" in first) == (is_shared and has_one_sign)
+    disputed = set(re.findall("“.”", " ".join(others)))
+    assert not (is_shared and has_one_sign and disputed & commonest)
 
 
 def test_a_rule_longer_than_the_top_is_compared_whole():
