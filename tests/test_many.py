@@ -55,11 +55,56 @@ def test_exact_values_are_those_of_each_row_alone(last, scale, target):
     assert (list(frame.index), list(frame.columns)) == (list(some.index), list(some.columns))
     assert found.is_exact
     assert "exact" in found.notes[0]
-    assert ("own predicted class" in found.notes[-1]) == (target is None)
+    assert ("own predicted class" in " ".join(found.notes)) == (target is None)
     for at, each in enumerate(found):
         alone = ex.expected(model, some.iloc[[at]], "shap", ROWS, target, scale=scale)
         assert (each.target, each.prediction) == (alone.target, pytest.approx(alone.prediction))
+        assert each.attribution.values == pytest.approx(alone.attribution.values, abs=1e-9)
+        alone = ex.expected(model, some.iloc[[at]], "shap", ROWS, target or "stayed", scale=scale)
         assert frame.iloc[at].tolist() == pytest.approx(alone.attribution.values, abs=1e-9)
+
+
+@pytest.mark.parametrize("method", ["lime", "shap"])
+def test_a_frame_for_two_classes_is_for_the_second_whatever_its_rows(method):
+    found = ex.explain_many(plain, ROWS[:30], method, ROWS, n_samples=300)
+    frame = found.to_frame()
+    assert {each.target for each in found} == {0, 1}
+    assert np.corrcoef(frame.debt, ROWS.debt[:30])[0, 1] < -0.8
+    assert "all weights are for “1”" in found.notes[-1]
+    at = [each.target for each in found].index(0)
+    alone = ex.explain_many(plain, ROWS[at : at + 1], method, ROWS, n_samples=300)
+    assert alone.to_frame().equals(frame[at : at + 1])
+    assert found[at : at + 1].to_frame().equals(frame[at : at + 1])
+
+
+@pytest.mark.parametrize("columns", [["age", "debt", "noise"], ["debt", "noise"]])
+def test_a_frame_whose_classes_are_not_opposites_names_each_lines_class(columns):
+    def scores(rows):
+        return (rows[columns] - ROWS[columns].mean()).to_numpy()
+
+    frame = ex.explain_many(scores, ROWS[:6], "shap", ROWS, scale="score").to_frame()
+    predicted = scores(ROWS[:6])
+    assert list(frame.index) == list(zip(ROWS.index, predicted.argmax(axis=1), strict=False))
+    assert frame.index.names[-1] == "target"
+    assert frame.sum(axis=1).tolist() == pytest.approx(predicted.max(axis=1), abs=1e-6)
+
+
+def test_only_rows_outside_the_target_range_get_counterfactuals():
+    given = {"task": "regression", "target_range": (0, None)}
+    found = ex.explain_many(lambda rows: rows.debt, ROWS[:8], "counterfactual", ROWS, **given)
+    is_outside = ROWS.debt[:8] < 0
+    assert 0 < is_outside.sum() < 8
+    assert [bool(each.counterfactuals) for each in found] == is_outside.tolist()
+    assert all(one.prediction >= 0 for each in found for one in each.counterfactuals)
+    assert f"{8 - is_outside.sum()} of 8 are on target already" in " ".join(found.notes)
+
+
+def test_no_row_is_told_how_to_leave_the_named_class():
+    found = ex.explain_many(plain, ROWS[:8], "counterfactual", ROWS, 1)
+    is_outside = plain(ROWS[:8])[:, 1] < 0.5
+    assert 0 < is_outside.sum() < 8
+    assert [bool(each.counterfactuals) for each in found] == is_outside.tolist()
+    assert set(found.to_frame().label) == {1}
 
 
 def test_a_regressors_values_add_up_to_its_predictions():

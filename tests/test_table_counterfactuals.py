@@ -6,7 +6,7 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier
 
 import explainers as ex
-from explainers.core.errors import InputError, SettingsError
+from explainers.core.errors import SettingsError
 
 
 def table(seed):
@@ -99,8 +99,14 @@ def test_a_regressor_is_moved_into_its_target_range():
     found = explain((70, 75)).counterfactuals
     assert found[0].instance == APPLICANT | {"income": 66_000}
     assert all(70 <= each.prediction <= 75 for each in found)
-    with pytest.raises(InputError, match="already"):
-        explain((None, 40))
+    there = explain((None, 40))
+    assert (there.counterfactuals, "already" in there.notes[0]) == ((), True)
+    settings = {"counterfactual": {"target_range": (None, 40)}}
+    compared = ex.compare(
+        points, APPLICANT, ["counterfactual"], LOANS, settings=settings, task="regression"
+    )
+    assert compared.verdicts["counterfactual"].status == "exact"
+    assert "on target already" in compared._repr_html_()
 
 
 def test_a_named_class_is_reached():

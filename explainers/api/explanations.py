@@ -1,22 +1,35 @@
 """What `explain_many` returns."""
 
+import copy
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
 from explainers.core.prose import count
-from explainers.core.results import Explanation
+from explainers.core.results import Explanation, Label
+from explainers.game.changes import ON_TARGET
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 class Explanations(Sequence[Explanation]):
-    """One explanation for each instance, in order."""
+    """One explanation for each instance, in order.
+
+    `each_own_class` says that no class was named. `second_class` is then given if there are two,
+    and the weights for one are minus those for the other.
+    """
 
     def __init__(
-        self, explanations: Sequence[Explanation], labels: Sequence[Any], hint: str | None = None
+        self,
+        explanations: Sequence[Explanation],
+        labels: Sequence[Any],
+        hint: str | None = None,
+        *,
+        each_own_class: bool = False,
+        second_class: Label | None = None,
     ) -> None:
         self._explanations, self._labels, self._hint = tuple(explanations), labels, hint
+        self._each_own_class, self._second_class = each_own_class, second_class
 
     def __len__(self) -> int:
         return len(self._explanations)
@@ -27,7 +40,9 @@ class Explanations(Sequence[Explanation]):
     def __getitem__(self, index: slice) -> "Explanations": ...
     def __getitem__(self, index: int | slice) -> "Explanation | Explanations":
         if isinstance(index, slice):
-            return Explanations(self._explanations[index], self._labels[index], self._hint)
+            some = copy.copy(self)
+            some._explanations, some._labels = self._explanations[index], self._labels[index]
+            return some
         return self._explanations[index]
 
     def __repr__(self) -> str:
@@ -48,27 +63,43 @@ class Explanations(Sequence[Explanation]):
             notes.append(f"{'The rest' if routes else 'They'} are estimates from samples.")
         if self._hint:
             notes.append(self._hint)
+        if n_there := sum(ON_TARGET in each.notes for each in self):
+            notes.append(f"{n_there:,} of {len(self):,} are on target already, and get no changes.")
         if len({each.target for each in self}) > 1:
             notes.append("Each explains its own predicted class. For one class, pass a target.")
+        if self._second_class is not None and self and self[0].unit == "column":
+            notes.append(f"In to_frame(), all weights are for “{self._second_class}”.")
         return tuple(notes)
 
     def to_frame(self) -> "pd.DataFrame":
         """The results, indexed like the instances.
 
-        A table's weights have a column for each of its columns. Other weights have a line for each
-        part. Rules have a line each, and so do counterfactuals.
+        A table's weights have a column for each of its columns. With no target named, they are all
+        for the second of two classes; otherwise the index has each line's class as `target`.
+        Other weights have a line for each part. Rules have a line each, and so do counterfactuals.
         """
         import pandas as pd
 
         labels = self._labels if isinstance(self._labels, pd.Index) else pd.Index(self._labels)
         weights = [each.attribution.values for each in self if each.attribution]
         if len(weights) == len(self) > 0 and self[0].input_kind == "table":
-            return pd.DataFrame(weights, labels, [part.label for part in self[0].parts])
+            return self._by_class(pd.DataFrame(weights, labels, [p.label for p in self[0].parts]))
         lines = [(at, line) for at, each in enumerate(self) for line in _lines(each)]
         return pd.DataFrame(
             [{"target": self[at].target, **line} for at, line in lines],
             [labels[at] for at, _ in lines],
         )
+
+    def _by_class(self, weights: "pd.DataFrame") -> "pd.DataFrame":
+        """The form depends on the model alone, so that frames of other rows can be joined to it."""
+        import pandas as pd
+
+        targets = pd.Index([each.target for each in self], name="target")
+        if self._second_class is not None:
+            signs = [1 if target == self._second_class else -1 for target in targets]
+            # Adding zero turns -0.0 into 0.0.
+            return weights.mul(signs, axis=0) + 0.0
+        return weights.set_index(targets, append=True) if self._each_own_class else weights
 
 
 def _lines(found: Explanation) -> Iterator[dict[str, object]]:

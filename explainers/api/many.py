@@ -16,10 +16,11 @@ from explainers.core.arrays import Floats
 from explainers.core.errors import InputError, ModelError, NoTheory
 from explainers.core.parallel import check_workers, map_in_order
 from explainers.core.progress import Progress, silent
-from explainers.core.results import Attribution, Explanation
+from explainers.core.results import Attribution, Explanation, Finding, Label
 from explainers.core.settings import checked_seed
+from explainers.game.changes import ON_TARGET
 from explainers.game.game import Game
-from explainers.game.output import LabelOutput
+from explainers.game.output import ClassOutput, LabelOutput
 from explainers.game.problem import Budget, Problem
 from explainers.maskers.table import Row, Table, TableMasker
 from explainers.methods import registered
@@ -31,6 +32,8 @@ from explainers.theory.base import Request
 from explainers.theory.tables import formula_for
 
 _HAVE_FORMULAS = ("lime", "shap")
+# The methods whose weights change sign when the output does.
+_LINEAR = ("lime", "shap", "integrated_gradients", "gradient_x_input")
 _SCORE_IS_EXACT = 'With scale="score", a formula would give exact values.'
 # Shapley values must add up to the model's own output, which may be in single precision.
 _TOLERANCE = 1e-5
@@ -85,7 +88,23 @@ def explain_many(
             "The function returned probabilities for some instances and scores for others. "
             'If they are all scores, pass scale="score".'
         )
-    return Explanations([found[at] for at in range(len(listed))], labels, hint)
+    explanations = [found[at] for at in range(len(listed))]
+    if target is not None or not isinstance(first.output, ClassOutput):
+        return Explanations(explanations, labels, hint)
+    second = _second_of_opposites(first, explanations[0])
+    return Explanations(explanations, labels, hint, each_own_class=True, second_class=second)
+
+
+def _second_of_opposites(problem: Problem[Any], example: Explanation) -> Label | None:
+    """The second of two classes, if the weights for one are minus those for the other."""
+    outputs, classes = problem.predictions, problem.model.classes
+    if len(classes) != 2 or outputs.present is not None or example.method not in _LINEAR:
+        return None
+    # A network may give each class a score of its own.
+    is_score = example.provenance.settings.get("scale") == "score"
+    if is_score and outputs.scores is not None and outputs.scores.sum():
+        return None
+    return classes[1]
 
 
 def _listed(instances: Any) -> tuple[Sequence[Any], list[Any]]:
@@ -168,9 +187,20 @@ class Work:
             return False, _SCORE_IS_EXACT if refusal.score_has_theory else None
         return True, None
 
+    def _is_on_target(self, problem: Problem[Any]) -> bool:
+        """Counterfactuals for many rows lead to the named class, and never out of it."""
+        is_named = self.target is not None and isinstance(problem.output, ClassOutput)
+        return self.method.name == "counterfactual" and is_named and problem.output.is_predicted
+
     def explain(self, label: object, instance: object) -> Explanation:
         def attempt() -> Explanation:
             problem = self.problem(instance)
+            if self._is_on_target(problem):
+                method, values = runner.prepare(problem, self.method.name, self.settings)
+                nothing = Finding(problem.masker.parts, "exact", notes=(ON_TARGET,))
+                return runner.to_explanation(
+                    problem, method, nothing, values, self.seed, Game(problem)
+                )
             if self.is_exact:
                 with contextlib.suppress(NoTheory):
                     return self.by_formula(problem)

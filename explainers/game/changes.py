@@ -20,6 +20,7 @@ from explainers.game.output import Values
 from explainers.maskers.table import MISSING, TableMasker
 
 DIRECTIONS = ("up", "down")
+ON_TARGET = "The prediction is on target already, so nothing needs to change."
 
 
 class Limits(Protocol):

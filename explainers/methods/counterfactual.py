@@ -12,10 +12,16 @@ from explainers.core import limits
 from explainers.core.arrays import Floats, Masks
 from explainers.core.capabilities import Capability
 from explainers.core.diagnostics import CounterfactualDiagnostics, Diagnostics
-from explainers.core.errors import InputError
 from explainers.core.results import Finding
 from explainers.core.settings import samples_setting, setting, structured_setting
-from explainers.game.changes import Changes, n_combinations, parse_fixed, parse_range, parse_ranges
+from explainers.game.changes import (
+    ON_TARGET,
+    Changes,
+    n_combinations,
+    parse_fixed,
+    parse_range,
+    parse_ranges,
+)
 from explainers.game.game import Game
 from explainers.maskers.table import MISSING, Row, TableMasker
 from explainers.methods.base import Method
@@ -206,7 +212,7 @@ class CounterfactualSettings:
 def run(game: Game[TableMasker], settings: CounterfactualSettings, seed: int) -> Finding:
     changes, row = Changes(game, settings), game.masker.row
     if changes.succeeds(game.original)[0]:
-        raise InputError("The prediction lies in the target range already.")
+        return Finding(row.parts, "exact", notes=(ON_TARGET,))
     n_samples = min(settings.n_samples, limits.MAX_ROW_CELLS // 10 // row.size)
     rows = Search(game, changes, n_samples).run(settings.n_counterfactuals)
     found = changes.confirmed(rows)

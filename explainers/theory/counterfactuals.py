@@ -11,7 +11,7 @@ from explainers.core.arrays import Floats
 from explainers.core.diagnostics import CounterfactualDiagnostics, Route
 from explainers.core.errors import NoTheory
 from explainers.core.results import Finding
-from explainers.game.changes import Changes, Limits, n_combinations
+from explainers.game.changes import ON_TARGET, Changes, Limits, n_combinations
 from explainers.maskers.table import TableMasker
 from explainers.theory.base import Options, Request
 
@@ -28,6 +28,8 @@ _BATCH_CELLS = 1 << 20
 
 def fewest_changes(request: Request[TableMasker], settings: Limits, options: Options) -> Finding:
     changes, budget = Changes(request.game, settings), request.budget(options)
+    if changes.succeeds(request.game.original)[0]:
+        raise NoTheory(ON_TARGET)
     sizes = [len(values) for values in changes.values.values()]
     own = request.explanation().counterfactuals if request.run else ()
     most = len(own[0].parts) - 1 if own else changes.most
