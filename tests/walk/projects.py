@@ -1,6 +1,5 @@
 """The kinds of project, and the walk through the app with one of them."""
 
-import os
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from tests.own_files import loans, reviews, swatches, zipped
 from tests.own_models import pipeline
 from tests.walk.controls import Move
-from tests.walk.visitor import Pace, Visitor, Walk
+from tests.walk.visitor import IS_EVERYTHING, Pace, Visitor, Walk
 
 # The instance is not the first, so that falling back to the first is seen.
 LINK = {
@@ -120,18 +119,18 @@ def walk_with(kind, *, every_option_on=()):
     """
     walk = Walk()
     visitor = Visitor(walk, PROJECTS[kind]().arrive)
-    for page in [*visitor.pages, "Compare"][1:]:
-        visitor.go_to(page)
-    is_everything = os.environ.get("WALK") == "everything"
     # Your data comes last, since the upload is removed there.
     for page in sorted(visitor.pages, key="Your data".__eq__):
+        visitor.visit(page)
+        if page != "Compare":
+            visitor.go_to("Compare")
         if page == "Lessons" and page not in every_option_on:
             # They are the same with every project.
             continue
         visitor.visit(page)
         if page == "Studies":
             _start_a_study(visitor)
-        is_brief = not is_everything and page not in every_option_on
+        is_brief = not IS_EVERYTHING and page not in every_option_on
         # A wrong separator would leave no columns for the other fields to be about.
         visitor.explore(Pace(is_brief, together=page != "Your data"))
         assert any(name.startswith(page) for name in walk.operated), f"{page} has no controls."

@@ -19,6 +19,7 @@ from tests.walk.controls import controls_on
 # The functions behind the download buttons, by their files' ids. conftest.py fills it.
 DOWNLOADS = {}
 
+IS_EVERYTHING = os.environ.get("WALK") == "everything"
 REPRS = re.compile(
     r"<[\w.]+ object at 0x|<(?:class|function|bound method|NA)\b|\bnp\.\w+\(|\bdtype\b"
     r"|\b(?:array|Timestamp|frozenset|PosixPath|datetime\.\w+)\(|\b[A-Z]\w+\(\w+="
@@ -53,6 +54,10 @@ class Pace:
     is_brief: bool = False
     together: bool = True
 
+    def key(self, page, name, control):
+        """What counts as the same control. Those that head every page are operated on one."""
+        return name if _chooses(name, control) and not IS_EVERYTHING else f"{page}: {name}"
+
     def moves(self, control):
         return (
             control.moves[:1]
@@ -64,10 +69,9 @@ class Pace:
         groups = {}
         for name, control in controls.items():
             is_field = control.now and control.kind != "tab_container"
-            is_apart = control.label == "Model" or _is_data([name]) or _is_instance(name, control)
             if control.is_fold:
                 key = "folds"
-            elif self.together and is_field and not is_apart:
+            elif self.together and is_field and not _chooses(name, control):
                 key = "fields" if self.is_brief else control.place or name
             else:
                 key = name
@@ -139,12 +143,9 @@ class Visitor:
     def explore(self, pace, path=()):
         """Operate each control that was not seen before, and then those that this brings up."""
         here = self.spot(path)
-        new = [
-            name
-            for name, control in self.controls.items()
-            if control.moves and f"{here.page}: {name}" not in self.walk.operated
-        ]
-        self.walk.operated |= {f"{here.page}: {name}" for name in new}
+        keys = {name: pace.key(here.page, name, c) for name, c in here.controls.items() if c.moves}
+        new = [name for name, key in keys.items() if key not in self.walk.operated]
+        self.walk.operated |= set(keys.values())
         for group in pace.groups({name: self.controls[name] for name in new}):
             may_go_on = False
             for moves in itertools.zip_longest(*(pace.moves(here.controls[n]) for n in group)):
@@ -274,6 +275,10 @@ class Visitor:
     def _note(self, fault, detail=""):
         steps = "\n".join(f"{n}. {step}" for n, step in enumerate(self.steps, start=1))
         self.walk.faults.setdefault(fault, f"{steps}\n```\n{detail}\n```")
+
+
+def _chooses(name, control):
+    return control.label == "Model" or _is_data([name]) or _is_instance(name, control)
 
 
 def _is_data(names):
