@@ -47,6 +47,19 @@ def test_a_first_format_study_with_answers_exports_the_same_rows_reports_and_ser
         assert Person(service).consent().finish().screen["stage"] == "completed"
 
 
+def test_a_second_format_study_exports_the_same_rows_and_serves(tmp_path):
+    study = copied(tmp_path, 2)
+    files = export.csv_files(study.collected())
+    for part in ("", ".participants"):
+        assert files[part].splitlines() == (
+            study.path.with_suffix(f".people{part}.csv").read_text(encoding="utf-8").splitlines()
+        )
+    assert (study.design.source.model, study.design.source.task) == ("rule: good", "classification")
+    with study.service() as service:
+        assert Person(service).consent().finish().screen["stage"] == "completed"
+    assert study.n_enrolled() == 3
+
+
 @pytest.mark.parametrize("has_answers", [True, False])
 def test_building_again_keeps_the_stimuli_of_an_earlier_release(first, has_answers):
     if not has_answers:
