@@ -189,7 +189,7 @@ def test_a_model_from_another_version_of_scikit_learn_says_so(tmp_path, monkeypa
 
 @pytest.mark.parametrize("cuts", [[3000], [3000, 6000]], ids=["two classes", "three classes"])
 @pytest.mark.parametrize("library", ["xgboost", "lightgbm"])
-def test_a_booster_uploads_as_onnx_and_its_own_format_says_so(library, cuts, tmp_path):
+def test_a_booster_uploads_as_onnx_too(library, cuts):
     from onnxmltools import convert_lightgbm, convert_xgboost
     from onnxmltools.convert.common.data_types import FloatTensorType
 
@@ -199,21 +199,15 @@ def test_a_booster_uploads_as_onnx_and_its_own_format_says_so(library, cuts, tmp
     if library == "xgboost":
         saved = module.XGBClassifier(n_estimators=10, n_jobs=1).fit(rows, labels)
         exported = convert_xgboost(saved, initial_types=types)
-        native, files = saved, ["m.json", "m.ubj"]
     else:
         saved = module.LGBMClassifier(n_estimators=10, verbose=-1, n_jobs=1).fit(rows, labels)
         exported = convert_lightgbm(saved, initial_types=types)
-        native, files = saved.booster_, ["m.txt"]
     roles = roles_of(table.assign(label=labels).to_csv(index=False))
     model = attach("m.onnx", read_upload("m.onnx", exported.SerializeToString()), roles)
     wanted = saved.predict_proba(on_test(model, table).to_numpy("float32"))
     assert model(model.dataset.test.instances) == pytest.approx(wanted, abs=1e-6)
     age, income = ex.explain(model, table.iloc[1], "shap").attribution.values
     assert income > 5 * abs(age)
-    for name in files:
-        native.save_model(tmp_path / name)
-        with pytest.raises(ex.ExplainError, match="export it to ONNX with onnxmltools"):
-            read_upload(name, (tmp_path / name).read_bytes())
 
 
 def test_a_networks_own_format_is_named():

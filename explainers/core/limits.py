@@ -23,6 +23,11 @@ MAX_CLASSES = 100
 MAX_ONNX_SECONDS = 120
 MAX_ONNX_BYTES = 4_000_000_000
 
+# What an XGBoost or LightGBM file may ask its library to hold. An image is one long row.
+MAX_BOOSTER_COLUMNS = 2_000_000
+MAX_BOOSTER_OUTPUTS = 1_000
+MAX_TREE_DEPTH = 1_000
+
 # Samples times columns: the size of one matrix of drawn rows.
 MAX_ROW_CELLS = 100_000_000
 

@@ -1,7 +1,5 @@
 """Telling which kind of model a user gave, and loading it if it is safe or trusted."""
 
-import importlib
-import re
 import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -13,6 +11,7 @@ from explainers.core.progress import Progress, silent
 from explainers.data.files.packing import check_size, is_zip, read_bytes
 from explainers.models import glass_box
 from explainers.models.files import code
+from explainers.models.files.booster_file import is_booster, read_booster
 from explainers.models.files.hub_names import read_hub_name
 from explainers.models.files.onnx_file import Graph
 from explainers.models.files.onnx_model import OnnxModel
@@ -23,12 +22,6 @@ from explainers.models.neural.classifiers import load_classifier
 _PICKLES = (".pkl", ".pickle", ".joblib", ".sav")
 # Pickle itself, and joblib's zlib, gzip, bz2 and xz.
 _PICKLE_STARTS = (b"\x80", b"\x78", b"\x1f\x8b", b"BZh", b"\xfd7zXZ")
-_BOOSTER = (
-    "a booster in its library's own format, which cannot be checked for safety. Load it from the "
-    "command line with --model, or export it to ONNX with onnxmltools"
-)
-_NETWORK = "a network in its library's own format. Export it to ONNX"
-_BOOSTER_START = re.compile(rb'\{\s*"learner"|\{L\x00{7}\x07learner|tree\r?\nversion=')
 _NETWORK_ENDINGS = (".pt", ".pth", ".ckpt", ".h5", ".keras", ".safetensors", ".tflite")
 
 
@@ -73,6 +66,8 @@ def _noting_version(name: str, load: Callable[[], Any]) -> Loaded:
 def read_upload(name: str, content: bytes) -> Any:
     """A model from untrusted bytes. No code of its own runs, and no file is read."""
     check_size(name, len(content), ModelError)
+    if is_booster(content):
+        return read_booster(name, content)
     _refuse_other_formats(name, content)
     if _is_pickle(name, content):
         raise ModelError(
@@ -100,8 +95,8 @@ def open_model(reference: str, *, trust: bool) -> Any:
     if not path.is_file() and (parts := code.REFERENCE.fullmatch(reference)):
         return code.import_attribute(parts["module"], parts["attribute"])
     content = read_bytes(path, ModelError)
-    if _BOOSTER_START.match(content):
-        return _read_booster(path.name, content)
+    if is_booster(content):
+        return read_booster(path.name, content)
     _refuse_other_formats(path.name, content)
     if is_zip(content):
         return read_skops(path.name, content, trust=trust)
@@ -115,31 +110,20 @@ def open_model(reference: str, *, trust: bool) -> Any:
     return code.read_pickle(path.name, content)
 
 
-def _read_booster(name: str, content: bytes) -> Any:
-    library = "lightgbm" if content.startswith(b"tree") else "xgboost"
-    try:
-        booster = importlib.import_module(library).Booster
-    except ImportError:
-        raise ModelError(f"{name} needs its own library: pip install {library}") from None
-    try:
-        if library == "lightgbm":
-            # LightGBM ends the process on a file whose trees are not where its header says.
-            text = content.decode().replace("\r\n", "\n")
-            if "end of trees" not in text:
-                raise ValueError("it ends in the middle of its trees")
-            return booster(model_str=re.sub(r"\ntree_sizes=.*", "", text))
-        return booster(model_file=bytearray(content))
-    except Exception as error:
-        cause = str(error).partition("\n")[0]
-        raise ModelError(f"{name} cannot be read by {library}: {cause}") from error
-
-
 def _refuse_other_formats(name: str, content: bytes) -> None:
     """Name these formats, which would otherwise be reported as damaged ONNX or skops files."""
-    if _BOOSTER_START.match(content):
-        raise ModelError(f"{name} is {_BOOSTER}.")
+    if content.startswith(b"CBM1"):
+        raise ModelError(
+            f"{name} is a CatBoost file, which cannot be checked for safety. Load it in Python, "
+            "and pass the model itself, or name it as file.py:attribute."
+        )
+    if name.lower().endswith((".json", ".ubj", ".txt")):
+        raise ModelError(
+            f"{name} is not a file that XGBoost's or LightGBM's save_model wrote. What dump_model "
+            "writes cannot be loaded again."
+        )
     if name.lower().endswith(_NETWORK_ENDINGS) and not content.startswith(_PICKLE_STARTS):
-        raise ModelError(f"{name} is {_NETWORK}.")
+        raise ModelError(f"{name} is a network in its library's own format. Export it to ONNX.")
 
 
 def _is_pickle(name: str, content: bytes) -> bool:

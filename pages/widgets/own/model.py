@@ -40,9 +40,11 @@ def choose_origin(visitor: Visitor) -> None:
     if visitor.origin == "file" and model:
         show.file_row(visitor.source.model_name, "remove-model", lambda: change(None))
     elif visitor.origin == "file":
-        show.upload("A skops or ONNX file", "model-file", change)
+        show.upload("A skops, XGBoost, LightGBM or ONNX file", "model-file", change)
         st.caption("To save a scikit-learn pipeline:")
         st.code('skops.io.dump(pipeline, "model.skops")')
+        st.caption("To save an XGBoost model, or a LightGBM booster as text:")
+        st.code('model.save_model("model.json")')
         st.caption("A pickle can run any code, so it loads only from your own terminal:")
         command = command_line("--data", "FILE", "--model", "FILE", "--trust")
         st.code(command, language="sh", wrap_lines=True)
