@@ -79,3 +79,41 @@ def test_accuracy_and_the_wrong_and_borderline_lists_follow_it():
 def test_where_it_cannot_apply_the_cause_is_named(model, threshold, cause):
     with pytest.raises(ex.ExplainError, match=cause):
         ex.compare(model, "good soup", decision_threshold=threshold)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_on_the_first_class_it_is_the_same_cut_from_the_other_side(seed):
+    model, text, _ = toys.random_linear(seed, 8, 9)
+    first = ex.compare(model, text, ["anchors"], decision_threshold=0.2, threshold_class=0)
+    second = ex.compare(model, text, ["anchors"], decision_threshold=0.8)
+    assert first.target == second.target == (model.predict_proba([text])[0, 0] < 0.2)
+    for side in ("explanations", "expected"):
+        assert getattr(first, side)["anchors"].rule == getattr(second, side)["anchors"].rule
+    for comparison, name, value in ((first, 0, 0.2), (second, 1, 0.8)):
+        found = comparison.explanations["anchors"]
+        assert found.provenance.settings["threshold_class"] == name
+        assert f"“{name}” is predicted from a probability of {value} up." in found.notes
+
+
+def test_a_loaded_model_keeps_the_class_and_lists_its_probability():
+    usual = ex.load_model("hearts")
+    first, test = usual.classes[0], usual.dataset.test
+    model = ex.load_model("hearts", decision_threshold=0.2, threshold_class=first)
+    probabilities = usual(test.instances)[:, 0]
+    assert model.test_predictions.predicted.tolist() == (probabilities < 0.2).tolist()
+    assert Listing(model).matching("borderline")[0] == np.abs(probabilities - 0.2).argmin()
+    assert f"Probability of {first}" in Listing(model).table
+    row = test.instances[(probabilities > 0.2) & (probabilities < 0.5)].iloc[0]
+    assert ex.explain(model, row, "lime", n_samples=50).target == first
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"threshold_class": 0}, "needs a decision_threshold"),
+        ({"threshold_class": "fraud", "decision_threshold": 0.2}, "fraud"),
+    ],
+)
+def test_a_class_that_cannot_apply_is_refused(settings, cause):
+    with pytest.raises(ex.ExplainError, match=cause):
+        ex.compare(toys.fitted(CountVectorizer(), LogisticRegression()), "good soup", **settings)

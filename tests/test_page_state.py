@@ -120,8 +120,17 @@ def test_whole_model_keeps_the_data_set(query, name):
 @pytest.mark.parametrize("page", ["global_rules", "benchmark"])
 def test_a_threshold_from_a_link_is_shown(page):
     app = visit(page, decision_threshold="0.3", texts="50", limit="2", methods="lime")
-    assert labelled(app.select_slider, "Decision threshold").value == 0.3
-    assert any("decision threshold 0.3" in each.value for each in app.caption)
+    assert labelled(app.select_slider, "Decision threshold for “positive”").value == 0.3
+    assert any("decision threshold 0.3 for “positive”" in each.value for each in app.caption)
+
+
+def test_the_thresholds_class_can_be_chosen():
+    app = visit("global_rules", decision_threshold="0.3", texts="50")
+    ran(labelled(app.selectbox, "The threshold applies to").set_value(0))
+    assert labelled(app.select_slider, "Decision threshold for “negative”").value == 0.7
+    ran(labelled(app.select_slider, "Decision threshold for “negative”").set_value(0.2))
+    wanted = {"decision_threshold": "0.2", "threshold_class": "negative"}
+    assert wanted.items() <= query_of(app).items()
 
 
 def test_a_link_of_the_last_release_opens_its_instance():

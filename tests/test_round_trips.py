@@ -96,6 +96,7 @@ SOURCE = {
     "classes": some_names,
     "tolerance": maybe(numbers),
     "decision_threshold": maybe(numbers),
+    "threshold_class": one_of([None, "None", "0", "no way"]),
 }
 cells = st.none() | st.booleans() | st.integers() | st.floats(-1e9, 1e9) | names
 setting_values = st.sampled_from([200, 0.25, float("inf"), "score", ["a b", "é"], {"a": [1, None]}])

@@ -100,6 +100,7 @@ def compare(
     task: Task | None = None,
     tolerance: float | None = None,
     decision_threshold: float | None = None,
+    threshold_class: object = None,
     units: object = None,
     protect: object = None,
     feature_names: Iterable[str] | None = None,
@@ -114,7 +115,8 @@ def compare(
     `settings` holds each method's own, by its name, and may hold its reference's `max_calls`.
     The methods share the time budget `seconds`, and the hard cap `max_calls` on the model's inputs.
     A function that predicts a number needs `task="regression"`. Its prediction counts as unchanged
-    within `tolerance`. A binary model predicts its second class from `decision_threshold` up.
+    within `tolerance`. A binary model predicts `threshold_class`, by default its second class,
+    from `decision_threshold` up.
     A text's `units` are "words", "sentences", "paragraphs" or spans, and `protect` lists strings or
     spans that are never hidden. `feature_names` name an array's columns. `text_columns` and
     `one_hot=False` overrule what is found in a table. `segments` and `fill` are for an image.
@@ -127,6 +129,7 @@ def compare(
         "task": task,
         "tolerance": tolerance,
         "decision_threshold": decision_threshold,
+        "threshold_class": threshold_class,
         "units": units,
         "protect": protect,
         "feature_names": feature_names,

@@ -66,15 +66,16 @@ def load_model(
     classes: Sequence[str] | None = None,
     tolerance: float | None = None,
     decision_threshold: float | None = None,
+    threshold_class: object = None,
 ) -> TrainedModel:
     """A model of the catalogue, trained or downloaded on first use and then cached; or your own.
 
     `name` may also be a glass-box model, a Hugging Face name or folder, a skops, ONNX, XGBoost or
     LightGBM file, "module:attribute", or the model itself. A pickle or joblib file needs `trust`.
     `stem` reduces words to their stems first. A function that predicts a number needs `task`.
-    `classes` names your model's classes in its own order, if it only numbers them. `tolerance` and
-    `decision_threshold` are as in `compare`, and become the model's defaults. `progress` is told
-    the share of the work that is done.
+    `classes` names your model's classes in its own order, if it only numbers them. `tolerance`,
+    `decision_threshold` and `threshold_class` are as in `compare`, and become the model's defaults.
+    `progress` is told the share of the work that is done.
     """
     name = os.fspath(name) if isinstance(name, os.PathLike) else name
     data = dataset if isinstance(dataset, Dataset | ColumnRoles | None) else load_dataset(dataset)
@@ -89,7 +90,9 @@ def load_model(
     else:
         model = models.load_model(_to_train_on(data, task), name, stem=stem, progress=progress)  # type: ignore[arg-type]
         models.as_model(model).for_task(task)
-    return model.with_output_settings(tolerance=tolerance, decision_threshold=decision_threshold)
+    return model.with_output_settings(
+        tolerance=tolerance, decision_threshold=decision_threshold, threshold_class=threshold_class
+    )
 
 
 def _own_model(name: object, progress: Progress, *, trust: bool) -> Loaded | None:

@@ -41,6 +41,7 @@ PROBLEM_SETTINGS: dict[str, tuple[InputKind, ...]] = {
     "task": tuple(ONE),
     "tolerance": tuple(ONE),
     "decision_threshold": tuple(ONE),
+    "threshold_class": tuple(ONE),
     # Only recorded: an instance with several fields, since a result stores it as one text.
     "fields": tuple(ONE),
 }
@@ -74,6 +75,7 @@ def make_problem(
                 stored,
                 tolerance=given.get("tolerance"),
                 decision_threshold=given.get("decision_threshold"),
+                threshold_class=given.get("threshold_class"),
                 budget=budget,
             )
         except ModelError as error:

@@ -89,7 +89,14 @@ _SOURCE = [
         help="How far a predicted number may move and count as unchanged.",
     ),
     click.option(
-        "--decision-threshold", type=float, help="Predict the second of two classes from here up."
+        "--decision-threshold",
+        type=float,
+        help="Predict one of two classes from this probability up.",
+    ),
+    click.option(
+        "--threshold-class",
+        metavar="CLASS",
+        help="The class that --decision-threshold applies to; the second by default.",
     ),
     click.option("--stem", is_flag=True, help="Train the model on word stems."),
 ]

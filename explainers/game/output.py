@@ -8,7 +8,8 @@ from explainers.core.arrays import Floats, Masks
 from explainers.core.errors import InputError, unknown
 from explainers.core.results import Label
 from explainers.models.base import Model
-from explainers.models.predictions import Predictions, both_scores
+from explainers.models.output_settings import threshold_settings
+from explainers.models.predictions import Predictions, Threshold, both_scores
 
 Scale: TypeAlias = Literal["probability", "score"]
 TOP_CLASSES = 5
@@ -66,14 +67,13 @@ class ClassOutput:
         model: Model,
         predictions: Predictions,
         target: object = None,
-        threshold: float | None = None,
+        threshold: Threshold | None = None,
     ) -> None:
-        """`predictions` are the model's for the instance. The default target is its class.
-
-        With a decision `threshold`, the second class is predicted where its output reaches it.
-        """
+        """`predictions` are the model's for the instance. The default target is its class."""
         self._model, self._predictions, self.threshold = model, predictions, threshold
-        self.settings = {} if threshold is None else {"decision_threshold": threshold}
+        self.settings = (
+            {} if threshold is None else threshold_settings(model, predictions, threshold)
+        )
         self.predicted = int(predictions.at_threshold(threshold).predicted[0])
         index = self.predicted if target is None else model.class_index(target)
         if index is None:
@@ -88,20 +88,22 @@ class ClassOutput:
     def notes(self) -> tuple[str, ...]:
         if self.threshold is None:
             return ()
-        name = self._model.classes[1 if self._predictions.present is None else self.index]
-        return (f"“{name}” is predicted from a {self.scales[0]} of {self.threshold:g} up.",)
+        value, scale, positive = self.threshold
+        name = self._model.classes[positive if self._predictions.present is None else self.index]
+        return (f"“{name}” is predicted from a {scale} of {value:g} up.",)
 
     @property
     def boundary(self) -> float:
         """The score of the explained class at which a binary logistic model changes its class."""
         if self.threshold is None:
             return 0.0
-        cut = self.threshold if self.scales[0] == "score" else float(_logit(self.threshold))
-        return cut if self.index == 1 else -cut
+        value, scale, positive = self.threshold
+        cut = value if scale == "score" else float(_logit(value))
+        return cut if self.index == positive else -cut
 
     @property
     def wins_ties(self) -> bool:
-        return self.index == (0 if self.threshold is None else 1)
+        return self.index == (0 if self.threshold is None else self.threshold.positive)
 
     @property
     def _explained(self) -> int:
@@ -181,11 +183,11 @@ class ClassOutput:
     def _decide(self, table: Floats, predictions: Predictions, index: int) -> None:
         """Set the predicted class and the margin by the decision threshold."""
         assert self.threshold is not None
-        lead = predictions.shown[1] - self.threshold
-        table[0] = lead >= 0
+        value, _, positive = self.threshold
+        table[0], lead = self.threshold.predicted(predictions), self.threshold.lead(predictions)
         if predictions.probabilities is not None:
-            lead = _logit(predictions.probabilities[1]) - _logit(self.threshold)
-        table[3] = lead if index == 1 else -lead
+            lead = _logit(predictions.probabilities[positive]) - _logit(value)
+        table[3] = lead if index == positive else -lead
 
 
 class LabelOutput(ClassOutput):
@@ -200,7 +202,7 @@ class LabelOutput(ClassOutput):
         model: Model,
         predictions: Predictions,
         target: object = None,
-        threshold: float | None = None,
+        threshold: Threshold | None = None,
     ) -> None:
         """The default target is the model's answer for its likeliest label."""
         predictions = predictions.at_threshold(threshold)

@@ -107,6 +107,7 @@ class Problem(Generic[M]):
         *,
         tolerance: object = None,
         decision_threshold: object = None,
+        threshold_class: object = None,
         budget: Budget | None = None,
     ) -> None:
         """`stored_predictions` gives the model's answers for the reference rows from a cache."""
@@ -126,7 +127,7 @@ class Problem(Generic[M]):
         fast_path = self._fast_paths.get(masker)
         original = masker.original
         own = fast_path(original) if fast_path else self.ask(masker.render(original))
-        threshold = checked_threshold(model, own, decision_threshold)
+        threshold = checked_threshold(model, own, decision_threshold, threshold_class)
         within = checked_tolerance(model, tolerance)
         self.output: AnyOutput
         if model.task == "regression":

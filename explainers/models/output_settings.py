@@ -5,10 +5,11 @@ import math
 import numpy as np
 
 from explainers.core.arrays import Floats
-from explainers.core.errors import SettingsError
+from explainers.core.errors import SettingsError, unknown
+from explainers.core.results import Label
 from explainers.core.settings import Setting
 from explainers.models.base import Model
-from explainers.models.predictions import Predictions
+from explainers.models.predictions import Predictions, Threshold
 
 _LARGEST = 1e30
 _TOLERANCE = Setting(1.0, "Tolerance", "", (), (1e-30, _LARGEST))
@@ -32,9 +33,13 @@ def checked_tolerance(model: Model, tolerance: object) -> float | None:
     return float(_TOLERANCE.check("tolerance", tolerance))
 
 
-def checked_threshold(model: Model, some: Predictions, threshold: object) -> float | None:
+def checked_threshold(
+    model: Model, some: Predictions, threshold: object, threshold_class: object = None
+) -> Threshold | None:
     """`some` are any of the model's predictions, which show the kind of its outputs."""
     if threshold is None:
+        if threshold_class is not None:
+            raise SettingsError("threshold_class needs a decision_threshold to apply.")
         return None
     if model.task == "regression":
         raise SettingsError("decision_threshold applies to a classifier, and this is a regressor.")
@@ -44,8 +49,25 @@ def checked_threshold(model: Model, some: Predictions, threshold: object) -> flo
         raise SettingsError(
             f"decision_threshold applies to two classes, and this model has {len(some.shown)}."
         )
+    if threshold_class is not None and some.present is not None:
+        raise SettingsError(
+            "This model has several labels, and decision_threshold applies to each of them. "
+            "It takes no threshold_class."
+        )
+    positive = 1 if threshold_class is None else model.class_index(threshold_class)
+    if positive is None:
+        raise SettingsError(unknown("class", threshold_class, model.classes))
     setting = _ON_SCORE if some.probabilities is None else _ON_PROBABILITY
-    return float(setting.check("decision_threshold", threshold))
+    value = float(setting.check("decision_threshold", threshold))
+    return Threshold(value, "score" if some.probabilities is None else "probability", positive)
+
+
+def threshold_settings(model: Model, some: Predictions, threshold: Threshold) -> dict[str, Label]:
+    """The threshold as `compare` takes it, with its class named."""
+    named = (
+        {} if some.present is not None else {"threshold_class": model.classes[threshold.positive]}
+    )
+    return {"decision_threshold": threshold.value, **named}
 
 
 def takes_threshold(model: Model, some: Predictions) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,26 @@ from explainers.core.arrays import Floats, Ints, Masks
 
 # Two ways of adding up a forest's votes must break a tie alike.
 TIE = 1e-12
+
+
+class Threshold(NamedTuple):
+    """The class with index `positive`, of two, is predicted where its output is at least `value`.
+
+    For a multi-label model, the same holds for each of its labels.
+    """
+
+    value: float
+    scale: Literal["probability", "score"]
+    positive: int = 1
+
+    def lead(self, outputs: "Predictions") -> Floats:
+        """How far each input's output lies above the threshold."""
+        table = outputs.scores if self.scale == "score" else outputs.probabilities
+        assert table is not None
+        return np.asarray(table[self.positive] - self.value)
+
+    def predicted(self, outputs: "Predictions") -> Ints:
+        return np.where(self.lead(outputs) >= 0, self.positive, 1 - self.positive)
 
 
 @dataclass(frozen=True)
@@ -60,13 +80,13 @@ class Predictions:
         assert table is not None
         return table
 
-    def at_threshold(self, threshold: float | None) -> "Predictions":
-        """With the second class, or each label, predicted where its output reaches `threshold`."""
+    def at_threshold(self, threshold: Threshold | None) -> "Predictions":
+        """With the classes, or the labels, that this threshold decides."""
         if threshold is None:
             return self
         if self.present is not None:
-            return replace(self, present=self.shown >= threshold)
-        return replace(self, predicted=(self.shown[1] >= threshold).astype(np.intp))
+            return replace(self, present=self.shown >= threshold.value)
+        return replace(self, predicted=threshold.predicted(self))
 
     def take(self, inputs: Ints) -> "Predictions":
         arrays: list[Any] = [

@@ -41,7 +41,8 @@ WRITTEN = {
 }
 # On a table, theory covers more models' scores than probabilities, so a page opens on the score.
 _TABLE_SCALE: Scale = "score"
-OUTPUT_SETTINGS = ("tolerance", "decision_threshold")
+_NUMBERS = ("tolerance", "decision_threshold")
+OUTPUT_SETTINGS = (*_NUMBERS, "threshold_class")
 
 
 def query_of(source: Source, view: View | None = None, own: Source | None = None) -> dict[str, str]:
@@ -55,7 +56,7 @@ def query_of(source: Source, view: View | None = None, own: Source | None = None
     inherited = _with_model(own or Source(), source.model)
     for name in ("stem", *OUTPUT_SETTINGS):
         if getattr(source, name) != getattr(inherited, name):
-            query[name] = str(getattr(source, name))
+            query[name] = "" if getattr(source, name) is None else str(getattr(source, name))
     for name, value in changed(view or View()).items():
         query |= _parameters(name, value)
     return query
@@ -87,9 +88,11 @@ def source_from(query: Query, own: Source | None = None) -> Source:
     elif name in MODEL_NAMES:
         source = _with_model(source, name)
     given: dict[str, Any] = {"stem": query["stem"] == "True"} if "stem" in query else {}
-    for setting in query.keys() & OUTPUT_SETTINGS:
+    for setting in query.keys() & _NUMBERS:
         number = from_json(query[setting])
         given[setting] = float(number) if isinstance(number, int | float) else None
+    if "threshold_class" in query:
+        given["threshold_class"] = query["threshold_class"] or None
     return replace(source, **given)
 
 
@@ -166,9 +169,11 @@ def applicable_source(workspace: Workspace, source: Source) -> Source:
 def opened(workspace: Workspace, source: Source, progress: Progress = silent) -> Project:
     """The project, with the link's threshold or tolerance only if that suits the model."""
     project = workspace.open(source.without_output_settings(), progress)
-    for name in OUTPUT_SETTINGS:
+    # A threshold that was meant for a class which this model lacks is dropped with that class.
+    for names in (["tolerance"], ["decision_threshold", "threshold_class"]):
         with contextlib.suppress(SettingsError):
-            project = workspace.open(replace(project.source, **{name: getattr(source, name)}))
+            given = {name: getattr(source, name) for name in names}
+            project = workspace.open(replace(project.source, **given))
     return project
 
 

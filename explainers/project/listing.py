@@ -46,8 +46,8 @@ class Listing:
             indices = np.flatnonzero(np.array(model.classes)[outputs.predicted] != np.array(labels))
         elif which == "borderline":
             gaps = np.diff(np.sort(outputs.shown, axis=0)[-2:], axis=0)[0]
-            if model.decision_threshold is not None:
-                gaps = np.abs(outputs.shown[1] - model.decision_threshold)
+            if threshold := model.threshold:
+                gaps = np.abs(threshold.lead(outputs))
             indices = np.argsort(gaps, kind="stable")[: int(_BORDERLINE_SHARE * len(gaps)) + 1]
         if search.strip():
             indices = indices[np.isin(indices, self._dataset.search(search))]
@@ -68,14 +68,15 @@ class Listing:
             n = min(dataset.n_listed, dataset.collection.most_tabulated)
         instances = dataset.collection.first(n)
         if n != len(predictions.predicted):
-            threshold = model.output_settings.get("decision_threshold")
-            predictions = as_model(model).predict(instances.batch()).at_threshold(threshold)
+            predictions = as_model(model).predict(instances.batch())
+            predictions = predictions.at_threshold(model.chosen_threshold)
         own: dict[str, Any] = {}
         if model.classes:
             own["Predicted"] = np.array(model.classes)[predictions.predicted]
             scale = "Score" if predictions.probabilities is None else "Probability"
             if len(model.classes) == 2:
-                own[f"{scale} of {model.classes[1]}"] = predictions.shown[1].round(3)
+                shown = model.threshold.positive if model.threshold else 1
+                own[f"{scale} of {model.classes[shown]}"] = predictions.shown[shown].round(3)
             else:
                 own[scale] = predictions.shown.max(axis=0).round(3)
         else:

@@ -63,6 +63,7 @@ class Source:
     classes: tuple[str, ...] = ()
     tolerance: float | None = None
     decision_threshold: float | None = None
+    threshold_class: str | None = None
 
     def __post_init__(self) -> None:
         # The task decides how a label is read, but it is held only once.
@@ -112,7 +113,7 @@ class Source:
         return type(self)(self.dataset, self.data, self.reading, model, task=self.task)
 
     def without_output_settings(self) -> Self:
-        return replace(self, tolerance=None, decision_threshold=None)
+        return replace(self, tolerance=None, decision_threshold=None, threshold_class=None)
 
     def inputs(self) -> list[Path]:
         """The files and folders that may be read, which no output may replace."""

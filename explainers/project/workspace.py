@@ -103,7 +103,9 @@ class Workspace:
     def open(self, source: Source, progress: Progress = silent) -> Project:
         def project() -> Project:
             model = self._model(source.without_output_settings(), progress).with_output_settings(
-                tolerance=source.tolerance, decision_threshold=source.decision_threshold
+                tolerance=source.tolerance,
+                decision_threshold=source.decision_threshold,
+                threshold_class=source.threshold_class,
             )
             return Project(source, model, is_private=self.is_private)
 

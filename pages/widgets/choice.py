@@ -1,6 +1,7 @@
 """Choosing the data set and the model. The URL becomes a `Source` here, and is opened."""
 
 import math
+from functools import partial
 from typing import Any, NoReturn
 
 import streamlit as st
@@ -11,6 +12,7 @@ from explainers.core.errors import DownloadError, ExplainError
 from explainers.core.paths import app_folder
 from explainers.core.settings import MAX_SEED
 from explainers.data.catalogue import DATASETS
+from explainers.models.predictions import Threshold
 from explainers.project import Project, Source, Workspace, links
 from explainers.project.links import OWN
 from explainers.project.workspace import CATALOGUE
@@ -32,6 +34,7 @@ _WRITTEN = {
 _GENERAL = ("model", *_WRITTEN, "seed", "method", "show", "text", "lesson", "step", "study", "tab")
 _TIMES_USUAL = (0.1, 0.2, 0.35, 0.5, 0.75, 1.5, 2, 3, 4)
 _THRESHOLDS = (0.01, 0.02, *(step / 20 for step in range(1, 20)), 0.98, 0.99)
+_EVEN = Threshold(0.5, "probability")
 
 
 def to_dataset(name: str, **more: object) -> dict[str, Any]:
@@ -181,13 +184,37 @@ def _seed_and_stems(source: Source, *, can_stem: bool) -> None:
 
 
 def _threshold_slider(usual: Project, chosen: Project) -> None:
-    default, value = (each.model.decision_threshold or 0.5 for each in (usual, chosen))
+    default = usual.model.threshold or _EVEN
+    value, _, positive = chosen.model.threshold or _EVEN
+    classes, name = chosen.model.classes, "each label"
+
+    def write(threshold: float, index: int) -> None:
+        # If the app was started with another threshold, the usual one has to be stated.
+        own = workspace().own
+        is_implied = not (own and own.decision_threshold is not None)
+        if is_implied and (threshold, index) == (default.value, default.positive):
+            url.write(decision_threshold=None, threshold_class=None)
+        else:
+            url.write(decision_threshold=threshold, threshold_class=named(index))
+
+    def named(index: int) -> str | None:
+        return classes[index] if chosen.model.test_predictions.present is None else None
+
+    if named(positive) is not None:
+        name = f"“{show.plain(classes[positive])}”"
+        st.selectbox(
+            "The threshold applies to",
+            (0, 1),
+            format_func=classes.__getitem__,
+            # The same cut, seen from the other class, so that no prediction changes by itself.
+            **url.bound("url:threshold_class", positive, partial(write, round(1 - value, 12))),
+        )
     st.select_slider(
-        "Decision threshold",
-        sorted({*_THRESHOLDS, default, value}),
+        f"Decision threshold for {name}",
+        sorted({*_THRESHOLDS, default.value, value}),
         format_func="{:.3g}".format,
-        help="The second class is predicted from this probability up.",
-        **_bind_output("decision_threshold", value, default),
+        help="It is predicted from this probability up.",
+        **url.bound("url:decision_threshold", value, lambda new: write(new, positive)),
     )
 
 
@@ -217,7 +244,9 @@ def _say_what_is_folded_away(chosen: Project, *, has_own_slider: bool) -> None:
     """Whatever changes the numbers is visible on the page, even where it came with a link."""
     source, said = chosen.source, []
     if source.decision_threshold is not None:
-        said.append(f"decision threshold {source.decision_threshold:.3g}")
+        name = chosen.model.output_settings.get("threshold_class")
+        applies_to = "each label" if name is None else f"“{show.plain(name)}”"
+        said.append(f"decision threshold {source.decision_threshold:.3g} for {applies_to}")
     if source.tolerance is not None and not has_own_slider:
         said.append(f"tolerance ± {source.tolerance:,.10g}")
     said += ["word stems"] if source.stem else []

@@ -1,7 +1,7 @@
 """The last step of a pipeline: its labels, probabilities and scores, in as few passes as we can."""
 
 import copy
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from explainers.core.prose import quoted
 from explainers.core.results import Label
 from explainers.models.adapters.margins import Method, methods_of
 from explainers.models.calls import answer_of, finite
-from explainers.models.predictions import Predictions, both_scores, highest, softmax_link
+from explainers.models.predictions import Predictions, Threshold, both_scores, highest, softmax_link
 from explainers.models.structure.pipelines import (
     PREDICT_THE_HIGHEST,
     own_name,
@@ -22,20 +22,6 @@ from explainers.models.structure.pipelines import (
 _CHECKED_ROWS = 16
 # XGBoost computes in single precision.
 _ROUNDING = 1e-6
-
-
-class Threshold(NamedTuple):
-    """The class with index `positive` is predicted where its output is at least `value`."""
-
-    value: float
-    scale: Literal["probability", "score"]
-    positive: int
-
-    def lead(self, outputs: Predictions) -> Floats:
-        """How far each input's output lies above the threshold."""
-        table = outputs.scores if self.scale == "score" else outputs.probabilities
-        assert table is not None
-        return np.asarray(table[self.positive] - self.value)
 
 
 class Classifier:
@@ -87,8 +73,7 @@ class Classifier:
             scores = self._table(self._methods.scores, features, n)
         found = Predictions.of(probabilities, scores)
         if self.threshold:
-            lead, positive = self.threshold.lead(found), self.threshold.positive
-            found.predicted[:] = np.where(lead >= 0, positive, 1 - positive)
+            found, lead = found.at_threshold(self.threshold), self.threshold.lead(found)
         else:
             assert probabilities is not None
             lead = np.diff(np.sort(probabilities, axis=0)[-2:], axis=0)[0]

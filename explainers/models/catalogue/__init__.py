@@ -26,9 +26,10 @@ from explainers.models.output_settings import (
     checked_threshold,
     checked_tolerance,
     takes_threshold,
+    threshold_settings,
     usual_tolerance,
 )
-from explainers.models.predictions import Predictions
+from explainers.models.predictions import Predictions, Threshold
 from explainers.models.reference_predictions import ReferencePredictions
 
 DEFAULT_MODEL = "logistic"
@@ -99,7 +100,7 @@ class TrainedModel:
     _ready: Model | None = field(default=None, repr=False)
     _model_id: str | None = field(default=None, repr=False)
     _on_reference: ReferencePredictions = field(default_factory=ReferencePredictions, repr=False)
-    output_settings: Mapping[str, float] = field(default_factory=dict, repr=False)
+    output_settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
     # The rest is about a user's model: what was assumed in aligning the data set with it, and
     # what it calls its `classes` itself.
     is_own: bool = field(default=False, repr=False)
@@ -112,16 +113,22 @@ class TrainedModel:
         return outputs.shown.T if self.classes else outputs.numbers
 
     def with_output_settings(
-        self, *, tolerance: object = None, decision_threshold: object = None
+        self,
+        *,
+        tolerance: object = None,
+        decision_threshold: object = None,
+        threshold_class: object = None,
     ) -> "TrainedModel":
         """The model with these defaults. Its test predictions and accuracy follow the threshold."""
         outputs, settings = self.test_predictions, dict(self.output_settings)
         if (within := checked_tolerance(as_model(self), tolerance)) is not None:
             settings["tolerance"] = within
-        if (
-            threshold := checked_threshold(as_model(self), outputs, decision_threshold)
-        ) is not None:
-            settings["decision_threshold"], outputs = threshold, outputs.at_threshold(threshold)
+        if decision_threshold is not None and threshold_class is None:
+            threshold_class = settings.get("threshold_class")
+        model = as_model(self)
+        if threshold := checked_threshold(model, outputs, decision_threshold, threshold_class):
+            settings |= threshold_settings(model, outputs, threshold)
+            outputs = outputs.at_threshold(threshold)
         if settings == self.output_settings:
             return self
         accuracy = _accuracy(self.dataset, self.classes, outputs)
@@ -134,23 +141,23 @@ class TrainedModel:
         return outputs.probabilities is not None and takes_threshold(as_model(self), outputs)
 
     @property
-    def decision_threshold(self) -> float | None:
-        """The threshold on the second class's output: the user's, or else the model's own."""
-        own = getattr(as_model(self), "threshold", None)
-        has_probabilities = self.test_predictions.probabilities is not None
-        if "decision_threshold" in self.output_settings or not own:
-            return self.output_settings.get("decision_threshold")
-        if (own.scale == "probability") != has_probabilities:
-            return None
-        return float(own.value if own.positive else has_probabilities - own.value)
+    def chosen_threshold(self) -> Threshold | None:
+        given = map(self.output_settings.get, ("decision_threshold", "threshold_class"))
+        return checked_threshold(as_model(self), self.test_predictions, *given)
+
+    @property
+    def threshold(self) -> Threshold | None:
+        """The user's, or else the model's own if that is on the output which is shown."""
+        own: Threshold | None = getattr(as_model(self), "threshold", None)
+        shown = "score" if self.test_predictions.probabilities is None else "probability"
+        return self.chosen_threshold or (own if own and own.scale == shown else None)
 
     def predictions_on_reference(self) -> Predictions:
         """For every row of its table."""
         return self._on_reference.get(as_model(self), self.dataset)
 
     def classes_on_reference(self) -> Ints:
-        threshold = self.output_settings.get("decision_threshold")
-        return self.predictions_on_reference().at_threshold(threshold).predicted
+        return self.predictions_on_reference().at_threshold(self.chosen_threshold).predicted
 
     @property
     def test_errors(self) -> Floats | None:
