@@ -9,15 +9,18 @@ from explainers.core.arrays import Floats
 from explainers.core.errors import ModelError
 from explainers.maskers.base import Masker
 from explainers.maskers.table import TableMasker
-from explainers.models.adapters.classifier import Classifier
 from explainers.models.adapters.features import (
     features_of,
     match_columns,
     names_read,
     vectorised_columns,
 )
-from explainers.models.adapters.multi_label import MultiLabelClassifier
-from explainers.models.adapters.regressor import Regressor, is_regressor
+from explainers.models.adapters.last_step import (
+    Classifier,
+    MultiLabelClassifier,
+    Regressor,
+    is_regressor,
+)
 from explainers.models.base import Model
 from explainers.models.predictions import Predictions
 from explainers.models.structure import table_features

@@ -16,8 +16,7 @@ from explainers.core.subsets import sizes
 from explainers.models.glass_box import RuleHead
 from explainers.models.glass_box.rules import Expression
 from explainers.models.structure.feature_map import FeatureMap
-from explainers.models.structure.forest import ForestHead
-from explainers.models.structure.forest_bits import Pruned
+from explainers.models.structure.forest import ForestHead, Pruned
 
 
 class Moments(Protocol):

@@ -16,8 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from explainers.core.arrays import Floats, Ints, Masks
-from explainers.models.structure.ensembles.nodes import Nodes
-from explainers.models.structure.ensembles.splits import group_by
+from explainers.models.structure.ensembles.nodes import Nodes, group_by
 from explainers.models.structure.pipelines import Unreadable
 
 # A row's pattern at a leaf: the columns on the leaf's path whose conditions the row fails.

@@ -12,8 +12,7 @@ from explainers.core.results import Attribution
 from explainers.game.bins import SHARES, Bins, edges_between, support_of
 from explainers.maskers.table import MISSING, Table, TableMasker
 from explainers.models.adapters import EstimatorModel
-from explainers.models.structure.ensembles.nodes import Nodes
-from explainers.models.structure.ensembles.splits import group_by
+from explainers.models.structure.ensembles.nodes import Nodes, group_by
 from explainers.models.structure.ensembles.tree import Ensemble
 from explainers.models.structure.pipelines import Unreadable
 from explainers.theory.base import Request

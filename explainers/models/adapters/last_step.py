@@ -1,4 +1,4 @@
-"""The last step of a pipeline: its labels, probabilities and scores, in as few passes as we can."""
+"""The last step of a pipeline: a classifier, one with several labels, or a regressor."""
 
 import copy
 from typing import Any
@@ -10,7 +10,7 @@ from explainers.core.errors import ModelError
 from explainers.core.prose import quoted
 from explainers.core.results import Label
 from explainers.models.adapters.margins import Method, methods_of
-from explainers.models.calls import answer_of, finite
+from explainers.models.calls import answer_of, finite, one_number
 from explainers.models.predictions import Predictions, Threshold, both_scores, highest, softmax_link
 from explainers.models.structure.pipelines import (
     PREDICT_THE_HIGHEST,
@@ -156,3 +156,91 @@ def _classes_of(classifier: Any) -> list[Label]:
     if hasattr(classifier, "n_features_in_"):
         cause += ' For a ranking or an anomaly score, pass its function with task="regression".'
     raise ModelError(cause)
+
+
+# Any number of labels for each input.
+
+
+def label_count(classifier: Any) -> int:
+    """The number of yes-or-no labels of a multi-label classifier, and 0 for any other."""
+    classes = getattr(classifier, "classes_", ())
+    if any(np.ndim(each) for each in classes):
+        if any(len(each) > 2 or not set(each) <= {0, 1} for each in classes):
+            raise ModelError(
+                f"The model ({type(classifier).__name__}) has several outputs that are not all "
+                "0 or 1. Explain one at a time, through a function that returns it."
+            )
+        return len(classes)
+    binariser = getattr(
+        classifier, "label_binarizer_", getattr(classifier, "_label_binarizer", None)
+    )
+    if getattr(binariser, "y_type_", "").startswith("multilabel"):
+        return len(classes)
+    if type(classifier).__module__.startswith("xgboost.") and len(classes):
+        n_outputs = np.size(classifier.intercept_)
+        return n_outputs if n_outputs > 1 and str(classifier.objective).startswith("binary") else 0
+    return 0
+
+
+class MultiLabelClassifier:
+    """Turns features into predictions with one row for each label. Labels go by their index."""
+
+    threshold = None
+
+    def __init__(self, classifier: Any) -> None:
+        self.classes: list[Label] = list(range(label_count(classifier)))
+        self._methods = methods_of(classifier)
+        self._classifier = classifier
+
+    def predict(self, features: Any, n: int) -> Predictions:
+        labels, probabilities, scores, _ = self._methods
+        assert labels
+        present = answer_of(labels, features, n) > 0
+        return Predictions.of_labels(
+            present,
+            finite(answer_of(self._probabilities, features, n)) if probabilities else None,
+            finite(answer_of(scores, features, n)) if scores else None,
+        )
+
+    def _probabilities(self, features: Any) -> Floats:
+        found = self._classifier.predict_proba(features)
+        if not isinstance(found, list):
+            return np.asarray(found)
+        # One table for each label, with a column for each of its values that training saw.
+        pairs = zip(found, self._classifier.classes_, strict=True)
+        return np.column_stack([table @ (values == 1) for table, values in pairs])
+
+
+# A number for each input.
+
+
+def is_regressor(estimator: Any) -> bool:
+    last = steps_of(estimator)[-1]
+    if getattr(last, "_estimator_type", None) == "regressor":
+        return True
+    if not hasattr(last, "__sklearn_tags__"):
+        return False
+    from sklearn import base
+
+    return isinstance(last, base.BaseEstimator) and bool(base.is_regressor(last))
+
+
+class Regressor:
+    """Turns features into predictions."""
+
+    threshold = None
+
+    def __init__(self, estimator: Any) -> None:
+        from sklearn.exceptions import NotFittedError
+        from sklearn.utils.validation import check_is_fitted
+
+        self._last = steps_of(estimator)[-1]
+        self.classes: list[Label] = []
+        try:
+            if own_name(self._last):
+                check_is_fitted(self._last)
+        except NotFittedError:
+            raise ModelError(f"The model ({own_name(self._last)}) has not been fitted.") from None
+
+    def predict(self, features: Any, n: int) -> Predictions:
+        return Predictions.of_numbers(one_number(answer_of(self._last.predict, features, n)))
