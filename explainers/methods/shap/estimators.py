@@ -160,9 +160,14 @@ def _controls(centred: Floats, kept: Ints, alone: Floats, without: Floats) -> Fl
 # replaces, and on the row's other values. A feature of the row, less its mean over all the
 # reference rows, averages to zero, so whatever it explains can be taken out without changing the
 # answer.
+#
+# A feature, or a sum of several, can be constant among the drawn rows although it is not among all
+# of them. It then looks like the answer itself, and a ridge would share the answer between the two.
+# So controls are fitted only to what the answer leaves, and each needs drawn rows on both sides.
 
 _MOST_COLUMNS, _STEPS, _LEVELS = 20, 10, 8
 _PAIRS_PER_ROW_CONTROL, _CROSSED = 25, 150
+_FEWEST_ON_A_SIDE = 3
 _RIDGE = 1e-4
 
 
@@ -177,7 +182,7 @@ def without_row_noise(
         return targets, empty
     parts = np.ascontiguousarray(design[:, columns[:_MOST_COLUMNS]].T, dtype=np.float32)
     controls = np.empty((0, n), dtype=np.float32)
-    left = _fitted(parts, controls, targets)[1]
+    left = unexplained = _fitted(parts, controls, targets)[1]
     is_own = np.arange(len(parts))[:, None] == owners
     is_free = np.ones(is_own.shape, dtype=bool)
     noise: Floats = np.zeros(n)
@@ -193,9 +198,10 @@ def without_row_noise(
         places = np.unravel_index(best, gains.shape)
         is_free[places] = False
         controls = np.vstack([controls, parts[places[0]] * features[places[1]]])
-        noise, left = _fitted(parts, controls, targets)
+        noise, left = _fitted(parts, controls, unexplained)
     ones = np.ones((1, n), dtype=np.float32)
-    return targets - noise, empty - _fitted(ones, features[:most], empty - empty[0])[0]
+    shifted = empty - empty[0]
+    return targets - noise, empty - _fitted(ones, features[:most], shifted - shifted.mean())[0]
 
 
 def _features(row: Row, columns: Ints, drawn: Ints) -> tuple[Ints, Floats]:
@@ -215,7 +221,8 @@ def _features(row: Row, columns: Ints, drawn: Ints) -> tuple[Ints, Floats]:
             around = levels.searchsorted(own) - np.arange(2)
             kept = np.union1d(below.searchsorted(quantiles), around.clip(0, len(levels) - 1))
             shares, holds = below[kept], every[drawn] <= levels[kept, None]
-        varies = shares < 1
+        n_holding = holds.sum(axis=1)
+        varies = np.minimum(n_holding, len(drawn) - n_holding) >= _FEWEST_ON_A_SIDE
         spread = np.sqrt(shares * (1 - shares))[varies, None]
         features.append(((holds[varies] - shares[varies, None]) / spread).astype(np.float32))
         owners += [at] * len(spread)
