@@ -1,11 +1,13 @@
 """How LIME samples a table: each column independently, first a bin and then a value in it."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from explainers.core.arrays import Floats, Ints
+from explainers.core.arrays import Floats, Ints, Masks
 from explainers.maskers.boxes import Box, Interval, intervals_around, own_value, quantile_cuts
 from explainers.maskers.table import MISSING, Row, Table
 
@@ -13,6 +15,10 @@ SHARES = {"quartiles": np.arange(1, 4) / 4, "deciles": np.arange(1, 10) / 10}
 
 # The share given to a bin that only the instance is in; otherwise nothing could be learned of it.
 _UNSEEN_SHARE = 0.1
+
+# A bin that would get fewer draws than this is rare, and gets that share too. Oversampling adds
+# noise to the other columns' weights, so all the rare bins together get at most the second share.
+_FEWEST_DRAWS, _MOST_OVERSAMPLED = 100, 0.3
 
 # A column of fractions is discrete if it has at most so many values, each this often on average.
 _FEW_VALUES, _REPEATS = 100, 10
@@ -53,6 +59,15 @@ class Bins:
         values[varying] = drawn
         return bins, values
 
+    def with_own_share(self, share: float) -> "Bins":
+        """The other bins keep their proportions."""
+        if share == self.shares[self.own]:
+            return self
+        others = np.where(np.arange(len(self.shares)) == self.own, 0, self.shares)
+        shares = others * (1 - share) / (others.sum() or 1)
+        shares[self.own] = share
+        return replace(self, shares=shares)
+
     def sides(self) -> Floats:
         """Each bin's probability given the instance's own bin (row 0), and given another (row 1).
 
@@ -90,6 +105,35 @@ class Bins:
         return [
             (end[bins] - self.means[bins]) / self.spreads[bins] for end in (self.lows, self.highs)
         ]
+
+
+class Oversampling(NamedTuple):
+    """For each column, the share of the row's own bin in the data, and among the draws."""
+
+    shares: Floats
+    drawn: Floats
+
+    @staticmethod
+    def of(bins: Sequence[Bins], n_samples: int, estimator: str) -> "Oversampling":
+        """A weight compares the own bin with the others, so both sides need draws."""
+        shares = np.array([column.shares[column.own] for column in bins])
+        rarer = np.minimum(shares, 1 - shares)
+        is_rare = (rarer > 1e-12) & (rarer < min(_FEWEST_DRAWS / n_samples, _UNSEEN_SHARE))
+        is_rare &= estimator == "oversampled"
+        least = min(_UNSEEN_SHARE, _MOST_OVERSAMPLED / max(is_rare.sum(), 1))
+        return Oversampling(shares, np.where(is_rare, shares.clip(least, 1 - least), shares))
+
+    def weights(self, same_bin: Masks) -> Floats:
+        """The importance weights that restore the data's shares, and so LIME's limit."""
+        is_moved = self.drawn != self.shares
+        shares, drawn = self.shares[is_moved], self.drawn[is_moved]
+        ratios = np.where(same_bin[:, is_moved], shares / drawn, (1 - shares) / (1 - drawn))
+        return np.asarray(ratios.prod(axis=1))
+
+    @property
+    def ridge_scales(self) -> Floats:
+        """A rare bin's samples weigh so little that the full ridge would flatten its weight."""
+        return np.where(self.drawn == self.shares, 1.0, self.shares * (1 - self.shares))
 
 
 def support_of(table: Table, column: int) -> Floats | None:

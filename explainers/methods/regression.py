@@ -29,7 +29,7 @@ def normal_equations(masks: Masks, outputs: Floats, weights: Floats) -> tuple[Fl
     return _normal_equations(_with_ones(masks), outputs, weights)
 
 
-def ridge_inverse(gram: Floats, ridge: float) -> Floats:
+def ridge_inverse(gram: Floats, ridge: Floats | float) -> Floats:
     """The inverse of the penalised matrix. The intercept, which comes last, is not penalised."""
     penalised = gram.copy()
     slopes = np.arange(len(gram) - 1)
@@ -43,7 +43,11 @@ def ridge_inverse(gram: Floats, ridge: float) -> Floats:
 
 
 def fit(
-    masks: Masks, outputs: Floats, weights: Floats, ridge: float, copies: Floats | None = None
+    masks: Masks,
+    outputs: Floats,
+    weights: Floats,
+    ridge: Floats | float,
+    copies: Floats | None = None,
 ) -> Fit:
     """Minimise the weighted squared error plus `ridge` times the squared slopes.
 

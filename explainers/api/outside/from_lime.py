@@ -91,7 +91,7 @@ def _on_table(mapper: Any, setup: Setup) -> Reading:
             for end in ends[j]
             if np.isfinite(end)
         ):
-            return partial(setup.on_rows, rows, table), {"bins": cutting}
+            return partial(setup.on_rows, rows, table), {"bins": cutting, "estimator": "published"}
     raise InputError(
         "The explanation's bins are neither the quartiles nor the deciles of `data`. Pass the "
         "training data that LimeTabularExplainer was given."

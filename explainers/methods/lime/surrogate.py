@@ -40,13 +40,17 @@ class FitSettings:
 
 
 class WeightedSamples(NamedTuple):
-    """Each row stands for `copies` equal samples. `noise` is a control variate for the outputs."""
+    """Each row stands for `copies` equal samples. `noise` is a control variate for the outputs.
+
+    Each part's ridge is multiplied by its entry in `ridge_scales`.
+    """
 
     masks: Masks
     outputs: Floats
     weights: Floats
     copies: Floats | None = None
     noise: Floats | float = 0.0
+    ridge_scales: Floats | float = 1.0
 
     @property
     def total_weights(self) -> Floats:
@@ -86,7 +90,8 @@ def _fit(samples: WeightedSamples, settings: FitSettings) -> tuple[Attribution, 
     targets, weights = outputs - noise, samples.total_weights
     chosen = select(masks, targets, weights, settings.selection, settings.n_features)
     design = masks if len(chosen) == masks.shape[1] else masks[:, chosen]
-    fit = regression.fit(design, targets, samples.weights, settings.ridge, samples.copies)
+    ridge = settings.ridge * np.broadcast_to(samples.ridge_scales, masks.shape[1])[chosen]
+    fit = regression.fit(design, targets, samples.weights, ridge, samples.copies)
     values, errors = np.zeros((2, masks.shape[1]))
     values[chosen], errors[chosen] = fit.values, fit.errors
     shifted = outputs - outputs[0]

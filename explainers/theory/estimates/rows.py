@@ -1,7 +1,5 @@
 """Estimates of LIME's weights and of Shapley values, on a table."""
 
-import dataclasses
-
 import numpy as np
 
 from explainers.core.arrays import Floats, Ints
@@ -46,7 +44,7 @@ def lime(request: Request[TableMasker], settings: lime_rows.Settings, options: O
     def evaluate(rows: Floats) -> Floats:
         return request.game.evaluate_rows(rows).on(settings.scale)
 
-    bins = [_with_own_share(column, share) for column, share in zip(bins, shares, strict=True)]
+    bins = [column.with_own_share(share) for column, share in zip(bins, shares, strict=True)]
     drawn, rows = np.empty((len(bins), n), dtype=np.intp), np.empty((n, len(bins)))
     for j, column in enumerate(bins):
         drawn[j], rows[:, j] = column.draw(uniforms(seed, f"estimate column {j}", n, 2))
@@ -62,20 +60,13 @@ def lime(request: Request[TableMasker], settings: lime_rows.Settings, options: O
         # Few samples fall on one side, so move the column across in copies of some of them.
         is_own, moved = drawn[j, :n_pairs] == bins[j].own, rows[:n_pairs].copy()
         numbers = uniforms(seed, f"estimate pair {j}", n_pairs, 2)
-        own, other = (_with_own_share(bins[j], share).draw(numbers)[1] for share in (1, 0))
+        own, other = (bins[j].with_own_share(share).draw(numbers)[1] for share in (1, 0))
         moved[:, j] = np.where(is_own, other, own)
         terms = (evaluate(moved) - outputs[:n_pairs]) * np.where(is_own, -1, 1)
         gaps[j], errors[j] = terms.mean(), terms.std(ddof=1) / np.sqrt(n_pairs)
     errors = masks.with_rounding(errors, gaps)
     limit = Attribution(tuple(gaps.tolist()), tuple(errors.tolist()), float(mean - gaps @ shares))
     return lime_rows.finding_of(request, settings, limit, "estimated", FRESH_SAMPLES)
-
-
-def _with_own_share(bins: Bins, share: float) -> Bins:
-    others = np.where(np.arange(len(bins.shares)) == bins.own, 0, bins.shares)
-    shares = others * (1 - share) / (others.sum() or 1)
-    shares[bins.own] = share
-    return dataclasses.replace(bins, shares=shares)
 
 
 def _additive_pilot(bins: list[Bins], drawn: Ints, outputs: Floats) -> tuple[float, Floats, Floats]:

@@ -7,7 +7,7 @@ import numpy as np
 from explainers.core.arrays import Floats
 from explainers.core.diagnostics import LimeDiagnostics, Route
 from explainers.core.results import Attribution, Finding, Kind
-from explainers.game.bins import Bins, bins_of
+from explainers.game.bins import Bins, Oversampling, bins_of
 from explainers.maskers.table import Row, TableMasker
 from explainers.theory.base import Request
 
@@ -19,6 +19,7 @@ class Settings(Protocol):
     selection: str
     bins: str
     bandwidth: float
+    estimator: str
 
 
 def all_bins(row: Row, settings: Settings) -> list[Bins]:
@@ -56,7 +57,9 @@ def _mean_fit(limit: Attribution, bins: list[Bins], whole: float, settings: Sett
     means = np.append(shares, 1)
     moments = np.outer(means, means) + np.diag(means * (1 - means))
     moments *= (settings.n_samples - 1) * mean_weight
-    penalty = np.diag(np.append(np.full(len(shares), settings.ridge), 0))
-    # The instance itself is one more sample: a row of ones, with the weight 1.
-    pulled = moments @ [*limit.values, limit.intercept] + whole
-    return np.asarray(np.linalg.lstsq(moments + 1 + penalty, pulled)[0])
+    oversampling = Oversampling.of(bins, settings.n_samples, settings.estimator)
+    penalty = np.diag(np.append(settings.ridge * oversampling.ridge_scales, 0))
+    # The instance itself is one more sample: a row of ones.
+    weight = oversampling.weights(np.ones((1, len(bins)), dtype=bool))[0]
+    pulled = moments @ [*limit.values, limit.intercept] + weight * whole
+    return np.asarray(np.linalg.lstsq(moments + weight + penalty, pulled)[0])
