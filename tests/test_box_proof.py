@@ -1,5 +1,6 @@
 import dataclasses
 import itertools
+import re
 
 import numpy as np
 import pandas as pd
@@ -192,13 +193,31 @@ def test_the_published_search_is_held_to_its_own_goal_which_has_no_margin():
     assert verdict_on(model, rows, search="published").basis == "proof"
 
 
+@pytest.mark.parametrize("settings", [{}, {"margin": 3}, {"margin": 0}, {"search": "published"}])
+def test_the_verdict_states_the_margin_that_the_proof_used(settings):
+    rows = uniform(600, 1).round(1)
+    rows["x0"] += np.arange(600) % 3 / 100
+    model = as_model(lambda r: r.x0 > 0.4)
+    rows.iloc[0] = 0.9
+    sentence = verdict_on(model, rows, **settings).sentence
+    stated = re.search(r"safety margin of ([\d.]+) standard errors", sentence)
+    margin, values = float(stated[1]) if stated else 0, Table(rows).search[:, 0]
+    widest = max(
+        n
+        for n, right in (((values > c).sum(), (values > max(c, 0.4)).sum()) for c in values)
+        if right >= min(n, 0.95 * n + margin * np.sqrt(0.95 * 0.05 * n * 3))
+    )
+    assert "any cuts" in sentence
+    assert f"holds {widest} search rows" in sentence
+
+
 def test_when_no_box_is_precise_enough_the_proof_says_so():
     rng = np.random.default_rng(0)
     rows = pd.DataFrame(rng.choice(["a", "b"], (400, 3))).add_prefix("x")
     model = as_model(lambda r: (r == "a").sum(axis=1) % 2)
     verdict = verdict_on(model, rows, max_conditions=2)
     assert (verdict.status, verdict.basis) == ("agrees", "proof")
-    assert "no box with at most 2 conditions and any cuts is precise enough" in verdict.sentence
+    assert "no box with at most 2 conditions and any cuts clears 95.0%" in verdict.sentence
     proved = ex.expected(model, rows.iloc[0], "maire", data=rows, max_conditions=2)
     assert not proved.rule.met
     assert "No box on the grid" in proved.notes[0]

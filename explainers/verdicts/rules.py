@@ -133,20 +133,20 @@ def _against_box(found: Explanation, theory: Explanation) -> Verdict:
 def _against_proof(found: Explanation, theory: Explanation, family: BoxFamily) -> Verdict:
     """Boxes are compared on the search rows, since both searches maximise their number."""
     ours, widest = precise_rows(found, _ROUNDING_SLACK), precise_rows(theory)
-    boxes = _described(family)
+    boxes, goal = _described(family), _goal(found)
     if not widest:
-        proved = f"A proof shows that no box {boxes} is precise enough on the search rows."
+        proved = f"A proof shows that no box {boxes} {goal} on the search rows."
         if not ours:
-            return Verdict("agrees", f"{proved} Nor is this rule.")
-        return Verdict("agrees", f"{proved} This rule is, {_advantage(found, family)}.")
-    proved = f"By proof, the widest precise box {boxes} holds {count(widest, 'search row')}."
+            return Verdict("agrees", f"{proved} Nor does this rule.")
+        return Verdict("agrees", f"{proved} This rule does, {_advantage(found, family)}.")
+    proved = f"By proof, the widest box {boxes} that {goal} holds {count(widest, 'search row')}."
     if ours > widest:
         return Verdict("agrees", f"{proved} This rule holds {ours:,}, {_advantage(found, family)}.")
     if ours == widest:
         return Verdict("agrees", f"{proved} So does this rule.")
     if ours >= (1 - _ROUNDING_SHARE) * widest:
         return Verdict("agrees", f"{proved} This rule holds nearly as many: {ours:,}.")
-    shortfall = f"holds only {ours:,}" if ours else "is not precise enough on the search rows"
+    shortfall = f"holds only {ours:,}" if ours else "falls short of that on the search rows"
     if found.provenance.settings["search"] == "published":
         why = "the published search is local, and can stop short"
         return Verdict("close", f"{proved} This rule {shortfall}: {why}.")
@@ -161,6 +161,15 @@ def precise_rows(explanation: Explanation, slack: float = 0.0) -> int:
     margin = counts["needed"] - explanation.provenance.settings["threshold"] * counts["inside"]
     is_precise = counts["same_class"] >= counts["needed"] - slack * margin - 1e-9
     return counts["inside"] if is_precise else 0
+
+
+def _goal(found: Explanation) -> str:
+    """What the proof asks of a box. A wider one may well reach the bare threshold."""
+    settings = found.provenance.settings
+    precision = f"{percent(settings['threshold'])} precision"
+    if settings["search"] == "published" or not settings["margin"]:
+        return f"reaches {precision}"
+    return f"clears {precision} by a safety margin of {settings['margin']:g} standard errors"
 
 
 def _described(family: BoxFamily) -> str:
