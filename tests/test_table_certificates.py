@@ -97,3 +97,74 @@ def test_the_explained_row_is_no_evidence_for_its_own_rule():
     assert alone.precision_interval == (0, 1)
     assert (of_59.precision, of_59.certified) == (1, False)
     assert try_box(problem, Box((above(0, 139),)), {}).rule.certified
+
+
+def measurements(n, seed=0):
+    return pd.DataFrame(np.random.default_rng(seed).normal(size=(n, 4)), columns=list("abcd"))
+
+
+def n_groups(rows, **given):
+    groups = Table(rows, **given).row_groups
+    return len(rows) if groups is None else len(np.unique(groups))
+
+
+def test_copies_are_told_from_rows_that_are_equal_by_chance():
+    rows = measurements(900)
+    flags = (rows + rows[["a"]].to_numpy() > 0).astype(int)
+    assert n_groups(rows) == n_groups(flags) == n_groups(rows[["a"]].round(1)) == 900
+    for some in (rows, flags, rows[["a"]]):
+        assert n_groups(pd.concat([some] * 5)) == 900
+    for some in (rows, rows.round(2), rows[["a"]].assign(flag=flags.b)):
+        assert (
+            n_groups(pd.concat([some, some[:50].sample(700, replace=True, random_state=0)])) == 900
+        )
+
+
+def test_a_copy_joins_two_ids():
+    rows = measurements(6).iloc[[0, 1, 2, 3, 4, 0]]
+    assert n_groups(rows, row_groups=np.array([7, 7, -1, -1, 3, 3])) == 2
+
+
+@given(st.lists(st.integers(0, 30), min_size=2, max_size=80).filter(lambda ids: len(set(ids)) > 1))
+def test_no_id_lies_on_both_sides(ids):
+    rows = measurements(len(ids)).assign(id=ids)
+    table = Table(rows, row_groups=np.array(ids))
+    assert 0 < table.n_search < len(ids)
+    assert not set(table.search[:, -1]) & set(table.unseen[:, -1])
+    assert sorted(table.values[:, 0]) == sorted(rows.a)
+
+
+@pytest.mark.parametrize("by", ["copies", "ids"])
+def test_a_group_counts_as_one_row(by):
+    def interval(rows, **given):
+        problem = make_problem(lambda z: z.b > -1.5, measurements(1, 1), Table(rows, **given))
+        return try_box(problem, Box((above(0, -9),)), {}).rule.precision_interval
+
+    rows, ids = measurements(200), np.arange(200).repeat(5)
+    grouped = rows.iloc[ids] if by == "copies" else rows.iloc[ids].assign(d=np.arange(1000))
+    found = interval(grouped, n_search=500, row_groups=ids if by == "ids" else None)
+    assert found == pytest.approx(interval(rows, n_search=100), abs=1e-6)
+
+
+@pytest.mark.parametrize("method", ["anchors", "maire"])
+def test_unseen_copies_of_search_rows_prove_nothing(method):
+    rows = measurements(600)
+    table = Table(pd.concat([rows, rows]), n_search=600)
+    found = ex.explain(lambda z: z.a > 0, rows.nlargest(1, "a"), method, table)
+    assert (found.rule.certified, found.rule.precision_interval) == (False, (0, 1))
+    assert "600 unseen rows count as 0" in " ".join(found.notes)
+
+
+@pytest.mark.slow
+def test_repeated_rows_get_no_false_rule_certified():
+    def model(z):
+        return z.a + 0.5 * z.b + 0.6 * np.sin(40 * z.c) + 0.6 * np.sin(40 * z.d) > 0
+
+    fresh, truths = measurements(40_000, 99), []
+    for seed in range(15):
+        rows = pd.concat([measurements(1500, seed)] * 5)
+        found = ex.explain(model, measurements(1, 100 + seed), "maire", rows)
+        if found.rule.certified:
+            truths.append(np.mean(model(fresh[found.rule.holds(fresh)]) == found.target))
+    assert truths
+    assert sum(truth < 0.95 for truth in truths) <= 1

@@ -29,7 +29,7 @@ def clopper_pearson(successes: int, trials: int, error: float) -> tuple[float, f
 
 
 def clustered_bounds(
-    successes: Masks, sources: Ints, n_rows: int, error: float
+    successes: Masks, sources: Ints, n_rows: float, error: float
 ) -> tuple[float, float]:
     """Bounds on a population's success rate, from samples that are built from few of its rows.
 
@@ -48,6 +48,12 @@ def clustered_bounds(
     return _lower(rate, size, n_rows, error), 1 - _lower(1 - rate, size, n_rows, error)
 
 
+def effective_count(groups: Ints) -> float:
+    """How many groups of equal size these rows are worth (Kish 1965). Groups count from 0."""
+    sizes = np.bincount(groups)
+    return len(groups) ** 2 / max(int(sizes @ sizes), 1)
+
+
 def _effective_size(successes: Masks, sources: Ints) -> float:
     """The number of independent samples whose mean would vary as much as that of these."""
     n, residuals = len(successes), successes - successes.mean()
@@ -61,7 +67,7 @@ def _effective_size(successes: Masks, sources: Ints) -> float:
     return float(n * independent / clustered) if clustered > independent else n
 
 
-def _lower(rate: float, size: float, n_rows: int, error: float) -> float:
+def _lower(rate: float, size: float, n_rows: float, error: float) -> float:
     """A quantile of the rate's beta distribution times Beta(n_rows, 1), by matching moments."""
     from scipy.special import betaincinv
 

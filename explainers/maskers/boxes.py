@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from explainers.core.arrays import Bits, Floats, Ints, Masks
+from explainers.core.bounds import clopper_pearson, clustered_bounds, effective_count
 from explainers.core.conditions import Condition
 from explainers.core.diagnostics import SearchCounts
 from explainers.maskers.sampling import scramble
@@ -112,6 +113,7 @@ def hits_needed(n_inside: ArrayLike, threshold: float, margin: float, table: Tab
     """How many of these search rows need the class to clear the threshold by `margin` errors."""
     n = np.asarray(n_inside, dtype=float)
     spread = threshold * (1 - threshold) * len(table.values) / len(table.unseen)
+    spread *= table.rows_per_group
     return np.asarray(np.minimum(threshold * n + margin * np.sqrt(spread * n), n))
 
 
@@ -123,6 +125,25 @@ def search_counts(
     n = int(np.count_nonzero(inside))
     needed = float(hits_needed(n, threshold, margin, table))
     return {"inside": n, "same_class": int(np.count_nonzero(inside & same_class)), "needed": needed}
+
+
+def evidence_inside(box: Box, table: Table) -> Ints:
+    """Indices into the unseen rows of those inside the box that can test it."""
+    return table.evidence[box.holds(table.unseen.T)[table.evidence]]
+
+
+def precision_bounds(
+    row: Row, inside: Ints, same_class: Masks, error: float
+) -> tuple[float, float]:
+    """From these unseen rows, of which each group is one piece of evidence."""
+    groups = row.table.unseen_groups[inside]
+    # The explained row is in its own rule and has its own class, so it is no evidence.
+    own = groups[(row.table.unseen[inside] == row.values).all(axis=1)][:1]
+    is_other = ~np.isin(groups, own)
+    groups, same_class = groups[is_other], same_class[is_other]
+    if (n := effective_count(groups)) == len(groups):
+        return clopper_pearson(int(same_class.sum()), len(groups), error)
+    return clustered_bounds(same_class, groups[:, None], n, error)
 
 
 def roundings(value: float) -> Iterator[tuple[float, float]]:
@@ -179,10 +200,10 @@ def fine_cuts(row: Row, column: int, n: int) -> list[float]:
 
 
 class PerturbedRows(NamedTuple):
-    """Encoded samples, and the unseen rows that they were built from.
+    """Encoded samples, and the groups of the unseen rows that they were built from.
 
     `sources` has a column for the row that each sample started as, and one for each condition that
-    allows several values. `n_rows` is the fewest distinct rows in any of those columns, and
+    allows several values. `n_rows` is the fewest independent rows in any of those columns, and
     `scarcest` is the table's column whose condition has that few, if it is a condition.
     """
 
@@ -207,23 +228,30 @@ def perturb_search_rows(row: Row, box: Box, draws: Bits) -> Floats:
 
 def perturb_unseen_rows(row: Row, box: Box, draws: Bits) -> PerturbedRows:
     """One sample for each draw."""
-    unseen = row.table.unseen
-    starts = (draws % np.uint64(len(unseen))).astype(np.intp)
+    table = row.table
+    unseen, groups = table.unseen, table.unseen_groups
+    # If the search has seen a copy of every row, they still give a precision, but prove nothing.
+    pool = table.evidence if len(table.evidence) else np.arange(len(unseen))
+
+    def n_independent(used: Ints) -> int:
+        return round(effective_count(groups[np.unique(used)])) if len(table.evidence) else 0
+
+    starts = pool[(draws % np.uint64(len(pool))).astype(np.intp)]
     rows, sources = unseen[starts], [starts]
-    n_rows, scarcest = len(np.unique(starts)), None
+    n_rows, scarcest = n_independent(starts), None
     for interval in box.intervals:
         column, source = interval.column, starts.copy()
         is_allowed = interval.holds(unseen[:, column])
-        allowed, breaking = np.flatnonzero(is_allowed), np.flatnonzero(~is_allowed[starts])
+        allowed, breaking = pool[is_allowed[pool]], np.flatnonzero(~is_allowed[starts])
         if len(allowed):
             source[breaking] = allowed[_picks(draws[breaking], column, len(allowed))]
         rows[:, column] = unseen[source, column] if len(allowed) else row.values[column]
         if not allows_one_value(row, interval):
             sources.append(source)
-            n_distinct = len(np.unique(source)) if len(allowed) else 0
+            n_distinct = n_independent(source) if len(allowed) else 0
             if n_distinct < n_rows:
                 n_rows, scarcest = n_distinct, column
-    return PerturbedRows(rows, np.column_stack(sources), n_rows, scarcest)
+    return PerturbedRows(rows, groups[np.column_stack(sources)], n_rows, scarcest)
 
 
 def allows_one_value(row: Row, interval: Interval) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 
 from explainers.core import limits
 from explainers.core.arrays import Bits, Floats, Ints, Masks
+from explainers.core.bounds import effective_count
 from explainers.core.capabilities import Capability
 from explainers.core.errors import InputError, SettingsError
 from explainers.core.one_hot import collapsed, collapsed_cells, expanded, find_groups
@@ -17,6 +18,7 @@ from explainers.core.prose import quoted
 from explainers.core.results import Label, Part
 from explainers.maskers.base import Masker
 from explainers.maskers.columns import MISSING, Column, encode, place
+from explainers.maskers.copies import with_copies
 from explainers.maskers.sampling import scramble
 
 if TYPE_CHECKING:
@@ -36,6 +38,7 @@ class Table:
     Each of the `groups` of one-hot columns is one of the `columns`. `keys` are the frame's own.
     `row_groups` has an integer for each row of `values`. Rows that share an id, or are copies,
     have the same one, and are not independent evidence. It is None if no rows are known to be so.
+    The caller gives the ids' groups, and copies are found here.
     """
 
     def __init__(
@@ -46,7 +49,10 @@ class Table:
         one_hot: bool = True,
         row_groups: Ints | None = None,
     ) -> None:
-        """Without `n_search`, the rows are shuffled in a fixed way and a third is set aside."""
+        """Without `n_search`, the rows are shuffled in a fixed way and a third is set aside.
+
+        A group of rows then lies on one side.
+        """
         if len(frame) < 2 or not 0 < frame.shape[1] <= limits.MAX_COLUMNS:
             raise InputError(
                 f"The reference data needs at least 2 rows and 1 to {limits.MAX_COLUMNS:,} "
@@ -60,12 +66,11 @@ class Table:
         columns, codes = zip(*(encode(key, frame[key]) for key in frame.columns), strict=True)
         self.columns: tuple[Column, ...] = columns
         self.values: Floats = np.column_stack(codes)
-        self.row_groups = row_groups
+        self.row_groups = with_copies(row_groups, self.values, columns)
         if n_search is None:
-            order = scramble(np.arange(1, len(frame) + 1, dtype=np.uint64)).argsort()
+            order, n_search = _split(len(frame), self.row_groups)
             self.values = self.values[order]
-            self.row_groups = None if row_groups is None else row_groups[order]
-            n_search = len(frame) - math.ceil(_UNSEEN_SHARE * len(frame))
+            self.row_groups = None if self.row_groups is None else self.row_groups[order]
         self.n_search = n_search
         self.search, self.unseen = self.values[:n_search], self.values[n_search:]
 
@@ -81,6 +86,26 @@ class Table:
     @cached_property
     def ascending(self) -> Floats:
         return np.take_along_axis(self.by_column, self.order, axis=1)
+
+    @cached_property
+    def evidence(self) -> Ints:
+        """Indices into `unseen` of the rows whose group has no row in `search`."""
+        if self.row_groups is None:
+            return np.arange(len(self.unseen))
+        searched, unseen = np.split(self.row_groups, [self.n_search])
+        return np.flatnonzero(~np.isin(unseen, searched))
+
+    @cached_property
+    def unseen_groups(self) -> Ints:
+        """The group of each unseen row, even if that is a group of one."""
+        groups = self.row_groups
+        return np.arange(len(self.unseen)) if groups is None else groups[self.n_search :]
+
+    @cached_property
+    def rows_per_group(self) -> float:
+        """The size of a random row's group: the most by which groups multiply a variance."""
+        groups = self.row_groups
+        return 1.0 if groups is None else len(groups) / effective_count(groups)
 
     def with_constants(self, columns: Sequence[int], codes: Floats) -> "Table":
         """A copy in which each of these columns holds one value."""
@@ -241,6 +266,20 @@ class TableMasker(Masker):
             raise SettingsError(
                 f"{n_rows:,} samples are too many: at most {most:,} fit this table."
             )
+
+
+def _split(n: int, groups: Ints | None) -> tuple[Ints, int]:
+    """A fixed shuffle with the search rows first, and their number."""
+    keys = scramble(np.arange(1, n + 1, dtype=np.uint64))
+    order, n_search = keys.argsort(), n - math.ceil(_UNSEEN_SHARE * n)
+    if groups is None or not groups.any():
+        return order, n_search
+    # Groups are shuffled by keys of their own, or large ones would come first.
+    sizes = np.bincount(groups)
+    shuffled = keys[np.unique(groups, return_index=True)[1]].argsort()
+    last = np.abs(sizes[shuffled].cumsum()[:-1] - n_search).argmin()
+    is_unseen = np.isin(groups[order], shuffled[last + 1 :])
+    return order[is_unseen.argsort(kind="stable")], n - int(is_unseen.sum())
 
 
 def _transposed(rows: Floats) -> Floats:

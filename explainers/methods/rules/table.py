@@ -1,20 +1,26 @@
 """Measuring a rule on a table, by both definitions of precision, and reporting it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from explainers.core import limits
-from explainers.core.bounds import clopper_pearson, clustered_bounds
+from explainers.core.bounds import clustered_bounds, effective_count
 from explainers.core.conditions import written
 from explainers.core.diagnostics import BoxDiagnostics, Histogram
 from explainers.core.prose import count
 from explainers.core.results import Finding, Rule
 from explainers.game.game import Game
-from explainers.maskers.boxes import Box, Interval, perturb_unseen_rows
+from explainers.maskers.boxes import (
+    Box,
+    Interval,
+    evidence_inside,
+    perturb_unseen_rows,
+    precision_bounds,
+)
 from explainers.maskers.sampling import row_draws
-from explainers.maskers.table import MISSING, Row, TableMasker
+from explainers.maskers.table import MISSING, Row, Table, TableMasker
 from explainers.methods.base import is_low_budget
 from explainers.methods.rules.certificate import ERROR, Certificate
 
@@ -23,6 +29,8 @@ from explainers.methods.rules.certificate import ERROR, Certificate
 # the unseen rows alone, and their intervals are for the population that those rows were drawn from.
 
 _CROSS_CHECK_SAMPLES = 1500
+# A note says so if the unseen rows are worth less than this share of their number.
+_NOTABLE_LOSS = 0.9
 
 
 @dataclass(frozen=True)
@@ -36,14 +44,10 @@ class PerturbedCertificate(Certificate):
 def on_unseen_rows(game: Game[TableMasker], box: Box, most: int | None = None) -> Certificate:
     """The precision on the unseen rows inside the box, or on the first `most` of them."""
     row, table = game.masker.row, game.masker.table
-    inside = np.flatnonzero(box.holds(table.unseen.T))[:most]
+    inside = evidence_inside(box, table)[:most]
     same_class = game.holds_on_reference(table.n_search + inside)
-    found = Certificate.of(same_class)
-    if not (table.unseen[inside] == row.values).all(axis=1).any():
-        return found
-    # The explained row is in its own rule and has its own class, so it is no evidence.
-    interval = clopper_pearson(int(same_class.sum()) - 1, len(inside) - 1, ERROR)
-    return replace(found, interval=interval)
+    precision = int(same_class.sum()) / max(len(inside), 1)
+    return Certificate(precision, precision_bounds(row, inside, same_class, ERROR), len(inside))
 
 
 def on_perturbed_rows(
@@ -77,7 +81,7 @@ def anchors_finding(
         )
     # A slow model is spared the rest of a large table.
     real = on_unseen_rows(game, box, n_samples if is_low_budget(n_samples) else None)
-    if real.samples < (n_inside := int(box.holds(unseen.T).sum())):
+    if real.samples < (n_inside := len(evidence_inside(box, row.table))):
         said.append(
             f"To save model calls, the precision on real rows counts only the first "
             f"{real.samples:,} of the {n_inside:,} unseen rows inside the rule."
@@ -101,6 +105,16 @@ def maire_finding(
     n = min(_CROSS_CHECK_SAMPLES, most_rows // 3)
     perturbed = on_perturbed_rows(game, box, seed, "cross-check", n)
     return _finding(game, box, threshold, real, real, perturbed, said)
+
+
+def _on_groups(table: Table) -> tuple[str, ...]:
+    worth = round(effective_count(table.unseen_groups[table.evidence]))
+    if worth >= _NOTABLE_LOSS * len(table.unseen):
+        return ()
+    return (
+        "Copies of a row, and rows of one id, are one piece of evidence, and none if the search "
+        f"saw one of them. So the {len(table.unseen):,} unseen rows count as {worth:,}.",
+    )
 
 
 def _is_unseen(row: Row) -> bool:
@@ -137,7 +151,7 @@ def _finding(
             for rows, c in (("unseen rows", real), ("perturbed rows", perturbed))
         },
     )
-    said = (*notes, *row.notes)
+    said = (*notes, *(() if rule.certified else _on_groups(row.table)), *row.notes)
     return Finding(row.parts, "estimated", rule=rule, notes=said, diagnostics=diagnostics)
 
 

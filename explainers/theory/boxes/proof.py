@@ -13,7 +13,6 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from explainers.core.arrays import Bits, Floats, Ints, Masks
-from explainers.core.bounds import clopper_pearson
 from explainers.core.diagnostics import BoxDiagnostics, BoxFamily, Route
 from explainers.core.progress import Progress, silent
 from explainers.core.results import Finding, Rule
@@ -21,8 +20,10 @@ from explainers.game.unread import searched_rows
 from explainers.maskers.boxes import (
     Box,
     Interval,
+    evidence_inside,
     hits_needed,
     own_value,
+    precision_bounds,
     search_counts,
     simplest_between,
 )
@@ -422,16 +423,16 @@ def _proofs_on(
 
 def _measured(row: Row, box: Box, same_class: Masks, threshold: float) -> Rule:
     """The box as a rule, with its precision and coverage on the unseen rows."""
-    inside = box.holds(row.table.unseen.T)
-    n, right = int(inside.sum()), int(same_class[inside].sum())
-    precision, interval = right / max(n, 1), clopper_pearson(right, n, _INTERVAL_ERROR)
+    inside = evidence_inside(box, row.table)
+    precision = int(same_class[inside].sum()) / max(len(inside), 1)
+    interval = precision_bounds(row, inside, same_class[inside], _INTERVAL_ERROR)
     conditions = box.conditions(row)
     return Rule(
         box.columns,
         tuple(map(str, conditions)),
         precision,
         interval,
-        float(inside.mean()),
+        float(box.holds(row.table.unseen.T).mean()),
         precision >= threshold,
         interval[0] >= threshold,
         conditions,

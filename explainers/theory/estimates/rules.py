@@ -82,7 +82,9 @@ def table_anchor(
     (precision, interval), unseen = _precision(found), masker.table.unseen
     box = tuple(conditions[j] for j in found.best)
     coverage = float(box_of(found.best).holds(unseen.T).mean())
-    met, is_certain = precision >= settings.threshold, interval[0] >= settings.threshold
+    # More samples from the same unseen rows cannot certify what those rows were too few for.
+    is_certain = own.certified and interval[0] >= settings.threshold
+    met = precision >= settings.threshold
     rule = Rule(
         found.best, tuple(map(str, box)), precision, interval, coverage, met, is_certain, box
     )
