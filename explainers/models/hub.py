@@ -114,6 +114,6 @@ def download_error(repository: str, error: BaseException) -> DownloadError:
             "downloaded. Try again in some minutes, or set HF_TOKEN for a higher limit."
         )
     return DownloadError(
-        f"{repository} could not be downloaded from Hugging Face ({type(error).__name__}). "
+        f"{repository} could not be downloaded from Hugging Face. "
         "Check the name and the connection."
     )
