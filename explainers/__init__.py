@@ -8,7 +8,7 @@ from explainers.api.many import explain_many
 from explainers.api.outside import check
 from explainers.api.plugins import method
 from explainers.api.scoring import Scores, score
-from explainers.core.errors import ExplainError, NoTheory
+from explainers.core.errors import ExplainError, MismatchError, NoTheory
 from explainers.core.results import Explanation
 from explainers.core.rule_sets import RuleSet
 from explainers.core.version import __version__
@@ -21,6 +21,7 @@ __all__ = [
     "ExplainError",
     "Explanation",
     "Explanations",
+    "MismatchError",
     "NoTheory",
     "ProblemView",
     "RuleSet",

@@ -18,7 +18,7 @@ project = choice.project(dataset_column, model_column, more)
 asked = links.view_from(url.parameters())
 with show.or_why_not(stop=True):
     methods = benchmark.choose_methods(methods_column, project, View(methods=asked.methods))
-n_test = len(project.dataset.test)
+n_test = len(project.listing.for_batch())
 stops = sorted({min(n, n_test) for n in (2, 5, 10, 30, 100, 300)})
 usual = 2 if project.is_slow else {"text": 30}.get(project.dataset.kind, 10)
 n = url.slider(limit_column, "limit", "Instances", stops, min(usual, n_test))

@@ -31,6 +31,7 @@ instance_panels: dict[str, Callable[[Any], None]] = {
     "image": image.image_and_prediction,
 }
 instance_panels[problem.masker.kind](chosen)
+row.row_with_text(chosen)
 
 applying, forecast = chosen.project.methods(chosen.view), st.empty()
 methods = [applying[name] for name in chosen.view.methods]

@@ -6,16 +6,20 @@ from explainers.core.paths import app_folder
 from explainers.data.dataset import Dataset
 from explainers.data.files.own_dataset import OwnDataset
 from explainers.figures import markup, own_data
+from explainers.models.catalogue import why_untrainable
 from explainers.project.links import OWN
 from pages.widgets import show, url
 from pages.widgets.own import data, model
-from pages.widgets.own.visitor import brought, current
+from pages.widgets.own.visitor import brought, current, started_with
 
 url.enter("your data")
 show.styles("own")
 visitor = current()
 left, right = st.columns([7, 4])
-data_card = left.card("Your data", caption="No other visitor can see it.", key="data")
+started = started_with()
+is_shared = started and visitor.source.data == started.data
+caption = "Your corrections hold for you alone." if is_shared else "No other visitor can see it."
+data_card = left.card("Your data", caption=caption, key="data")
 model_card = right.card("Your model", caption="Train one here, or bring your own.", key="model")
 
 dataset: Dataset | None = None
@@ -32,6 +36,8 @@ with data_card:
     else:
         show.upload("A table, or a zip of class folders", "data-file", visitor.change_data)
         show.html(own_data.formats())
+        if started:
+            st.button(f"Go back to {show.plain(started.data_name)}", on_click=visitor.start_again)
 
 with model_card:
     model.choose_origin(visitor)
@@ -46,10 +52,11 @@ elif roles:
             dataset = visitor.workspace.dataset(visitor.source)
         data.resolve_ambiguity(visitor, roles)
 
+if visitor.source.data:
+    with controls:
+        row = data.choose_roles(visitor, roles) if roles and not roles.raw.is_folder else st
+        data.choose_split(visitor, roles, row)
 if roles:
-    if not roles.raw.is_folder:
-        with controls:
-            data.choose_roles(visitor, roles)
     with data_card:
         show.html(own_data.preview(roles), markup.small(data.size_of(roles)))
         if not roles.raw.is_folder:
@@ -61,9 +68,9 @@ with model_card:
         with show.or_why_not():
             project = model.trained_project(visitor, dataset)
     # Without a model of the visitor's that works, the other pages can still train one.
-    can_train = dataset and (len(dataset.classes) > 1 or dataset.quantity)
+    can_train = dataset and not why_untrainable(dataset)
     own = project.source if project else visitor.source.with_model(None) if can_train else None
-    before, visitor.workspace.own = visitor.workspace.own, own
+    before, visitor.workspace.own = visitor.workspace.own or started, own
     # Only a change here replaces the view, so that a visit leaves other pages' settings alone.
     if own != before or (url.read("dataset") == OWN and not brought()):
         url.write(**url.without(url.parameters()) | {"dataset": OWN if own else None})

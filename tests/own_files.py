@@ -23,8 +23,7 @@ def load(content, name="file.csv", **options):
 
 
 def in_file_order(dataset):
-    table = pd.concat([dataset.test.instances, dataset.train.instances], ignore_index=True)
-    table["label"] = dataset.test.labels + dataset.train.labels
+    table = dataset.whole.instances.assign(label=dataset.whole.labels)
     return table.iloc[np.argsort(dataset.rows)].reset_index(drop=True)
 
 
@@ -41,6 +40,22 @@ def loans(n=200):
     )
     is_approved = (table["income"] > 3000) & (table["city"] != "Oslo")
     return table.assign(decision=np.where(is_approved, "approved", "refused"))
+
+
+def applications(n=200):
+    """Loans under numeric ids. Every twentieth has no decision yet."""
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {
+            "Customer Number": 402_118_000_000 + 37 * random.permutation(5 * n)[:n],
+            "income": random.uniform(1, 9, n).round(3),
+            "debt": random.uniform(0, 4, n).round(3),
+            "city": random.choice(["Nice", "Oslo", "Lyon"], n),
+        }
+    )
+    is_approved = table.income - table.debt + random.normal(size=n) > 3
+    decisions = pd.Series(np.where(is_approved, "approved", "refused"))
+    return table.assign(decision=decisions.mask(table.index % 20 == 19))
 
 
 def churn(n=240):

@@ -37,7 +37,7 @@ def upload(model):
 
 def on_test(model, table):
     """The rows of the original table that became the test instances."""
-    return table.iloc[model.dataset.rows[: len(model.dataset.test)]]
+    return table.iloc[model.dataset.rows[model.test_indices]]
 
 
 TREE = DecisionTreeClassifier(random_state=0)

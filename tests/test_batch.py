@@ -59,7 +59,7 @@ def whole(films, tmp_path_factory):
 def test_a_line_is_the_comparison_and_the_scores_that_python_gives(films, tmp_path):
     out = tmp_path / "out.jsonl"
     project, view = Project(Source(), films), View(settings={"lime": {"ridge": 0}}, seed=3)
-    run(project, plan(project, view, ScoreSettings(runs=1)), 2, out)
+    run(project, plan(project, view, ScoreSettings(runs=1)), range(2), out)
     line = out.read_text().splitlines()[1]
     text = films.dataset.test.instances[1]
     comparison = ex.compare(films, text, seed=3, settings={"lime": {"ridge": 0}})
@@ -208,7 +208,7 @@ def test_other_peoples_files_and_other_runs_are_safe(films, tmp_path):
     assert "left as it is" in batch(tmp_path / "mine.csv").stderr
     assert (tmp_path / "mine.csv").read_text() == "a,b\n"
     assert ".jsonl, .csv or .parquet" in batch(tmp_path / "out.xlsx").stderr
-    with journal.opened(tmp_path / "busy.jsonl", {}):
+    with journal.opened(tmp_path / "busy.jsonl", {}, None):
         assert "Another batch is writing" in batch(tmp_path / "busy.jsonl").stderr
 
 
@@ -225,12 +225,12 @@ def test_ctrl_c_keeps_the_finished_rows_and_a_full_disk_keeps_the_old_table(film
         return report
 
     with pytest.raises(KeyboardInterrupt):
-        run(project, job, 5, out, failing(KeyboardInterrupt()))
+        run(project, job, range(5), out, failing(KeyboardInterrupt()))
     read = pd.read_csv if name == "out.csv" else pd.read_parquet
     assert read(out)["index"].tolist() == [0]
     before = out.read_bytes()
     with pytest.raises(ex.ExplainError, match="No space left"):
-        run(project, job, 5, out, failing(OSError(28, "No space left on device")))
+        run(project, job, range(5), out, failing(OSError(28, "No space left on device")))
     assert out.read_bytes() == before
     assert sorted(path.name for path in tmp_path.iterdir()) == [name, f"{name}.jsonl"]
 
@@ -239,7 +239,7 @@ def test_a_failed_instance_is_recorded_and_the_rest_go_on(films, tmp_path):
     test = Split(("good fun", "?!", "dull \ud800 =fare"), ("positive",) * 3)
     model = dataclasses.replace(films, dataset=dataclasses.replace(films.dataset, test=test))
     project = Project(Source(), model)
-    board = run(project, plan(project, View(methods=("lime",))), 3, tmp_path / "out.parquet")
+    board = run(project, plan(project, View(methods=("lime",))), range(3), tmp_path / "out.parquet")
     table = pd.read_parquet(tmp_path / "out.parquet")
     assert table.failure.notna().tolist() == [False, True, False]
     assert table.comprehensiveness.notna().tolist() == [True, False, True]

@@ -122,7 +122,8 @@ def test_an_edited_python_file_is_read_again(data, tmp_path):
         file.write_text(
             f"def model(rows): return rows.{column}.gt(0).map(['no', 'yes'].__getitem__)"
         )
-        assert columns_of_the_rule(ex.load_model(data, f"{file}:model")) == [column]
+        model = ex.load_model(data, f"{file}:model", accept_mismatch=True)
+        assert columns_of_the_rule(model) == [column]
 
 
 def gives_its_own_answers(pipeline, text="good food and rude staff"):

@@ -71,8 +71,8 @@ def test_rows_that_cannot_be_used_are_listed():
     lines[7] = "7,33"
     dataset = load("\n".join(lines))
     notes = " ".join(dataset.notes)
-    assert len(dataset.rows) == 38
-    assert "Left out line 4: no label" in notes
+    assert (dataset.size, len(dataset.train) + len(dataset.test)) == (39, 38)
+    assert "no label on line 4" in notes
     assert "“about 40” is not a number, so line 6 counted as missing" in notes
     assert "Left out line 8: fewer than the header's 5 fields" in notes
 
@@ -118,15 +118,15 @@ def test_a_text_column_is_found_but_names_do_not_make_a_table_a_text():
     assert roles_of(named.to_csv(index=False), text_column="WHO").kind == "text"
 
 
-def test_empty_repeated_and_overlong_texts_are_left_out(monkeypatch):
+def test_empty_and_overlong_texts_are_left_out_and_a_repeat_is_learned_once(monkeypatch):
     monkeypatch.setattr(limits, "MAX_CHARACTERS", 20)
     dataset = load(f'text,label\n"two\r\nlines",a\n,b\nN/A,b\nsame,a\nsame,a\n{"x" * 21},b\nlast,b')
     assert {*dataset.train.instances, *dataset.test.instances} == {"two\nlines", "same", "last"}
-    assert [note.partition(":")[0] for note in dataset.notes[1:]] == [
+    assert [note.partition(":")[0] for note in dataset.notes[1:3]] == [
         "Left out lines 4 and 5",
         "Left out line 8",
-        "Left out line 7",
     ]
+    assert dataset.instance("line:7") == dataset.instance("line:6") == "same"
 
 
 @given(

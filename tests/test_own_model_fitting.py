@@ -12,7 +12,7 @@ import explainers as ex
 from explainers.evaluation.confusion import confusion_of
 from explainers.models.files.validation import attach
 from tests.own_files import in_file_order, load, roles_of, swatches, zipped
-from tests.own_models import CSV, DECISIONS, FEATURES, LOANS, NUMBERS, TREE, on_test, pipeline
+from tests.own_models import CSV, DECISIONS, FEATURES, LOANS, NUMBERS, TREE, pipeline
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -100,10 +100,9 @@ def test_a_function_that_names_classes_gets_its_confusion_matrix():
     model = attach(
         "f", lambda rows: np.where(rows["income"] > 3000, "approved", "refused"), load(CSV)
     )
-    test = on_test(model, LOANS)
-    wanted = pd.crosstab(test["decision"], test["income"] <= 3000).to_numpy().tolist()
+    wanted = pd.crosstab(LOANS["decision"], LOANS["income"] <= 3000).to_numpy().tolist()
     assert list(map(list, confusion_of(model).counts)) == wanted
-    assert model.accuracy == np.trace(wanted) / len(test)
+    assert model.accuracy == np.trace(wanted) / len(LOANS)
 
 
 def test_a_resnet_is_retrained_on_class_folders(pretrained):

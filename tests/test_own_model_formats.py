@@ -64,7 +64,7 @@ def to_onnx(monkeypatch):
         ensemble.AdaBoostClassifier(n_estimators=3),
         ensemble.BaggingClassifier(n_estimators=3, max_features=3),
         ensemble.VotingClassifier([("a", TREE), ("b", LogisticRegression())], voting="soft"),
-        MLPClassifier((4,), max_iter=5),
+        MLPClassifier((4,), max_iter=30, learning_rate_init=0.1, random_state=0),
         naive_bayes.GaussianNB(),
         SGDClassifier(),
         svm.SVC(),

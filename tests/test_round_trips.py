@@ -71,6 +71,7 @@ READING = {
     "with_columns": one_of([True]),
     "first_year": one_of([1950]),
     "percentages": one_of(reading.PERCENTAGES),
+    "split": st.none(),
 }
 SOURCE = {
     "dataset": st.sampled_from(list(DATASETS)),
@@ -97,6 +98,8 @@ SOURCE = {
     "tolerance": maybe(numbers),
     "decision_threshold": maybe(numbers),
     "threshold_class": one_of([None, "None", "0", "no way"]),
+    "split": one_of(["", "fold", "my data/test.csv"]),
+    "accept_mismatch": st.booleans(),
 }
 cells = st.none() | st.booleans() | st.integers() | st.floats(-1e9, 1e9) | names
 setting_values = st.sampled_from([200, 0.25, float("inf"), "score", ["a b", "é"], {"a": [1, None]}])
@@ -126,7 +129,7 @@ VIEW = {
 @st.composite
 def sources(draw):
     fields = draw(st.fixed_dictionaries(SOURCE))
-    for name in ("dataset",) if draw(st.booleans()) else ("data", "reading"):
+    for name in ("dataset",) if draw(st.booleans()) else ("data", "reading", "split"):
         del fields[name]
     if draw(st.integers(0, 3)):
         fields |= {"prompt": None, "answers": (), "endpoint": None}

@@ -16,11 +16,13 @@ from explainers.core.results import Task
 from explainers.data import catalogue
 from explainers.data.dataset import Dataset, Split
 from explainers.data.files.assembly import assemble
+from explainers.data.files.grid import RawTable
 from explainers.data.files.options import ReadOptions
 from explainers.data.files.own_dataset import OwnDataset
 from explainers.data.files.reading import read_path
 from explainers.data.files.records import read_frame
 from explainers.data.files.roles import ColumnRoles, assign_roles
+from explainers.data.files.splitting import joined, names_a_file
 from explainers.models import catalogue as models
 from explainers.models.catalogue import TrainedModel
 from explainers.models.files.align_data import for_regression
@@ -35,7 +37,8 @@ def load_dataset(name: "str | os.PathLike[str] | pd.DataFrame", **options: Any) 
     """A data set of the catalogue by its name, or your own from a file, a folder or a DataFrame.
 
     For your own, `notes` says what was assumed and left out, and `options` correct it. They are the
-    fields of `ReadOptions`, such as `label`, `text_column`, `types` and `task`.
+    fields of `ReadOptions`, such as `label`, `text_column`, `types` and `task`. `split` is a
+    column that marks the test rows, or a second file or DataFrame that holds them.
     """
     frame = native(name).value
     if not isinstance(name, str | os.PathLike) and not hasattr(frame, "columns"):
@@ -49,10 +52,22 @@ def load_dataset(name: "str | os.PathLike[str] | pd.DataFrame", **options: Any) 
     known = [field.name for field in dataclasses.fields(ReadOptions)]
     for option in options.keys() - known:
         raise SettingsError(unknown("option", option, known))
-    chosen = ReadOptions(**options)
-    if isinstance(name, str | os.PathLike):
-        return assemble(assign_roles(read_path(Path(name), chosen), chosen))
-    return assemble(assign_roles(read_frame("DataFrame", frame), chosen))
+    split = options.pop("split", None)
+    chosen = ReadOptions(**options, split=split if isinstance(split, str) else None)
+    raw = _read(name, chosen, "DataFrame")
+    if split is not None and (not isinstance(split, str) or names_a_file(split, raw)):
+        raw = joined(raw, _read(split, chosen, "the test DataFrame"))
+    return assemble(assign_roles(raw, chosen))
+
+
+def _read(source: object, options: ReadOptions, name_of_frame: str) -> RawTable:
+    if isinstance(source, str | os.PathLike):
+        return read_path(Path(source), options)
+    if not hasattr(frame := native(source).value, "columns"):
+        raise DataError(
+            f"split takes a column, a path or a DataFrame, not a {type(source).__name__}."
+        )
+    return read_frame(name_of_frame, frame)
 
 
 def load_model(
@@ -67,6 +82,7 @@ def load_model(
     tolerance: float | None = None,
     decision_threshold: float | None = None,
     threshold_class: object = None,
+    accept_mismatch: bool = False,
 ) -> TrainedModel:
     """A model of the catalogue, trained or downloaded on first use and then cached; or your own.
 
@@ -76,6 +92,9 @@ def load_model(
     `classes` names your model's classes in its own order, if it only numbers them. `tolerance`,
     `decision_threshold` and `threshold_class` are as in `compare`, and become the model's defaults.
     `progress` is told the share of the work that is done.
+
+    Your own model raises `MismatchError` if it is no better than chance on the data's labels, or if
+    they do not show which class is which. `accept_mismatch` goes on all the same.
     """
     name = os.fspath(name) if isinstance(name, os.PathLike) else name
     data = dataset if isinstance(dataset, Dataset | ColumnRoles | None) else load_dataset(dataset)
@@ -84,7 +103,16 @@ def load_model(
     if own and stem:
         raise ModelError("Your model comes trained, so it cannot be trained on stems.")
     if own:
-        model = attach(own.name, own.model, data, progress, own.notes, task, classes)
+        model = attach(
+            own.name,
+            own.model,
+            data,
+            progress,
+            own.notes,
+            task,
+            classes,
+            accept_mismatch=accept_mismatch,
+        )
     elif classes is not None:
         raise SettingsError("classes is for a model of your own. The catalogue's take the data's.")
     else:

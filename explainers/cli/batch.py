@@ -13,7 +13,6 @@ from explainers.core.errors import ExplainError, SettingsError
 from explainers.core.prose import count
 from explainers.core.settings import parse
 from explainers.core.writing import check_destination, write_file
-from explainers.data.dataset import Dataset
 from explainers.project import Source, View
 
 _INTERRUPTED = 130
@@ -23,7 +22,7 @@ _INTERRUPTED = 130
 @source_options
 @click.option("--out", type=options.FILE, required=True, help="A .jsonl, .csv or .parquet file.")
 @view_options
-@click.option("--limit", type=click.IntRange(1), help="Explain only this many test instances.")
+@click.option("--limit", type=click.IntRange(1), help="Explain only this many instances.")
 @click.option(
     "--include-training", is_flag=True, help="Explain training instances after the test ones."
 )
@@ -78,14 +77,24 @@ def batch(
     scoring = parse(ScoreSettings, {"size": size, "top": top, "runs": stability_runs}, "score")
     project = open_project(source)
     job = plan(project, view, scoring, theory=not no_theory)
-    n = _how_many(project.dataset, limit, include_training=include_training)
+    indices = project.listing.for_batch(include_training=include_training)
+    if limit and limit > len(indices):
+        _say_how_many(len(indices), project.dataset.size)
     jobs = 1 if scheduler else jobs or -1
 
     start = time.monotonic()
     try:
-        with counting(n) as counter:
+        with counting(len(indices[:limit])) as counter:
             board = run(
-                project, job, n, out, counter, per_part=per_part, jobs=jobs, scheduler=scheduler
+                project,
+                job,
+                indices,
+                out,
+                counter,
+                limit=limit,
+                per_part=per_part,
+                jobs=jobs,
+                scheduler=scheduler,
             )
     except KeyboardInterrupt:
         click.echo(
@@ -104,11 +113,8 @@ def batch(
     )
 
 
-def _how_many(data: Dataset, limit: int | None, *, include_training: bool) -> int:
-    total = data.size
-    most = total if include_training else len(data.test)
-    if limit and limit > most:
-        more = " Add --include-training to explain the rest too." if most < total else ""
-        kind = "instance" if include_training else "test instance"
-        click.echo(f"There are only {count(most, kind)}.{more}", err=True)
-    return min(limit or most, most)
+def _say_how_many(n: int, total: int) -> None:
+    more = " Add --include-training to explain the rest too." if n < total else ""
+    click.echo(
+        f"There are only {count(n, 'test instance' if more else 'instance')}.{more}", err=True
+    )

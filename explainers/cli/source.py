@@ -47,6 +47,11 @@ _SOURCE = [
         "--type", "types", multiple=True, metavar="COLUMN=TYPE", help=f"{', '.join(COLUMN_TYPES)}."
     ),
     click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave this column out."),
+    click.option(
+        "--split",
+        metavar="COLUMN|FILE",
+        help="The column that marks the test rows, or a file of test rows; '' for neither.",
+    ),
     click.option("--classes", type=int, help="Cut a numeric label into N classes of equal size."),
     click.option("--cut", "cuts", multiple=True, type=float, help="Cut a numeric label here."),
     click.option("--sheet", help="The workbook's sheet; by default the largest."),
@@ -98,12 +103,15 @@ _SOURCE = [
         metavar="CLASS",
         help="The class that --decision-threshold applies to; the second by default.",
     ),
+    click.option(
+        "--accept-mismatch",
+        is_flag=True,
+        help="Explain your model even though it does not seem to fit the labels.",
+    ),
     click.option("--stem", is_flag=True, help="Train the model on word stems."),
 ]
 _INSTANCE = [
-    click.option(
-        "--index", type=int, help="Which instance to explain, from 0; the test ones come first."
-    ),
+    click.option("--index", type=int, help="Which instance to explain, by its number from 0."),
     click.option("--line", type=int, help="Explain this line or row of your own file."),
     click.option("--id", help="Explain the instance of your own file with this id or name."),
     click.option("--instance", metavar="KEY", help="Explain the instance that a link names."),
@@ -216,7 +224,7 @@ def _source(given: dict[str, Any]) -> Source:
         classes=given.pop("class_names"),
         **_taken(Source, given),
     )
-    if source.data is None and source.reading != ReadOptions():
+    if source.data is None and (source.reading != ReadOptions() or source.split):
         raise SettingsError("--label, --type and the like describe your own file: add --data.")
     return source
 

@@ -29,6 +29,10 @@ class ModelError(ExplainError):
     """The model failed, or returned something other than class scores."""
 
 
+class MismatchError(ModelError):
+    """A user's model does not seem to belong to their data. They can say that it does."""
+
+
 class DownloadError(ModelError):
     """A pretrained model's files cannot be fetched."""
 

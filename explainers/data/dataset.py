@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from explainers.core.arrays import Floats
+from explainers.core.arrays import Floats, Ints, Masks
 from explainers.core.conditions import written
 from explainers.core.errors import InputError
 from explainers.core.results import InputKind
@@ -38,8 +38,15 @@ class Split:
 
     @property
     def numbers(self) -> Floats:
-        """The labels of a regression data set."""
-        return np.array(self.labels, dtype=float)
+        """The labels of a regression data set. A missing one is NaN."""
+        return np.array([label or "nan" for label in self.labels], dtype=float)
+
+    def take(self, indices: Ints) -> "Split":
+        chosen = indices.tolist()
+        return Split(self.collection.take(chosen).plain, tuple(self.labels[at] for at in chosen))
+
+    def relabelled(self, names: Mapping[str, str]) -> "Split":
+        return Split(self.instances, tuple(names.get(label, label) for label in self.labels))
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +54,8 @@ class Dataset:
     """Models learn from `train`. Accuracy is measured on `test`.
 
     For regression, `quantity` names the label, whose values are numbers, and there are no classes.
-    An instance has an index, which counts the test instances first, and a key, by which links
-    name it. The catalogue never changes, so there the key is the index.
+    An instance has an index, and a key by which links name it. The catalogue never changes, so
+    there the key is the index, which counts the test instances first.
     """
 
     name: str
@@ -78,10 +85,37 @@ class Dataset:
         """How many instances, from the first, a user is offered to choose from."""
         return len(self.test)
 
+    @property
+    def test_indices(self) -> Ints:
+        return np.arange(len(self.test))
+
+    @property
+    def train_indices(self) -> Ints:
+        return np.arange(len(self.test), self.size)
+
+    @cached_property
+    def is_training(self) -> Masks:
+        """For each index, whether our models learn from that instance or from a copy of it."""
+        return np.arange(self.size) >= len(self.test)
+
+    @cached_property
+    def whole(self) -> Split:
+        """All the instances, by their indices."""
+        instances = self.test.collection.followed_by(self.train.collection).plain
+        return Split(instances, self.test.labels + self.train.labels)
+
     @cached_property
     def collection(self) -> Collection:
-        """All the instances, by their indices."""
-        return self.test.collection.followed_by(self.train.collection).first(self.size)
+        return self.whole.collection
+
+    def relabelled(self, names: Mapping[str, str]) -> Self:
+        """With the classes under these other names."""
+        return replace(
+            self,
+            classes=tuple(sorted(names.values())),
+            train=self.train.relabelled(names),
+            test=self.test.relabelled(names),
+        )
 
     @cached_property
     def reference(self) -> Corpus | Table | Images:
@@ -111,8 +145,7 @@ class Dataset:
         return self.kind == "table" and any(each.name == name for each in self.table.columns)
 
     def label(self, index: int) -> str:
-        n_test = len(self.test)
-        return self.test.labels[index] if index < n_test else self.train.labels[index - n_test]
+        return self.whole.labels[index]
 
     def key_of(self, index: int) -> str:
         return str(index)

@@ -4,12 +4,14 @@ Each knows how to take, join, describe and digest its instances, so that callers
 which kind it is.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self, overload
 
 import numpy as np
 
+from explainers.core.arrays import Ints
 from explainers.core.conditions import as_label, written
 from explainers.core.errors import InputError
 from explainers.core.results import ONE, InputKind
@@ -44,8 +46,8 @@ class Collection(ABC):
         """Each instance as text, to list it and to search it by."""
 
     @abstractmethod
-    def reference(self, held_out: Self) -> "Corpus | Table | Images":
-        """These instances as the reference data of an explanation."""
+    def reference(self, held_out: Self, groups: Ints | None = None) -> "Corpus | Table | Images":
+        """These instances as the reference data of an explanation. See `Table.row_groups`."""
 
     @property
     @abstractmethod
@@ -61,6 +63,10 @@ class Collection(ABC):
 
     def edited(self, index: int, edits: Mapping[str, object]) -> Any:
         raise InputError(f"Only a row has values to edit, and this is {ONE[self.kind]}.")
+
+    def matches(self, index: int, stored: object) -> bool:
+        """False if an instance, as a result stores it, is plainly another than this one."""
+        return True
 
     def batch(self) -> Any:
         """All the instances, as a model takes them."""
@@ -100,7 +106,10 @@ class Texts(Collection):
     def lines(self) -> list[str]:
         return list(self.plain)
 
-    def reference(self, held_out: Self) -> Corpus:
+    def matches(self, index: int, stored: object) -> bool:
+        return str(stored).split() == str(self.plain[index]).split()
+
+    def reference(self, held_out: Self, groups: Ints | None = None) -> Corpus:
         return Corpus(self.plain)
 
     def mixed(self) -> list[str]:
@@ -138,14 +147,24 @@ class Rows(Collection):
             for cells in rows.astype(object).where(rows.notna(), None).to_numpy()
         ]
 
-    def reference(self, held_out: Self) -> Table:
-        return Table(self.followed_by(held_out).plain, len(self))
+    def reference(self, held_out: Self, groups: Ints | None = None) -> Table:
+        return Table(self.followed_by(held_out).plain, len(self), row_groups=groups)
 
     def instance(self, index: int) -> "pd.DataFrame":
         return self.batch().iloc[[index]]
 
     def edited(self, index: int, edits: Mapping[str, object]) -> dict[Any, object]:
         return {**self.instance(index).astype(object).iloc[0].to_dict(), **edits}
+
+    def matches(self, index: int, stored: object) -> bool:
+        """By its numbers, since releases differ in how they write categories and dates."""
+        numbers = self.instance(index).select_dtypes("number", "timedelta").dropna(axis=1)
+        cells = stored if isinstance(stored, Mapping) else {}
+        return all(
+            math.isclose(cell, column.iloc[0], rel_tol=1e-6)
+            for name, column in numbers.items()
+            if isinstance(cell := cells.get(name), int | float)
+        )
 
     def batch(self) -> "pd.DataFrame":
         rows: pd.DataFrame = self.plain
@@ -198,7 +217,7 @@ class Images(Collection, Sequence[Pixels]):
     def lines(self) -> list[str]:
         return list(self.names)
 
-    def reference(self, held_out: Self) -> Self:
+    def reference(self, held_out: Self, groups: Ints | None = None) -> Self:
         return self
 
     def contents(self, labels: Sequence[str]) -> Iterator[bytes]:

@@ -1,4 +1,4 @@
-"""A model's confusion matrix on its test split."""
+"""A model's confusion matrix on its test set."""
 
 import re
 from collections import Counter
@@ -30,7 +30,7 @@ def confusion_of(model: TrainedModel) -> Confusion | None:
     if model.accuracy is None:
         return None
     named = [model.classes[index] for index in model.test_predictions.predicted]
-    pairs = Counter(zip(model.dataset.test.labels, named, strict=False))
+    pairs = Counter(zip(model.test_labels, named, strict=True))
     labels = tuple(sorted(model.dataset.classes, key=_by_size))
     predicted = (*labels, *sorted(set(named) - set(labels)))
     counts = tuple(tuple(pairs[label, guess] for guess in predicted) for label in labels)

@@ -33,6 +33,11 @@ class Survey:
     def table(self) -> Table:
         return self.project.dataset.table
 
+    def indices(self, n: int) -> list[int]:
+        """The data set's indices of the first instances."""
+        dataset = self.project.dataset
+        return list(dict.fromkeys(np.r_[dataset.test_indices, dataset.train_indices][:n].tolist()))
+
     def codes(self, n: int) -> Floats:
         """The first rows, encoded."""
         return np.vstack([self.table.unseen, self.table.search])[:n]
@@ -55,7 +60,7 @@ class Survey:
             work = Work.prepared(self.project.model, first, method, None, target, 0, settings)
             if name == "shap" and work.has_formula(problem)[0]:
                 n = max(n, ROWS_BY_FORMULA)
-        instances = dataset.collection.first(n).batch()
+        instances = dataset.collection.take(self.indices(n)).batch()
         return explain_many(
             self.project.model,
             instances,

@@ -11,7 +11,8 @@ from explainers.core.arrays import Floats
 from explainers.core.conditions import as_label, written
 from explainers.core.messages import page_text
 from explainers.core.prose import amount, count, percent
-from explainers.data.files.roles import ColumnRoles, LeftOut
+from explainers.data.files.own_dataset import in_full
+from explainers.data.files.roles import ColumnRoles
 from explainers.evaluation.confusion import Confusion
 from explainers.figures.chart import FOR, NEUTRAL, Chart, new_chart, safe
 from explainers.figures.markup import div, figure, scrolling, shade, small, tag, titled
@@ -64,13 +65,16 @@ def preview(roles: ColumnRoles) -> str:
 def _role(roles: ColumnRoles, name: str) -> tuple[str, str]:
     """The CSS class and the caption for a column's role."""
     if name == roles.label:
-        return "target", "label"
+        return ("flagged", "label? a guess") if roles.rival_labels else ("target", "label")
+    if name == roles.split_column and name not in roles.features:
+        return "unused", "split"
     if name in roles.leaks:
         return "flagged", "⚠ gives the label away"
     if name in roles.features:
         return "used", "text" if name == roles.text_column else roles.columns[name].kind
-    is_id = name in roles.naming_columns or roles.left_out.get(name) == LeftOut.ID_LIKE
-    return "unused", "names the row" if is_id else "left out"
+    if name in roles.ids:
+        return "unused", "id"
+    return "unused", "names the row" if name in roles.naming_columns else "left out"
 
 
 def _heading(roles: ColumnRoles, name: str) -> str:
@@ -83,8 +87,8 @@ def _cell(roles: ColumnRoles, name: str, row: int) -> str:
 
     column, style = roles.columns[name], _role(roles, name)[0]
     value = column.values.iloc[row]
-    if column.ambiguity:
-        value = roles.raw.columns[name][row] or math.nan
+    if column.ambiguity or name in roles.ids:
+        value = in_full(roles.raw.columns[name][row]) or math.nan
     if pd.isna(value):
         return tag("td", style, tag("i", "place", "missing"))
     text = " ".join(written(as_label(value))[: _CHARACTERS + 1].split())
@@ -115,10 +119,10 @@ def _thumbnail(roles: ColumnRoles, row: int) -> str:
     return f'<img src="{source}" alt="{escape(str(roles.raw.places[row]))}">'
 
 
-def performance(accuracy: float, confusion: Confusion) -> str:
+def performance(name: str, accuracy: float, confusion: Confusion) -> str:
     figures = div(
         "figures",
-        figure("Test accuracy", percent(accuracy), f"on {count(confusion.total, 'instance')}"),
+        figure(name.capitalize(), percent(accuracy), f"on {count(confusion.total, 'instance')}"),
         figure(
             "Baseline",
             percent(confusion.commonest_share),

@@ -121,7 +121,7 @@ class RowWithTextMasker(CompositeMasker):
     """A hidden word is deleted, and a hidden column takes its typical value in the data."""
 
     def __init__(self, row: Row, text_columns: Sequence[int], given: Mapping[str, Any]) -> None:
-        self._row, self._typical = row, _typical_values(row.table)
+        self.row, self._typical = row, _typical_values(row.table)
         fields = []
         for j, (name, value) in enumerate(row.cells.items()):
             if j in text_columns and isinstance(value, str):
@@ -133,7 +133,7 @@ class RowWithTextMasker(CompositeMasker):
                     Field(name, written(value) or " ", None, None if is_fixed else typical)
                 )
         super().__init__(fields, given)
-        names = [row.columns[j].name for j in text_columns]
+        self.text_columns = names = [row.columns[j].name for j in text_columns]
         self.settings = {**self.settings, "text_columns": names, "fields": row.cells}
         self.notes = (f"The text in {quoted(names)} is explained by its parts.",)
         if any(field.hidden is not None for field in fields):
@@ -146,8 +146,8 @@ class RowWithTextMasker(CompositeMasker):
         import pandas as pd
 
         kept = np.column_stack([samples[:, some].all(axis=1) for some in self._slices])
-        rows = self._row.frame(np.where(kept, self._row.values, self._typical))
-        for at, (field, column) in enumerate(zip(self.fields, self._row.columns, strict=True)):
+        rows = self.row.frame(np.where(kept, self.row.values, self._typical))
+        for at, (field, column) in enumerate(zip(self.fields, self.row.columns, strict=True)):
             if field.masker:
                 dtype = object if column.dtype == "category" else column.dtype
                 rows[column.key] = pd.Series(self._values(at, samples), dtype=dtype)

@@ -93,7 +93,7 @@ class Project:
         if view.instance is not None:
             return self.dataset.index_of(view.instance)
         entry = entry_of(self.dataset)
-        return entry.example if entry else 0
+        return entry.example if entry else int(self.model.test_indices[0])
 
     def instance(self, view: View) -> Any:
         if view.image is not None:

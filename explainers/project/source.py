@@ -47,7 +47,8 @@ class Source:
 
     The data is a `dataset` of the catalogue, or a user's `data`: a path or an upload. `model` is
     anything that `load_model` takes by name, or an upload; with a `prompt`, it names a language
-    model. The remaining fields are keywords of `load_model`.
+    model. `split` is the column that marks the test rows, or the file that holds them. The
+    remaining fields are keywords of `load_model`.
     """
 
     dataset: str | None = None
@@ -64,11 +65,14 @@ class Source:
     tolerance: float | None = None
     decision_threshold: float | None = None
     threshold_class: str | None = None
+    split: str | Upload | None = None
+    accept_mismatch: bool = False
 
     def __post_init__(self) -> None:
-        # The task decides how a label is read, but it is held only once.
+        # The task and the split are read options too, but they are held only once.
+        object.__setattr__(self, "split", self.reading.split if self.split is None else self.split)
         object.__setattr__(self, "task", self.task or self.reading.task)
-        object.__setattr__(self, "reading", replace(self.read_options, task=None))
+        object.__setattr__(self, "reading", replace(self.read_options, task=None, split=None))
         if self.dataset and self.data:
             raise SettingsError("Give either --dataset or --data, not both.")
         if (self.prompt is not None or self.answers or self.endpoint) and not (
@@ -78,12 +82,13 @@ class Source:
 
     @property
     def read_options(self) -> ReadOptions:
-        return replace(self.reading, task=self.task)
+        split = None if self.split is None else str(self.split)
+        return replace(self.reading, task=self.task, split=split)
 
     @property
     def keywords(self) -> dict[str, Any]:
         """Those that `load_model` needs, after the data and the model."""
-        positional = ("dataset", "data", "reading", "model", "prompt", "answers", "endpoint")
+        positional = "dataset data reading split model prompt answers endpoint".split()
         return {name: value for name, value in changed(self).items() if name not in positional}
 
     @property
@@ -106,11 +111,14 @@ class Source:
         )
 
     def with_reading(self, options: ReadOptions) -> Self:
-        return replace(self, reading=options, task=options.task)
+        split = self.split if options.split == self.read_options.split else options.split
+        return replace(self, reading=options, task=options.task, split=split)
 
     def with_model(self, model: str | Upload | None) -> Self:
         """The same data with another model, without what was said about this one."""
-        return type(self)(self.dataset, self.data, self.reading, model, task=self.task)
+        return type(self)(
+            self.dataset, self.data, self.reading, model, task=self.task, split=self.split
+        )
 
     def without_output_settings(self) -> Self:
         return replace(self, tolerance=None, decision_threshold=None, threshold_class=None)
@@ -118,6 +126,7 @@ class Source:
     def inputs(self) -> list[Path]:
         """The files and folders that may be read, which no output may replace."""
         paths = [Path(str(self.data))] if self.data else local_files()
+        paths += [Path(str(self.split))] if self.split else []
         if isinstance(self.model, str):
             paths.append(Path(self.model.removeprefix(HUB_PREFIX)))
             if reference := code.REFERENCE.fullmatch(self.model):

@@ -16,6 +16,7 @@ from explainers.data.files.assembly import assemble
 from explainers.data.files.grid import RawTable
 from explainers.data.files.reading import read_content, read_path
 from explainers.data.files.roles import ColumnRoles, assign_roles
+from explainers.data.files.splitting import joined, names_a_file
 from explainers.models.catalogue import TrainedModel, is_trained_on_words, models_for
 from explainers.models.files.loading import Loaded, load_named, load_untrusted
 from explainers.models.prompted import prompted
@@ -30,13 +31,14 @@ class Workspace:
     """Where sources are opened. `own` is the one that its user brought, if any.
 
     A private workspace is for a visitor's uploads. It opens no path, runs no code, and writes
-    nothing to disk.
+    nothing to disk. The exceptions are the very files and the very model that the app was started
+    with, which a visitor may read and combine in their own way.
     """
 
     def __init__(self, own: Source | None = None, *, is_private: bool = False) -> None:
         self.own, self.is_private = own, is_private
         store = partial(Store, keeps_failures=is_private)
-        self._tables, self._roles, self._datasets = store(1), store(1), store(1)
+        self._tables, self._roles, self._datasets = store(3), store(1), store(1)
         self.forget_models()
 
     def forget_models(self) -> None:
@@ -46,18 +48,46 @@ class Workspace:
         self._projects = Store(12)
 
     def table(self, source: Source, progress: Progress = silent) -> RawTable:
-        """The cells of the user's file."""
-        file, options = source.data, source.reading
+        """The cells of the user's file, followed by those of their test file."""
+        first, split = self._read(source.data, source, progress), source.split
+        if isinstance(split, Upload) or (
+            split and self._may_open(split) and names_a_file(split, first)
+        ):
+            test = self._read(split, source, progress)
+            return self._tables.get((first, test), partial(joined, first, test), progress)
+        return first
 
+    def _read(self, file: str | Upload | None, source: Source, progress: Progress) -> RawTable:
         def read() -> RawTable:
             if isinstance(file, Upload):
-                return read_content(file.name, file.content, options, progress)
-            if self.is_private or file is None:
+                return read_content(file.name, file.content, source.reading, progress)
+            if file is None or not self._may_open(file):
                 raise DataError("Upload the data. A page cannot open a file by its path.")
-            return read_path(Path(file), options, progress)
+            return read_path(Path(file), source.reading, progress)
 
-        layout = options.sheet, options.header_line, options.separator, options.encoding
-        return self._tables.get((file, layout), read, progress)
+        started = self._started_with
+        if (
+            started
+            and file in (started.data, started.split)
+            and _layout(source) == _layout(started)
+        ):
+            return STARTED_WITH._read(file, started, progress)
+        return self._tables.get((file, _layout(source)), read, progress)
+
+    @property
+    def _started_with(self) -> Source | None:
+        return STARTED_WITH.own if self.is_private else None
+
+    def _may_open(self, path: str) -> bool:
+        if not self.is_private:
+            return True
+        started = self._started_with
+        if not (started and started.data):
+            return False
+        if path != started.split:
+            return path == started.data
+        # The name of a column must not become a path under another reading of the file.
+        return names_a_file(path, STARTED_WITH._read(started.data, started, silent))
 
     def roles(self, source: Source, progress: Progress = silent) -> ColumnRoles:
         """What each column of the user's file holds, and is for."""
@@ -97,8 +127,9 @@ class Workspace:
 
         if not source.has_own_model:
             return None if model is None else str(model)
-        key = model, source.trust, source.prompt, source.answers, source.endpoint
-        return self._kept(self._loaded, key, load, progress)
+        if (started := self._started_with) and _model_key(source) == _model_key(started):
+            return STARTED_WITH.loaded(started, progress)
+        return self._kept(self._loaded, _model_key(source), load, progress)
 
     def open(self, source: Source, progress: Progress = silent) -> Project:
         def project() -> Project:
@@ -109,6 +140,8 @@ class Workspace:
             )
             return Project(source, model, is_private=self.is_private)
 
+        if source == self._started_with:
+            return STARTED_WITH.open(source, progress)
         return self._projects.get(repr(source), project)
 
     def models(self, source: Source) -> dict[str, str]:
@@ -150,6 +183,16 @@ class Workspace:
     def _kept(self, store: Store, key: object, work: Callable[[], T], progress: Progress) -> T:
         with privately(self.is_private):
             return store.get(key, work, progress)
+
+
+def _layout(source: Source) -> tuple[object, ...]:
+    """The options that decide what a file's cells are."""
+    options = source.reading
+    return options.sheet, options.header_line, options.separator, options.encoding
+
+
+def _model_key(source: Source) -> tuple[object, ...]:
+    return source.model, source.trust, source.prompt, source.answers, source.endpoint
 
 
 # All visitors share the catalogue's models and their results.

@@ -91,12 +91,13 @@ class _Pool:
         self.recipe, self.model = recipe, model
         self.replaced: Counter[str] = Counter()
         self.cells: dict[Cell, list[int]] = {}
-        test, most = model.dataset.test, recipe.items.max_words
+        instances, most = model.dataset.whole.instances, recipe.items.max_words
         predicted = model.test_predictions.predicted
-        for index in shuffled(range(len(predicted)), recipe.seed, "items"):
-            if most and model.dataset.kind == "text" and len(test.instances[index].split()) > most:
+        for at in shuffled(range(len(predicted)), recipe.seed, "items"):
+            index = int(model.test_indices[at])
+            if most and model.dataset.kind == "text" and len(instances[index].split()) > most:
                 continue
-            said = model.classes[predicted[index]]
+            said = model.classes[predicted[at]]
             self.cells.setdefault((said, self._label(index) not in (None, said)), []).append(index)
 
     def take(self, role: Role, number: int) -> Iterator[Item]:
@@ -123,7 +124,7 @@ class _Pool:
                 in_a_row = 0
 
     def _label(self, index: int) -> str | None:
-        return None if self.model.accuracy is None else self.model.dataset.test.labels[index]
+        return None if self.model.accuracy is None else self.model.dataset.label(index)
 
     def _item(self, index: int, role: Role, predicted: str) -> Item:
         is_explained = self.recipe.protocol != "forward-simulation" or role == "example"

@@ -80,7 +80,7 @@ def source_from_table(table: object) -> Source:
         for key in given.keys() - known:
             raise ValueError(unknown(place, key, sorted(known)))
     given = {key: value.strip() if key in _NAMES else value for key, value in _texts(table).items()}
-    given = {key: value for key, value in given.items() if value != ""}
+    given = {key: value for key, value in given.items() if value != "" or key == "split"}
     if ("dataset" in given) == ("data" in given):
         raise ValueError("set either dataset (a name from the catalogue) or data (a file path)")
     if given.get("reading") and "data" not in given:

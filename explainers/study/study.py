@@ -56,7 +56,7 @@ class Study:
     @property
     def inputs(self) -> list[Path]:
         """The files that an export or a report must never overwrite."""
-        names = self.design.source.data, self.design.source.model
+        names = self.design.source.data, self.design.source.model, self.design.source.split
         named = [self.path.parent / Path(str(name)).expanduser() for name in names if name]
         databases = (
             sqlite_file(self.path, self.design.hosting, simulated=s) for s in (False, True)

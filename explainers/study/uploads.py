@@ -47,13 +47,15 @@ def kept(study: Path, source: Source) -> Source:
         write_file(path, file.content)
         return str(relative)
 
-    return replace(source, data=keep(source.data), model=keep(source.model))
+    return replace(
+        source, data=keep(source.data), model=keep(source.model), split=keep(source.split)
+    )
 
 
 def delete_unused_uploads(study: Path, source: Source) -> None:
     """Uploads that another study file in the folder names are kept, since it may be a copy."""
     others = b"".join(each.read_bytes() for each in study.parent.glob("*.toml") if each != study)
-    used = f"{source.data} {source.model}".encode() + others
+    used = f"{source.data} {source.model} {source.split}".encode() + others
     for folder in study.with_suffix(_UPLOADS).glob("[0-9a-f]" * 12):
         if folder.name.encode() not in used:
             shutil.rmtree(folder, ignore_errors=True)
@@ -84,7 +86,11 @@ def located(source: Source, folder: Path, *, trust: bool = False) -> tuple[Works
                 f"The model {name} is Python code. If you know where it comes from, add --trust."
             )
     data = file(str(source.data)) if source.data else None
-    return Workspace(is_private=is_private), replace(source, data=data, model=model, trust=trust)
+    split, name = source.split, str(source.split)
+    if is_upload(name) or (split and not is_private and "." in name and (folder / name).exists()):
+        split = file(name)
+    source = replace(source, data=data, model=model, split=split, trust=trust)
+    return Workspace(is_private=is_private), source
 
 
 def open_project(

@@ -169,7 +169,7 @@ def _opening(text: str) -> str:
 def _table(project: Project, matches: list[int]) -> None:
     with st.spinner("Predicting"):
         table = project.listing.table
-    table = table.loc[[index for index in matches if index < len(table)]]
+    table = table.loc[[index for index in matches if index in table.index]]
 
     def clicked() -> None:
         if cells := st.session_state["instances"].selection.cells:

@@ -2,15 +2,18 @@
 
 from dataclasses import replace
 from datetime import date
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
+from explainers.core import limits
 from explainers.core.conditions import as_label, written
 from explainers.core.prose import count
 from explainers.core.results import Label
+from explainers.maskers.fields import RowWithTextMasker
 from explainers.maskers.table import Column, TableMasker
-from pages.widgets import show, url
+from pages.widgets import instances, show, url
 from pages.widgets.prediction import show_prediction
 from pages.widgets.selection import Selection
 
@@ -41,13 +44,40 @@ def row_and_prediction(selection: Selection[TableMasker]) -> None:
             st.caption("Change a value to update the prediction and the cards.")
 
 
-def _fields(selection: Selection[TableMasker], cells: list[tuple[Column, Label | None]]) -> None:
+def row_with_text(selection: Selection[Any]) -> None:
+    """A form for a row with free text, which is otherwise shown as one text. Else nothing."""
+    masker = selection.problem.masker
+    if not isinstance(masker, RowWithTextMasker):
+        return
+    texts = masker.text_columns
+    cells = list(zip(masker.row.columns, masker.row.cells.values(), strict=True))
+    # Clicked words are known by their numbers, which an edit changes.
+    forget = url.without(instances.tied_to_parts())
+
+    def edit(name: str, text: str) -> None:
+        selection.edit({name: text}, **forget)
+
+    with st.expander("Edit this row", expanded=bool(selection.view.edits), key="edit-row"):
+        for name in texts:
+            st.text_area(
+                show.plain(name),
+                height="content",
+                max_chars=limits.MAX_CHARACTERS,
+                placeholder="Type a text, then press Ctrl+Enter",
+                **url.bound(f"url:edits:{name}", masker.row.cells[name] or "", partial(edit, name)),
+            )
+        _fields(selection, [cell for cell in cells if cell[0].name not in texts])
+        if selection.view.edits:
+            st.button("Undo my changes", on_click=url.on_click(edits=None, **forget), size="small")
+
+
+def _fields(selection: Selection[Any], cells: list[tuple[Column, Label | None]]) -> None:
     with st.grid(5, min_column_width=150):
         for column, value in cells:
             _field(selection, column, value)
 
 
-def _field(selection: Selection[TableMasker], column: Column, value: Label | None) -> None:
+def _field(selection: Selection[Any], column: Column, value: Label | None) -> None:
     def bound(shown: object) -> dict[str, Any]:
         key = f"url:edits:{column.name}"
         return url.bound(key, shown, lambda new: selection.edit({column.name: new}))

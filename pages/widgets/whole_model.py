@@ -151,7 +151,7 @@ def _row_by_row(
 def _clickable(survey: Survey, chart: Chart, alt: str, key: str) -> None:
     show.chart(chart, alt, key=key, on_select="rerun", selection_mode="points")
     if points := st.session_state[key].selection.points:
-        index = int(np.ravel(points[0]["customdata"])[0])
+        index = survey.indices(int(np.ravel(points[0]["customdata"])[0]) + 1)[-1]
         url.write(**instances.to_unlisted_instance(survey.project, index))
         st.switch_page(_COMPARE, query_params=st.query_params.to_dict())
 
@@ -180,6 +180,8 @@ def _source(found: Explanations, noun: str) -> str:
 def _csv(survey: Survey, shap: Explanations) -> bytes:
     rows: list[dict[Any, Any]] = [
         dict([("instance", at), *survey.project.dataset.names_of(at).items(), *values.items()])
-        for at, values in enumerate(shap.to_frame().to_dict("records"))
+        for at, values in zip(
+            survey.indices(len(shap)), shap.to_frame().to_dict("records"), strict=True
+        )
     ]
     return (BOM + csv_text(list(rows[0]), rows)).encode()

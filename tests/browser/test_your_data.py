@@ -1,3 +1,4 @@
+import io
 import os
 import pickle
 import re
@@ -5,14 +6,16 @@ import sys
 
 import diskcache
 import joblib
+import pandas as pd
 import pytest
 import skops.io
 from playwright.sync_api import expect
 from sklearn.tree import DecisionTreeClassifier
 
+from explainers.core.prose import percent
 from scripts.browser import settle
 from scripts.server import running_app
-from tests.own_files import loans, reviews, swatches, zipped
+from tests.own_files import applications, loans, reviews, swatches, zipped
 from tests.test_regression import houses
 
 HOSTILE = "<b>x</b> *a* :red[b] $c$"
@@ -95,7 +98,7 @@ def test_a_table_is_previewed_corrected_explained_and_offered_elsewhere(page, ad
     expect(page.locator(".notes")).to_contain_text("decimal comma")
     choose(page, "Label", "decision")
     heading = page.locator(".preview th")
-    expect(heading.filter(has_text="customer id")).to_contain_text("names the row")
+    expect(heading.filter(has_text="customer id").locator(".role")).to_have_text("id")
     expect(heading.filter(has_text="letter")).to_contain_text("gives the label away")
     expect(heading.filter(has_text=HOSTILE)).to_contain_text("number")
     page.get_by_text("Column types").click()
@@ -139,7 +142,7 @@ def test_only_safe_models_come_in_through_the_browser(page, address, tmp_path):
     expect(page.locator(".st-key-card-maire .sentence")).to_contain_text("income")
 
 
-def test_the_command_serves_a_file_and_a_pickle(page, tmp_path):
+def test_the_command_serves_a_file_and_a_pickle(page, browser, tmp_path):
     table = loans()
     table.to_csv(tmp_path / "loans.csv", index=False)
     joblib.dump(
@@ -150,6 +153,91 @@ def test_the_command_serves_a_file_and_a_pickle(page, tmp_path):
         page.goto(served)
         expect(page.locator(".strip thead th").last).to_have_text("income")
         expect(page.get_by_role("combobox", name="Model", exact=True)).to_have_value("m.joblib")
+        page.goto(f"{served}/your_data")
+        expect(page.locator(".st-key-model .figures")).to_contain_text("on 200 instances")
+        choose(page, "Label", "No label")
+        expect(page.get_by_text("With no label, it has no accuracy")).to_be_visible()
+        assert str(tmp_path) not in page.content()
+        explain(page)
+        other = browser.new_page()
+        other.goto(f"{served}/your_data")
+        expect(other.get_by_role("combobox", name="Label", exact=True)).to_have_value("decision")
+        other.close()
+
+
+def test_a_pending_row_is_found_by_its_id_and_the_benchmark_joins_the_sheet(page, address):
+    xgboost = pytest.importorskip("xgboost")
+    sheet, features = applications(), ["income", "debt"]
+    known, pending = sheet.dropna(), sheet[sheet.decision.isna()]
+    fitted = xgboost.XGBClassifier(n_estimators=8, max_depth=2, n_jobs=1)
+    fitted.fit(known[features], known.decision == "approved")
+    sheet.to_excel(workbook := io.BytesIO(), index=False)
+    bring(page, address, "loans.xlsx", workbook.getvalue())
+    expect(page.locator(".preview")).to_contain_text(str(sheet["Customer Number"][0]))
+    settle(page)
+    page.get_by_text("Upload yours").click()
+    upload(page, "model", "loans.json", bytes(fitted.get_booster().save_raw("json")))
+    expect(page.locator(".st-key-model .figures")).to_contain_text("Accuracy on this file")
+    expect(page.locator(".st-key-model .figures")).to_contain_text("on 190 instances")
+    explain(page)
+
+    row = pending.iloc[[4]]
+    settle(page)
+    page.get_by_placeholder("Search rows").fill(str(row["Customer Number"].item()))
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("spinbutton", name="income")).to_have_value(str(row.income.item()))
+    settle(page)
+    chances = dict(
+        zip(["refused", "approved"], fitted.predict_proba(row[features])[0], strict=True)
+    )
+    predicted = max(chances, key=chances.get)
+    expect(page.locator(".st-key-prediction")).to_contain_text(percent(float(chances[predicted])))
+    expect(page.locator(".st-key-prediction")).not_to_contain_text("Labelled")
+    for method in ("lime", "anchors", "maire", "shap"):
+        expect(page.locator(f".st-key-card-{method}")).to_contain_text("income")
+    expect(page.locator(".verdict.failed")).to_have_count(0)
+
+    page.get_by_role("link", name="Benchmark").click()
+    expect(page.locator(".st-key-take-away")).to_be_visible(timeout=120_000)
+    settle(page)
+    with page.expect_download() as download:
+        page.locator(".st-key-take-away").get_by_role("button", name="CSV").click()
+    table = pd.read_csv(download.value.path())
+    both = table.merge(sheet, on="Customer Number", validate="many_to_one")
+    assert len(both) == len(table)
+    assert set(both["Customer Number"]) == set(pending["Customer Number"])
+    assert ((both.target == "approved") == fitted.predict(both[features])).all()
+
+
+def test_a_guess_a_test_file_and_a_model_that_does_not_fit_are_asked_about(page, address):
+    table = loans().rename(columns={"decision": "went"})
+    bring(page, address, "train.csv", table[:120].to_csv(index=False).encode())
+    page.get_by_role("button", name="Yes, went").click()
+    expect(page.get_by_text("only a guess")).to_have_count(0)
+    choose(page, "Test set", "A second file")
+    upload(page, "data", "test.csv", table[120:].to_csv(index=False).encode())
+    expect(page.locator(".st-key-model .figures")).to_contain_text("on 80 instances")
+    settle(page)
+    page.get_by_text("Upload yours").click()
+    backwards = DecisionTreeClassifier().fit(table[["income"]].iloc[::-1], table.went)
+    upload(page, "model", "tree.skops", skops.io.dumps(backwards))
+    expect(page.locator(".st-key-model")).to_contain_text("no better than guessing")
+    expect(page.get_by_role("button", name="Explain a prediction")).to_have_count(0)
+    settle(page)
+    page.get_by_role("button", name="Explain it anyway").click()
+    explain(page)
+
+
+def test_a_row_with_free_text_can_be_typed(page, address):
+    tickets = loans(120).assign(description=reviews().review, decision=reviews().sentiment, floor=1)
+    bring(page, address, "tickets.csv", tickets.to_csv(index=False).encode())
+    explain(page)
+    settle(page)
+    page.get_by_text("Edit this row").click()
+    page.get_by_role("textbox", name="description").fill("an awful new zeppelin")
+    page.keyboard.press("Control+Enter")
+    expect(page.locator(".strip")).to_contain_text("zeppelin")
+    expect(page.locator(".st-key-card-lime .bars > bdi").first).to_have_text("awful")
 
 
 def test_a_price_table_is_predicted_as_a_number_and_explained(page, address):

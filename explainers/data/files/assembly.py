@@ -1,5 +1,6 @@
 """Assembling a user's data set: the rows that can be used, split for training and testing."""
 
+import itertools
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,18 +11,18 @@ from explainers.core.errors import DataError
 from explainers.core.messages import Flag, Message
 from explainers.core.prose import count, quoted
 from explainers.data.dataset import Split
+from explainers.data.files import splitting
 from explainers.data.files.columns import notes_on
 from explainers.data.files.own_dataset import OwnDataset
 from explainers.data.files.roles import ColumnRoles, LeftOut
 from explainers.data.files.spelling import MISSING, cited, fold, places
 from explainers.data.instances import Images, collection_of
-from explainers.maskers.sampling import scramble
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_TEST_EVERY = 4
-_LEAST_ROWS = 8
+# A row is explained against other rows.
+_LEAST_ROWS = 2
 _ADVICE = {
     LeftOut.ID_LIKE: Message(
         " It still names its rows. To use it as a feature, give it a type", Flag("--type"), "."
@@ -37,57 +38,193 @@ def assemble(roles: ColumnRoles, table: "pd.DataFrame | None" = None) -> OwnData
     for column in used:
         if column.ambiguity:
             raise DataError(column.ambiguity)
+    _check_test_file(roles)
     found, label_notes = roles.labels
     typed = notes_on(column for column in used if column.name != roles.text_column)
     notes = [*roles.raw.notes, *_notes_on_roles(roles), *typed, *label_notes]
-    keep = np.ones(len(roles.raw.places), dtype=bool)
-
-    def leave_out(which: Masks, why: str) -> None:
-        if rows := np.flatnonzero(which & keep).tolist():
-            where = places(roles.raw.place_kind, (roles.raw.places[row] for row in rows))
-            notes.append(f"Left out {where}: {why}.")
-            keep[rows] = False
-
-    labels = np.full(len(keep), "", dtype=object)
+    labels = np.full(len(roles.raw.places), "", dtype=object)
     if found is not None:
-        leave_out(found.isna().to_numpy(), "no label")
-        labels = found.to_numpy(dtype=object)
+        labels = found.to_numpy(dtype=object, na_value="")
     instances: Any = _instances(roles) if table is None else table
-    if roles.kind == "text":
-        for which, why in _unusable_texts(instances, labels, keep):
-            leave_out(which, why)
-    elif roles.kind == "table" and found is None:
-        leave_out(instances.isna().all(axis=1).to_numpy(), "no values")
-    least = _LEAST_ROWS if roles.kind == "table" else 1
-    if keep.sum() < least:
-        lacking = f"{roles.raw.name} has {count(int(keep.sum()), 'usable row')}, and needs {least}."
-        raise DataError(lacking if keep.all() else Message(lacking, " ", notes[-1]))
+    # Which texts are empty or repeated must not depend on how a user's model gets them.
+    tidy = _instances(roles) if roles.kind == "text" and table is not None else instances
+    is_usable = _usable(roles, tidy, labels, notes)
+    is_pending = is_usable & (labels == "") & (found is not None)
+    if is_pending.any():
+        notes.append(
+            f"There is no label on {_where(roles, is_pending)}. Such rows can be explained, but "
+            "count for neither training nor accuracy."
+        )
     quantity = roles.label if roles.choices.task == "regression" else None
-    test, train = _split(np.flatnonzero(keep), np.zeros(len(keep)) if quantity else labels)
-    if found is not None and not len(test):
+    strata = np.zeros(len(labels)) if quantity else labels
+    is_first = is_usable & ~is_pending & ~_repeats(roles, tidy, labels)
+    rows = _numbered(roles, is_first, is_usable, strata)
+    groups = _groups(roles, tidy, notes)
+    is_test = _given_split(roles, is_usable & ~is_pending, groups, notes)
+    if is_test is None:
+        test, train = _our_split(roles, is_first, is_usable, strata, groups, notes)
+    else:
+        test, train = (
+            splitting.shuffled(np.flatnonzero(is_usable & ~is_pending & (is_test == side)))
+            for side in (True, False)
+        )
+    index_of_row = np.zeros(len(labels), dtype=np.intp)
+    index_of_row[rows] = np.arange(len(rows))
+    whole = Split(collection_of(instances).take(rows.tolist()).plain, tuple(labels[rows]))
+    return OwnDataset(
+        roles.raw.name,
+        () if quantity else tuple(sorted(set(whole.labels) - {""})),
+        whole.take(index_of_row[train]),
+        whole.take(index_of_row[test]),
+        roles,
+        rows,
+        whole,
+        (index_of_row[train], index_of_row[test]),
+        None if groups is None else groups[rows],
+        has_given_split=is_test is not None,
+        quantity=quantity,
+        text_columns=(roles.text_column,) if roles.text_column and roles.kind == "table" else (),
+        notes=tuple(notes),
+    )
+
+
+def _where(roles: ColumnRoles, which: Masks) -> str:
+    return places(roles.raw.place_kind, itertools.compress(roles.raw.places, which))
+
+
+def _check_test_file(roles: ColumnRoles) -> None:
+    if not isinstance(raw := roles.raw, splitting.JoinedTable):
+        return
+    if lacking := [name for name in raw.lacking if name in roles.features]:
+        raise DataError(f"{raw.test_name} lacks {quoted(lacking)}, which {raw.name} has.")
+
+
+def _usable(roles: ColumnRoles, instances: Any, labels: Any, notes: list[str]) -> Masks:
+    """The rows that hold something to explain. The others are named in `notes`."""
+    faults: dict[str, Any] = {}
+    if roles.kind == "text":
+        faults["no text"] = [len(text) < 10 and fold(text) in MISSING for text in instances]
+        faults[f"more than {limits.MAX_CHARACTERS:,} characters"] = [
+            len(text) > limits.MAX_CHARACTERS for text in instances
+        ]
+    elif roles.kind == "table":
+        faults["no values"] = instances.isna().all(axis=1).to_numpy() & (labels == "")
+    is_usable = np.ones(len(labels), dtype=bool)
+    for why, which in faults.items():
+        if np.any(which):
+            notes.append(f"Left out {_where(roles, which)}: {why}.")
+            is_usable &= ~np.array(which)
+    least = _LEAST_ROWS if roles.kind == "table" else 1
+    if (n := int(is_usable.sum())) < least:
+        lacking = f"{roles.raw.name} has {count(n, 'usable row')}, and needs {least}."
+        raise DataError(lacking if is_usable.all() else Message(lacking, " ", notes[-1]))
+    return is_usable
+
+
+def _repeats(roles: ColumnRoles, instances: Any, labels: Any) -> Masks:
+    """Texts that came before with the same label. Our models learn from each text once."""
+    import pandas as pd
+
+    if roles.kind != "text":
+        return np.zeros(len(labels), dtype=bool)
+    return pd.DataFrame({"text": instances, "label": labels}, dtype=object).duplicated().to_numpy()
+
+
+def _numbered(roles: ColumnRoles, is_first: Masks, is_usable: Masks, strata: Any) -> Ints:
+    """The rows in the order of their indices.
+
+    Stored links, batches and studies hold indices, so this order must never change, whatever the
+    split: every fourth row of each class, then the others, then repeated texts, rows without a
+    label and those of a second file.
+    """
+    rows = np.flatnonzero(is_first[: getattr(roles.raw, "n_first", None)])
+    fourths, others = splitting.every_fourth(rows, strata)
+    if len(fourths) and (roles.label or roles.kind == "table"):
+        rows = np.concatenate([fourths, others])
+    is_later = is_usable.copy()
+    is_later[rows] = False
+    return np.concatenate([rows, np.flatnonzero(is_later)])
+
+
+def _groups(roles: ColumnRoles, instances: Any, notes: list[str]) -> Ints | None:
+    """A number for each row, which copies and rows with one id share. None if no rows do."""
+    import pandas as pd
+
+    n = len(roles.raw.places)
+    if roles.kind == "table":
+        groups = splitting.copies_of_rows(instances)
+    else:
+        contents = instances if roles.kind == "text" else [hash(a.tobytes()) for a in instances]
+        groups = pd.factorize(np.array(contents, dtype=object))[0]
+    kept_together = ["are copies"] if groups.max() + 1 < n else []
+    for name in roles.ids:
+        if (sharing := splitting.sharing_an_id(roles.columns[name].cells)).max() + 1 == n:
+            continue
+        if (together := splitting.merged(groups, sharing)) is None:
+            notes.append(
+                f"Too many rows are linked by {cited(name)} to keep them on one side of the "
+                "split, so the test accuracy may be too high."
+            )
+        else:
+            groups = together
+            kept_together.append(f"share a {cited(name)}")
+    if not kept_together:
+        return None
+    if roles.label and not (roles.split_column or isinstance(roles.raw, splitting.JoinedTable)):
+        notes.append(f"Rows that {' or '.join(kept_together)} stay on one side of the split.")
+    return groups
+
+
+def _given_split(
+    roles: ColumnRoles, is_labelled: Masks, groups: Ints | None, notes: list[str]
+) -> Masks | None:
+    """Which rows the user has set aside for testing, if that leaves labelled rows on both sides."""
+    if isinstance(raw := roles.raw, splitting.JoinedTable):
+        is_test, origin = np.arange(len(is_labelled)) >= raw.n_first, raw.test_name
+    elif roles.split_column:
+        is_test = splitting.marked_for_testing(roles.columns[roles.split_column].cells)
+        origin = f"the column {cited(roles.split_column)}"
+    else:
+        return None
+    test, train = is_labelled & is_test, is_labelled & ~is_test
+    if not (test.any() and train.any()):
+        notes.append(
+            f"The split by {origin} leaves no labelled rows for "
+            f"{'training' if test.any() else 'testing'}, so it is not used for accuracy."
+        )
+        return None
+    notes.append(f"The test set is from {origin}: {count(int(test.sum()), 'row')}.")
+    if groups is not None and (n := int(np.isin(groups[test], groups[train]).sum())):
+        notes.append(
+            f"Of the test rows, {n:,} share an id with a training row or are copies of one, so "
+            "the test accuracy may be too high."
+        )
+    return is_test
+
+
+def _our_split(
+    roles: ColumnRoles,
+    is_first: Masks,
+    is_usable: Masks,
+    strata: Any,
+    groups: Ints | None,
+    notes: list[str],
+) -> tuple[Ints, Ints]:
+    """The test rows and the training rows. With next to no labels, they are only reference data."""
+    has_labels = roles.label and is_first.sum() >= (_LEAST_ROWS if roles.kind == "table" else 1)
+    rows = np.flatnonzero(is_first if has_labels or not roles.label else is_usable)
+    if not has_labels and roles.kind != "table":
+        return rows, rows
+    test, train = splitting.every_fourth(rows, strata, groups)
+    if len(test):
+        return test, train
+    if roles.kind != "table":
         notes.append(
             "Each class has only one instance, so the training and test splits are the same."
         )
-    if not len(test) or (found is None and roles.kind != "table"):
-        test = train = np.flatnonzero(keep)
-    classes = () if found is None or quantity else tuple(sorted(set(labels[keep])))
-    splits = [
-        Split(collection_of(instances).take(rows.tolist()).plain, tuple(labels[rows]))
-        for rows in (train, test)
-    ]
-    order = np.concatenate([test, train])
-    texts = (roles.text_column,) if roles.text_column and roles.kind == "table" else ()
-    return OwnDataset(
-        roles.raw.name,
-        classes,
-        splits[0],
-        splits[1],
-        roles,
-        order,
-        quantity=quantity,
-        text_columns=texts,
-        notes=tuple(notes),
-    )
+        return rows, rows
+    test, train = splitting.every_fourth(rows, np.zeros(len(strata)), groups)
+    return (test, train) if len(test) else splitting.every_fourth(rows, np.zeros(len(strata)))
 
 
 def _notes_on_roles(roles: ColumnRoles) -> list[str]:
@@ -95,10 +232,21 @@ def _notes_on_roles(roles: ColumnRoles) -> list[str]:
         return []
     notes: list[str] = []
     if roles.label and roles.choices.label is None:
+        rivals = " or ".join(map(cited, roles.rival_labels))
+        doubt = f", which is only a guess: it could also be {rivals}" if rivals else ""
         notes.append(
             Message(
-                f"Took {cited(roles.label)} as the label. You can choose another",
+                f"Took {cited(roles.label)} as the label{doubt}. You can choose another",
                 Flag("--label"),
+                ".",
+            )
+        )
+    if roles.with_columns and roles.text_column and not roles.choices.with_columns:
+        notes.append(
+            Message(
+                f"The model reads the text in {cited(roles.text_column)} together with the other "
+                "columns. You can choose the text alone, or no text",
+                Flag("--text-column"),
                 ".",
             )
         )
@@ -154,27 +302,3 @@ def _instances(roles: ColumnRoles) -> Any:
         )
     table = pd.DataFrame({name: roles.columns[name].values for name in roles.features})
     return table.assign(**{roles.text_column: texts}) if roles.text_column else table
-
-
-def _unusable_texts(texts: tuple[str, ...], labels: Any, keep: Masks) -> list[tuple[Masks, str]]:
-    """Which texts to leave out, and why. A repeated one could leak from training into testing."""
-    import pandas as pd
-
-    empty = [len(text) < 10 and fold(text) in MISSING for text in texts]
-    long = [len(text) > limits.MAX_CHARACTERS for text in texts]
-    pairs = pd.DataFrame({"text": texts, "label": labels}, dtype=object)
-    return [
-        (np.array(empty), "no text"),
-        (np.array(long), f"more than {limits.MAX_CHARACTERS:,} characters"),
-        (pairs.duplicated().to_numpy() & keep, "the same as an earlier one"),
-    ]
-
-
-def _split(rows: Ints, labels: Any) -> tuple[Ints, Ints]:
-    """Every fourth row of each class is for testing, so no class is left without training."""
-    import pandas as pd
-
-    shuffled = rows[scramble(np.arange(1, len(rows) + 1, dtype=np.uint64)).argsort()]
-    classes = pd.Series(labels[shuffled])
-    is_test = (classes.groupby(classes).cumcount() % _TEST_EVERY == 1).to_numpy()
-    return shuffled[is_test], shuffled[~is_test]

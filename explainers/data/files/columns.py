@@ -68,7 +68,8 @@ def read_columns(raw: RawTable, options: ReadOptions) -> dict[str, TypedColumn]:
     if options.text_column:
         given[find_name("column", options.text_column, names)] = "text"
     every = [Cells(raw, name) for name in names]
-    known = {**raw.declared_types, **{n: kind for n, kind in given.items() if kind != "ignore"}}
+    typed = {name: kind for name, kind in given.items() if kind not in ("id", "ignore")}
+    known = {**raw.declared_types, **typed}
     kinds = {cells: known.get(cells.name) or cells.guess for cells in every}
     evidence = {
         c: _LOCALE_FORMATS[kind].evidence(c.distinct)

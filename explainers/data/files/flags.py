@@ -7,6 +7,7 @@ import numpy as np
 
 from explainers.core.units import measure
 from explainers.data.files.columns import TypedColumn
+from explainers.data.files.spelling import name_words
 from explainers.maskers.sampling import scramble
 
 if TYPE_CHECKING:
@@ -15,6 +16,15 @@ if TYPE_CHECKING:
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid|key|index|idx|row|nr|no)\W?$|^(id[\W_]|unnamed: 0|#$))|[a-z]I[dD]$"
 )
+# "Customer number" is an id, but "week number" is not. These things each have rows of their own.
+_SUBJECTS = frozenset(
+    "account acct applicant application booking borrower card case claim client contract cust "
+    "customer employee invoice loan member order participant patient person phone policy "
+    "reference respondent serial student subject subscriber ticket transaction user".split()
+)
+_NUMBERINGS = frozenset("id number num no nr ref code key #".split())
+_FEWEST_SUBJECTS = 10
+_LONG_NUMBER = 10_000
 _ENOUGH_ROWS = 20
 _MANY_VALUES = 100
 # A column leaks if rows with similar values differ in label at under this share of the chance rate.
@@ -22,7 +32,14 @@ _LEAK_THRESHOLD = 0.02
 
 
 def is_named_id(name: str) -> bool:
-    return bool(_ID_NAME.search(name))
+    return bool(_ID_NAME.search(name)) or _numbers_a_subject(name)
+
+
+def _numbers_a_subject(name: str) -> bool:
+    *before, last = name_words(name) or [""]
+    if before and last in _NUMBERINGS:
+        return before[-1] in _SUBJECTS
+    return any(last.removesuffix(end) in _SUBJECTS for end in _NUMBERINGS if last.endswith(end))
 
 
 def is_id_like(column: TypedColumn) -> bool:
@@ -35,6 +52,14 @@ def is_id_like(column: TypedColumn) -> bool:
         return False
     if is_named_id(column.name) and (share > 0.9 or n_distinct > _MANY_VALUES):
         return True
+    # A customer may have many rows.
+    is_subject = column.name.casefold() == "id" or _numbers_a_subject(column.name)
+    if is_subject and n_distinct >= _FEWEST_SUBJECTS:
+        return True
+    if column.kind == "number" and share > 0.9:
+        is_long = values.min() >= _LONG_NUMBER and values.max() / 10 < values.min()
+        if is_long and _NUMBERINGS.intersection(name_words(column.name)[-1:]):
+            return True
     if len(values) < _ENOUGH_ROWS:
         return False
     if column.kind == "number":

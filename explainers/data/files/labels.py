@@ -15,7 +15,7 @@ from explainers.data.files.cells import FEW_VALUES
 from explainers.data.files.columns import TypedColumn
 from explainers.data.files.flags import is_id_like
 from explainers.data.files.options import ReadOptions
-from explainers.data.files.spelling import cited, name_key
+from explainers.data.files.spelling import cited, name_key, name_words
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,6 +24,14 @@ _LABEL_NAMES = (
     "label labels class target outcome y sentiment polarity diagnosis survived churn churned "
     "species default fraud spam approved liked category"
 ).split()
+# A name with one of these words says what became of a row.
+_OUTCOME_WORDS = frozenset(
+    "churn churned attrition exited fraud fraudulent default defaulted survived approved decision "
+    "converted purchased readmitted cancelled canceled spam outcome diagnosis".split()
+)
+# So do these, in the last column. Elsewhere they are as likely to be "marital status".
+_LAST_WORDS = frozenset("status result response class grade quality risk".split())
+_SALE_PRICES = ("saleprice", "salesprice", "sellingprice", "soldprice")
 _QUANTITY_NAMES = "target label y price cost rent salary sales revenue rating".split()
 
 
@@ -50,24 +58,58 @@ def _is_named_label(column: TypedColumn) -> bool:
 
 
 def guess_label(columns: Mapping[str, TypedColumn], text_column: str | None) -> str | None:
-    """A column named like a label, or else one with few values, preferably the last or first."""
     if len(columns) < 2:
         return None
     columns = {name: column for name, column in columns.items() if name != text_column}
-    names = list(columns)
-    few = (
+    return evident_label(columns) or next(iter(possible_labels(columns)), None)
+
+
+def evident_label(columns: Mapping[str, TypedColumn]) -> str | None:
+    """A column whose name leaves little doubt that it is the label."""
+    if not columns:
+        return None
+    if named := named_label(columns):
+        return named
+    last = list(columns)[-1]
+    by_word = (
         name
-        for name in (names[-1], names[0], *reversed(names))
-        if _could_be_label(columns[name])
-        and columns[name].values.nunique() <= min(FEW_VALUES, max(2, len(columns[name].values) / 2))
+        for name in reversed(list(columns))
+        if (_OUTCOME_WORDS | _LAST_WORDS if name == last else _OUTCOME_WORDS) & {*name_words(name)}
+        and _has_few_values(columns[name])
     )
-    return named_label(columns) or next(few, None)
+    prices = (
+        name
+        for name, column in columns.items()
+        if "".join(name_words(name)) in _SALE_PRICES and column.kind == "number"
+    )
+    return next(itertools.chain(by_word, prices), None)
+
+
+def possible_labels(columns: Mapping[str, TypedColumn]) -> list[str]:
+    """Columns with few values, or named like a quantity to predict. The last, then the first."""
+    names = list(columns)
+    few = [name for name in reversed(names) if _has_few_values(columns[name])]
+    quantities = [
+        name
+        for name in reversed(names)
+        if columns[name].kind == "number" and set(name_words(name)) & set(_QUANTITY_NAMES)
+    ]
+    ends = [
+        *(name for name in names[-1:] if name in few or name in quantities),
+        *(name for name in names[:1] if name in few),
+    ]
+    return list(dict.fromkeys([*ends, *few, *quantities]))
+
+
+def _has_few_values(column: TypedColumn) -> bool:
+    most = min(FEW_VALUES, max(2, len(column.values) / 2))
+    return column.values.nunique() <= most and _could_be_label(column)
 
 
 def guess_quantity(columns: Mapping[str, TypedColumn]) -> str | None:
     """A column of numbers for regression: one that is named like such a label, or else the last."""
     numbers = {
-        name_key(name): name
+        " ".join(name_words(name)): name
         for name, column in columns.items()
         if column.kind == "number" and column.values.nunique() > 2 and not is_id_like(column)
     }

@@ -9,7 +9,7 @@ from explainers.core import limits
 from explainers.core.errors import SettingsError, unknown
 from explainers.core.results import Task
 
-ColumnType = Literal["number", "category", "verbatim", "date", "text", "ignore"]
+ColumnType = Literal["number", "category", "verbatim", "date", "text", "id", "ignore"]
 Decimal = Literal["point", "comma"]
 Percentages = Literal["fractions", "as-written"]
 DateOrder = Literal["day-first", "month-first"]
@@ -27,7 +27,8 @@ class ReadOptions:
 
     A numeric label is cut at `cuts`, or into `classes` of equal size. With the `task`
     "regression" it stays a number. `with_columns` uses the text together with the other columns.
-    A year of two digits lies in the century from `first_year` on.
+    A year of two digits lies in the century from `first_year` on. `split` names the column that
+    marks the test rows, or the file that holds them; an empty one says that there is neither.
     """
 
     label: str | None = None
@@ -45,6 +46,7 @@ class ReadOptions:
     with_columns: bool | None = None
     first_year: int | None = None
     percentages: Percentages | None = None
+    split: str | None = None
 
     def __post_init__(self) -> None:
         named = [

@@ -2,44 +2,109 @@
 
 import hashlib
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
-from explainers.core.arrays import Ints
+import numpy as np
+
+from explainers.core.arrays import Ints, Masks
 from explainers.core.conditions import written
 from explainers.core.errors import InputError
 from explainers.core.prose import count
-from explainers.data.dataset import Dataset
+from explainers.data.dataset import Dataset, Split
+from explainers.data.files import splitting
 from explainers.data.files.flags import is_named_id
 from explainers.data.files.grid import Cell
 from explainers.data.files.roles import ColumnRoles
+from explainers.data.files.spelling import places
+from explainers.data.instances import Images
+from explainers.maskers.corpus import Corpus
+from explainers.maskers.table import Table
 
 _KEY = re.compile(r"([0-9]{1,12})-([0-9a-f]{8})([0-9a-f]{8})")
+# With fewer labelled rows, those without a label are needed as reference data.
+_ENOUGH_REFERENCE = 100
 
 
 @dataclass(frozen=True, eq=False)
 class OwnDataset(Dataset):
-    """Instance i is row `rows[i]` of the raw table. Without a label column, every label is "".
+    """Instance i is row `rows[i]` of the raw table. A row without a label has the label "".
+
+    Such rows and repeated texts are among the `instances`, but in neither split. `indices` are
+    those of the training split and of the test split. Instances with one number in `groups` share
+    an id or are copies.
 
     A key is a row's number and digests of its id and of its other cells. So it finds the same
-    customer in a corrected file, and never another. It depends on the file alone, and does not
-    show the id, since links end up in histories and logs. "id:C-17" and "line:17" are keys too.
+    customer in a corrected file, and never another. It does not show the id, since links end up in
+    histories and logs. "id:C-17" and "line:17" are keys too.
     """
 
     plan: ColumnRoles = field(repr=False)
     rows: Ints = field(repr=False)
+    instances: Split = field(repr=False)
+    indices: tuple[Ints, Ints] = field(repr=False)
+    groups: Ints | None = field(repr=False)
+    has_given_split: bool = field(default=False, kw_only=True)
 
     @property
     def size(self) -> int:
-        """Texts and images without a label are in both splits, and count once."""
-        n_test = len(self.test)
-        shares_splits = len(self.rows) > n_test and self.rows[0] == self.rows[n_test]
-        return n_test if shares_splits else len(self.rows)
+        return len(self.rows)
 
     @property
     def n_listed(self) -> int:
         return self.size
+
+    @property
+    def train_indices(self) -> Ints:
+        return self.indices[0]
+
+    @property
+    def test_indices(self) -> Ints:
+        return self.indices[1]
+
+    @cached_property
+    def is_training(self) -> Masks:
+        """Texts and images without a label are in both splits, and nothing learns from them."""
+        groups = np.arange(self.size) if self.groups is None else self.groups
+        is_training = np.isin(groups, groups[self.train_indices]) & self._is_labelled
+        is_training[self.test_indices] = False
+        return is_training
+
+    @cached_property
+    def whole(self) -> Split:
+        return self.instances
+
+    @cached_property
+    def reference(self) -> Corpus | Table | Images:
+        groups = None if self.groups is None else self.groups[np.concatenate(self.indices)]
+        return self.train.collection.reference(self.test.collection, groups)
+
+    def relabelled(self, names: Mapping[str, str]) -> Self:
+        return replace(super().relabelled(names), instances=self.instances.relabelled(names))
+
+    def for_trained_model(self) -> tuple[Self, Ints]:
+        """The data set for a model that comes trained, and the indices to test it on.
+
+        Those are all that have a label, with the test split first. The two splits remain as
+        reference data: one to search in, and one to check on.
+        """
+        every = np.concatenate([self.test_indices, self.train_indices, np.arange(self.size)])
+        every = every[np.sort(np.unique(every, return_index=True)[1])]
+        if not (n_labelled := self._is_labelled.sum()):
+            return self, every
+        tested = every[self._is_labelled[every]]
+        if self.kind == "table" and n_labelled < min(_ENOUGH_REFERENCE, self.size / 2):
+            test, train = splitting.every_fourth(every, np.zeros(self.size), self.groups)
+            if len(test):
+                parts = {"train": self.whole.take(train), "test": self.whole.take(test)}
+                return replace(self, indices=(train, test), **parts), tested  # type: ignore[arg-type]
+        return self, tested
+
+    @cached_property
+    def _is_labelled(self) -> Masks:
+        return np.array(list(map(bool, self.instances.labels)))
 
     def key_of(self, index: int) -> str:
         row = int(self.rows[index])
@@ -54,7 +119,7 @@ class OwnDataset(Dataset):
                 )
         elif way == "id":
             if len(found := self._named(name)) != 1:
-                raise InputError(f"{self.name} has {count(len(found), 'instance')} named “{name}”.")
+                raise InputError(self._not_one(name, found))
         elif parts := _KEY.fullmatch(key):
             return self._with_digests(int(parts[1]), parts[2], parts[3])
         else:
@@ -63,25 +128,29 @@ class OwnDataset(Dataset):
 
     def names_of(self, index: int) -> dict[str, str]:
         raw, row = self.plan.raw, int(self.rows[index])
-        names = {name: written(raw.columns[name][row]) for name in self.plan.naming_columns}
-        return names | {raw.place_kind: str(raw.places[row])} | names
+        names = {name: in_full(raw.columns[name][row]) for name in self.plan.naming_columns}
+        place = {raw.place_kind: str(raw.places[row])}
+        if isinstance(raw, splitting.JoinedTable) and not raw.is_folder:
+            number, _, file = place[raw.place_kind].partition(" of ")
+            place = {raw.place_kind: number, "file": file or raw.name}
+        return names | place | names
 
     def title_of(self, index: int) -> str:
         raw, row = self.plan.raw, int(self.rows[index])
-        names = [written(raw.columns[name][row]) for name in self.plan.naming_columns]
+        names = [in_full(raw.columns[name][row]) for name in self.plan.naming_columns]
         # An image is listed by its file's name already.
         place = "" if raw.images else f"{raw.place_kind} {raw.places[row]}"
         return " · ".join(filter(None, [*names, place])) or str(index)
 
     def search(self, query: str) -> list[int]:
         """An id, a name or a place such as "row 17" finds that instance alone."""
-        if place := re.fullmatch(r"(?:row|line) *(\d+)", query.strip().casefold()):
+        if place := re.fullmatch(r"(?:row|line) *(\d+( of .+)?)", query.strip(), re.IGNORECASE):
             return self._at_place(place[1])
         return self._named(query) or super().search(query)
 
     @cached_property
     def _listed_rows(self) -> list[int]:
-        return list(self.rows[: self.size].tolist())
+        return list(self.rows.tolist())
 
     def _at_place(self, place: str) -> list[int]:
         places = self.plan.raw.places
@@ -93,8 +162,13 @@ class OwnDataset(Dataset):
         return [
             at
             for at, row in enumerate(self._listed_rows)
-            if any(written(cells[row]).casefold() == wanted for cells in columns)
+            if any(in_full(cells[row]).casefold() == wanted for cells in columns)
         ]
+
+    def _not_one(self, name: str, found: list[int]) -> str:
+        raw, said = self.plan.raw, f"{self.name} has {count(len(found), 'instance')} named “{name}”"
+        lines = [raw.places[row] for row in sorted(self.rows[found])]
+        return f"{said}, on {places(raw.place_kind, lines)}." if found else f"{said}."
 
     def _with_digests(self, last_row: int, of_id: str, of_values: str) -> int:
         """Look first where the row was when the key was made, which also tells copies apart.
@@ -116,11 +190,10 @@ class OwnDataset(Dataset):
 
     @cached_property
     def _id_column(self) -> str | None:
-        columns = self.plan.raw.columns.items()
-        ids = (
-            name for name, cells in columns if is_named_id(name) and len(set(cells)) == len(cells)
-        )
-        return next(ids, None)
+        plan, columns = self.plan, self.plan.raw.columns
+        typed = [name for name, kind in plan.given_types.items() if kind == "id"]
+        ids = (*typed, *filter(is_named_id, columns), *plan.ids)
+        return next((name for name in ids if len(set(columns[name])) == len(columns[name])), None)
 
     def _digest_of_id(self, row: int) -> str:
         return _digest([self.plan.raw.columns[self._id_column][row]] if self._id_column else [])
@@ -132,8 +205,13 @@ class OwnDataset(Dataset):
 
 
 def _digest(cells: Sequence[Cell], pixels: bytes = b"") -> str:
-    content = "\0".join(map(written, cells)).encode(errors="replace") + pixels
+    content = "\0".join(map(in_full, cells)).encode(errors="replace") + pixels
     return hashlib.sha256(content).hexdigest()[:8]
+
+
+def in_full(cell: Cell) -> str:
+    """A workbook holds a long id as a float, which would be written with an exponent."""
+    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else written(cell)
 
 
 def _counts(cells: Sequence[Cell]) -> bool:

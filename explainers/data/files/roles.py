@@ -1,6 +1,6 @@
 """Deciding what each column is for: the label, the text, a feature, or nothing."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
@@ -10,12 +10,19 @@ from explainers.core.errors import DataError
 from explainers.core.results import InputKind
 from explainers.data.files.cells import FEW_VALUES
 from explainers.data.files.columns import TypedColumn, read_columns
-from explainers.data.files.flags import is_id_like, leaks_label
+from explainers.data.files.flags import is_id_like, is_named_id, leaks_label
 from explainers.data.files.folders import LABEL, TEXT
 from explainers.data.files.grid import RawTable
-from explainers.data.files.labels import guess_label, guess_quantity, read_labels
-from explainers.data.files.options import ReadOptions
-from explainers.data.files.spelling import find_name, name_key
+from explainers.data.files.labels import (
+    evident_label,
+    guess_label,
+    guess_quantity,
+    possible_labels,
+    read_labels,
+)
+from explainers.data.files.options import ColumnType, ReadOptions
+from explainers.data.files.spelling import find_name, name_key, name_words
+from explainers.data.files.splitting import JoinedTable, looks_like_split
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,6 +30,7 @@ if TYPE_CHECKING:
 _TEXT_NAMES = (
     "text review sentence tweet message content body comment document post description".split()
 )
+_PHRASE_WORDS = 4
 _SENTENCE_WORDS = 6
 _PARAGRAPH_WORDS = 20
 _OTHER_COLUMNS = _MOST_NAMES = 3
@@ -33,6 +41,8 @@ class LeftOut(Enum):
 
     IGNORED = "is ignored"
     ID_LIKE = "looks like an id"
+    ID = "is an id"
+    SPLIT = "is the split"
     EMPTY = "is empty"
     FREE_TEXT = "is free text"
     UNUSED = "is not used by the model"
@@ -43,7 +53,8 @@ class ColumnRoles:
     """A file's typed columns, and which of them are the label, the text and the features.
 
     It exists even if no data set can be built from it, so that a user can preview and correct it.
-    `left_out` has the reason for each column of a table that is not a feature.
+    `left_out` has the reason for each column of a table that is not a feature. `with_columns`
+    says that the text is used together with the other columns.
     """
 
     raw: RawTable
@@ -52,12 +63,14 @@ class ColumnRoles:
     label: str | None
     text_column: str | None
     left_out: Mapping[str, LeftOut]
+    with_columns: bool = False
+    split_column: str | None = None
 
     @property
     def kind(self) -> InputKind:
         if self.raw.images:
             return "image"
-        return "text" if self.text_column and not self.choices.with_columns else "table"
+        return "text" if self.text_column and not self.with_columns else "table"
 
     @property
     def features(self) -> list[str]:
@@ -69,12 +82,50 @@ class ColumnRoles:
             if name == self.text_column or (name != self.label and name not in self.left_out)
         ]
 
+    @property
+    def given_types(self) -> dict[str, ColumnType]:
+        return _given_types(self.choices, list(self.columns))
+
+    @cached_property
+    def ids(self) -> list[str]:
+        """The columns that say whose row it is, those with the type id first."""
+        if self.raw.is_folder:
+            return []
+        given, features = self.given_types, self.features
+        guessed = [
+            name
+            for name, column in self.columns.items()
+            if given.get(name) in (None, "ignore")
+            and name not in (self.label, self.text_column)
+            # A user's model may have been trained on an id.
+            and (name not in features or is_named_id(name))
+            and is_id_like(column)
+        ]
+        return [name for name, kind in given.items() if kind == "id"] + guessed
+
     @cached_property
     def naming_columns(self) -> list[str]:
-        """The ids and names, which label the instances and are never features."""
+        """The ids and names, by which instances are listed, found and joined to the file."""
         spare = (c for n, c in self.columns.items() if n not in (*self.features, self.label))
-        names = [c.name for c in spare if is_id_like(c) or _is_named_name(c)]
-        return [] if self.raw.is_folder else names[:_MOST_NAMES]
+        names = [] if self.raw.is_folder else [c.name for c in spare if _is_named_name(c)]
+        return list(dict.fromkeys([*self.ids, *names]))[:_MOST_NAMES]
+
+    @cached_property
+    def rival_labels(self) -> list[str]:
+        """If the label is a doubtful guess, the other columns that could be it."""
+        if not self.label or self.choices.label is not None or self.raw.is_folder:
+            return []
+        usable = {
+            name: column
+            for name, column in self.columns.items()
+            if name == self.label or name not in (*self.left_out, self.text_column)
+        }
+        if self.label in (evident_label(usable), *getattr(self.raw, "lacking", ())):
+            return []
+        rivals = possible_labels(usable)
+        if self.choices.task == "regression":
+            rivals = [name for name in rivals if usable[name].kind == "number"]
+        return [name for name in rivals if name != self.label][:_MOST_NAMES]
 
     @cached_property
     def labels(self) -> tuple["pd.Series[Any] | None", list[str]]:
@@ -99,7 +150,7 @@ def assign_roles(
 ) -> ColumnRoles:
     columns = columns or read_columns(raw, options)
     names = list(columns)
-    given = {find_name("column", name, names): kind for name, kind in options.types.items()}
+    given = _given_types(options, names)
     text = options.text_column and find_name("column", options.text_column, names)
     label = options.label and find_name("column", options.label, names)
     if label and label == text:
@@ -107,25 +158,66 @@ def assign_roles(
     if raw.is_folder:
         text = TEXT if TEXT in columns else ""
         label = LABEL if label is None and LABEL in columns else label or ""
+    split = _split_column(raw, options, columns, taken=(label, text, *given))
+    if split and split in (label, text):
+        raise DataError("The split cannot be the same column as the label or the text.")
+    if label and given.get(label) == "id":
+        raise DataError("The label cannot have the type id.")
     if label is None:
-        usable = {n: c for n, c in columns.items() if given.get(n) != "ignore"}
-        label = (
-            guess_quantity(usable) if options.task == "regression" else guess_label(usable, text)
-        )
+        usable = {
+            name: column
+            for name, column in columns.items()
+            if given.get(name) not in ("id", "ignore") and name != split
+        }
+        label = _guess_label(raw, options, usable, text)
     left_out = {
         name: reason
         for name, column in columns.items()
         if name != label and (reason := _why_left_out(column, given.get(name)))
-    }
+    } | ({split: LeftOut.SPLIT} if split else {})
+    with_columns = bool(options.with_columns)
     if text is None:
         free = [c for n, c in columns.items() if n != label and given.get(n, "text") == "text"]
-        text = _guess_text(free, n_features=len(names) - len(left_out) - bool(label))
-    return ColumnRoles(raw, options, columns, label or None, text or None, left_out)
+        n_features = len(names) - len(left_out) - bool(label)
+        text = _guess_text(free, n_features)
+        if not text and (text := _guess_description(free)) and options.with_columns is None:
+            with_columns = n_features > _OTHER_COLUMNS
+    return ColumnRoles(
+        raw, options, columns, label or None, text or None, left_out, with_columns, split
+    )
+
+
+def _given_types(options: ReadOptions, names: list[str]) -> dict[str, ColumnType]:
+    return {find_name("column", name, names): kind for name, kind in options.types.items()}
+
+
+def _split_column(
+    raw: RawTable,
+    options: ReadOptions,
+    columns: Mapping[str, TypedColumn],
+    taken: Container[object],
+) -> str | None:
+    if isinstance(raw, JoinedTable) or options.split == "":
+        return None
+    if options.split:
+        return find_name("column", options.split, list(columns))
+    return next(
+        (n for n, c in columns.items() if n not in taken and looks_like_split(c.cells)), None
+    )
+
+
+def _guess_label(
+    raw: RawTable, options: ReadOptions, usable: Mapping[str, TypedColumn], text: str | None
+) -> str | None:
+    """A test file that lacks one column, as in a competition, shows which is the label."""
+    if isinstance(raw, JoinedTable) and len(raw.lacking) == 1 and raw.lacking[0] in usable:
+        return raw.lacking[0]
+    return guess_quantity(usable) if options.task == "regression" else guess_label(usable, text)
 
 
 def _why_left_out(column: TypedColumn, given: str | None) -> LeftOut | None:
-    if given == "ignore":
-        return LeftOut.IGNORED
+    if given in ("ignore", "id"):
+        return LeftOut.IGNORED if given == "ignore" else LeftOut.ID
     if column.values.isna().all():
         return LeftOut.EMPTY
     if column.kind == "text":
@@ -155,6 +247,20 @@ def _guess_text(columns: list[TypedColumn], n_features: int) -> str | None:
     return None
 
 
+def _guess_description(columns: list[TypedColumn]) -> str | None:
+    """A column named like a text, which most rows fill with a phrase, even a stock one."""
+    filled = (
+        column
+        for column in columns
+        if _is_named_text(column)
+        and column.cells.words >= _PHRASE_WORDS
+        and len(column.cells.distinct) > FEW_VALUES
+        and column.values.notna().mean() > 0.5
+    )
+    longest = max(filled, key=lambda column: column.cells.words, default=None)
+    return longest.name if longest else None
+
+
 def _is_named_name(column: TypedColumn) -> bool:
     """Names of people or firms. A column such as "plan name" repeats its values too often."""
     is_named = name_key(column.name).endswith(("name", "names"))
@@ -162,4 +268,4 @@ def _is_named_name(column: TypedColumn) -> bool:
 
 
 def _is_named_text(column: TypedColumn) -> bool:
-    return any(word.removesuffix("s") in _TEXT_NAMES for word in name_key(column.name).split())
+    return any(word.removesuffix("s") in _TEXT_NAMES for word in name_words(column.name))

@@ -29,6 +29,11 @@ def name_key(name: object) -> str:
     return re.sub(r"[\s_]+", " ", fold(name))
 
 
+def name_words(name: str) -> list[str]:
+    """The words of a column's name: "SalePrice" and "sale_price" have the same two."""
+    return re.findall(r"[^\W_]+|#", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
+
+
 def match_name(name: object, names: Sequence[str]) -> str | None:
     if name in names:
         return str(name)

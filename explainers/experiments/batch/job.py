@@ -151,7 +151,9 @@ def _changed(
 def _digest_of_model(model: TrainedModel) -> str:
     """A hash of the model's name and predictions, so that it changes when the model is refitted."""
     digest = hashlib.sha256(repr((model.name, model.classes)).encode(errors="replace"))
-    for outputs in filter(None, (model.test_predictions, _on_mixtures(model))):
+    on_test = model.test_predictions
+    on_test = on_test.take(np.arange(min(len(on_test.predicted), len(model.dataset.test))))
+    for outputs in filter(None, (on_test, _on_mixtures(model))):
         for table in vars(outputs).values():
             if table is not None:
                 digest.update((np.round(np.asarray(table, dtype=float), 4) + 0.0).tobytes())

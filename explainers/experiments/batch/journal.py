@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from explainers.core.errors import InputError, SettingsError
+from explainers.data.dataset import Dataset
 from explainers.experiments.batch.record import LINE_START, NewerFormat, Record
 
 _BYTE_ORDER_MARK = "\ufeff".encode()
@@ -14,7 +15,7 @@ _OTHER = {"data": "other data", "model": "another model"}
 
 
 @contextlib.contextmanager
-def opened(path: Path, recipe: Mapping[str, Any]) -> Iterator["Journal"]:
+def opened(path: Path, recipe: Mapping[str, Any], dataset: Dataset) -> Iterator["Journal"]:
     """Two runs on one file would duplicate its lines, so the second is refused."""
     from filelock import FileLock, Timeout
 
@@ -23,7 +24,7 @@ def opened(path: Path, recipe: Mapping[str, Any]) -> Iterator["Journal"]:
         with FileLock(lock, blocking=False):
             try:
                 with path.open("a+b") as file:
-                    yield Journal(path, file, recipe)
+                    yield Journal(path, file, recipe, dataset)
             finally:
                 with contextlib.suppress(OSError):
                     lock.unlink()
@@ -32,9 +33,11 @@ def opened(path: Path, recipe: Mapping[str, Any]) -> Iterator["Journal"]:
 
 
 class Journal:
-    def __init__(self, path: Path, file: BinaryIO, recipe: Mapping[str, Any]) -> None:
-        self._path, self._file, self._recipe = path, file, recipe
-        self._other_version: object = None
+    def __init__(
+        self, path: Path, file: BinaryIO, recipe: Mapping[str, Any], dataset: Dataset
+    ) -> None:
+        self._path, self._file, self._recipe, self._dataset = path, file, recipe, dataset
+        self.other_version: object = None
 
     def replay(self) -> Iterator[Record]:
         """The records of earlier runs. If all are valid, an incomplete last line is removed."""
@@ -54,7 +57,7 @@ class Journal:
                 if not _is_torn(line):
                     raise torn from error
                 continue
-            self._check(record.batch)
+            self._check(record)
             if record.index in seen:
                 raise InputError(
                     f"{self._path} has instance {record.index} twice. Delete line {number}."
@@ -69,10 +72,10 @@ class Journal:
 
     def check_extendable(self) -> None:
         """Another version's records can be read, but its seeded results differ from ours."""
-        if self._other_version:
+        if self.other_version:
             raise SettingsError(
-                f"{self._path} was started with version {self._other_version}, so version "
-                f"{self._recipe['version']} cannot add to it. Write to another file, or give "
+                f"{self._path} was started with version {self.other_version}, so version "
+                f"{self._recipe['version']} cannot add to it. Write to another file, or leave out "
                 "--limit to get the table and the leaderboard of what it holds."
             )
 
@@ -80,14 +83,23 @@ class Journal:
         self._file.write(line.encode())
         self._file.flush()
 
-    def _check(self, earlier: Mapping[str, Any]) -> None:
+    def _check(self, record: Record) -> None:
+        earlier, exempt = record.batch, {"version"}
+        is_same_row = record.is_about(self._dataset)
+        if earlier.get("version") != self._recipe["version"]:
+            self.other_version = earlier.get("version") or "unknown"
+            # Another version may split a user's file otherwise, and so train another model on it.
+            if record.names and is_same_row:
+                is_as_then = earlier.get("data") == self._recipe["data"]
+                exempt |= {"output"} if is_as_then else {"output", "data", "model"}
         differences = [
             _OTHER.get(key) or f"{key} {json.dumps(earlier.get(key))}, not {json.dumps(now)}"
             for key, now in self._recipe.items()
-            if earlier.get(key) != now and key != "version"
+            if earlier.get(key) != now and key not in exempt
         ]
-        if earlier.get("version") != self._recipe["version"]:
-            self._other_version = earlier.get("version") or "unknown"
+        # Rows without a label are in neither split, so the digest does not cover them.
+        if not differences and not is_same_row:
+            differences = [_OTHER["data"]]
         if differences:
             raise SettingsError(
                 f"{self._path} was started with {'; '.join(differences)}. Resume it with the same "

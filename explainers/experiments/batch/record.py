@@ -9,6 +9,7 @@ from explainers.api import tidy
 from explainers.api.comparison import Comparison
 from explainers.api.scoring import Scores
 from explainers.core.errors import InputError
+from explainers.data.dataset import Dataset
 from explainers.evaluation.leaderboard import Leaderboard
 
 FORMAT = 1
@@ -37,6 +38,19 @@ class Record:
         if self.comparison:
             return self.comparison.failures
         return dict.fromkeys(self.batch["methods"], self.error or "")
+
+    def is_about(self, dataset: Dataset) -> bool:
+        """Whether a user's file still has this instance under this index."""
+        if not self.names:
+            return True
+        if not 0 <= self.index < dataset.size or self.label != dataset.label(self.index):
+            return False
+        names = dataset.names_of(self.index)
+        if any(names.get(key, name) != name for key, name in self.names.items()):
+            return False
+        return not self.comparison or dataset.collection.matches(
+            self.index, self.comparison.instance
+        )
 
     def to_line(self) -> str:
         """A Comparison's own JSON, with extra keys that `Comparison.from_json` ignores."""

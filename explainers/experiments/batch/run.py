@@ -1,8 +1,9 @@
 """Running a batch: resume its file, explain the missing instances, and fill the leaderboard."""
 
 import gc
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 
 from explainers.core.errors import InputError
@@ -36,17 +37,19 @@ def journal_of(out: Path) -> Path:
 def run(
     project: Project,
     job: Job,
-    n_instances: int,
+    indices: Sequence[int],
     out: Path,
     report: Callable[[int, int], object] = lambda done, to_do: None,
     *,
+    limit: int | None = None,
     per_part: bool = False,
     jobs: int = 1,
     scheduler: str | None = None,
 ) -> Leaderboard:
-    """Explain those of the first `n_instances` that `out` does not hold yet.
+    """Explain those of the instances, up to `limit`, that `out` does not hold yet.
 
-    `report` is told how many of them are done, and how many there are.
+    `report` is told how many of them are done, and how many there are. Another version's file is
+    only read, and it is an error if it has fewer than `limit`.
     """
     from threadpoolctl import threadpool_limits
 
@@ -55,12 +58,14 @@ def run(
         # Reading lines sets off many collections, which need not walk the model and its data.
         gc.freeze()
         stack.callback(gc.unfreeze)
-        lines = stack.enter_context(journal.opened(path, job.recipe))
+        lines = stack.enter_context(journal.opened(path, job.recipe, project.dataset))
         done = set()
         for record in lines.replay():
             record.add_to(board)
             done.add(record.index)
-        missing = [index for index in range(n_instances) if index not in done]
+        missing = [index for index in indices[:limit] if index not in done]
+        if lines.other_version and len(done) >= min(limit or 0, len(indices)):
+            missing = []
         if missing:
             lines.check_extendable()
         write = None
@@ -72,7 +77,9 @@ def run(
                 )
             )
             for record in lines.replay():
-                write(record.rows(per_part=per_part))
+                # An earlier version may not have known all the ids.
+                named = replace(record, names=project.dataset.names_of(record.index))
+                write(named.rows(per_part=per_part))
 
         report(0, len(missing))
         # As in a worker, the model has one thread, so that timings are alike whatever the jobs.

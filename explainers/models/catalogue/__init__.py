@@ -11,7 +11,7 @@ from explainers.core.arrays import Floats, Ints
 from explainers.core.errors import ModelError, unknown
 from explainers.core.messages import Flag, Message
 from explainers.core.progress import Progress, silent
-from explainers.core.prose import amount, percent
+from explainers.core.prose import amount, count, percent
 from explainers.core.results import ONE, InputKind
 from explainers.data.catalogue import DATASETS, entry_of, load_dataset, special_models
 from explainers.data.dataset import Dataset
@@ -33,6 +33,7 @@ from explainers.models.predictions import Predictions, Threshold
 from explainers.models.reference_predictions import ReferencePredictions
 
 DEFAULT_MODEL = "logistic"
+_LEAST_ROWS = 8
 MODELS: dict[InputKind, dict[str, str]] = {
     "text": {
         "logistic": "Logistic regression",
@@ -73,11 +74,32 @@ def models_for(dataset: Dataset) -> dict[str, str]:
     """The titles of the models that suit the data set, by name. The first is the default."""
     if special := special_models(dataset):
         return {name: model.title for name, model in special.items()}
-    if dataset.quantity:
-        return dict(REGRESSORS[dataset.kind])
-    titles = MODELS[dataset.kind]
-    can_train = len(dataset.train) and len(dataset.classes) > 1
+    titles = (REGRESSORS if dataset.quantity else MODELS)[dataset.kind]
+    can_train = not why_untrainable(dataset)
     return {name: titles[name] for name in titles if can_train or _is_pretrained(name)}
+
+
+def why_untrainable(dataset: Dataset) -> str | None:
+    """Why none of our models can be trained on this data, if that is so."""
+    own_model = Message("bring a trained model", Flag("--model"), ".")
+    labels = set(dataset.train.labels)
+    if not dataset.quantity and len(labels - {""}) < 2:
+        return Message(
+            f"Training needs a label with at least two classes, and {dataset.name} has none. "
+            "Choose the label",
+            Flag("--label"),
+            ", or ",
+            own_model,
+        )
+    n = len(dataset.train) + len(dataset.test)
+    if "" in labels or (dataset.kind == "table" and n < _LEAST_ROWS):
+        n = sum(map(bool, dataset.whole.labels))
+        return Message(
+            f"{dataset.name} has {count(n, 'labelled row')}, and training needs {_LEAST_ROWS}. "
+            "Add more, or ",
+            own_model,
+        )
+    return None
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,10 +107,11 @@ class TrainedModel:
     """A model with its data set, which is the default `data` when it is explained.
 
     `pipeline` is the scikit-learn pipeline; a glass-box or pretrained model has none.
-    `test_predictions` are for the test split, or its first instances if the model is slow, and
-    `accuracy` is measured on them. It is None when the model's classes are none of the data set's,
-    and for a regressor. `output_settings` are the default `tolerance` or `decision_threshold` of
-    its explanations.
+    Its test set is the test split, or for a user's model their whole file: see `test_indices`.
+    `test_predictions` are for that, or its first instances if the model is slow, and `accuracy` is
+    measured on them. It is None when the model's classes are none of the data set's, and for a
+    regressor. `output_settings` are the default `tolerance` or `decision_threshold` of its
+    explanations.
     """
 
     name: str
@@ -106,6 +129,22 @@ class TrainedModel:
     is_own: bool = field(default=False, repr=False)
     notes: tuple[str, ...] = field(default=(), repr=False)
     own_classes: tuple[str, ...] = field(default=(), repr=False)
+    # The indices of its test set, where that is the whole file.
+    whole_file: Ints | None = field(default=None, repr=False)
+
+    @property
+    def test_indices(self) -> Ints:
+        """The data set's indices of the test set. `test_predictions` follow this order."""
+        return self.dataset.test_indices if self.whole_file is None else self.whole_file
+
+    @property
+    def test_labels(self) -> tuple[str, ...]:
+        """The label for each of the `test_predictions`."""
+        return _labels(self.dataset, self.test_predictions, self.whole_file)
+
+    @property
+    def accuracy_name(self) -> str:
+        return "test accuracy" if self.whole_file is None else "accuracy on this file"
 
     def __call__(self, instances: Any) -> Floats:
         """For each instance, a row of class probabilities or scores, or a regressor's number."""
@@ -131,7 +170,7 @@ class TrainedModel:
             outputs = outputs.at_threshold(threshold)
         if settings == self.output_settings:
             return self
-        accuracy = _accuracy(self.dataset, self.classes, outputs)
+        accuracy = _accuracy(self.dataset, self.classes, outputs, self.whole_file)
         return replace(self, accuracy=accuracy, test_predictions=outputs, output_settings=settings)
 
     @property
@@ -162,22 +201,22 @@ class TrainedModel:
     @property
     def test_errors(self) -> Floats | None:
         """A regressor's predictions less the true values, if the data has those."""
-        if self.classes or not self.dataset.quantity:
+        if self.classes or not self.dataset.quantity or not all(labels := self.test_labels):
             return None
-        predicted = self.test_predictions.numbers
-        return predicted - self.dataset.test.numbers[: len(predicted)]
+        return np.asarray(self.test_predictions.numbers - np.array(labels, dtype=float))
 
     @property
     def accuracy_remark(self) -> str:
         """Empty if the model's predictions cannot be compared with labels."""
         if (errors := self.test_errors) is not None:
-            return f"mean test error {amount(float(np.abs(errors).mean()))}"
+            name = "mean test error" if self.whole_file is None else "mean error on this file"
+            return f"{name} {amount(float(np.abs(errors).mean()))}"
         if self.accuracy is None:
             return ""
         tested = len(self.test_predictions.predicted)
-        if tested < len(self.dataset.test):
+        if tested < len(self.test_indices):
             return f"accuracy {self.accuracy:.0%} on {tested} tested"
-        return f"test accuracy {percent(self.accuracy)}"
+        return f"{self.accuracy_name} {percent(self.accuracy)}"
 
 
 def load_model(
@@ -208,13 +247,25 @@ def load_model(
     raise ModelError(_why_not(name, dataset))
 
 
-def with_accuracy(name: str, dataset: Dataset, model: Model, outputs: Predictions) -> TrainedModel:
-    """A trained model with its data set. `outputs` are for the first test instances."""
+def with_accuracy(
+    name: str,
+    dataset: Dataset,
+    model: Model,
+    outputs: Predictions,
+    whole_file: Ints | None = None,
+) -> TrainedModel:
+    """A trained model with its data set. `outputs` are for the first instances of its test set."""
     classes = tuple(map(str, model.classes))
-    accuracy = _accuracy(dataset, classes, outputs)
-    settings = _usual_settings(classes, outputs)
     return TrainedModel(
-        name, dataset, classes, accuracy, None, outputs, model, output_settings=settings
+        name,
+        dataset,
+        classes,
+        _accuracy(dataset, classes, outputs, whole_file),
+        None,
+        outputs,
+        model,
+        output_settings=_usual_settings(classes, outputs),
+        whole_file=whole_file,
     )
 
 
@@ -237,20 +288,9 @@ def _is_network(name: str) -> bool:
 
 def _why_not(name: str, dataset: Dataset) -> str:
     offered = models_for(dataset)
-    if (
-        not dataset.quantity
-        and name in MODELS[dataset.kind]
-        and len(dataset.classes) < 2
-        and entry_of(dataset) is None
-    ):
-        return Message(
-            f"Training needs a label with at least two classes, and {dataset.name} has none. "
-            "Choose the label",
-            Flag("--label"),
-            ", or bring a trained model",
-            Flag("--model"),
-            ".",
-        )
+    suits = name in MODELS[dataset.kind] | REGRESSORS[dataset.kind]
+    if suits and entry_of(dataset) is None and (why := why_untrainable(dataset)):
+        return why
     if name in MODEL_NAMES:
         return (
             f"The model {name} does not apply to {dataset.name}. Choose from: {', '.join(offered)}."
@@ -300,7 +340,10 @@ def _trained(name: str, dataset: Dataset, progress: Progress, *, stem: bool) -> 
             raise ModelError(f"This model cannot be trained on {dataset.name}: {cause}") from error
         stored = pipeline, vars(EstimatorModel(pipeline).predict(dataset.test.collection.batch()))
         model_cache.write(file, recipe, stored)
-    pipeline, outputs, classes = stored[0], Predictions(**stored[1]), dataset.classes
+    pipeline, outputs = stored[0], Predictions(**stored[1])
+    # A user's own split may keep a class out of training.
+    learned = set(dataset.train.labels)
+    classes = tuple(each for each in dataset.classes if each in learned)
     accuracy = _accuracy(dataset, classes, outputs)
     settings = _usual_settings(classes, outputs)
     return TrainedModel(
@@ -316,11 +359,20 @@ def _trained(name: str, dataset: Dataset, progress: Progress, *, stem: bool) -> 
     )
 
 
-def _accuracy(dataset: Dataset, classes: tuple[str, ...], outputs: Predictions) -> float | None:
+def _accuracy(
+    dataset: Dataset, classes: tuple[str, ...], outputs: Predictions, whole_file: Ints | None = None
+) -> float | None:
     if set(classes).isdisjoint(dataset.classes):
         return None
-    labels = dataset.test.labels[: len(outputs.predicted)]
+    labels = _labels(dataset, outputs, whole_file)
     return float((np.array(classes)[outputs.predicted] == np.array(labels)).mean())
+
+
+def _labels(dataset: Dataset, outputs: Predictions, whole_file: Ints | None) -> tuple[str, ...]:
+    n = len(outputs.predicted)
+    if whole_file is None:
+        return dataset.test.labels[:n]
+    return tuple(map(dataset.whole.labels.__getitem__, whole_file[:n].tolist()))
 
 
 def as_model(model: object) -> Model:

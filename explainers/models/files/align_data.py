@@ -79,7 +79,7 @@ def _align_own(
     every = [name for name in roles.columns if name != roles.label]
     if schema.columns is None:
         # An id that happens to make the count of columns right is no evidence of a match.
-        unfit = (LeftOut.IGNORED, LeftOut.ID_LIKE)
+        unfit = (LeftOut.IGNORED, LeftOut.ID_LIKE, LeftOut.ID)
         every = [name for name in every if roles.left_out.get(name) not in unfit]
         _refuse_id_as_input(roles, schema, every)
     picked = pick_columns(schema, roles.features, every)
@@ -117,7 +117,8 @@ def _label(roles: ColumnRoles, schema: InputSchema, classes: Sequence[Label]) ->
     spare = {
         name: column
         for name, column in roles.columns.items()
-        if name not in (*taken, roles.text_column) and roles.left_out.get(name) != LeftOut.IGNORED
+        if name not in (*taken, roles.text_column, roles.split_column)
+        and roles.left_out.get(name) not in (LeftOut.IGNORED, LeftOut.ID)
     }
     if roles.choices.task == "regression":
         takes_all = schema.width == len(roles.features) + 1 or schema.width == len(spare)

@@ -1,8 +1,7 @@
-"""Matching a user's model's classes with their data's."""
+"""Matching a user's model's classes with their data's, by their names or by the evidence."""
 
-import dataclasses
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,14 +11,15 @@ from explainers.core.errors import SettingsError
 from explainers.core.messages import Flag, Message
 from explainers.core.prose import quoted
 from explainers.core.results import Label
-from explainers.data.dataset import Dataset, Split
 from explainers.data.files.spelling import cited, fold
 from explainers.models.adapters import FunctionModel
 from explainers.models.allowance import Allowance
 from explainers.models.base import Model
+from explainers.models.files.evidence import Evidence
 from explainers.models.predictions import Predictions
 
 _SAME = {"false": "0", "true": "1"}
+_CITED = 5
 
 
 class NamedFunction(Model):
@@ -65,15 +65,30 @@ def key_of(label: Label) -> str:
     return _SAME.get(key, key)
 
 
+class Match(NamedTuple):
+    """`names` are for the model's classes, and `renamed` has new names for the data's, if any.
+
+    `doubt` says why the match cannot be relied on.
+    """
+
+    names: list[str]
+    renamed: dict[str, str]
+    notes: list[str]
+    doubt: str | None = None
+
+
 def match_classes(
     model_classes: Sequence[Label],
-    dataset: Dataset,
-    predicted: Ints,
+    data_classes: Sequence[str],
+    labels: Sequence[str],
+    outputs: Predictions,
     given: Sequence[str] | None = None,
-) -> tuple[list[str], Dataset, list[str]]:
-    """The model's classes and the data set, with matching class names where possible, and notes.
+    *,
+    may_guess: bool = True,
+) -> Match:
+    """`outputs` are for instances with these `labels`. `given` are a user's class names.
 
-    `predicted` are its classes for the first test instances. `given` are a user's names for them.
+    Where the evidence does not decide, the classes keep their own names, unless it `may_guess`.
     """
     if given is not None:
         if len(set(given)) != len(given) or len(given) != len(model_classes):
@@ -81,63 +96,106 @@ def match_classes(
                 f"The model has {len(model_classes)} classes, so they need as many different names."
             )
         model_classes = list(given)
-    data_classes = dataset.classes
     spelled = {key_of(label): label for label in data_classes}
     plain = list(map(written, model_classes))
     names = [name if name in data_classes else spelled.get(key_of(name), name) for name in plain]
     names = names if len(set(names)) == len(names) else plain
-    if set(data_classes) <= set(names):
-        return names, dataset, []
-    is_other_naming = len(data_classes) == len(names) and not set(data_classes) & set(names)
-    if is_other_naming and (_are_numbered(plain) or _are_numbered(data_classes)):
-        paired, note = _by_agreement(plain, dataset, predicted)
-        if _are_numbered(plain):
-            return paired, dataset, [note]
-        return plain, _relabelled(dataset, dict(zip(paired, plain, strict=True))), [note]
     unseen = [label for label in data_classes if label not in names]
-    outcome = (
-        "so those count as wrong" if len(unseen) < len(data_classes) else "so it has no accuracy"
-    )
+    if not data_classes:
+        return Match(names, {}, [])
+    evidence = Evidence.of(outputs, len(names), labels, data_classes)
+    if not unseen:
+        by_name = np.array([names.index(label) for label in data_classes])
+        if given is None and evidence.refutes(by_name, best := evidence.best()):
+            return Match(names, {}, [], _misnamed(plain, data_classes, evidence, by_name, best))
+        return Match(names, {}, [])
+    is_disjoint = len(unseen) == len(data_classes)
+    is_numbered = _are_numbered(plain) and (given is None or is_disjoint)
+    if len(data_classes) == len(names) and (
+        is_numbered or (_are_numbered(data_classes) and is_disjoint)
+    ):
+        paired, note, doubt = _by_evidence(plain, data_classes, evidence)
+        if may_guess or not doubt:
+            if is_numbered:
+                return Match(paired, {}, [note], doubt)
+            return Match(plain, dict(zip(paired, plain, strict=True)), [note], doubt)
     note = (
         f"The model's classes are {quoted(names)}. It never predicts the data's "
-        f"{quoted(unseen)}, {outcome}."
+        f"{quoted(unseen)}, so {'it has no accuracy' if is_disjoint else 'those count as wrong'}."
     )
-    return names, dataset, [note]
+    return Match(names, {}, [note], _shifted(plain, data_classes) if given is None else None)
 
 
 def _are_numbered(labels: Sequence[str]) -> bool:
-    return set(map(key_of, labels)) == set(map(str, range(len(labels))))
+    """From 0 or from 1; or as -1 and 1."""
+    keys, n = set(map(key_of, labels)), len(labels)
+    return keys in (set(map(str, range(n))), set(map(str, range(1, n + 1))), {"-1", "1"})
 
 
-def _by_agreement(names: Sequence[str], dataset: Dataset, predicted: Ints) -> tuple[list[str], str]:
-    """The data's class for each of the model's, paired so that most predictions are right."""
-    from scipy.optimize import linear_sum_assignment
+def _ranks(labels: Sequence[str]) -> Ints:
+    """Each label's place in the order in which libraries number them: by size, or by alphabet."""
+    try:
+        keys: list[Any] = [float(key_of(label)) for label in labels]
+    except ValueError:
+        keys = list(labels)
+    return np.argsort(np.argsort(keys))
 
-    labels = np.array(dataset.test.labels[: len(predicted)])
-    counts = np.array(
-        [np.bincount(predicted[labels == label], minlength=len(names)) for label in dataset.classes]
-    ).T
-    # Each class counts alike, so that a model which seldom predicts a rare one is matched rightly.
-    recalls = counts / counts.sum(axis=0).clip(1)
-    order = linear_sum_assignment(recalls + 1e-9 * np.eye(len(names)), maximize=True)[1]
-    paired = [dataset.classes[at] for at in order]
-    pairs = ", ".join(
-        f"{cited(a)} is {cited(b)}" for a, b in list(zip(names, paired, strict=True))[:5]
+
+def _by_evidence(
+    names: Sequence[str], data_classes: Sequence[str], evidence: Evidence
+) -> tuple[list[str], str, str | None]:
+    """The data's class for each of the model's, a note on that, and any doubt about it."""
+    in_order, best = np.argsort(_ranks(names))[_ranks(data_classes)], evidence.best()
+    # Of many classes some are rare or alike, so the evidence need only bear the usual order out.
+    is_borne_out = len(names) > 2 and evidence.supports(in_order)
+    if is_borne_out and not evidence.prefers(best, in_order):
+        best, is_decided = in_order, True
+    else:
+        is_decided = evidence.decides(best)
+    pairs = _pairs(names, data_classes, best)
+    note = Message(
+        f"The model's classes were matched to the data's by agreement "
+        f"({evidence.accuracy(best):.0%}): {pairs}. You can name them yourself",
+        Flag("--class-name"),
+        ".",
     )
-    agreement = counts[range(len(names)), order].sum() / len(predicted)
-    return paired, Message(
-        f"The model's classes were matched to the data's by agreement ({agreement:.0%}): {pairs}"
-        f"{' and so on' if len(names) > 5 else ''}. You can name them yourself",
+    doubt = Message(
+        f"The labels do not show which of the model's classes is which. The likeliest is that "
+        f"{pairs}. If you know better, name them",
+        Flag("--class-name"),
+        ".",
+    )
+    return [data_classes[at] for at in np.argsort(best)], note, None if is_decided else doubt
+
+
+def _misnamed(
+    names: Sequence[str], data_classes: Sequence[str], evidence: Evidence, named: Ints, best: Ints
+) -> str:
+    return Message(
+        f"The model's classes seem to be named otherwise than the data's. It is right on "
+        f"{evidence.accuracy(named):.0%} of the labels, but on {evidence.accuracy(best):.0%} if "
+        f"{_pairs(names, data_classes, best)}. If so, name its classes",
         Flag("--class-name"),
         ".",
     )
 
 
-def _relabelled(dataset: Dataset, names: dict[str, str]) -> Dataset:
-    train, test = (
-        Split(split.instances, tuple(names[label] for label in split.labels))
-        for split in (dataset.train, dataset.test)
+def _shifted(names: Sequence[str], data_classes: Sequence[str]) -> str | None:
+    """The doubt about a model that numbers from 0, on data with only some of the classes 1 to n."""
+    keys = [key_of(name) for name in names]
+    below = {str(number + 1): str(number) for number in range(len(names))}
+    wanted = [below.get(key_of(label)) for label in data_classes]
+    if not set(wanted) <= set(keys) or not _are_numbered(names):
+        return None
+    return Message(
+        f"The model numbers its classes from 0, and the data seems to number them from 1. If so, "
+        f"{_pairs(names, data_classes, np.array([keys.index(str(key)) for key in wanted]))}: name "
+        "its classes",
+        Flag("--class-name"),
+        ".",
     )
-    return dataclasses.replace(
-        dataset, classes=tuple(sorted(names.values())), train=train, test=test
-    )
+
+
+def _pairs(names: Sequence[str], data_classes: Sequence[str], match: Ints) -> str:
+    pairs = [f"{cited(names[match[at]])} is {cited(data_classes[at])}" for at in np.argsort(match)]
+    return ", ".join(pairs[:_CITED]) + (" and so on" if len(pairs) > _CITED else "")

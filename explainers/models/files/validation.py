@@ -7,26 +7,31 @@ from functools import partial
 
 import numpy as np
 
+from explainers.core.arrays import Ints
 from explainers.core.conditions import written
-from explainers.core.errors import ModelError
+from explainers.core.errors import MismatchError, ModelError
+from explainers.core.messages import Flag, Message
 from explainers.core.progress import Progress, silent
 from explainers.core.prose import quoted
-from explainers.data.dataset import Dataset
+from explainers.data.dataset import Dataset, Split
 from explainers.data.files.own_dataset import OwnDataset
-from explainers.data.files.roles import ColumnRoles
+from explainers.data.files.roles import ColumnRoles, assign_roles
+from explainers.data.files.spelling import cited
 from explainers.models.adapters import FunctionModel
 from explainers.models.adapters.boosters import as_estimator
 from explainers.models.base import Model
 from explainers.models.catalogue import TrainedModel, as_model, pretrained, with_accuracy
 from explainers.models.files.align_data import align_data, for_regression
-from explainers.models.files.classes import NamedFunction, match_classes
-from explainers.models.files.input_schema import schema_of
+from explainers.models.files.classes import Match, NamedFunction, match_classes
+from explainers.models.files.evidence import why_no_better_than_chance
+from explainers.models.files.input_schema import InputSchema, schema_of
 from explainers.models.files.onnx_model import SCALINGS, OnnxModel
 from explainers.models.predictions import Predictions
 
 _TRIAL_IMAGES = 40
 # A function of texts may well hide a slow network.
 _TRIAL_TEXTS = 500
+_ACCEPT = Flag("--accept-mismatch")
 
 
 def attach(
@@ -37,8 +42,13 @@ def attach(
     notes: Sequence[str] = (),
     task: object = None,
     classes: Sequence[str] | None = None,
+    *,
+    accept_mismatch: bool = False,
 ) -> TrainedModel:
-    """`given` is anything that `ex.explain` takes as a model. It is not changed."""
+    """`given` is anything that `ex.explain` takes as a model. It is not changed.
+
+    Raises `MismatchError` if its outputs do not fit the labels, unless that is accepted.
+    """
     try:
         given = as_estimator(given)
         model, schema = copy.copy(as_model(given)), schema_of(given)
@@ -48,25 +58,86 @@ def attach(
             f"library ({type(error).__name__}: {error})."
         ) from error
     data = data.plan if isinstance(data, OwnDataset) else data
+    data = _without_guessed_text(data, schema) if isinstance(data, ColumnRoles) else data
     is_number = data.quantity if isinstance(data, Dataset) else data.choices.task == "regression"
     model = model.for_task(task or ("regression" if is_number else None))
     if model.task == "regression" and isinstance(data, ColumnRoles):
         data = for_regression(data)
     model.classes = list(model.classes)
     dataset, assumed = align_data(data, schema, model.classes)
+    whole_file = None
+    if isinstance(dataset, OwnDataset) and not dataset.has_given_split:
+        dataset, whole_file = dataset.for_trained_model()
+    test = dataset.test if whole_file is None else dataset.whole.take(whole_file)
     if isinstance(model, OnnxModel) and model.scales_pixels:
-        assumed.append(_choose_scaling(model, dataset, progress))
+        assumed.append(_choose_scaling(model, dataset.classes, test, progress))
     try:
-        outputs = model.settled(partial(_trial, model, dataset, progress))
+        outputs = model.settled(partial(_trial, model, dataset, test, progress))
     except ModelError as error:
         cause = str(error).strip().partition("\n")[0].rstrip(".")
         raise ModelError(f"{cause}.{_hint(dataset)}") from error
+    # A model may borrow the catalogue's data without being meant to predict its labels.
+    doubt, is_borrowed = None, not isinstance(dataset, OwnDataset)
     if model.task == "regression":
         model.quantity = dataset.quantity or model.quantity
-        trained = with_accuracy(name, dataset, model, outputs)
-        return replace(trained, is_own=True, notes=(*notes, *assumed))
-    own_classes = tuple(map(written, model.classes))
-    names, dataset, remarks = match_classes(model.classes, dataset, outputs.predicted, classes)
+        trained = with_accuracy(name, dataset, model, outputs, whole_file)
+    else:
+        labels = test.labels[: len(outputs.predicted)]
+        match = match_classes(
+            model.classes, dataset.classes, labels, outputs, classes, may_guess=not is_borrowed
+        )
+        trained, doubt = _named(name, dataset, model, outputs, whole_file, match), match.doubt
+    unnamed = dataset.kind == "table" and schema.columns is None and (schema.width or 0) > 1
+    fact = why_no_better_than_chance(trained, is_strict=unnamed, is_named=classes is not None)
+    if fact and (unnamed or not is_borrowed):
+        doubt = Message(fact, " ", doubt or _likely_cause(dataset, has_unnamed_columns=unnamed))
+    if doubt and not accept_mismatch:
+        raise MismatchError(
+            Message(doubt, " If all is as you meant, explain it anyway", _ACCEPT, ".")
+        )
+    said = (*notes, *assumed, *trained.notes, *([doubt] if doubt else []))
+    return replace(trained, is_own=True, notes=said)
+
+
+def _without_guessed_text(roles: ColumnRoles, schema: InputSchema) -> ColumnRoles:
+    """Whether a text goes with the columns is for the model to say, and not for our guess."""
+    if not roles.with_columns or roles.choices.with_columns:
+        return roles
+    text = roles.text_column if schema.kind == "text" and not schema.text_column else ""
+    return assign_roles(roles.raw, replace(roles.choices, text_column=text), roles.columns)
+
+
+def _likely_cause(dataset: Dataset, *, has_unnamed_columns: bool) -> str:
+    causes: list[str] = []
+    if has_unnamed_columns:
+        causes.append(
+            "The likely cause is the order of the columns, which the model does not name. It gets "
+            f"{quoted(map(str, dataset.test.instances.columns), 12)}: put them in the order that "
+            "it was trained on."
+        )
+    if isinstance(dataset, OwnDataset) and dataset.plan.choices.label is None:
+        label = cited(dataset.plan.label)
+        if not dataset.plan.raw.is_folder:
+            causes.append(
+                Message(f"It may predict something other than {label}", Flag("--label"), ".")
+            )
+    otherwise = (
+        "It may have been trained on another label, or on data that was scaled or encoded first. "
+        "If so, save it as a pipeline that includes those steps."
+    )
+    return Message(*(Message(cause, " ") for cause in causes), otherwise)
+
+
+def _named(
+    name: str,
+    dataset: Dataset,
+    model: Model,
+    outputs: Predictions,
+    whole_file: Ints | None,
+    match: Match,
+) -> TrainedModel:
+    own_classes, names = tuple(map(written, model.classes)), match.names
+    dataset = dataset.relabelled(match.renamed) if match.renamed else dataset
     if isinstance(model, FunctionModel):
         model = NamedFunction(model, names)
         outputs = model.complete(outputs)
@@ -76,24 +147,20 @@ def attach(
             "Make it return class scores."
         )
     model.classes = list(names)
-    trained = with_accuracy(name, dataset, model, outputs)
-    return replace(
-        trained, is_own=True, notes=(*notes, *assumed, *remarks), own_classes=own_classes
-    )
+    trained = with_accuracy(name, dataset, model, outputs, whole_file)
+    return replace(trained, notes=tuple(match.notes), own_classes=own_classes)
 
 
-def _trial(model: Model, dataset: Dataset, progress: Progress) -> Predictions:
+def _trial(model: Model, dataset: Dataset, test: Split, progress: Progress) -> Predictions:
     if model.slow or dataset.kind == "image":
-        return pretrained.first_predictions(model, dataset, progress)
-    if isinstance(model, FunctionModel) and dataset.kind == "table":
+        tested = Dataset(dataset.name, dataset.classes, dataset.train, test)
+        return pretrained.first_predictions(model, tested, progress)
+    is_function = isinstance(model, FunctionModel)
+    if is_function and dataset.kind == "table" and len(test) < dataset.size:
         # A function's classes are learned from its outputs, so collect them all now.
-        model.predict(dataset.train.instances)
-    most = (
-        _TRIAL_TEXTS
-        if isinstance(model, FunctionModel) and dataset.kind == "text"
-        else dataset.size
-    )
-    return model.predict(dataset.test.collection.first(most).batch())
+        model.predict(dataset.collection.batch())
+    most = _TRIAL_TEXTS if is_function and dataset.kind == "text" else len(test)
+    return model.predict(test.collection.first(most).batch())
 
 
 def _hint(dataset: Dataset) -> str:
@@ -112,17 +179,19 @@ def _hint(dataset: Dataset) -> str:
     )
 
 
-def _choose_scaling(model: OnnxModel, dataset: Dataset, progress: Progress) -> str:
+def _choose_scaling(
+    model: OnnxModel, classes: Sequence[str], test: Split, progress: Progress
+) -> str:
     """Set the pixel scaling that gives the best accuracy, and return a note about it."""
-    images = list(dataset.test.instances[:_TRIAL_IMAGES])
+    images = list(test.instances[:_TRIAL_IMAGES])
+    labels = test.labels[: len(images)]
     right = {}
-    for number, model.scaling in enumerate(SCALINGS if dataset.classes else ()):
+    for number, model.scaling in enumerate(SCALINGS if classes else ()):
         progress(number / len(SCALINGS))
-        predicted = model.settled(partial(model.predict, images)).predicted
-        names, labelled, _ = match_classes(model.classes, dataset, predicted)
-        right[model.scaling] = sum(
-            np.array(names)[predicted] == labelled.test.labels[: len(images)]
-        )
+        outputs = model.settled(partial(model.predict, images))
+        match = match_classes(model.classes, classes, labels, outputs)
+        truth = [match.renamed.get(label, label) for label in labels]
+        right[model.scaling] = sum(np.array(match.names)[outputs.predicted] == truth)
     model.scaling = max(right, key=right.__getitem__, default=next(iter(SCALINGS)))
     why = "which fits the labels best" if len(set(right.values())) > 1 else "which is a guess"
     return (

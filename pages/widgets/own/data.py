@@ -4,6 +4,7 @@ import dataclasses
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import PurePath
 from typing import Any
 
 import streamlit as st
@@ -22,7 +23,8 @@ from explainers.data.files.options import (
     ReadOptions,
 )
 from explainers.data.files.roles import ColumnRoles, LeftOut
-from explainers.project import Source
+from explainers.data.files.splitting import JoinedTable, could_be_split
+from explainers.project import Source, Upload
 from pages.widgets import show, url, work
 from pages.widgets.own.visitor import Visitor
 
@@ -36,6 +38,8 @@ _ANSWERS = {
 }
 _SCROLLS_FROM = 17
 _NUMBER = -2
+# No column has this name, since names are stripped.
+_SECOND_FILE = " file"
 
 
 def read(visitor: Visitor) -> ColumnRoles:
@@ -43,14 +47,15 @@ def read(visitor: Visitor) -> ColumnRoles:
     if (earlier := visitor.earlier_columns) is not None:
         visitor.earlier_columns, old = None, visitor.source.read_options
         try:
-            unguided = dataclasses.replace(old, **_column_defaults())
+            unguided = dataclasses.replace(old, split=None, **_column_defaults())
             names = set(_roles(visitor, visitor.source.with_reading(unguided)).columns)
         except ExplainError:
             names = set()
         if len(names & earlier) > len(names | earlier) / 2:
             visitor.change_reading(_within(old, names))
         else:
-            visitor.source = Source(data=visitor.source.data, model=visitor.source.model)
+            visitor.change_reading(ReadOptions())
+            visitor.change_model(visitor.origin, visitor.source.model)
     roles = _roles(visitor, visitor.source)
     visitor.columns = set(roles.columns)
     return roles
@@ -69,6 +74,8 @@ def _within(options: ReadOptions, names: set[str]) -> ReadOptions:
         gone |= {"label": None, "classes": None, "cuts": (), "task": None}
     if options.text_column and options.text_column not in names:
         gone["text_column"] = None
+    if options.split and options.split not in names:
+        gone["split"] = None
     return dataclasses.replace(options, **gone)
 
 
@@ -126,10 +133,26 @@ def reading_options(visitor: Visitor, place: Any) -> None:
         menu("Percentages", "percentages", PERCENTAGES, {})
 
 
-def choose_roles(visitor: Visitor, roles: ColumnRoles) -> None:
+def choose_roles(visitor: Visitor, roles: ColumnRoles) -> Any:
+    """Returns the row of controls."""
+
     def choose_label(name: str) -> dict[str, Any]:
         return {"label": name, "classes": None, "cuts": (), "task": None}
 
+    if rivals := roles.rival_labels:
+        show.notice(f"Is “{roles.label}” what you want to predict? That is only a guess.")
+        answers = st.container(horizontal=True)
+        for name in (str(roles.label), *rivals):
+            chosen = dataclasses.replace(visitor.source.read_options, label=name)
+            answers.button(
+                f"{'Yes' if name == roles.label else 'No'}, {show.plain(name)}",
+                on_click=visitor.change_reading,
+                args=[
+                    chosen
+                    if name == roles.label
+                    else dataclasses.replace(chosen, **choose_label(name))
+                ],
+            )
     row = st.container(horizontal=True, vertical_alignment="bottom")
     row.selectbox(
         "Label",
@@ -150,13 +173,46 @@ def choose_roles(visitor: Visitor, roles: ColumnRoles) -> None:
             **_bind(
                 visitor,
                 "with_columns",
-                bool(roles.choices.with_columns),
-                lambda on: {"with_columns": on or None},
+                roles.with_columns,
+                lambda on: {"with_columns": on or None, "text_column": roles.text_column},
             ),
         )
     label = roles.columns.get(roles.label or "")
     if label and label.kind in ("number", "date") and label.values.nunique() > 2:
         _cutting(visitor, row, label, is_regression=roles.choices.task == "regression")
+    return row
+
+
+def choose_split(visitor: Visitor, roles: ColumnRoles | None, row: Any) -> None:
+    """Without `roles` the file could not be read, perhaps because of the split."""
+    split = visitor.source.split
+    is_file = isinstance(split, Upload) or (roles and isinstance(roles.raw, JoinedTable))
+    if is_file or (split and not roles):
+        st.caption("The test set")
+        show.file_row(PurePath(str(split)).name, "remove-split", lambda: visitor.change_split(None))
+        return
+    if not roles:
+        return
+    titles = {"": "The whole file" if visitor.source.has_own_model else "Every fourth row"}
+    for name, column in roles.columns.items():
+        is_spare = name not in (roles.label, roles.text_column)
+        if name == roles.split_column or (is_spare and could_be_split(column.cells)):
+            titles[name] = f"As marked in {name}"
+    titles[_SECOND_FILE] = "A second file"
+    wants_file = st.session_state.get("own:split") == _SECOND_FILE
+    row.selectbox(
+        "Test set",
+        list(titles),
+        format_func=titles.__getitem__,
+        help="The rows on which accuracy is measured. A column can mark them as train or test.",
+        **url.bound(
+            "own:split",
+            _SECOND_FILE if wants_file else roles.split_column or "",
+            lambda new: visitor.change_split("" if new == _SECOND_FILE else new),
+        ),
+    )
+    if wants_file:
+        show.upload("The test rows, with the same columns", "split-file", visitor.change_split)
 
 
 def _cutting(visitor: Visitor, row: Any, label: TypedColumn, *, is_regression: bool) -> None:
@@ -196,17 +252,19 @@ def column_types(visitor: Visitor, roles: ColumnRoles) -> None:
     def retype(name: str, kind: str) -> dict[str, Any]:
         return {"types": {**visitor.source.read_options.types, name: kind}}
 
-    names = [name for name in roles.columns if name != roles.text_column]
+    names = [name for name in roles.columns if name not in (roles.text_column, roles.split_column)]
     expander = st.expander("Column types", key="column-types")
-    expander.caption("Verbatim is a category in which no spellings are merged or read as missing.")
+    expander.caption(
+        "Verbatim is a category in which no spellings are merged or read as missing. An id names "
+        "rows, and keeps them on one side of the split."
+    )
     with (
         expander.container(height=300 if len(names) >= _SCROLLS_FROM else "content", border=False),
         st.grid(4, min_column_width=140),
     ):
         for name in names:
-            is_out = roles.left_out.get(name) in (LeftOut.IGNORED, LeftOut.ID_LIKE)
             kinds: list[str] = [
-                kind for kind in COLUMN_TYPES if kind != "ignore" or name != roles.label
+                kind for kind in COLUMN_TYPES if kind not in ("id", "ignore") or name != roles.label
             ]
             st.selectbox(
                 show.plain(name),
@@ -214,10 +272,17 @@ def column_types(visitor: Visitor, roles: ColumnRoles) -> None:
                 **_bind(
                     visitor,
                     f"type:{name}",
-                    "ignore" if is_out else roles.columns[name].kind,
+                    _type_of(roles, name),
                     partial(retype, name),
                 ),
             )
+
+
+def _type_of(roles: ColumnRoles, name: str) -> str:
+    why = roles.left_out.get(name)
+    if why != LeftOut.IGNORED and name not in roles.features and name in roles.ids:
+        return "id"
+    return "ignore" if why in (LeftOut.IGNORED, LeftOut.ID_LIKE) else roles.columns[name].kind
 
 
 def resolve_ambiguity(visitor: Visitor, roles: ColumnRoles) -> None:

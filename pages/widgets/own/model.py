@@ -3,17 +3,20 @@
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 import streamlit as st
 
 from explainers.core.command import command_line
+from explainers.core.errors import MismatchError
+from explainers.core.messages import page_text
 from explainers.data.dataset import Dataset
 from explainers.evaluation.confusion import confusion_of
 from explainers.figures import markup, own_data
-from explainers.models.catalogue import TrainedModel
+from explainers.models.catalogue import TrainedModel, why_untrainable
 from explainers.project import Project, Upload
 from explainers.project.source import HUB_PREFIX
 from pages.widgets import show, url, work
-from pages.widgets.own.visitor import Visitor
+from pages.widgets.own.visitor import STARTED, Visitor
 
 _MOST_MAPPED = 12
 _ORIGINS = {"train": "Train one", "file": "Upload yours", "hub": "Hugging Face"}
@@ -23,10 +26,11 @@ def choose_origin(visitor: Visitor) -> None:
     def change(model: str | Upload | None) -> None:
         visitor.change_model(visitor.origin, model)
 
+    origins = ({STARTED: "As given"} if STARTED in visitor.models else {}) | _ORIGINS
     st.segmented_control(
         "Where the model comes from",
-        list(_ORIGINS),
-        format_func=_ORIGINS.__getitem__,
+        list(origins),
+        format_func=origins.__getitem__,
         required=True,
         width="stretch",
         label_visibility="collapsed",
@@ -37,7 +41,9 @@ def choose_origin(visitor: Visitor) -> None:
         ),
     )
     model = visitor.source.model
-    if visitor.origin == "file" and model:
+    if visitor.origin == STARTED:
+        show.remark(f"The app was started with {visitor.source.model_name}.")
+    elif visitor.origin == "file" and model:
         show.file_row(visitor.source.model_name, "remove-model", lambda: change(None))
     elif visitor.origin == "file":
         show.upload("A skops, XGBoost, LightGBM or ONNX file", "model-file", change)
@@ -67,20 +73,29 @@ def _on_hub(name: str) -> str | None:
 
 def own_project(visitor: Visitor, *, has_data: bool) -> Project | None:
     """A model is checked as soon as it is given, and tried as soon as there is data."""
-    if not visitor.source.has_own_model:
+    if not (visitor.source.has_own_model or visitor.origin == STARTED):
         return None
-    with work.progress_bar("Trying the model", may_be_silent=True) as progress:
-        visitor.workspace.loaded(visitor.source, progress)
-        return visitor.workspace.open(visitor.source, progress) if has_data else None
+    try:
+        with work.progress_bar("Trying the model", may_be_silent=True) as progress:
+            visitor.workspace.loaded(visitor.source, progress)
+            return visitor.workspace.open(visitor.source, progress) if has_data else None
+    except MismatchError as doubt:
+        show.problem(doubt)
+        st.button("Explain it anyway", on_click=_accept_mismatch, args=[visitor], width="stretch")
+        return None
+
+
+def _accept_mismatch(visitor: Visitor) -> None:
+    visitor.source = replace(visitor.source, accept_mismatch=True)
 
 
 def trained_project(visitor: Visitor, dataset: Dataset) -> Project | None:
-    if len(dataset.classes) < 2 and not dataset.quantity:
-        show.remark("Training needs a label with two classes or more. Or bring a trained model.")
+    if why := why_untrainable(dataset):
+        show.remark(page_text(why))
         return None
     titles = visitor.workspace.models(visitor.source)
     if visitor.source.model not in titles:
-        visitor.change_model("train", next(iter(titles)))
+        visitor.source = replace(visitor.source, model=next(iter(titles)))
     bound = url.bound("own:trained", visitor.source.model, partial(visitor.change_model, "train"))
     st.selectbox("Model", list(titles), format_func=titles.__getitem__, **bound)
     with work.progress_bar("Preparing the model, this once", may_be_silent=True) as progress:
@@ -88,10 +103,11 @@ def trained_project(visitor: Visitor, dataset: Dataset) -> Project | None:
 
 
 def class_mapping(visitor: Visitor, model: TrainedModel) -> None:
-    """Shown where the model's own names for its classes are not the data's."""
-    names = list(model.classes)
+    """Shown where the model's own names for its classes are not the data's, or are in doubt."""
+    names, source = list(model.classes), visitor.source
     if (
-        model.own_classes in ((), model.classes)
+        not model.own_classes
+        or (model.own_classes == model.classes and not (source.accept_mismatch or source.classes))
         or set(names) != set(model.dataset.classes)
         or len(names) > _MOST_MAPPED
     ):
@@ -111,16 +127,16 @@ def class_mapping(visitor: Visitor, model: TrainedModel) -> None:
 def performance(model: TrainedModel) -> None:
     confusion, is_own = confusion_of(model), model.is_own
     pieces = [markup.small("The model ran on your data. With no label, it has no accuracy.")]
-    caveat = "If it was trained on this data, these figures are too optimistic."
+    caveat = "If it was trained on these rows, these figures are too optimistic."
     if (errors := model.test_errors) is not None:
-        truth, quantity = model.dataset.test.numbers[: len(errors)], str(model.dataset.quantity)
+        truth, quantity = np.array(model.test_labels, dtype=float), str(model.dataset.quantity)
         show.html(own_data.regression_errors(truth, errors))
         chart = own_data.predicted_against_true(quantity, truth, errors)
         show.chart(chart, "Predicted against true values")
         pieces = [markup.small(caveat) if is_own else ""]
     elif confusion and model.accuracy is not None:
         pieces = [
-            own_data.performance(model.accuracy, confusion),
+            own_data.performance(model.accuracy_name, model.accuracy, confusion),
             markup.small(caveat) if is_own else "",
         ]
     elif model.dataset.classes:

@@ -13,12 +13,20 @@ from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from explainers.data.files.options import ReadOptions
+from explainers.models.catalogue import MODEL_NAMES
 from explainers.project import Source, Upload, Workspace
 from explainers.project.workspace import STARTED_WITH
 
 _NAME = "sidelight_visitor"
 _BYTES = 32
 _KEPT_SECONDS = 2 * 3600
+# The origin of the model that the app was started with.
+STARTED = "started"
+
+
+def started_with() -> Source | None:
+    """The source that the app was started with, if that is a user's own data."""
+    return STARTED_WITH.own if STARTED_WITH.own and STARTED_WITH.own.data else None
 
 
 @dataclass(eq=False)
@@ -38,23 +46,45 @@ class Visitor:
     image: Upload | None = None
     seen: float = 0.0
 
+    def __post_init__(self) -> None:
+        self.start_again()
+
+    def start_again(self) -> None:
+        """Take a copy of what the app was started with, which this visitor may then correct."""
+        if started := started_with():
+            is_ours = started.model in (None, *MODEL_NAMES)
+            self.source, self.origin = started, "train" if is_ours else STARTED
+            self.models[self.origin], self.earlier_columns = started.model, None
+
+    @property
+    def uses_started_files(self) -> bool:
+        started = started_with()
+        return bool(started and (self.origin == STARTED or self.source.data == started.data))
+
     def change_data(self, data: Upload | None) -> None:
         """The corrections stay, since the next file is often a corrected copy of this one."""
-        self.source, self.earlier_columns = replace(self.source, data=data), self.columns
+        split = self.source.split if self.source.split in ("", *self.columns) else None
+        self.source = replace(self.source, data=data, split=split, accept_mismatch=False)
+        self.earlier_columns = self.columns
         self.workspace, self.sheets = Workspace(is_private=True), ()
 
     def change_reading(self, options: ReadOptions) -> None:
-        """A class mapping holds only for the label that it was made for."""
-        old = self.source.read_options
-        is_same = all(getattr(old, n) == getattr(options, n) for n in ("label", "classes", "cuts"))
-        classes = self.source.classes if is_same else ()
-        self.source = replace(self.source.with_reading(options), classes=classes)
+        """What was said about a model's classes holds only for the label that it was said for."""
+        old, self.source = self.source.read_options, self.source.with_reading(options)
+        if any(getattr(old, n) != getattr(options, n) for n in ("label", "classes", "cuts")):
+            self.source = replace(self.source, classes=(), accept_mismatch=False)
+
+    def change_split(self, split: str | Upload | None) -> None:
+        self.source = replace(self.source, split=split)
 
     def change_model(self, origin: str, model: str | Upload | None) -> None:
         self.origin, self.models[origin] = origin, model
         if self.source.has_own_model and self.source.model not in self.models.values():
             self.workspace.forget_models()
-        self.source = self.source.with_model(model)
+        old, self.source = self.source, self.source.with_model(model)
+        if origin == STARTED and (started := started_with()):
+            self.source = replace(started, data=old.data).with_reading(old.read_options)
+            self.change_split(old.split)
 
 
 _visitors: dict[str, Visitor] = {}

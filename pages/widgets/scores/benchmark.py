@@ -88,7 +88,8 @@ def results(project: Project, job: Job, n: int) -> None:
 
 
 def _lines(project: Project, job: Job, n: int, progress: Progress = silent) -> Iterator[str]:
-    return project.map(project.stored(_Lines, job).line, range(n), progress=progress)
+    indices = project.listing.for_batch()[:n]
+    return project.map(project.stored(_Lines, job).line, indices, progress=progress)
 
 
 def _run(

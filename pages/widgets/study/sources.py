@@ -21,7 +21,7 @@ from pages.widgets.own import visitor
 from pages.widgets.study.fields import Fields
 
 _NEW_UPLOAD, _KEPT_UPLOAD, _PATH = "new upload", "kept upload", "path"
-_ABOUT_DATA = ("dataset", "data", "reading", "stem", "task")
+_ABOUT_DATA = ("dataset", "data", "reading", "stem", "task", "split")
 _MOST_CATEGORIES = 20
 _MOST_CLASSES_IN_VIEW = 4
 
@@ -36,9 +36,9 @@ class DataSummary(NamedTuple):
 
 
 def upload_name() -> str | None:
-    """The name of the file on Your data, if that page has read it."""
+    """The name of the file on Your data, if that page has read it and all there was uploaded."""
     own = visitor.current().workspace.own
-    return own.data_name if own else None
+    return own.data_name if own and not visitor.current().uses_started_files else None
 
 
 def use_upload(draft: Draft) -> None:

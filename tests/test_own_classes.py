@@ -1,0 +1,126 @@
+"""A user's model's classes are matched to their labels by evidence, or else the user is asked."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import skops.io
+from click.testing import CliRunner
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.svm import LinearSVC
+
+import explainers as ex
+from explainers.cli import main
+from explainers.models.files.evidence import _association
+
+RANDOM = np.random.default_rng(0)
+ROWS = pd.DataFrame(RANDOM.normal(size=(600, 3)).round(2), columns=list("abc"))
+NOISE = RANDOM.normal(size=600)
+GRADES = np.digitize(ROWS.a + 0.3 * NOISE, [-0.5, 0.5])
+
+
+def attached(own, labels, rows=ROWS, **keywords):
+    return ex.load_model(ex.load_dataset(rows.assign(label=labels)), own, **keywords)
+
+
+@pytest.mark.parametrize("weight", [None, "balanced"])
+@pytest.mark.parametrize("names", [("ok", "fraud"), ("clean", "fraud")])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_rare_class_is_never_swapped(seed, names, weight):
+    is_fraud = np.random.default_rng(seed).random(600) < 1 / (1 + np.exp(3 - 0.9 * ROWS.a))
+    own = LogisticRegression(class_weight=weight).fit(ROWS, is_fraud.astype(int))
+    assert attached(own, np.array(names)[is_fraud * 1]).classes == names
+
+
+@pytest.mark.parametrize(
+    "names", [("1", "2", "3"), ("3", "2", "1"), ("2", "10", "30"), ("low", "mid", "high")]
+)
+@pytest.mark.parametrize("kind", [LogisticRegression, LinearSVC])
+def test_numbered_classes_get_the_labels_names(kind, names):
+    own = kind().fit(ROWS, GRADES)
+    model = attached(own, np.array(names)[GRADES])
+    assert (model.classes, model.accuracy) == (names, own.score(ROWS, GRADES))
+
+
+def test_numbered_labels_get_the_models_names_even_beside_pending_rows():
+    own = LogisticRegression().fit(ROWS, np.array(["low", "mid", "high"])[GRADES])
+    model = attached(own, np.where(ROWS.index < 10, np.nan, GRADES + 1))
+    assert (
+        model.dataset.label(model.dataset.index_of("line:11")) == ["low", "mid", "high"][GRADES[10]]
+    )
+    assert model.accuracy > 0.75
+
+
+def asked(own, labels, rows=ROWS):
+    with pytest.raises(ex.MismatchError, match="--accept-mismatch") as raised:
+        attached(own, labels, rows)
+    accepted = attached(own, labels, rows, accept_mismatch=True)
+    assert str(raised.value).startswith(accepted.notes[-1])
+    return str(raised.value)
+
+
+def test_classes_with_the_right_names_but_the_wrong_meaning_are_asked_about():
+    own = LogisticRegression().fit(ROWS, GRADES)
+    assert "“1” is “2”, “2” is “1”" in asked(own, np.array([0, 2, 1])[GRADES])
+    assert attached(own, np.array([0, 2, 1])[GRADES], classes=["0", "2", "1"]).accuracy > 0.75
+    is_high = (GRADES == 2) * 1
+    assert "“0” is “1”" in asked(LogisticRegression().fit(ROWS, is_high), 1 - is_high)
+
+
+def test_labels_from_one_that_lack_a_class_are_asked_about():
+    own = LogisticRegression().fit(ROWS, GRADES)
+    assert "“0” is “1”, “2” is “3”" in asked(own, GRADES[GRADES != 1] + 1, ROWS[GRADES != 1])
+
+
+def test_too_few_labels_do_not_decide():
+    own = LogisticRegression().fit(ROWS, (ROWS.a > 0) * 1)
+    few = ROWS[:3].assign(a=[-1.0, 1.0, 2.0])
+    assert "do not show which" in asked(own, ["no", "yes", "yes"], few)
+    assert attached(own, ["no", "yes", "yes"], few, classes=["no", "yes"]).accuracy == 1
+
+
+def test_a_model_of_something_else_is_asked_about():
+    labels = np.where(NOISE > 0, "yes", "no")
+    assert "no better than guessing" in asked(LogisticRegression().fit(ROWS, ROWS.a > 0), labels)
+    fitted = LinearRegression().fit(ROWS, ROWS.a)
+    assert "no better than guessing" in asked(fitted, -NOISE * ROWS.b.abs() - 0.1 * ROWS.a)
+
+
+@pytest.mark.parametrize("order", ["bac", "cab", "cba"])
+def test_unnamed_columns_in_another_order_are_named_as_the_cause(order):
+    rows = ROWS * [1, 100, 10] + [0, 500, 40]
+    labels = np.where(ROWS.a + 0.5 * ROWS.b + 0.5 * ROWS.c + 0.3 * NOISE > 0.5, "yes", "no")
+    own = LogisticRegression(max_iter=1000).fit(rows.to_numpy(), labels)
+    assert attached(own, labels, rows).accuracy > 0.85
+    assert "order of the columns" in asked(own, labels, rows[list(order)])
+
+
+def test_a_useful_model_under_the_baseline_is_not_asked_about():
+    labels = np.where(ROWS.a + NOISE > 2, "yes", "no")
+    own = LogisticRegression(class_weight="balanced").fit(ROWS.to_numpy(), labels)
+    assert attached(own, labels).accuracy < (labels == "no").mean()
+
+
+def test_a_model_that_borrows_the_catalogues_data_gets_no_guessed_names(films):
+    model = ex.load_model(
+        films.dataset, lambda texts: [len(text) % 2 * 0.8 + 0.1 for text in texts]
+    )
+    assert (model.classes, model.accuracy) == (("0", "1"), None)
+
+
+def test_the_command_asks_and_takes_the_answer(tmp_path):
+    ROWS.assign(label=NOISE > 0).to_csv(tmp_path / "a.csv", index=False)
+    skops.io.dump(LogisticRegression().fit(ROWS, ROWS.b > 0), tmp_path / "m.skops")
+    arguments = ["explain", "--data", str(tmp_path / "a.csv"), "--model", str(tmp_path / "m.skops")]
+    result = CliRunner().invoke(main, arguments)
+    assert result.exit_code
+    assert "--accept-mismatch" in result.output
+    result = CliRunner().invoke(main, [*arguments, "--accept-mismatch", "--method", "maire"])
+    assert result.exit_code == 0
+    assert "no better than guessing" in result.output
+
+
+def test_the_association_is_in_standard_errors_over_shuffled_labels():
+    random = np.random.default_rng(1)
+    scores, labels = random.exponential(size=(3, 40)), np.repeat([0, 1, 2], [30, 7, 3])
+    found = [_association(scores, random.permutation(labels)) for _ in range(3000)]
+    assert (np.mean(found), np.std(found)) == pytest.approx((0, 1), abs=0.06)
