@@ -94,11 +94,17 @@ def test_a_sparse_row_reaches_xgboost_as_sparse_so_that_its_gaps_stay_missing():
     assert shap(model, data[row], data, target=1) == pytest.approx(right, abs=1e-6)
 
 
-def test_a_function_gets_an_array_if_it_indexes_one_and_else_a_frame():
+def test_a_function_gets_an_array_if_it_was_given_one():
     data = ROWS.to_numpy()
     right = [1 - (data[:, 0] > 0).mean(), 0, 0]
-    for model in (lambda a: (a[:, 0] > 0) * 1.0, lambda frame: frame[0].gt(0) * 1.0):
-        assert shap(model, np.ones(3), data) == pytest.approx(right)
+
+    def model(rows):
+        assert isinstance(rows, np.ndarray)
+        return (rows[:, 0] > 0) * 1.0
+
+    assert shap(model, np.ones(3), data) == pytest.approx(right)
+    with pytest.raises(ex.ExplainError, match="has no attribute 'gt'"):
+        shap(lambda rows: rows[0].gt(0) * 1.0, np.ones(3), data)
 
 
 def test_an_arrays_columns_go_by_their_names_or_else_as_columns():

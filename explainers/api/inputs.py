@@ -10,12 +10,15 @@ from explainers.core.errors import InputError, SettingsError
 from explainers.data.dataset import Dataset
 from explainers.maskers.corpus import Corpus
 from explainers.maskers.table import Row, Table
+from explainers.models.adapters import FunctionModel
+from explainers.models.base import Model
 
 # Turns our batch into what the model is given. None leaves it a DataFrame, a list or an array.
 Convert: TypeAlias = Callable[[Any], Any] | None
 
 _CHANNELS = (1, 3, 4)
 _MOST_SPARSE_CELLS = 30_000_000
+_ARRAY: tuple[Convert, ...] = (np.asarray,)
 
 
 class Native(NamedTuple):
@@ -73,8 +76,7 @@ def rows_of(data: object, feature_names: Any = None) -> Native:
     rows, forms = Native(data.reference) if isinstance(data, Dataset) else native(data)
     if isinstance(rows, np.ndarray) and rows.ndim == 2:
         if forms == (None,):
-            # Functions have always been given a DataFrame with numbered columns.
-            forms = (None, np.asarray) if feature_names is None else (np.asarray, None)
+            forms = _ARRAY if feature_names is None else (np.asarray, None)
         rows = pd.DataFrame(rows, columns=_checked_names(feature_names, rows.shape[1]))
     elif feature_names is not None:
         raise SettingsError("feature_names is for `data` that is an array, which has no names.")
@@ -99,10 +101,14 @@ def reference_table(data: object, given: Mapping[str, Any]) -> Native:
     return Native(rows if isinstance(rows, Table) else Table(rows, one_hot=bool(is_grouped)), forms)
 
 
-def row_of(instance: object, data: object, given: Mapping[str, Any]) -> Native:
+def row_of(instance: object, data: object, given: Mapping[str, Any], model: Model) -> Native:
     """The instance as a `Row` among the reference rows."""
     (cells, own_forms), (table, forms) = native(instance), reference_table(data, given)
-    forms = own_forms if own_forms != (None,) and None in forms[:1] else forms
+    if own_forms != (None,) and forms in ((None,), _ARRAY):
+        forms = own_forms
+    elif forms == _ARRAY and not isinstance(model, FunctionModel):
+        # The other adapters make the array themselves, and keep their fast paths that way.
+        forms = (None, *_ARRAY)
     return Native(Row(table, cells_of(cells, table)), forms)
 
 

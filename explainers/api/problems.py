@@ -140,7 +140,7 @@ def _masker(
         values, forms = native(instance)
         image = prepare(values, model.image_size, model.resize)
         return ImageMasker(image, given.get("segments"), given.get("fill")), forms
-    row, forms = row_of(instance, data, given)
+    row, forms = row_of(instance, data, given, model)
     unread = {row.table.keys[j] for j in model.unread_columns(row.table.keys)}
     groups = {group.name: set(group.columns) for group in row.table.groups}
     row = row.ignoring(

@@ -6,12 +6,12 @@ and "is missing" is an interval like every other condition.
 
 import dataclasses
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
-from numbers import Real
+from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MISSING = math.inf
+# Beyond this, a float does not hold every whole number.
+_LARGEST_WHOLE = 2**53
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +36,9 @@ class Column:
 
     Their `levels` are the values in the data, ascending, and `level_codes` are their numbers. Any
     other number stands for the nearest level, so the model sees only values that really occur.
-    `number_type` is Decimal or Fraction if the model expects its numbers so.
+
+    A column of objects keeps its `number_type`, and its way to say `missing`. `exact` has the
+    whole numbers that are too large for a float, by their codes.
     """
 
     key: Hashable
@@ -44,7 +48,9 @@ class Column:
     is_whole: bool = False
     unit: units.Unit | None = None
     level_codes: Floats = field(default_factory=lambda: np.empty(0))
-    number_type: type[Decimal | Fraction] | None = None
+    number_type: type[Decimal | Fraction | int] | None = None
+    missing: Any = math.nan
+    exact: Mapping[float, int] = field(default_factory=dict)
     # As in the package lime, which draws any number between two quantiles.
     is_continuous: bool = False
 
@@ -58,6 +64,8 @@ class Column:
             return None
         if self.levels:
             return as_label(self.levels[self._level_indices(np.array([code]))[0]])
+        if code in self.exact:
+            return self.exact[code]
         return int(code) if self.is_whole and code.is_integer() else float(code)
 
     def written(self, code: float) -> str:
@@ -70,26 +78,25 @@ class Column:
         import pandas as pd
 
         if self.kind != "number" or self.unit:
-            return self._level_series.array.take(self._level_indices(codes), allow_fill=True)
-        if self.number_type:
-            return self._exact_numbers(codes, self.number_type)
+            # Among objects, the index -1 is that of the column's own missing value.
+            indices, has_objects = self._level_indices(codes), self.dtype == object
+            return self._level_series.array.take(indices, allow_fill=not has_objects)
+        if self.number_type or self.exact:
+            distinct, which = np.unique(codes, return_inverse=True)
+            exact = pd.Series(list(map(self._exact_number, distinct.tolist())), dtype=object)
+            return exact.astype(self.dtype).array.take(which)
         numbers = np.where(codes == MISSING, np.nan, codes)
         is_plain = isinstance(self.dtype, np.dtype)
         return numbers.astype(self.dtype) if is_plain else pd.array(numbers, dtype=self.dtype)
 
-    def _exact_numbers(self, codes: Floats, number_type: type[Decimal | Fraction]) -> Any:
-        import pandas as pd
-
+    def _exact_number(self, code: float) -> Any:
+        if code == MISSING:
+            return None if self.number_type in (Decimal, Fraction) else self.missing
+        if self.number_type is None or self.number_type is int:
+            return self.exact.get(code, int(code) if code.is_integer() else code)
         # Arrow's decimals have a fixed number of places.
         places = getattr(getattr(self.dtype, "pyarrow_dtype", None), "scale", None)
-        distinct, which = np.unique(codes, return_inverse=True)
-        numbers = [
-            None
-            if code == MISSING
-            else number_type(repr(code) if places is None else f"{code:.{places}f}")
-            for code in distinct.tolist()
-        ]
-        return pd.array(numbers, dtype=self.dtype).take(which)
+        return self.number_type(repr(code) if places is None else f"{code:.{places}f}")
 
     def _level_indices(self, codes: Floats) -> Ints:
         """-1 where the value is missing."""
@@ -101,15 +108,22 @@ class Column:
     def _level_series(self) -> "pd.Series[Any]":
         import pandas as pd
 
-        return pd.Series(list(self.levels), dtype=self.dtype)
+        last = [self.missing] if self.dtype == object else []
+        return pd.Series([*self.levels, *last], dtype=self.dtype)
 
 
 def encode(key: Hashable, series: "pd.Series[Any]") -> tuple[Column, Floats]:
+    column, codes = (_encode_numbers if _holds_numbers(series) else _encode_levels)(key, series)
+    if series.dtype == object and (is_missing := codes == MISSING).any():
+        # An encoder tells None from NaN.
+        column = dataclasses.replace(column, missing=series.iloc[int(is_missing.argmax())])
+    return column, codes
+
+
+def _encode_levels(key: Hashable, series: "pd.Series[Any]") -> tuple[Column, Floats]:
     import pandas as pd
 
     dtype = series.dtype
-    if _holds_numbers(series):
-        return _encode_numbers(key, series)
     is_interval = isinstance(dtype, pd.IntervalDtype)
     if isinstance(dtype, pd.CategoricalDtype):
         found, levels = series.cat.codes.to_numpy(), dtype.categories
@@ -120,8 +134,10 @@ def encode(key: Hashable, series: "pd.Series[Any]") -> tuple[Column, Floats]:
             raise InputError(f"The column {key!r} holds lists or other compound values.") from error
         if unit := units.unit_of(pd.Series(levels)):
             numbers = units.measure(pd.Series(levels), unit)
-            codes = np.append(numbers, MISSING)[found]
-            return _temporal(Column(key, "number", dtype, unit=unit), list(levels), numbers), codes
+            # A model that is given text may tell "2024-01-31" from "2024-01-31 00:00".
+            if not isinstance(levels[0], str) or len(np.unique(numbers)) == len(levels):
+                column = _temporal(Column(key, "number", dtype, unit=unit), list(levels), numbers)
+                return column, np.append(numbers, MISSING)[found]
     is_ordered = is_interval or getattr(dtype, "ordered", False)
     column = Column(key, "ordered" if is_ordered else "category", dtype, tuple(levels), True)
     return column, np.where(found < 0, MISSING, found)
@@ -161,9 +177,18 @@ def _encode_numbers(key: Hashable, series: "pd.Series[Any]") -> tuple[Column, Fl
         raise InputError(f"The column {key!r} holds an infinite value.")
     codes = np.where(np.isnan(numbers), MISSING, numbers + 0.0)
     held = set(map(type, series)) if series.dtype.kind == "O" else set()
-    number_type = Decimal if Decimal in held else Fraction if Fraction in held else None
+    types: tuple[type[Decimal | Fraction | int], ...] = (Decimal, Fraction, int)
+    number_type = next((each for each in types if each in held), None)
     is_whole = bool((codes == np.floor(codes)).all())
-    return Column(key, "number", series.dtype, (), is_whole, number_type=number_type), codes
+    column = Column(key, "number", series.dtype, (), is_whole, number_type=number_type)
+    large = series[np.abs(numbers) >= _LARGEST_WHOLE].tolist() if series.dtype.kind != "f" else []
+    if not (wholes := {int(each) for each in large if isinstance(each, Integral)}):
+        return column, codes
+    exact = {float(each): each for each in wholes}
+    # Those that repeat, or that a float cannot tell apart, are codes and not quantities.
+    if len(exact) < len(wholes) or 2 * len(wholes) <= len(large):
+        return _encode_levels(key, series)
+    return dataclasses.replace(column, exact=exact), codes
 
 
 def _temporal(column: Column, levels: list[Any], numbers: Floats) -> Column:
@@ -193,8 +218,10 @@ def _place_temporal(column: Column, cell: Any) -> tuple[Column, float]:
         ) from None
     if math.isnan(code):
         return column, MISSING
-    if code not in column.level_codes:
-        column = _temporal(column, [*column.levels, value], np.append(column.level_codes, code))
+    # One moment can be written in two ways, or in two time zones. The row keeps its own.
+    same = np.flatnonzero(column.level_codes == code)
+    if not len(same) or column.levels[same[0]] != value:
+        column = _temporal(column, [value, *column.levels], np.append(code, column.level_codes))
     return column, code
 
 
@@ -211,7 +238,9 @@ def _place_number(column: Column, cell: Any) -> tuple[Column, float]:
     if column.dtype.kind in "iu" and not (number == MISSING and is_nullable):
         bounds = np.iinfo(getattr(column.dtype, "numpy_dtype", column.dtype))
         if not (number.is_integer() and bounds.min <= number <= bounds.max):
-            column = dataclasses.replace(column, dtype=np.dtype(float))
+            column = dataclasses.replace(column, dtype=np.dtype(float), exact={})
+    if isinstance(cell, Integral) and abs(number) >= _LARGEST_WHOLE and column.dtype.kind != "f":
+        column = dataclasses.replace(column, exact={**column.exact, number: int(cell)})
     return column, number
 
 
@@ -219,8 +248,12 @@ def _place_category(column: Column, cell: Any) -> tuple[Column, float]:
     import pandas as pd
 
     if pd.isna(cell):
-        is_bool = isinstance(column.dtype, np.dtype) and column.dtype.kind == "b"
-        return dataclasses.replace(column, dtype=np.dtype(object)) if is_bool else column, MISSING
+        needs_objects = isinstance(column.dtype, np.dtype) and column.dtype.kind in "biu"
+        return dataclasses.replace(
+            column, dtype=np.dtype(object)
+        ) if needs_objects else column, MISSING
+    if isinstance(cell, float) and abs(cell) >= _LARGEST_WHOLE:
+        cell = _unrounded(column, cell)
     if cell in column.levels:
         return column, column.levels.index(cell)
     if column.kind == "ordered":
@@ -233,3 +266,14 @@ def _place_category(column: Column, cell: Any) -> tuple[Column, float]:
     elif dtype.kind == "b" and not isinstance(cell, bool | np.bool_):
         raise InputError(f"The row's {column.name} must be true or false, not {cell!r}.")
     return dataclasses.replace(column, levels=levels, dtype=dtype), len(levels) - 1
+
+
+def _unrounded(column: Column, cell: float) -> Any:
+    """The large code behind a float. pandas rounds it when it takes a row as a Series."""
+    codes = [each for each in column.levels if isinstance(each, Integral) and float(each) == cell]
+    if len(codes) > 1:
+        raise InputError(
+            f"The row's {column.name} has been rounded, and could be any of {len(codes)} codes. "
+            "Pass the row as a DataFrame, such as rows.iloc[[0]]."
+        )
+    return codes[0] if codes else cell

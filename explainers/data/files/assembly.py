@@ -32,8 +32,10 @@ _ADVICE = {
 }
 
 
-def assemble(roles: ColumnRoles, table: "pd.DataFrame | None" = None) -> OwnDataset:
-    """Build the data set. `table`, if given, holds the features as a user's model expects them."""
+def assemble(
+    roles: ColumnRoles, table: "pd.DataFrame | tuple[str, ...] | None" = None
+) -> OwnDataset:
+    """Build the data set. `table`, if given, has the rows or texts as a user's model takes them."""
     used = [roles.columns[name] for name in (*roles.features, roles.label) if name]
     for column in used:
         if column.ambiguity:

@@ -150,7 +150,7 @@ def _quantities(
         assumed[f"{kind}s were read {_VARIANT_NAMES[variant]}"] = f", as in {cells.cite(example)}"
     if kind == "number":
         numbers = _with_percentages(cells, numbers, options, assumed)
-        assumed |= _notes_on_merging(cells, numbers) | note_on_sentinel(numbers[cells.codes])
+        assumed |= _notes_on_merging(cells, numbers) | _note_on_sentinel(numbers[cells.codes])
     elif short := next((cell for cell in cells.sample if has_short_year(cell)), None):
         first = options.first_year or first_year_for(cells.name)
         numbers = read_dates(
@@ -208,7 +208,7 @@ def _notes_on_merging(cells: Cells, numbers: Floats) -> Assumptions:
     return notes
 
 
-def note_on_sentinel(numbers: Floats) -> Assumptions:
+def _note_on_sentinel(numbers: Floats) -> Assumptions:
     """A number such as -999 at one end of a column, apart from the rest, often means "unknown"."""
     known = numbers[np.isfinite(numbers)]
     for end in (known.min(), known.max()) if len(known) else ():

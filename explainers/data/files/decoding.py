@@ -53,8 +53,12 @@ def decode_exactly(name: str, content: bytes, encoding: str | None) -> tuple[str
 
 
 def normalised(text: str) -> str:
-    """With one kind of line ending, and composed accents."""
+    """With `plain_lines`, and composed accents."""
+    return unicodedata.normalize("NFC", plain_lines(text))
+
+
+def plain_lines(text: str) -> str:
+    """With one kind of line ending, and no marks that only frame a file."""
     text = text.replace("\ufeff", "").replace("\0", "").removesuffix("\x1a")
     # "\r\r\n" is what writing Windows line endings in Windows' text mode gives.
-    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    return unicodedata.normalize("NFC", text)
+    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")

@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from explainers.core import limits
@@ -30,7 +31,8 @@ _NO_SEPARATOR = "\0"
 _SINGLE_QUOTES = "Single quotation marks around fields were dropped."
 
 
-def read_delimited(name: str, text: str, options: ReadOptions) -> RawTable:
+def read_delimited(name: str, text: str, exact: str, options: ReadOptions) -> RawTable:
+    """`text` is normalised, and `exact` is not."""
     notes: list[str] = []
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_FILE_BYTES))
     if '"' not in text:
@@ -57,8 +59,19 @@ def read_delimited(name: str, text: str, options: ReadOptions) -> RawTable:
     rows = _split(name, text, separator, notes)
     if "'" in text and separator != _NO_SEPARATOR:
         _drop_leftover_quotes(rows, notes)
-    raw = find_table(rows, options.header_line, "line", counts_fields=True)
+    again = partial(_split_plainly, exact, separator)
+    raw = find_table(rows, options.header_line, "line", again, counts_fields=True)
     return replace(raw, notes=(*notes, *raw.notes), separator=separator)
+
+
+def _split_plainly(text: str, separator: str) -> dict[int, list[str]]:
+    """Each row by its first line, as pandas splits it: with all spaces and line endings kept."""
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator)
+    rows, line = {}, 1
+    with contextlib.suppress(csv.Error):
+        for row in reader:
+            rows[line], line = row, reader.line_num + 1
+    return rows
 
 
 def _without_comments(text: str, notes: list[str]) -> str:

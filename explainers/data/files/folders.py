@@ -18,7 +18,7 @@ from explainers.core.errors import DataError, ExplainError
 from explainers.core.messages import Flag, Message, message_of
 from explainers.core.progress import Progress
 from explainers.data.files import packing
-from explainers.data.files.decoding import decode
+from explainers.data.files.decoding import decode_exactly, plain_lines
 from explainers.data.files.grid import Cell, RawTable, as_cell
 from explainers.data.files.spelling import places
 from explainers.maskers.image import ENDINGS, Pixels, read_image
@@ -117,7 +117,7 @@ def read_members(
         packing.check_unpacked(name, sum(member.size for member in classes))
         guessed: list[PurePosixPath] = []
         found = _each(list(classes), lambda m: _text(m, encoding, guessed), notes, progress)
-        columns = {TEXT: list(map(as_cell, found.values()))}
+        columns = {TEXT: [as_cell(plain_lines(text)) for text in found.values()]}
         if guessed:
             notes.append(
                 Message(
@@ -131,7 +131,10 @@ def read_members(
         columns[LABEL] = [classes[member] for member in found]
     paths = [str(member.path) for member in found]
     arrays = list(found.values()) if are_images else ()
-    return RawTable(name, columns, paths, "file", tuple(notes), images=arrays)
+    texts_as_read = {} if are_images else {TEXT: list(found.values())}
+    return RawTable(
+        name, columns, paths, "file", tuple(notes), images=arrays, read_originals=texts_as_read.copy
+    )
 
 
 def _classes(members: Sequence[Member]) -> dict[Member, str]:
@@ -166,7 +169,7 @@ def _each(
 
 
 def _text(member: Member, encoding: str | None, guessed: list[PurePosixPath]) -> str:
-    text, notes = decode(str(member.path), member.read(), encoding)
+    text, notes = decode_exactly(str(member.path), member.read(), encoding)
     if notes:
         guessed.append(member.path)
     return text

@@ -4,8 +4,9 @@ import datetime
 import json
 import math
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from numbers import Number
 from typing import Any, TypeAlias
 
@@ -15,6 +16,7 @@ from explainers.data.files.options import ColumnType
 
 # A number stays a number if the file's format has types. An empty cell is "".
 Cell: TypeAlias = str | int | float
+Originals: TypeAlias = Mapping[str, Any]
 
 # Room for a title and a header while rows are counted. The finished table is checked without it.
 ABOVE_THE_TABLE = 100
@@ -26,6 +28,9 @@ class RawTable:
 
     Row i comes from `places[i]`: a line, row, record or file, as `place_kind` says. `sheets`
     lists a workbook's sheets. `declared_types` has the column types that the file itself states.
+
+    Cells are tidy: stripped, with composed accents, and all of three types. `read_originals`
+    gives the columns as the file has them, which only a user's model needs.
     """
 
     name: str
@@ -37,6 +42,15 @@ class RawTable:
     sheets: tuple[str, ...] = ()
     images: Sequence[Any] = field(default=(), repr=False)
     declared_types: Mapping[str, ColumnType] = field(default_factory=dict)
+    read_originals: Callable[[], Originals] = field(default=dict, repr=False)
+
+    def original(self, name: str) -> Any:
+        """A Series if the format has types for its columns, and otherwise the untidied cells."""
+        return self._originals.get(name, self.columns[name])
+
+    @cached_property
+    def _originals(self) -> Originals:
+        return self.read_originals()
 
     @property
     def is_folder(self) -> bool:

@@ -4,16 +4,27 @@ import re
 import statistics
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from itertools import zip_longest
 
 from explainers.core.errors import DataError
 from explainers.core.messages import Flag, Message
 from explainers.core.prose import count
-from explainers.data.files.grid import Cell, RawTable, Rows, check_shape, column_names
+from explainers.data.files.grid import (
+    Cell,
+    Originals,
+    RawTable,
+    Rows,
+    as_cell,
+    check_shape,
+    column_names,
+)
 from explainers.data.files.spelling import NOT_A_QUANTITY, cited, fold, places
 
 Row = list[Cell]
+# Gives the untidied cells of each line.
+ReadAgain = Callable[[], Mapping[int, Sequence[object]]]
 
 _SAMPLE = 200
 _QUANTITY = re.compile(r"[-+−(]?[$€£]? ?[.,]?\d[\d\s.,'/:eE+-]*[%)€]?")
@@ -24,7 +35,7 @@ _ENOUGH_ROWS = 10
 
 
 def find_table(
-    rows: Rows, header_line: int | None, place_kind: str, *, counts_fields: bool
+    rows: Rows, header_line: int | None, place_kind: str, again: ReadAgain, *, counts_fields: bool
 ) -> RawTable:
     """With `counts_fields`, a row is expected to have as many cells as the header."""
     if not rows.cells:
@@ -79,8 +90,10 @@ def find_table(
             notes.append(f"The fields that {places(place_kind, short)} lack were read as missing.")
     if not body:
         raise DataError(f"{rows.name} has a header but no rows of data.")
-    columns = _columns(rows.name, [header, *body.values()], notes)
-    return RawTable(rows.name, columns, list(body), place_kind, tuple(notes))
+    columns, positions = _columns(rows.name, [header, *body.values()], notes)
+    lines = list(body)
+    originals = partial(_originals, again, lines, columns, positions)
+    return RawTable(rows.name, columns, lines, place_kind, tuple(notes), read_originals=originals)
 
 
 def _filled(row: Row) -> int:
@@ -208,12 +221,35 @@ def _check_long_rows(name: str, body: dict[int, Row], header: Row, header_line: 
             )
 
 
-def _columns(name: str, rows: list[Row], notes: list[str]) -> dict[str, Sequence[Cell]]:
-    """The first row is the header. Columns with neither a name nor a value are dropped."""
+def _columns(
+    name: str, rows: list[Row], notes: list[str]
+) -> tuple[dict[str, Sequence[Cell]], list[int]]:
+    """The columns, and their positions in a row. The first row is the header.
+
+    Columns with neither a name nor a value are dropped.
+    """
     check_shape(name, len(rows) - 1, max(map(len, rows)))
-    kept = [cells for cells in zip_longest(*rows, fillvalue="") if cells.count("") < len(cells)]
-    for cell, n in Counter(cells[0] for cells in kept).items():
+    every = enumerate(zip_longest(*rows, fillvalue=""))
+    kept = {j: cells for j, cells in every if any(cell != "" for cell in cells)}
+    header = [cells[0] for cells in kept.values()]
+    for cell, n in Counter(header).items():
         if n > 1 and cell != "":
             notes.append(f"{n} columns are named {cited(cell)}, so they were numbered.")
-    names = column_names(cells[0] for cells in kept)
-    return {name: cells[1:] for name, cells in zip(names, kept, strict=True)}
+    named = zip(column_names(header), kept.values(), strict=True)
+    return {name: cells[1:] for name, cells in named}, list(kept)
+
+
+def _originals(
+    again: ReadAgain, lines: list[int], columns: Mapping[str, Sequence[Cell]], positions: list[int]
+) -> Originals:
+    """A cell that had to be repaired, as by dropping odd quotation marks, stays as repaired."""
+    by_line = again()
+    rows = [by_line.get(line, ()) for line in lines]
+    found = {}
+    for (name, cells), j in zip(columns.items(), positions, strict=True):
+        untidied = (row[j] if j < len(row) else "" for row in rows)
+        found[name] = [
+            value if value == cell or as_cell(value) == cell else cell
+            for value, cell in zip(untidied, cells, strict=True)
+        ]
+    return found

@@ -8,7 +8,7 @@ from explainers.core.errors import DataError
 from explainers.core.progress import Progress, silent
 from explainers.data.files import folders, packing
 from explainers.data.files.arff import is_arff, read_arff
-from explainers.data.files.decoding import decode
+from explainers.data.files.decoding import decode_exactly, normalised
 from explainers.data.files.delimited import read_delimited
 from explainers.data.files.grid import RawTable, check_shape
 from explainers.data.files.options import ReadOptions
@@ -100,9 +100,10 @@ def _read_table(name: str, content: bytes, options: ReadOptions) -> RawTable:
 
 
 def _read_text(name: str, content: bytes, options: ReadOptions) -> RawTable:
-    text, notes = decode(name, content, options.encoding)
+    exact, notes = decode_exactly(name, content, options.encoding)
+    text = normalised(exact)
     _refuse_other_formats(name, text)
-    raw = read_arff(name, text) if is_arff(text) else read_delimited(name, text, options)
+    raw = read_arff(name, text) if is_arff(text) else read_delimited(name, text, exact, options)
     return replace(raw, notes=(*notes, *raw.notes))
 
 

@@ -4,11 +4,13 @@ import io
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from explainers.core.errors import DataError
-from explainers.data.files.decoding import decode
-from explainers.data.files.grid import Cell, RawTable, as_cell, check_shape, column_names
+from explainers.data.files.decoding import decode_exactly, plain_lines
+from explainers.data.files.grid import Cell, Originals, RawTable, as_cell, check_shape, column_names
 from explainers.data.files.options import ReadOptions
 from explainers.data.files.packing import check_unpacked
 from explainers.data.files.spelling import fold
@@ -22,8 +24,9 @@ _BATCH_ROWS = 1024
 
 
 def read_json(name: str, content: bytes, options: ReadOptions) -> RawTable:
-    text, notes = decode(name, content, options.encoding)
-    columns: dict[str, list[Cell]] = {}
+    text, notes = decode_exactly(name, content, options.encoding)
+    text = plain_lines(text)
+    columns: dict[str, list[Any]] = {}
     spellings: dict[str, str] = {}
     lines: list[int] = []
     fullest: dict[str, Any] = {}
@@ -33,8 +36,8 @@ def read_json(name: str, content: bytes, options: ReadOptions) -> RawTable:
                 first = spellings.setdefault(fold(key), key)
                 key = key if first in record else first
             cells = columns.setdefault(key, [])
-            cells += [""] * (len(lines) - len(cells))
-            cells[len(lines) :] = [as_cell(value)]
+            cells += [None] * (len(lines) - len(cells))
+            cells[len(lines) :] = [as_cell(value) if isinstance(value, list) else value]
             check_shape(name, len(lines) + 1, len(columns))
         lines.append(line)
         fullest = max(fullest, record, key=len)
@@ -42,11 +45,21 @@ def read_json(name: str, content: bytes, options: ReadOptions) -> RawTable:
         raise DataError(f"{name} is empty.")
     # A key that the first record lacks must not move to the end, where the label is looked for.
     columns = {key: columns[key] for key in (*fullest, *columns) if key in columns}
-    filled = [cells + [""] * (len(lines) - len(cells)) for cells in columns.values()]
-    named = dict(zip(column_names(map(as_cell, columns)), filled, strict=True))
+    filled = [cells + [None] * (len(lines) - len(cells)) for cells in columns.values()]
+    values = dict(zip(column_names(map(as_cell, columns)), filled, strict=True))
+    named = {key: list(map(as_cell, cells)) for key, cells in values.items()}
+    raw = RawTable(
+        name, named, lines, "line", tuple(notes), read_originals=partial(_series, values)
+    )
     if len(set(lines)) < len(lines):
-        return RawTable(name, named, range(1, len(lines) + 1), "record", tuple(notes))
-    return RawTable(name, named, lines, "line", tuple(notes))
+        return replace(raw, places=range(1, len(lines) + 1), place_kind="record")
+    return raw
+
+
+def _series(columns: dict[str, list[Any]]) -> Originals:
+    import pandas as pd
+
+    return {name: pd.Series(values) for name, values in columns.items()}
 
 
 def _records(name: str, text: str) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -139,7 +152,23 @@ def read_parquet(name: str, content: bytes) -> RawTable:
     columns = {key: cells for key, cells in columns.items() if not key.startswith("__index_level_")}
     if not columns:
         raise DataError(f"{name} has no rows of data.")
-    return RawTable(name, columns, range(1, about.num_rows + 1), "row")
+    originals = partial(_parquet_series, content)
+    return RawTable(name, columns, range(1, about.num_rows + 1), "row", read_originals=originals)
+
+
+def _parquet_series(content: bytes) -> Originals:
+    """The columns in their own types, from a file that has been read within the limits."""
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    table, found = parquet.ParquetFile(io.BytesIO(content)).read().flatten(), {}
+    for name, column in zip(column_names(table.column_names), table.columns, strict=True):
+        if not pa.types.is_nested(column.type):
+            # pandas would round large whole numbers if any is missing.
+            series = column.to_pandas(integer_object_nulls=True)
+            is_whole = pa.types.is_integer(column.type) and column.null_count
+            found[name] = series.convert_dtypes() if is_whole else series
+    return found
 
 
 def read_frame(name: str, frame: "pd.DataFrame") -> RawTable:
@@ -149,7 +178,8 @@ def read_frame(name: str, frame: "pd.DataFrame") -> RawTable:
     values = frame.astype(object).where(frame.notna(), None)
     names = column_names(map(as_cell, frame.columns))
     columns = {key: list(map(as_cell, values.iloc[:, i])) for i, key in enumerate(names)}
-    return RawTable(name, columns, range(1, len(frame) + 1), "row")
+    originals = {key: frame.iloc[:, i].reset_index(drop=True).copy() for i, key in enumerate(names)}
+    return RawTable(name, columns, range(1, len(frame) + 1), "row", read_originals=originals.copy)
 
 
 def _cells(column: Any) -> list[Cell]:

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from explainers.core.errors import DataError
 from explainers.core.messages import Flag, Message
 from explainers.core.prose import quoted
 from explainers.data.files.cells import FEW_VALUES, Cells
-from explainers.data.files.grid import RawTable, check_shape
+from explainers.data.files.grid import Originals, RawTable, check_shape
 from explainers.data.files.spelling import NOT_A_QUANTITY, cited, fold, match_name, name_words
 from explainers.maskers.sampling import scramble
 
@@ -66,6 +67,7 @@ def joined(first: RawTable, test: RawTable) -> JoinedTable:
         places=[*first.places, *(f"{place} of {test.name}" for place in test.places)],
         notes=(*first.notes, *(note for note in test.notes if note not in first.notes)),
         images=[*first.images, *test.images],
+        read_originals=partial(_joined_originals, first, test, found),
     )
     return JoinedTable(
         **vars(both),
@@ -73,6 +75,19 @@ def joined(first: RawTable, test: RawTable) -> JoinedTable:
         test_name=test.name,
         lacking=tuple(name for name, own in found.items() if not own),
     )
+
+
+def _joined_originals(first: RawTable, test: RawTable, found: dict[str, str | None]) -> Originals:
+    import pandas as pd
+
+    columns: dict[str, Any] = {}
+    for name, own in found.items():
+        parts = [first.original(name), test.original(own) if own else [""] * len(test.places)]
+        if all(isinstance(part, pd.Series) for part in parts):
+            columns[name] = pd.concat(parts, ignore_index=True)
+        else:
+            columns[name] = [*parts[0], *parts[1]]
+    return columns
 
 
 def looks_like_split(cells: Cells) -> bool:

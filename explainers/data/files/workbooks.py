@@ -37,14 +37,14 @@ def read_workbook(name: str, content: bytes, options: ReadOptions) -> RawTable:
             chosen = max(titles, key=lambda title: (book[title][0], sizes[title]))
             if options.sheet:
                 chosen = find_name("sheet", options.sheet, list(book))
-            rows = _collect(name, book[chosen][1]())
+            rows, values = _collect(name, book[chosen][1]())
     except ExplainError:
         raise
     except Exception as error:
         raise DataError(
             f"{name} cannot be read as an Excel workbook: it is damaged or has a password."
         ) from error
-    raw = find_table(rows, options.header_line, "row", counts_fields=False)
+    raw = find_table(rows, options.header_line, "row", values.copy, counts_fields=False)
     others, notes = [title for title in titles if title != chosen], []
     if others and not options.sheet:
         notes.append(
@@ -65,19 +65,22 @@ def _size(rows: Iterable[Iterable[object]]) -> int:
     return size
 
 
-def _collect(name: str, values: Iterable[Iterable[object]]) -> Rows:
-    """A repeated text is stored once, so the true size shows only while reading."""
-    rows, size = Rows(name), 0
+def _collect(name: str, values: Iterable[Iterable[object]]) -> tuple[Rows, dict[int, list[object]]]:
+    """The rows as cells, and as the workbook has them."""
+    rows, size, originals = Rows(name), 0, {}
     for line, row in enumerate(values, start=1):
         cells = list(row)
+        # A repeated text is stored once, so the true size shows only while reading.
         size += 1 + len(cells) + sum(len(cell) for cell in cells if isinstance(cell, str))
         check_unpacked(name, size)
         while cells and cells[-1] is None:
             cells.pop()
         rows.add(line, list(map(as_cell, cells)))
+        if cells:
+            originals[line] = cells
         if line > 2 * limits.MAX_ROWS:
             check_shape(name, line, 0)
-    return rows
+    return rows, originals
 
 
 def _book(content: bytes) -> Book:

@@ -1,7 +1,16 @@
-"""A table as a user's model expects it: its columns, in its order and its spelling."""
+"""Each column's values as a user's model learned them.
 
+A column is sent as pandas reads it from the file, unless the model declares what it takes, or the
+user gives it a type. Our tidy values are for what is shown, and for the models that we train.
+"""
+
+import csv
+import io
 import math
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,93 +18,343 @@ import numpy as np
 from explainers.core.conditions import as_label, written
 from explainers.core.errors import ModelError
 from explainers.core.messages import Flag, Message
-from explainers.core.prose import count, quoted
-from explainers.data.files.spelling import MISSING, NOT_A_QUANTITY, cited, fold, match_name
-from explainers.models.files.input_schema import InputSchema
+from explainers.core.prose import quoted
+from explainers.data.files.spelling import MISSING, NOT_A_QUANTITY, cited, fold
+from explainers.models.catalogue import as_model
+from explainers.models.files.input_schema import Declared, InputSchema
+from explainers.models.predictions import Predictions
 
 if TYPE_CHECKING:
     import pandas as pd
 
+_TRIAL_ROWS = 16
+_LISTED = 3
+# What people and exporters put in place of a missing category, the likeliest first.
+_FILLERS = ("nan", "", "missing", *sorted(MISSING))
+_TYPE = Flag("--type")
 
-def pick_columns(schema: InputSchema, usual: Sequence[str], every: Sequence[str]) -> dict[str, str]:
-    """The data's column for each of the model's. `usual` are the default features among `every`."""
-    if schema.columns is None:
-        fitting = (names for names in (usual, every) if schema.width in (None, len(names)))
-        if (chosen := next(fitting, None)) is None:
+
+@dataclass(frozen=True, eq=False)
+class DataColumn:
+    """`original` is a Series, or the file's untidied cells. `tidy` is our reading, as a `kind`.
+
+    `is_given` says that the user chose that kind.
+    """
+
+    original: Any
+    tidy: "pd.Series[Any]"
+    kind: str | None = None
+    is_given: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Sent:
+    """A column's values for the model. `is_tidied` says that our notes on reading it apply."""
+
+    values: "pd.Series[Any]"
+    is_tidied: bool = False
+    notes: Sequence[str] = ()
+
+
+def align_columns(schema: InputSchema, columns: Mapping[str, DataColumn]) -> dict[str, Sent]:
+    """`columns` are by the model's names, in its order."""
+    placed = _place_categories(schema.unplaced, columns)
+    readings = {}
+    for position, (name, column) in enumerate(columns.items()):
+        declared = schema.declared.get(name, schema.declared.get(position, schema.otherwise))
+        readings[name] = _readings(name, column, placed.get(name, declared))
+    sent = _accepted(schema.model, readings)
+    for name, each in sent.items():
+        if each.values.dtype.kind == "f" and np.isinf(each.values).any():
             raise ModelError(
                 Message(
-                    f"The model takes {count(schema.width or 0, 'column')} and does not name them, "
-                    f"but the data has {len(usual):,}: {quoted(usual, 12)}. Ignore those that it "
-                    "was not trained on",
-                    Flag("--ignore"),
-                    ". If it was trained on encoded columns, save the whole pipeline.",
+                    f"The model would get an infinite value in {cited(name)}, and such rows cannot "
+                    "be explained. Remove them. Or, to send it as missing, set the column's type "
+                    "to number",
+                    _TYPE,
+                    ".",
                 )
             )
-        return {name: name for name in chosen}
-    found = {name: _data_column(name, every) for name in schema.columns}
-    if lacking := [name for name, data_name in found.items() if data_name is None]:
-        spare = [name for name in every if name not in found.values()]
-        instead = f" The data has {quoted(spare, 12)} instead." if spare else ""
-        raise ModelError(f"The model needs {quoted(lacking, 12)}, which the data lacks.{instead}")
-    return {name: data_name for name, data_name in found.items() if data_name}
+    return sent
 
 
-def _data_column(name: str, names: Sequence[str]) -> str | None:
-    """pandas calls an unnamed first column "Unnamed: 0", and our reader calls it "column 1"."""
-    return match_name("column 1" if name == "Unnamed: 0" else name, names)
-
-
-def align_columns(
-    schema: InputSchema,
-    picked: Mapping[str, str],
-    values: Mapping[str, "pd.Series[Any]"],
-    as_written: Mapping[str, Sequence[Any]],
-) -> tuple["pd.DataFrame", list[str]]:
+def table_of(sent: Mapping[str, Sent]) -> "pd.DataFrame":
     import pandas as pd
 
-    table, notes = {}, []
-    for position, (name, data_name) in enumerate(picked.items()):
-        column = values[data_name]
-        if known := schema.categories.get(name if schema.columns else position):
-            column, unseen = _respelled(column, as_written[data_name], known)
-            if unseen:
-                notes.append(f"The model never saw {quoted(unseen)} in {cited(name)}.")
-        elif schema.wants_category_type and not pd.api.types.is_numeric_dtype(column):
-            column = column.astype("category")
-        table[name] = column
-    if schema.columns is None and schema.width:
-        notes.append("The model does not name its columns, so it gets them in the file's order.")
-    return pd.DataFrame(table), notes
+    return pd.DataFrame({name: each.values for name, each in sent.items()})
+
+
+def _readings(name: str, column: DataColumn, declared: Declared | None) -> dict[str, Sent]:
+    """The column "as read", and any other form that the model may have been fitted on."""
+    read, tidy = _as_pandas_reads(column.original), Sent(column.tidy, is_tidied=True)
+    kind = declared.kind if declared else None
+    if declared and kind == "category":
+        return _category_readings(name, column, read, declared)
+    if kind == "text" or (column.is_given and column.kind in ("text", "verbatim")):
+        cells = _cells_of(column.original).astype(str)
+        is_verbatim = column.kind == "verbatim"
+        texts = cells.where(cells != "") if is_verbatim else cells.where(read.notna(), "")
+        return {"as read": Sent(texts)}
+    if column.kind == "number":
+        return _number_readings(name, column, read, is_certain=column.is_given or kind == "number")
+    if column.is_given or kind == column.kind == "date":
+        return {"as read": tidy}
+    if kind == "number":
+        # pandas keeps Booleans as objects if any is missing.
+        is_boolean = read.dtype == object and set(map(type, read.dropna())) == {bool}
+        return {"as read": Sent(read.astype(float) if is_boolean else read)}
+    readings = {"as read": Sent(read)}
+    if read.dtype.kind == "O" and column.kind == "date":
+        readings["dates"] = tidy
+    elif read.dtype.kind == "O" and read.dtype != "category":
+        readings |= {"categories": Sent(read.astype("category")), "merged": tidy}
+    return readings
+
+
+def _as_pandas_reads(original: Any, decimal: str = ".") -> "pd.Series[Any]":
+    """What `read_csv` or `read_excel` makes of a column. Each distinct cell is read once."""
+    import pandas as pd
+    from pandas.io.parsers import TextParser  # type: ignore[attr-defined, unused-ignore]
+
+    if isinstance(original, pd.Series):
+        return original
+    codes, distinct = pd.factorize(_cells_of(original))
+    options: dict[str, Any] = {"header": None, "skip_blank_lines": False, "decimal": decimal}
+    if all(isinstance(cell, str) for cell in distinct):
+        csv.writer(text := io.StringIO(), quoting=csv.QUOTE_ALL).writerows(zip(distinct))
+        read = pd.read_csv(io.StringIO(text.getvalue()), low_memory=False, **options)
+    else:
+        # A workbook has one type of number, and pandas reads the whole ones as integers.
+        rows = [[int(c) if isinstance(c, float) and c.is_integer() else c] for c in distinct]
+        read = TextParser(rows, **options).read()
+    values: pd.Series[Any] = read[0].take(codes).reset_index(drop=True)
+    return values
+
+
+def _cells_of(original: Any) -> "pd.Series[Any]":
+    """The values as objects, with "" where there is none."""
+    import pandas as pd
+
+    cells = pd.Series(original, dtype=object)
+    return cells.where(cells.notna(), "")
+
+
+def _number_readings(
+    name: str, column: DataColumn, read: "pd.Series[Any]", *, is_certain: bool
+) -> dict[str, Sent]:
+    """pandas reads "$5", or a "?" among numbers, as text. The model may have had either form."""
+    import pandas as pd
+
+    tidy = Sent(column.tidy, is_tidied=True)
+    if isinstance(read.dtype, pd.CategoricalDtype) and not is_certain:
+        return {"as read": Sent(read)}
+    ours = column.tidy.to_numpy(dtype=float)
+    # Whoever has a file with decimal commas tells pandas so.
+    for decimal in ".,":
+        values = read if decimal == "." else _as_pandas_reads(column.original, decimal)
+        if values.dtype.kind not in "iuf":
+            continue
+        theirs = values.to_numpy(dtype=float, na_value=np.nan)
+        is_finite = ~np.isinf(theirs)
+        if not np.allclose(theirs[is_finite], ours[is_finite], 1e-6, 0, equal_nan=True):
+            continue
+        if is_finite.all():
+            return {"as read": Sent(values, is_tidied=True)}
+        return {"as read": tidy} if column.is_given else {"as read": Sent(values), "numbers": tidy}
+    if is_certain or read.dtype.kind in "iuf":
+        return {"as read": tidy}
+    note = Message(
+        f"The model gets {cited(name)} as pandas reads it, which is not as plain numbers. If it "
+        "takes numbers, set the column's type to number",
+        _TYPE,
+        ".",
+    )
+    return {"as read": Sent(read, notes=[note]), "numbers": tidy}
+
+
+def _accepted(given: object, readings: Mapping[str, Mapping[str, Sent]]) -> dict[str, Sent]:
+    """The columns as they were read or, if the model fails on those, the first form that it takes.
+
+    Numbers are also taken in place of their text if no answer changes, since they give ranges.
+    """
+
+    def form(*ways: str) -> dict[str, Sent]:
+        return {
+            name: next(each[way] for way in (*ways, "as read") if way in each)
+            for name, each in readings.items()
+        }
+
+    as_read, numbers = form(), form("numbers")
+    forms = [as_read]
+    for ways in ((), ("dates",), ("categories",), ("merged",), ("dates", "merged")):
+        forms += [each for each in [form("numbers", *ways)] if each not in forms]
+    if len(forms) == 1:
+        return as_read
+    model = as_model(given)
+    is_costly = model.slow or model.allowance is not None
+
+    def answers(sent: Mapping[str, Sent]) -> Predictions | None:
+        rows = table_of(sent)
+        try:
+            return model.settled(partial(model.predict, rows[:_TRIAL_ROWS] if is_costly else rows))
+        except ModelError:
+            return None
+
+    if (own := answers(as_read)) is None:
+        return next((each for each in forms[1:] if answers(each) is not None), as_read)
+    if numbers == as_read or is_costly or (other := answers(numbers)) is None:
+        return as_read
+    pairs = zip(vars(own).values(), vars(other).values(), strict=True)
+    return numbers if all(np.array_equal(*pair) for pair in pairs) else as_read
+
+
+# Categories that a model declares
+
+
+def _category_readings(
+    name: str, column: DataColumn, read: "pd.Series[Any]", declared: Declared
+) -> dict[str, Sent]:
+    if declared.candidates:
+        fits = [_likeness(read.unique(), each) for each in declared.candidates]
+        best = (c for c, fit in zip(declared.candidates, fits, strict=True) if fit == max(fits))
+        declared = replace(declared, categories=[value for each in best for value in each])
+
+    def sent(*, merges: bool) -> Sent:
+        found = Sent(read)
+        if declared.categories:
+            found = _respelled(name, column, read, declared.categories, merges=merges)
+        # As plain numbers, methods would also sample values between the categories.
+        if declared.needs_category_type or (declared.categories and _are_numbers(found.values)):
+            return replace(found, values=found.values.astype("category"))
+        return found
+
+    if column.is_given and column.kind == "category":
+        return {"as read": sent(merges=True)}
+    apart, merged = sent(merges=False), sent(merges=True)
+    is_same = apart.values.equals(merged.values)
+    return {"as read": apart} if is_same else {"as read": apart, "merged": merged}
+
+
+def _are_numbers(values: "pd.Series[Any]") -> bool:
+    return values.dtype.kind in "iuf"
 
 
 def _key(value: Any) -> str:
-    return fold(written(as_label(value)))
+    """What is left of a category without its case, spaces, quotation marks and leading zeros."""
+    key = fold(fold(written(as_label(value))).strip("'\""))
+    return re.sub(r"^0*(\d+)(\.0)?$", r"\1", key)
+
+
+def _likeness(some: Iterable[Any], others: Iterable[Any]) -> float:
+    """The share of all their categories that both have."""
+    first, second = set(map(_key, some)), set(map(_key, others))
+    return len(first & second) / max(len(first | second), 1)
 
 
 def _respelled(
-    column: "pd.Series[Any]", cells: Sequence[Any], known: Sequence[Any]
-) -> tuple["pd.Series[Any]", list[str]]:
-    """The column in the encoder's exact spellings, such as " Male", and its unseen categories."""
+    name: str, column: DataColumn, read: "pd.Series[Any]", known: Sequence[Any], *, merges: bool
+) -> Sent:
+    """The column in the model's own categories.
+
+    A value that the model does not know takes the spelling of a similar one that the file lacks,
+    as when spaces were stripped before training. If the file has both, the model tells them
+    apart, unless `merges`.
+    """
     import pandas as pd
 
-    present = [value for value in known if not pd.isna(value)]
-    exact = {str(value).strip(): value for value in present}
-    similar = {_key(value): value for value in reversed(present)}
-    absent = math.nan
-    if len(present) == len(known):
-        absent = next((value for key, value in similar.items() if key in MISSING), math.nan)
-    codes, distinct = pd.factorize(np.array(cells, dtype=object), use_na_sentinel=False)
+    codes, cells = pd.factorize(_cells_of(column.original))
     firsts = np.unique(codes, return_index=True)[1]
+    values, tidy = read.iloc[firsts].tolist(), column.tidy.iloc[firsts].tolist()
+    present = list(dict.fromkeys(each for each in known if not pd.isna(each)))
+    absent = next(([each] for each in known if pd.isna(each)), [])
+    by_text = {str(each): each for each in present}
+    by_value = {each: each for each in present}
+
+    def itself(cell: Any, value: Any) -> list[Any]:
+        if str(cell) in by_text:
+            return [by_text[str(cell)]]
+        return absent if pd.isna(value) else [by_value[value]] if value in by_value else []
+
+    matches = [itself(cell, value) for cell, value in zip(cells, values, strict=True)]
+    in_file = set() if merges else {str(each) for match in matches for each in match}
+    similar: dict[str, list[Any]] = {}
+    for each in present:
+        if str(each) not in in_file:
+            similar.setdefault(_key(each), []).append(each)
+    fillers = (similar[key][0] for key in _FILLERS if key in similar)
+    blanks = [each for each in absent if str(each) not in in_file] if absent else [*fillers][:1]
+
     levels = []
-    unseen: dict[str, Any] = {}
-    for cell, value in zip(distinct, column.iloc[firsts], strict=True):
-        level = exact.get(str(cell), similar.get(_key(value), similar.get(_key(value).lstrip("0"))))
-        if level is None and (pd.isna(value) or _key(value) in NOT_A_QUANTITY):
-            level = absent
-        elif level is None:
-            level = unseen.setdefault(written(as_label(value)), value)
-        levels.append(level)
-    series = pd.Series(levels).take(codes).reset_index(drop=True)
-    # As plain numbers, methods would sample values between the categories.
-    is_number = series.dtype.kind in "iuf"
-    return series.astype("category") if is_number else series, list(unseen)
+    changes: dict[str, None] = {}
+    unseen: dict[str, None] = {}
+    for cell, value, ours, match in zip(cells, values, tidy, matches, strict=True):
+        if not match:
+            match = similar.get(_key(cell)) or (
+                [] if pd.isna(ours) else similar.get(_key(ours), [])
+            )
+            match = [each for each in match if str(each).strip() == str(cell).strip()] or match
+            if not match and (pd.isna(value) or fold(cell) in NOT_A_QUANTITY):
+                match = blanks
+            if len(match) == 1 and str(match[0]).strip() != str(cell).strip():
+                changes[f"{_named(cell)} as {_named(match[0])}"] = None
+            elif len(match) != 1 and not pd.isna(value):
+                unseen[written(as_label(value))] = None
+        levels.append(match[0] if len(match) == 1 else value)
+    notes = _notes_on_categories(name, list(changes), list(unseen))
+    return Sent(_series_of(levels).take(codes).reset_index(drop=True), notes=notes)
+
+
+def _series_of(levels: list[Any]) -> "pd.Series[Any]":
+    """pandas would turn None into NaN, and whole numbers beside a missing one into floats."""
+    import pandas as pd
+
+    series = pd.Series(levels, dtype=object)
+    types = set(map(type, series.dropna()))
+    if types == {int} and series.hasnans:
+        return series.astype(pd.CategoricalDtype(sorted(set(series.dropna()))))
+    return series if any(level is None for level in levels) else series.infer_objects()
+
+
+def _named(value: Any) -> str:
+    is_missing = value is None or value == "" or (isinstance(value, float) and math.isnan(value))
+    return "a missing value" if is_missing else cited(value)
+
+
+def _notes_on_categories(name: str, changes: list[str], unseen: list[str]) -> list[str]:
+    notes = []
+    if changes:
+        more = f", and {len(changes) - _LISTED:,} more" if len(changes) > _LISTED else ""
+        listed = ", ".join(changes[:_LISTED])
+        notes.append(f"In {cited(name)}, the model gets its own spellings: {listed}{more}.")
+    if unseen:
+        notes.append(f"The model never saw {quoted(unseen)} in {cited(name)}.")
+    return notes
+
+
+def _place_categories(
+    unplaced: Sequence[Declared], columns: Mapping[str, DataColumn]
+) -> dict[str, Declared]:
+    """Give each list of categories, in order, to the column whose values are most like it."""
+    if not unplaced:
+        return {}
+    names = list(columns)
+    held = {n: _as_pandas_reads(c.original).dropna().unique() for n, c in columns.items()}
+    placed = {}
+    for number, declared in enumerate(unplaced):
+        # The last one stands for a missing value.
+        known = declared.categories[:-1]
+        # The later lists need a column each.
+        candidates = names[: len(names) - (len(unplaced) - number - 1)]
+        likeness = {name: _likeness(held[name], known) for name in candidates}
+        best = [n for n in candidates if likeness[n] == max(likeness.values()) > 0]
+        n_alike = sum(later.categories[:-1] == known for later in unplaced[number:])
+        if not 0 < len(best) <= n_alike:
+            listed = quoted(map(str, known))
+            fitting = f"{quoted(best)} fit equally well" if best else "None of the data's fits"
+            raise ModelError(
+                f"The model has a column with the categories {listed}, and does not say which. "
+                f"{fitting}. Pass a function that sets the columns' types and calls the model."
+            )
+        placed[best[0]] = declared
+        names = names[names.index(best[0]) + 1 :]
+    return placed

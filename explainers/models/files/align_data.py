@@ -1,11 +1,12 @@
 """Aligning a data set with a user's model, whose input schema decides the features."""
 
 import dataclasses
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 
 from explainers.core.errors import ModelError
 from explainers.core.messages import Flag, Message
-from explainers.core.prose import quoted
+from explainers.core.prose import count, quoted
 from explainers.core.results import ONE, Label
 from explainers.data.dataset import Dataset, Split
 from explainers.data.files.assembly import assemble
@@ -13,8 +14,8 @@ from explainers.data.files.columns import TypedColumn
 from explainers.data.files.labels import guess_quantity, named_label
 from explainers.data.files.own_dataset import OwnDataset
 from explainers.data.files.roles import ColumnRoles, LeftOut, assign_roles
-from explainers.models.dates import as_years
-from explainers.models.files.align_columns import align_columns, pick_columns
+from explainers.data.files.spelling import cited, find_name, match_name
+from explainers.models.files.align_columns import DataColumn, Sent, align_columns, table_of
 from explainers.models.files.classes import key_of
 from explainers.models.files.input_schema import InputSchema
 
@@ -54,9 +55,9 @@ def _align_catalogue(dataset: Dataset, schema: InputSchema) -> tuple[Dataset, li
     import pandas as pd
 
     whole = pd.concat([dataset.train.instances, dataset.test.instances], ignore_index=True)
-    picked = pick_columns(schema, list(whole.columns), list(whole.columns))
-    values = {name: whole[name] for name in whole.columns}
-    table, notes = align_columns(schema, picked, values, {n: v.tolist() for n, v in values.items()})
+    picked = _pick_columns(schema, list(whole.columns), list(whole.columns))
+    sent = align_columns(schema, {n: DataColumn(whole[c], whole[c]) for n, c in picked.items()})
+    table, notes = table_of(sent), _notes(schema, sent)
     cut = len(dataset.train)
     train, test = Split(table[:cut], dataset.train.labels), Split(table[cut:], dataset.test.labels)
     return dataclasses.replace(dataset, train=train, test=test), notes
@@ -75,26 +76,68 @@ def _align_own(
     if is_table_file and roles.choices.label is None:
         roles = dataclasses.replace(roles, label=_label(roles, schema, classes))
     if roles.kind != "table":
-        return assemble(roles), []
+        return assemble(roles, _texts_as_read(roles) if roles.text_column else None), []
     every = [name for name in roles.columns if name != roles.label]
     if schema.columns is None:
         # An id that happens to make the count of columns right is no evidence of a match.
         unfit = (LeftOut.IGNORED, LeftOut.ID_LIKE, LeftOut.ID)
         every = [name for name in every if roles.left_out.get(name) not in unfit]
         _refuse_id_as_input(roles, schema, every)
-    picked = pick_columns(schema, roles.features, every)
+    picked = _pick_columns(schema, roles.features, every)
     left_out = {
         name: LeftOut.UNUSED
         for name in roles.columns
         if name not in (*picked.values(), roles.label)
     }
-    columns = {name: _as_read(column, roles) for name, column in roles.columns.items()}
     if schema.columns is None:
         left_out |= {name: why for name, why in roles.left_out.items() if name in left_out}
+    sent = align_columns(schema, {name: _data_column(roles, c) for name, c in picked.items()})
+    untidied = [picked[name] for name, each in sent.items() if not each.is_tidied]
+    columns = {**roles.columns, **{name: _untidied(roles.columns[name]) for name in untidied}}
     roles = dataclasses.replace(roles, columns=columns, left_out=left_out)
-    values = {name: column.values for name, column in columns.items()}
-    table, notes = align_columns(schema, picked, values, roles.raw.columns)
-    return assemble(roles, table), notes
+    return assemble(roles, table_of(sent)), _notes(schema, sent)
+
+
+def _pick_columns(
+    schema: InputSchema, usual: Sequence[str], every: Sequence[str]
+) -> dict[str, str]:
+    """The data's column for each of the model's. `usual` are the default features among `every`."""
+    if schema.columns is None:
+        fitting = (names for names in (usual, every) if schema.width in (None, len(names)))
+        if (chosen := next(fitting, None)) is None:
+            raise ModelError(
+                Message(
+                    f"The model takes {count(schema.width or 0, 'column')} and does not name them, "
+                    f"but the data has {len(usual):,}: {quoted(usual, 12)}. Ignore those that it "
+                    "was not trained on",
+                    Flag("--ignore"),
+                    ". If it was trained on encoded columns, save the whole pipeline.",
+                )
+            )
+        return {name: name for name in chosen}
+    found = {name: _name_in_data(name, every) for name in schema.columns}
+    if lacking := [name for name, data_name in found.items() if data_name is None]:
+        spare = [name for name in every if name not in found.values()]
+        instead = f" The data has {quoted(spare, 12)} instead." if spare else ""
+        raise ModelError(f"The model needs {quoted(lacking, 12)}, which the data lacks.{instead}")
+    takers: dict[str | None, str] = {}
+    for name, data_name in found.items():
+        if takers.setdefault(data_name, name) != name:
+            raise ModelError(
+                f"The model's columns {quoted([takers[data_name], name])} both match "
+                f"{cited(data_name)} in the data. Give them names that differ more."
+            )
+    return {name: data_name for name, data_name in found.items() if data_name}
+
+
+def _name_in_data(name: str, names: Sequence[str]) -> str | None:
+    """pandas has "Unnamed: 0" and "age.1" where our reader has "column 1" and "age (2)"."""
+    if found := match_name(" ".join(name.split()), names):
+        return found
+    if unnamed := re.fullmatch(r"Unnamed:[ _](\d{1,4})", name):
+        return match_name(f"column {int(unnamed[1]) + 1}", names)
+    copy = re.fullmatch(r"(.*)\.(\d{1,4})", name)
+    return match_name(f"{copy[1]} ({int(copy[2]) + 1})", names) if copy else None
 
 
 def _refuse_id_as_input(roles: ColumnRoles, schema: InputSchema, usable: Sequence[str]) -> None:
@@ -113,7 +156,7 @@ def _refuse_id_as_input(roles: ColumnRoles, schema: InputSchema, usable: Sequenc
 
 def _label(roles: ColumnRoles, schema: InputSchema, classes: Sequence[Label]) -> str | None:
     """Guess the label among the columns that the model does not take. There may be none."""
-    taken = pick_columns(schema, [], list(roles.columns)).values() if schema.columns else ()
+    taken = _pick_columns(schema, [], list(roles.columns)).values() if schema.columns else ()
     spare = {
         name: column
         for name, column in roles.columns.items()
@@ -141,16 +184,30 @@ def _label(roles: ColumnRoles, schema: InputSchema, classes: Sequence[Label]) ->
     return roles.label if roles.label in spare else None
 
 
-def _as_read(column: TypedColumn, roles: ColumnRoles) -> TypedColumn:
-    """Pass dates as they are written, since that is how a model's own reader will have had them."""
-    import pandas as pd
+def _texts_as_read(roles: ColumnRoles) -> tuple[str, ...]:
+    """With their own spaces, accents and line endings."""
+    assert roles.text_column
+    pairs = zip(
+        roles.raw.original(roles.text_column), roles.raw.columns[roles.text_column], strict=True
+    )
+    return tuple(text if isinstance(text, str) else str(cell) for text, cell in pairs)
 
-    if column.kind != "date" or column.name == roles.label:
-        return column
-    if "date" in roles.choices.types.values():
-        # With this option, release 0.1.0 gave a model years with a fraction.
-        return TypedColumn(
-            column.cells, "number", pd.Series(as_years(column.values.to_frame())[:, 0].round(3))
-        )
-    cells = pd.Series(roles.raw.columns[column.name])
-    return TypedColumn(column.cells, "verbatim", cells.where(cells != ""))
+
+def _data_column(roles: ColumnRoles, name: str) -> DataColumn:
+    column, names = roles.columns[name], list(roles.columns)
+    given = {find_name("column", key, names): kind for key, kind in roles.choices.types.items()}
+    is_given = given.get(name) == column.kind or name == roles.text_column
+    kind = "text" if name == roles.text_column else column.kind
+    return DataColumn(roles.raw.original(name), column.values, kind, is_given)
+
+
+def _untidied(column: TypedColumn) -> TypedColumn:
+    """Without what we assumed in tidying it, since the model does not get it so."""
+    return dataclasses.replace(column, assumed={}, ambiguity=None)
+
+
+def _notes(schema: InputSchema, sent: Mapping[str, Sent]) -> list[str]:
+    notes = [note for each in sent.values() for note in each.notes]
+    if schema.columns is None and schema.width:
+        notes.append("The model does not name its columns, so it gets them in the file's order.")
+    return notes

@@ -38,7 +38,7 @@ class Graph:
             raise ModelError(f"{name} cannot be read as ONNX: it holds no graph.")
         check_unpacked(name, model.ByteSize(), failure=ModelError)
         self.classes: list[Any] = []
-        self.categories: list[str] = []
+        self.categories: list[list[Any]] = []
         for part in _messages(model):
             self._check(part)
             if (
@@ -47,7 +47,7 @@ class Graph:
             ):
                 listed = [*(text.decode(errors="replace") for text in part.strings), *part.ints]
                 self.classes = listed if part.name in _CLASS_LISTS else self.classes
-                self.categories += listed if part.name in _CATEGORY_LISTS else []
+                self.categories += [listed] if part.name in _CATEGORY_LISTS else []
         for node in model.graph.node:
             if node.op_type == "StringNormalizer" and sys.platform == "linux":
                 _use_builtin_locale(node)

@@ -164,6 +164,8 @@ def _dtype(described: Any) -> str:
 
 
 def _whole(values: NDArray[Any], dtype: str) -> NDArray[Any]:
+    if values.dtype.kind in "iu":
+        return values.astype(dtype)
     if not np.isfinite(numbers := values.astype(float)).all():
         raise ValueError("whole numbers cannot be missing")
     return np.asarray(np.rint(numbers).astype(dtype))

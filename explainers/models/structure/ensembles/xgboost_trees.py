@@ -24,7 +24,7 @@ def read_xgboost(model: Any) -> Ensemble:
     groups: list[list[Tree]] = [[] for _ in range(max(forest["tree_info"]) + 1)]
     for index in range(n_trees):
         groups[forest["tree_info"][index]].append(_tree(forest["trees"][index], weights[index]))
-    trained = list(map(_category_codes, forest.get("cats", {}).get("enc", [])))
+    trained = list(map(category_codes, forest.get("cats", {}).get("enc", [])))
 
     def to_numbers(features: Any) -> Floats:
         numbers = _numbers(features, trained)
@@ -57,7 +57,7 @@ def _tree(saved: dict[str, Any], weight: float) -> Tree:
     )
 
 
-def _category_codes(saved: dict[str, Any]) -> dict[object, int]:
+def category_codes(saved: dict[str, Any]) -> dict[object, int]:
     """The code that each of a column's categories had in training."""
     # Text is stored as "utf8_bytes" from XGBoost 3.5 on, and as signed "values" before that.
     names = saved["utf8_bytes" if "utf8_bytes" in saved else "values"]
