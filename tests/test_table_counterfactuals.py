@@ -7,6 +7,8 @@ from sklearn.ensemble import RandomForestClassifier
 
 import explainers as ex
 from explainers.core.errors import SettingsError
+from explainers.game.relations import relations_of
+from explainers.maskers.table import Row, Table
 
 
 def table(seed):
@@ -133,3 +135,127 @@ def test_bad_limits_are_named(settings, message):
 
 def test_compare_runs_it_only_when_it_is_named():
     assert "counterfactual" not in ex.compare(approves, APPLICANT, data=LOANS).explanations
+
+
+def test_a_missing_value_is_tried_by_the_search_and_by_the_proof():
+    rows = LOANS.assign(income=LOANS.income.mask(LOANS.years == 7))
+    question = lambda z: z.income.isna(), APPLICANT, "counterfactual", rows
+    for found in (ex.explain(*question), ex.expected(*question)):
+        assert found.counterfactuals[0].instance == APPLICANT | {"income": None}
+    assert not ex.explain(*question, ranges={"income": "up"}).counterfactuals
+
+
+def test_a_missing_value_is_the_last_resort():
+    rows = LOANS.assign(income=LOANS.income.mask(LOANS.years == 7))
+    found = ex.explain(lambda z: ~(z.income < 99_000), APPLICANT, "counterfactual", rows)
+    assert found.counterfactuals[0].instance["income"] == 99_000
+
+
+def related(n=300, seed=0):
+    rng = np.random.default_rng(seed)
+    rows = pd.DataFrame({"words": rng.integers(20, 200, n), "city": rng.integers(0, 6, n)})
+    rows["distinct"] = (rows.words * rng.uniform(0.5, 1, n)).round().astype(int)
+    rows["country"], rows["city"] = (rows.city // 2).map("country {}".format), rows.city.map(str)
+    rows["rent"], rows["food"] = rng.uniform(300, 900, (2, n)).round(2)
+    rows["total"] = (rows.rent + rows.food).round(2)
+    rows["kg"], rows["metres"] = rng.uniform(50, 110, n).round(1), rng.uniform(1.5, 2, n).round(2)
+    rows["bmi"] = (rows.kg / rows.metres**2).round(2)
+    rows["income"] = rng.lognormal(10, 1, n)
+    return rows.assign(log_income=np.log(rows.income))
+
+
+def keeps_all(z):
+    return (
+        (z.distinct <= z.words)
+        & (z.country == (z.city.astype(int) // 2).map("country {}".format))
+        & np.isclose(z.total, z.rent + z.food, rtol=0, atol=0.011)
+        & np.isclose(z.bmi, z.kg / z.metres**2, rtol=0, atol=0.05)
+        & np.isclose(z.log_income, np.log(z.income))
+    ).all()
+
+
+def learned(rows):
+    row = Row(Table(rows), rows.iloc[0])
+    return {relation.written(list(map(str, rows))) for relation in relations_of(row)}
+
+
+def test_each_kind_of_relation_is_learned():
+    assert learned(related()) >= {
+        "distinct ≤ words",
+        "city fixes country",
+        "total follows from rent and food",
+        "bmi follows from kg and metres",
+        "income fixes log_income",
+    }
+
+
+def test_one_exception_among_many_rows_ends_a_relation():
+    rows = related(9000)[["words", "distinct", "city", "country", "rent", "food", "total"]]
+    rows.loc[4321, ["distinct", "country", "total"]] = 500, "elsewhere", 100
+    assert learned(rows) == set()
+
+
+@pytest.mark.parametrize("copies", [1, 5])
+@pytest.mark.parametrize("n", [4, 8, 15, 30, 100])
+def test_chance_teaches_no_relation(n, copies):
+    fooled = 0
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        numbers = rng.normal(np.arange(4), size=(n, 4)).round(3)
+        codes = rng.integers(0, [2, 2, 3, 5, 20, 50], (n, 6))
+        rows = pd.DataFrame(np.hstack([numbers, codes, rng.random((n, 3)) < 0.1]))
+        fooled += bool(learned(pd.concat([rows] * copies)))
+    assert fooled <= 1
+
+
+@pytest.mark.parametrize(
+    ("model", "columns"),
+    [
+        (lambda z: z.distinct > 150, {"words", "distinct"}),
+        (lambda z: z.country == "country 2", {"city", "country"}),
+        (lambda z: z.rent > 800, {"rent", "total"}),
+        (lambda z: z.bmi > 30, {"bmi", "kg"}),
+        (lambda z: z.log_income > 11, {"income", "log_income"}),
+    ],
+)
+def test_the_search_and_the_proof_keep_the_relations(model, columns):
+    rows = related()
+    row = rows.query("words < 99 and city < '4' and rent < 600 and bmi < 25 and log_income < 11")[
+        :1
+    ]
+    question, fixed = (model, row, "counterfactual", rows), ["food", "metres"]
+    found, proved = ex.explain(*question, fixed=fixed), ex.expected(*question, fixed=fixed)
+    changed = pd.DataFrame([each.instance for each in found.counterfactuals])
+    assert keeps_all(changed)
+    assert model(changed).all()
+    assert set(rows.columns[list(found.counterfactuals[0].parts)]) == columns
+    assert "holds in every row" in " ".join(found.notes)
+    assert proved.details["shortest_possible"] == 2
+    assert all(keeps_all(pd.DataFrame([each.instance])) for each in proved.counterfactuals)
+
+
+def test_a_sum_is_moved_no_further_than_it_must_be():
+    rows = related()
+    row = rows.nsmallest(1, "rent")
+    found = ex.explain(lambda z: z.rent > 700, row, "counterfactual", rows).counterfactuals[0]
+    assert 700 < found.instance["rent"] <= rows.rent[rows.rent > 700].min()
+
+
+def test_a_fixed_column_holds_those_that_it_would_have_to_follow():
+    rows, settings = related()[["city", "country"]], {"counterfactual": {"fixed": ["country"]}}
+    question = lambda z: z.city == "5", {"city": "0", "country": "country 0"}, ["counterfactual"]
+    compared = ex.compare(*question, rows, settings=settings)
+    assert compared.explanations["counterfactual"].counterfactuals == ()
+    assert "relations between the columns" in compared.verdicts["counterfactual"].sentence
+
+
+def test_a_relation_that_the_row_itself_breaks_is_not_kept():
+    rows, row = related()[["words", "distinct"]], {"words": 30, "distinct": 60}
+    found = ex.explain(lambda z: z.distinct > 100, row, "counterfactual", rows)
+    assert found.counterfactuals[0].parts == (1,)
+
+
+def test_copies_do_not_make_a_counterfactual_look_far_from_the_data():
+    rows = related()[["rent", "kg"]]
+    question = lambda z: z.rent > 600, {"rent": 500.0, "kg": 80.0}, "counterfactual"
+    assert not ex.explain(*question, pd.concat([rows] * 5)).details["far_from_data"]

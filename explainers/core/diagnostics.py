@@ -291,3 +291,5 @@ class CounterfactualDiagnostics(Diagnostics):
     shortest_possible: int | None = None
     grid_values: int | None = None
     is_exhausted: bool = False
+    # The relations between columns that the proof's rows had to keep.
+    n_relations: int = 0

@@ -1,6 +1,7 @@
 """The changes that a counterfactual may make to a row, and how far each goes.
 
-The method and its proof share this. Every new value is one that the column has in the data.
+The method and its proof share this. Every new value is one that the column has in the data, which
+may be a missing one, unless it follows from the other changes by one of the data's relations.
 """
 
 import json
@@ -11,12 +12,13 @@ from typing import Any, Protocol
 import numpy as np
 
 from explainers.core import units
-from explainers.core.arrays import Floats, Masks
+from explainers.core.arrays import Floats, Ints, Masks
 from explainers.core.conditions import as_label, written
 from explainers.core.errors import SettingsError, unknown
 from explainers.core.results import Counterfactual
 from explainers.game.game import Game
 from explainers.game.output import Values
+from explainers.game.relations import Relation, relations_of
 from explainers.maskers.table import MISSING, TableMasker
 
 DIRECTIONS = ("up", "down")
@@ -35,7 +37,10 @@ class Limits(Protocol):
 
 
 class Changes:
-    """`values[j]` are the other values that column j may take, the nearest first."""
+    """`values[j]` are the other values that column j may take, the nearest first.
+
+    Mending one of the `relations` turns a row into at most `fan_out` rows.
+    """
 
     def __init__(self, game: Game[TableMasker], limits: Limits) -> None:
         self._game, self._limits, row = game, limits, game.masker.row
@@ -45,26 +50,81 @@ class Changes:
             raise SettingsError(unknown("column", name, names))
         if limits.target_range and game.output.tolerance is None:
             raise SettingsError("target_range applies to a regressor. For a class, use target.")
-        self._scales = np.ones(row.size)
+        self._scales, self._to_missing = np.ones((2, row.size))
         self.values: dict[int, Floats] = {}
         for j, name in enumerate(names):
-            known = row.table.values[:, j]
-            known = known[known != MISSING]
+            every = row.table.values[:, j]
+            known = every[every != MISSING]
             if row.has_range(j) and len(known):
                 gaps = np.abs(known - np.median(known))
                 # In a column that is mostly one value, the median deviation is zero.
                 self._scales[j] = np.median(gaps) or gaps.mean() or 1.0
+                self._to_missing[j] = np.abs(known - row.values[j]).max() / self._scales[j]
             others = np.setdiff1d(known, row.values[j])
             others = others[self._allowed(j, others, ranges[name])] if name in ranges else others
+            others = others[np.argsort(np.abs(others - row.values[j]), kind="stable")]
+            if len(known) < len(every) and row.values[j] != MISSING and name not in ranges:
+                others = np.append(others, MISSING)
             if len(others) and name not in fixed:
-                self.values[j] = others[np.argsort(np.abs(others - row.values[j]), kind="stable")]
+                self.values[j] = others
         self.most = min(limits.max_changes, len(self.values))
+        self.relations = [r for r in relations_of(row) if self.values.keys() & set(r.columns)]
+        self.fan_out = max([1, *(len(relation.followers) - 1 for relation in self.relations)])
+
+    def counts(self, rows: Floats) -> Ints:
+        """How many columns each row changes."""
+        return np.asarray((rows != self.row.values).sum(axis=1))
+
+    def mended(self, rows: Floats, held: Masks | None = None) -> tuple[Floats, Ints]:
+        """The rows that keep every relation, and the index of the row that each came from.
+
+        Where a row breaks one, each column that can follow the others gives a row of its own.
+        Columns that are `held`, by default those already changed, do not follow.
+        """
+        origins = np.arange(len(rows))
+        if not self.relations:
+            return rows, origins
+        waiting = [(rows, rows != self.row.values if held is None else held, origins)]
+        done = [(rows[:0], origins[:0])]
+        while waiting:
+            rows, held, origins = waiting.pop()
+            is_whole = self.counts(rows) <= self.most
+            for relation in self.relations:
+                broken = np.flatnonzero(is_whole & ~relation.holds(rows))
+                is_whole[broken] = False
+                for j in relation.followers if len(broken) else ():
+                    some = broken[~held[broken, j]]
+                    moved, now_held = rows[some], held[some]
+                    moved[:, j], now_held[:, j] = self._following(relation, moved, j), True
+                    if (is_valid := ~np.isnan(moved[:, j])).any():
+                        waiting.append(
+                            (moved[is_valid], now_held[is_valid], origins[some[is_valid]])
+                        )
+            done.append((rows[is_whole], origins[is_whole]))
+        rows, origins = map(np.concatenate, zip(*done, strict=True))
+        order = origins.argsort(kind="stable")
+        return rows[order], origins[order]
+
+    def _following(self, relation: Relation, rows: Floats, j: int) -> Floats:
+        """The values of a column that keep the relation; NaN where the limits allow none."""
+        values, back = relation.solve(rows, j), rows.copy()
+        allowed = self.values.get(j, np.empty(0))
+        is_allowed = np.isin(values, allowed)
+        if not self.row.columns[j].levels and len(known := allowed[allowed != MISSING]):
+            is_allowed |= (values >= known.min()) & (values <= known.max())
+        back[:, j] = self.row.values[j]
+        return np.where(relation.holds(back), back[:, j], np.where(is_allowed, values, np.nan))
 
     def distances(self, rows: Floats) -> Floats:
-        """Numbers count in median absolute deviations, and any other change counts 1."""
+        """Numbers count in median absolute deviations, and any other change counts 1.
+
+        Making a value missing is a last resort, so it counts 1 more than any other new value.
+        """
         has_range = np.array([self.row.has_range(j) for j in range(self.row.size)])
         gaps = np.abs(rows[:, has_range] - self.row.values[has_range]) / self._scales[has_range]
-        return np.asarray(gaps.sum(axis=1) + (rows != self.row.values)[:, ~has_range].sum(axis=1))
+        gaps = np.where(gaps == MISSING, self._to_missing[has_range], gaps)
+        others = (rows != self.row.values) * (1 * ~has_range + (rows == MISSING))
+        return np.asarray(gaps.sum(axis=1) + others.sum(axis=1))
 
     def succeeds(self, values: Values) -> Masks:
         if self._limits.target_range:

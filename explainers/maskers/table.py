@@ -107,6 +107,12 @@ class Table:
         groups = self.row_groups
         return 1.0 if groups is None else len(groups) / effective_count(groups)
 
+    def one_of_each_group(self) -> Floats:
+        """The rows without their copies, and with one row for each id."""
+        if self.row_groups is None:
+            return self.values
+        return self.values[np.sort(np.unique(self.row_groups, return_index=True)[1])]
+
     def with_constants(self, columns: Sequence[int], codes: Floats) -> "Table":
         """A copy in which each of these columns holds one value."""
         values = self.values.copy()

@@ -23,7 +23,7 @@ from explainers.game.changes import (
     parse_ranges,
 )
 from explainers.game.game import Game
-from explainers.maskers.table import MISSING, Row, TableMasker
+from explainers.maskers.table import LARGEST, MISSING, Row, TableMasker
 from explainers.methods.base import Method
 from explainers.verdicts.counterfactuals import judge
 
@@ -49,24 +49,29 @@ class Search:
         found, rows = np.empty((0, len(self._own))), self._own[None]
         progress: Floats = np.zeros(1)
         for size in range(1, self._changes.most + 1):
-            had_some = len(found) > 0
-            rows = self._candidates(size, rows, progress, found != self._own)
-            if not len(rows):
+            # Columns that follow add changes, so a row found earlier may yet be beaten.
+            had_some = bool((self._changes.counts(found) < size).any())
+            # Once the fewest changes are known, only alternatives are sought, and with less effort.
+            budget = self._n_samples // (_FOR_ALTERNATIVES if had_some else 1)
+            budget = max(1, budget // self._changes.fan_out)
+            chosen = self._candidates(size, rows, progress, found != self._own, budget)
+            mended, origins = self._changes.mended(chosen)
+            rows, progress = chosen[origins], np.empty(0)
+            if len(rows):
+                scored = self._game.evaluate_rows(mended)
+                progress, succeeds = self._changes.progress(scored), self._changes.succeeds(scored)
+                if size == 1:
+                    self._rank_by(rows, progress)
+                found = self._best(np.vstack([found, self._nearest(mended[succeeds])]))
+                rows, progress = rows[~succeeds], progress[~succeeds]
+            if had_some or (self._changes.counts(found) <= size).sum() >= wanted:
                 break
-            scored = self._game.evaluate_rows(rows)
-            progress, succeeds = self._changes.progress(scored), self._changes.succeeds(scored)
-            if size == 1:
-                self._rank_by(rows, progress)
-            found = np.vstack([found, self._nearest(rows[succeeds])])
-            if len(found) >= wanted or had_some:
-                break
-            rows, progress = rows[~succeeds], progress[~succeeds]
         return found[:wanted]
 
-    def _candidates(self, size: int, parents: Floats, progress: Floats, taken: Masks) -> Floats:
+    def _candidates(
+        self, size: int, parents: Floats, progress: Floats, taken: Masks, budget: int
+    ) -> Floats:
         sizes = {j: len(values) for j, values in self._ranked.items()}
-        # Once the fewest changes are known, only alternatives are sought, and with less effort.
-        budget = self._n_samples // (_FOR_ALTERNATIVES if len(taken) else 1)
         width = min(_FINEST, _widest_grid(list(sizes.values()), size, budget))
         if size == 1 or width >= min(_COARSEST, max(sizes.values())):
             sets = (s for s in combinations(sizes, size) if not _contains(s, taken))
@@ -102,9 +107,10 @@ class Search:
         """Values that did best alone alternate with values from all over the column."""
         for j, spread in self._ranked.items():
             own = np.flatnonzero(singles[:, j] != self._own[j])
-            order = own[
-                np.lexsort((np.abs(singles[own, j] - self._changes.values[j][0]), -progress[own]))
-            ]
+            nearest = min(self._changes.values[j][0], LARGEST)
+            order = own[np.lexsort((np.abs(singles[own, j] - nearest), -progress[own]))]
+            # A value can occur several times, with different columns following it.
+            order = order[np.sort(np.unique(singles[order, j], return_index=True)[1])]
             best = singles[order, j]
             if self._changes.row.has_range(j):
                 # Of the values with one output, the nearest is enough.
@@ -123,6 +129,10 @@ class Search:
         for _ in range(_REFINING_ROUNDS * int((rows != self._own).sum(axis=1).max())):
             if np.array_equal(rows, rows := self._nearer(rows)):
                 break
+        return self._best(rows)
+
+    def _best(self, rows: Floats) -> Floats:
+        """The best first, without those that change all the columns of a better one."""
         changed = rows != self._own
         order = np.lexsort((self._changes.distances(rows), changed.sum(axis=1)))
         kept: list[int] = []
@@ -138,17 +148,22 @@ class Search:
             options = [row[None]]
             for j in np.flatnonzero(row != self._own).tolist():
                 values = self._changes.values[j]
-                values = values[
-                    : np.argmax(values == row[j]) if self._changes.row.has_range(j) else 0
-                ]
+                if self._changes.row.has_range(j):
+                    # A value that followed from the others need not be one of the data's.
+                    is_further = np.abs(values - self._own[j]) > abs(row[j] - self._own[j])
+                    values = values[: np.argmax((values == row[j]) | is_further)]
+                else:
+                    values = values[:0]
                 # The last ones are tried most densely, so that a few rounds find the boundary.
                 back = np.geomspace(1, max(len(values), 1), steps).astype(int)[: len(values)]
                 picks = np.union1d(
                     len(values) - back,
                     np.linspace(0, len(values) - 1, steps).astype(int)[: len(values)],
                 )
-                options.append(np.tile(row, (len(picks) + 1, 1)))
-                options[-1][:, j] = [*values[picks.astype(int)], self._own[j]]
+                moved = np.tile(row, (len(picks) + 1, 1))
+                moved[:, j] = [*values[picks.astype(int)], self._own[j]]
+                held = (row == self._own) | (np.arange(len(row)) == j)
+                options.append(self._changes.mended(moved, np.tile(held, (len(moved), 1)))[0])
             blocks.append(np.vstack(options))
         every = np.vstack(blocks)
         succeeds = self._changes.succeeds(self._game.evaluate_rows(every))
@@ -167,7 +182,13 @@ def _contains(columns: tuple[int, ...], taken: Masks) -> bool:
 
 
 def _spread(values: Floats) -> Floats:
-    """The values with the extremes first, then the middle one, then the quartiles, and so on."""
+    """The values with the extremes first, then the middle one, then the quartiles, and so on.
+
+    A missing value comes after the extremes.
+    """
+    if len(values) > 1 and MISSING in values:
+        known = _spread(values[values != MISSING])
+        return np.insert(known, min(2, len(known)), MISSING)
     last = len(values) - 1
     halvings = range(math.ceil(math.log2(last + 1)) + 1)
     places = np.concatenate([np.linspace(0, last, 2**k + 1).round() for k in halvings]).astype(int)
@@ -184,6 +205,7 @@ def _widest_grid(sizes: list[int], n_changes: int, budget: int) -> int:
 # The method: its settings, and what it reports.
 
 _NEIGHBOURS, _TYPICAL_ROWS, _CELLS = 2000, 60, 200_000
+_LISTED_RELATIONS = 4
 _NOT_A_CAUSE = (
     "This says what would change the model's answer, and not what would cause the outcome."
 )
@@ -222,7 +244,7 @@ def run(game: Game[TableMasker], settings: CounterfactualSettings, seed: int) ->
             if changes.values
             else "No column may change."
         )
-        return Finding(row.parts, "estimated", notes=(why,))
+        return Finding(row.parts, "estimated", notes=(why, *_on_relations(changes)))
     diagnostics = Diagnostics()
     if len(found) == len(rows):
         far = np.flatnonzero(_is_far(row, rows)).tolist()
@@ -233,14 +255,27 @@ def run(game: Game[TableMasker], settings: CounterfactualSettings, seed: int) ->
         row.parts,
         "estimated",
         counterfactuals=found,
-        notes=(_NOT_A_CAUSE,),
+        notes=(_NOT_A_CAUSE, *_on_relations(changes, rows)),
         diagnostics=diagnostics,
     )
 
 
+def _on_relations(changes: Changes, rows: Floats | None = None) -> tuple[str, ...]:
+    """The relations that bear on the columns that these rows change, or on any free column."""
+    names = [column.name for column in changes.row.columns]
+    kept = [
+        relation.written(names)
+        for relation in changes.relations
+        if rows is None or (rows != changes.row.values)[:, relation.columns].any()
+    ]
+    if len(kept) > _LISTED_RELATIONS:
+        kept[_LISTED_RELATIONS:] = [f"and {len(kept) - _LISTED_RELATIONS:,} more"]
+    return (f"Changes keep what holds in every row: {'; '.join(kept)}.",) if kept else ()
+
+
 def _is_far(row: Row, rows: Floats) -> Any:
     """Whether each is further from its nearest real row than 95% of real rows are from theirs."""
-    real = row.table.values[: max(2, min(_NEIGHBOURS, _CELLS // row.size))]
+    real = row.table.one_of_each_group()[: max(2, min(_NEIGHBOURS, _CELLS // row.size))]
     some = real[:_TYPICAL_ROWS]
     gaps = np.zeros((len(rows) + len(some), len(real)))
     for column, ours, theirs in zip(row.columns, np.vstack([rows, some]).T, real.T, strict=True):
@@ -263,8 +298,8 @@ COUNTERFACTUAL = Method(
     question="What would change it?",
     summary=(
         "A counterfactual is this row with a few values changed, for which the model predicts "
-        "something else. The fewest changes come first, and then the smallest. Every new value "
-        "occurs in the data, and the model confirms each result."
+        "something else. The fewest changes come first, and then the smallest. New values come "
+        "from the data and keep its relations, and the model confirms each result."
     ),
     formula=(
         r"\min_x \Big(\lVert x - \xi \rVert_0,\; \sum_j \frac{|x_j - \xi_j|}{\mathrm{MAD}_j}\Big)"

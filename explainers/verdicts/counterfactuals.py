@@ -12,6 +12,8 @@ def judge(found: Explanation, proof: Explanation) -> Verdict:
     among = "with any values in the data"
     if known.grid_values:
         among = f"on a grid of {known.grid_values:,} values for each column"
+    if known.n_relations:
+        among += ", if the relations between the columns are kept"
     if proof.counterfactuals:
         fewest = _changes(len(proof.counterfactuals[0].parts))
         return Verdict("close", f"A proof finds one with {fewest}, which the search missed.")
