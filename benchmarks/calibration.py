@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 import explainers as ex
-from benchmarks import table_calibration
+from benchmarks import awkward, table_calibration
 from benchmarks.common import print_row
 from explainers.api import runner
 from explainers.api.problems import make_problem
@@ -86,6 +86,8 @@ def main() -> None:
             print_row([*cell, estimator, *(f"{rate:.1%}" for rate in dataclasses.astuple(found))])
     print()
     table_calibration.main()
+    print()
+    awkward.main()
 
 
 if __name__ == "__main__":

@@ -67,19 +67,27 @@ def true_precision(
     return float(np.mean(population.model(rows) == bool(found.target))) if len(rows) else None
 
 
-def rules(name: str, method: str, n_rows: int, runs: int) -> Iterator[tuple[Rule, float]]:
-    """Each run's rule and its true precision."""
+def rules(
+    name: str, method: str, n_rows: int, runs: int, copies: int = 1
+) -> Iterator[tuple[Rule, float]]:
+    """Each run's rule and its true precision. Each reference row is given `copies` times."""
     population, random = POPULATIONS[name], np.random.default_rng(n_rows)
     fresh = population.draw(random, _FRESH_ROWS)
     for seed in range(runs):
         row, data = population.draw(random, 1), population.draw(random, n_rows)
-        found = ex.explain(population.model, row, method, data=data, seed=seed)
+        found = ex.explain(
+            population.model, row, method, data=pd.concat([data] * copies), seed=seed
+        )
         assert found.rule
         if (truth := true_precision(population, fresh, found, random)) is not None:
             yield found.rule, truth
 
 
-def main(runs: int = 200, methods: tuple[str, ...] = ("anchors", "maire")) -> None:
+def main(
+    runs: int = 200,
+    methods: tuple[str, ...] = ("anchors", "maire"),
+    sizes: tuple[tuple[int, int], ...] = ((150, 1), (400, 1), (5000, 1), (400, 5)),
+) -> None:
     columns = [
         "Rules",
         "Met",
@@ -90,8 +98,8 @@ def main(runs: int = 200, methods: tuple[str, ...] = ("anchors", "maire")) -> No
     print_row(["Method", "Population", "Reference rows", *columns, "Coverage"], header=True)
     for method in methods:
         for name in POPULATIONS:
-            for n_rows in (150, 400, 5000):
-                found = list(rules(name, method, n_rows, runs))
+            for n_rows, copies in sizes:
+                found = list(rules(name, method, n_rows, runs, copies))
                 certified = [truth for rule, truth in found if rule.certified]
                 holds = mean(
                     rule.precision_interval[0] <= truth <= rule.precision_interval[1]
@@ -101,4 +109,5 @@ def main(runs: int = 200, methods: tuple[str, ...] = ("anchors", "maire")) -> No
                 under = sum(truth < THRESHOLD for truth in certified)
                 coverage = f"{mean(rule.coverage for rule, _ in found):.2f}"
                 figures = [len(found), met, len(certified), under, f"{holds:.1%}", coverage]
-                print_row([method, name, f"{n_rows:,}", *figures])
+                size = f"{n_rows:,} × {copies}" if copies > 1 else f"{n_rows:,}"
+                print_row([method, name, size, *figures])

@@ -67,3 +67,10 @@ def test_controls_on_a_text_hold_beside_a_conjunction_that_few_samples_meet(meth
         found = ex.explain(*question, seed=seed, **settings).attribution
         gaps = np.abs(np.subtract(found.values, exact.attribution.values))
         assert (gaps <= 4 * np.array(found.errors) + 0.005 * max(found.values)).all()
+
+
+def test_a_constant_column_is_not_called_unseen_where_the_row_differs_from_it():
+    rows = pd.DataFrame({"x": np.arange(50.0), "fee": 1.0})
+    found = ex.explain(lambda z: z.x + z.fee, {"x": 3, "fee": 5}, "shap", rows, task="regression")
+    assert found.attribution.values[1] == pytest.approx(4)
+    assert found.notes == ("Here fee is “5”, which it never is in the data.",)

@@ -93,6 +93,14 @@ def test_a_proof_says_that_no_fewer_changes_will_do():
     assert "fewer than two changes will not do" in compared.verdicts["counterfactual"].sentence
 
 
+@pytest.mark.parametrize(("max_changes", "status"), [(2, "agrees"), (12, "unknown")])
+def test_a_proof_that_stops_short_of_the_search_earns_no_tick(max_changes, status):
+    rows = pd.DataFrame(np.random.default_rng(0).integers(0, 3, (200, 30))).add_prefix("x")
+    settings = {"counterfactual": {"max_changes": max_changes, "n_samples": 2000}}
+    question = lambda z: (z > 0).sum(axis=1) > 8, rows[:1] * 0, ["counterfactual"], rows
+    assert ex.compare(*question, settings=settings).verdicts["counterfactual"].status == status
+
+
 def test_a_regressor_is_moved_into_its_target_range():
     def explain(ends):
         given = {"task": "regression", "target_range": ends}

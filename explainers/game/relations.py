@@ -132,7 +132,7 @@ def relations_of(row: Row) -> list[Relation]:
 
 def _learn(table: Table) -> list[Relation]:
     rows = table.one_of_each_group()
-    rows = rows[:: math.ceil(len(rows) / _JUDGED_ROWS)]
+    rows = np.asfortranarray(rows[:: math.ceil(len(rows) / _JUDGED_ROWS)])
     varying = np.flatnonzero((rows != rows[0]).any(axis=0))
     if len(varying) < 2:
         return []
@@ -199,7 +199,7 @@ _FEW_VALUES = 100
 def _lookups(table: Table, rows: Floats, varying: Ints, rare: float) -> Iterator[Lookup]:
     is_ordered = np.array([column.kind != "category" for column in table.columns])
     for key in varying.tolist():
-        order = rows[:, key].argsort(kind="stable")
+        order = rows[:, key].argsort()
         is_tie = rows[order[1:], key] == rows[order[:-1], key]
         before, after = order[:-1][is_tie], order[1:][is_tie]
         fixed = _in_all_pairs(np.equal, rows, before, after, varying[varying != key])

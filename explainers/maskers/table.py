@@ -223,10 +223,11 @@ class Row:
             if j in self.unread:
                 continue
             values = self.table.values[:, j]
-            if not self.has_range(j) and not (values == own).any():
+            is_constant = values.min() == values.max()
+            if (is_constant or not self.has_range(j)) and not (values == own).any():
                 shown = "is missing" if own == MISSING else f"is “{column.label(own)}”"
                 notes.append(f"Here {column.name} {shown}, which it never is in the data.")
-            elif values.min() == values.max():
+            elif is_constant:
                 notes.append(f"{column.name} is constant in the data, so its effect is not seen.")
         return tuple(notes)
 

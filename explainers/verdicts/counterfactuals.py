@@ -28,6 +28,8 @@ def judge(found: Explanation, proof: Explanation) -> Verdict:
             f"A proof shows that there is none with up to {_changes(cleared)}, {among}. More "
             "changes were not all tried."
         )
+        if cleared < found.provenance.settings["max_changes"]:
+            return Verdict("unknown", sentence)
     return Verdict("agrees", sentence)
 
 
