@@ -46,7 +46,8 @@ class Search:
 
     def run(self, wanted: int) -> Floats:
         """Rows whose sets of changed columns differ, and of which none contains another's."""
-        found, rows = np.empty((0, len(self._own))), self._own[None]
+        rows = self._own[None]
+        found: Floats = rows[:0]
         progress: Floats = np.zeros(1)
         for size in range(1, self._changes.most + 1):
             # Columns that follow add changes, so a row found earlier may yet be beaten.

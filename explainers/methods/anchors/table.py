@@ -125,7 +125,7 @@ _WIDENINGS = 2
 _MOST_ATTEMPTS = 12
 # A certificate's first check draws enough samples for a rule at the threshold to miss this many.
 _MISSES_AT_THRESHOLD = 75
-# Beyond so many samples for each unseen row, more of them hardly narrow the interval.
+# Beyond so many samples for each independent unseen row, more hardly narrow the interval.
 _SAMPLES_PER_ROW = 5
 
 # The search aims this share of the way from the threshold to 1, so that a proof is cheap.
@@ -260,7 +260,8 @@ def _certify(
 ) -> PerturbedCertificate:
     """One check, and a larger one if that leaves the threshold open and more samples can help."""
     first = min(n_samples, math.ceil(_MISSES_AT_THRESHOLD / max(1 - threshold, 1e-9)))
-    most = min(n_samples, _SAMPLES_PER_ROW * len(game.masker.table.unseen))
+    table = game.masker.table
+    most = min(n_samples, round(_SAMPLES_PER_ROW * len(table.unseen) / table.rows_per_group))
     sizes = [first, most] if most >= 2 * first else [first]
     error = attempt_error(attempt) / len(sizes)
     for n in sizes:
