@@ -1,6 +1,7 @@
 """From what a caller passes to a `Problem`. This is the one place that chooses a masker."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,6 +15,7 @@ from explainers.core.errors import (
     unknown,
 )
 from explainers.core.results import ONE, InputKind
+from explainers.game import probing
 from explainers.game.problem import Budget, Problem
 from explainers.maskers.base import Masker
 from explainers.maskers.fields import RowWithTextMasker, TextsMasker, free_text_columns
@@ -42,6 +44,9 @@ PROBLEM_SETTINGS: dict[str, tuple[InputKind, ...]] = {
     "tolerance": tuple(ONE),
     "decision_threshold": tuple(ONE),
     "threshold_class": tuple(ONE),
+    # Found by asking the model, and recorded so that a result's parts can be made again.
+    "marks": ("text", "table"),
+    "spellings": ("text", "table"),
     # Only recorded: an instance with several fields, since a result stores it as one text.
     "fields": tuple(ONE),
 }
@@ -63,14 +68,15 @@ def make_problem(
         if data is None or data is model.dataset:
             data, stored = model.dataset, model.predictions_on_reference
     adapted = as_model(model).for_task(given.get("task"))
-    masker, forms = _masker(kind, adapted, instance, data, given)
+    masker_for, forms = _masker(kind, adapted, instance, data, given)
     budget = budget or Budget(Allowance(parent=adapted.allowance))
     failures = []
     for form in forms:
         try:
+            taking = adapted.taking(form)
             return Problem(
-                adapted.taking(form),
-                masker,
+                taking,
+                masker_for(taking, budget.allowance),
                 target,
                 stored,
                 tolerance=given.get("tolerance"),
@@ -128,18 +134,26 @@ def problem_settings(kind: InputKind, settings: Mapping[str, object]) -> dict[st
 
 def _masker(
     kind: InputKind, model: Model, instance: Any, data: object, given: Mapping[str, object]
-) -> tuple[Masker, tuple[Convert, ...]]:
+) -> tuple[Callable[[Model, Allowance], Masker], tuple[Convert, ...]]:
+    """What makes the masker, since a text's parts depend on the model; and the input's forms."""
     if kind == "text" and isinstance(instance, str):
-        corpus = corpus_of(data)
-        return text_masker(str(instance), given, corpus, model.mask_token, model.special_tokens), (
-            None,
+        build = partial(
+            text_masker,
+            str(instance),
+            corpus=corpus_of(data),
+            mask_token=model.mask_token,
+            special_tokens=model.special_tokens,
         )
+        return partial(probing.fitted_masker, build, [instance], given), (None,)
     if kind == "text":
-        return TextsMasker(list(map(str, instance)), given), (None,)
+        strings = list(map(str, instance))
+        of_texts = partial(TextsMasker, strings)
+        return partial(probing.fitted_masker, of_texts, strings, given), (None,)
     if kind == "image":
         values, forms = native(instance)
         image = prepare(values, model.image_size, model.resize)
-        return ImageMasker(image, given.get("segments"), given.get("fill")), forms
+        of_image = ImageMasker(image, given.get("segments"), given.get("fill"))
+        return lambda *_: of_image, forms
     row, forms = row_of(instance, data, given, model)
     unread = {row.table.keys[j] for j in model.unread_columns(row.table.keys)}
     groups = {group.name: set(group.columns) for group in row.table.groups}
@@ -147,12 +161,14 @@ def _masker(
         [j for j, c in enumerate(row.columns) if groups.get(c.name, {c.key}) <= unread]
     )
     if texts := _text_columns(row, model, given.get("text_columns")):
-        return RowWithTextMasker(row, texts, given), forms
+        strings = [str(row.columns[j].label(float(row.values[j]))) for j in texts]
+        of_row = partial(RowWithTextMasker, row, texts)
+        return partial(probing.fitted_masker, of_row, strings, given), forms
     for name in given.keys() & {"units", "protect"}:
         raise SettingsError(f"{name} applies to a text, and this table has no column of free text.")
     masker = TableMasker(row)
     masker.settings = {name: given[name] for name in given.keys() & {"one_hot", "text_columns"}}
-    return masker, forms
+    return lambda *_: masker, forms
 
 
 def _text_columns(row: Row, model: Model, named: Any) -> list[int]:

@@ -112,6 +112,13 @@ def score(
                 f"The comparison has {count(len(comparison.parts), 'part')}, and this model and "
                 f"data give the instance {n_parts:,}. Run `compare` again, and score its result."
             )
+        if [p.spans for p in problem.masker.positional.parts] != [
+            p.spans for p in comparison.parts
+        ]:
+            raise InputError(
+                "The comparison's text was cut in other places than it is now. Run `compare` "
+                "again, and score its result."
+            )
         n = usual_runs(problem, comparison) if runs is None else chosen.runs
         again = {}
         with contextlib.suppress(OutOfCalls), problem.budget.allowance.share(0.5):
@@ -132,6 +139,8 @@ def _rebuilt(comparison: Comparison, data: object) -> tuple[object, Given]:
         if shared.get("segments") == GIVEN:
             shared["segments"] = next(iter(comparison.explanations.values())).segments
         return from_data_uri(str(instance)), shared
+    # The comparison's own parts are scored, so the model is not asked which it responds to.
+    shared = {"marks": [], "spellings": [], **shared}
     instance = shared.pop("fields", instance)
     if not isinstance(instance, Mapping):
         return tuple(instance) if isinstance(instance, list) else instance, shared

@@ -17,9 +17,9 @@ from explainers.core.errors import InputError, SettingsError
 from explainers.core.prose import quoted
 from explainers.core.results import Part
 from explainers.maskers.base import Masker
-from explainers.maskers.spans import text_masker
+from explainers.maskers.spans import cutting_settings, text_masker
 from explainers.maskers.table import MISSING, Row, Table
-from explainers.maskers.text import TextMasker
+from explainers.maskers.text import Text, TextMasker
 from explainers.maskers.tokens import WORD
 
 if TYPE_CHECKING:
@@ -74,6 +74,7 @@ class CompositeMasker(Masker):
         self.size = len(found)
         self.batch_size = min((f.masker.batch_size for f in fields if f.masker), default=5000)
         self.settings = {name: given[name] for name in ("units", "protect") if name in given}
+        self.settings |= cutting_settings(self.texts)
         self.name = repr([self.settings, [field.hidden for field in fields]])
 
     @property
@@ -84,8 +85,16 @@ class CompositeMasker(Masker):
     def instance(self) -> str:
         return "\n".join(f"{field.name}: {field.value}" for field in self.fields)
 
+    @property
+    def texts(self) -> Sequence[Text]:
+        return [field.masker.text for field in self.fields if field.masker]
+
     @abstractmethod
     def render(self, samples: Masks, draws: Bits | None = None) -> Any: ...
+
+    @abstractmethod
+    def with_texts(self, texts: Sequence[list[str]]) -> Any:
+        """A batch of the instance, given a list of strings in place of each of its `texts`."""
 
     def stored_sample(self, sample: Masks, draws: Bits | None = None) -> str:
         values = (self._values(at, sample)[0] for at in range(len(self.fields)))
@@ -116,6 +125,11 @@ class TextsMasker(CompositeMasker):
             zip(*(self._values(at, samples) for at in range(len(self.fields))), strict=True)
         )
 
+    def with_texts(self, texts: Sequence[list[str]]) -> list[tuple[str, ...]]:
+        given = iter(texts)
+        columns = [next(given) if f.masker else [f.value] * len(texts[0]) for f in self.fields]
+        return list(zip(*columns, strict=True))
+
 
 class RowWithTextMasker(CompositeMasker):
     """A hidden word is deleted, and a hidden column takes its typical value in the data."""
@@ -143,14 +157,21 @@ class RowWithTextMasker(CompositeMasker):
             )
 
     def render(self, samples: Masks, draws: Bits | None = None) -> "pd.DataFrame":
+        kept = np.column_stack([samples[:, some].all(axis=1) for some in self._slices])
+        texts = [self._values(at, samples) for at, f in enumerate(self.fields) if f.masker]
+        return self._frame(np.where(kept, self.row.values, self._typical), texts)
+
+    def with_texts(self, texts: Sequence[list[str]]) -> "pd.DataFrame":
+        return self._frame(np.tile(self.row.values, (len(texts[0]), 1)), texts)
+
+    def _frame(self, values: Floats, texts: Sequence[list[str]]) -> "pd.DataFrame":
         import pandas as pd
 
-        kept = np.column_stack([samples[:, some].all(axis=1) for some in self._slices])
-        rows = self.row.frame(np.where(kept, self.row.values, self._typical))
-        for at, (field, column) in enumerate(zip(self.fields, self.row.columns, strict=True)):
-            if field.masker:
-                dtype = object if column.dtype == "category" else column.dtype
-                rows[column.key] = pd.Series(self._values(at, samples), dtype=dtype)
+        rows = self.row.frame(values)
+        columns = [c for c, f in zip(self.row.columns, self.fields, strict=True) if f.masker]
+        for column, strings in zip(columns, texts, strict=True):
+            dtype = object if column.dtype == "category" else column.dtype
+            rows[column.key] = pd.Series(strings, dtype=dtype)
         return rows
 
 
@@ -172,7 +193,9 @@ def _text_field(name: str, text: str, given: Mapping[str, Any]) -> Field:
             "Spans of your own apply to one text, and this instance has several fields."
         )
     own = {"units": given.get("units", "words"), "protect": [p for p in protect if p in text]}
-    return Field(name, text, text_masker(text, own) if WORD.search(text) else None)
+    own |= {name: given[name] for name in given.keys() & {"marks", "spellings"}}
+    has_parts = WORD.search(text) or any(each[0] in own.get("marks", ()) for each in text.split())
+    return Field(name, text, text_masker(text, own) if has_parts else None)
 
 
 def _typical_values(table: Table) -> Floats:

@@ -1,7 +1,7 @@
 """A text in parts other than all its words: sentences, paragraphs, or spans of a user's own."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -14,7 +14,7 @@ from explainers.core.errors import SettingsError, unknown
 from explainers.core.results import Part
 from explainers.maskers.corpus import Corpus
 from explainers.maskers.text import RARE_MASK, Span, Text, TextMasker, check_length
-from explainers.maskers.tokens import WORD, sentence_starts, word_spans
+from explainers.maskers.tokens import WORD, mark_spans, sentence_starts, word_spans
 
 UNITS = ("words", "sentences", "paragraphs")
 
@@ -30,10 +30,18 @@ class SpanMasker(TextMasker):
     unit = "part"
     capabilities = frozenset({Capability.MASKS})
 
-    def __init__(self, string: str, groups: Sequence[Sequence[Span]], filler: str = "") -> None:
+    def __init__(
+        self,
+        string: str,
+        groups: Sequence[Sequence[Span]],
+        filler: str = "",
+        marks: Collection[Span] = (),
+    ) -> None:
+        groups = [*groups, *([span] for span in marks)]
         owners = {span: str(index) for index, group in enumerate(groups) for span in group}
         spans = sorted(owners)
-        super().__init__(Text(string, spans, [owners[span] for span in spans]), filler=filler)
+        text = Text(string, spans, [owners[span] for span in spans], marks=marks)
+        super().__init__(text, filler=filler)
 
     @cached_property
     def parts(self) -> tuple[Part, ...]:
@@ -72,31 +80,55 @@ def text_masker(
     mask_token: str = RARE_MASK,
     special_tokens: Sequence[str] = (),
 ) -> TextMasker:
-    """The masker for the settings `units`, `protect` and `fill`. Special tokens are protected."""
+    """The masker for the settings `units`, `protect` and `fill`. Special tokens are protected.
+
+    What holds no word is a part if it begins with a character in the setting `marks`. Each of the
+    `spellings` is a part apart from its word's other spellings.
+    """
     check_length(string)
     units, fill = given.get("units", "words"), given.get("fill")
     protected = _protected(string, given.get("protect", ()))
-    settings = {"protect": list(map(list, protected))} if protected else {}
+    settings: dict[str, object] = {"protect": list(map(list, protected))} if protected else {}
     protected += [span for token in special_tokens for span in _occurrences(token, string)]
     is_free = np.ones(len(string), dtype=bool)
     for start, end in protected:
         is_free[start:end] = False
+    wanted, spellings = (_strings(given, name) for name in ("marks", "spellings"))
     masker: TextMasker
     if isinstance(units, str) and units == "words":
         if fill is not None:
             raise SettingsError("fill applies to an image, or to a text in units other than words.")
-        spans = [s for s in word_spans(string) if is_free[slice(*s)].all()] if protected else None
-        masker = TextMasker(Text(string, spans), corpus=corpus, mask_token=mask_token)
-        masker.settings = settings
+        spans, marks = None, []
+        if protected or wanted:
+            words = word_spans(string)
+            spans = [span for span in words if is_free[slice(*span)].all()] if protected else words
+            marks = [s for s in mark_spans(string, words + protected) if string[s[0]] in wanted]
+        text = Text(string, spans, marks=marks, spellings=spellings)
+        masker = TextMasker(text, corpus=corpus, mask_token=mask_token)
+        masker.settings = settings | cutting_settings([text])
         return masker
     if not isinstance(fill or "", str):
         raise SettingsError("A text's fill is the string that takes a hidden part's place.")
     kind, groups = _groups(string, units)
     free = [[piece for span in group for piece in _free(string, span, is_free)] for group in groups]
-    masker = kind(string, [group for group in free if group], fill or "")
+    marks = []
+    if wanted and isinstance(units, str):
+        taken = protected + [span for group in free for span in group]
+        taken += [match.span() for match in _PARAGRAPH_BREAK.finditer(string)]
+        marks = [span for span in _outside(string, taken) if string[span[0]] in wanted]
+    masker = kind(string, [group for group in free if group], fill or "", marks)
+    settings |= cutting_settings([masker.text])
     recorded = units if isinstance(units, str) else [list(map(list, group)) for group in groups]
     masker.settings = {"units": recorded, **settings, **({"fill": fill} if fill else {})}
     return masker
+
+
+def cutting_settings(texts: Sequence[Text]) -> dict[str, object]:
+    """The settings `marks` and `spellings` that cut these texts in the same way again."""
+    marks = {text.string[start] for text in texts for start, _ in text.marks}
+    spellings = {spelling for text in texts for spelling in text.spellings}
+    named = {"marks": marks, "spellings": spellings}
+    return {name: sorted(found) for name, found in named.items() if found}
 
 
 def may_have_sentences(text: str) -> bool:
@@ -142,6 +174,23 @@ def _groups(string: str, units: Any) -> tuple[type[SpanMasker], list[list[Span]]
             raise SettingsError(f"The spans {before} and {after} overlap.")
     are_tokens = all(len(string[a:b].split()) == 1 for group in groups for a, b in group)
     return TokenMasker if are_tokens else SpanMasker, groups
+
+
+def _strings(given: Mapping[str, Any], name: str) -> frozenset[str]:
+    listed = given.get(name, ())
+    if not isinstance(listed, Collection) or not all(isinstance(each, str) for each in listed):
+        raise SettingsError(f"{name} must be a list of strings.")
+    return frozenset(listed)
+
+
+def _outside(string: str, taken: Sequence[Span]) -> list[Span]:
+    """The stretches that hold more than spaces, between those `taken`."""
+    spans: list[Span] = []
+    for start, end in mark_spans(string, taken):
+        if spans and not string[spans[-1][1] : start].strip():
+            start = spans.pop()[0]
+        spans.append((start, end))
+    return spans
 
 
 def _protected(string: str, protect: Any) -> list[Span]:

@@ -1,6 +1,7 @@
 """A text as parts, and the texts that masks make of it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -40,30 +41,49 @@ def check_length(string: str) -> None:
 class Text:
     """An instance, cut into token positions and the gaps around them.
 
-    The tokens are its words, unless their `spans` are given. Those with one key are one part.
+    The tokens are its words, unless their `spans` are given. Those with one key are one part,
+    except that each of the `spellings` is a part by itself. `marks` are the spans of more tokens,
+    which hold no word.
     """
 
     def __init__(
-        self, string: str, spans: Sequence[Span] | None = None, keys: Sequence[str] | None = None
+        self,
+        string: str,
+        spans: Sequence[Span] | None = None,
+        keys: Sequence[str] | None = None,
+        *,
+        marks: Collection[Span] = (),
+        spellings: Collection[str] = (),
     ) -> None:
         check_length(string)
         self.string = string
         self.spans = word_spans(string) if spans is None else list(spans)
-        # What tells two ways of cutting one text apart, in the keys of caches.
-        self.cutting = "" if spans is None else f" {self.spans} {keys}"
-        if not self.spans:
-            raise InputError("There are no words to explain in this text.")
         if len(self.spans) > limits.MAX_WORDS:
             raise InputError(
                 f"The text has {len(self.spans):,} words; the limit is {limits.MAX_WORDS:,}."
             )
+        self.marks = frozenset(marks)
+        if marks:
+            self.spans = sorted({*self.spans, *marks})
+        if not self.spans:
+            raise InputError("There are no words to explain in this text.")
+        # What tells two ways of cutting one text apart, in the keys of caches.
+        self.cutting = "" if spans is None and not marks else f" {self.spans} {keys}"
         self.tokens = [string[start:end] for start, end in self.spans]
         ends = [0, *(end for _, end in self.spans)]
         starts = [*(start for start, _ in self.spans), len(string)]
         self.gaps = [string[end:start] for end, start in zip(ends, starts, strict=True)]
         self.keys = list(keys or map(word_key, self.tokens))
-        numbers: dict[str, int] = {}
-        self.word_of: Ints = np.array([numbers.setdefault(key, len(numbers)) for key in self.keys])
+        self.spellings = sorted(set(spellings).intersection(self.tokens)) if spellings else []
+        self._groups: Sequence[object] = self.keys
+        if self.spellings:
+            self.cutting += f" {self.spellings}"
+            self._groups = [
+                (key, token if token in spellings else None)
+                for key, token in zip(self.keys, self.tokens, strict=True)
+            ]
+        numbers: dict[object, int] = {}
+        self.word_of: Ints = np.array([numbers.setdefault(g, len(numbers)) for g in self._groups])
 
     @cached_property
     def positions(self) -> tuple[Part, ...]:
@@ -75,14 +95,41 @@ class Text:
 
     @cached_property
     def words(self) -> tuple[Part, ...]:
-        """One part for each distinct word, in order of first appearance."""
-        groups: dict[str, list[int]] = {}
-        for position, key in enumerate(self.keys):
-            groups.setdefault(key, []).append(position)
+        """One part for each distinct word, in order of first appearance.
+
+        A label is in lower case, unless only its case tells it from another.
+        """
+        groups: dict[object, list[int]] = {}
+        for position, group in enumerate(self._groups):
+            groups.setdefault(group, []).append(position)
+        firsts = [positions[0] for positions in groups.values()]
+        labels = [self.tokens[first].lower() for first in firsts]
+        if self.spellings:
+            copies = Counter(labels)
+            labels = [
+                self.tokens[first] if copies[label] > 1 else label
+                for label, first in zip(labels, firsts, strict=True)
+            ]
         return tuple(
-            Part(self.tokens[group[0]].lower(), tuple(group), tuple(self.spans[p] for p in group))
-            for group in groups.values()
+            Part(label, tuple(positions), tuple(self.spans[p] for p in positions))
+            for label, positions in zip(labels, groups.values(), strict=True)
         )
+
+    def is_mark(self, position: int) -> bool:
+        return self.spans[position] in self.marks
+
+    def padding(self, position: int, filler: str) -> tuple[str, str]:
+        """Spaces that stop a replacement from fusing with a neighbour, as in "good👎bad"."""
+        before = position > 0 and not self.gaps[position]
+        after = position + 1 < len(self.tokens) and not self.gaps[position + 1]
+        if self.marks and not self.is_mark(position):
+            # No word fuses with a mark, and a hidden mark brings its own spaces.
+            before = before and not self.is_mark(position - 1)
+            after = after and not self.is_mark(position + 1)
+        if filler:
+            return " " if before else "", " " if after else ""
+        needs_space = before and after and not UNSPACED.match(self.tokens[position])
+        return " " if needs_space else "", ""
 
     def without(self, positions: Iterable[int]) -> str:
         """The text with these positions cut out."""
@@ -139,6 +186,13 @@ class TextMasker(WordMasker):
     @property
     def parts(self) -> tuple[Part, ...]:
         return self.text.words if self.by_word else self.text.positions
+
+    @property
+    def texts(self) -> Sequence[Text]:
+        return [self.text]
+
+    def with_texts(self, texts: Sequence[list[str]]) -> list[str]:
+        return texts[0]
 
     @property
     def is_random(self) -> bool:
@@ -199,7 +253,7 @@ class TextMasker(WordMasker):
     def _options(self, position: int) -> list[str]:
         """The position's token and then its replacements, each with the next gap attached."""
         gap = self.text.gaps[position + 1]
-        before, after = self._padding(position)
+        before, after = self.text.padding(position, self.filler)
         lead = "" if position else self.text.gaps[0]
         replacements = (self.pools[position] if self.pools else None) or [self.filler]
         words = [self.text.tokens[position], *(before + word + after for word in replacements)]
@@ -219,16 +273,6 @@ class TextMasker(WordMasker):
                 options = [[a + b for a in left for b in right] for left, right in halves]
             self._versions[length] = _flatten(options)
         return self._versions[length]
-
-    def _padding(self, position: int) -> tuple[str, str]:
-        """Spaces that stop a replacement from fusing with a neighbour, as in "good👎bad"."""
-        text = self.text
-        before = position > 0 and not text.gaps[position]
-        after = position + 1 < len(text.tokens) and not text.gaps[position + 1]
-        if self.filler:
-            return " " if before else "", " " if after else ""
-        needs_space = before and after and not UNSPACED.match(text.tokens[position])
-        return " " if needs_space else "", ""
 
 
 def _flatten(lists: list[list[str]]) -> tuple[NDArray[np.object_], Ints]:

@@ -4,7 +4,7 @@ import re
 import threading
 import unicodedata
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import regex
@@ -36,6 +36,7 @@ _ASCII_WORD = re.compile(r"[A-Za-z0-9]+(?:(?:'|_+)[A-Za-z0-9]+)*")
 _OPENING = re.compile(r"""(?<=\s)["'“‘«(\[]+\s*\Z""")
 _STRETCH = re.compile(r"\S+")
 _INNER_MARK = re.compile(r"\w[.,/@:]+\w")
+_MARK = regex.compile(r"(?=\S)(\X)\1*")
 _SURROGATE = regex.compile(r"\p{Cs}")
 _ABBREVIATION = regex.compile(r"(?:\p{L}{1,2}\.){2,}")
 
@@ -72,6 +73,16 @@ def word_spans(text: str) -> list[tuple[int, int]]:
             spans.append((start, end))
     for match in EMOTICON.finditer(text):
         _insert(spans, *match.span())
+    return spans
+
+
+def mark_spans(text: str, taken: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
+    """The spans of whatever is written outside those `taken`. A run, as in "!!!", is one mark."""
+    spans, done = [], 0
+    for start, end in sorted([*taken, (len(text), len(text))]):
+        if start > done:
+            spans += [match.span() for match in _MARK.finditer(text, done, start)]
+        done = max(done, end)
     return spans
 
 

@@ -1,6 +1,5 @@
 """A set of words, as a rule that a person can read."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,7 +10,7 @@ from explainers.core.errors import InputError
 from explainers.core.results import Part, Rule
 from explainers.maskers.corpus import Corpus
 from explainers.maskers.text import Text
-from explainers.maskers.tokens import word_key, word_spans
+from explainers.maskers.tokens import mark_spans, word_key, word_spans
 
 
 def word_rule(
@@ -37,14 +36,25 @@ def corpus_diagnostics(corpus: Corpus | None) -> Diagnostics:
 
 def positions_named(text: Text, typed: str) -> list[int]:
     """The positions of the typed words. A word typed twice names its first two copies."""
-    positions = []
-    used: Counter[str] = Counter()
-    for start, end in word_spans(typed):
-        key = word_key(typed[start:end])
+    positions: list[int] = []
+    words = word_spans(typed)
+    # A comma between typed words only separates them, and a mark that is no part names nothing.
+    marks = [
+        (start, end)
+        for start, end in mark_spans(typed, words)
+        if typed[start:end] in text.tokens
+        and (typed[start] not in ",;" or not typed[start - 1 : start].strip())
+    ]
+    for start, end in sorted(words + marks):
+        word = typed[start:end]
+        key = word_key(word)
         copies = [position for position, other in enumerate(text.keys) if other == key]
-        if used[key] >= len(copies):
+        if word in (text.tokens[position] for position in copies):
+            part = text.word_of[text.tokens.index(word)]
+            copies = [position for position in copies if text.word_of[position] == part]
+        free = [position for position in copies if position not in positions]
+        if not free:
             problem = f"occurs only {len(copies)} time(s)" if copies else "does not occur"
-            raise InputError(f"“{typed[start:end]}” {problem} in this text.")
-        positions.append(copies[used[key]])
-        used[key] += 1
+            raise InputError(f"“{word}” {problem} in this text.")
+        positions.append(free[0])
     return positions

@@ -45,6 +45,15 @@ class Vectoriser:
         candidates = chain(["UNK"], (RARE_MASK + "X" * extra for extra in count()))
         return next(word for word in candidates if known.isdisjoint(self.tokens(word)))
 
+    def skips_marks(self, string: str) -> bool:
+        """Whether the string's punctuation is sure to be in no token. This is quick."""
+        if not self.splits_at_words or "_" in string:
+            return False
+        # Stripping accents may turn a symbol into letters, or drop it and so join two words.
+        others = () if string.isascii() else {c for c in set(string) if not c.isascii()}
+        apart = self.tokens("qq qq") if others else []
+        return all(c.isalnum() or self.tokens(f"qq{c}qq") == apart for c in others)
+
     def weigh(self, counts: Floats, columns: Ints) -> Floats:
         """Counts as features before normalisation. `columns` broadcasts against `counts`."""
         if self.binary:
