@@ -256,8 +256,9 @@ def forecast(problem: Problem[Any], methods: Mapping[str, Given]) -> tuple[int, 
     if problem.supports(Capability.MASKS):
         # The rule searches and FRED share their samples, and no mask is asked about twice.
         every = sum(2.0 ** min(each.size, 60) for each in {masker, masker.positional})
-        calls = min(_SHARED * calls, every)
-        Game(problem).evaluate(~np.eye(min(masker.size, _TIMED_MASKS), masker.size, dtype=bool))
+        calls = min(_SHARED * calls, every * len(masker.background().draws))
+        masks = ~np.eye(min(masker.size, _TIMED_MASKS), masker.size, dtype=bool)
+        Game(problem).on_background(masks, most=1)
     calls = min(calls, problem.budget.allowance.left)
     return round(calls), calls * problem.seconds_per_call
 
@@ -339,6 +340,8 @@ def _from_references(
         raise NoTheory(f"No theory covers {method.title} on {ONE[masker.kind]}.")
     if problem.is_random and listed is theory_for:
         raise NoTheory(trial.NO_THEORY_IF_RANDOM)
+    if not masker.background().is_complete and listed is theory_for:
+        raise NoTheory("The data has too many distinct rows to try each beside every set of words.")
     options = base.option_names(theory_for(method.name, masker))
     method, values = prepare(problem, name, {k: v for k, v in given.items() if k not in options})
     named = frozenset(key for key, value in given.items() if value is not None)

@@ -50,7 +50,9 @@ def knockouts(
     index = parts or part_index(game.masker)
 
     def output(kept: Masks) -> Floats:
-        return game.evaluate(kept[:, index.of_position], game.masker.positional).probability
+        masks = kept[:, index.of_position]
+        values, shares = game.on_background(masks, game.masker.positional, n_rows)
+        return np.asarray(values.probability @ shares)
 
     return Knockouts(index, output)
 
@@ -66,7 +68,7 @@ def calls_of(measure: Callable[[Knockouts], object], game: Game[Any], effort: Ef
     measure(Knockouts(part_index(game.masker), count))
     if Capability.ROWS in game.masker.capabilities:
         return effort.rows * sum(map(len, asked))
-    return len(np.unique(np.concatenate(asked)))
+    return len(np.unique(np.concatenate(asked))) * len(game.masker.background(effort.rows).draws)
 
 
 def _of_table(game: Game[TableMasker], n_rows: int) -> Knockouts:

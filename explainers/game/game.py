@@ -11,14 +11,15 @@ from explainers.core.errors import BudgetError, InputError
 from explainers.core.progress import Progress, silent
 from explainers.game.output import Output, Values
 from explainers.game.problem import Problem
-from explainers.maskers.base import Masker
-from explainers.maskers.sampling import distinct, scramble
+from explainers.maskers.base import BACKGROUND_ROWS, Masker
+from explainers.maskers.sampling import distinct
 from explainers.maskers.table import TableMasker
 from explainers.models.predictions import Predictions
 
 M = TypeVar("M", bound=Masker, covariant=True)
 
 _BATCH, _SLOW_BATCH = 2000, 16
+_CELLS_AT_ONCE = 1 << 22
 # When a run exceeds its planned calls, progress assumes that this share of it is still to come.
 _OVERRUN = 0.1
 
@@ -59,14 +60,17 @@ class Game(Generic[M]):
     ) -> Values:
         """The output for each mask, by default of the problem's own masker.
 
-        A random masker also needs `draws`, one for each mask.
+        For a random masker, `draws` pick one input for each mask. Without them, the outputs are
+        means over its background, which takes a call for each of its rows.
         """
         used = masker or self.masker
+        if used.is_random and draws is None:
+            return self._means(masks, used)
         keys = used.keys(masks)
         changed = self._changed(used, keys)
         if used.is_random:
             assert draws is not None
-            keys = scramble(keys) ^ draws
+            keys = used.drawn_keys(masks, draws)
 
         def values(rows: Ints) -> Floats:
             some, some_draws = masks.take(rows, axis=0), None if draws is None else draws[rows]
@@ -74,6 +78,25 @@ class Game(Generic[M]):
             return self.problem.evaluate_masks(used, some, some_draws, keys[rows], progress)
 
         return self._deduplicated(used, keys, changed, values)
+
+    def on_background(
+        self, masks: Masks, masker: Masker | None = None, most: int = BACKGROUND_ROWS
+    ) -> tuple[Values, Floats]:
+        """Outputs with a row for each mask and a column for each draw, and the draws' shares."""
+        used = masker or self.masker
+        draws, shares, _ = used.background(most)
+        step, tables = max(1, _CELLS_AT_ONCE // (len(draws) * used.size)), []
+        for some in np.split(masks, range(step, len(masks), step)):
+            repeated = some.repeat(len(draws), axis=0)
+            tables.append(np.array(self.evaluate(repeated, used, np.tile(draws, len(some)))))
+        return Values(*np.hstack(tables).reshape(len(Values._fields), -1, len(draws))), shares
+
+    def share_holding(self, masks: Masks, masker: Masker | None = None) -> Floats:
+        """For each mask, the share of its inputs whose prediction is unchanged."""
+        if not (masker or self.masker).is_random:
+            return self.output.holds(self.evaluate(masks, masker)) * 1.0
+        values, shares = self.on_background(masks, masker)
+        return np.asarray(1 - ~self.output.holds(values) @ shares).clip(0, 1)
 
     def evaluate_rows(self: "Game[TableMasker]", rows: Floats) -> Values:
         """The output for each encoded row."""
@@ -139,6 +162,18 @@ class Game(Generic[M]):
             yield
         finally:
             self._samples_left = None
+
+    def _means(self, masks: Masks, masker: Masker) -> Values:
+        """The predicted class is the one that most of the background gets."""
+        values, shares = self.on_background(masks, masker)
+        # Measuring from the instance keeps an output that never moves exactly where it is.
+        origin = np.array(self.original)
+        means = Values(*(origin + (np.array(values) - origin[..., None]) @ shares))
+        if self.output.tolerance or not len(masks):
+            return means
+        classes = np.unique(values.predicted)
+        votes = np.array([(values.predicted == each) @ shares for each in classes])
+        return means._replace(predicted=classes[votes.argmax(axis=0)])
 
     def _changed(self, masker: Masker, keys: Bits) -> Ints:
         """The samples that differ from the instance."""

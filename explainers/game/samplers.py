@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from explainers.core.arrays import Floats, Masks
+from explainers.core.arrays import Bits, Floats, Masks
 from explainers.core.capabilities import Capability
 from explainers.core.settings import setting
 from explainers.maskers.base import Masker
@@ -20,7 +20,7 @@ from explainers.maskers.replacements import (
     sentiment_pools,
     similar_pools,
 )
-from explainers.maskers.sampling import bernoulli_masks, deletion_masks
+from explainers.maskers.sampling import bernoulli_masks, deletion_masks, row_draws
 from explainers.maskers.text import TextMasker
 from explainers.models.neural import language
 
@@ -62,6 +62,11 @@ BERNOULLI = Sampler(bernoulli_masks, _binomial_sizes, SHARED_STREAM)
 def lime_sampler(masker: Masker) -> Sampler:
     """The sampler that the package lime uses for these parts."""
     return DELETIONS if Capability.TOKENS in masker.capabilities else BERNOULLI
+
+
+def draws_for(masker: Masker, seed: int, purpose: str, n: int) -> Bits | None:
+    """What picks one input for each of n masks, if a mask stands for several."""
+    return row_draws(seed, purpose, n) if masker.is_random else None
 
 
 # How Anchors, MAIRE and FRED perturb an instance.

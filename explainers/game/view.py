@@ -12,10 +12,10 @@ from explainers.core.errors import InputError
 from explainers.core.results import Attribution, Finding, Instance, Label, Part
 from explainers.game.game import Game
 from explainers.game.output import Values
+from explainers.maskers.base import BACKGROUND_ROWS
 from explainers.maskers.sampling import uniforms
 from explainers.maskers.table import Row, TableMasker
 
-_REFERENCE_ROWS = 100
 _CELLS_AT_ONCE = 1 << 22
 
 
@@ -42,16 +42,22 @@ class ProblemView:
 
     def score(self, masks: ArrayLike) -> Floats:
         """The output for each mask. On a table, it is the mean over up to 100 reference rows."""
-        return np.asarray(self._values(masks).on(self.scale).mean(axis=1))
+        values, shares = self._values(masks)
+        return np.asarray(np.average(values.on(self.scale), axis=1, weights=shares))
 
     def holds(self, masks: ArrayLike) -> Floats:
         """For each mask, 1 if the prediction is unchanged. On a table, the share of the rows."""
-        return np.asarray(self._game.output.holds(self._values(masks)).mean(axis=1))
+        values, shares = self._values(masks)
+        return np.asarray(np.average(self._game.output.holds(values), axis=1, weights=shares))
 
     def inputs(self, masks: ArrayLike) -> Any:
         """The batch that the model gets. On a table, each mask gives an input for each row."""
         kept, masker = self._checked(masks), self._game.masker
-        batch = masker.render(self._rows(kept) if isinstance(masker, TableMasker) else kept)
+        if isinstance(masker, TableMasker):
+            batch = masker.render(self._rows(kept))
+        else:
+            draws = masker.background().draws
+            batch = masker.render(kept.repeat(len(draws), axis=0), np.tile(draws, len(kept)))
         convert = self._game.problem.model.convert
         return convert(batch) if convert else batch
 
@@ -102,19 +108,18 @@ class ProblemView:
             )
         return np.ascontiguousarray(kept)
 
-    def _values(self, masks: ArrayLike) -> Values:
-        """Each field has a row for each mask."""
+    def _values(self, masks: ArrayLike) -> tuple[Values, Floats | None]:
+        """Each field has a row for each mask. Its columns count by their shares, or all alike."""
         kept = self._checked(masks)
-        if isinstance(self._game.masker, TableMasker):
-            step = max(1, _CELLS_AT_ONCE // (_REFERENCE_ROWS * len(self.parts)))
-            blocks = (kept[start : start + step] for start in range(0, len(kept), step))
-            tables: Sequence[Any] = [self._game.evaluate_rows(self._rows(some)) for some in blocks]
-        else:
-            tables = [self._game.evaluate(kept)]
-        return Values(*np.hstack(tables).reshape(len(Values._fields), len(kept), -1))
+        if not isinstance(self._game.masker, TableMasker):
+            return self._game.on_background(kept)
+        step = max(1, _CELLS_AT_ONCE // (BACKGROUND_ROWS * len(self.parts)))
+        blocks = (kept[start : start + step] for start in range(0, len(kept), step))
+        tables: Sequence[Any] = [self._game.evaluate_rows(self._rows(some)) for some in blocks]
+        return Values(*np.hstack(tables).reshape(len(Values._fields), len(kept), -1)), None
 
     def _rows(self, kept: Masks) -> Floats:
         row: Row = self._game.masker.row
         order = uniforms(self._seed, "reference rows", len(row.table.values), 1)[:, 0].argsort()
-        others = row.table.values[order[:_REFERENCE_ROWS]]
+        others = row.table.values[order[:BACKGROUND_ROWS]]
         return row.mixed_with(others, kept)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,24 @@ from explainers.core.arrays import Bits, Floats, Masks
 from explainers.core.capabilities import Capability
 from explainers.core.results import InputKind, Instance, Part
 from explainers.maskers.corpus import Corpus
-from explainers.maskers.sampling import fingerprints
+from explainers.maskers.sampling import fingerprints, scramble
+
+# The most reference rows over which the output for one mask is averaged.
+BACKGROUND_ROWS = 100
+
+
+class Background(NamedTuple):
+    """The `draws` that a mask's mean output is taken over, and the share of each.
+
+    Unless it `is_complete`, they are a sample, and so the mean is not exact.
+    """
+
+    draws: Bits
+    shares: Floats
+    is_complete: bool = True
+
+
+_ONE_INPUT = Background(np.zeros(1, dtype=np.uint64), np.ones(1))
 
 
 class Masker(ABC):
@@ -71,6 +88,14 @@ class Masker(ABC):
     def keys(self, samples: NDArray[Any]) -> Bits:
         """A hash of each sample."""
         return fingerprints(samples)
+
+    def drawn_keys(self, masks: Masks, draws: Bits) -> Bits:
+        """A hash of each sample of a random masker."""
+        return scramble(self.keys(masks)) ^ draws
+
+    def background(self, most: int = BACKGROUND_ROWS) -> Background:
+        """Only a masker that fills hidden parts from reference rows has more than one draw."""
+        return _ONE_INPUT
 
     def digest(self) -> bytes:
         """Identifies the instance and its parts, for caches."""

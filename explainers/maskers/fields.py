@@ -6,6 +6,7 @@ A result stores it as one text with a line for each field, so that the figures f
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -16,9 +17,10 @@ from explainers.core.conditions import written
 from explainers.core.errors import InputError, SettingsError
 from explainers.core.prose import quoted
 from explainers.core.results import Part
-from explainers.maskers.base import Masker
+from explainers.maskers.base import BACKGROUND_ROWS, Background, Masker
+from explainers.maskers.sampling import distinct, fingerprints, scramble
 from explainers.maskers.spans import cutting_settings, text_masker
-from explainers.maskers.table import MISSING, Row, Table
+from explainers.maskers.table import Row, Table, TableMasker
 from explainers.maskers.text import Text, TextMasker
 from explainers.maskers.tokens import WORD
 
@@ -30,15 +32,12 @@ _WORDS, _DISTINCT_SHARE, _FEWEST_TEXTS = 4, 0.5, 8
 
 
 class Field(NamedTuple):
-    """A text has a `masker`. A column is one part, with the value `hidden` when it is hidden.
-
-    A field with neither never changes.
-    """
+    """A text has a `masker`, and a column `is_part`. Any other field never changes."""
 
     name: str
     value: str
     masker: TextMasker | None = None
-    hidden: str | None = None
+    is_part: bool = False
 
 
 class CompositeMasker(Masker):
@@ -55,7 +54,7 @@ class CompositeMasker(Masker):
         for field in fields:
             start += len(field.name) + 2
             own = field.masker.parts if field.masker else ()
-            if field.hidden is not None:
+            if field.is_part:
                 own = (Part(f"{field.name} = {field.value}", (), ((0, len(field.value)),)),)
             self._slices.append(slice(len(found), len(found) + len(own)))
             for part in own:
@@ -75,7 +74,7 @@ class CompositeMasker(Masker):
         self.batch_size = min((f.masker.batch_size for f in fields if f.masker), default=5000)
         self.settings = {name: given[name] for name in ("units", "protect") if name in given}
         self.settings |= cutting_settings(self.texts)
-        self.name = repr([self.settings, [field.hidden for field in fields]])
+        self.name = repr(self.settings)
 
     @property
     def parts(self) -> tuple[Part, ...]:
@@ -97,19 +96,19 @@ class CompositeMasker(Masker):
         """A batch of the instance, given a list of strings in place of each of its `texts`."""
 
     def stored_sample(self, sample: Masks, draws: Bits | None = None) -> str:
-        values = (self._values(at, sample)[0] for at in range(len(self.fields)))
-        return "\n".join(f"{f.name}: {v}" for f, v in zip(self.fields, values, strict=True))
-
-    def replacement(self, position: int, draw: int) -> str | None:
-        pairs = zip(self.fields, self._slices, strict=True)
-        return next(field.hidden for field, some in pairs if position < some.stop)
+        lines, draw = [], int(_or_own(draws, sample)[0])
+        for at, (field, some) in enumerate(zip(self.fields, self._slices, strict=True)):
+            is_hidden = field.is_part and not sample[0, some.start]
+            value = self.replacement(some.start, draw) if is_hidden else self._values(at, sample)[0]
+            lines.append(f"{field.name}: {value}")
+        return "\n".join(lines)
 
     def _values(self, at: int, masks: Masks) -> list[str]:
-        """One field as text, for each mask."""
+        """One field's text for each mask. A column's is its own value."""
         field, own = self.fields[at], masks[:, self._slices[at]]
         if field.masker:
             return field.masker.render(np.ascontiguousarray(own))
-        return [field.value if kept.all() else str(field.hidden) for kept in own]
+        return [field.value] * len(masks)
 
 
 class TextsMasker(CompositeMasker):
@@ -132,37 +131,73 @@ class TextsMasker(CompositeMasker):
 
 
 class RowWithTextMasker(CompositeMasker):
-    """A hidden word is deleted, and a hidden column takes its typical value in the data."""
+    """A hidden word is deleted. Hidden columns come from the reference row that a draw picks."""
 
     def __init__(self, row: Row, text_columns: Sequence[int], given: Mapping[str, Any]) -> None:
-        self.row, self._typical = row, _typical_values(row.table)
+        self.row = row
         fields = []
         for j, (name, value) in enumerate(row.cells.items()):
             if j in text_columns and isinstance(value, str):
                 fields.append(_text_field(name, value, given))
             else:
-                typical = written(row.columns[j].label(float(self._typical[j])))
                 is_fixed = j in row.unread or j in text_columns
-                fields.append(
-                    Field(name, written(value) or " ", None, None if is_fixed else typical)
-                )
+                fields.append(Field(name, written(value) or " ", is_part=not is_fixed))
         super().__init__(fields, given)
+        # The columns that are parts, and their places among the parts.
+        self._columns = [j for j, field in enumerate(fields) if field.is_part]
+        self._places = [self._slices[j].start for j in self._columns]
+        # Its inputs depend on the reference rows, so as on any table they are not kept on disk.
+        self.name = None
         self.text_columns = names = [row.columns[j].name for j in text_columns]
         self.settings = {**self.settings, "text_columns": names, "fields": row.cells}
         self.notes = (f"The text in {quoted(names)} is explained by its parts.",)
-        if any(field.hidden is not None for field in fields):
-            self.notes += (
-                "A hidden column takes its median or commonest value in the data, so a column "
-                "that has this value here gets no weight.",
-            )
+        if self._columns:
+            self.notes += ("Hidden columns take their values from a random row of the data.",)
+
+    @property
+    def is_random(self) -> bool:
+        return bool(self._columns)
+
+    def background(self, most: int = BACKGROUND_ROWS) -> Background:
+        """Each distinct reference row if there are few, and else a sample of the rows."""
+        firsts, which = distinct(self._row_keys)
+        if len(firsts) <= most:
+            return Background(firsts.astype(np.uint64), np.bincount(which) / len(which))
+        order = scramble(np.arange(1, len(which) + 1, dtype=np.uint64)).argsort()
+        return Background(order[:most].astype(np.uint64), np.full(most, 1 / most), False)
+
+    def drawn_keys(self, masks: Masks, draws: Bits) -> Bits:
+        """Samples that give the model the same row have the same key."""
+        words = masks.copy()
+        words[:, self._places] = True
+        return scramble(fingerprints(words)) ^ self._keys_of(self._filled(masks, draws))
+
+    def replacement(self, position: int, draw: int) -> str | None:
+        if position not in self._places:
+            return None
+        j, rows = self._columns[self._places.index(position)], self.row.table.values
+        return written(self.row.columns[j].label(float(rows[draw % len(rows), j])))
 
     def render(self, samples: Masks, draws: Bits | None = None) -> "pd.DataFrame":
-        kept = np.column_stack([samples[:, some].all(axis=1) for some in self._slices])
         texts = [self._values(at, samples) for at, f in enumerate(self.fields) if f.masker]
-        return self._frame(np.where(kept, self.row.values, self._typical), texts)
+        return self._frame(self._filled(samples, _or_own(draws, samples)), texts)
 
     def with_texts(self, texts: Sequence[list[str]]) -> "pd.DataFrame":
         return self._frame(np.tile(self.row.values, (len(texts[0]), 1)), texts)
+
+    @cached_property
+    def _row_keys(self) -> Bits:
+        return self._keys_of(self.row.table.values)
+
+    def _keys_of(self, rows: Floats) -> Bits:
+        return TableMasker(self.row).keys(rows[:, self._columns])
+
+    def _filled(self, masks: Masks, draws: Bits) -> Floats:
+        """The encoded rows, whose texts are still the instance's own."""
+        rows = self.row.table.values
+        is_hidden = np.zeros((len(masks), self.row.size), dtype=bool)
+        is_hidden[:, self._columns] = ~masks[:, self._places]
+        return np.where(is_hidden, rows[draws % np.uint64(len(rows))], self.row.values)
 
     def _frame(self, values: Floats, texts: Sequence[list[str]]) -> "pd.DataFrame":
         import pandas as pd
@@ -198,14 +233,6 @@ def _text_field(name: str, text: str, given: Mapping[str, Any]) -> Field:
     return Field(name, text, text_masker(text, own) if has_parts else None)
 
 
-def _typical_values(table: Table) -> Floats:
-    typical = np.full(len(table.columns), MISSING)
-    for j, column in enumerate(table.columns):
-        if len(values := table.present(j)):
-            is_category = column.kind == "category"
-            typical[j] = (
-                np.bincount(values.astype(int)).argmax()
-                if is_category
-                else values[len(values) // 2]
-            )
-    return typical
+def _or_own(draws: Bits | None, masks: Masks) -> Bits:
+    """Where any one input will do for a mask, the mask itself picks the reference row."""
+    return scramble(fingerprints(masks)) if draws is None else draws

@@ -94,6 +94,14 @@ class Predictions:
         ]
         return Predictions(*arrays)
 
+    def mean(self, shares: Floats) -> "Predictions":
+        """One prediction: the mean outputs, and the class and labels that most of these have."""
+        tables = self.probabilities, self.scores
+        means = [None if table is None else table @ shares[:, None] for table in tables]
+        present = None if self.present is None else self.present @ shares[:, None] > 0.5
+        votes = np.bincount(self.predicted, shares)
+        return Predictions(votes.argmax(keepdims=True), means[0], means[1], present)
+
     def matches(self, other: "Predictions", tolerance: float = 1e-9) -> bool:
         """Whether both have the same classes, and the same numbers up to rounding."""
         return all(

@@ -51,7 +51,9 @@ class Request(Generic[M]):
         return self.run()
 
     def budget(self, options: Options) -> int:
-        return options.max_calls or budgets(self.problem)[0]
+        """The samples that enumeration may take. A mask takes a call for each background row."""
+        calls = options.max_calls or budgets(self.problem)[0]
+        return calls // len(self.problem.masker.background().draws)
 
 
 @dataclass(frozen=True)

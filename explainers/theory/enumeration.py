@@ -1,10 +1,11 @@
 """Scoring every combination of the parts that can matter."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from explainers.core.arrays import Floats, Ints
+from explainers.core.arrays import Floats, Ints, Masks
 from explainers.core.subsets import contract, every_mask
 from explainers.game.game import Game
 from explainers.game.output import Values
@@ -51,17 +52,25 @@ def fits(groups: Groups, budget: int) -> bool:
 
 def score_every_pattern(game: Game[Masker], masker: Masker, groups: Groups) -> Values:
     """The output for each subset of the groups being present. All other parts stay intact."""
+    tables = [np.array(game.evaluate(masks, masker)) for masks in _every_pattern(masker, groups)]
+    return Values(*np.concatenate(tables, axis=1))
+
+
+def share_holding(game: Game[Masker], masker: Masker, groups: Groups) -> Floats:
+    """For the same subsets, the share of their inputs whose prediction is unchanged."""
+    return np.concatenate([game.share_holding(m, masker) for m in _every_pattern(masker, groups)])
+
+
+def _every_pattern(masker: Masker, groups: Groups) -> Iterator[Masks]:
     patterns = every_mask(len(groups))
     parts = [part for group in groups for part in group]
     owners = [owner for owner, group in enumerate(groups) for _ in group]
     block = max(1, _BLOCK_CELLS // masker.size)
-    tables = []
     for start in range(0, len(patterns), block):
         some = patterns[start : start + block]
         masks = np.ones((len(some), masker.size), dtype=bool)
         masks[:, parts] = some[:, owners]
-        tables.append(np.array(game.evaluate(masks, masker)))
-    return Values(*np.concatenate(tables, axis=1))
+        yield masks
 
 
 @dataclass(frozen=True)

@@ -91,15 +91,16 @@ def decline(
 ) -> NoTheory:
     """Why no route applies. `what` is the reason for a model whose structure we could read."""
     inside = problem.model.structure
-    within_reach = 2**needed_parts <= budgets(problem)[1]
-    calls_needed = 2**needed_parts if within_reach else 0
+    n_rows = len(problem.masker.background().draws)
+    within_reach = n_rows << needed_parts <= budgets(problem)[1]
+    calls_needed = n_rows << needed_parts if within_reach else 0
     too_many = "have too many combinations to evaluate"
     if within_reach:
         too_many += " by default (see max_calls)"
     if not problem.supports(Capability.WORDS):
         return NoTheory(
             f"No theory covers {needed_parts} {problem.masker.unit}s: they {too_many}. Try "
-            f"{budgets(problem)[0].bit_length() - 1} or fewer.",
+            f"{(budgets(problem)[0] // n_rows).bit_length() - 1} or fewer.",
             calls_needed,
         )
     if inside is None:

@@ -82,6 +82,8 @@ def _text_panel(selection: Selection[Masker], *, is_alone: bool) -> None:
             )
     now, before = problem.predictions, None
     if out:
+        # Hidden columns beside a text come from reference rows, so the prediction is a mean.
+        draws, shares, _ = masker.background()
         row.button("Put them back", on_click=url.on_click(out=None), size="small")
         if isinstance(masker, TextMasker):
             batch: Any = [masker.text.without(out)]
@@ -89,11 +91,10 @@ def _text_panel(selection: Selection[Masker], *, is_alone: bool) -> None:
                 url.write(show="own", text=batch[0], **url.without(instances.tied_to_instance()))
                 st.rerun()
         else:
-            batch = masker.render(
-                ~np.isin(range(masker.size), [owners[spans[at]] for at in out])[None]
-            )
+            mask = ~np.isin(range(masker.size), [owners[spans[at]] for at in out])
+            batch = masker.render(np.tile(mask, (len(draws), 1)), draws)
         row.caption(f"The cards below still explain the whole {masker.noun}.")
-        now, before = problem.model.predict(batch), now
+        now, before = problem.model.predict(batch).mean(shares), now
     elif zoom:
         row.caption(f"Click a {masker.unit} to explain its words.")
     elif is_zoomed:

@@ -18,7 +18,7 @@ from explainers.core.results import Attribution, Finding
 from explainers.core.settings import setting
 from explainers.core.subsets import every_mask
 from explainers.game.game import Game
-from explainers.game.samplers import DELETIONS, lime_sampler
+from explainers.game.samplers import DELETIONS, draws_for, lime_sampler
 from explainers.maskers.base import Masker
 from explainers.maskers.sampling import distinct, fingerprints, masks_by_size, n_kept
 from explainers.methods.lime import control
@@ -58,7 +58,7 @@ class LimeSettings(FitSettings):
 def run_on_masks(game: Game[Masker], settings: LimeSettings, seed: int) -> Finding:
     masker = game.masker
     if masker.size == 1:
-        return _single_part(game, settings)
+        return _single_part(game, settings, seed)
     if masker.size > limits.MAX_REGRESSION_PARTS:
         raise InputError(
             f"LIME takes up to {limits.MAX_REGRESSION_PARTS:,} distinct words, "
@@ -67,7 +67,7 @@ def run_on_masks(game: Game[Masker], settings: LimeSettings, seed: int) -> Findi
     if settings.estimator == "published":
         return _published(game, settings, seed)
     unpenalised = dataclasses.replace(settings, ridge=0.0)
-    can_enumerate = masker.size < settings.n_samples.bit_length()
+    can_enumerate = masker.size < settings.n_samples.bit_length() and not masker.is_random
     if found := (_enumerated if can_enumerate else _controlled)(game, unpenalised, seed):
         return found
     found = _published(game, settings, seed)
@@ -84,14 +84,20 @@ def _draw(masker: Masker, settings: LimeSettings, seed: int) -> Masks:
     return sampler.draw(seed, sampler.stream, settings.n_samples - 1, masker.size)
 
 
+def _sampled(game: Game[Masker], masks: Masks, settings: LimeSettings, seed: int) -> Floats:
+    """Beside a text, each sample takes its hidden columns from a reference row of its own."""
+    draws = draws_for(game.masker, seed, "lime", len(masks))
+    return game.evaluate(masks, draws=draws).on(settings.scale)
+
+
 def _published(game: Game[Masker], settings: LimeSettings, seed: int) -> Finding:
     masker = game.masker
     masks = with_instance(_draw(masker, settings, seed))
     copies = None
-    if masker.size <= _MERGE_UP_TO:
+    if masker.size <= _MERGE_UP_TO and not masker.is_random:
         firsts, which = distinct(fingerprints(masks))
         masks, copies = masks.take(firsts, axis=0), np.bincount(which) * 1.0
-    outputs = game.evaluate(masks).on(settings.scale)
+    outputs = _sampled(game, masks, settings, seed)
     samples = WeightedSamples(masks, outputs, kernel(masks, settings.bandwidth), copies)
     return fit_surrogate(masker.parts, samples, settings, masker.unit)
 
@@ -110,7 +116,7 @@ def _controlled(game: Game[Masker], settings: LimeSettings, seed: int) -> Findin
     weights = _relative(importance, masks)
     if weights is None or not control.is_possible(weights, masker.size):
         return None
-    outputs = game.evaluate(masks).on(settings.scale)
+    outputs = _sampled(game, masks, settings, seed)
     noise, optimism = control.noise(masks, outputs, weights, by_size, game.checkpoint)
     samples = WeightedSamples(masks, outputs, weights, noise=noise)
     found = fit_surrogate(masker.parts, samples, settings, masker.unit)
@@ -172,9 +178,16 @@ def _kernel_by_size(n_parts: int, bandwidth: float) -> Floats:
     return np.asarray(np.exp(-0.5 * (distances / bandwidth) ** 2))
 
 
-def _single_part(game: Game[Masker], settings: LimeSettings) -> Finding:
-    """Only two inputs exist, so there is nothing to sample."""
+def _single_part(game: Game[Masker], settings: LimeSettings, seed: int) -> Finding:
+    """Only two masks exist, so there is nothing to sample but reference rows."""
     both, unit = np.array([[True], [False]]), game.masker.unit
+    if not game.masker.background().is_complete:
+        whole = float(game.original.on(settings.scale)[0])
+        outputs = _sampled(game, both[1:].repeat(settings.n_samples, axis=0), settings, seed)
+        empty, error = float(outputs.mean()), float(outputs.std() / math.sqrt(len(outputs)))
+        return Finding(
+            game.masker.parts, "estimated", Attribution((whole - empty,), (error,), empty)
+        )
     whole, empty = game.evaluate(both).on(settings.scale).tolist()
     note = f"With one distinct {unit}, its weight is the output with it minus the output without."
     if whole == empty:

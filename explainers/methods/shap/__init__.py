@@ -19,7 +19,7 @@ from explainers.core.settings import samples_setting, scale_setting, setting
 from explainers.core.subsets import every_mask
 from explainers.game.game import Game
 from explainers.maskers.base import Masker
-from explainers.maskers.sampling import uniforms
+from explainers.maskers.sampling import row_draws, uniforms
 from explainers.maskers.table import TableMasker
 from explainers.methods.base import Method, Variant
 from explainers.methods.shap import estimators, interactions
@@ -67,7 +67,13 @@ def run_on_masks(game: Game[Masker], settings: ShapSettings, seed: int) -> Findi
     def value_of(masks: Masks) -> Floats:
         return game.evaluate(masks).on(settings.scale)
 
-    if is_exact := d <= settings.n_samples.bit_length():
+    is_exact = d <= settings.n_samples.bit_length()
+    if masker.is_random:
+        rows, _, is_complete = masker.background()
+        is_exact = is_complete and len(rows) << d <= 10 * settings.n_samples
+        if not is_exact:
+            return _with_a_row_for_each_pair(game, settings, seed)
+    if is_exact:
         values = value_of(every_mask(d))
         attribution, pairs_found = _exactly(values, d)
     else:
@@ -86,6 +92,22 @@ def run_on_masks(game: Game[Masker], settings: ShapSettings, seed: int) -> Findi
     notes = _if_all_zero(attribution, values, masker.unit)
     kind: Kind = "exact" if is_exact else "estimated"
     return Finding(masker.parts, kind, attribution, notes=notes, diagnostics=_listing(pairs_found))
+
+
+def _with_a_row_for_each_pair(game: Game[Masker], settings: ShapSettings, seed: int) -> Finding:
+    """For a row with free text, whose hidden columns come from reference rows as on any table."""
+    d, whole = game.masker.size, float(game.original.on(settings.scale)[0])
+    if d == 1:
+        draws = row_draws(seed, "reference rows", settings.n_samples)
+        empty = game.evaluate(np.zeros((len(draws), 1), dtype=bool), draws=draws).on(settings.scale)
+        base, error = float(empty.mean()), float(empty.std() / np.sqrt(len(empty)))
+        return Finding(game.masker.parts, "estimated", Attribution((whole - base,), (error,), base))
+    pairs = estimators.by_kernel(d, settings.n_samples, seed)
+    masks = np.concatenate([pairs.masks, ~pairs.masks, np.zeros_like(pairs.masks)])
+    draws = np.tile(row_draws(seed, "reference rows", len(pairs.masks)), 3)
+    kept, hidden, empty = game.evaluate(masks, draws=draws).on(settings.scale).reshape(3, -1)
+    system = linear_system(pairs, kept, hidden, empty, whole)
+    return Finding(game.masker.parts, "estimated", by_regression(pairs, *system, empty, whole))
 
 
 def _exactly(coalition_values: Floats, d: int) -> tuple[Attribution, list[Interaction]]:

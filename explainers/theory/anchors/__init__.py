@@ -95,8 +95,7 @@ def _answer(
 
     groups = enumeration.relevant_groups(masker, structure)
     if options.evaluation != "gaussian" and enumeration.fits(groups, request.budget(options)):
-        scored = enumeration.score_every_pattern(request.game, masker, groups)
-        same_class = problem.output.holds(scored) * 1.0
+        same_class = enumeration.share_holding(request.game, masker, groups)
         choices = exhaustive.precisions_of(groups, same_class, goal.keep)
         if options.evaluation == "empirical":
             return exhaustive.empirical(choices, goal, n_samples, problem.own_seed(options.seed))

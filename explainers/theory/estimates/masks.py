@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from explainers.core.arrays import Floats, Ints, Masks
 from explainers.core.diagnostics import Route, WeightDiagnostics
 from explainers.core.results import Attribution, Finding
-from explainers.game.samplers import lime_sampler
+from explainers.game.samplers import draws_for, lime_sampler
 from explainers.maskers.base import Masker
 from explainers.maskers.sampling import integers, uniforms
 from explainers.theory.base import Options, Request
@@ -235,13 +235,21 @@ def lime(request: Request[Masker], settings: Settings, options: Options) -> Find
     weights = system.weights
     common = weights * (system.kept - system.mean_kept) / system.along
     base = weights / system.total - system.mean_kept * common
+    n = settings.n_samples if masker.is_random else _distinct(sizes, settings.n_samples)
+    calls = budget.calls_for(request, options, masker, n)
+    target = Target(weights / system.across, common, base)
+    return _directly(request, target, settings.scale, calls)
+
+
+def _directly(request: Request[Masker], target: Target, scale: str, calls: int) -> Finding:
+    masker = request.problem.masker
 
     def evaluate(masks: Masks) -> Floats:
-        return request.game.evaluate(masks).on(settings.scale)
+        draws = draws_for(masker, request.seed, "estimate", len(masks))
+        return request.game.evaluate(masks, draws=draws).on(scale)
 
-    calls = budget.calls_for(request, options, masker, _distinct(sizes, settings.n_samples))
-    target = Target(weights / system.across, common, base)
-    return _finding(masker, estimate(target, evaluate, calls, request.seed, is_random=False))
+    found = estimate(target, evaluate, calls, request.seed, is_random=masker.is_random)
+    return _finding(masker, found)
 
 
 def shap(request: Request[Masker], settings: SampledSettings, options: Options) -> Finding:
@@ -251,6 +259,11 @@ def shap(request: Request[Masker], settings: SampledSettings, options: Options) 
     common, base = np.zeros((2, d + 1))
     common[[0, d]] = -1 / d, 1 / d
     target = Target(np.pad(d / (sizes * (d - sizes)), 1), common, base)
+    if masker.is_random:
+        # The output with nothing kept varies with the reference row, so it is estimated too.
+        base[0] = 1
+        calls = budget.calls_for(request, options, masker, 3 * settings.n_samples // 2)
+        return _directly(request, target, settings.scale, calls)
 
     def odd_part(masks: Masks) -> Floats:
         outputs = request.game.evaluate(np.concatenate([masks, ~masks])).on(settings.scale)

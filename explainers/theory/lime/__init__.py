@@ -138,8 +138,10 @@ def _under_coin_flips(
         n = settings.n_samples
         system = solving.finite_system(d, settings.bandwidth, n, settings.ridge, law)
         answer, masks, kind = system.solve(source.moments), every_mask(d), "approximate"
-        outputs = request.game.evaluate(masks).on(settings.scale)
-        errors = solving.sampling_errors(system, answer, masks, np.full(2**d, 0.5**d), outputs)
+        values, shares = request.game.on_background(masks)
+        masks, outputs = masks.repeat(len(shares), axis=0), values.on(settings.scale).ravel()
+        shares = np.tile(shares * 0.5**d, 2**d)
+        errors = solving.sampling_errors(system, answer, masks, shares, outputs)
         diagnostics |= LimeDiagnostics(limit_kind="exact", sampling_errors=errors.tolist())
         notes.append(f"This is the mean over runs of {n:,} samples, ridge included.")
     attribution = Attribution(tuple(answer.values.tolist()), (answer.error,) * d, answer.intercept)
