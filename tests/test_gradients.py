@@ -117,7 +117,8 @@ def logit_with_embedding(pipe, word, change):
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_gradients_agree_with_changing_the_embeddings_in_any_architecture(architecture):
     pipe = classifier(architecture)
-    found = ex.compare(pipe, TEXT, BOTH, target="LABEL_1")
+    on_score = {name: {"scale": "score"} for name in BOTH}
+    found = ex.compare(pipe, TEXT, BOTH, target="LABEL_1", settings=on_score)
     assert not found.failures
     integrated, local = (found.explanations[name].attribution.values for name in BOTH)
     own = logit_with_embedding(pipe, TEXT, lambda rows, _: rows)
@@ -184,7 +185,9 @@ def test_the_absence_of_a_label_gets_the_opposite_weights(num_labels, scale):
 
 def test_a_pair_of_texts_is_differentiated_as_one_input():
     pipe = classifier()
-    found = ex.explain(pipe, ("slow story", "tender food"), BOTH[0], target="LABEL_1")
+    found = ex.explain(
+        pipe, ("slow story", "tender food"), BOTH[0], target="LABEL_1", scale="score"
+    )
     ids = torch.tensor([pipe.tokenizer("slow story", "tender food").input_ids])
     method = LayerIntegratedGradients(
         lambda x: pipe.model(x).logits, pipe.model.get_input_embeddings()
@@ -295,12 +298,17 @@ def test_steps_are_added_where_the_path_is_steep():
     assert found == pytest.approx([2, 1], abs=0.03)
 
 
+def test_by_default_the_output_is_the_one_that_the_other_cards_explain():
+    found = ex.compare(classifier(), TEXT, [*BOTH, "shap"]).explanations
+    assert {each.prediction for each in found.values()} == {found["shap"].prediction}
+
+
 def test_a_function_that_is_not_the_models_own_is_refused(monkeypatch):
     model = as_model(classifier())
     monkeypatch.setattr(model, "logits", lambda batch: np.tile([0.0, 9.0], (len(batch), 1)))
     for method in BOTH:
         with pytest.raises(ex.ExplainError, match="and the model gives 9"):
-            ex.explain(model, TEXT, method)
+            ex.explain(model, TEXT, method, scale="score")
 
 
 @pytest.mark.parametrize("method", BOTH)

@@ -34,7 +34,7 @@ _NOTE = "This method reads the model's gradients."
 
 @dataclass(frozen=True)
 class Settings:
-    scale: str = scale_setting("score")
+    scale: str = scale_setting()
 
 
 @dataclass(frozen=True)
