@@ -191,7 +191,8 @@ class Endpoint:
             return self._changing(sent, sent | {n: larger[0] for n in _CAP_NAMES if n in sent})
         return ModelError(
             f"The language model reached the cap of {_cap_of(sent):,} tokens before it answered. "
-            "Pass a larger max_tokens to prompted, or use a model that reasons less."
+            "Use a model that reasons less. From Python, you can instead give `prompted` a larger "
+            "max_tokens."
         )
 
     def _changing(self, sent: Options, mended: Options) -> AskAgain:
