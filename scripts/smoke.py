@@ -105,6 +105,7 @@ def texts() -> None:
     assert "LIME" in sidelight("explain --stem --html text.html --figures figures")
     assert list(Path("figures").glob("*.png"))
     explain("--units sentences --text 'A warm film. The ending is dull.' --method shap")
+    explain("--text 'A warm film, worth 3.5 stars' --method shap")
     explain("--method anchors --set anchors.sampler=pos")
 
 

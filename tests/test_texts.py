@@ -37,7 +37,8 @@ def test_the_model_gets_the_very_characters_and_contractions_stay_whole():
     found = ex.explain(model, text, "anchors")
     assert model.texts[0] == text
     assert [part.label for part in found.parts] == ["I", "don't", "like", "it", "wasn't", "good"]
-    assert all(",  " in seen for seen in model.texts)
+    # A few first calls go without the comma, and show that the model ignores it.
+    assert all(",  " in seen for seen in model.texts if "UNK" in seen)
 
 
 def test_lime_treats_all_spellings_of_a_word_as_one():

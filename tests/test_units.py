@@ -1,4 +1,5 @@
 """Sentences, paragraphs, spans, protected text, and instances with several fields."""
+# ruff: noqa: RUF001
 
 import itertools
 
@@ -39,6 +40,19 @@ def first_part(found):
         (sentence_spans, SENTENCES, " "),
         (sentence_spans, ["A title", "One line,\nwrapped here.", "The end"], "\n\n"),
         (sentence_spans, ["Good film.", "Bad end."], "<br /><br />"),
+        (sentence_spans, ["这家店很好吃。", "但是送餐太慢了！", "他说“不会。”", "我不信。"], ""),
+        (sentence_spans, ["这家店的菜很好吃但是送\n餐太慢了。", "下次不点了。"], ""),
+        (sentence_spans, ["「美味しい。」と彼は言った。", "本当ですか？"], ""),
+        (sentence_spans, ["Мы заказали суп и салат, но\nждали час.", "Еда была\nхолодной."], " "),
+        (sentence_spans, ["Мы жили на ул. Ленина, т. е. в центре.", "Еда была холодной."], " "),
+        (sentence_spans, ["Das war z. B. am 3. Mai gut.", "„Nie wieder!“", "Er ging."], " "),
+        (sentence_spans, ["¿Es bueno el restaurante?", "¡Sí!", "La Sra. García vino ayer."], " "),
+        (sentence_spans, ["M. Dupont est venu.", "« C'est bon ! »", "Il est parti."], " "),
+        (sentence_spans, ["Είναι καλό;", "Ναι, είναι."], " "),
+        (sentence_spans, ["खाना अच्छा था।", "सेवा धीमी थी।"], " "),
+        (sentence_spans, ["the film is slow 😀 .", "i liked it !"], " "),
+        (sentence_spans, ["Great food", "1. We loved it.", "2. We left."], "\n"),
+        (sentence_spans, ["We waited by the window for an hour until\nAnna came.", "Fine."], " "),
         (paragraph_spans, ["One. Two.", "Three.\nFour."], "\n \n"),
         (paragraph_spans, ["One. Two.", "Three."], "\r\n"),
     ],
@@ -158,10 +172,10 @@ def test_a_planted_word_in_a_rows_text_comes_first(is_function):
     assert ex.score(model, comparison, rows).cited["anchors"] == ("refund",)
 
 
-def test_a_hidden_column_takes_its_median():
+def test_a_hidden_column_takes_its_values_from_the_data():
     rows = tickets()[0]
     found = ex.explain(lambda z: z.amount, ROW, "shap", data=rows, task="regression")
-    assert toys.weights(found)["amount = 2"] == pytest.approx(2 - rows.amount.median(), abs=0.1)
+    assert toys.weights(found)["amount = 2"] == pytest.approx(2 - rows.amount.mean(), abs=0.1)
     as_category = ex.explain(
         lambda z: z.amount, ROW, "shap", rows, task="regression", text_columns=[]
     )

@@ -147,7 +147,7 @@ def _masker(
         return partial(probing.fitted_masker, build, [instance], given), (None,)
     if kind == "text":
         strings = list(map(str, instance))
-        of_texts = partial(TextsMasker, strings)
+        of_texts = partial(TextsMasker, strings, special_tokens=model.special_tokens)
         return partial(probing.fitted_masker, of_texts, strings, given), (None,)
     if kind == "image":
         values, forms = native(instance)

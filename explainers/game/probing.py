@@ -159,7 +159,7 @@ class Probe:
         return [each for each, moved in zip(edit.changed, moves, strict=True) if not moved]
 
     def _shortened(self, candidates: list[Candidate]) -> list[Edit]:
-        """First the words without the other marks, and then ever more of a random choice."""
+        """The words with and without the other marks, and then ever more of a random choice."""
         n, is_word = self._n_contexts, self._marks < 0
         numbers = uniforms(0, "probes", n, len(self._marks))
         kept = numbers < (np.arange(n)[:, None] / n) ** 2
@@ -167,6 +167,8 @@ class Probe:
         # An empty text may be outside what the model accepts.
         kept[np.arange(n), np.where(is_word, numbers, 1).argmin(axis=1)] = True
         kept[:, self._of(candidates)] = True
+        if not kept[0].all():
+            kept = np.vstack([np.ones_like(is_word), kept])
         return [Edit(row, candidates, is_reversed=bool(at % 2)) for at, row in enumerate(kept)]
 
     def _of(self, candidates: Sequence[Candidate]) -> Masks:

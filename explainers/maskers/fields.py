@@ -21,14 +21,14 @@ from explainers.maskers.base import BACKGROUND_ROWS, Background, Masker
 from explainers.maskers.sampling import distinct, fingerprints, scramble
 from explainers.maskers.spans import cutting_settings, text_masker
 from explainers.maskers.table import Row, Table, TableMasker
-from explainers.maskers.text import Text, TextMasker
-from explainers.maskers.tokens import WORD
+from explainers.maskers.text import NoWords, Text, TextMasker
 
 if TYPE_CHECKING:
     import pandas as pd
 
 # A column is free text if its values have this many words on average, and seldom repeat.
 _WORDS, _DISTINCT_SHARE, _FEWEST_TEXTS = 4, 0.5, 8
+_SHARED = ("units", "protect", "fill")
 
 
 class Field(NamedTuple):
@@ -72,7 +72,7 @@ class CompositeMasker(Masker):
         )
         self.size = len(found)
         self.batch_size = min((f.masker.batch_size for f in fields if f.masker), default=5000)
-        self.settings = {name: given[name] for name in ("units", "protect") if name in given}
+        self.settings = {name: given[name] for name in _SHARED if name in given}
         self.settings |= cutting_settings(self.texts)
         self.name = repr(self.settings)
 
@@ -114,8 +114,13 @@ class CompositeMasker(Masker):
 class TextsMasker(CompositeMasker):
     """The model gets a list of tuples of texts."""
 
-    def __init__(self, texts: Sequence[str], given: Mapping[str, Any]) -> None:
-        fields = [_text_field(f"text {n}", text, given) for n, text in enumerate(texts, start=1)]
+    def __init__(
+        self, texts: Sequence[str], given: Mapping[str, Any], special_tokens: Sequence[str] = ()
+    ) -> None:
+        fields = [
+            _text_field(f"text {n}", text, given, special_tokens)
+            for n, text in enumerate(texts, start=1)
+        ]
         super().__init__(fields, given)
         self.settings = {**self.settings, "fields": list(texts)}
 
@@ -220,7 +225,9 @@ def free_text_columns(table: Table) -> list[int]:
     return [j for j, c in enumerate(table.columns) if c.kind == "category" and is_text(c.levels)]
 
 
-def _text_field(name: str, text: str, given: Mapping[str, Any]) -> Field:
+def _text_field(
+    name: str, text: str, given: Mapping[str, Any], special_tokens: Sequence[str] = ()
+) -> Field:
     protect = given.get("protect", ())
     protect = [protect] if isinstance(protect, str) else list(protect)
     if not all(isinstance(each, str) for each in (given.get("units", ""), *protect)):
@@ -228,9 +235,11 @@ def _text_field(name: str, text: str, given: Mapping[str, Any]) -> Field:
             "Spans of your own apply to one text, and this instance has several fields."
         )
     own = {"units": given.get("units", "words"), "protect": [p for p in protect if p in text]}
-    own |= {name: given[name] for name in given.keys() & {"marks", "spellings"}}
-    has_parts = WORD.search(text) or any(each[0] in own.get("marks", ()) for each in text.split())
-    return Field(name, text, text_masker(text, own) if has_parts else None)
+    own |= {name: given[name] for name in given.keys() & {"fill", "marks", "spellings"}}
+    try:
+        return Field(name, text, text_masker(text, own, special_tokens=special_tokens))
+    except NoWords:
+        return Field(name, text)
 
 
 def _or_own(draws: Bits | None, masks: Masks) -> Bits:

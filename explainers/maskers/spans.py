@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import regex
 
 from explainers.core.arrays import Masks
 from explainers.core.capabilities import Capability
@@ -14,13 +15,17 @@ from explainers.core.errors import SettingsError, unknown
 from explainers.core.results import Part
 from explainers.maskers.corpus import Corpus
 from explainers.maskers.text import RARE_MASK, Span, Text, TextMasker, check_length
-from explainers.maskers.tokens import WORD, mark_spans, sentence_starts, word_spans
+from explainers.maskers.tokens import WORD, language_of, mark_spans, sentence_starts, word_spans
 
 UNITS = ("words", "sentences", "paragraphs")
 
 _PARAGRAPH_BREAK = re.compile(r"\n\s*\n|(?:<br\s*/?>\s*)+")
 _LINE_BREAK = re.compile(r"\n")
-_AFTER_AN_END = re.compile(r"[.!?\u3002\uff01\uff1f](?=\W{0,9}(\w))")
+_AFTER_AN_END = regex.compile(r"\p{Sentence_Terminal}(?=\W{0,9}(\w))")
+_ENDED = regex.compile(r"\p{Sentence_Terminal}\W{0,9}$")
+_CONTINUED = regex.compile(r"\n\s*\p{Ll}|[,\u3001\u060c\uff0c][^\S\n]*\n")
+# A wrapped line is nearly as long as the longest. In a script with capitals, it is also this long.
+_FULL_LINE, _NARROWEST_PAGE = 0.75, 40
 _WORDS_IN_A_LONG_TEXT = 30
 
 
@@ -132,7 +137,7 @@ def cutting_settings(texts: Sequence[Text]) -> dict[str, object]:
 
 
 def may_have_sentences(text: str) -> bool:
-    """A quick guess, without spaCy. In a short text, a lower-case word starts no sentence."""
+    """A quick guess, with no segmenter. In a short text, a lower-case word starts no sentence."""
     starts = _AFTER_AN_END.findall(text)
     is_long = len(text.split()) >= _WORDS_IN_A_LONG_TEXT
     return "\n" in text.strip() or any(is_long or not start.islower() for start in starts)
@@ -140,14 +145,28 @@ def may_have_sentences(text: str) -> bool:
 
 def sentence_spans(string: str) -> list[Span]:
     """A line break ends a sentence only in a text whose lines are not wrapped."""
-    spans = []
+    spans: list[Span] = []
+    language = language_of(string)
     for start, end in _between(_PARAGRAPH_BREAK, string):
         paragraph = string[start:end]
-        starts = set(sentence_starts(paragraph))
-        if not re.search(r"\n\s*[a-z]", paragraph):
-            starts |= {match.end() for match in _LINE_BREAK.finditer(paragraph)}
-        spans += [(start + a, start + b) for a, b in pairwise(sorted({0, *starts, len(paragraph)}))]
+        lines = [(0, end - start)] if _is_wrapped(paragraph) else _between(_LINE_BREAK, paragraph)
+        for first, last in lines:
+            starts = [0, *sentence_starts(paragraph[first:last], language), last - first]
+            spans += pairwise(start + first + at for at in starts)
     return _with_words(string, spans)
+
+
+def _is_wrapped(paragraph: str) -> bool:
+    """Whether some line goes on in the next, unlike a heading or an item of a list."""
+    if _CONTINUED.search(paragraph):
+        return True
+    *lines, last = [line.strip() for line in paragraph.strip().split("\n")]
+    full = _FULL_LINE * max(map(len, [*lines, last]))
+    return bool(_ENDED.search(last)) and any(
+        len(line) >= (full if line.lower() == line.upper() else max(full, _NARROWEST_PAGE))
+        for line in lines
+        if not _ENDED.search(line)
+    )
 
 
 def paragraph_spans(string: str) -> list[Span]:
@@ -184,10 +203,10 @@ def _strings(given: Mapping[str, Any], name: str) -> frozenset[str]:
 
 
 def _outside(string: str, taken: Sequence[Span]) -> list[Span]:
-    """The stretches that hold more than spaces, between those `taken`."""
+    """The stretches that hold more than spaces, between those `taken` and the line breaks."""
     spans: list[Span] = []
     for start, end in mark_spans(string, taken):
-        if spans and not string[spans[-1][1] : start].strip():
+        if spans and not string[spans[-1][1] : start].strip(" "):
             start = spans.pop()[0]
         spans.append((start, end))
     return spans

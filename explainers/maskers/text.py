@@ -1,6 +1,5 @@
 """A text as parts, and the texts that masks make of it."""
 
-from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
 
@@ -29,6 +28,10 @@ _BATCH_CHARACTERS = 8_000_000
 # building only for many masks.
 _SHORT_RUN, _LONG_RUN, _MANY_ROWS = 4, 8, 1000
 _PLACES = np.array([128, 64, 32, 16, 8, 4, 2, 1], dtype=np.uint8)
+
+
+class NoWords(InputError):
+    """A text has no parts. Among several fields, such a text just stays as it is."""
 
 
 def check_length(string: str) -> None:
@@ -66,7 +69,7 @@ class Text:
         if marks:
             self.spans = sorted({*self.spans, *marks})
         if not self.spans:
-            raise InputError("There are no words to explain in this text.")
+            raise NoWords("There are no words to explain in this text.")
         # What tells two ways of cutting one text apart, in the keys of caches.
         self.cutting = "" if spans is None and not marks else f" {self.spans} {keys}"
         self.tokens = [string[start:end] for start, end in self.spans]
@@ -97,7 +100,7 @@ class Text:
     def words(self) -> tuple[Part, ...]:
         """One part for each distinct word, in order of first appearance.
 
-        A label is in lower case, unless only its case tells it from another.
+        A label is in lower case, unless its word's spellings are several parts.
         """
         groups: dict[object, list[int]] = {}
         for position, group in enumerate(self._groups):
@@ -105,9 +108,9 @@ class Text:
         firsts = [positions[0] for positions in groups.values()]
         labels = [self.tokens[first].lower() for first in firsts]
         if self.spellings:
-            copies = Counter(labels)
+            apart = set(map(word_key, self.spellings))
             labels = [
-                self.tokens[first] if copies[label] > 1 else label
+                self.tokens[first] if self.keys[first] in apart else label
                 for label, first in zip(labels, firsts, strict=True)
             ]
         return tuple(
@@ -171,7 +174,9 @@ class TextMasker(WordMasker):
     ) -> None:
         self.text = text
         self.by_word = by_word
-        self.corpus = corpus
+        self.corpus = self._words_from = corpus
+        if corpus and text.spellings:
+            self.corpus = corpus.telling_apart(text.spellings)
         self._mask_token = mask_token
         self._derived: dict[str, Masker] = {}
         self.filler = filler
@@ -214,11 +219,11 @@ class TextMasker(WordMasker):
         return self._derived[name]
 
     def require_corpus(self) -> Corpus:
-        if self.corpus is None:
+        if self._words_from is None:
             raise InputError(
                 "Part-of-speech replacement draws its words from a corpus: pass texts as `data`."
             )
-        return self.corpus
+        return self._words_from
 
     def render(self, masks: Masks, draws: Bits | None = None) -> list[str]:
         if self.pools is None:

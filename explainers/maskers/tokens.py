@@ -1,4 +1,4 @@
-"""Finding the words of a text, as spans of its untouched characters."""
+"""Finding the words, marks and sentences of a text, as spans of its untouched characters."""
 
 import re
 import threading
@@ -33,7 +33,17 @@ EMOTICON = regex.compile(
 )
 UNSPACED = regex.compile(_UNSPACED)
 _ASCII_WORD = re.compile(r"[A-Za-z0-9]+(?:(?:'|_+)[A-Za-z0-9]+)*")
-_OPENING = re.compile(r"""(?<=\s)["'“‘«(\[]+\s*\Z""")
+_ENCLOSING = regex.compile(r"""[\p{Ps}\p{Pe}\s]|(?<!\w)['’]|['’](?!\w)|["«»“”‘\u2039\u203a]""")
+_END = regex.compile(
+    r"""(?! (?<=\b\p{Ll}\.\s?\p{Ll}\.) \s+\p{Ll} )  # An abbreviation, as in "i. e. this",
+        (?! [」』] (?:と|って) )  # and a Japanese quotation before its verb, end nothing.
+        (?: [\p{Pe}”’] | [\p{Pi}\p{Pf}"'](?!\w) | \s»(?!\w) )*  # What closes stays behind.
+    """,
+    regex.VERBOSE,
+)
+# An initial, or the number of an item in a list, is no sentence.
+_LABEL = regex.compile(r"\s*(?:\p{Lu}|\d{1,3})\.\s*")
+_ENOUGH_FOR_A_LANGUAGE, _CLEAR_LOG_ODDS = 2000, 10
 _STRETCH = re.compile(r"\S+")
 _INNER_MARK = re.compile(r"\w[.,/@:]+\w")
 _MARK = regex.compile(r"(?=\S)(\X)\1*")
@@ -101,16 +111,28 @@ def token_spans(text: str) -> list[tuple[int, int]]:
     return [(token.idx, token.idx + len(token)) for token in tokens]
 
 
-def sentence_starts(paragraph: str) -> list[int]:
-    """Where each sentence begins. spaCy's tokens keep "Dr.", "p.m." and "$4.50" whole."""
-    with _lock:
-        # Outside the lock, this import could find spaCy half loaded by `warm_up`.
-        from spacy.pipeline import Sentencizer
+def sentence_starts(paragraph: str, language: str) -> list[int]:
+    """Where each sentence after the first begins, in a paragraph whose line breaks end none."""
+    import sentencex
 
-        tokens = Sentencizer()(_spacy_tokenizer()(_SURROGATE.sub("\ufffd", paragraph)))
-    starts = [sentence.start_char for sentence in tokens.sents]
-    # spaCy leaves an opening quotation mark or bracket with the sentence before it.
-    return [len(_OPENING.sub("", paragraph[:start])) if start else 0 for start in starts]
+    # The segmenter ends no sentence inside quotation marks or brackets, so it is shown none.
+    bare = _ENCLOSING.sub(" ", _SURROGATE.sub("\ufffd", paragraph))
+    starts = []
+    for each in sentencex.get_sentence_boundaries(language, bare)[:-1]:
+        end = each["start_index"] + len(each["text"].rstrip())
+        if not _LABEL.fullmatch(each["text"]) and (closed := _END.match(paragraph, end)):
+            starts.append(closed.end())
+    return starts
+
+
+def language_of(text: str) -> str:
+    """The code of the language whose abbreviations apply. It is English if the text says little."""
+    import py3langid
+
+    with _lock:
+        scores = dict(py3langid.rank(_SURROGATE.sub(" ", text[:_ENOUGH_FOR_A_LANGUAGE])))
+    best: str = max(scores, key=scores.__getitem__)
+    return best if scores[best] > scores["en"] + _CLEAR_LOG_ODDS else "en"
 
 
 def warm_up() -> None:

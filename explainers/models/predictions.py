@@ -100,7 +100,7 @@ class Predictions:
         means = [None if table is None else table @ shares[:, None] for table in tables]
         present = None if self.present is None else self.present @ shares[:, None] > 0.5
         votes = np.bincount(self.predicted, shares)
-        return Predictions(votes.argmax(keepdims=True), means[0], means[1], present)
+        return Predictions(np.array([votes.argmax()]), means[0], means[1], present)
 
     def matches(self, other: "Predictions", tolerance: float = 1e-9) -> bool:
         """Whether both have the same classes, and the same numbers up to rounding."""
