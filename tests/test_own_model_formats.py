@@ -10,10 +10,11 @@ import onnx
 import pytest
 import skops.io
 from onnx import helper
-from sklearn import ensemble, linear_model, naive_bayes, svm
+from sklearn import ensemble, linear_model, naive_bayes, neighbors, svm
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.impute import KNNImputer
 from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.neural_network import MLPClassifier
@@ -42,6 +43,10 @@ from tests.own_models import (
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
 
+def rows_of(model):
+    return model.dataset.whole.take(model.test_indices).instances
+
+
 @pytest.fixture
 def to_onnx(monkeypatch):
     """skl2onnx still imports two classes that scikit-learn 1.10 has dropped."""
@@ -68,6 +73,9 @@ def to_onnx(monkeypatch):
         naive_bayes.GaussianNB(),
         SGDClassifier(),
         svm.SVC(),
+        neighbors.KNeighborsClassifier(),
+        neighbors.KNeighborsClassifier(algorithm="ball_tree", weights="distance", p=1),
+        neighbors.KNeighborsClassifier(metric="cosine"),
         CalibratedClassifierCV(svm.LinearSVC(), cv=2),
         GridSearchCV(TREE, {"max_depth": [1, 3]}, cv=2),
     ],
@@ -77,6 +85,20 @@ def test_an_uploaded_skops_model_is_the_model_that_was_saved(classifier):
     saved = pipeline(classifier)
     model = attach("model.skops", upload(saved), roles_of(CSV))
     assert model.accuracy == saved.score(on_test(model, FEATURES), on_test(model, DECISIONS))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        make_pipeline(KNNImputer(), neighbors.KNeighborsRegressor()),
+        GridSearchCV(neighbors.KNeighborsRegressor(), {"n_neighbors": [2, 4]}, cv=2),
+        linear_model.TweedieRegressor(power=1.5),
+    ],
+)
+def test_an_uploaded_regressor_is_the_model_that_was_saved(model):
+    rows = NUMBERS / NUMBERS.max()
+    model = model.fit(rows, NUMBERS["income"])
+    assert np.array_equal(upload(model).predict(rows + 0.01), model.predict(rows + 0.01))
 
 
 def test_each_kind_of_file_loads_and_only_pickles_need_trust(to_onnx, tmp_path, monkeypatch):
@@ -100,7 +122,7 @@ def test_each_kind_of_file_loads_and_only_pickles_need_trust(to_onnx, tmp_path, 
         model = ex.load_model(data, name, trust=name.endswith(("joblib", "pkl")))
         model = cloudpickle.loads(cloudpickle.dumps(model))
         wanted = saved.predict_proba(on_test(model, NUMBERS))
-        assert model(model.dataset.test.instances) == pytest.approx(wanted, abs=1e-5)
+        assert model(rows_of(model)) == pytest.approx(wanted, abs=1e-5)
         assert model.classes == ("approved", "refused")
     for name, message in {
         "loan_desk:nothing": "no 'nothing' in",
@@ -157,7 +179,7 @@ def test_onnx_with_named_columns_and_with_texts(to_onnx):
     )
     model = attach("m", read_upload("m", content.SerializeToString()), roles_of(CSV.upper()))
     wanted = saved.predict_proba(on_test(model, FEATURES))
-    assert model(model.dataset.test.instances) == pytest.approx(wanted, abs=1e-5)
+    assert model(rows_of(model)) == pytest.approx(wanted, abs=1e-5)
 
     saved = make_pipeline(TfidfVectorizer(), LogisticRegression()).fit(*reviews().T.to_numpy())
     types = [("text", StringTensorType([None, 1]))]
@@ -205,7 +227,7 @@ def test_a_booster_uploads_as_onnx_too(library, cuts):
     roles = roles_of(table.assign(label=labels).to_csv(index=False))
     model = attach("m.onnx", read_upload("m.onnx", exported.SerializeToString()), roles)
     wanted = saved.predict_proba(on_test(model, table).to_numpy("float32"))
-    assert model(model.dataset.test.instances) == pytest.approx(wanted, abs=1e-6)
+    assert model(rows_of(model)) == pytest.approx(wanted, abs=1e-6)
     age, income = ex.explain(model, table.iloc[1], "shap").attribution.values
     assert income > 5 * abs(age)
 

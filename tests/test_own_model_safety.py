@@ -12,6 +12,7 @@ from onnx import TensorProto, helper, numpy_helper
 from sklearn import ensemble, svm
 from sklearn.base import clone
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
@@ -104,7 +105,7 @@ def test_an_unsafe_skops_file_is_refused(model, message):
 
 
 def test_a_trusted_skops_file_may_hold_more(tmp_path):
-    saved = make_pipeline(FunctionTransformer(np.tanh), clone(TREE)).fit(NUMBERS, DECISIONS)
+    saved = make_pipeline(FunctionTransformer(np.cbrt), clone(TREE)).fit(NUMBERS, DECISIONS)
     skops.io.dump(saved, tmp_path / "m.skops")
     with pytest.raises(ex.ExplainError, match="--trust"):
         ex.load_model(load(CSV), tmp_path / "m.skops")
@@ -172,3 +173,28 @@ def test_an_onnx_graph_cannot_fill_the_memory():
     model = read_upload("m", graph(nodes, ["n", 2], size=just_too_many).SerializeToString())
     with pytest.raises(ex.ExplainError, match=r"(?i)memory"):
         attach("m", model, roles_of(CSV, types={"city": "ignore"}))
+
+
+def test_the_search_tree_of_uploaded_neighbours_is_built_anew():
+    model = KNeighborsClassifier().fit(NUMBERS, DECISIONS)
+    right = model.predict_proba(NUMBERS)
+    model._tree.get_arrays()[1][:] = 10**9
+    assert np.array_equal(upload(model).predict_proba(NUMBERS), right)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        ({"_y": np.full(len(NUMBERS), 10**6)}, "cannot be loaded"),
+        ({"_y": np.zeros(3, dtype=int)}, "cannot be loaded"),
+        ({"metric": "precomputed"}, "a distance of its own"),
+        ({"metric_params": {"w": np.ones(1)}}, "a distance of its own"),
+        ({"weights": np.exp}, "calls a function"),
+        ({"n_neighbors": 10**9}, "more than 1,000 neighbours"),
+    ],
+)
+def test_damaged_neighbours_are_refused(damage, message):
+    model = KNeighborsClassifier().fit(NUMBERS, DECISIONS)
+    vars(model).update(damage)
+    with pytest.raises(ex.ExplainError, match=message):
+        upload(model)

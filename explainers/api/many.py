@@ -36,7 +36,7 @@ _HAVE_FORMULAS = ("lime", "shap")
 _LINEAR = ("lime", "shap", "integrated_gradients", "gradient_x_input")
 _SCORE_IS_EXACT = 'With scale="score", a formula would give exact values.'
 # Shapley values must add up to the model's own output, which may be in single precision.
-_TOLERANCE = 1e-5
+_ROUNDING = 1e-12
 
 
 def explain_many(
@@ -269,13 +269,14 @@ def _of_one_class(work: Work, first: Any, codes: Floats) -> list[Explanation | N
     )
     values = formula_for(Request(problem, game, "shap"), scale).shapley_values_of(codes)
     outputs = game.evaluate_rows(codes).on(scale)
-    adds_up = np.abs(values.sum(axis=1) + mean - outputs) <= _TOLERANCE * np.abs(outputs).max()
+    # The formula's errors hold the model's own rounding, as far as its trial rows showed that.
+    allowed = 2 * max(errors) + _ROUNDING * np.abs(outputs).max()
+    adds_up = np.abs(values.sum(axis=1) + mean - outputs) <= allowed
     return [
         dataclasses.replace(
             example,
             prediction=output,
             attribution=Attribution(tuple(own), errors, mean),
-            notes=problem.masker.notes,
         )
         if is_right
         else None

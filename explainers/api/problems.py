@@ -49,6 +49,8 @@ PROBLEM_SETTINGS: dict[str, tuple[InputKind, ...]] = {
     "spellings": ("text", "table"),
     # Only recorded: an instance with several fields, since a result stores it as one text.
     "fields": tuple(ONE),
+    # Only recorded: what a regressor's raw score is, if not its prediction.
+    "score_link": tuple(ONE),
 }
 
 
@@ -67,7 +69,7 @@ def make_problem(
         given = {**model.output_settings, **given}
         if data is None or data is model.dataset:
             data, stored = model.dataset, model.predictions_on_reference
-    adapted = as_model(model).for_task(given.get("task"))
+    adapted = as_model(model).for_task(given.get("task")).for_target(target)
     masker_for, forms = _masker(kind, adapted, instance, data, given)
     budget = budget or Budget(Allowance(parent=adapted.allowance))
     failures = []

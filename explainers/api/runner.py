@@ -222,7 +222,9 @@ def with_table_scale(
     problem: Problem[Any], name: str, given: Given, table_scale: Scale
 ) -> dict[str, object]:
     """The settings, with `table_scale` filled in where it applies and is not the default."""
-    if not problem.supports(Capability.ROWS) or table_scale not in problem.output.scales:
+    scales = problem.output.scales
+    # A regressor's weights stay in the target's units until its raw score is asked for.
+    if not problem.supports(Capability.ROWS) or table_scale not in scales or "prediction" in scales:
         return dict(given)
     scale = method_named(name, problem.masker).described_settings.get("scale")
     return (

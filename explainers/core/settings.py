@@ -90,8 +90,9 @@ def scale_setting(default: str = "probability") -> str:
         default,
         "Output",
         "Explain the class's probability, or the raw score behind it. "
-        "Only the score of a logistic model is linear.",
-        ("probability", "score"),
+        "Only the score of a logistic model is linear. "
+        "For a regressor, the choice is between its prediction and its raw score.",
+        ("probability", "score", "prediction"),
     )
 
 

@@ -5,13 +5,13 @@ from typing import Literal, NamedTuple, Protocol, TypeAlias
 import numpy as np
 
 from explainers.core.arrays import Floats, Masks
-from explainers.core.errors import InputError, unknown
+from explainers.core.errors import InputError, SettingsError, unknown
 from explainers.core.results import Label
 from explainers.models.base import Model
 from explainers.models.output_settings import threshold_settings
 from explainers.models.predictions import Predictions, Threshold, both_scores
 
-Scale: TypeAlias = Literal["probability", "score"]
+Scale: TypeAlias = Literal["probability", "score", "prediction"]
 TOP_CLASSES = 5
 ABSENT = -1
 _NOT = "not "
@@ -23,7 +23,7 @@ class Values(NamedTuple):
     `predicted` is the index of the predicted class, or a regressor's number. `margin` is the
     explained class's lead over the best other class, on a scale that does not saturate, or how far
     a number lies within the tolerance. A model with only one kind of output has the same numbers
-    under `probability` and `score`.
+    under `probability` and `score`, and a regressor has its prediction under `probability`.
     """
 
     predicted: Floats
@@ -41,6 +41,9 @@ class Output(Protocol):
     @property
     def tolerance(self) -> float | None:
         """How far a regressor's prediction may move and count as unchanged."""
+
+    def tolerance_on(self, scale: str) -> float | None:
+        """The tolerance, for a method that compares it with outputs on this scale."""
 
     @property
     def is_predicted(self) -> bool:
@@ -138,7 +141,12 @@ class ClassOutput:
             and "score" not in self.scales
         ):
             return "This model has no raw score, so its probability is explained instead."
+        if asked == "prediction" and self.scale_note is None:
+            return "This model is a classifier, so its probability is explained."
         return self.scale_note
+
+    def tolerance_on(self, scale: str) -> None:
+        return None
 
     def is_score(self, scale: str) -> bool:
         """Whether this setting explains the model's raw score."""
@@ -240,29 +248,46 @@ class LabelOutput(ClassOutput):
 
 
 class RegressionOutput:
-    """A predicted number, which counts as unchanged within the tolerance."""
+    """A predicted number, which counts as unchanged within the tolerance.
+
+    Its raw score is the number itself, unless the model has a link, such as Tweedie's logarithm.
+    """
 
     # `Predictions` holds the number where a binary model has the score of its second class.
     index = 1
     is_predicted, is_negated = True, False
-    scales: tuple[Scale, ...] = ("score",)
     notes: tuple[str, ...] = ()
     threshold = None
 
     def __init__(
         self, model: Model, predictions: Predictions, target: object, tolerance: float
     ) -> None:
-        if target is not None and target != model.quantity:
+        if target is not None and target != model.quantity and model.output_index is None:
             raise InputError(f"This model is a regressor, so it has no class {target!r}.")
         self.target: Label = model.quantity
         self.predicted, self.tolerance = float(predictions.numbers[0]), tolerance
+        self._link = link = model.score_link
+        self.scales: tuple[Scale, ...] = ("prediction", "score") if link else ("score",)
         self.settings = {"task": "regression", "tolerance": tolerance}
+        self.settings |= {"score_link": link.name} if link else {}
 
-    def note_on_scale(self, asked: object) -> None:
+    def note_on_scale(self, asked: object) -> str | None:
+        if asked == "probability":
+            return "This model is a regressor, so its prediction is explained, not a probability."
+        if asked == "score" and self._link:
+            return f"This model's raw score is the {self._link.name} of its prediction."
         return None
 
     def is_score(self, scale: str) -> bool:
-        return True
+        return self._link is None or scale == "score"
+
+    def tolerance_on(self, scale: str) -> float:
+        if self._link and scale == "score":
+            raise SettingsError(
+                "This method measures a drop against the tolerance, which is in the units of the "
+                "prediction, so it cannot explain this model's raw score."
+            )
+        return self.tolerance
 
     def label(self, predicted: float) -> Label:
         return float(predicted)
@@ -280,7 +305,8 @@ class RegressionOutput:
     def values(self, predictions: Predictions, index: int | None = None) -> Floats:
         numbers = predictions.numbers
         margins = 1 - np.abs(numbers - self.predicted) / self.tolerance
-        return np.array([numbers, numbers, numbers, margins])
+        scores = self._link.scores(numbers) if self._link else numbers
+        return np.array([numbers, numbers, scores, margins])
 
 
 AnyOutput: TypeAlias = ClassOutput | RegressionOutput

@@ -52,6 +52,7 @@ class ValueCache:
                 (
                     __version__,
                     model.model_id,
+                    model.output_index,
                     masker.name,
                     self._classes,
                     output.is_negated,

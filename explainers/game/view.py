@@ -24,8 +24,8 @@ class ProblemView:
 
     `parts` have a `label` and, in a text, character `spans`. `prediction` is the output for
     `target`, on the chosen `scale`. `random` is seeded for this run. `model` is the user's own
-    object, and `class_index` the place of `target` among its outputs (None for a regressor).
-    `segments` is an image's label map.
+    object, and `class_index` the place of `target` among its outputs (None if it is one
+    number). `segments` is an image's label map.
     """
 
     def __init__(self, game: Game[Any], scale: str, seed: int) -> None:
@@ -35,7 +35,9 @@ class ProblemView:
         self.instance: Instance = game.masker.instance
         self.model: Any = problem.model.source
         self.target: Label = problem.output.target
-        self.class_index = None if problem.output.tolerance else problem.output.index
+        self.class_index = (
+            problem.model.output_index if problem.output.tolerance else problem.output.index
+        )
         self.prediction = problem.prediction(scale)
         self.random = np.random.default_rng(seed)
         self.segments: Ints | None = getattr(game.masker, "labels", None)

@@ -106,7 +106,8 @@ class _Function:
         if link != "none" and not is_score:
             table = table.sigmoid() if link == "sigmoid" or is_single else table.softmax(dim=1)
         # A single output belongs to the second class.
-        column = table[:, 0 if is_single else output.index]
+        picked = self._game.problem.model.output_index
+        column = table[:, 0 if is_single else output.index if picked is None else picked]
         if output.is_negated or (is_single and output.index == 0):
             return -column if is_score else 1 - column
         return column

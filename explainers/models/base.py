@@ -12,7 +12,7 @@ from explainers.maskers.base import Masker
 from explainers.maskers.image import Resize
 from explainers.maskers.text import RARE_MASK, TextMasker
 from explainers.models.allowance import Allowance
-from explainers.models.predictions import Predictions
+from explainers.models.predictions import Link, Predictions
 from explainers.models.structure.bag_of_words import BagOfWords
 from explainers.models.structure.heads import FastPath
 
@@ -32,6 +32,10 @@ class Model(ABC):
     has_gradients = False
     task: Task = "classification"
     quantity = "prediction"
+    # Which of a regressor's several numbers is explained, and what gives its raw score.
+    output_index: int | None = None
+    score_link: Link | None = None
+    can_pick_output = False
 
     # The model's structure if we can read it. If not, the reason, worded to follow "because".
     structure: BagOfWords | None = None
@@ -109,6 +113,19 @@ class Model(ABC):
         if task == "classification":
             raise SettingsError("This model is a regressor, so its task cannot be classification.")
         return self.as_regressor()
+
+    def for_target(self, target: object) -> "Model":
+        """A regressor as one of its outputs, if `target` is the number or the name of one."""
+        number = str(target).removeprefix("output ")
+        is_output = number.isdecimal() and target != self.quantity
+        if not (self.task == "regression" and self.can_pick_output and is_output):
+            return self
+        model = self._of_output(int(number))
+        model.output_index, model.quantity = int(number), f"output {int(number)}"
+        return model
+
+    def _of_output(self, index: int) -> "Model":
+        return copy.copy(self)
 
     def as_regressor(self) -> "Model":
         raise SettingsError("This model is a classifier, so its task cannot be regression.")

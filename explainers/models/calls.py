@@ -7,13 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from explainers.core.arrays import Floats
-from explainers.core.errors import ExplainError, ModelError
+from explainers.core.errors import ExplainError, InputError, ModelError
 
 _LARGEST_SCORE = 1e30
 
 
 class AskAgain(ModelError):
     """A service's client has mended its request. Sending that costs a call, but is no retry."""
+
+
+class SeveralOutputs(ModelError):
+    """A regressor returns several numbers, and none of them was chosen."""
 
 
 def call(function: Callable[[Any], Any], batch: Any) -> Any:
@@ -49,6 +53,9 @@ def answer_of(function: Callable[[Any], Any], batch: Any, n: int | None = None) 
         raise
     except (ValueError, TypeError, RuntimeError) as error:
         raise ModelError(f"The model's answer is not an array of class scores: {error}") from error
+    if n == 1 and answer.ndim < 2 and answer.dtype.kind in ("f" if answer.ndim else "biufU"):
+        # A model that ends in squeeze() drops the axis of a batch of one.
+        answer = answer.reshape(1, -1)
     if answer.ndim not in (1, 2) or len(answer) != n or not answer.size:
         raise ModelError(
             f"The model was given {n} input(s) and returned {type(returned).__name__} of shape "
@@ -69,14 +76,18 @@ def _has_missing(returned: Any) -> bool:
     return bool(pd.isna(np.asarray(returned, dtype=object)).any())
 
 
-def one_number(answer: NDArray[Any]) -> Floats:
-    """A regressor's answer."""
-    if len(answer) > 1:
-        raise ModelError(
-            f"The model returns {len(answer)} numbers for each input. Explain one at a time, "
-            'through a function that returns it and task="regression".'
+def one_number(answer: NDArray[Any], output: int | None = None) -> Floats:
+    """A regressor's answer. `output` picks one of several."""
+    if output is None and len(answer) > 1:
+        raise SeveralOutputs(
+            f"The model returns {len(answer)} numbers for each input. Choose one with target=0 "
+            "and so on, or load a function that returns it."
         )
-    return np.asarray(finite(answer)[0])
+    if output is not None and len(answer) == 1:
+        raise InputError(f"This model is a regressor, so it has no class {output}.")
+    if (output or 0) >= len(answer):
+        raise InputError(f"The model's outputs are 0 to {len(answer) - 1}, and not {output}.")
+    return finite(answer[output or 0])
 
 
 def finite(answer: NDArray[Any]) -> Floats:

@@ -1,6 +1,6 @@
 """What a model says about a batch."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
@@ -10,6 +10,41 @@ from explainers.core.arrays import Floats, Ints, Masks
 
 # Two ways of adding up a forest's votes must break a tie alike.
 TIE = 1e-12
+# The rounding in a long sum, relative to its size.
+_DOUBLE = 1e-13
+
+
+class Link(NamedTuple):
+    """How a regressor's raw score follows from its prediction. `name` reads on with "of it"."""
+
+    name: str
+    function: Callable[[Floats], Floats]
+    slope: float = 1.0
+
+    def scores(self, numbers: Floats) -> Floats:
+        return self.function(numbers) / self.slope
+
+
+def _log(numbers: Floats) -> Floats:
+    return np.asarray(np.log(numbers.clip(np.finfo(float).tiny)))
+
+
+def _log_odds(shares: Floats) -> Floats:
+    return np.asarray(_log(shares) - np.log((1 - shares).clip(np.finfo(float).epsneg)))
+
+
+def _signed_root(numbers: Floats) -> Floats:
+    return np.asarray(np.sign(numbers) * np.sqrt(np.abs(numbers)))
+
+
+def _inverse_softplus(numbers: Floats) -> Floats:
+    return numbers + _log(-np.expm1(-numbers))
+
+
+LOG = Link("logarithm", _log)
+LOGIT = Link("log-odds", _log_odds)
+ROOT = Link("square root", _signed_root)
+SOFTPLUS = Link("inverse softplus", _inverse_softplus)
 
 
 class Threshold(NamedTuple):
@@ -104,11 +139,14 @@ class Predictions:
 
     def matches(self, other: "Predictions", tolerance: float = 1e-9) -> bool:
         """Whether both have the same classes, and the same numbers up to rounding."""
+
+        def are_close(a: Floats, b: Floats) -> bool:
+            # A constant that is added to all the outputs must not hide a difference between them.
+            size = np.minimum(np.abs(b), np.ptp(b, axis=-1, keepdims=True))
+            return bool((np.abs(a - b) <= tolerance * (0.01 + size) + _DOUBLE * np.abs(b)).all())
+
         return all(
-            a is b
-            if a is None or b is None
-            else a.shape == b.shape
-            and (np.abs(a * 1.0 - b) <= tolerance * (0.01 + np.abs(b))).all()
+            a is b if a is None or b is None else a.shape == b.shape and are_close(a * 1.0, b * 1.0)
             for a, b in zip(vars(self).values(), vars(other).values(), strict=True)
         )
 

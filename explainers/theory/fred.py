@@ -97,7 +97,7 @@ def expected(request: Request[Masker], settings: Settings, options: Options) -> 
         settings.epsilon,
         problem.prediction(settings.scale),
         drops.mean,
-        problem.output.tolerance,
+        problem.output.tolerance_on(settings.scale),
     )
     values, lengths, parts_of = _candidates(drops)
     allowed = (lengths >= 1) & (lengths <= settings.max_size)

@@ -1,6 +1,7 @@
 """A method's controls, built from its own description."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import streamlit as st
@@ -31,10 +32,15 @@ def popover(method: Method, selection: Selection[Any], place: Any) -> None:
     with panel:
         grid = st.grid(2, min_column_width=240, width=560, gap=("small", "medium"))
         for name, setting in described.items():
-            options = selection.problem.output.scales if name == "scale" else setting.options
-            if len(options) > 1:
+            shown, value = setting, values[name]
+            if name == "scale":
+                # A scale that the model lacks stands for its first one.
+                scales = selection.problem.output.scales
+                value, usual = (s if s in scales else scales[0] for s in (value, setting.default))
+                shown = replace(setting, options=scales, default=usual)
+            if len(shown.options) > 1:
                 with grid:
-                    _control(f"{method.name}.{name}", setting, values[name])
+                    _control(f"{method.name}.{name}", shown, value)
         reset = url.on_click(**{f"{method.name}.{name}": None for name in described})
         is_changed = any(values[name] != setting.default for name, setting in described.items())
         st.button("Reset", key=f"reset:{method.name}", on_click=reset, disabled=not is_changed)

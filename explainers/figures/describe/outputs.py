@@ -8,12 +8,20 @@ from explainers.core.results import Counterfactual, Explanation, tolerance_of
 def output_text(found: Explanation, value: float) -> str:
     """One of the model's outputs, on the scale that was explained."""
     if tolerance_of(found):
-        return amount(value)
+        return f"score {amount(value)}" if _link_of(found) else amount(value)
     is_probability = found.provenance.settings.get("scale") != "score" and 0 <= value <= 1
     return percent(value) if is_probability else f"score {amount(value)}"
 
 
+def _link_of(found: Explanation) -> str | None:
+    """The name of a regressor's link, if it is the raw score that was explained."""
+    settings = found.provenance.settings
+    return settings.get("score_link") if settings.get("scale") == "score" else None
+
+
 def units_of(found: Explanation) -> str:
+    if link := _link_of(found):
+        return f"the {link} of “{found.target}”"
     if tolerance_of(found):
         return f"“{found.target}”"
     return WeightDiagnostics.of(found).units or str(

@@ -111,7 +111,11 @@ def run(game: Game[Masker], settings: FredSettings, seed: int) -> Finding:
 
     prediction = float(game.original.on(settings.scale)[0])
     goal = DropGoal(
-        settings.baseline, settings.epsilon, prediction, singles.mean, game.output.tolerance
+        settings.baseline,
+        settings.epsilon,
+        prediction,
+        singles.mean,
+        game.output.tolerance_on(settings.scale),
     )
     blank = perturber.score(np.zeros((1, masker.size), dtype=bool), sample.draws[:1]).values
     output_range = float(np.ptp([*blank, prediction, sample.values.min(), sample.values.max()]))

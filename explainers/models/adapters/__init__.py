@@ -6,7 +6,8 @@ from explainers.core.errors import ModelError
 from explainers.models.adapters.boosters import as_estimator
 from explainers.models.adapters.estimator import EstimatorModel, MultiLabelModel
 from explainers.models.adapters.function import FunctionModel
-from explainers.models.adapters.last_step import is_regressor, label_count
+from explainers.models.adapters.last_step import is_regressor
+from explainers.models.adapters.margins import label_count
 from explainers.models.adapters.torch_module import TorchModel
 from explainers.models.base import Model
 from explainers.models.neural.classifiers import of_pipeline

@@ -22,6 +22,7 @@ from explainers.models.adapters.last_step import (
     is_regressor,
 )
 from explainers.models.base import Model
+from explainers.models.calls import SeveralOutputs
 from explainers.models.predictions import Predictions
 from explainers.models.structure import table_features
 from explainers.models.structure.bag_of_words import BagOfWords
@@ -45,9 +46,12 @@ class BaseEstimatorModel(Model):
     """Transformers and then a classifier, taken out of any pipelines, searches and wrappers."""
 
     def __init__(
-        self, estimator: Any, classifier: Classifier | MultiLabelClassifier | Regressor
+        self,
+        estimator: Any,
+        steps: list[Any],
+        classifier: Classifier | MultiLabelClassifier | Regressor,
     ) -> None:
-        self.steps = steps_of(estimator)
+        self.steps = steps
         self.classes = list(classifier.classes)
         self.image_size = getattr(self.steps[0], "image_size", None)
         self._estimator, self._classifier = estimator, classifier
@@ -89,7 +93,8 @@ class MultiLabelModel(BaseEstimatorModel):
     opaque_reason = "it has several labels"
 
     def __init__(self, estimator: Any) -> None:
-        super().__init__(estimator, MultiLabelClassifier(steps_of(estimator)[-1]))
+        steps = steps_of(estimator)
+        super().__init__(estimator, steps, MultiLabelClassifier(steps[-1]))
 
 
 class EstimatorModel(BaseEstimatorModel):
@@ -99,12 +104,30 @@ class EstimatorModel(BaseEstimatorModel):
     follows from it, and need not be the one with the highest score.
     """
 
-    def __init__(self, estimator: Any) -> None:
+    can_pick_output = True
+
+    def __init__(self, estimator: Any, output: int | None = None) -> None:
+        """`output` picks one of a regressor's several numbers."""
         self.task = "regression" if is_regressor(estimator) else "classification"
-        last = Regressor if self.task == "regression" else Classifier
-        super().__init__(estimator, last(estimator))
-        self.threshold = self._classifier.threshold
-        self._read_structure(_structures.get(estimator) if len(self.steps) > 1 else None)
+        self.output_index, steps = output, steps_of(estimator)
+        members = getattr(steps[-1], "estimators_", ())
+        if own_name(steps[-1]) == "MultiOutputRegressor" and output in range(len(members)):
+            # Each output has a model of its own, which may have a formula.
+            assert output is not None
+            steps, output = [*steps[:-1], *steps_of(members[output])], None
+        self._own_output = output
+        last = Regressor(steps[-1], output) if self.task == "regression" else Classifier(estimator)
+        super().__init__(estimator, steps, last)
+        self.threshold, self.score_link = last.threshold, getattr(last, "link", None)
+        is_shared = len(steps) > 1 and self.output_index is None
+        self._read_structure(_structures.get(estimator) if is_shared else None)
+
+    def place_of(self, index: int) -> int:
+        """Where the explained output is among those of the last step, given `Output.index`."""
+        return index if self._own_output is None else self._own_output
+
+    def _of_output(self, index: int) -> Model:
+        return EstimatorModel(self._estimator, index)
 
     @property
     def needs_trial(self) -> bool:
@@ -154,15 +177,22 @@ class EstimatorModel(BaseEstimatorModel):
             self.opaque_reason = "it is not a pipeline that starts with a word vectoriser"
             return
         try:
-            self.structure = read_pipeline(self._estimator, self._classifier.predict, self.predict)
+            self.structure = read_pipeline(
+                self.steps,
+                self._classifier.predict,
+                self.predict,
+                self._own_output,
+                has_threshold=self.threshold is not None,
+            )
             self.opaque_reason = ""
-        except Unreadable as error:
+        except (Unreadable, SeveralOutputs) as error:
             self.structure, self.opaque_reason = None, str(error)
         # A vectoriser sets attributes of its own on first use.
         self._attributes = _attributes_of(self._estimator)
-        _structures[self._estimator] = _Structure(
-            self._attributes, self.structure, self.opaque_reason
-        )
+        if self.output_index is None:
+            _structures[self._estimator] = _Structure(
+                self._attributes, self.structure, self.opaque_reason
+            )
 
 
 class _Structure(NamedTuple):

@@ -6,9 +6,10 @@ from typing import Any
 
 from explainers.core.errors import ModelError
 from explainers.core.prose import quoted
+from explainers.models.adapters.boosters import catboost_names
 from explainers.models.calls import call
 from explainers.models.dates import as_years
-from explainers.models.structure.pipelines import own_name, steps_of
+from explainers.models.structure.pipelines import library_of, own_name, steps_of
 
 
 def features_of(
@@ -32,6 +33,8 @@ def features_of(
 
 def fitted_names(step: Any) -> list[str]:
     """The names of the columns that the step was fitted on, if they had any."""
+    if library_of(step) == "catboost":
+        return catboost_names(step)
     names = [str(name) for name in getattr(step, "feature_names_in_", ())]
     # LightGBM makes up names for columns that had none.
     return [] if all(re.fullmatch(r"Column_\d+", name) for name in names) else names
@@ -101,7 +104,7 @@ def _as_fitted(step: Any, rows: Any) -> Any:
 
 def _in_fitted_order(step: Any, rows: Any) -> Any:
     keys = list(rows.columns)
-    if list(getattr(step, "feature_names_in_", keys)) == keys:
+    if fitted_names(step) in ([], keys):
         return rows
     places = match_columns(names_read(step), keys)
     return rows if places is None else rows.iloc[:, places]

@@ -86,6 +86,7 @@ class FunctionModel(Model):
 
     # The classes of the function's columns, if they have names.
     names: Sequence[Label] = ()
+    can_pick_output = True
 
     def __init__(self, function: Callable[[Any], Any]) -> None:
         self.classes: list[Label] = []
@@ -112,7 +113,7 @@ class FunctionModel(Model):
     def read(self, answer: NDArray[Any]) -> Predictions:
         """`answer` has a column for each input."""
         if self.task == "regression":
-            return Predictions.of_numbers(one_number(answer))
+            return Predictions.of_numbers(one_number(answer, self.output_index))
         may_be_labels = len(answer) == 1 and answer.dtype.kind != "f"
         if may_be_labels and self.outputs.type in (None, "labels"):
             self.outputs.observe("labels")

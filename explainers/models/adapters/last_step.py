@@ -9,11 +9,12 @@ from explainers.core.arrays import Floats, Ints
 from explainers.core.errors import ModelError
 from explainers.core.prose import quoted
 from explainers.core.results import Label
-from explainers.models.adapters.margins import Method, methods_of
+from explainers.models.adapters.margins import Method, label_count, link_of, methods_of, numbers_of
 from explainers.models.calls import answer_of, finite, one_number
 from explainers.models.predictions import Predictions, Threshold, both_scores, highest, softmax_link
 from explainers.models.structure.pipelines import (
     PREDICT_THE_HIGHEST,
+    library_of,
     own_name,
     steps_of,
     threshold_wrapper_of,
@@ -37,7 +38,7 @@ class Classifier:
         self.classes = _classes_of(last)
         self._methods = methods_of(last)
         self._predicts_the_highest = wrapper is None and own_name(last) in PREDICT_THE_HIGHEST
-        self.threshold = None
+        self.threshold = self._methods.threshold
         if wrapper is not None:
             self.threshold = _threshold_of(wrapper, self.classes)
             self._methods = self._methods._replace(labels=_around(wrapper, last).predict)
@@ -150,7 +151,8 @@ def _threshold_of(wrapper: Any, classes: list[Label]) -> Threshold:
 
 def _classes_of(classifier: Any) -> list[Label]:
     name = type(classifier).__name__
-    if hasattr(classifier, "classes_"):
+    # CatBoost has None for them until it is fitted.
+    if getattr(classifier, "classes_", None) is not None:
         return list(np.asarray(classifier.classes_).tolist())
     cause = f"The model ({name}) has no classes: a fitted classifier or regressor is expected."
     if hasattr(classifier, "n_features_in_"):
@@ -159,27 +161,6 @@ def _classes_of(classifier: Any) -> list[Label]:
 
 
 # Any number of labels for each input.
-
-
-def label_count(classifier: Any) -> int:
-    """The number of yes-or-no labels of a multi-label classifier, and 0 for any other."""
-    classes = getattr(classifier, "classes_", ())
-    if any(np.ndim(each) for each in classes):
-        if any(len(each) > 2 or not set(each) <= {0, 1} for each in classes):
-            raise ModelError(
-                f"The model ({type(classifier).__name__}) has several outputs that are not all "
-                "0 or 1. Explain one at a time, through a function that returns it."
-            )
-        return len(classes)
-    binariser = getattr(
-        classifier, "label_binarizer_", getattr(classifier, "_label_binarizer", None)
-    )
-    if getattr(binariser, "y_type_", "").startswith("multilabel"):
-        return len(classes)
-    if type(classifier).__module__.startswith("xgboost.") and len(classes):
-        n_outputs = np.size(classifier.intercept_)
-        return n_outputs if n_outputs > 1 and str(classifier.objective).startswith("binary") else 0
-    return 0
 
 
 class MultiLabelClassifier:
@@ -193,7 +174,7 @@ class MultiLabelClassifier:
         self._classifier = classifier
 
     def predict(self, features: Any, n: int) -> Predictions:
-        labels, probabilities, scores, _ = self._methods
+        labels, probabilities, scores, *_ = self._methods
         assert labels
         present = answer_of(labels, features, n) > 0
         return Predictions.of_labels(
@@ -226,21 +207,23 @@ def is_regressor(estimator: Any) -> bool:
 
 
 class Regressor:
-    """Turns features into predictions."""
+    """Turns features into predictions. `output` picks one of several numbers."""
 
     threshold = None
 
-    def __init__(self, estimator: Any) -> None:
+    def __init__(self, last: Any, output: int | None = None) -> None:
         from sklearn.exceptions import NotFittedError
         from sklearn.utils.validation import check_is_fitted
 
-        self._last = steps_of(estimator)[-1]
         self.classes: list[Label] = []
         try:
-            if own_name(self._last):
-                check_is_fitted(self._last)
+            if own_name(last) or library_of(last) in ("xgboost", "lightgbm"):
+                check_is_fitted(last)
         except NotFittedError:
-            raise ModelError(f"The model ({own_name(self._last)}) has not been fitted.") from None
+            raise ModelError(f"The model ({type(last).__name__}) has not been fitted.") from None
+        self.link = link_of(last)
+        self._last, self._output = last, output
 
     def predict(self, features: Any, n: int) -> Predictions:
-        return Predictions.of_numbers(one_number(answer_of(self._last.predict, features, n)))
+        answer = answer_of(numbers_of(self._last, self.link), features, n)
+        return Predictions.of_numbers(one_number(answer, self._output))

@@ -14,10 +14,11 @@ TREE_MODELS = frozenset(
 _CLASSIFIERS = """LogisticRegression LogisticRegressionCV Perceptron LinearSVC SVC NuSVC
     SGDClassifier RidgeClassifier RidgeClassifierCV PassiveAggressiveClassifier MLPClassifier
     MultinomialNB BernoulliNB ComplementNB GaussianNB CategoricalNB LinearDiscriminantAnalysis
-    QuadraticDiscriminantAnalysis DummyClassifier"""
+    QuadraticDiscriminantAnalysis DummyClassifier KNeighborsClassifier"""
 _REGRESSORS = """LinearRegression Ridge RidgeCV Lasso LassoCV ElasticNet ElasticNetCV SGDRegressor
     LinearSVR HuberRegressor BayesianRidge QuantileRegressor PoissonRegressor GammaRegressor
-    MLPRegressor DummyRegressor TransformedTargetRegressor VotingRegressor StackingRegressor"""
+    MLPRegressor DummyRegressor TransformedTargetRegressor VotingRegressor StackingRegressor
+    KNeighborsRegressor TweedieRegressor"""
 _WRAPPERS = """Pipeline ColumnTransformer FeatureUnion GridSearchCV RandomizedSearchCV
     VotingClassifier StackingClassifier OneVsRestClassifier CalibratedClassifierCV
     FixedThresholdClassifier TunedThresholdClassifierCV FrozenEstimator"""
@@ -25,7 +26,7 @@ _TRANSFORMERS = """CountVectorizer TfidfVectorizer TfidfTransformer StandardScal
     MaxAbsScaler RobustScaler Normalizer Binarizer PowerTransformer QuantileTransformer
     KBinsDiscretizer OneHotEncoder OrdinalEncoder TargetEncoder LabelEncoder LabelBinarizer
     SimpleImputer MissingIndicator FunctionTransformer PCA TruncatedSVD VarianceThreshold
-    SelectKBest SelectPercentile IsotonicRegression"""
+    SelectKBest SelectPercentile IsotonicRegression KNNImputer"""
 _PARTS = """Tree TreePredictor _BinMapper AdamOptimizer SGDOptimizer make_column_selector Bunch
     _CalibratedClassifier _SigmoidCalibration _TemperatureScaling KFold StratifiedKFold
     _PassthroughScorer f_classif chi2 Interval LogitLink HalfLogitLink MultinomialLogit
@@ -35,7 +36,8 @@ _PARTS = """Tree TreePredictor _BinMapper AdamOptimizer SGDOptimizer make_column
     _MultimetricScorer MetadataRequest MethodMetadataRequest check_array IdentityLink LogLink
     HalfSquaredError CyHalfSquaredError AbsoluteError CyAbsoluteError HalfPoissonLoss
     CyHalfPoissonLoss HalfGammaLoss CyHalfGammaLoss PinballLoss CyPinballLoss HuberLoss CyHuberLoss
-    f_regression"""
+    f_regression HalfTweedieLoss CyHalfTweedieLoss HalfTweedieLossIdentity
+    CyHalfTweedieLossIdentity"""
 # A search keeps the metric that it was scored by. These only do arithmetic.
 _METRICS = {f"sklearn.metrics._{name}" for name in ("classification", "ranking", "regression")}
 _SCIKIT_LEARN = TREE_MODELS | frozenset(

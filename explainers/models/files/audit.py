@@ -19,6 +19,11 @@ _SINGLE_TREES = tuple(
     for task in ("Classifier", "Regressor")
 )
 _HISTOGRAMS = ("HistGradientBoostingClassifier", "HistGradientBoostingRegressor")
+_NEIGHBOURS = ("KNeighborsClassifier", "KNeighborsRegressor")
+# The others take arrays of their own, or read the features as distances.
+_DISTANCES = """minkowski euclidean l2 sqeuclidean manhattan l1 cityblock chebyshev cosine
+    correlation canberra braycurtis hamming jaccard haversine nan_euclidean""".split()
+_MOST_NEIGHBOURS = 1_000
 _HOLDERS = {"Tree": _SINGLE_TREES, "TreePredictor": _HISTOGRAMS}
 # A set of categories has a bit for each of 256 codes.
 _BITSET_WORDS = 8
@@ -37,6 +42,18 @@ def audit(name: str, model: Any) -> None:
     for part in {id(p): p for _, p in _parts(model) if type(p).__name__ in _HISTOGRAMS}.values():
         if getattr(part, "_preprocessor", None) is not None:
             part._preprocessor = _CheckedWidth(part._preprocessor, part.n_features_in_)
+    for part in {id(p): p for _, p in _parts(model) if type(p).__name__ in _NEIGHBOURS}.values():
+        if hasattr(part, "_fit_X"):
+            _index_again(part)
+
+
+def _index_again(model: Any) -> None:
+    """Fitting only checks the stored rows and builds their search tree, which was not loaded."""
+    labels = model.classes_[model._y] if hasattr(model, "classes_") else model._y
+    fresh = type(model)(**model.get_params()).fit(model._fit_X, labels)
+    if hasattr(model, "feature_names_in_"):
+        fresh.feature_names_in_ = model.feature_names_in_
+    model.__dict__ = vars(fresh)
 
 
 class _CheckedWidth:
@@ -181,6 +198,17 @@ def _support_vectors(model: Any) -> str | None:
     return None if fits else "has arrays whose sizes do not fit together"
 
 
+def _neighbours(model: Any) -> str | None:
+    if model.metric not in _DISTANCES or getattr(model, "metric_params", None):
+        return "has a distance of its own"
+    if model.weights not in ("uniform", "distance", None):
+        return "calls a function"
+    if isinstance(getattr(model, "classes_", None), list):
+        return "has several outputs"
+    is_few = model.n_neighbors <= _MOST_NEIGHBOURS
+    return None if is_few else f"asks more than {_MOST_NEIGHBOURS:,} neighbours"
+
+
 def _vectoriser(step: Any) -> str | None:
     if step.input != "content":
         return "would open each text as the name of a file"
@@ -217,6 +245,7 @@ _CHECKS: dict[str, Callable[[Any], str | None]] = {
     "GradientBoostingRegressor": _boosting,
     "GradientBoostingClassifier": _boosting,
     "OneHotEncoder": _one_hot,
+    **dict.fromkeys([*_NEIGHBOURS, "KNNImputer"], _neighbours),
     "SVC": _support_vectors,
     "NuSVC": _support_vectors,
     "CountVectorizer": _vectoriser,

@@ -32,6 +32,7 @@ _IMAGES_A_BATCH = 32
 
 class OnnxModel(Model):
     opaque_reason = "it is an ONNX graph, whose structure Sidelight does not read"
+    can_pick_output = True
 
     def __init__(self, graph: Graph) -> None:
         self.task = "regression" if graph.is_regressor else "classification"
@@ -136,7 +137,7 @@ class OnnxModel(Model):
     def _predictions(self, table: Floats, labels: NDArray[Any]) -> Predictions:
         """Both have a column for each input."""
         if self.task == "regression":
-            return Predictions.of_numbers(one_number(table))
+            return Predictions.of_numbers(one_number(table, self.output_index))
         if len(labels) > 1 and labels.shape == table.shape and np.isin(labels, (0, 1)).all():
             self.classes = (
                 self.classes if len(self.classes) == len(labels) else [*range(len(labels))]
@@ -179,6 +180,9 @@ def split_outputs(graph: Graph, answers: list[Any], n: int) -> tuple[Floats, NDA
     tables: list[NDArray[Any]] = []
     labels: list[NDArray[Any]] = []
     for answer in (_as_array(each, graph.classes) for each in answers):
+        if n == 1 and answer.ndim < 2:
+            # A graph that ends in Squeeze drops the axis of a batch of one.
+            answer = answer.reshape(1, -1)
         if answer.shape[:1] == (n,) and answer.size:
             (tables if answer.dtype.kind == "f" else labels).append(answer.reshape(n, -1))
     if not tables:

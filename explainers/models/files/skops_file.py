@@ -1,6 +1,8 @@
 """scikit-learn models saved with skops."""
 
+import io
 import json
+import zipfile
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,11 +19,15 @@ def read_skops(name: str, content: bytes, *, trust: bool = False) -> Any:
     try:
         if "schema.json" not in archive.namelist():
             raise ModelError(f"{name} is a zip, but not a model that skops saved.")
-        nodes = list(_nodes(json.loads(archive.read("schema.json"))))
+        schema = json.loads(archive.read("schema.json"))
+        has_search_trees = not trust and _drop_search_trees(schema)
+        nodes = list(_nodes(schema))
         types = {(node["__module__"], node["__class__"]) for node in nodes}
         if not trust:
             _check(name, nodes)
             _check_sizes(name, [node["file"] for node in nodes if "file" in node], archive)
+        if has_search_trees:
+            content = _with_schema(archive, schema, nodes)
         import skops.io
 
         trusted = skops.io.get_untrusted_types(data=content) if trust else map(".".join, types)
@@ -49,6 +55,24 @@ def _nodes(schema: Any) -> Iterator[dict[str, Any]]:
             pending += part.values()
         elif isinstance(part, list):
             pending += part
+
+
+def _drop_search_trees(schema: Any) -> bool:
+    """Nearest neighbours' trees are compiled code over stored indices. `audit` builds new ones."""
+    trees = [node for node in _nodes(schema) if node["__class__"] in ("KDTree", "BallTree")]
+    for node in trees:
+        node.clear()
+        node |= {"__loader__": "JsonNode", "__module__": "builtins", "__class__": "str"}
+        node |= {"content": "null", "is_json": True}
+    return bool(trees)
+
+
+def _with_schema(archive: zipfile.ZipFile, schema: Any, nodes: list[dict[str, Any]]) -> bytes:
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as copy:
+        copy.writestr("schema.json", json.dumps(schema))
+        for file in {node["file"] for node in nodes if "file" in node} - {"schema.json"}:
+            copy.writestr(file, archive.read(file))
+    return content.getvalue()
 
 
 def _check(name: str, nodes: list[dict[str, Any]]) -> None:

@@ -53,7 +53,7 @@ def _classes_of(config: Any) -> list[Label]:
 
 
 class Classifier(Model):
-    slow = has_gradients = True
+    slow = has_gradients = can_pick_output = True
     # Dropout is turned off. In half precision, a trial would take rounding for chance.
     needs_trial = False
     opaque_reason = "a neural network has no formula"
@@ -112,7 +112,7 @@ class Classifier(Model):
         except (RuntimeError, ValueError, IndexError, TypeError) as error:
             raise ModelError(f"The model failed with {type(error).__name__}: {error}") from error
         if self.task == "regression":
-            return Predictions.of_numbers(one_number(scores))
+            return Predictions.of_numbers(one_number(scores, self.output_index))
         if len(scores) == 1:
             return Predictions.of(
                 None if self.link == "none" else softmax_link(scores), both_scores(scores)

@@ -35,6 +35,7 @@ LINEAR_REGRESSORS = {
     "LinearRegression", "Ridge", "RidgeCV", "Lasso", "LassoCV", "ElasticNet", "ElasticNetCV",
     "SGDRegressor", "LinearSVR", "HuberRegressor", "BayesianRidge", "QuantileRegressor",
 }  # fmt: skip
+GENERALISED_LINEAR = {"PoissonRegressor", "GammaRegressor", "TweedieRegressor"}
 TREES = {"DecisionTreeClassifier", "ExtraTreeClassifier"}
 _FORESTS = {"RandomForestClassifier", "ExtraTreesClassifier"}
 PREDICT_THE_HIGHEST = LINEAR | TREES | _FORESTS | {
@@ -99,12 +100,18 @@ def treats_columns_apart(step: Any) -> bool:
 
 
 def read_pipeline(
-    pipeline: Any,
+    steps: list[Any],
     classify: Callable[[Any, int], Predictions],
     predict: Callable[[list[str]], Predictions],
+    output: int | None,
+    *,
+    has_threshold: bool,
 ) -> BagOfWords:
-    """The pipeline's structure, once it has given the same numbers as `predict`."""
-    first, *between, classifier = steps_of(pipeline)
+    """A pipeline's structure, once it has given the same numbers as `predict`.
+
+    `output` picks one of a regressor's several numbers.
+    """
+    first, *between, classifier = steps
     vectoriser = _read_vectoriser(first)
     if own_name(first) == "CountVectorizer" and between[:1] and _is_tfidf(between[0]):
         vectoriser = _with_tfidf(vectoriser, between.pop(0))
@@ -117,12 +124,16 @@ def read_pipeline(
 
     name = " then ".join(type(step).__name__ for step in (*between, classifier))
     # A head predicts the class with the highest score, which a threshold wrapper does not.
-    is_plain = not between and threshold_wrapper_of(pipeline) is None
-    for head in (_read_head(classifier) if is_plain else None, None):
+    is_plain = not between and not has_threshold
+    for head in (_read_head(classifier, output) if is_plain else None, None):
         structure = BagOfWords(vectoriser, name, head, finish)
         if _agrees_on_own_words(structure, predict):
             return structure
     raise Unreadable("its pipeline does something to words that we cannot reproduce")
+
+
+def library_of(model: Any) -> str:
+    return type(model).__module__.partition(".")[0]
 
 
 def own_name(step: Any) -> str:
@@ -178,11 +189,13 @@ def coefficients_of(classifier: Any) -> Floats:
     return np.atleast_2d(dense)
 
 
-def _read_head(classifier: Any) -> Head | None:
+def _read_head(classifier: Any, output: int | None) -> Head | None:
     name = own_name(classifier)
     if name in LINEAR | LINEAR_REGRESSORS:
         weights = coefficients_of(classifier)
         intercepts = np.broadcast_to(classifier.intercept_, len(weights))
+        if output is not None:
+            weights, intercepts = weights[output : output + 1], intercepts[output : output + 1]
         has_probabilities = hasattr(classifier, "predict_proba")
         if name == "SGDClassifier" and has_probabilities:
             # Its other losses, and its one-against-rest classes, have links of their own.

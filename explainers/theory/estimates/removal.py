@@ -48,7 +48,7 @@ def fred(request: Request[Masker], settings: Settings, options: Options) -> Find
         settings.epsilon,
         problem.prediction(scale),
         mean,
-        problem.output.tolerance,
+        problem.output.tolerance_on(scale),
     )
     experiment = shorter.experiment(
         request,

@@ -10,7 +10,13 @@ from explainers.core.results import Finding
 from explainers.maskers.table import TableMasker
 from explainers.models.adapters import EstimatorModel
 from explainers.models.structure.ensembles import reader_of
-from explainers.models.structure.pipelines import LINEAR, LINEAR_REGRESSORS, Unreadable, own_name
+from explainers.models.structure.pipelines import (
+    GENERALISED_LINEAR,
+    LINEAR,
+    LINEAR_REGRESSORS,
+    Unreadable,
+    own_name,
+)
 from explainers.theory.base import Options, Reference, Request
 from explainers.theory.lime import rows
 from explainers.theory.tables import enumeration
@@ -60,7 +66,7 @@ def formula_for(request: Request[TableMasker], scale: str) -> Formula:
     last = model.steps[-1]
     if read := reader_of(last):
         return LeafSum(request, model, read(last), scale)
-    if own_name(last) in LINEAR | LINEAR_REGRESSORS:
+    if own_name(last) in LINEAR | LINEAR_REGRESSORS | GENERALISED_LINEAR:
         return LinearScore(request, model, scale)
     raise Unreadable("it is neither a linear model nor a sum of decision trees")
 

@@ -173,8 +173,8 @@ class LinearScore:
         from scipy.special import expit
 
         output, weights = request.problem.output, coefficients_of(model.steps[-1])
-        self._is_score, self._index = output.is_score(scale), output.index
-        own = weights[output.index] if len(weights) > 1 else weights[0] * (2 * output.index - 1)
+        self._is_score, self._index = output.is_score(scale), model.place_of(output.index)
+        own = weights[self._index] if len(weights) > 1 else weights[0] * (2 * output.index - 1)
         self._pipeline = pipeline = ColumnwisePipeline(request, model, dense)
         cells = own.astype(float), (pipeline.map.columns, np.arange(len(own)))
         self._to_terms = csr_array(cells, (pipeline.row.size, len(own)))
@@ -182,8 +182,13 @@ class LinearScore:
         rows, features = pipeline.trial()
         real = request.game.evaluate_rows(rows)
         self._score, self._error = constant_gap(
-            real.score, self._terms(features).sum(axis=0), "its score is not linear"
+            real.score,
+            self._terms(features).sum(axis=0),
+            "its score is not linear",
+            is_single_precision=weights.dtype == np.float32,
         )
+        if not self._is_score and model.score_link:
+            raise OnlyForScore(f"only the {model.score_link.name} of its prediction is linear")
         gap = np.abs(expit(real.score) - real.probability).max()
         if not self._is_score and (len(weights) > 1 or gap > _SAME_PROBABILITY):
             raise OnlyForScore(_NOT_LOGISTIC)

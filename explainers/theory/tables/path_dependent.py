@@ -28,15 +28,18 @@ def path_dependent_values(problem: Problem[TableMasker]) -> Floats | None:
         ensemble = read(model.steps[0])
     except Unreadable:
         return None
+    index = model.place_of(index)
     is_single = len(ensemble.groups) == 1
     trees = ensemble.groups[0 if is_single else index]
     features = ensemble.to_numbers(model.features(row.frame(row.values[None])))[0]
     if len(features) != row.size or sum(len(tree.left) for tree in trees) > _MOST_NODES:
         return None
+    # A binary model's one score is for its second class.
+    is_negated = is_single and trees[0].values.shape[1] == 1 and ensemble.is_boosted and index == 0
     values = np.zeros(row.size)
     for tree in trees:
         _add(tree, features, index if tree.values.shape[1] > 1 else 0, values)
-    return -values if is_single and ensemble.is_boosted and index == 0 else values
+    return -values if is_negated else values
 
 
 def _add(tree: Tree, features: Floats, output: int, values: Floats) -> None:

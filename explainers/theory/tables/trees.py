@@ -290,7 +290,7 @@ class LeafSum:
     def __init__(
         self, request: Request[TableMasker], model: EstimatorModel, ensemble: Ensemble, scale: str
     ) -> None:
-        output, index = request.problem.output, request.problem.output.index
+        output, index = request.problem.output, model.place_of(request.problem.output.index)
         self._group = index if len(ensemble.groups) > 1 else 0
         trees = ensemble.groups[self._group]
         if sum(len(tree.left) for tree in trees) > _MOST_NODES:
@@ -308,7 +308,9 @@ class LeafSum:
             request.game.evaluate_rows(rows).on("score" if ensemble.is_boosted else scale),
             nodes.total(nodes.splits.encode(features), self._values),
             "its leaves do not add up to its output",
+            is_single_precision=ensemble.is_single_precision,
         )
+        self._output = output.scales[0]
         self._is_sum = output.is_score(scale) or not ensemble.is_boosted
 
     def shapley_values(self) -> Answer:
@@ -347,7 +349,7 @@ class LeafSum:
     def _require_sum(self) -> None:
         """This follows the other checks, so that the score is offered only if it passed them."""
         if not self._is_sum:
-            raise OnlyForScore("a boosted model's probability is not a sum over its leaves")
+            raise OnlyForScore(f"a boosted model's {self._output} is not a sum over its leaves")
 
     def _once(self, name: str, work: Callable[[], T]) -> T:
         return self._pipeline.preparation.once((name, self._group), work)

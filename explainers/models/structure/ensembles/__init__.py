@@ -6,6 +6,7 @@ Types are matched exactly, because a subclass may have changed anything.
 from collections.abc import Callable
 from typing import Any
 
+from explainers.models.structure.ensembles.catboost_trees import read_catboost
 from explainers.models.structure.ensembles.lightgbm_trees import read_lightgbm
 from explainers.models.structure.ensembles.scikit_learn import (
     read_boosting,
@@ -26,6 +27,8 @@ _READERS: dict[str, Callable[[Any], Ensemble]] = {
     "xgboost.XGB": read_xgboost,
     "xgboost.XGBRF": read_xgboost,
     "lightgbm.LGBM": read_lightgbm,
+    "catboost.CatBoost": read_catboost,
+    "explainers.CatBoostBooster": read_catboost,
     "explainers.XGBoostBooster": read_xgboost,
     "explainers.LightGBMBooster": read_lightgbm,
 }

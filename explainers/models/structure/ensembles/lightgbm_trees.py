@@ -18,7 +18,8 @@ def read_lightgbm(model: Any) -> Ensemble:
     booster = model.booster_
     # Like `predict`, this stops at the best iteration if there was early stopping.
     text = booster.model_to_string().partition("\nend of trees")[0]
-    trees = [_tree(block) for block in text.split("\nTree=")[1:]]
+    weight = 1 / rounds_averaged(booster)
+    trees = [_tree(block, weight) for block in text.split("\nTree=")[1:]]
     n_groups = booster.num_model_per_iteration()
 
     def to_numbers(features: Any) -> Floats:
@@ -35,7 +36,16 @@ def read_lightgbm(model: Any) -> Ensemble:
     return Ensemble([trees[k::n_groups] for k in range(n_groups)], to_numbers, is_boosted=True)
 
 
-def _tree(block: str) -> Tree:
+def rounds_averaged(booster: Any) -> int:
+    """The number of rounds that a forest takes the mean of. Any other booster adds them up."""
+    if "\naverage_output\n" not in booster.model_to_string(num_iteration=1):
+        return 1
+    return int(
+        booster.best_iteration if booster.best_iteration > 0 else booster.current_iteration()
+    )
+
+
+def _tree(block: str, weight: float) -> Tree:
     """LightGBM numbers splits and leaves separately. Here the leaves follow the splits."""
     fields = dict(line.split("=", 1) for line in block.splitlines() if "=" in line)
     if fields.get("is_linear") == "1":
@@ -44,7 +54,7 @@ def _tree(block: str) -> Tree:
     def numbers(name: str, dtype: Any = np.intp) -> Any:
         return np.array(fields.get(name, "").split(), dtype=dtype)
 
-    values, feature = numbers("leaf_value", float), numbers("split_feature")
+    values, feature = weight * numbers("leaf_value", float), numbers("split_feature")
     threshold, decision = numbers("threshold", float), numbers("decision_type")
     is_categorical, missing = decision & _IS_CATEGORICAL > 0, decision >> 2 & 3
     # A feature that had no missing value in training reads NaN as zero.

@@ -42,7 +42,8 @@ def _tree(tree: Any, weight: float) -> Tree:
         tree.feature,
         tree.threshold,
         tree.missing_go_to_left.astype(bool),
-        weight * tree.value[:, 0],
+        # A column for each class, or for each of a regressor's outputs.
+        weight * tree.value.reshape(tree.node_count, -1),
         cover=tree.weighted_n_node_samples,
     )
 

@@ -43,6 +43,7 @@ class Ensemble:
     groups: list[list[Tree]]
     to_numbers: Callable[[Any], Floats]
     is_boosted: bool
+    is_single_precision: bool = False
 
 
 def dense(features: Any, dtype: type[np.floating[Any]] = np.float64) -> Floats:

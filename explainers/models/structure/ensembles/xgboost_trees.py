@@ -30,16 +30,21 @@ def read_xgboost(model: Any) -> Ensemble:
         numbers = _numbers(features, trained)
         return np.where(numbers == np.float32(model.missing), np.float32("nan"), numbers)
 
-    return Ensemble(groups, to_numbers, is_boosted=True)
+    return Ensemble(groups, to_numbers, is_boosted=True, is_single_precision=True)
 
 
 def _tree(saved: dict[str, Any], weight: float) -> Tree:
-    if int(saved["tree_param"]["size_leaf_vector"]) > 1:
-        raise Unreadable("each of its leaves holds the scores of several classes")
     left, right = np.array(saved["left_children"]), np.array(saved["right_children"])
     missing_left = np.array(saved["default_left"], dtype=bool)
     # For a leaf, the split condition is its value.
     conditions = np.array(saved["split_conditions"], dtype=np.float32)
+    values = conditions[:, None]
+    if (per_leaf := int(saved["tree_param"]["size_leaf_vector"])) > 1:
+        if "leaf_weights" not in saved:
+            raise Unreadable("each of its leaves holds several scores")
+        # In such a tree, a leaf's right child is its place among the weights.
+        weights = np.array(saved["leaf_weights"], dtype=np.float32).reshape(-1, per_leaf)
+        values, right = weights[np.where(left < 0, right, 0)], np.where(left < 0, -1, right)
     nodes = saved["categories_nodes"]
     spans = zip(nodes, saved["categories_segments"], saved["categories_sizes"], strict=True)
     # XGBoost lists the categories that go right, so these nodes are mirrored.
@@ -51,7 +56,7 @@ def _tree(saved: dict[str, Any], weight: float) -> Tree:
         # XGBoost tests x < t in single precision, which is x <= the number just below t.
         np.nextafter(conditions, np.float32("-inf")).astype(float),
         missing_left,
-        weight * conditions.astype(float)[:, None],
+        weight * values.astype(float),
         {node: saved["categories"][start : start + size] for node, start, size in spans},
         cover=np.array(saved["sum_hessian"], dtype=float),
     )
