@@ -114,7 +114,7 @@ def test_it_is_attached_to_the_table_that_it_learned_from(rows, tmp_path):
     loaded = catboost.CatBoostClassifier().load_model(str(tmp_path / "m"))
     attached = ex.load_model(ex.load_dataset(tmp_path / "d.csv", label="label"), loaded)
     test = attached.dataset.test.instances
-    own = rows.iloc[attached.dataset.rows[: len(test)]]
+    own = rows.iloc[attached.dataset.rows[attached.dataset.test_indices]]
     assert attached(test) == pytest.approx(model.predict_proba(own.to_numpy()))
     assert not ex.compare(attached, test.iloc[0], ["lime", "shap"]).failures
 

@@ -40,6 +40,13 @@ def fitted_names(step: Any) -> list[str]:
     return [] if all(re.fullmatch(r"Column_\d+", name) for name in names) else names
 
 
+def fitted_width(step: Any) -> int | None:
+    """The number of columns that the step was fitted on. A loaded CatBoost would say 0."""
+    if library_of(step) == "catboost":
+        return len(step.feature_names_ or ())
+    return getattr(step, "n_features_in_", None)
+
+
 def names_read(step: Any) -> list[str]:
     """The fitted names, without those that a ColumnTransformer drops."""
     names = fitted_names(step)

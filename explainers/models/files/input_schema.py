@@ -9,13 +9,18 @@ from typing import Any, Literal
 
 from explainers.core.results import InputKind
 from explainers.models.adapters.boosters import as_estimator
-from explainers.models.adapters.features import fitted_names, names_read, only_text_column
+from explainers.models.adapters.features import (
+    fitted_names,
+    fitted_width,
+    names_read,
+    only_text_column,
+)
 from explainers.models.dates import as_years
 from explainers.models.files.onnx_model import OnnxModel
 from explainers.models.neural.classifiers import Classifier
 from explainers.models.neural.tensors import is_module
 from explainers.models.structure.ensembles.xgboost_trees import category_codes
-from explainers.models.structure.pipelines import own_name, steps_of
+from explainers.models.structure.pipelines import library_of, own_name, steps_of
 
 
 @dataclass(frozen=True)
@@ -77,7 +82,7 @@ def _schema_of(model: Any) -> InputSchema:
         return InputSchema("text")
     if name := only_text_column(steps[0]):
         return InputSchema("text", text_column=name)
-    width = getattr(steps[0], "n_features_in_", None)
+    width = fitted_width(steps[0])
     if width is None:
         return InputSchema(declared=_behind_code(steps))
     keys: list[str | int] = [*fitted_names(steps[0])] or list(range(width))
@@ -119,7 +124,7 @@ def _behind_code(steps: Sequence[Any]) -> dict[str | int, Declared]:
 def _declared(steps: Sequence[Any], width: int) -> _Declarations:
     """From the first step that each column meets, apart from those that hand it on."""
     unknown: _Declarations = [None] * width
-    if not steps or getattr(steps[0], "n_features_in_", width) != width:
+    if not steps or fitted_width(steps[0]) not in (None, width):
         return unknown
     step, rest, name = steps[0], steps[1:], own_name(steps[0])
     if _hands_on(step):
@@ -144,6 +149,10 @@ def _declared(steps: Sequence[Any], width: int) -> _Declarations:
         return [placed.get(j, _NUMBER) for j in range(width)]
     if hasattr(step, "get_booster"):
         return _of_xgboost(step.get_booster(), width)
+    if library_of(catboost := getattr(step, "catboost", step)) == "catboost":
+        kinds = dict.fromkeys(catboost.get_cat_feature_indices(), Declared("category"))
+        kinds |= dict.fromkeys(catboost.get_text_feature_indices(), Declared("text"))
+        return [kinds.get(j, _NUMBER) for j in range(width)]
     return [_NUMBER] * width if name else unknown
 
 
