@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 import explainers as ex
-from benchmarks import awkward, table_calibration
+from benchmarks import awkward, bad_explanations, table_calibration
 from benchmarks.common import print_row
 from explainers.api import runner
 from explainers.api.problems import make_problem
@@ -88,6 +88,8 @@ def main() -> None:
     table_calibration.main()
     print()
     awkward.main()
+    print()
+    bad_explanations.main()
 
 
 if __name__ == "__main__":

@@ -19,7 +19,9 @@ from sklearn.pipeline import make_pipeline
 import explainers as ex
 from benchmarks.common import hardware, print_row
 from benchmarks.peers.tables import Coded
+from explainers.core.results import Status
 
+_STATUSES: tuple[Status, ...] = ("agrees", "inconclusive", "close", "differs")
 # A title, the model, another model, the instances, the data, and what explains an instance.
 Trial = tuple[str, Any, Any, Any, Any, Callable[[Any], Any]]
 
@@ -99,9 +101,7 @@ def on_adult(n: int) -> Iterator[Trial]:
 
 def main(n: int) -> None:
     print(f"{n} instances a row; {hardware()}\n")
-    print_row(
-        ["Result of", "Agrees", "Close", "Differs", "For another model: differs"], header=True
-    )
+    print_row(["Result of", *map(str.title, _STATUSES), "For another model: differs"], header=True)
     for title, model, other, instances, data, explain in (*on_texts(n), *on_adult(n)):
         results = [(each, explain(each)) for each in instances]
         own, wrong = (
@@ -113,7 +113,7 @@ def main(n: int) -> None:
             for against in (model, other)
         )
         print_row(
-            [title, own["agrees"], own["close"], own["differs"], wrong["differs"] if other else ""]
+            [title, *(own[status] for status in _STATUSES), wrong["differs"] if other else ""]
         )
 
 

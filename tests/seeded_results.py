@@ -22,7 +22,15 @@ FILE = Path(__file__).parent / "reference" / "seeded_results.json.gz"
 SEEDS = (0, 7)
 # Sentences may be reworded, and encoded images depend on the version of Pillow.
 _IGNORED = {"notes", "sentence", "summary", "assumptions", "name", "published_bound_fails"}
-_IGNORED |= {"detail", "samples_needed", "instance", "segments", "version", "format"}
+_IGNORED |= {
+    "detail",
+    "own_headline",
+    "samples_needed",
+    "instance",
+    "segments",
+    "version",
+    "format",
+}
 _LONG = " ".join(f"w{i % 19}" for i in range(24))
 
 

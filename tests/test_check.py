@@ -73,24 +73,73 @@ def test_lime_on_a_text_is_judged_on_its_own_words_and_its_kept_set(model, optio
     assert "Yours (LIME)" in comparison._repr_html_()
 
 
-def test_few_samples_leave_ranks_unsettled_and_the_verdict_says_how_many_would_do():
+def test_few_samples_are_inconclusive_and_the_verdict_says_how_many_would_do():
     model, text = "weights: a 1, b 0.6, c 0.5, d -0.2, e 0.05", "a b c d e"
     weights = toys.weights(ex.explain(model, text, "lime", n_samples=40))
-    sentence = verdict(model, text, weights, "lime", n_samples=40).sentence
-    assert "not settled; about" in sentence
+    found = verdict(model, text, weights, "lime", n_samples=40)
+    assert (found.status, found.samples_needed > 40) == ("inconclusive", True)
 
 
-def tabular_lime(model, at, mode="classification", **options):
+@pytest.mark.parametrize("method", ["lime", "shap"])
+@pytest.mark.parametrize(
+    ("listed", "status"),
+    [("good bad", "agrees"), ("good and", "close"), ("and bread", "differs"), ("bad", "differs")],
+)
+def test_a_list_of_some_weights_must_hold_the_strongest(listed, status, method):
+    question = "weights: good 3, bad -1.5", "good soup and bad bread"
+    weights = toys.weights(ex.expected(*question, method, scale="score"))
+    some = {word: weights[word] for word in listed.split()}
+    found = verdict(*question, some, method, scale="score")
+    assert found.status == status
+    assert ("leaves out" in found.sentence) == (status != "agrees")
+
+
+def test_weights_may_be_rounded():
+    question = "weights: a 1.2345, b -0.6789", "a b c"
+    assert verdict(*question, [1.23, -0.68, 0], "shap", scale="score").status == "agrees"
+    assert verdict(*question, [1.23, -0.58, 0], "shap", scale="score").status == "differs"
+
+
+def test_weights_for_another_class_or_scale_are_named_so():
+    question = "weights: good 1, dull -2, slow -1", "a good but dull and slow film"
+    asked = ex.explain(*question, "lime").target
+    other = 1 - asked
+    for given, says in (
+        ({"target": other}, f"right for “{other}”, and not for “{asked}”"),
+        ({"scale": "score"}, "explain the score, and not the probability."),
+        ({"target": other, "scale": "score"}, f"not the probability, for “{other}”"),
+    ):
+        weights = toys.weights(ex.explain(*question, "lime", seed=3, **given))
+        found = verdict(*question, weights, "lime")
+        assert (found.status, found.headline) == ("close", "Answers another question")
+        assert says in found.sentence
+        assert verdict(*question, weights, "lime", **given).status == "agrees"
+        scrambled = dict(zip(weights, reversed(weights.values()), strict=True))
+        assert verdict(*question, scrambled, "lime").status == "differs"
+
+
+def test_limes_default_class_is_found_among_several():
+    def model(texts):
+        scores = np.array([[2 * ("a" in t), "b" in t, "c" in t] for t in texts], dtype=float)
+        return np.exp(scores) / np.exp(scores).sum(axis=1, keepdims=True)
+
+    pasted = LimeTextExplainer(random_state=0).explain_instance("a b c d e", model).as_list()
+    assert "right for “1”, and not for “0”" in verdict(model, "a b c d e", pasted, "lime").sentence
+
+
+def tabular_lime(model, at, mode="classification", n_samples=5000, **options):
     explainer = LimeTabularExplainer(
         ROWS, mode, feature_names=NAMES, categorical_features=[2], random_state=at, **options
     )
-    return explainer.explain_instance(ROWS[at], model)
+    return explainer.explain_instance(ROWS[at], model, num_samples=n_samples)
 
 
-@pytest.mark.parametrize("options", [{}, {"discretizer": "decile"}])
+# A decile holds few of the samples, so it takes more of them to be sharp.
+@pytest.mark.parametrize(("bins", "n_samples"), [("quartile", 5000), ("decile", 30_000)])
 @pytest.mark.parametrize("at", range(3))
-def test_lime_on_a_table_agrees_with_the_formula_for_its_own_bins(at, options):
-    found = verdict(FOREST, ROWS[at], tabular_lime(FOREST.predict_proba, at, **options), data=ROWS)
+def test_lime_on_a_table_agrees_with_the_formula_for_its_own_bins(at, bins, n_samples):
+    theirs = tabular_lime(FOREST.predict_proba, at, n_samples=n_samples, discretizer=bins)
+    found = verdict(FOREST, ROWS[at], theirs, data=ROWS, n_samples=n_samples)
     assert (found.status, found.basis) == ("agrees", "formula")
 
 
@@ -136,11 +185,48 @@ def test_tree_explainer_agrees_with_data_and_asks_another_question_without(model
     comparison = ex.check(
         model, rows.iloc[0], shap.TreeExplainer(model, rows)(rows[:2])[0], data=rows
     )
-    assert comparison.verdicts["yours"].sentence == "The weights equal those of theory's formula."
+    assert comparison.verdicts["yours"].sentence == "The weights are exactly right."
     assert "kept 100 of the 900" in comparison.explanations["yours"].notes[0]
     without = verdict(model, rows.iloc[0], shap.TreeExplainer(model)(rows[:1]), data=rows)
     assert without.status == "close"
     assert "path-dependent values" in without.sentence
+
+
+def scrambled(explanation):
+    explanation.values = explanation.values[::-1].copy()
+    return explanation
+
+
+def test_scrambled_values_are_not_excused_as_another_question():
+    model = XGBClassifier(n_estimators=9, max_depth=3, n_jobs=1).fit(ROWS, LABELS)
+    values = shap.TreeExplainer(model)(ROWS[:1])[0]
+    pasted = verdict(model, ROWS[0], values.values, "shap", ROWS, target=1, scale="score")
+    assert "path-dependent values" in pasted.sentence
+    found = verdict(model, ROWS[0], scrambled(values), data=ROWS)
+    assert found.status == "differs"
+    assert "If they were made with other reference rows" in found.sentence
+
+
+@pytest.mark.parametrize(
+    "explainer",
+    [
+        lambda f, rows: shap.KernelExplainer(f, rows, link="logit"),
+        pytest.param(
+            lambda f, rows: shap.PermutationExplainer(f, rows, link=shap.links.logit, seed=0),
+            marks=pytest.mark.slow,
+        ),
+    ],
+)
+@pytest.mark.parametrize("has_score", [True, False])
+def test_shaps_logit_link_is_named_once_it_is_computed(explainer, has_score):
+    model, rows = LogisticRegression().fit(ROWS, LABELS), ROWS[:30]
+    values = explainer(model.predict_proba, rows)(ROWS[:1])[0]
+    model = model if has_score else model.predict_proba
+    found = verdict(model, ROWS[0], values, data=rows)
+    assert (found.status, "logit link" in found.sentence) == ("close", True)
+    pasted = verdict(model, ROWS[0], values.values[:, 1], "shap", rows, target=1)
+    assert "logit link" in pasted.sentence
+    assert verdict(model, ROWS[0], scrambled(values), data=rows).status == "differs"
 
 
 @pytest.mark.slow
@@ -157,11 +243,14 @@ def test_shaps_sampling_explainers_agree_within_their_noise():
 
 
 @pytest.mark.slow
-def test_shaps_default_on_a_text_is_called_another_question():
-    found = shap.Explainer(ON_TEXT.predict_proba, shap.maskers.Text())([TEXT])
+@pytest.mark.parametrize("max_evals", [500, 40])
+def test_shaps_default_on_a_text_is_called_another_question(max_evals):
+    explainer = shap.Explainer(ON_TEXT.predict_proba, shap.maskers.Text())
+    found = explainer([TEXT], max_evals=max_evals)[0]
     judged = verdict(ON_TEXT, TEXT, found)
     assert judged.status == "close"
     assert "Owen values" in judged.sentence
+    assert verdict(ON_TEXT, TEXT, scrambled(found)).status in ("differs", "inconclusive")
 
 
 def test_an_anchor_of_a_text_is_measured_afresh():
@@ -196,6 +285,8 @@ def test_an_anchor_of_a_row_that_overstates_its_precision_is_called_so():
 @pytest.mark.parametrize("method", ["anchors", "maire"])
 def test_a_rule_as_a_list_is_measured(method):
     assert verdict("good and tea", "good hot tea", ["Tea", "good"], method).status == "agrees"
+    assert verdict("good and tea", "good hot tea", [], method).status == "differs"
+    assert verdict("good and tea", "good hot tea", ["good", "hot", "tea"], method).status == "close"
     assert "holds 50.0%" in verdict("good and tea", "good hot tea", ["tea"], method).sentence
     rows = pd.DataFrame(ROWS, columns=NAMES).astype({"region": str})
     row = rows[(rows.age > 40) & (rows.region == "1.0")].iloc[0]
@@ -214,6 +305,8 @@ def test_a_rule_as_a_list_is_measured(method):
     [
         ({"good": 1}, None, "Name the method: lime or shap"),
         (["good"], "lime", "Name the method: anchors or maire"),
+        ({}, "shap", "has no weights"),
+        ([], "lime", "has no weights"),
         ({"god": 1}, "shap", "Did you mean 'good'"),
         ({"good": "much"}, "shap", "must be a number"),
         ([("good", 1), ("good", 2)], "shap", "two weights"),
@@ -268,7 +361,7 @@ def test_the_command_checks_a_file(tmp_path):
     result = CliRunner().invoke(main, [*words, "--check", str(file)])
     assert result.exit_code == 0, result.output
     assert "Yours (SHAP)" in result.output
-    assert "This differs from" in result.output
+    assert "Differs from theory" in result.output
 
 
 def test_the_example_runs():

@@ -23,7 +23,7 @@ def test_explain_prints_each_method_beside_its_theory():
         "test accuracy 76",
         "Anchor: “masterpiece” and “best”",
         "◆ Theory: “masterpiece”",
-        "within sampling error",
+        "Matches theory",
         "Counterfactual",
     ):
         assert shown in result.stdout

@@ -113,8 +113,8 @@ def test_every_card_of_a_plain_function_has_a_verdict_at_twice_the_calls(rows, o
         verdict = found.verdicts[name]
         assert (verdict.basis, estimate.provenance.kind) == ("estimate", "estimated")
         assert verdict.status in ("agrees", "close")
-        assert "estimate" in verdict.sentence
-        assert "theory" not in verdict.sentence
+        assert "estimate" in verdict.headline
+        assert "theory" not in verdict.headline + verdict.sentence + verdict.detail
         calls = found.explanations[name].provenance.model_calls
         assert estimate.provenance.model_calls <= 2 * calls
         if estimate.attribution:
@@ -170,7 +170,7 @@ def test_a_rule_that_claims_too_much_differs():
     honest = try_anchor(make_problem(needs("x1"), FILLER), "x1", {})
     verdict = runner.judged(make_problem(needs("x1", "x2"), FILLER), honest).verdict
     assert verdict.status == "differs"
-    assert "claims a precision of 100%" in verdict.sentence
+    assert "not the 100% it claims" in verdict.sentence
 
 
 def test_a_spare_condition_in_a_table_anchor_is_found(rows):

@@ -44,7 +44,7 @@ def test_integrated_gradients_on_distilbert_equals_captum_called_directly(pretra
     comparison = ex.compare(model, text, ["integrated_gradients", "gradient_x_input"])
     found = comparison.explanations["integrated_gradients"]
     assert found.attribution.values == pytest.approx(right, abs=1e-4)
-    assert comparison.verdicts["integrated_gradients"].sentence.startswith("Completeness holds")
+    assert comparison.verdicts["integrated_gradients"].headline == "Passes its own check"
     for each in comparison.explanations.values():
         assert "reads the model's gradients" in each.notes[0]
 

@@ -117,10 +117,12 @@ def test_a_plugins_rule_is_measured_on_a_text_and_on_a_table():
     assert ex.explain("good and tea", "good tea", first).rule.precision == 0.5
     rows = table(0, 2)[0]
     found = ex.compare(lambda z: z.a > 0, rows.iloc[rows.a.argmax()], [first], data=rows)
-    assert (found.explanations["first"].rule.precision, found.verdicts["first"].status) == (
-        1,
-        "agrees",
-    )
+    assert found.explanations["first"].rule.precision == 1
+    # The few rows of this table that meet the rule cannot confirm it.
+    assert found.verdicts["first"].status == "inconclusive"
+    assert ex.compare("good", "good tea", [first]).verdicts["first"].status == "agrees"
+    every = ex.method(name="every")(lambda problem: problem.rule([0, 1]))
+    assert ex.compare("good", "good tea", [every]).verdicts["every"].status == "inconclusive"
 
 
 @pytest.mark.parametrize(

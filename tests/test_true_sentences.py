@@ -85,8 +85,8 @@ def test_a_card_claims_no_more_than_was_measured():
         provenance=replace(theory.provenance, kind="estimated"),
         rule=replace(theory.rule, precision_interval=(0.9995, 1.0)),
     )
-    assert "exact" in rules.summary("", theory).remark
-    assert "exact" not in rules.summary("", sampled).remark
+    assert "(" not in rules.summary("", theory).remark
+    assert "(99.9% to 100%)" in rules.summary("", sampled).remark
 
 
 RANKINGS = st.one_of(

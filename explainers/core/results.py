@@ -213,6 +213,7 @@ class Verdict:
 
     `samples_needed` is the `n_samples` that would settle an inconclusive result, if any would.
     `detail` says how it was checked, for a reader who wants more than the `sentence`.
+    `own_headline` is for a finding that the status's usual headline would misname.
     """
 
     status: Status
@@ -220,6 +221,7 @@ class Verdict:
     basis: Basis | None = None
     samples_needed: int | None = None
     detail: str = ""
+    own_headline: str = ""
 
     @property
     def headline(self) -> str:
@@ -228,6 +230,8 @@ class Verdict:
         >>> Verdict("agrees", "", "estimate").headline
         'Matches an estimate'
         """
+        if self.own_headline:
+            return self.own_headline
         if self.basis is None and self.status in _HEADLINES_WITHOUT_REFERENCE:
             return _HEADLINES_WITHOUT_REFERENCE[self.status]
         reference = "an estimate" if self.basis == "estimate" else "theory"

@@ -289,7 +289,7 @@ class Project:
     def _check(
         self, view: View, pasted: str, method: str, given: Mapping[str, object], progress: Progress
     ) -> Outcome:
-        keywords = {**view.keywords, **given, "target": self.problem(view).output.target}
+        keywords = {**view.keywords, "target": self.problem(view).output.target, **given}
         found = check_pasted(
             self.model, self.instance(view), pasted, method, progress=progress, **keywords
         )

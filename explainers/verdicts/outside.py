@@ -1,44 +1,74 @@
 """Verdicts on explanations from elsewhere."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
 
-from explainers.core.arrays import Floats
 from explainers.core.diagnostics import WeightDiagnostics
-from explainers.core.prose import interval, percent
-from explainers.core.results import Explanation, Verdict, rule_noun
+from explainers.core.prose import amount, interval, percent, quoted
+from explainers.core.results import Explanation, Status, Verdict, rule_noun
 from explainers.verdicts import weights
-from explainers.verdicts.weights import ERRORS_TO_SETTLE, STRONGEST
-from explainers.verdicts.wording import spelled
+from explainers.verdicts.rules import if_measured_well, threshold_of
+from explainers.verdicts.wording import some_parts
 
-_MOST_SAMPLES = 10**7
+# An omitted part must beat a listed one by this share of the largest weight, beyond the noise.
+_CLEARLY_STRONGER = 0.1
+# A rule on a table is too narrow if ours covers so many times as much.
+_FAR_WIDER = 2
 
 
 def judge_weights(found: Explanation, reference: Explanation, n_samples: int) -> Verdict:
     assert found.attribution
     reference = _on_same_parts(found, reference)
-    verdict = weights.compare(found, reference)
+    # lime's errors are those of our own run. What shap sampled, if anything, is not recorded.
+    verdict = weights.compare(found, reference, n_samples if found.method == "shap" else None)
     if verdict.status == "differs":
         sentence = f"{verdict.sentence} In all, it is {percent(distance(found, reference))} off."
-        return Verdict("differs", sentence, reference.basis)
-    name = weights.NAMES[str(reference.basis)]
-    if not any(found.attribution.errors):
-        return Verdict("agrees", f"The weights equal those of {name}.", reference.basis)
-    start = f"The weights are within the noise of {n_samples:,} samples of {name}"
-    return Verdict("agrees", start + _on_ranks(found, reference, n_samples), reference.basis)
+    elif verdict.status != "agrees":
+        sentence = verdict.sentence
+    elif any(found.attribution.errors):
+        start = f"The weights are right, within the noise of {n_samples:,} samples."
+        sentence = f"{start} {weights.reliable(found, reference)}"
+    else:
+        sentence = "The weights are exactly right."
+    return replace(verdict, sentence=sentence, basis=reference.basis)
+
+
+def with_omissions(
+    verdict: Verdict, found: Explanation, whole: Explanation, run: Explanation
+) -> Verdict:
+    """A list of some weights claims to hold the strongest. `whole` and our `run` have them all."""
+    assert whole.attribution
+    listed = WeightDiagnostics.of(found).selected
+    if listed is None or verdict.status == "differs":
+        return verdict
+    sizes = np.abs(whole.attribution.values)
+    doubt = weights.allowance(run, whole) + _CLEARLY_STRONGER * sizes.max()
+    surely = np.where(np.isin(np.arange(len(sizes)), listed), -np.inf, sizes - doubt)
+    part, kept = int(surely.argmax()), sizes[list(listed)]
+    is_strongest = surely[part] > kept.max()
+    if not is_strongest and (surely[part] <= kept.min() or verdict.status != "agrees"):
+        return verdict
+    beaten = "all" if is_strongest else "some"
+    sentence = (
+        f"It leaves out {quoted([found.parts[part].label])}, whose weight of "
+        f"{amount(whole.attribution.values[part])} is stronger than {beaten} that it lists."
+    )
+    headline = f"Omits a strong {found.unit}"
+    status: Status = "differs" if is_strongest else "close"
+    return Verdict(status, sentence, verdict.basis, detail=verdict.detail, own_headline=headline)
 
 
 def is_equal(found: Explanation, reference: Explanation) -> bool:
+    reference = _on_same_parts(found, reference)
     is_exact = reference.basis != "estimate"
-    return is_exact and weights.compare(found, _on_same_parts(found, reference)).status != "differs"
+    return is_exact and weights.compare(found, reference).status == "agrees"
 
 
-def other_question(why: str, found: Explanation, reference: Explanation) -> Verdict:
-    gap = percent(distance(found, reference))
-    sentence = f"{why}: a different question. They lie {gap} from the Shapley values."
-    return Verdict("close", sentence, reference.basis)
+def other_question(why: str, as_asked: Verdict) -> Verdict:
+    detail = f"Against the question that was asked: {as_asked.sentence}"
+    headline = "Answers another question"
+    return Verdict("close", f"{why}.", as_asked.basis, detail=detail, own_headline=headline)
 
 
 def distance(found: Explanation, reference: Explanation) -> float:
@@ -51,23 +81,42 @@ def distance(found: Explanation, reference: Explanation) -> float:
     )
 
 
-def judge_rule(found: Explanation, claimed: float | None) -> Verdict:
-    """The rule of `found` holds our own measurement."""
+def judge_rule(found: Explanation, claimed: float | None, ours: Explanation | None) -> Verdict:
+    """The rule of `found` holds our own measurement, and `ours` is the result of our search."""
+    return replace(_by_precision(found, claimed, ours), basis="estimate")
+
+
+def _by_precision(found: Explanation, claimed: float | None, ours: Explanation | None) -> Verdict:
     assert found.rule
-    (lower, upper), threshold = (
-        found.rule.precision_interval,
-        found.provenance.settings["threshold"],
-    )
+    (lower, upper), threshold = found.rule.precision_interval, threshold_of(found)
     claim = "" if claimed is None else f" claims {percent(claimed)}, and"
     known = "exactly" if lower == upper else interval(lower, upper)
     start = f"This {rule_noun(found.method)}{claim} holds {percent(found.rule.precision)} ({known})"
-    goal = f"its threshold of {percent(threshold)}"
+    goal, imprecise = f"the {threshold * 100:g}% needed", "Not precise enough"
     if upper < threshold:
-        return Verdict("differs", f"{start}: it is under {goal}.", "estimate")
+        return Verdict("differs", f"{start}: under {goal}.", own_headline=imprecise)
     if not found.rule.met:
-        return Verdict("close", f"{start}: it is probably under {goal}.", "estimate")
+        return Verdict("close", f"{start}: probably under {goal}.", own_headline=imprecise)
     verb = "meets" if lower >= threshold else "probably meets"
-    return Verdict("agrees", f"{start}: it {verb} {goal}.", "estimate")
+    start = f"{start}: it {verb} {goal}."
+    if better := _simpler(found, ours):
+        return Verdict("close", f"{start} {better}", own_headline="Holds, but too narrow")
+    return if_measured_well(found, Verdict("agrees", start, own_headline="Holds when measured"))
+
+
+def _simpler(found: Explanation, ours: Explanation | None) -> str:
+    """Any rule holds if it fixes enough, so it must also be about as wide as ours."""
+    assert found.rule
+    if not (ours and ours.rule and ours.rule.certified):
+        return ""
+    if found.rule.box is not None:
+        is_wider = ours.rule.coverage > _FAR_WIDER * found.rule.coverage
+        covers = (
+            f"{percent(ours.rule.coverage)} of the rows, against {percent(found.rule.coverage)}"
+        )
+        return f"Our own covers {covers}." if is_wider else ""
+    is_shorter = len(ours.rule.parts) < len(found.rule.parts)
+    return f"Our own needs {some_parts(found, len(ours.rule.parts))}." if is_shorter else ""
 
 
 def _on_same_parts(found: Explanation, reference: Explanation) -> Explanation:
@@ -79,29 +128,3 @@ def _on_same_parts(found: Explanation, reference: Explanation) -> Explanation:
         v if part in selected else 0.0 for part, v in enumerate(reference.attribution.values)
     )
     return replace(reference, attribution=replace(reference.attribution, values=values))
-
-
-def _on_ranks(found: Explanation, reference: Explanation, n_samples: int) -> str:
-    """Which of the strongest ranks another run could change, and the samples that would stop it."""
-    assert found.attribution
-    assert reference.attribution
-    sizes, errors = np.abs(reference.attribution.values), np.array(found.attribution.errors)
-    order = np.argsort(-sizes, kind="stable")[: min(STRONGEST + 1, np.count_nonzero(errors))]
-    gaps, noise = -np.diff(sizes[order]), _gaps_needed(errors[order])
-    if not len(unsettled := np.flatnonzero(gaps < noise)):
-        top = min(STRONGEST, len(order))
-        return f", and the order of the {spelled(top)} strongest is settled." if top > 1 else "."
-    first, last = unsettled[0] + 1, unsettled[-1] + 2
-    ranks = f"ranks {first} {'and' if last == first + 1 else 'to'} {last} are not settled"
-    needed = n_samples * float(np.max(noise[unsettled] / np.maximum(gaps[unsettled], 1e-100))) ** 2
-    own_errors = np.array(reference.attribution.errors)[order]
-    is_unknown = (gaps < _gaps_needed(own_errors))[unsettled].any()
-    if needed > _MOST_SAMPLES or is_unknown:
-        return f", but {ranks}: some of those weights are nearly tied."
-    step = 10 ** math.floor(math.log10(needed))
-    return f", but {ranks}; about {math.ceil(needed / step) * step:,} samples would settle them."
-
-
-def _gaps_needed(errors: Floats) -> Floats:
-    """How far apart each two neighbouring weights must be for their order to be settled."""
-    return np.asarray(ERRORS_TO_SETTLE * np.hypot(errors[1:], errors[:-1]))

@@ -1,12 +1,13 @@
 """Verdicts on FRED's drops, and on its subset against theory's smallest or a new measurement."""
 
 import math
+from dataclasses import replace
 
 from explainers.core.diagnostics import FredDiagnostics
 from explainers.core.prose import amount
 from explainers.core.results import Explanation, Verdict
 from explainers.verdicts import weights
-from explainers.verdicts.wording import is_among, search_for_shorter, some_parts
+from explainers.verdicts.wording import as_theory_or_tied, search_for_shorter, some_parts
 
 # Two measurements of one drop are seldom so many standard errors apart.
 _ERRORS = 3.5
@@ -19,7 +20,7 @@ def judge(found: Explanation, reference: Explanation) -> Verdict:
         return drops
     is_estimate = reference.basis == "estimate"
     subset = (_against_estimate if is_estimate else _against_smallest)(found, reference)
-    return Verdict(subset.status, f"{drops.sentence} {subset.sentence}")
+    return replace(subset, detail=f"{drops.detail} {subset.detail}".strip())
 
 
 def _against_smallest(found: Explanation, theory: Explanation) -> Verdict:
@@ -28,30 +29,26 @@ def _against_smallest(found: Explanation, theory: Explanation) -> Verdict:
     ours, theirs = found.removal, theory.removal
     if not ours.met and not theirs.met:
         return Verdict("agrees", "Theory too finds no subset that is enough.")
-    if ours.met and theirs.met and is_among(found, ours.parts, FredDiagnostics.of(theory).ties):
-        return Verdict("agrees", "The subset is the one that it predicts.")
+    if ours.met and theirs.met and (same := as_theory_or_tied(found, theory, "subset")):
+        return Verdict("agrees", same)
     noise = 3 * FredDiagnostics.of(found).drop_error
     best = FredDiagnostics.of(theory).best_drops
     if ours.met and theirs.met and len(ours.parts) == len(theirs.parts):
         if theirs.drop - ours.drop <= noise:
-            return Verdict("agrees", "The subset is as good as the one that it predicts.")
-        return Verdict("close", "The subset is as small as can be, but not the strongest.")
+            return Verdict("agrees", "This subset is as small and as strong as theory's.")
+        return Verdict("close", "This subset is as small as theory's, but weaker.")
     shorter = min(len(removal.parts) for removal in (ours, theirs) if removal.met)
     if shorter <= len(best) and abs(best[shorter - 1] - FredDiagnostics.of(theory).needed) <= noise:
-        return Verdict(
-            "close",
-            f"The subsets differ in size because the drop of {some_parts(found, shorter)} lies "
-            "right at the threshold.",
-        )
+        edge = f"Hiding {some_parts(found, shorter)} is right on the edge of being enough"
+        return Verdict("close", f"{edge}, so the sizes differ.")
     if not ours.met:
         return Verdict(
-            "differs",
-            f"The subset differs from theory, which finds {some_parts(found, shorter)} enough.",
+            "differs", f"Theory finds that hiding {some_parts(found, shorter)} is enough."
         )
     if not theirs.met or len(ours.parts) < len(theirs.parts):
-        return Verdict("differs", "The subset differs from theory: none this small is enough.")
+        return Verdict("differs", "Theory finds that no subset this small is enough.")
     extra = some_parts(found, len(ours.parts) - len(theirs.parts))
-    return Verdict("close", f"The subset has {extra} more than the smallest.")
+    return Verdict("close", f"This subset has {extra} more than it needs.")
 
 
 def _against_estimate(found: Explanation, estimate: Explanation) -> Verdict:
@@ -60,7 +57,7 @@ def _against_estimate(found: Explanation, estimate: Explanation) -> Verdict:
     assert again
     assert estimate.removal
     noise = _ERRORS * math.hypot(again["error"], FredDiagnostics.of(found).drop_error) + 1e-9
-    measured = f"On fresh samples the subset's drop is {amount(again['value'])}"
+    measured = f"Measured again, hiding it lowers the output by {amount(again['value'])}"
     if removal.parts and abs(again["value"] - removal.drop) > noise:
         return Verdict("differs", f"{measured}, and not the {amount(removal.drop)} that it claims.")
     if (
@@ -68,5 +65,5 @@ def _against_estimate(found: Explanation, estimate: Explanation) -> Verdict:
         and again["value"] + _ERRORS * again["error"] < FredDiagnostics.of(estimate).needed
     ):
         return Verdict("close", f"{measured}, which is not enough.")
-    status, shorter = search_for_shorter(found, estimate, removal, estimate.removal, "subset")
-    return Verdict(status, f"{measured}. {shorter}" if removal.parts else shorter)
+    verdict = search_for_shorter(found, estimate, removal, estimate.removal, "subset")
+    return replace(verdict, detail=f"{measured}." if removal.parts else "")

@@ -20,16 +20,14 @@ def judge(found: Explanation, estimate: Explanation) -> Verdict:
     allowed = _SLACK * abs(aim - L2xDiagnostics.of(estimate).baseline) + 1e-9
     allowed += _ERRORS * math.hypot(own["error"], best["error"])
     measured = (
-        f"From its {some_parts(found, len(own['parts']))} alone, the model's output is "
-        f"{amount(own['value'])}, against {amount(found.prediction)} from all."
+        f"Its {some_parts(found, len(own['parts']))} alone give {amount(own['value'])}, and the "
+        f"whole gives {amount(found.prediction)}."
     )
     loses_class = own["precision"] < 0.5 <= best["precision"]
     if own["value"] >= aim - allowed and not loses_class:
-        return Verdict(
-            "agrees", f"{measured} A search found no selection that recovers clearly more."
-        )
+        return Verdict("agrees", measured, detail="A search found no clearly better selection.")
     better = quoted(found.parts[part].label for part in best["parts"])
-    sentence = f"{measured} From {better} it is {amount(best['value'])}."
+    sentence = f"{measured} Keeping {better} instead gives {amount(best['value'])}."
     if loses_class:
         return Verdict("differs", f"{sentence} Only those keep the class.")
     return Verdict("close", sentence)

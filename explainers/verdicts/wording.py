@@ -1,15 +1,16 @@
 """Phrases and comparisons that several kinds of verdict share."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
-from typing import Literal
 
+from explainers.core import limits
 from explainers.core.diagnostics import SubsetDiagnostics
 from explainers.core.prose import quoted
-from explainers.core.results import Explanation, Removal, Rule
+from explainers.core.results import Explanation, Removal, Rule, Verdict
 from explainers.maskers.tokens import word_key
 
-EXACTLY = "Computed exactly, from every combination."
+EXACTLY = "Every combination was tried."
 _NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 
 
@@ -32,37 +33,88 @@ def word_counts(found: Explanation, parts: Sequence[int]) -> Counter[str]:
     return Counter(word_key(found.parts[part].label) for part in parts)
 
 
+def as_theory_or_tied(found: Explanation, theory: Explanation, noun: str) -> str | None:
+    """Says that the set is theory's, or ties with the one that theory shows. None if neither."""
+    ours, theirs = (each.rule or each.removal for each in (found, theory))
+    assert ours
+    assert theirs
+    if is_among(found, ours.parts, [theirs.parts]):
+        return f"Theory finds the same {noun}."
+    if is_among(found, ours.parts, SubsetDiagnostics.of(theory).ties):
+        return f"It ties with theory's {noun}: either one will do."
+    return None
+
+
+# Results that are not wrong, and have not earned a tick.
+
+
+def needing_more(why: str, n_samples: int | None, times: float) -> Verdict:
+    """A noisy result, which `times` as many samples would settle."""
+    if not n_samples:
+        more = f"About {_rounded_up(max(2, times)):,} times as many samples would settle it."
+        return Verdict("inconclusive", f"{why} {more}")
+    needed = _rounded_up(n_samples * max(2, times))
+    if needed > limits.MAX_SAMPLES:
+        return Verdict("inconclusive", f"{why} Even {limits.MAX_SAMPLES:,} samples may not do.")
+    more = f"About {needed:,} samples would settle it."
+    return Verdict("inconclusive", f"{why} {more}", samples_needed=needed)
+
+
+def unconfirmed(why: str) -> Verdict:
+    """A result that more of its own samples would not settle."""
+    return Verdict("inconclusive", why, own_headline="Not confirmed")
+
+
+def _rounded_up(number: float) -> int:
+    """To 1, 2 or 5 times a power of ten."""
+    power: int = 10 ** math.floor(math.log10(number))
+    return next(step * power for step in (1, 2, 5, 10) if step * power >= number)
+
+
 # What an estimate's search for a shorter rule or subset showed.
 
 
 def search_for_shorter(
     found: Explanation, estimate: Explanation, ours: Rule | Removal, best: Rule | Removal, noun: str
-) -> tuple[Literal["agrees", "close"], str]:
+) -> Verdict:
     """What the search for a shorter answer showed, and no more than that."""
     known, length = SubsetDiagnostics.of(estimate), len(ours.parts)
     cleared = (known.shortest_possible or 0) - 1
     if best.met and set(best.parts) != set(ours.parts):
         if not best.parts:
-            return "close", f"The empty {noun} is enough already."
+            return Verdict("close", f"The prediction holds even with no {noun}.")
         better = f"a {'shorter' if ours.met else 'better'} {noun}"
-        return "close", f"There is {better}, of {some_parts(found, len(best.parts))}."
-    none_up_to = f"No {noun} of up to {some_parts(found, cleared)} is enough"
-    if cleared == 1:
-        none_up_to = f"No {noun} of {some_parts(found, 1)} is enough"
+        return Verdict("close", f"There is {better}, of {some_parts(found, len(best.parts))}.")
     if not ours.met:
         if best.met:
-            return "close", "That is just at the threshold."
-        if cleared < 1:
-            return "agrees", f"It found no {noun} that is enough either."
-        return "agrees", f"{none_up_to}; larger ones were not all tried."
+            return Verdict("close", "It is right on the edge of being enough.")
+        return _none_found(found, cleared, noun)
     if not length:
-        return "agrees", ""
+        return Verdict("agrees", nothing_needed(found))
     if cleared >= length - 1:
-        return "agrees", f"No shorter {noun} is enough."
+        return Verdict("agrees", f"No shorter {noun} is enough.")
     if known.undecided:
-        return "agrees", _undecided(found, ours.parts, known.undecided[0])
-    needed = f"Each of its {some_parts(found, length)} is needed."
-    return "agrees", f"{needed} {none_up_to}." if cleared >= 1 else needed
+        return Verdict("agrees", _undecided(found, ours.parts, known.undecided[0]))
+    return Verdict("agrees", f"Each of its {some_parts(found, length)} is needed.")
+
+
+def nothing_needed(found: Explanation) -> str:
+    """What an empty rule means."""
+    if found.input_kind == "table":
+        return "Nearly every row gets this prediction, so no condition is needed."
+    return f"The prediction survives hiding {found.unit}s at random, so none is needed."
+
+
+def _none_found(found: Explanation, cleared: int, noun: str) -> Verdict:
+    """Finding nothing is right only if every size that was allowed has been ruled out."""
+    used = found.provenance.settings
+    longest = min(used.get("max_size") or used.get("max_conditions") or math.inf, len(found.parts))
+    if cleared < 1:
+        return unconfirmed(f"No {noun} was found that is enough, but there may be one.")
+    none = f"No {noun} of {'up to ' if cleared > 1 else ''}{some_parts(found, cleared)} is enough"
+    if cleared >= longest:
+        return Verdict("agrees", f"{none}.")
+    return unconfirmed(f"{none}, but a longer one may be.")
 
 
 def _undecided(found: Explanation, ours: Sequence[int], other: Sequence[int]) -> str:
@@ -71,5 +123,5 @@ def _undecided(found: Explanation, ours: Sequence[int], other: Sequence[int]) ->
         labels |= dict(zip(found.rule.parts, found.rule.conditions, strict=True))
     if set(other) < set(ours):
         spare = quoted(labels[part] for part in ours if part not in other)
-        return f"The samples cannot tell whether it needs {spare}."
-    return f"The samples cannot tell whether {quoted(labels[p] for p in other)} would be enough."
+        return f"It holds up, but may not need {spare}."
+    return f"It holds up, but {quoted(labels[part] for part in other)} may be enough."

@@ -108,6 +108,7 @@ def _fill(card: CardLayout, selection: Selection[Any]) -> Outcome:
                 if name == "anchors" and problem.supports(Capability.WORDS):
                     _own_anchor(selection)
         show.html(cards.verdict(outcome))
+        _offer_samples(name, outcome)
         _offer_check(selection, name, outcome)
     with card.about:
         _about(card.method, outcome)
@@ -133,6 +134,8 @@ def _about(method: Method, outcome: Outcome) -> None:
         if outcome.explanation:
             calls = count(outcome.explanation.provenance.model_calls, "distinct input")
             show.remark(f"The model scored {calls} for this card.")
+        if outcome.verdict and outcome.verdict.detail:
+            show.remark(outcome.verdict.detail)
         if outcome.reference:
             formula(outcome.reference)
         if outcome.no_theory:
@@ -160,6 +163,16 @@ def _offer_stricter(found: Explanation) -> None:
             f"Ask again with {share:.0%} of the {found.unit}s hidden",
             key=f"stricter:{found.method}",
             on_click=url.on_click(**{f"{found.method}.perturb_probability": share}),
+        )
+
+
+def _offer_samples(name: str, outcome: Outcome) -> None:
+    """One click runs the samples that would settle a noisy result."""
+    if outcome.verdict and (needed := outcome.verdict.samples_needed):
+        st.button(
+            f"Run {needed:,} samples",
+            key=f"settle:{name}",
+            on_click=url.on_click(**{f"{name}.n_samples": needed}),
         )
 
 

@@ -7,6 +7,7 @@ import streamlit as st
 from explainers.api.outside import pasted
 from explainers.api.outside.from_data import RULING, WEIGHING
 from explainers.core.errors import ExplainError
+from explainers.core.results import Label
 from explainers.figures.describe import cards
 from explainers.methods import titles
 from pages.widgets import show, url, work
@@ -53,10 +54,18 @@ def _question(selection: Selection[Any]) -> tuple[str, dict[str, object]]:
         st.container(horizontal=True, vertical_alignment="bottom"),
         selection.problem.output.scales,
     )
+    if method in WEIGHING and len(classes := _classes(selection)) > 1:
+        given["target"] = url.choice("check.class", classes, classes[0])
+        row.selectbox(
+            "Its weights are for",
+            classes,
+            width=180,
+            **url.bind("check.class", given["target"], classes[0]),
+        )
     if method in WEIGHING and len(scales) > 1:
         given["scale"] = url.choice("check.scale", scales, scales[0])
         row.segmented_control(
-            "Its weights explain the",
+            "They explain the",
             scales,
             required=True,
             **url.bind("check.scale", given["scale"], scales[0]),
@@ -74,6 +83,13 @@ def _question(selection: Selection[Any]) -> tuple[str, dict[str, object]]:
     return method, given
 
 
+def _classes(selection: Selection[Any]) -> list[Label]:
+    """The page's own class comes first. A regressor has only its one output."""
+    problem = selection.problem
+    others = () if problem.output.tolerance else problem.model.classes
+    return list(dict.fromkeys([problem.output.target, *others]))
+
+
 def _entry(typed: str, selection: Selection[Any], *, is_rule: bool) -> None:
     def uploaded() -> None:
         if file := st.session_state["check: file"]:
@@ -86,9 +102,7 @@ def _entry(typed: str, selection: Selection[Any], *, is_rule: bool) -> None:
     st.text_area(
         "One part of the rule on each line" if is_rule else "A name and a weight on each line",
         placeholder=first if is_rule else f"{first}, 0.12",
-        help=(
-            f"JSON works too. Weights are for “{show.plain(str(selection.problem.output.target))}”."
-        ),
+        help="JSON works too.",
         max_chars=pasted.MAX_CHARACTERS,
         height=140,
         **url.bind("check", typed, ""),

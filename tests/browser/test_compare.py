@@ -102,9 +102,8 @@ def test_a_setting_reaches_its_card_and_the_url(page, address):
 def test_an_anchor_of_ones_own(page, address):
     visit(page, address, model="rule", rule="hardly and best")
     for typed, shown in (
-        ("best", ", threshold missed"),
-        # The comma keeps "not certified" from matching.
-        ("best hardly", ", certified"),
+        ("best", "(under the 95% needed)"),
+        ("best hardly", "100%"),
         ("soup", "does not occur"),
     ):
         enter(page.get_by_role("textbox", name="Test an anchor"), typed)
@@ -129,6 +128,13 @@ def test_an_empty_anchor_offers_the_stricter_question(page, address):
     card(page, "anchors").get_by_role("button", name="Ask again with").click()
     reach(page, r"anchors\.perturb_probability=")
     expect(card(page, "anchors").locator(".held")).to_have_text(["good"])
+
+
+def test_one_click_settles_a_noisy_card(page, address):
+    visit(page, address, **{"lime.n_samples": 100})
+    expect(card(page, "lime")).to_contain_text("Too noisy to use")
+    card(page, "lime").get_by_role("button", name=re.compile(r"Run [\d,]+ samples")).click()
+    expect(card(page, "lime")).to_contain_text("Matches theory")
 
 
 def test_bad_input_gets_a_message_and_the_controls_stay(page, address):

@@ -1,17 +1,25 @@
 """Checking an explanation that was made elsewhere."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
-from explainers.api import runner
 from explainers.api.comparison import Comparison, comparison_of
-from explainers.api.outside import from_anchor, from_data, from_lime, from_shap, judging, pasted
+from explainers.api.outside import (
+    from_anchor,
+    from_data,
+    from_lime,
+    from_shap,
+    judging,
+    mistaken,
+    pasted,
+)
 from explainers.api.outside.claims import Claim, Setup
 from explainers.api.problems import kept_model, settled
-from explainers.core.errors import InputError, SettingsError
+from explainers.core.errors import SettingsError
 from explainers.core.progress import Progress, silent
 from explainers.core.settings import checked_seed
-from explainers.methods import method_named
+from explainers.verdicts.outside import other_question
 
 # Each package's result is known by an attribute of its own, so that none has to be imported.
 _READERS: dict[str, Callable[[Any, Setup], Claim]] = {
@@ -46,6 +54,9 @@ def check(
     setup = Setup(kept_model(model, settings), instance, data, target, settings)
     seed = checked_seed(seed)
 
+    def for_class(target: object) -> Claim:
+        return from_data.read(explanation, method, replace(setup, target=target))
+
     def work() -> Comparison:
         read = next((r for key, r in _READERS.items() if hasattr(explanation, key)), None)
         claim = read(explanation, setup) if read else from_data.read(explanation, method, setup)
@@ -53,16 +64,14 @@ def check(
             raise SettingsError(f"This is a result of {claim.source}, and not of {method}.")
         if name in (claim.method, "random"):
             raise SettingsError(f"The name {name!r} is taken. Give the explanation another.")
-        problem, given = claim.problem, dict(claim.settings)
-        runner.check_settings(method_named(claim.method, problem.masker), given)
-        if claim.method == "shap":
-            # For shap, this is the size of its own run. Ours is there to be more exact.
-            given.pop("n_samples", None)
-        own = dict(runner.run(problem, {claim.method: given}, seed, progress))[claim.method]
-        if own.failure and not claim.fault:
-            raise InputError(own.failure)
+        own = judging.own_run(claim, seed, progress)
         outcome = judging.judged(claim, own, seed, progress)
-        return comparison_of(problem, {name: outcome, claim.method: own})
+        assert outcome.verdict
+        if claim.is_bare and outcome.verdict.status == "differs":
+            asked = mistaken.question_answered(claim, own, for_class, seed, progress)
+            if asked:
+                outcome = replace(outcome, verdict=other_question(asked, outcome.verdict))
+        return comparison_of(claim.problem, {name: outcome, claim.method: own})
 
     return settled(setup.model, work)
 

@@ -88,8 +88,9 @@ class ClaimedRule(NamedTuple):
 class Claim:
     """`weights` are by the index of their part, and may leave parts out.
 
-    `fault` says how it contradicts the model, whatever its weights. `other_question` says why it
-    may differ from the reference and still be right. `notes` say what had to be assumed.
+    `fault` says how it contradicts the model, whatever its weights. `other_question` names the
+    question that it was computed to answer instead. `hint` is what to try if it differs, and
+    `notes` say what had to be assumed. With `is_bare`, it does not record its class or its scale.
     """
 
     source: str
@@ -102,6 +103,8 @@ class Claim:
     notes: Sequence[str] = ()
     fault: str = ""
     other_question: str = ""
+    hint: str = ""
+    is_bare: bool = False
 
 
 def assumed(setup: Setup, source: str, defaults: Mapping[str, object]) -> list[str]:

@@ -34,6 +34,8 @@ def read(explanation: Any, method: str | None, setup: Setup) -> Claim:
         explanation.items() if isinstance(explanation, Mapping) else explanation
     )
     is_rule = not isinstance(explanation, Mapping) and all(isinstance(e, str) for e in entries)
+    if not entries:
+        is_rule = is_rule and str(method).lower() not in WEIGHING
     if str(method).lower() not in (known := RULING if is_rule else WEIGHING):
         what = "A rule does" if is_rule else "Weights do"
         raise SettingsError(
@@ -48,10 +50,13 @@ def read(explanation: Any, method: str | None, setup: Setup) -> Claim:
     problem, weights = _weights(entries, setup)
     defaults = {"n_samples": 5000} if method == "lime" else {}
     notes = assumed(setup, "A list of weights", defaults)
-    return Claim(_SOURCE, method, problem, defaults | setup.own_settings, weights, notes=notes)
+    settings = defaults | setup.own_settings
+    return Claim(_SOURCE, method, problem, settings, weights, notes=notes, is_bare=True)
 
 
 def _weights(entries: list[Any], setup: Setup) -> tuple[Problem[Any], dict[int, float]]:
+    if not entries:
+        raise InputError("The explanation has no weights.")
     problem = setup.problem()
     if all(isinstance(entry, Real) for entry in entries):
         if len(entries) != problem.masker.size:

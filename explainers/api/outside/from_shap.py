@@ -2,21 +2,42 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from explainers.api.inputs import Native
+from explainers.api.outside import questions
 from explainers.api.outside.claims import Claim, Setup, class_at, output_fault
 from explainers.core.arrays import Floats
 from explainers.core.errors import InputError
 from explainers.core.prose import amount
+from explainers.game.game import Game
 from explainers.game.output import Values
 from explainers.game.problem import Problem
-from explainers.theory.tables.path_dependent import path_dependent_values
 
 # shap keeps this many rows of a background, unless it is told otherwise.
 _BACKGROUND = 100
+# What shap may put in a hidden token's place. The first stands for our own default.
+_FILLS = (None, "...", "[MASK]", "<mask>")
+_LOG_ODDS = "log-odds"
+
+
+class _Reading(NamedTuple):
+    """The values as those of the problem's class. `fault` says if they add up to no output."""
+
+    problem: Problem[Any]
+    weights: Floats
+    base: float
+    scale: str
+    fault: str
+
+    @property
+    def judged_scale(self) -> str:
+        return "probability" if self.scale == _LOG_ODDS else self.scale
+
+    def starts_from(self, value: float) -> bool:
+        return abs(value - self.base) <= 1e-5 * max(1.0, abs(value))
 
 
 def read(explanation: Any, setup: Setup) -> Claim:
@@ -42,63 +63,91 @@ def _on_text(explanation: Any, values: Floats, bases: Floats, setup: Setup) -> C
                 raise InputError(f"The explanation's “{token}” is not in the instance's text.")
             spans.append((start, done := start + len(token)))
             kept.append(index)
-    problem, weights, base, scale, fault = _output(
-        partial(setup.problem, units=spans), values, bases, setup
+    reading = _output(partial(setup.problem, units=spans), values, bases, setup)
+    problem, scale, hint = reading.problem, reading.judged_scale, ""
+    if not reading.fault:
+        target = problem.output.target
+        for fill in _FILLS:
+            candidate = setup.problem(units=spans, target=target, fill=fill) if fill else problem
+            nothing = Game(candidate).evaluate(np.zeros((1, len(spans)), dtype=bool))
+            if reading.starts_from(float(nothing.on(scale)[0])):
+                problem = candidate
+                break
+        else:
+            hint = (
+                f"They start from {amount(reading.base)}, which the model does not give with "
+                "every word hidden. If shap put a token in their place, pass it as `fill`."
+            )
+    is_owen = not reading.fault and questions.is_owen(
+        explanation, problem, scale, reading.weights, kept
     )
-    is_owen = getattr(explanation, "hierarchical_values", None) is not None
     return Claim(
         "shap",
         "shap",
         problem,
         {"scale": scale} | setup.own_settings,
-        dict(enumerate(weights[kept].tolist())),
-        base,
-        fault=fault,
-        other_question="These are Owen values, which share the credit among groups of words first"
-        if is_owen
-        else "",
+        dict(enumerate(reading.weights[kept].tolist())),
+        reading.base,
+        fault=reading.fault,
+        other_question=questions.OWEN if is_owen else "",
+        hint=hint,
     )
 
 
 def _on_table(explanation: Any, values: Floats, bases: Floats, setup: Setup) -> Claim:
+    rows = setup.rows(len(values), explanation.feature_names)
+    reading = _output(partial(setup.on_rows, rows), values, bases, setup, _LOG_ODDS)
+    problem, weights, base, scale, fault = reading
+    notes, other, hint = [], "", ""
+    if not fault and questions.is_path_dependent(problem, weights):
+        other = questions.PATH_DEPENDENT
+    elif not fault and (background := _background(reading, rows, setup)):
+        if background is not problem:
+            notes.append(
+                f"shap kept {_BACKGROUND} of the {len(rows.value):,} reference rows, so it is "
+                "judged on those."
+            )
+        problem, columns = background, list(range(len(weights)))
+        if questions.has_logit_link(problem, weights):
+            other = questions.LOGIT_LINK
+        elif questions.is_owen(explanation, problem, reading.judged_scale, weights, columns):
+            other = questions.OWEN
+    elif not fault:
+        hint = (
+            f"They start from {amount(base)}, which is not the mean output on `data`. If they were "
+            "made with other reference rows, pass those."
+        )
+    if scale == _LOG_ODDS and not (fault or other):
+        fault = "These add up to the log-odds, but are not the values of shap's logit link."
+        fault = f"{fault} {hint}".strip()
+    settings = {"scale": reading.judged_scale} | setup.own_settings
+    by_part = dict(enumerate(weights.tolist()))
+    return Claim("shap", "shap", problem, settings, by_part, base, None, notes, fault, other, hint)
+
+
+def _background(reading: _Reading, rows: Native, setup: Setup) -> Problem[Any] | None:
+    """The problem on the rows that the values start from: shap's sample of them, or all."""
     from sklearn.utils import shuffle
 
-    rows = setup.rows(len(values), explanation.feature_names)
-    problem, weights, base, scale, fault = _output(
-        partial(setup.on_rows, rows), values, bases, setup
-    )
-    notes, other = [], ""
-    if not fault and _is_path_dependent(problem, weights):
-        other = "These are path-dependent values, which TreeExplainer gives without data"
-    elif not fault:
-        candidates = [problem]
-        if len(rows.value) > _BACKGROUND:
-            sample = Native(shuffle(rows.value, n_samples=_BACKGROUND, random_state=0), rows.forms)
-            candidates.insert(0, setup.on_rows(sample, target=problem.output.target))
-        means = (float(Values(*each.on_reference()).on(scale).mean()) for each in candidates)
-        for candidate, mean in zip(candidates, means, strict=True):
-            if abs(mean - base) <= 1e-5 * max(1.0, abs(mean)):
-                if candidate is not problem:
-                    notes.append(
-                        f"shap kept {_BACKGROUND} of the {len(rows.value):,} reference rows, so "
-                        "it is judged on those."
-                    )
-                problem = candidate
-                break
-        else:
-            other = (
-                f"These values start from {amount(base)}, and the mean output on `data` is "
-                f"{amount(mean)}, so they have another background"
-            )
-    settings = {"scale": scale} | setup.own_settings
-    by_part = dict(enumerate(weights.tolist()))
-    return Claim("shap", "shap", problem, settings, by_part, base, None, notes, fault, other)
+    candidates = [reading.problem]
+    if len(rows.value) > _BACKGROUND:
+        sample = Native(shuffle(rows.value, n_samples=_BACKGROUND, random_state=0), rows.forms)
+        candidates.insert(0, setup.on_rows(sample, target=reading.problem.output.target))
+    for candidate in candidates:
+        outputs = Values(*candidate.on_reference())
+        starts = [float(outputs.on(reading.judged_scale).mean())]
+        if reading.scale != "probability":
+            # A logistic model's score is its log-odds, so only the start tells them apart.
+            starts.append(float(questions.log_odds(outputs.probability.mean())))
+        if any(map(reading.starts_from, starts)):
+            return candidate
+    return None
 
 
 def _output(
-    make: Callable[..., Problem[Any]], values: Floats, bases: Floats, setup: Setup
-) -> tuple[Problem[Any], Floats, float, str, str]:
-    """Which output the values are of, from what they add up to. The last entry says if none is."""
+    make: Callable[..., Problem[Any]], values: Floats, bases: Floats, setup: Setup, *links: str
+) -> _Reading:
+    """Which output the values are of, from what they add up to. `links` are more scales to try."""
     problem = make()
     if values.shape[1] > 1:
         if problem.output.tolerance or values.shape[1] != len(problem.model.classes):
@@ -116,17 +165,24 @@ def _output(
             else [1, *range(len(problem.model.classes))]
         )
         options = [(index, values[:, 0], bases[0]) for index in indices]
-    scales = [setup.settings["scale"]] if "scale" in setup.settings else problem.output.scales
+    scales: list[str] = [
+        *problem.output.scales,
+        *(links if problem.output.scales[0] == "probability" else ()),
+    ]
+    if "scale" in setup.settings:
+        scales = [setup.settings["scale"]]
 
     def real(index: int, scale: str) -> float:
-        return float(Values(*problem.output.values(problem.predictions, index)).on(scale)[0])
+        outputs = Values(*problem.output.values(problem.predictions, index))
+        is_link = scale == _LOG_ODDS
+        return float((questions.log_odds(outputs.probability) if is_link else outputs.on(scale))[0])
 
     gaps = [
         (abs(base + weights.sum() - real(index, scale)), index, weights, base, scale)
         for index, weights, base in options
         for scale in scales
     ]
-    _, index, weights, base, scale = min(gaps, key=lambda each: round(each[0], 6))
+    _, index, weights, base, scale = min(gaps, key=lambda each: round(each[0], 4))
     fault = output_fault(base + weights.sum(), real(index, scale), "its values add up to")
     if index != problem.output.index and setup.target is None:
         problem = make(target=class_at(problem, index))
@@ -136,11 +192,4 @@ def _output(
         raise InputError(
             f"The explanation is of “{class_at(problem, index)}”, and not of “{setup.target}”."
         )
-    return problem, weights, float(base), scale, fault
-
-
-def _is_path_dependent(problem: Problem[Any], weights: Floats) -> bool:
-    right = path_dependent_values(problem)
-    return right is not None and np.allclose(
-        weights, right, rtol=0, atol=1e-4 * np.abs(right).max()
-    )
+    return _Reading(problem, weights, float(base), scale, fault)

@@ -6,13 +6,16 @@ from typing import Any
 import numpy as np
 
 from explainers.api import runner
+from explainers.api.outside import questions
 from explainers.api.outside.claims import Claim
 from explainers.core.arrays import Floats
 from explainers.core.diagnostics import Diagnostics, Route, WeightDiagnostics
+from explainers.core.errors import InputError
 from explainers.core.progress import Progress
 from explainers.core.results import Attribution, Explanation, Finding, Outcome, Verdict
 from explainers.game.game import Game
 from explainers.game.view import ProblemView
+from explainers.methods import method_named
 from explainers.methods.anchors.masks import measure_anchor
 from explainers.methods.maire.masks import measure_rule
 from explainers.methods.rules.table import anchors_finding, maire_finding, on_perturbed_rows
@@ -24,23 +27,38 @@ _MEASURED = Route(
     "The rule's precision on samples of our own, which its search never saw.",
     r"\mathrm{Pre}(A) = P(f(x) = f(\xi) \mid A)",
 )
-# shap's permutation explainer spends this many coalitions, unless it is told otherwise.
-_USUAL_COALITIONS = 500
 _ORDERS = 16
+# Rounding may excuse a gap of about this share of the largest weight, in standard errors.
+_MOST_ROUNDING = 0.01
+
+
+def own_run(claim: Claim, seed: int, progress: Progress) -> Outcome:
+    """Our own answer to the claim's question, with the same settings."""
+    problem, given = claim.problem, dict(claim.settings)
+    runner.check_settings(method_named(claim.method, problem.masker), given)
+    if claim.method == "shap":
+        # For shap, this is the size of its own run. Ours is there to be more exact.
+        given.pop("n_samples", None)
+    own = dict(runner.run(problem, {claim.method: given}, seed, progress))[claim.method]
+    if own.failure and not claim.fault:
+        raise InputError(own.failure)
+    return own
 
 
 def judged(claim: Claim, own: Outcome, seed: int, progress: Progress) -> Outcome:
-    """`own` is our own run with the same settings."""
-    outcome = _rule(claim, seed, progress) if claim.rule else _weights(claim, own, seed, progress)
-    assert outcome.verdict
+    outcome = (_rule if claim.rule else _weights)(claim, own, seed, progress)
+    found, reference, verdict = outcome.explanation, outcome.reference, outcome.verdict
+    assert found
+    assert verdict
     if claim.fault:
-        return replace(outcome, verdict=Verdict("differs", claim.fault, outcome.verdict.basis))
-    if claim.other_question and outcome.explanation and outcome.reference:
-        verdict = outside.other_question(
-            claim.other_question, outcome.explanation, outcome.reference
+        verdict = Verdict(
+            "differs", claim.fault, verdict.basis, own_headline="Does not fit the model"
         )
-        return replace(outcome, verdict=verdict)
-    return outcome
+    elif claim.other_question and not (reference and outside.is_equal(found, reference)):
+        verdict = outside.other_question(claim.other_question, verdict)
+    elif verdict.status == "differs":
+        verdict = replace(verdict, sentence=f"{verdict.sentence} {claim.hint}".strip())
+    return replace(outcome, verdict=verdict)
 
 
 def _explanation(claim: Claim, finding: Finding, game: Game[Any], **more: object) -> Explanation:
@@ -50,54 +68,85 @@ def _explanation(claim: Claim, finding: Finding, game: Game[Any], **more: object
 
 
 def _weights(claim: Claim, own: Outcome, seed: int, progress: Progress) -> Outcome:
-    problem, ours = claim.problem, own.explanation
+    assert own.explanation
+    outcome = (_as_lime if claim.method == "lime" else _as_shap)(claim, own, seed, progress)
+    found, verdict = outcome.explanation, outcome.verdict
+    assert found
+    assert verdict
+    if outcome.reference:
+        whole = own.reference or own.explanation
+        verdict = outside.with_omissions(verdict, found, whole, own.explanation)
+    return replace(outcome, verdict=verdict)
+
+
+def _as_lime(claim: Claim, own: Outcome, seed: int, progress: Progress) -> Outcome:
+    """lime fits again on the parts that it keeps, but a bare list may just have been cut short."""
+    ours = own.explanation
     assert ours
-    size, selected = problem.masker.size, sorted(claim.weights)
-    is_partial = len(selected) < size
-    values = tuple(claim.weights.get(part, 0.0) for part in range(size))
+    assert ours.attribution
+    n_samples = ours.provenance.settings["n_samples"]
+    as_cut = _against(own, _found(claim, ours, np.array(ours.attribution.errors)), n_samples)
+    is_right = as_cut.verdict and as_cut.verdict.status != "differs"
+    if len(claim.weights) == len(ours.parts) or (claim.is_bare and is_right):
+        return as_cut
+    refit = {"selection": "highest", "n_features": len(claim.weights)}
+    found = _found(claim, ours, _lime_errors(claim, ours, refit, seed, progress), **refit)
+    calls = replace(found.provenance, model_calls=ours.provenance.model_calls, seed=seed)
+    refitted = runner.judged(
+        claim.problem, replace(found, provenance=calls), claim.settings.get("max_calls"), progress
+    )
+    return _against(refitted, found, n_samples)
+
+
+def _as_shap(claim: Claim, own: Outcome, seed: int, progress: Progress) -> Outcome:
+    """Values that are not exact are allowed the noise of shap's permutation explainer."""
+    ours = own.explanation
+    assert ours
+    n_samples = int(claim.settings.get("n_samples", questions.USUAL_COALITIONS))
+    found = _found(claim, ours, None)
+    is_settled = claim.fault or claim.other_question
+    if own.reference and not (is_settled or outside.is_equal(found, own.reference)):
+        found = _found(claim, ours, _permutation_errors(claim, found, n_samples, seed, progress))
+        found = replace(found, details={**found.details, "degrees_of_freedom": _ORDERS - 1})
+    return _against(own, found, n_samples)
+
+
+def _found(claim: Claim, ours: Explanation, errors: Floats | None, **more: object) -> Explanation:
+    """The claim's weights on our parts. Without `errors`, they are taken to be exact."""
+    size, selected = len(ours.parts), sorted(claim.weights)
+    values = np.array([claim.weights.get(part, 0.0) for part in range(size)])
     diagnostics = WeightDiagnostics(
         source=claim.source, labels=list(WeightDiagnostics.of(ours).labels)
     )
-    if is_partial:
+    if len(selected) < size:
         diagnostics |= WeightDiagnostics(selected=selected)
-    # lime fits again on the parts that it keeps.
-    refit = (
-        {"selection": "highest", "n_features": len(selected)}
-        if is_partial and claim.method == "lime"
-        else {}
+    spread = np.zeros(size)
+    if errors is not None:
+        spread[selected] = np.hypot(errors[selected], _rounding_error(values))
+    weights = Attribution(tuple(values.tolist()), tuple(spread.tolist()), claim.intercept)
+    finding = Finding(
+        ours.parts, "estimated", weights, notes=tuple(claim.notes), diagnostics=diagnostics
     )
+    return _explanation(claim, finding, Game(claim.problem), **more)
 
-    def with_errors(errors: Floats) -> Explanation:
-        kept = tuple((errors * np.isin(np.arange(size), selected)).tolist())
-        weights = Attribution(values, kept, claim.intercept)
-        finding = Finding(
-            ours.parts, "estimated", weights, notes=tuple(claim.notes), diagnostics=diagnostics
-        )
-        return _explanation(claim, finding, Game(problem), **refit)
 
-    if claim.method == "lime":
-        found = with_errors(_lime_errors(claim, ours, refit, seed, progress))
-        calls = replace(found.provenance, model_calls=ours.provenance.model_calls, seed=seed)
-        outcome = runner.judged(
-            problem, replace(found, provenance=calls), claim.settings.get("max_calls"), progress
-        )
-        n_samples = found.provenance.settings["n_samples"]
+def _against(ours: Outcome, found: Explanation, n_samples: int) -> Outcome:
+    """The outcome of `found`, with the reference that `ours` has."""
+    if ours.reference:
+        verdict = outside.judge_weights(found, ours.reference, n_samples)
     else:
-        found, outcome = with_errors(np.zeros(size)), own
-        n_samples = int(claim.settings.get("n_samples", _USUAL_COALITIONS))
-        is_settled = claim.fault or claim.other_question or not own.reference
-        if not (is_settled or (own.reference and outside.is_equal(found, own.reference))):
-            diagnostics |= WeightDiagnostics(degrees_of_freedom=_ORDERS - 1)
-            found = with_errors(_permutation_errors(claim, found, n_samples, seed, progress))
-    if outcome.reference:
-        verdict = outside.judge_weights(found, outcome.reference, n_samples)
-    else:
-        reason = outcome.no_theory.sentence if outcome.no_theory else ""
+        reason = ours.no_theory.sentence if ours.no_theory else ""
         verdict = Verdict(
             "unknown",
             f"There is no reference to check it by. {reason} Pass max_calls to allow an estimate.",
         )
-    return Outcome(found, outcome.reference, outcome.no_theory, verdict=verdict)
+    return Outcome(found, ours.reference, ours.no_theory, verdict=verdict)
+
+
+def _rounding_error(values: Floats) -> float:
+    """Pasted weights are often cut to a few decimals, which is no fault of theirs."""
+    decimals = next((n for n in range(9) if np.array_equal(values.round(n), values)), np.inf)
+    return float(min(10.0**-decimals / 4, _MOST_ROUNDING * np.abs(values).max()))
 
 
 def _lime_errors(
@@ -106,7 +155,7 @@ def _lime_errors(
     """lime gives no errors, but our run with as many samples has the same ones."""
     assert ours.attribution
     errors = np.array(ours.attribution.errors)
-    if not refit or not errors.any():
+    if not errors.any():
         return errors
     settings = {**ours.provenance.settings, **refit}
     fewer = runner.explain(claim.problem, "lime", settings, seed, progress).attribution
@@ -121,17 +170,13 @@ def _permutation_errors(
 ) -> Floats:
     """The errors of a mean over random orders and their reverses, with so many coalitions."""
     view = ProblemView(Game(claim.problem, progress), found.provenance.settings["scale"], seed)
-    size, gains = len(view.parts), []
-    for _ in range(_ORDERS):
-        ranks = view.random.permutation(size)
-        masks = ranks < np.arange(size + 1)[:, None]
-        forwards, backwards = np.diff(view.score(np.vstack([masks, ~masks])).reshape(2, -1))
-        gains.append((forwards - backwards)[ranks] / 2)
-    n_orders = max(1, n_coalitions // (2 * size + 1))
+    size = len(view.parts)
+    gains = questions.gains(view.score, [view.random.permutation(size) for _ in range(_ORDERS)])
+    n_orders = questions.orders_within(n_coalitions, size)
     return np.asarray(np.std(gains, axis=0, ddof=1) / np.sqrt(n_orders))
 
 
-def _rule(claim: Claim, seed: int, progress: Progress) -> Outcome:
+def _rule(claim: Claim, own: Outcome, seed: int, progress: Progress) -> Outcome:
     problem, rule = claim.problem, claim.rule
     assert rule
     game, own_seed = Game(problem, progress), problem.own_seed(seed)
@@ -155,4 +200,6 @@ def _rule(claim: Claim, seed: int, progress: Progress) -> Outcome:
     reference = _explanation(
         claim, replace(finding, notes=(), diagnostics=Diagnostics(route=_MEASURED)), game
     )
-    return Outcome(found, reference, verdict=outside.judge_rule(found, rule.precision))
+    return Outcome(
+        found, reference, verdict=outside.judge_rule(found, rule.precision, own.explanation)
+    )

@@ -70,7 +70,9 @@ def verdict(outcome: Outcome) -> Notice:
     if outcome.verdict is None:
         return Notice("failed", outcome.failure or "")
     remark = origin(outcome.reference) if outcome.reference else ""
-    return Notice(outcome.verdict.status, outcome.verdict.sentence, remark)
+    return Notice(
+        outcome.verdict.status, f"{outcome.verdict.headline}. {outcome.verdict.sentence}", remark
+    )
 
 
 def highlighted_text(instance: Instance, found: Explanation) -> Block | None:

@@ -9,8 +9,20 @@ def output_text(found: Explanation, value: float) -> str:
     """One of the model's outputs, on the scale that was explained."""
     if tolerance_of(found):
         return f"score {amount(value)}" if _link_of(found) else amount(value)
-    is_probability = found.provenance.settings.get("scale") != "score" and 0 <= value <= 1
-    return percent(value) if is_probability else f"score {amount(value)}"
+    return percent(value) if is_probability(found, value) else f"score {amount(value)}"
+
+
+def is_probability(found: Explanation, value: float) -> bool:
+    is_score = tolerance_of(found) or found.provenance.settings.get("scale") == "score"
+    return not is_score and 0 <= value <= 1
+
+
+def output_name(found: Explanation) -> str:
+    """The output that was explained, as the object of a sentence."""
+    is_plain = (
+        not _link_of(found) if tolerance_of(found) else is_probability(found, found.prediction)
+    )
+    return f"“{found.target}”" if is_plain else f"the score for “{found.target}”"
 
 
 def _link_of(found: Explanation) -> str | None:

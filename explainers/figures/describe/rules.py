@@ -21,6 +21,7 @@ from explainers.figures.blocks import (
 )
 from explainers.figures.describe.outputs import conclusion
 from explainers.figures.describe.references import frame_of
+from explainers.verdicts.rules import threshold_of
 
 _MOST_RANKED = 8
 
@@ -33,8 +34,8 @@ def conditions(title: str, found: Explanation) -> PartList:
 def summary(title: str, other: Explanation) -> PartList:
     """A reference's rule or a second search's, in brief, to stand beside the method's."""
     assert other.rule
-    remark = f"Precision {percent(other.rule.precision)} ({_precision_remark(other)})"
-    remark += f"; coverage {percent(other.rule.coverage)}"
+    remark = f"Precision {percent(other.rule.precision)}{_doubt(other)}"
+    remark += f", coverage {percent(other.rule.coverage)}"
     listed = conditions(title, other)
     return PartList(title, listed.labels, listed.if_empty, remark, frame_of(other))
 
@@ -56,7 +57,7 @@ def sentence(found: Explanation) -> HighlightedText:
     spans: list[Span] = []
     for condition in found.rule.conditions:
         spans += [Span(" and " if spans else "If "), Span(condition, "held")]
-    start = " then" if spans else "The rule has no conditions, and always says"
+    start = " then" if spans else "With no conditions, the rule says"
     ending = Span(f"{start} {conclusion(found)}.")
     return HighlightedText((*spans, ending), is_sentence=True)
 
@@ -76,7 +77,7 @@ def histograms(found: Explanation) -> Iterator[Block]:
         ends = tuple(column["ends"])
         charts.append(ConditionHistogram(condition, heights, shares, column["own"], ends))
     if charts:
-        caption = Caption("Rows that meet the condition are blue. ▲ marks the explained row.")
+        caption = Caption("Blue rows meet the condition. ▲ is this row.")
         yield Graphic(Group((Group(tuple(charts), layout="ranges"), caption)))
 
 
@@ -93,35 +94,45 @@ def search(found: Explanation) -> Iterator[Block]:
             done = step["length"]
         threshold = found.provenance.settings["threshold"]
         chart = Bars(tuple(rows), (0, 1), ("Held", "Precision"), None, threshold, is_compact=True)
-        estimated = "" if found.provenance.kind == "exact" else ", estimated"
-        yield Group((chart,), f"Precision step by step{estimated}")
+        start = "Precision" if found.provenance.kind == "exact" else "Estimated precision"
+        yield Group((chart,), f"{start} as it grows")
     if ranking := diagnostics.ranking[:_MOST_RANKED]:
         labels = tuple(found.parts[part].label for part in ranking)
-        yield PartList("Last to be eliminated", labels, is_ranked=True)
+        yield PartList("Most needed first", labels, is_ranked=True)
 
 
-def _precision_remark(explanation: Explanation) -> str:
-    """How well the precision is known, and whether it reaches the threshold."""
+def _precision_remark(found: Explanation) -> str:
+    assert found.rule
+    if found.rule.precision_interval == (0, 1) and found.rule.box is not None:
+        return "too few rows to measure it on"
+    noun = "rows" if found.rule.box is not None and found.method == "maire" else "samples"
+    return f"of {noun} keep the prediction{_doubt(found)}"
+
+
+def _doubt(explanation: Explanation) -> str:
+    """How well the precision is known, and whether it is enough. Empty if all is well."""
     rule = explanation.rule
     assert rule
     lower, upper = rule.precision_interval
     if (lower, upper) == (0, 1):
-        return "too few rows to measure it on" if rule.box is not None else "approximate"
+        return " (approximate)"
     # A formula's numerical bounds can be too close to show. A sampled interval is never exact.
     is_computed = explanation.is_reference and explanation.provenance.kind != "estimated"
-    is_exact = upper - lower <= (0.001 if is_computed else 0)
-    known = "exact" if is_exact else interval(lower, upper)
+    doubts = [] if upper - lower <= (0.001 if is_computed else 0) else [interval(lower, upper)]
+    target = f"under the {threshold_of(explanation) * 100:g}% needed"
     if not rule.met:
-        return f"{known}, threshold missed"
-    if explanation.is_reference:
-        return known
-    return f"{known}, {'certified' if rule.certified else 'not certified'}"
+        doubts.append(target)
+    elif not (rule.certified or explanation.is_reference):
+        doubts.append(f"may be {target}")
+    return f" ({'; '.join(doubts)})" if doubts else ""
 
 
 def _coverage_remark(explanation: Explanation) -> str:
     assert explanation.rule
     diagnostics = RuleDiagnostics.of(explanation)
-    for total, noun in ((diagnostics.unseen_rows, "unseen row"), (diagnostics.corpus_size, "text")):
+    for total, noun in ((diagnostics.unseen_rows, "row"), (diagnostics.corpus_size, "text")):
         if total:
-            return f"{round(explanation.rule.coverage * total):,} of {count(total, noun)}"
-    return "of the perturbed samples"
+            return (
+                f"applies to {round(explanation.rule.coverage * total):,} of {count(total, noun)}"
+            )
+    return "of samples meet it"
