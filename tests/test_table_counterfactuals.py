@@ -93,7 +93,7 @@ def test_a_proof_says_that_no_fewer_changes_will_do():
     assert "fewer than two changes will not do" in compared.verdicts["counterfactual"].sentence
 
 
-@pytest.mark.parametrize(("max_changes", "status"), [(2, "agrees"), (12, "unknown")])
+@pytest.mark.parametrize(("max_changes", "status"), [(2, "agrees"), (12, "inconclusive")])
 def test_a_proof_that_stops_short_of_the_search_earns_no_tick(max_changes, status):
     rows = pd.DataFrame(np.random.default_rng(0).integers(0, 3, (200, 30))).add_prefix("x")
     settings = {"counterfactual": {"max_changes": max_changes, "n_samples": 2000}}
@@ -254,7 +254,7 @@ def test_a_fixed_column_holds_those_that_it_would_have_to_follow():
     question = lambda z: z.city == "5", {"city": "0", "country": "country 0"}, ["counterfactual"]
     compared = ex.compare(*question, rows, settings=settings)
     assert compared.explanations["counterfactual"].counterfactuals == ()
-    assert "relations between the columns" in compared.verdicts["counterfactual"].sentence
+    assert "relations between the columns" in compared.verdicts["counterfactual"].detail
 
 
 def test_a_relation_that_the_row_itself_breaks_is_not_kept():
