@@ -168,3 +168,10 @@ def test_a_number_that_may_mean_missing_is_pointed_out(others, mark, n_marked, i
     dataset = load(table.to_csv(index=False), types={"x": "number"})
     assert (f"In “x”, {mark} fills many rows" in " ".join(dataset.notes)) == is_pointed_out
     assert (in_file_order(dataset)["x"] == mark).sum() == n_marked
+
+
+def test_a_leak_is_found_in_a_sample_of_a_large_table():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(40_000, 2)).round(2), columns=["leak", "noise"])
+    table["label"] = table["leak"] > 0
+    assert roles_of(table.sort_values("label").to_csv(index=False)).leaks == ["leak"]

@@ -433,6 +433,11 @@ def test_a_second_files_values_are_sent_as_read_too(tmp_path):
     assert sent(model, "town") == table["town"].tolist()
 
 
+def test_a_file_with_nothing_for_a_function_to_take_is_refused(tmp_path):
+    with pytest.raises(ex.ExplainError, match="no column left for a model"):
+        attached(towns("Nice")[["label"]], lambda rows: np.zeros(len(rows)), tmp_path)
+
+
 def test_keys_are_the_same_with_and_without_a_model(tmp_path):
     table = towns(" Nice", "NICE", "?")
     model = attached(table, on_towns(table), tmp_path)

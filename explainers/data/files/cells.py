@@ -44,7 +44,7 @@ class Cells:
         import pandas as pd
 
         self.name, self._raw = name, raw
-        self.codes, distinct = pd.factorize(np.array(raw.columns[name], dtype=object))
+        self.codes, distinct = pd.factorize(np.fromiter(raw.columns[name], dtype=object))
         self.distinct: list[Cell] = distinct.tolist()
         self.counts = np.bincount(self.codes)
 

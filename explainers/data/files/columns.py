@@ -188,16 +188,15 @@ def _with_percentages(
 
 def _notes_on_merging(cells: Cells, numbers: Floats) -> Assumptions:
     """What is lost by reading the cells as numbers: their currencies, or a version's last zero."""
-    spelled = [
-        (cell, number)
-        for cell, number in zip(cells.distinct[:_CHECKED_CELLS], numbers, strict=False)
-        if isinstance(cell, str)
-    ]
+    checked, numbers = cells.distinct[:_CHECKED_CELLS], numbers[:_CHECKED_CELLS]
     notes: Assumptions = {}
-    if len(signs := [sign for sign in CURRENCIES if any(sign in cell for cell, _ in spelled)]) > 1:
+    text = "".join(map(str, checked))
+    if len(signs := [sign for sign in CURRENCIES if sign in text]) > 1:
         notes[f"amounts in {quoted(signs)} were read as one currency"] = ". Convert them first"
+    _, which, counts = np.unique(numbers, return_inverse=True, return_counts=True)
     seen: dict[float, str] = {}
-    for cell, number in spelled:
+    for i in np.flatnonzero(counts[which] > 1):
+        cell, number = str(checked[i]), numbers[i]
         if _VERSION.fullmatch(cell) and seen.setdefault(number, cell) != cell:
             notes[f"{cited(seen[number])} and {cited(cell)} were read as the same number"] = (
                 Message(

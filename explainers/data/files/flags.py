@@ -29,6 +29,8 @@ _ENOUGH_ROWS = 20
 _MANY_VALUES = 100
 # A column leaks if rows with similar values differ in label at under this share of the chance rate.
 _LEAK_THRESHOLD = 0.02
+# A random sample of this size shows a leak as well as a whole large table does.
+_ROWS_FOR_LEAKS = 20_000
 
 
 def is_named_id(name: str) -> bool:
@@ -73,6 +75,8 @@ def is_id_like(column: TypedColumn) -> bool:
 def leaks_label(column: TypedColumn, labels: "pd.Series[Any]") -> bool:
     """Whether rows with similar values in this column nearly always have the same label."""
     known = labels.notna().to_numpy()
+    if (step := len(known) // _ROWS_FOR_LEAKS) > 1:
+        known = known & (scramble(np.arange(1, len(known) + 1, dtype=np.uint64)) % step == 0)
     classes = labels[known].factorize()[0]
     if column.kind == "text" or len(classes) < _ENOUGH_ROWS:
         return False

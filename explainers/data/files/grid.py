@@ -68,7 +68,7 @@ class Rows:
     _n_cells: int = 0
 
     def add(self, line: int, row: list[Cell]) -> None:
-        if row.count("") == len(row):
+        if not any(row) and row.count("") == len(row):
             return
         while len(row) > limits.MAX_COLUMNS and row[-1] == "":
             row.pop()

@@ -43,7 +43,7 @@ _GRAMMARS = {"point": _grammar(".", ","), "comma": _grammar(",", ".")}
 def read_numbers(cells: Sequence[Cell], decimal: Decimal) -> Floats:
     """NaN stands for a cell that is not a number with this decimal mark."""
     try:
-        written = "".join(cell for cell in cells if isinstance(cell, str))
+        written = "".join(map(str, cells))
         if _PLAIN.fullmatch(written) and (decimal == "point" or "." not in written):
             numbers = np.array(cells, dtype=float)
             return np.where(np.isfinite(numbers), numbers, np.nan)

@@ -1,6 +1,9 @@
 """Reading any of the formats. The format is recognised mainly from the file's content."""
 
+import contextlib
+import gc
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
@@ -79,6 +82,19 @@ def _read_members(
     return _read_table(tables[0].path.name, tables[0].read(), options)
 
 
+@contextlib.contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """A table is a million objects without cycles, which the collector would search many times."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_garbage_collection()
 def _read_table(name: str, content: bytes, options: ReadOptions) -> RawTable:
     endings = PurePosixPath(name.lower()).suffixes
     if content.lstrip().startswith(b"%PDF-"):

@@ -330,8 +330,11 @@ def _trained(name: str, dataset: Dataset, progress: Progress, *, stem: bool) -> 
         )
     else:
         pipeline = training.for_images()
-    file, recipe = f"{dataset.name}-{name}{'-stem' if stem else ''}", _recipe(pipeline, dataset)
-    stored = model_cache.read(file, recipe)
+    file = f"{dataset.name}-{name}{'-stem' if stem else ''}"
+    # Nothing is stored for an upload, so the time for its digest is saved.
+    is_upload = model_cache.is_disabled() and entry_of(dataset) is None
+    recipe = "" if is_upload else _recipe(pipeline, dataset)
+    stored = None if is_upload else model_cache.read(file, recipe)
     if stored is None:
         try:
             training.fit(pipeline, train, progress, is_regression=bool(dataset.quantity))
@@ -354,7 +357,7 @@ def _trained(name: str, dataset: Dataset, progress: Progress, *, stem: bool) -> 
         pipeline,
         outputs,
         None,
-        file + recipe,
+        None if is_upload else file + recipe,
         output_settings=settings,
     )
 

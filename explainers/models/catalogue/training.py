@@ -41,7 +41,8 @@ def for_table(
     numbers = list(rows.select_dtypes("number").columns)
     dates = list(rows.select_dtypes("datetime").columns)
     others = [name for name in rows.columns if name not in (*numbers, *dates, *texts)]
-    width = len(numbers) + sum(min(rows[name].nunique(), _MOST_CATEGORIES) for name in others)
+    sizes = [rows[name].nunique(dropna=False) for name in others]
+    width = len(numbers) + sum(min(size, _MOST_CATEGORIES) for size in sizes)
     if width * len(rows) > limits.MAX_ROW_CELLS:
         raise ModelError(
             Message(
@@ -51,9 +52,9 @@ def for_table(
                 ".",
             )
         )
-    encoder = OneHotEncoder(
-        handle_unknown="ignore", sparse_output=False, max_categories=_MOST_CATEGORIES
-    )
+    # With a limit, the encoder counts every value in a slow loop.
+    most = _MOST_CATEGORIES if max(sizes, default=0) >= _MOST_CATEGORIES else None
+    encoder = OneHotEncoder(handle_unknown="ignore", sparse_output=False, max_categories=most)
     n_words = min(_WORDS_A_COLUMN, limits.MAX_ROW_CELLS // len(rows) // max(1, len(texts)))
     columns = ColumnTransformer(
         [

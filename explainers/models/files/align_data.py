@@ -95,7 +95,7 @@ def _align_own(
     untidied = [picked[name] for name, each in sent.items() if not each.is_tidied]
     columns = {**roles.columns, **{name: _untidied(roles.columns[name]) for name in untidied}}
     roles = dataclasses.replace(roles, columns=columns, left_out=left_out)
-    return assemble(roles, table_of(sent)), _notes(schema, sent)
+    return assemble(roles, table_of(sent) if sent else None), _notes(schema, sent)
 
 
 def _pick_columns(
