@@ -18,6 +18,7 @@ from explainers.api.comparison import comparison_of
 from explainers.api.problems import make_problem
 from explainers.api.proposals import try_anchor
 from explainers.models.catalogue import as_model
+from explainers.verdicts.wording import word_counts
 from tests import toys
 from tests.toys import METHODS, Recording
 
@@ -192,6 +193,11 @@ def test_a_spellings_coverage_counts_only_that_spelling():
     assert (rule.conditions, rule.coverage) == (("GREAT",), 0.25)
 
 
+def test_a_verdict_does_not_take_one_spelling_for_another():
+    found = ex.explain(scoring(GREAT=4, e=-1), "great tea GREAT", "anchors")
+    assert word_counts(found, [0]) != word_counts(found, [2])
+
+
 # Columns beside a text.
 
 ROW = {"plan": "free", "age": 40, "note": "please call back"}
@@ -279,6 +285,15 @@ def test_lime_on_reference_rows_is_within_its_errors_of_the_limit(estimator):
     )
     assert limit[0] > 0.2
     assert np.mean(np.abs(values - limit) <= 2.1 * errors) >= 0.85
+
+
+@pytest.mark.parametrize("method", ["lime", "shap"])
+@pytest.mark.parametrize("find", [ex.explain, ex.reference])
+def test_one_column_beside_an_empty_text_gets_its_distance_from_the_mean(find, method):
+    rows = customers(500).drop(columns="plan")
+    found = find(lambda z: z.age, {"age": 40, "note": ""}, method, rows, task="regression")
+    (value,), (error,) = found.attribution.values, found.attribution.errors
+    assert abs(value - (40 - rows.age.mean())) < 3 * error < 30
 
 
 def test_a_counterfactual_names_the_value_that_the_model_got():

@@ -45,8 +45,8 @@ def test_shapley_values_that_cancel_are_not_put_down_to_a_constant_model():
 @pytest.mark.parametrize("method", ["lime", "fred", "shap"])
 def test_a_model_that_reads_only_punctuation_is_not_called_constant(method):
     found = ex.explain(lambda texts: [0.2 + 0.6 * ("!" in t) for t in texts], "hot soup!", method)
-    assert "the same for every" in said(found)
-    assert not re.search("constant|know", said(found))
+    assert found.parts[np.argmax(found.attribution.values)].label == "!"
+    assert not re.search("constant|know|the same for every", said(found))
 
 
 def test_a_sampled_search_speaks_only_of_what_it_tried():

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 from explainers.core import limits
 from explainers.core.diagnostics import SubsetDiagnostics
@@ -30,7 +31,10 @@ def is_among(found: Explanation, parts: Sequence[int], sets: Sequence[Sequence[i
 
 
 def word_counts(found: Explanation, parts: Sequence[int]) -> Counter[str]:
-    return Counter(word_key(found.parts[part].label) for part in parts)
+    """Spellings count as one word, unless the model tells them apart."""
+    spellings: Any = found.provenance.settings.get("spellings", ())
+    apart, labels = set(map(word_key, spellings)), [found.parts[part].label for part in parts]
+    return Counter(label if word_key(label) in apart else word_key(label) for label in labels)
 
 
 def as_theory_or_tied(found: Explanation, theory: Explanation, noun: str) -> str | None:

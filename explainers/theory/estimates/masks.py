@@ -224,6 +224,9 @@ class SampledSettings(Protocol):
 def lime(request: Request[Masker], settings: Settings, options: Options) -> Finding:
     """The limit; or, if `n_samples` was given, the mean fit at that size with the ridge."""
     masker = request.problem.masker
+    if masker.size == 1:
+        # A lone part's weight is the output with it minus the output without, as for SHAP.
+        return shap(request, settings, options)
     d, sizes = masker.size, lime_sampler(masker).size_probabilities(masker.size)
     system: solving.System
     if is_finite(request, settings):
