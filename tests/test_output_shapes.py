@@ -89,6 +89,20 @@ def test_target_picks_a_regressors_output_and_keeps_its_formula(model, target):
     assert found.target == f"output {index}"
 
 
+def test_a_loaded_regressor_explains_the_output_that_predicts_the_label():
+    forest = ensemble.RandomForestRegressor(5, random_state=0).fit(ROWS, SEVERAL)
+    data = ex.load_dataset(ROWS.assign(price=SEVERAL[:, 1]), label="price", task="regression")
+    model = ex.load_model(data, forest)
+    assert any("output 1 is explained" in note for note in model.notes)
+    for _ in ("as loaded", "fitted again"):
+        found = ex.expected(model, ROW, "shap")
+        assert (found.target, found.basis) == ("price", "formula")
+        assert found.prediction == pytest.approx(forest.predict(ROWS[:1])[0, 1])
+        forest.set_params(random_state=1).fit(ROWS, SEVERAL)
+    with pytest.raises(ex.ExplainError, match="loaded as its output 1"):
+        ex.explain(model, ROW, "shap", target=0)
+
+
 def test_target_picks_the_output_of_a_function_and_of_a_text_pipeline():
     found = ex.explain(np.asarray, ROW, "shap", ROWS, target=2, task="regression")
     assert found.attribution.values == pytest.approx([0, 0, ROW.c - ROWS.c.mean()])
@@ -230,6 +244,9 @@ def test_leaves_that_miss_a_linear_start_are_not_called_a_formula(offset):
     model = ensemble.GradientBoostingRegressor(init=linear_model.Ridge(), n_estimators=5)
     with pytest.raises(ex.NoTheory, match="do not add up"):
         ex.expected(model.fit(ROWS, AMOUNT + offset), ROW, "shap", ROWS, max_calls=1)
+    right = ex.expected(lambda rows: model.predict(rows), ROW, "shap", ROWS, task="regression")
+    found = ex.explain_many(model, ROWS[:2], "shap", ROWS)[0]
+    assert found.attribution.values == pytest.approx(right.attribution.values, abs=1e-6)
 
 
 @pytest.mark.parametrize("model", [ensemble.GradientBoostingRegressor(), linear_model.Ridge()])

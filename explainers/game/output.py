@@ -262,7 +262,11 @@ class RegressionOutput:
     def __init__(
         self, model: Model, predictions: Predictions, target: object, tolerance: float
     ) -> None:
-        if target is not None and target != model.quantity and model.output_index is None:
+        picked = model.output_index
+        if target not in (None, model.quantity) and picked is not None:
+            if str(target).removeprefix("output ") != str(picked):
+                raise InputError(f"This model was loaded as its output {picked}, not {target!r}.")
+        elif target not in (None, model.quantity):
             raise InputError(f"This model is a regressor, so it has no class {target!r}.")
         self.target: Label = model.quantity
         self.predicted, self.tolerance = float(predictions.numbers[0]), tolerance

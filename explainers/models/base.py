@@ -117,7 +117,7 @@ class Model(ABC):
     def for_target(self, target: object) -> "Model":
         """A regressor as one of its outputs, if `target` is the number or the name of one."""
         number = str(target).removeprefix("output ")
-        is_output = number.isdecimal() and target != self.quantity
+        is_output = number.isdecimal() and target != self.quantity and self.output_index is None
         if not (self.task == "regression" and self.can_pick_output and is_output):
             return self
         model = self._of_output(int(number))

@@ -19,6 +19,8 @@ class AskAgain(ModelError):
 class SeveralOutputs(ModelError):
     """A regressor returns several numbers, and none of them was chosen."""
 
+    count = 0
+
 
 def call(function: Callable[[Any], Any], batch: Any) -> Any:
     try:
@@ -79,10 +81,12 @@ def _has_missing(returned: Any) -> bool:
 def one_number(answer: NDArray[Any], output: int | None = None) -> Floats:
     """A regressor's answer. `output` picks one of several."""
     if output is None and len(answer) > 1:
-        raise SeveralOutputs(
+        several = SeveralOutputs(
             f"The model returns {len(answer)} numbers for each input. Choose one with target=0 "
-            "and so on, or load a function that returns it."
+            "and so on, or load it with data whose label is one of them."
         )
+        several.count = len(answer)
+        raise several
     if output is not None and len(answer) == 1:
         raise InputError(f"This model is a regressor, so it has no class {output}.")
     if (output or 0) >= len(answer):

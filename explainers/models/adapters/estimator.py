@@ -78,7 +78,8 @@ class BaseEstimatorModel(Model):
     def current(self) -> Model:
         if _are_same(self._attributes, _attributes_of(self._estimator)):
             return self
-        model = type(self)(self._estimator)  # type: ignore[call-arg]
+        picked = () if self.output_index is None else (self.output_index,)
+        model = type(self)(self._estimator, *picked)
         if model._classifier.classes != self._classifier.classes:
             raise ModelError(
                 "The model has been fitted to other classes since it was loaded. Load it again."

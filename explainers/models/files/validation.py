@@ -20,6 +20,7 @@ from explainers.data.files.spelling import cited
 from explainers.models.adapters import FunctionModel
 from explainers.models.adapters.boosters import as_estimator
 from explainers.models.base import Model
+from explainers.models.calls import SeveralOutputs
 from explainers.models.catalogue import TrainedModel, as_model, pretrained, with_accuracy
 from explainers.models.files.align_data import align_data, for_regression
 from explainers.models.files.classes import Match, NamedFunction, match_classes
@@ -73,6 +74,14 @@ def attach(
         assumed.append(_choose_scaling(model, dataset.classes, test, progress))
     try:
         outputs = model.settled(partial(_trial, model, dataset, test, progress))
+    except SeveralOutputs as several:
+        if not (dataset.quantity and all(test.labels)):
+            raise
+        model, outputs = _closest_output(model, several.count, dataset, test, progress)
+        assumed.append(
+            f"The model returns {several.count} numbers. Its {model.quantity} is explained, "
+            f"which is the closest to {cited(dataset.quantity)}."
+        )
     except ModelError as error:
         cause = str(error).strip().partition("\n")[0].rstrip(".")
         raise ModelError(f"{cause}.{_hint(dataset)}") from error
@@ -97,6 +106,17 @@ def attach(
         )
     said = (*notes, *assumed, *trained.notes, *([doubt] if doubt else []))
     return replace(trained, is_own=True, notes=said)
+
+
+def _closest_output(
+    model: Model, n_outputs: int, dataset: Dataset, test: Split, progress: Progress
+) -> tuple[Model, Predictions]:
+    """Of a regressor's several numbers, the one that predicts the label."""
+    picked = [model.for_target(index) for index in range(n_outputs)]
+    found = [_trial(each, dataset, test, progress) for each in picked]
+    errors = [np.abs(each.numbers - test.numbers[: len(each.numbers)]).mean() for each in found]
+    best = int(np.argmin(errors))
+    return picked[best], found[best]
 
 
 def _without_guessed_text(roles: ColumnRoles, schema: InputSchema) -> ColumnRoles:
