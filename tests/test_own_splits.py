@@ -21,6 +21,7 @@ from explainers.project.listing import Listing
 from explainers.project.recipes import python_for
 from explainers.project.workspace import STARTED_WITH
 from explainers.study import uploads
+from explainers.study.study import Study
 from tests.own_files import applications, load, loans, reviews, roles_of
 
 EARLIER = Path(__file__).parent / "reference" / "own_batch_format_1"
@@ -196,6 +197,7 @@ def test_a_file_of_mostly_pending_rows_uses_them_as_reference_rows():
     assert model.test_labels.count("") == 0 < len(model.test_labels) <= 6
 
 
+@pytest.mark.slow
 def test_pending_rows_are_found_by_id_explained_and_come_first_in_a_batch(tmp_path):
     SHEET.to_excel(path := tmp_path / "loans.xlsx", index=False)
     pending = SHEET[SHEET.decision.isna()]
@@ -250,6 +252,13 @@ def test_a_survey_pairs_each_row_with_its_own_values():
 def test_ids_are_guessed(name, values, is_id):
     roles = roles_of(people().assign(**{name: list(values)}).to_csv(index=False))
     assert (name in roles.ids, name in roles.features) == (is_id, not is_id)
+
+
+@pytest.mark.parametrize("form", ["{:,}", "{:.1f}"])
+def test_a_formatted_id_is_found_by_its_digits(form):
+    numbers = SHEET["Customer Number"]
+    dataset = load(SHEET.assign(**{numbers.name: numbers.map(form.format)}).to_csv(index=False))
+    assert dataset.rows[dataset.index_of(f"id:{numbers[19]}")] == 19
 
 
 def test_the_type_id_names_rows_in_full_and_their_keys_survive_a_correction():
@@ -352,3 +361,15 @@ def test_an_earlier_releases_batch_gives_its_table_with_the_right_rows(earlier, 
     changed.iloc[:, -2] = changed.iloc[:, -2] * 2
     changed.to_csv(f"{data}.csv", index=False)
     assert "other data" in run("batch", *arguments, "--out", f"{out}.csv").output
+
+
+def test_an_earlier_releases_study_is_built_from_the_same_rows_again(earlier):
+    def items():
+        stimuli = Study.open(Path("study.toml")).built_stimuli().stimuli
+        return [(item.index, item.role, item.content) for item in stimuli.items]
+
+    before = items()
+    Path("study.stimuli.json").unlink()
+    result = run("study", "build", "study.toml", "--trust")
+    assert result.exit_code == 0, result.output
+    assert items() == before

@@ -93,7 +93,11 @@ class _Pool:
         self.cells: dict[Cell, list[int]] = {}
         instances, most = model.dataset.whole.instances, recipe.items.max_words
         predicted = model.test_predictions.predicted
-        for at in shuffled(range(len(predicted)), recipe.seed, "items"):
+        # Items are drawn from the end. So a study keeps its items whether the model is tested on
+        # the test split or on the whole file, which starts with that split.
+        n_split = min(len(model.dataset.test), len(predicted))
+        parts = range(n_split, len(predicted)), range(n_split)
+        for at in (at for part in parts for at in shuffled(part, recipe.seed, "items")):
             index = int(model.test_indices[at])
             if most and model.dataset.kind == "text" and len(instances[index].split()) > most:
                 continue

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _LEAST_ROWS = 2
 _ADVICE = {
     LeftOut.ID_LIKE: Message(
-        " It still names its rows. To use it as a feature, give it a type", Flag("--type"), "."
+        " It still names its rows. To use it as a feature, change its type", Flag("--type"), "."
     ),
     LeftOut.FREE_TEXT: Message(" To explain a text, choose its column", Flag("--text-column"), "."),
     LeftOut.EMPTY: "",

@@ -24,6 +24,7 @@ from explainers.maskers.corpus import Corpus
 from explainers.maskers.table import Table
 
 _KEY = re.compile(r"([0-9]{1,12})-([0-9a-f]{8})([0-9a-f]{8})")
+_FORMATTED = re.compile(r"(\d{1,3}(?:[,.'\s]\d{3})+)|(\d+)\.0")
 # With fewer labelled rows, those without a label are needed as reference data.
 _ENOUGH_REFERENCE = 100
 
@@ -158,11 +159,11 @@ class OwnDataset(Dataset):
 
     def _named(self, name: str) -> list[int]:
         columns = [self.plan.raw.columns[each] for each in self.plan.naming_columns]
-        wanted = name.strip().casefold()
+        wanted = _as_typed(name)
         return [
             at
             for at, row in enumerate(self._listed_rows)
-            if any(in_full(cells[row]).casefold() == wanted for cells in columns)
+            if any(_as_typed(in_full(cells[row])) == wanted for cells in columns)
         ]
 
     def _not_one(self, name: str, found: list[int]) -> str:
@@ -212,6 +213,14 @@ def _digest(cells: Sequence[Cell], pixels: bytes = b"") -> str:
 def in_full(cell: Cell) -> str:
     """A workbook holds a long id as a float, which would be written with an exponent."""
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else written(cell)
+
+
+def _as_typed(name: str) -> str:
+    """An id without what a spreadsheet or pandas adds to a number: "1,234,567" and "17.0"."""
+    name = name.strip().casefold()
+    if number := _FORMATTED.fullmatch(name):
+        return re.sub(r"\D", "", number[1] or number[2])
+    return name
 
 
 def _counts(cells: Sequence[Cell]) -> bool:

@@ -128,24 +128,19 @@ def _without_guessed_text(roles: ColumnRoles, schema: InputSchema) -> ColumnRole
 
 
 def _likely_cause(dataset: Dataset, *, has_unnamed_columns: bool) -> str:
-    causes: list[str] = []
     if has_unnamed_columns:
-        causes.append(
+        return (
             "The likely cause is the order of the columns, which the model does not name. It gets "
             f"{quoted(map(str, dataset.test.instances.columns), 12)}: put them in the order that "
-            "it was trained on."
+            "it was trained on. If they were scaled or encoded first, save the whole pipeline."
         )
-    if isinstance(dataset, OwnDataset) and dataset.plan.choices.label is None:
-        label = cited(dataset.plan.label)
-        if not dataset.plan.raw.is_folder:
-            causes.append(
-                Message(f"It may predict something other than {label}", Flag("--label"), ".")
-            )
-    otherwise = (
-        "It may have been trained on another label, or on data that was scaled or encoded first. "
-        "If so, save it as a pipeline that includes those steps."
+    plan = dataset.plan if isinstance(dataset, OwnDataset) else None
+    is_column = plan and not plan.raw.is_folder
+    return Message(
+        "It may predict something other than ",
+        Message(cited(plan.label), Flag("--label")) if plan and is_column else "the labels",
+        ". Or it was trained on data that was scaled or encoded first: save the whole pipeline.",
     )
-    return Message(*(Message(cause, " ") for cause in causes), otherwise)
 
 
 def _named(
