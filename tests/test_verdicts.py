@@ -43,7 +43,7 @@ def test_a_run_with_a_wrong_kernel_or_ridge_differs(wrong):
 @pytest.mark.parametrize(
     ("words", "status", "sentence"),
     [
-        ("x1 x2", "agrees", "Theory finds the same anchor"),
+        ("x1 x2", "agrees", "No shorter anchor is enough"),
         ("x1 x2 x3", "close", "one word more than it needs"),
         ("x1", "differs", "95% precision takes two words"),
         ("x4 x5", "differs", "theory reaches with two words"),
@@ -213,12 +213,12 @@ def test_an_empty_rule_gets_a_tick_only_if_enough_samples_confirm_it():
 
 @pytest.mark.parametrize("model", ["x1 or x2 or x3", "weights: x1 9, x2 9, x3 9, (intercept) -4"])
 @pytest.mark.parametrize("word", ["x1", "x2", "x3"])
-def test_where_words_tie_only_the_one_shown_is_called_theorys(model, word):
+def test_where_words_tie_the_verdict_says_that_theory_shows_another(model, word):
     problem = make_problem(model, FILLER)
     theory = runner.expected(problem, "anchors", {})
     verdict = judge(try_anchor(problem, word, {}), theory)
     assert verdict.status == "agrees"
-    assert ("the same anchor" in verdict.sentence) == (theory.rule.conditions == (word,))
+    assert ("theory's anchor" in verdict.sentence) == (theory.rule.conditions != (word,))
 
 
 def test_bad_explanations_get_no_tick_and_default_runs_keep_theirs():

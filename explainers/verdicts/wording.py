@@ -43,7 +43,8 @@ def as_theory_or_tied(found: Explanation, theory: Explanation, noun: str) -> str
     assert ours
     assert theirs
     if is_among(found, ours.parts, [theirs.parts]):
-        return f"Theory finds the same {noun}."
+        is_proved = (SubsetDiagnostics.of(theory).shortest_possible or math.inf) >= len(ours.parts)
+        return f"No shorter {noun} is enough." if is_proved else f"Theory has the same {noun}."
     if is_among(found, ours.parts, SubsetDiagnostics.of(theory).ties):
         return f"It ties with theory's {noun}: either one will do."
     return None

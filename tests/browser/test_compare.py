@@ -102,7 +102,7 @@ def test_a_setting_reaches_its_card_and_the_url(page, address):
 def test_an_anchor_of_ones_own(page, address):
     visit(page, address, model="rule", rule="hardly and best")
     for typed, shown in (
-        ("best", "(under the 95% needed)"),
+        ("best", "under the 95% needed"),
         ("best hardly", "100%"),
         ("soup", "does not occur"),
     ):

@@ -4,6 +4,7 @@ This is the one place where the kind of input decides which figures are shown.
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from explainers.core.diagnostics import RuleDiagnostics
 from explainers.core.results import (
@@ -49,7 +50,7 @@ def body(
         others.append((style_of(reference).heading, reference))
     if outcome.published:
         others.append(("Published search (sampled)", outcome.published))
-    beside = [_summary(title, other) for title, other in others if other.rule or other.removal]
+    beside = [_summary(title, other, found) for title, other in others if other.rule or other.removal]
     match found.input_kind:
         case "text":
             blocks = list(_on_text(str(instance), found, reference, beside))
@@ -153,7 +154,11 @@ def _with_legend(figure: Block, found: Explanation, negative_line: str) -> Group
     return Group((figure, legend))
 
 
-def _summary(title: str, other: Explanation) -> Block:
+def _summary(title: str, other: Explanation, found: Explanation) -> Block:
+    """The figures of a set that is the method's own would only repeat the card's."""
     if other.rule:
-        return rules.summary(title, other)
-    return removals.subset(title, other, frame_of(other))
+        listed = rules.summary(title, other)
+    else:
+        listed = removals.subset(title, other, frame_of(other))
+    own = rules.conditions(title, found) if found.rule else removals.subset(title, found)
+    return replace(listed, remark="") if sorted(own.labels) == sorted(listed.labels) else listed

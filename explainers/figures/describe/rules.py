@@ -23,7 +23,7 @@ from explainers.figures.describe.outputs import conclusion
 from explainers.figures.describe.references import frame_of
 from explainers.verdicts.rules import threshold_of
 
-_MOST_RANKED = 8
+_MOST_RANKED = 5
 
 
 def conditions(title: str, found: Explanation) -> PartList:
