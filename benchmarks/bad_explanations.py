@@ -106,7 +106,7 @@ def _as_plugin(found: ex.Explanation, weights: Floats, error: float) -> ex.Expla
     )
 
 
-def main(n_instances: int = 10) -> None:
+def main(n_instances: int = 6) -> None:
     tallies = [
         statuses(list(models(n_instances)))
         for models in (ordinary_models.on_texts, ordinary_models.on_tables)

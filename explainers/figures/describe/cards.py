@@ -50,7 +50,9 @@ def body(
         others.append((style_of(reference).heading, reference))
     if outcome.published:
         others.append(("Published search (sampled)", outcome.published))
-    beside = [_summary(title, other, found) for title, other in others if other.rule or other.removal]
+    beside = [
+        _summary(title, other, found) for title, other in others if other.rule or other.removal
+    ]
     match found.input_kind:
         case "text":
             blocks = list(_on_text(str(instance), found, reference, beside))
