@@ -272,7 +272,7 @@ def test_many_distinct_rows_give_estimates_whose_errors_hold(find):
         np.array([getattr(r.attribution, f) for r in runs]) for f in ("values", "errors")
     )
     assert np.mean(np.abs(values - [plan, age, 0, call, 0]) <= 2.1 * errors) >= 0.88
-    assert errors.max() < plan / 4
+    assert errors.max() < plan / (20 if find is ex.explain else 4)
 
 
 @pytest.mark.parametrize("estimator", ["published", "controlled"])

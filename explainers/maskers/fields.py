@@ -149,19 +149,19 @@ class RowWithTextMasker(CompositeMasker):
                 fields.append(Field(name, written(value) or " ", is_part=not is_fixed))
         super().__init__(fields, given)
         # The columns that are parts, and their places among the parts.
-        self._columns = [j for j, field in enumerate(fields) if field.is_part]
-        self._places = [self._slices[j].start for j in self._columns]
+        self.columns = [j for j, field in enumerate(fields) if field.is_part]
+        self.places = [self._slices[j].start for j in self.columns]
         # Its inputs depend on the reference rows, so as on any table they are not kept on disk.
         self.name = None
         self.text_columns = names = [row.columns[j].name for j in text_columns]
         self.settings = {**self.settings, "text_columns": names, "fields": row.cells}
         self.notes = (f"The text in {quoted(names)} is explained by its parts.",)
-        if self._columns:
+        if self.columns:
             self.notes += ("Hidden columns take their values from a random row of the data.",)
 
     @property
     def is_random(self) -> bool:
-        return bool(self._columns)
+        return bool(self.columns)
 
     def background(self, most: int = BACKGROUND_ROWS) -> Background:
         """Each distinct reference row if there are few, and else a sample of the rows."""
@@ -174,13 +174,13 @@ class RowWithTextMasker(CompositeMasker):
     def drawn_keys(self, masks: Masks, draws: Bits) -> Bits:
         """Samples that give the model the same row have the same key."""
         words = masks.copy()
-        words[:, self._places] = True
+        words[:, self.places] = True
         return scramble(fingerprints(words)) ^ self._keys_of(self._filled(masks, draws))
 
     def replacement(self, position: int, draw: int) -> str | None:
-        if position not in self._places:
+        if position not in self.places:
             return None
-        j, rows = self._columns[self._places.index(position)], self.row.table.values
+        j, rows = self.columns[self.places.index(position)], self.row.table.values
         return written(self.row.columns[j].label(float(rows[draw % len(rows), j])))
 
     def render(self, samples: Masks, draws: Bits | None = None) -> "pd.DataFrame":
@@ -195,13 +195,13 @@ class RowWithTextMasker(CompositeMasker):
         return self._keys_of(self.row.table.values)
 
     def _keys_of(self, rows: Floats) -> Bits:
-        return TableMasker(self.row).keys(rows[:, self._columns])
+        return TableMasker(self.row).keys(rows[:, self.columns])
 
     def _filled(self, masks: Masks, draws: Bits) -> Floats:
         """The encoded rows, whose texts are still the instance's own."""
         rows = self.row.table.values
         is_hidden = np.zeros((len(masks), self.row.size), dtype=bool)
-        is_hidden[:, self._columns] = ~masks[:, self._places]
+        is_hidden[:, self.columns] = ~masks[:, self.places]
         return np.where(is_hidden, rows[draws % np.uint64(len(rows))], self.row.values)
 
     def _frame(self, values: Floats, texts: Sequence[list[str]]) -> "pd.DataFrame":

@@ -19,7 +19,8 @@ from explainers.core.settings import samples_setting, scale_setting, setting
 from explainers.core.subsets import every_mask
 from explainers.game.game import Game
 from explainers.maskers.base import Masker
-from explainers.maskers.sampling import row_draws, uniforms
+from explainers.maskers.fields import RowWithTextMasker
+from explainers.maskers.sampling import indices, row_draws, uniforms
 from explainers.maskers.table import TableMasker
 from explainers.methods.base import Method, Variant
 from explainers.methods.shap import estimators, interactions
@@ -104,10 +105,19 @@ def _with_a_row_for_each_pair(game: Game[Masker], settings: ShapSettings, seed: 
         return Finding(game.masker.parts, "estimated", Attribution((whole - base,), (error,), base))
     pairs = estimators.by_kernel(d, settings.n_samples, seed)
     masks = np.concatenate([pairs.masks, ~pairs.masks, np.zeros_like(pairs.masks)])
-    draws = np.tile(row_draws(seed, "reference rows", len(pairs.masks)), 3)
+    masker = game.masker
+    assert isinstance(masker, RowWithTextMasker)
+    drawn = indices(seed, "reference rows", len(pairs.masks), len(masker.row.table.values))
+    draws = np.tile(drawn.astype(np.uint64), 3)
     kept, hidden, empty = game.evaluate(masks, draws=draws).on(settings.scale).reshape(3, -1)
-    system = linear_system(pairs, kept, hidden, empty, whole)
-    return Finding(game.masker.parts, "estimated", by_regression(pairs, *system, empty, whole))
+    design, targets = linear_system(pairs, kept, hidden, empty, whole)
+    if settings.estimator == "controlled":
+        of_columns = np.full(d, -1)
+        of_columns[masker.places] = masker.columns
+        targets, empty = estimators.without_row_noise(
+            masker.row, drawn, design, targets, empty, game.checkpoint, of_columns
+        )
+    return Finding(masker.parts, "estimated", by_regression(pairs, design, targets, empty, whole))
 
 
 def _exactly(coalition_values: Floats, d: int) -> tuple[Attribution, list[Interaction]]:

@@ -172,12 +172,22 @@ _RIDGE = 1e-4
 
 
 def without_row_noise(
-    row: Row, drawn: Ints, design: Floats, targets: Floats, empty: Floats, checkpoint: Checkpoint
+    row: Row,
+    drawn: Ints,
+    design: Floats,
+    targets: Floats,
+    empty: Floats,
+    checkpoint: Checkpoint,
+    of_columns: Ints | None = None,
 ) -> tuple[Floats, Floats]:
-    """The targets and the base values, less what the `drawn` rows' features explain."""
+    """The targets and the base values, less what the `drawn` rows' features explain.
+
+    If the parts are not just the row's columns, `of_columns` has each one's column, or -1.
+    """
     n, most = len(targets), len(targets) // _PAIRS_PER_ROW_CONTROL
     columns = np.argsort(-(targets**2 @ design**2) / (design**2).sum(axis=0), kind="stable")
-    owners, features = _features(row, columns[:_MOST_COLUMNS], drawn)
+    in_row = columns if of_columns is None else of_columns[columns]
+    owners, features = _features(row, in_row[:_MOST_COLUMNS], drawn)
     if not (most and len(owners)):
         return targets, empty
     parts = np.ascontiguousarray(design[:, columns[:_MOST_COLUMNS]].T, dtype=np.float32)
@@ -206,8 +216,10 @@ def without_row_noise(
 
 def _features(row: Row, columns: Ints, drawn: Ints) -> tuple[Ints, Floats]:
     """Steps in each ordered column, and each common category, standardised over all the rows."""
-    owners, features = [], []
+    owners, features = [], [np.empty((0, len(drawn)), dtype=np.float32)]
     for at, j in enumerate(columns.tolist()):
+        if j < 0:
+            continue
         every, own = row.table.values[:, j], row.values[j]
         levels, counts = np.unique(every, return_counts=True)
         if row.columns[j].kind == "category":
