@@ -153,6 +153,9 @@ def judged(
     seed, used = origin.seed or 0, {**origin.settings, **found.diagnostics.instead}
     method = registered(name)
     if method.judge is None:
+        if origin.kind == "exact" and not method.on_request:
+            reason = Reason(f"No theory covers {method.title} on {ONE[found.input_kind]}.")
+            return _unjudged(Outcome(found), reason)
         if not (method.answers and found.attribution):
             return Outcome(found, verdict=on_own_terms(found))
         name, used = method.answers, {"scale": used["scale"]}
