@@ -1,5 +1,6 @@
 """Sidelight: explanation methods side by side, each beside what it should have found."""
 
+from explainers.answers import Why, why
 from explainers.api.comparison import Comparison
 from explainers.api.explanations import Explanations
 from explainers.api.functions import compare, expected, explain, reference
@@ -26,6 +27,7 @@ __all__ = [
     "ProblemView",
     "RuleSet",
     "Scores",
+    "Why",
     "__version__",
     "check",
     "compare",
@@ -39,4 +41,5 @@ __all__ = [
     "reference",
     "remote",
     "score",
+    "why",
 ]

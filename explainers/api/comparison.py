@@ -1,11 +1,16 @@
 """Several methods' answers for one prediction, each beside its reference."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
-from explainers.api.problems import PROBLEM_SETTINGS
+import numpy as np
+
+from explainers.api.inputs import native
+from explainers.api.problems import PROBLEM_SETTINGS, with_problem
 from explainers.core.diagnostics import Route
+from explainers.core.errors import InputError
+from explainers.core.prose import count
 from explainers.core.results import (
     Explanation,
     InputKind,
@@ -18,6 +23,13 @@ from explainers.core.results import (
 )
 from explainers.core.stored import Stored
 from explainers.game.problem import Problem
+from explainers.maskers.image import from_data_uri
+from explainers.maskers.superpixels import GIVEN
+
+T = TypeVar("T")
+
+# Single precision gives a network's output a little differently in another batch.
+_SAME_OUTPUT = 1e-4
 
 
 @dataclass(frozen=True)
@@ -110,3 +122,67 @@ def outcomes_of(comparison: Comparison) -> dict[str, Outcome]:
         )
         for name in (*comparison.explanations, *comparison.failures)
     }
+
+
+def with_problem_of(
+    comparison: Comparison,
+    work: Callable[[Problem[Any]], T],
+    model: object,
+    data: object,
+    instance: object,
+    max_calls: int | None,
+) -> T:
+    """Do the work on the comparison's problem, once it is checked that this model gave it."""
+    if not isinstance(comparison, Comparison):
+        kind = type(comparison).__name__
+        raise InputError(f"This takes what `compare` returns, and not a {kind}.")
+
+    def checked(problem: Problem[Any]) -> T:
+        output = problem.prediction()
+        if abs(output - comparison.prediction) > _SAME_OUTPUT * max(1, abs(output)):
+            hint = (
+                " If the image was not RGB bytes, pass it as `instance`."
+                if "segments" in shared
+                else ""
+            )
+            raise InputError(
+                f"This is not the model that was explained: it gives {output:.6g} for the "
+                f"instance, and the comparison has {comparison.prediction:.6g}.{hint}"
+            )
+        if (n_parts := problem.masker.positional.size) != len(comparison.parts):
+            raise InputError(
+                f"The comparison has {count(len(comparison.parts), 'part')}, and this model and "
+                f"data give the instance {n_parts:,}. Run `compare` again, and use its result."
+            )
+        if [p.spans for p in problem.masker.positional.parts] != [
+            p.spans for p in comparison.parts
+        ]:
+            raise InputError(
+                "The comparison's text was cut in other places than it is now. Run `compare` "
+                "again, and use its result."
+            )
+        return work(problem)
+
+    stored, shared = _rebuilt(comparison, data)
+    instance = stored if instance is None else instance
+    return with_problem(
+        checked, model, instance, data, comparison.target, shared, max_calls=max_calls
+    )
+
+
+def _rebuilt(comparison: Comparison, data: object) -> tuple[object, dict[str, Any]]:
+    """The instance as `compare` takes it, and the settings that made its problem."""
+    shared, instance = shared_settings(comparison), comparison.instance
+    if comparison.input_kind == "image":
+        if shared.get("segments") == GIVEN:
+            shared["segments"] = next(iter(comparison.explanations.values())).segments
+        return from_data_uri(str(instance)), shared
+    # The comparison's own parts are used, so the model is not asked which it responds to.
+    shared = {"marks": [], "spellings": [], **shared}
+    instance = shared.pop("fields", instance)
+    if not isinstance(instance, Mapping):
+        return tuple(instance) if isinstance(instance, list) else instance, shared
+    rows = native(data).value
+    if isinstance(rows, np.ndarray) and list(instance) != list(map(str, range(len(instance)))):
+        shared["feature_names"] = list(instance)
+    return instance, shared

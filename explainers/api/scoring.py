@@ -7,17 +7,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from explainers.api import runner
-from explainers.api.comparison import Comparison, shared_settings
-from explainers.api.inputs import native
-from explainers.api.problems import with_problem
-from explainers.api.runner import Given
+from explainers.api.comparison import Comparison, with_problem_of
 from explainers.core import limits
-from explainers.core.errors import InputError, OutOfCalls
+from explainers.core.errors import OutOfCalls
 from explainers.core.progress import Progress, silent
-from explainers.core.prose import count
 from explainers.core.results import Explanation
 from explainers.core.settings import MAX_SEED, parse, setting
 from explainers.evaluation import scores
@@ -25,14 +19,9 @@ from explainers.evaluation.knockouts import EFFORTS, calls_of, knockouts
 from explainers.evaluation.scores import Results
 from explainers.game.game import Game
 from explainers.game.problem import Problem
-from explainers.maskers.image import from_data_uri
-from explainers.maskers.superpixels import GIVEN
 from explainers.methods import method_named
 
 USUAL_RUNS = 3
-
-# Single precision gives a network's output a little differently in another batch.
-_SAME_OUTPUT = 1e-4
 
 
 @dataclass(frozen=True)
@@ -90,35 +79,9 @@ def score(
     >>> score("good", compare("good", "good food")).faithfulness["lime"].comprehensiveness
     1.0
     """
-    if not isinstance(comparison, Comparison):
-        kind = type(comparison).__name__
-        raise InputError(f"Scores are for what `compare` returns; this is a {kind}.")
     chosen = parse(ScoreSettings, {"size": size, "top": top, "runs": runs}, "score")
 
     def work(problem: Problem[Any]) -> Scores:
-        output = problem.prediction()
-        if abs(output - comparison.prediction) > _SAME_OUTPUT * max(1, abs(output)):
-            hint = (
-                " If the image was not RGB bytes, pass it as `instance`."
-                if "segments" in shared
-                else ""
-            )
-            raise InputError(
-                f"This is not the model that was explained: it gives {output:.6g} for the "
-                f"instance, and the comparison has {comparison.prediction:.6g}.{hint}"
-            )
-        if (n_parts := problem.masker.positional.size) != len(comparison.parts):
-            raise InputError(
-                f"The comparison has {count(len(comparison.parts), 'part')}, and this model and "
-                f"data give the instance {n_parts:,}. Run `compare` again, and score its result."
-            )
-        if [p.spans for p in problem.masker.positional.parts] != [
-            p.spans for p in comparison.parts
-        ]:
-            raise InputError(
-                "The comparison's text was cut in other places than it is now. Run `compare` "
-                "again, and score its result."
-            )
         n = usual_runs(problem, comparison) if runs is None else chosen.runs
         again = {}
         with contextlib.suppress(OutOfCalls), problem.budget.allowance.share(0.5):
@@ -127,27 +90,7 @@ def score(
             }
         return scores_of(problem, comparison, again, chosen)
 
-    stored, shared = _rebuilt(comparison, data)
-    instance = stored if instance is None else instance
-    return with_problem(work, model, instance, data, comparison.target, shared, max_calls=max_calls)
-
-
-def _rebuilt(comparison: Comparison, data: object) -> tuple[object, Given]:
-    """The instance as `compare` takes it, and the settings that made its problem."""
-    shared, instance = shared_settings(comparison), comparison.instance
-    if comparison.input_kind == "image":
-        if shared.get("segments") == GIVEN:
-            shared["segments"] = next(iter(comparison.explanations.values())).segments
-        return from_data_uri(str(instance)), shared
-    # The comparison's own parts are scored, so the model is not asked which it responds to.
-    shared = {"marks": [], "spellings": [], **shared}
-    instance = shared.pop("fields", instance)
-    if not isinstance(instance, Mapping):
-        return tuple(instance) if isinstance(instance, list) else instance, shared
-    rows = native(data).value
-    if isinstance(rows, np.ndarray) and list(instance) != list(map(str, range(len(instance)))):
-        shared["feature_names"] = list(instance)
-    return instance, shared
+    return with_problem_of(comparison, work, model, data, instance, max_calls)
 
 
 def usual_runs(problem: Problem[Any], comparison: Comparison) -> int:

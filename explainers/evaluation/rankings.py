@@ -58,12 +58,22 @@ class PartIndex:
     def weights(self, explanation: Explanation) -> Floats:
         """The weights of a word's copies add up."""
         assert explanation.attribution
-        values = explanation.attribution.values
+        return self.sums(explanation, explanation.attribution.values)
+
+    def sums(self, explanation: Explanation, values: Sequence[float] | Floats) -> Floats:
+        """For each part here, the sum of `values`, which has one for each of the explanation's."""
         return np.bincount(self._of_parts(explanation), values, self.size).astype(float)
 
     def among(self, explanation: Explanation, parts: Sequence[int]) -> list[int]:
         """The indices here of some of an explanation's own parts, without repeats."""
         return list(dict.fromkeys(self._of_parts(explanation)[list(parts)].tolist()))
+
+    def is_whole(self, explanation: Explanation, parts: Sequence[int]) -> bool:
+        """Whether some of an explanation's own parts hold all the copies of their words."""
+        n_positions = sum(
+            len(self.parts[part].positions) for part in self.among(explanation, parts)
+        )
+        return n_positions == sum(len(explanation.parts[part].positions) for part in parts)
 
     def ranking(self, explanation: Explanation) -> Ranking:
         if explanation.rule:

@@ -109,6 +109,17 @@ def condition_of(row: Row, interval: Interval) -> Condition:
     return Condition(column.name, values=tuple(label for label in labels if label is not None))
 
 
+def interval_of(row: Row, column: int, condition: Condition) -> Interval:
+    """The interval of codes that holds the same values as a printed condition."""
+    import pandas as pd
+
+    codes = np.union1d(row.table.values[:, column], row.values[[column]])
+    values = pd.DataFrame({condition.column: row.columns[column].decode(codes)})
+    inside = np.flatnonzero(condition.holds(values))
+    low = float(codes[inside[0] - 1]) if inside[0] else -math.inf
+    return Interval(column, low, float(codes[inside[-1]]))
+
+
 def hits_needed(n_inside: ArrayLike, threshold: float, margin: float, table: Table) -> Floats:
     """How many of these search rows need the class to clear the threshold by `margin` errors."""
     n = np.asarray(n_inside, dtype=float)

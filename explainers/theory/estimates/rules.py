@@ -8,14 +8,13 @@ import numpy as np
 
 from explainers.core.arrays import Floats
 from explainers.core.bounds import clopper_pearson
-from explainers.core.conditions import Condition
 from explainers.core.diagnostics import Diagnostics, Route, RuleDiagnostics
 from explainers.core.results import Finding, Rule
 from explainers.game.samplers import perturbation_of
 from explainers.maskers.base import Masker
-from explainers.maskers.boxes import Box, Interval, perturb_unseen_rows
+from explainers.maskers.boxes import Box, interval_of, perturb_unseen_rows
 from explainers.maskers.sampling import row_draws
-from explainers.maskers.table import Row, TableMasker
+from explainers.maskers.table import TableMasker
 from explainers.maskers.word_rules import corpus_diagnostics, word_rule
 from explainers.theory.base import Options, Request
 from explainers.theory.estimates import budget, shorter
@@ -63,7 +62,7 @@ def table_anchor(
     masker, own = request.problem.masker, request.explanation().rule
     assert own
     conditions = dict(zip(own.parts, own.box or (), strict=True))
-    intervals = {j: _interval(masker.row, j, each) for j, each in conditions.items()}
+    intervals = {j: interval_of(masker.row, j, each) for j, each in conditions.items()}
 
     def box_of(columns: Parts) -> Box:
         return Box(tuple(intervals[j] for j in columns))
@@ -105,17 +104,6 @@ def _examine(
     largest = len(run.rule.parts) - 1 if run.rule.met else settings.max_conditions or masker.size
     calls = budget.calls_for(request, options, masker, min(run.provenance.model_calls, _ENOUGH))
     return shorter.examine(experiment, run.rule.parts, largest, calls - 1)
-
-
-def _interval(row: Row, column: int, condition: Condition) -> Interval:
-    """The interval of codes that holds the same values as a printed condition."""
-    import pandas as pd
-
-    codes = np.union1d(row.table.values[:, column], row.values[[column]])
-    values = pd.DataFrame({condition.column: row.columns[column].decode(codes)})
-    inside = np.flatnonzero(condition.holds(values))
-    low = float(codes[inside[0] - 1]) if inside[0] else -math.inf
-    return Interval(column, low, float(codes[inside[-1]]))
 
 
 def _spread(settings: RuleSettings) -> float:

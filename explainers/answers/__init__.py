@@ -1,0 +1,103 @@
+"""`why`: the answer about one prediction, and why the methods differ on it."""
+
+from functools import cached_property
+from typing import Any
+
+from explainers.answers import answer, curves, disagreements, waterfalls
+from explainers.answers.evidence import Evidence
+from explainers.api.comparison import Comparison, outcomes_of, with_problem_of
+from explainers.core.progress import Progress, silent
+from explainers.core.reasons import (
+    Curve,
+    Disagreement,
+    MainReason,
+    Sentence,
+    Waterfall,
+)
+from explainers.game.problem import Problem
+
+
+class Why:
+    """`answer` has the sentences with the measurements behind them.
+
+    The rest is worked out when it is first asked for, and may then ask the model.
+    """
+
+    def __init__(self, evidence: Evidence) -> None:
+        self._evidence, self.answer = evidence, answer.answer(evidence)
+
+    @property
+    def sentences(self) -> tuple[str, ...]:
+        """At most four: where the model starts and ends, what pushed it, what would change the
+        prediction, and what keeps it.
+        """
+        return self.answer.sentences
+
+    @property
+    def reasons(self) -> tuple[MainReason, ...]:
+        """The parts that the answer names, strongest first, each with its `label` and `weight`."""
+        return self.answer.reasons
+
+    @cached_property
+    def disagreements(self) -> tuple[Disagreement, ...]:
+        """The one or two between methods with weights that a reader would notice, if any."""
+        return disagreements.disagreements(self._evidence)
+
+    @cached_property
+    def differences(self) -> tuple[Sentence, ...]:
+        """Why the methods differ, in sentences: first the weights, and then the rules."""
+        return disagreements.in_sentences(self._evidence, self.disagreements)
+
+    def gap(self, first: str, second: str, part: str) -> dict[str, float]:
+        """The second method's weight for a part less the first's, by cause.
+
+        `part` is a word, a column or a superpixel, by its label. The weights of a word's copies
+        add up.
+        """
+        return {step.cause: step.amount for step in self.waterfall(first, second, part).steps}
+
+    def waterfall(self, first: str, second: str, part: str) -> Waterfall:
+        """The same steps in their order, with their standard errors."""
+        return waterfalls.waterfall(self._evidence, first, second, self._evidence.part_named(part))
+
+    def curve(self, part: str) -> Curve:
+        """A part's effect against the share of the other parts that is kept."""
+        return curves.curve(self._evidence, self._evidence.part_named(part))
+
+    def __str__(self) -> str:
+        return " ".join(self.sentences)
+
+    def __repr__(self) -> str:
+        return f"Why({str(self)!r})"
+
+    def _repr_html_(self) -> str:
+        from explainers.figures.why import why_html
+
+        return why_html(self.sentences, self.differences, self.disagreements)
+
+
+def why(
+    model: object,
+    comparison: Comparison,
+    data: object = None,
+    *,
+    max_calls: int | None = None,
+    instance: object = None,
+    progress: Progress = silent,
+) -> Why:
+    """What the model did, in at most four plain sentences, and why the methods differ.
+
+    `model` and `data` are those that made the comparison, and `instance` is as in `score`. Each
+    sentence is confirmed on the model, within the hard cap `max_calls`. A slow model is asked only
+    about the instance itself, unless `max_calls` allows more; the answer then says what is not
+    confirmed.
+
+    >>> from explainers import compare
+    >>> why("good and not bad", compare("good and not bad", "good food")).reasons[0].label
+    'good'
+    """
+
+    def work(problem: Problem[Any]) -> Why:
+        return Why(Evidence(problem, outcomes_of(comparison), max_calls, progress))
+
+    return with_problem_of(comparison, work, model, data, instance, max_calls)
