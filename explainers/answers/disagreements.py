@@ -294,7 +294,7 @@ def _precision(
 
 
 def _cases(evidence: Evidence, found: Explanation, without: int | None) -> Floats:
-    """The rows that a rule is measured on: unseen ones for MAIRE, and perturbed ones for Anchors."""
+    """The rows that a rule is measured on: unseen ones for MAIRE, perturbed ones for Anchors."""
     assert found.rule
     row, unseen = evidence.masker.row, evidence.masker.table.unseen
     conditions = zip(found.rule.parts, found.rule.box or (), strict=True)
