@@ -58,7 +58,7 @@ def answer(evidence: Evidence) -> Answer:
     first = opening(evidence)
     (change, changing), (rule, keeping) = _change(evidence), _keeping(evidence)
     sentences = (*first.sentences, *filter(None, (changing, keeping)))
-    return replace(first, sentences=sentences, change=change, rule=rule and rule.rule)
+    return replace(first, sentences=sentences, change=change, rule=rule.rule if rule else None)
 
 
 # Where the model starts and ends
@@ -76,7 +76,7 @@ def _start(evidence: Evidence) -> tuple[float | None, bool]:
         return float(empty.probability[0]), bool(survives and evidence.output.is_predicted)
     if "shap" in evidence.weighing and evidence.weighing["shap"].scale == evidence.output.scales[0]:
         base = evidence.best("shap").attribution
-        return base and base.intercept, False
+        return (base.intercept if base else None), False
     return None, False
 
 
