@@ -1,7 +1,6 @@
 """Each score against values worked out apart from the library."""
 
 import itertools
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -169,26 +168,27 @@ def test_a_rules_distance_is_from_the_nearest_of_the_best_rules():
 
 
 @pytest.mark.parametrize(
-    ("again", "ending"),
+    ("other", "expected"),
     [
+        ({"anchors": rule(2, 1)}, "LIME and Anchors agree on “c”."),
         (
-            {"lime": [weights(3, 0, 2)], "anchors": [rule(2, 1)]},
-            "with the other seeds that were tried",
+            {"shap": weights(3, 1, -2)},
+            "LIME and SHAP agree on “a”. The weight of “c” is positive for LIME, but negative for "
+            "SHAP.",
         ),
         (
-            {"lime": [weights(1, 3, 2)], "anchors": [rule(2, 1)]},
-            "another seed changes LIME as much",
+            {"shap": weights(-3, 2, 1), "anchors": rule(0)},
+            "All 3 methods name “a”. The weight of “a” is positive for LIME, but negative for "
+            "SHAP.",
         ),
-        ({}, "only other seeds can tell whether that is noise"),
     ],
 )
-def test_the_summary_tells_noise_from_a_different_question(again, ending):
-    rankings = {"lime": weights(3, 1, 2), "anchors": rule(2, 1)}
-    drops = {name: Faithfulness(drop, 0, 0, 0) for name, drop in (("lime", 0.5), ("anchors", 0.2))}
-    panel = Panel(PartIndex(Text("a b c").words, "word"), rankings, again, 2)
-    agree, part, best = panel.sentences(drops, Faithfulness(0.1, 0, 0, 0), 1)
-    assert agree == "LIME and Anchors agree on “c”."
-    assert re.fullmatch(f"LIME and Anchors disagree most, with “a” against “b”.*{ending}.", part)
+def test_methods_agree_on_a_part_only_if_they_agree_on_its_direction(other, expected):
+    rankings = {"lime": weights(3, 1, 2), **other}
+    drops = {name: Faithfulness(0.2 if name in other else 0.5, 0, 0, 0) for name in rankings}
+    panel = Panel(PartIndex(Text("a b c").words, "word"), rankings, 2)
+    common, best = panel.sentences(drops, Faithfulness(0.1, 0, 0, 0), 1)
+    assert common == expected
     assert "chosen by LIME lowers the output most, by 0.500, against 0.100 at random" in best
 
 
@@ -219,7 +219,7 @@ def test_bad_requests_name_their_cause(compared):
         ex.score(on_words(lambda words: 0.9), compared)
     with pytest.raises(ex.ExplainError, match="size must be a whole number"):
         ex.score(additive, compared, size=-1)
-    with pytest.raises(ex.ExplainError, match="what `compare` returns; this is a str"):
+    with pytest.raises(ex.ExplainError, match="what `compare` returns, and not a str"):
         ex.score(additive, TEXT)
 
 

@@ -112,34 +112,37 @@ def cited(ranking, top):
 def test_the_summary_names_the_commonest_parts_and_says_agree_only_where_all_do(rankings, top):
     named = dict(zip(("lime", "anchors", "maire", "shap"), rankings, strict=False))
     none = Faithfulness(0, 0, 0, 0)
-    panel = Panel(PartIndex(Text("a b c d e").words, "word"), named, {}, top)
-    first, *others = panel.sentences(dict.fromkeys(named, none), none, 1)
+    panel = Panel(PartIndex(Text("a b c d e").words, "word"), named, top)
+    first, *directions = panel.sentences(dict.fromkeys(named, none), none, 1)[0].split(". ")
     speaking = [ranking for ranking in rankings if cited(ranking, top)]
     votes = Counter(part for ranking in speaking for part in cited(ranking, top))
     most = max(votes.values(), default=0)
     commonest = {part for part in votes if votes[part] == most and (most > 1 or not speaking[1:])}
-    quoted = set(re.findall("“.”", first))
-    # A long list is cut short.
-    assert quoted <= commonest
-    assert len(quoted) >= min(len(commonest), 3)
 
     def is_for(ranking, part):
         return ranking.weights is None or ranking.weights["abcde".index(part[1])] > 0
 
-    is_shared = most == len(speaking) > 1
-    has_one_sign = all(len({is_for(r, part) for r in speaking}) == 1 for part in commonest)
-    assert ("agree on" in first) == (is_shared and has_one_sign)
-    disputed = set(re.findall("“.”", " ".join(others)))
-    assert not (is_shared and has_one_sign and disputed & commonest)
+    def has_one_sign(part):
+        return len({is_for(r, part) for r in speaking if part in cited(r, top)}) == 1
+
+    agreed = set(filter(has_one_sign, commonest)) if most == len(speaking) > 1 else set()
+    quoted, wanted = set(re.findall("“.”", first)), agreed or commonest
+    assert ("agree on" in first) == bool(agreed)
+    # A long list is cut short.
+    assert quoted <= wanted
+    assert len(quoted) >= min(len(wanted), 3)
+    disputed = {part for part in commonest if not has_one_sign(part)}
+    assert set(re.findall("“.”", " ".join(directions))) <= disputed
+    assert len(directions) == min(len(disputed), 2)
 
 
 def test_a_rule_longer_than_the_top_is_compared_whole():
     rankings = {"anchors": Ranking(np.array([1, 2, 0])), "lime": Ranking(np.arange(3), np.ones(3))}
     none = Faithfulness(0, 0, 0, 0)
-    panel = Panel(PartIndex(Text("island bill mass").words, "column"), rankings, {}, 1)
-    assert panel.sentences(dict.fromkeys(rankings, none), none, 1)[:2] == (
-        "Anchors and LIME agree on “island”.",
-        "Each shorter list of columns is contained in the longer ones.",
+    panel = Panel(PartIndex(Text("island bill mass").words, "column"), rankings, 1)
+    assert (
+        panel.sentences(dict.fromkeys(rankings, none), none, 1)[0]
+        == "Anchors and LIME agree on “island”."
     )
 
 

@@ -89,7 +89,7 @@ def score(
         name: reference_distance(parts, results.found[name], reference)
         for name, reference in results.references.items()
     }
-    panel = Panel(parts, rankings, reruns, top)
+    panel = Panel(parts, rankings, top)
     return Scores(
         parts.unit,
         size,
