@@ -1,36 +1,34 @@
-"""Compare: every method on one prediction, each beside its theory."""
+"""Compare: the answer about one prediction, and every method on it, each beside its theory."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
-from explainers.core.capabilities import Capability
-from explainers.figures.describe.strip import strip
-from pages.widgets import (
-    card,
-    check,
-    image,
-    knock_out,
-    row,
-    rules_over_data,
-    selection,
-    show,
-    url,
-    work,
+from explainers.figures import markup
+from pages.widgets import card, further, image, knock_out, row, selection, show, url, why, work
+
+_WHAT_THIS_IS = (
+    "Why did the model decide this? Sidelight answers, then shows what each explanation method "
+    f"found. {markup.THEORY_MARK} marks what it should have found."
 )
-from pages.widgets.scores import downloads, model_comparison, trust
 
 url.enter("compare")
 show.styles("scores")
+st.container(key="what-this-is").html(
+    markup.div("sl", markup.tag("p", "", markup.with_marks(_WHAT_THIS_IS)))
+)
 chosen = selection.choose(is_compare=True)
-problem = chosen.problem
-instance_panels: dict[str, Callable[[Any], None]] = {
+kind = chosen.problem.masker.kind
+# Each draws the instance and the prediction, and returns the place for the answer.
+panels: dict[str, Callable[[Any], DeltaGenerator]] = {
     "text": knock_out.text_and_prediction,
     "table": row.row_and_prediction,
     "image": image.image_and_prediction,
 }
-instance_panels[problem.masker.kind](chosen)
+answer = panels[kind](chosen).container(key="answer", gap="xsmall")
 row.row_with_text(chosen)
 
 applying, forecast = chosen.project.methods(chosen.view), st.empty()
@@ -39,22 +37,15 @@ frames: dict[str, card.CardLayout] = {}
 for some in card.in_rows(methods):
     with st.grid(len(some), min_column_width=330):
         frames |= {method.name: card.frame(method, chosen) for method in some}
-outcomes = card.fill_all(frames, chosen, forecast)
 
+show_answer = partial(chosen.rerunnable(why.ANSWER, why.show_answer), chosen)
+for name in card.fill_all(frames, chosen, forecast):
+    if name == "shap":
+        with answer:
+            show_answer(is_opening=True)
+with answer:
+    show_answer(is_opening=False)
 with st.container(key="under-the-cards"):
-    if problem.supports(Capability.ROWS):
-        rules_over_data.rules_over_data(chosen, outcomes)
-    if problem.masker.segments:
-        image.rule_checks(chosen, outcomes["maire"])
-    check.check_an_explanation(chosen)
-    with st.card(
-        "Side by side", caption="Each method answers its own question about the same parts."
-    ):
-        show.html(strip(problem.masker.positional.parts, outcomes))
-    if any(outcome.explanation for outcome in outcomes.values()):
-        with show.or_why_not():
-            scores, scoring = trust.scores(chosen)
-            second = model_comparison.second_model(chosen, scores.top)
-            downloads.downloads(chosen, scores, scoring, second)
-if problem.masker.kind == "text":
+    chosen.rerunnable(further.FURTHER, further.under_the_cards)(chosen)
+if kind == "text":
     work.warm_up()

@@ -70,6 +70,11 @@ class Why:
     def __repr__(self) -> str:
         return f"Why({str(self)!r})"
 
+    def _repr_html_(self) -> str:
+        from explainers.figures.why import why_html
+
+        return why_html(self.sentences, self.differences, self.disagreements)
+
 
 def why(
     model: object,

@@ -84,6 +84,11 @@ def in_sentences(evidence: Evidence, found: Sequence[Disagreement]) -> tuple[Sen
     return (*sentences, *about_rules(evidence))
 
 
+def with_sentences(evidence: Evidence) -> tuple[tuple[Disagreement, ...], tuple[Sentence, ...]]:
+    found = disagreements(evidence)
+    return found, in_sentences(evidence, found)
+
+
 def explained(evidence: Evidence, first: str, second: str, part: int) -> Disagreement:
     steps = waterfall(evidence, first, second, part)
     weights = [evidence.weighing[name].at(part).value for name in (first, second)]

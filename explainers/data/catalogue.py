@@ -49,7 +49,7 @@ DATASETS = {
         "review",
         "Sentences from film critics, collected by Pang and Lee (2005).",
         partial(texts.movie_reviews, "rotten_tomatoes"),
-        example=844,
+        example=1448,
     ),
     "imdb": Entry(
         "IMDB",

@@ -51,7 +51,10 @@ class Legend:
 
 @dataclass(frozen=True)
 class Bar:
-    """`margin` is half the 95% interval. If there are `runs`, they are dots in the bar's place."""
+    """`margin` is half the 95% interval. If there are `runs`, they are dots in the bar's place.
+
+    A waterfall's step floats from `start` to `value`. `positions` are those of the bar's part.
+    """
 
     label: str
     value: float
@@ -60,6 +63,8 @@ class Bar:
     reference: float | None = None
     runs: tuple[float, ...] = ()
     is_bold: bool = False
+    start: float | None = None
+    positions: tuple[int, ...] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True)
@@ -84,6 +89,7 @@ class Span:
     is_outlined: bool = False
     tooltip: str = ""
     superscript: str = ""
+    positions: tuple[int, ...] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True)
@@ -198,11 +204,15 @@ class Grid:
 
 @dataclass(frozen=True)
 class Notice:
-    """A verdict, or why there is no result. `remark` says where its reference came from."""
+    """A verdict, or why there is no result. `remark` says where its reference came from.
+
+    A verdict's sentence starts with its `headline`.
+    """
 
     status: str
     sentence: str
     remark: str = ""
+    headline: str = ""
 
     @property
     def mark(self) -> str:

@@ -37,6 +37,18 @@ def card(described: blocks.Card) -> str:
     return div("card block", *heading, div("sl", render(*described.blocks, described.verdict)))
 
 
+def folded(verdict: blocks.Notice) -> str:
+    """A mark and a few words, which open on the sentence. Anything but a tick starts open."""
+    if not verdict.headline:
+        return _block(verdict)
+    mark = tag("b", "", verdict.mark, **{"aria-hidden": "true"})
+    summary = tag("summary", "", mark, escape(verdict.headline))
+    sentence = tag("p", "", escape(verdict.sentence.removeprefix(f"{verdict.headline}. ")))
+    remark = tag("p", "small", with_marks(verdict.remark)) if verdict.remark else ""
+    state = "" if verdict.mark == "✓" else "open"
+    return tag("details", f"verdict {verdict.status}", summary, sentence, remark, open=state)
+
+
 def _block(block: Block) -> str:
     match block:
         case blocks.Caption():
@@ -58,6 +70,7 @@ def _block(block: Block) -> str:
             return _histogram(block)
         case blocks.Overlay():
             image = f'<img src="{overlay_source(block)}" alt="{escape(block.alt)}">'
+            image = tag("span", "picture", image) if block.segments else image
             return div("image", image, small(block.caption))
         case Grid():
             return _grid(block)
@@ -94,12 +107,18 @@ def _bars(chart: Bars) -> str:
         label = tag("b", "", label) if row.is_bold else label
         # A label such as "+ word" starts with our own sign, whatever the word's direction.
         direction = "ltr" if chart.is_compact else ""
-        cells += [tag("bdi", "", label, title=row.label, dir=direction), _track(chart, row)]
+        named = tag("bdi", "", label, title=row.label, dir=direction, **_part(row.positions))
+        cells += [named, _track(chart, row)]
         cells.append(div("value", escape(row.text)))
         if reference and row.reference is not None:
             cells.append(div("value", amount(row.reference, signed=True)))
     classes = "bars tight" if chart.is_compact else "bars with-reference" if reference else "bars"
     return div(f"{classes} stacked" if is_stacked else classes, *cells)
+
+
+def _part(positions: tuple[int, ...]) -> dict[str, str]:
+    """The attribute by which a page finds a part, to mark it."""
+    return {"data-part": " ".join(map(str, positions))}
 
 
 def _track(chart: Bars, row: Bar) -> str:
@@ -113,7 +132,9 @@ def _track(chart: Bars, row: Bar) -> str:
 
     title, marks = f"{row.label}: {row.text}", [mark("axis", 0)]
     marks += [mark(f"dot {side(run)}", run) for run in row.runs]
-    if not row.runs:
+    if row.start is not None:
+        marks.append(mark("bar step", row.start, row.value))
+    elif not row.runs:
         marks.append(mark(f"bar {side(row.value)}", 0, row.value))
     if row.margin:
         title += f" ± {amount(row.margin)}"
@@ -135,22 +156,23 @@ def _text(text: blocks.HighlightedText) -> str:
 
 def _span(span: Span, element: str) -> str:
     content = escape(span.text) + (tag("sup", "", span.superscript) if span.superscript else "")
+    part = _part(span.positions)
     match span.style:
         case "plain":
             return content
         case "held":
-            return tag(element, "held", content)
+            return tag(element, "held", content, **part)
         case "deleted":
-            return tag("del", "", content)
+            return tag("del", "", content, **part)
         case "inserted":
             return tag("ins", "", content)
         case "shaded":
-            return _shaded(element, content, span)
+            return _shaded(element, content, span, **part)
 
 
-def _shaded(element: str, content: str, source: Span | Cell) -> str:
+def _shaded(element: str, content: str, source: Span | Cell, **more: str) -> str:
     outline = "chosen" if source.is_outlined else ""
-    return shade(element, source.strength or 0.0, 1.0, content, source.tooltip, outline)
+    return shade(element, source.strength or 0.0, 1.0, content, source.tooltip, outline, **more)
 
 
 def _part_list(parts: blocks.PartList) -> str:

@@ -48,13 +48,13 @@ def side(value: float) -> str:
 
 
 def shade(
-    name: str, value: float, largest: float, content: str, title: str, extra: str = ""
+    name: str, value: float, largest: float, content: str, title: str, extra: str = "", **more: str
 ) -> str:
     """An element tinted by a value's sign and size."""
     strength = abs(value) / largest if largest else 0.0
     marked = "marked" if strength > NOTABLE_STRENGTH else ""
     classes = " ".join(filter(None, ["shade", side(value), marked, extra]))
-    return tag(name, classes, content, style=f"--strength:{strength:.3f}", title=title)
+    return tag(name, classes, content, style=f"--strength:{strength:.3f}", title=title, **more)
 
 
 def chips(words: Sequence[str], if_empty: str, most: int | None = None) -> str:

@@ -52,6 +52,18 @@ def overlay_source(overlay: Overlay) -> str:
     return svg_uri(_svg(overlay, overlay.segments).encode())
 
 
+def marked_source(segments: Segments, parts: tuple[int, ...]) -> str:
+    """A data URI that is clear but for a ring around these superpixels, to lay over an image."""
+    height, width = len(segments), len(segments[0])
+    path, pen = "".join(outlines(segments)[part].path for part in parts), max(height, width) / 224
+    rings = "".join(
+        f'<path d="{path}" fill="none" stroke="{colour}" stroke-width="{pen * thickness:g}"/>'
+        for colour, thickness in (("#000", 7), ("#ffd43b", 5))
+    )
+    frame = f'xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}"'
+    return svg_uri(f'<svg {frame} stroke-linejoin="round">{rings}</svg>'.encode())
+
+
 def svg_uri(svg: bytes) -> str:
     return f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
 

@@ -9,6 +9,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+from explainers.answers.evidence import Evidence
 from explainers.api import runner, scoring
 from explainers.api.comparison import Comparison, comparison_of, outcomes_of
 from explainers.api.loading import load_model
@@ -208,6 +209,31 @@ class Project:
     def comparison(self, view: View, progress: Progress = silent) -> Comparison:
         return comparison_of(self.problem(view), self.outcomes(view, progress))
 
+    def evidence(
+        self,
+        view: View,
+        max_calls: int | None = None,
+        outside: Mapping[str, Outcome] | None = None,
+        progress: Progress = silent,
+    ) -> Evidence:
+        """What the answer rests on: the view's cards, and any `outside` explanations by name."""
+        outcomes = {**self.outcomes(view, progress), **(outside or {})}
+        return Evidence(self.problem(view), outcomes, max_calls, progress)
+
+    def reasoned(
+        self,
+        view: View,
+        function: Callable[..., T],
+        *args: object,
+        max_calls: int | None = None,
+        outside: Mapping[str, Outcome] | None = None,
+        progress: Progress = silent,
+    ) -> T:
+        """Like `stored`, with the view's evidence as the function's first argument."""
+        arguments = view, max_calls, outside, function, *args
+        found: T = self.stored(self._on_evidence, *arguments, progress=progress)
+        return found
+
     def usual_runs(self, view: View) -> int:
         """How many other seeds are tried for stability, unless a user says."""
         return scoring.usual_runs(self.problem(view), self.comparison(view))
@@ -273,6 +299,17 @@ class Project:
         self, view: View, function: Callable[..., T], *args: object, progress: Progress
     ) -> T:
         return _reporting(function, progress)(self.problem(view), *args)
+
+    def _on_evidence(
+        self,
+        view: View,
+        max_calls: int | None,
+        outside: Mapping[str, Outcome] | None,
+        function: Callable[..., T],
+        *args: object,
+        progress: Progress,
+    ) -> T:
+        return function(self.evidence(view, max_calls, outside, progress), *args)
 
     def _trained(self, source: Source, progress: Progress) -> "Project":
         model = load_model(self.dataset, source.model, stem=source.stem, progress=progress)

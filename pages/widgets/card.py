@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -13,12 +14,15 @@ from explainers.core.capabilities import Capability
 from explainers.core.errors import ExplainError
 from explainers.core.prose import count, duration
 from explainers.core.results import Explanation, Outcome
-from explainers.figures import diagnostics, markup
+from explainers.figures import diagnostics, html, markup
 from explainers.figures.describe import cards, rules
 from explainers.methods.base import Method
 from explainers.methods.rules.precision import stricter_perturb_probability
-from pages.widgets import counterfactuals, settings, show, url, work
+from pages.widgets import counterfactuals, further, settings, show, url, why, work
 from pages.widgets.selection import Selection
+
+# Its buttons edit the row, and so rerun the whole page.
+_CHANGES_THE_ROW = "counterfactual"
 
 
 @dataclass(frozen=True)
@@ -42,16 +46,27 @@ def in_rows(methods: Sequence[Method]) -> Iterator[Sequence[Method]]:
 
 def frame(method: Method, selection: Selection[Any]) -> CardLayout:
     """The card's header and an empty body, so that all cards stand before any is computed."""
-    card = st.card(show.plain(method.title), caption=method.question, key=f"card-{method.name}")
-    settings.popover(method, selection, card.header_extras)
-    about = card.header_extras.popover("About", key=f"about:{method.name}")
+    name = method.name
+    card = st.card(show.plain(method.title), caption=method.question, key=f"card-{name}")
+    with card.header_extras:
+        popover = selection.rerunnable(f"settings of {name}", settings.popover)
+        popover(method, selection, partial(_change, selection, name))
+    about = card.header_extras.popover("About", key=f"about:{name}")
     return CardLayout(method, about, card.empty(), card.empty(), card)
+
+
+def _change(selection: Selection[Any], name: str, /, **values: object) -> None:
+    """Change a method's settings, and rerun only its card and what is said of all the cards."""
+    url.write(**{f"{name}.{setting}": value for setting, value in values.items()})
+    if selection.project.is_slow or name == _CHANGES_THE_ROW:
+        st.rerun()
+    st.rerun([f"settings of {name}", f"card of {name}", why.ANSWER, further.FURTHER])
 
 
 def fill_all(
     frames: Mapping[str, CardLayout], selection: Selection[Any], forecast: DeltaGenerator
-) -> dict[str, Outcome]:
-    """Slow cards all get a first estimate before any gets its answer."""
+) -> Iterator[str]:
+    """Yields each card's name once it is drawn. Slow cards all get a first estimate before that."""
     project, view, marker = selection.project, selection.view, st.empty()
     slow = [n for n in frames if project.runs_slowly(view, n) and not project.has_outcome(view, n)]
     if slow:
@@ -65,10 +80,19 @@ def fill_all(
         frames[name].status.caption("Waiting for the model …")
     for name in slow:
         _sketch(frames[name], selection)
-    outcomes = {name: _fill(card, selection) for name, card in frames.items()}
+    # The answer rests on SHAP. After it, weights cost less than rules.
+    for name in sorted(frames, key=lambda name: (name != "shap", name != "lime")):
+        card = frames[name]
+        if name in slow:
+            with card.status, work.progress_bar("Asking the model") as progress:
+                project.outcome(view, name, progress)
+            card.draft.empty()
+        with card.body:
+            fill = selection.rerunnable(f"card of {name}", _fill)
+            (_fill if name == _CHANGES_THE_ROW else fill)(card, selection)
+        yield name
     marker.empty()
     forecast.empty()
-    return outcomes
 
 
 def _sketch(card: CardLayout, selection: Selection[Any]) -> None:
@@ -87,32 +111,28 @@ def _sketch(card: CardLayout, selection: Selection[Any]) -> None:
             show.html(markup.div("draft", markup.small(remark)), *body)
 
 
-def _fill(card: CardLayout, selection: Selection[Any]) -> Outcome:
+def _fill(card: CardLayout, selection: Selection[Any]) -> None:
+    selection = selection.with_current_settings()
     name, problem = card.method.name, selection.problem
-    with card.status, work.progress_bar("Asking the model") as progress:
+    with work.progress_bar("Asking the model") as progress:
         outcome = selection.project.outcome(selection.view, name, progress)
-    card.draft.empty()
-    with card.body:
-        with st.container(height="stretch"):
-            changed = settings.summary(card.method, selection)
-            body = cards.body(problem.masker.instance, outcome, problem.notes)
-            if name == "counterfactual":
-                counterfactuals.controls(problem, selection.project.settings(selection.view, name))
-                if outcome.explanation:
-                    # Each gets a button beside it, so they are drawn one by one.
-                    counterfactuals.results(selection, outcome.explanation)
-                    body = body[len(outcome.explanation.counterfactuals) :]
-            show.html(markup.small(changed), *body)
-            if outcome.explanation:
-                _offer_stricter(outcome.explanation)
-                if name == "anchors" and problem.supports(Capability.WORDS):
-                    _own_anchor(selection)
-        show.html(cards.verdict(outcome))
-        _offer_samples(name, outcome)
-        _offer_check(selection, name, outcome)
+    show.html(html.folded(cards.verdict(outcome)))
+    _offer_samples(selection, name, outcome)
+    _offer_check(selection, name, outcome)
+    body = cards.body(problem.masker.instance, outcome, problem.notes)
+    if name == _CHANGES_THE_ROW:
+        counterfactuals.controls(problem, selection.project.settings(selection.view, name))
+        if outcome.explanation:
+            # Each gets a button beside it, so they are drawn one by one.
+            counterfactuals.results(selection, outcome.explanation)
+            body = body[len(outcome.explanation.counterfactuals) :]
+    show.html(markup.small(settings.summary(card.method, selection)), *body)
+    if outcome.explanation:
+        _offer_stricter(selection, outcome.explanation)
+        if name == "anchors" and problem.supports(Capability.WORDS):
+            _own_anchor(selection)
     with card.about:
         _about(card.method, outcome)
-    return outcome
 
 
 def formula(theory: Explanation) -> None:
@@ -156,23 +176,23 @@ def _own_anchor(selection: Selection[Any]) -> None:
             show.html(rules.statistics(tried))
 
 
-def _offer_stricter(found: Explanation) -> None:
+def _offer_stricter(selection: Selection[Any], found: Explanation) -> None:
     """The empty rule is true, and says nothing. Hiding more of the instance gives a useful one."""
     if share := stricter_perturb_probability(found):
         st.button(
             f"Ask again with {share:.0%} of the {found.unit}s hidden",
             key=f"stricter:{found.method}",
-            on_click=url.on_click(**{f"{found.method}.perturb_probability": share}),
+            on_click=partial(_change, selection, found.method, perturb_probability=share),
         )
 
 
-def _offer_samples(name: str, outcome: Outcome) -> None:
+def _offer_samples(selection: Selection[Any], name: str, outcome: Outcome) -> None:
     """One click runs the samples that would settle a noisy result."""
     if outcome.verdict and (needed := outcome.verdict.samples_needed):
         st.button(
             f"Run {needed:,} samples",
             key=f"settle:{name}",
-            on_click=url.on_click(**{f"{name}.n_samples": needed}),
+            on_click=partial(_change, selection, name, n_samples=needed),
         )
 
 
@@ -191,12 +211,12 @@ def _offer_check(selection: Selection[Any], name: str, outcome: Outcome) -> None
         buttons.button(
             f"{label} ({duration(calls * seconds_per_call)})" if seconds_per_call else label,
             key=f"deep:{name}",
-            on_click=url.on_click(**{f"{name}.max_calls": calls}),
+            on_click=partial(_change, selection, name, max_calls=calls),
         )
     if reason.score_has_theory:
         buttons.button(
             "Explain the score",
             key=f"score:{name}",
             help="Theory has a formula for this model's score, though not for its probability.",
-            on_click=url.on_click(**{f"{name}.scale": "score"}),
+            on_click=partial(_change, selection, name, scale="score"),
         )

@@ -1,5 +1,6 @@
-"""The card that checks a visitor's own explanation."""
+"""The section that checks a visitor's own explanation."""
 
+import contextlib
 from typing import Any
 
 import streamlit as st
@@ -7,71 +8,87 @@ import streamlit as st
 from explainers.api.outside import pasted
 from explainers.api.outside.from_data import RULING, WEIGHING
 from explainers.core.errors import ExplainError
-from explainers.core.results import Label
+from explainers.core.results import Label, Outcome
 from explainers.figures.describe import cards
 from explainers.methods import titles
 from pages.widgets import show, url, work
 from pages.widgets.selection import Selection
 
+_METHODS = [*WEIGHING, *RULING]
+
 
 def check_an_explanation(selection: Selection[Any]) -> None:
-    typed = url.read("check") or ""
-    panel = st.expander(
-        "Check an explanation", expanded=bool(typed), key="check", on_change="rerun"
-    )
-    if not panel.open:
-        return
-    left, right = panel.columns([2, 3], gap="large")
+    typed, (method, given) = url.read("check") or "", _question(selection)
+    left, right = st.columns([2, 3], gap="large")
     with left:
-        method, given = _question(selection)
+        _controls(selection, method, given)
         _entry(typed, selection, is_rule=method in RULING)
     with right, st.container(key="card-yours"), show.or_why_not():
         if error := st.session_state.pop("check: refused", None):
             raise error
-        if not typed.strip():
+        if not (outcome := _checked(selection)):
             show.remark("Paste weights or a rule from anywhere, to see whether they are right.")
             return
-        with work.progress_bar("Checking it") as progress:
-            outcome = selection.project.check(selection.view, typed, method, given, progress)
         problem = selection.problem
-        show.html(
-            *cards.body(problem.masker.instance, outcome, problem.notes), cards.verdict(outcome)
-        )
+        body = cards.body(problem.masker.instance, outcome, problem.notes)
+        show.html(cards.verdict(outcome), *body)
+        if outcome.verdict and outcome.verdict.detail:
+            show.remark(outcome.verdict.detail)
+
+
+def outside_outcomes(selection: Selection[Any]) -> dict[str, Outcome]:
+    """The visitor's explanation by its name, if there is one that can be read."""
+    with contextlib.suppress(ExplainError):
+        if outcome := _checked(selection):
+            return {"yours": outcome}
+    return {}
+
+
+def _checked(selection: Selection[Any]) -> Outcome | None:
+    if not (typed := url.read("check") or "").strip():
+        return None
+    with work.progress_bar("Checking it") as progress:
+        return selection.project.check(selection.view, typed, *_question(selection), progress)
 
 
 def _question(selection: Selection[Any]) -> tuple[str, dict[str, object]]:
-    methods = [*WEIGHING, *RULING]
-    method = url.choice("check.method", methods, methods[0])
+    """The method that made the explanation, and its settings."""
+    method, given = url.choice("check.method", _METHODS, _METHODS[0]), dict[str, object]()
+    classes, scales = _classes(selection), selection.problem.output.scales
+    if method in WEIGHING and len(classes) > 1:
+        given["target"] = url.choice("check.class", classes, classes[0])
+    if method in WEIGHING and len(scales) > 1:
+        given["scale"] = url.choice("check.scale", scales, scales[0])
+    if method == "lime":
+        given["n_samples"] = max(10, url.whole_number("check.n_samples", 5000, 10**6))
+    return method, given
+
+
+def _controls(selection: Selection[Any], method: str, given: dict[str, object]) -> None:
     st.segmented_control(
         "The method that made it",
-        methods,
+        _METHODS,
         format_func=titles().__getitem__,
         required=True,
-        **url.bind("check.method", method, methods[0]),
+        **url.bind("check.method", method, _METHODS[0]),
     )
-    given: dict[str, object] = {}
-    row, scales = (
-        st.container(horizontal=True, vertical_alignment="bottom"),
-        selection.problem.output.scales,
-    )
-    if method in WEIGHING and len(classes := _classes(selection)) > 1:
-        given["target"] = url.choice("check.class", classes, classes[0])
+    row = st.container(horizontal=True, vertical_alignment="bottom")
+    classes, scales = _classes(selection), selection.problem.output.scales
+    if "target" in given:
         row.selectbox(
             "Its weights are for",
             classes,
             width=180,
             **url.bind("check.class", given["target"], classes[0]),
         )
-    if method in WEIGHING and len(scales) > 1:
-        given["scale"] = url.choice("check.scale", scales, scales[0])
+    if "scale" in given:
         row.segmented_control(
             "They explain the",
             scales,
             required=True,
             **url.bind("check.scale", given["scale"], scales[0]),
         )
-    if method == "lime":
-        given["n_samples"] = max(10, url.whole_number("check.n_samples", 5000, 10**6))
+    if "n_samples" in given:
         row.number_input(
             "Its samples",
             10,
@@ -80,7 +97,6 @@ def _question(selection: Selection[Any]) -> tuple[str, dict[str, object]]:
             width=150,
             **url.bind("check.n_samples", given["n_samples"], 5000),
         )
-    return method, given
 
 
 def _classes(selection: Selection[Any]) -> list[Label]:

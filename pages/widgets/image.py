@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from explainers.core.diagnostics import RuleDiagnostics
 from explainers.core.prose import amount, percent
@@ -13,14 +14,14 @@ from explainers.figures import removal_charts
 from explainers.figures.overlay_svg import compact, outlines
 from explainers.maskers.superpixels import ALGORITHMS, COUNT, FILLS, ImageMasker
 from pages.widgets import instances, knock_out, show, url
-from pages.widgets.prediction import show_prediction
+from pages.widgets.prediction import panel, show_prediction
 from pages.widgets.selection import Selection
 
 
-def image_and_prediction(selection: Selection[ImageMasker]) -> None:
+def image_and_prediction(selection: Selection[ImageMasker]) -> DeltaGenerator:
     problem = selection.problem
     masker = problem.masker
-    left, middle, right = st.container(border=True).columns([1.3, 1.5, 1.1], gap="large")
+    left, middle, right = panel([1, 1.25, 1.9])
     height, width = masker.labels.shape
     data = {
         "image": compact(str(problem.masker.instance)),
@@ -31,7 +32,7 @@ def image_and_prediction(selection: Selection[ImageMasker]) -> None:
     }
     with left:
         out = knock_out.clickable("superpixels", masker.size, data)
-    with middle:
+    with middle, st.container(key="changes", gap="xsmall"):
         _controls(masker)
         row = st.container(horizontal=True, vertical_alignment="center")
     now, before = problem.predictions, None
@@ -44,6 +45,7 @@ def image_and_prediction(selection: Selection[ImageMasker]) -> None:
         row.caption("Click a superpixel to hide it.")
     with right:
         show_prediction(selection, now, before, listed=problem.output.likeliest())
+    return right
 
 
 def _controls(masker: ImageMasker) -> None:
@@ -78,20 +80,17 @@ def rule_checks(selection: Selection[ImageMasker], outcome: Outcome) -> None:
         return
     chosen, output = found.rule.parts, selection.problem.output.scales[0]
     ranking = RuleDiagnostics.of(found).ranking
-    caption = "The paper's checks: hide the rule's superpixels, or show only them."
-    with st.card("Does MAIRE's rule matter?", caption=caption, key="checks"), show.or_why_not():
-        if not chosen:
-            show.remark("The rule is empty, so there is nothing to hide.")
-            return
-        seed = selection.view.seed
-        checks = selection.measured(
-            "Hiding superpixels", removal_checks, ranking, len(chosen), seed
-        )
-        left, right = st.columns(2, gap="large")
-        with left:
-            alt = "The output as the rule's superpixels are hidden, and as random ones are"
-            show.chart(removal_charts.hiding_chart(checks, output), alt)
-        with right:
-            alt = "The output with only the rule's superpixels visible"
-            show.chart(removal_charts.showing_chart(checks, output), alt)
-        show.remark(removal_charts.summary(checks, percent if output == "probability" else amount))
+    st.caption("The paper's checks: hide the rule's superpixels, or show only them.")
+    if not chosen:
+        show.remark("The rule is empty, so there is nothing to hide.")
+        return
+    seed = selection.view.seed
+    checks = selection.measured("Hiding superpixels", removal_checks, ranking, len(chosen), seed)
+    left, right = st.columns(2, gap="large")
+    with left:
+        alt = "The output as the rule's superpixels are hidden, and as random ones are"
+        show.chart(removal_charts.hiding_chart(checks, output), alt)
+    with right:
+        alt = "The output with only the rule's superpixels visible"
+        show.chart(removal_charts.showing_chart(checks, output), alt)
+    show.remark(removal_charts.summary(checks, percent if output == "probability" else amount))

@@ -15,7 +15,7 @@ from pages.widgets import show, url
 from pages.widgets.own import visitor
 
 # Parameters that name an instance's parts by their numbers, or that paid for work on them.
-_TIED_TO_PARTS = ("out", "anchor", "deep", "zoom", "protect", "check")
+_TIED_TO_PARTS = ("out", "anchor", "deep", "zoom", "protect", "check", "why.part")
 _LISTED = 200
 _SNIPPET = 140
 

@@ -6,18 +6,23 @@ from typing import Any
 
 import numpy as np
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from explainers.maskers.base import Masker
 from explainers.maskers.text import Span, Text, TextMasker
 from pages.widgets import instances, show, units, url
-from pages.widgets.prediction import show_prediction
+from pages.widgets.prediction import panel, show_prediction
 from pages.widgets.selection import Selection
 
 
-def text_and_prediction(selection: Selection[Masker]) -> None:
+def text_and_prediction(selection: Selection[Masker]) -> DeltaGenerator:
     """A click on a word reruns this panel alone, unless it would then wait for a slow model."""
     is_alone = not selection.problem.model.slow and units.chosen() == "words"
-    (st.fragment(_text_panel) if is_alone else _text_panel)(selection, is_alone=is_alone)
+    left, right = panel([1, 1])
+    draw = st.fragment(_text_panel) if is_alone else _text_panel
+    with left:
+        draw(selection, right.container(), is_alone=is_alone)
+    return right
 
 
 def clickable(
@@ -54,7 +59,7 @@ def _pieces(string: str, spans: Sequence[Span]) -> dict[str, object]:
     return {"pieces": [string[start:end] for start, end in pairwise(ends)]}
 
 
-def _text_panel(selection: Selection[Masker], *, is_alone: bool) -> None:
+def _text_panel(selection: Selection[Masker], right: DeltaGenerator, *, is_alone: bool) -> None:
     problem, masker = selection.problem, selection.problem.masker
     string = str(masker.instance)
     owners = {span: at for at, part in enumerate(masker.positional.parts) for span in part.spans}
@@ -64,22 +69,18 @@ def _text_panel(selection: Selection[Masker], *, is_alone: bool) -> None:
         if masker.unit in ("sentence", "paragraph")
         else None
     )
-    left, right = st.container(border=True).columns([3, 1], gap="large")
-    with left:
-        is_zoomed = "protect" in masker.settings
-        out = clickable(
-            "words", len(spans), _pieces(string, spans) | {"isZoomed": is_zoomed}, on_click=zoom
-        )
-        row = st.container(horizontal=True, vertical_alignment="center")
-        if isinstance(selection.project.instance(selection.view), str):
-            if is_alone and units.chosen() != "words":
-                # The switch has changed, and only this panel was run again.
-                st.rerun()
-            units.switch(string, problem, row)
-        if is_zoomed or url.read("zoom") is not None:
-            row.button(
-                f"Back to the {units.chosen()}", on_click=units.zoom, args=[None], size="small"
-            )
+    is_zoomed = "protect" in masker.settings
+    out = clickable(
+        "words", len(spans), _pieces(string, spans) | {"isZoomed": is_zoomed}, on_click=zoom
+    )
+    row = st.container(horizontal=True, vertical_alignment="center")
+    if isinstance(selection.project.instance(selection.view), str):
+        if is_alone and units.chosen() != "words":
+            # The switch has changed, and only this panel was run again.
+            st.rerun()
+        units.switch(string, problem, row)
+    if is_zoomed or url.read("zoom") is not None:
+        row.button(f"Back to the {units.chosen()}", on_click=units.zoom, args=[None], size="small")
     now, before = problem.predictions, None
     if out:
         # Hidden columns beside a text come from reference rows, so the prediction is a mean.

@@ -4,11 +4,17 @@ from collections.abc import Sequence
 from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from explainers.figures.prediction import likeliest, predicted_number, prediction
 from explainers.models.predictions import Predictions
 from pages.widgets import show
 from pages.widgets.selection import Selection
+
+
+def panel(widths: Sequence[float]) -> list[DeltaGenerator]:
+    """The columns for the instance, and last the one for the prediction and the answer."""
+    return list(st.container(border=True, key="instance").columns(widths, gap="medium"))
 
 
 def show_prediction(

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from explainers.core import limits
 from explainers.core.conditions import as_label, written
@@ -14,34 +15,33 @@ from explainers.core.results import Label
 from explainers.maskers.fields import RowWithTextMasker
 from explainers.maskers.table import Column, TableMasker
 from pages.widgets import instances, show, url
-from pages.widgets.prediction import show_prediction
+from pages.widgets.prediction import panel, show_prediction
 from pages.widgets.selection import Selection
 
-_FOLDED_FROM, _UNFOLDED = 16, 10
+_FOLDED_FROM, _UNFOLDED = 17, 12
 _FIRST_DAY, _LAST_DAY = date(1700, 1, 1), date(2200, 1, 1)
 
 
-def row_and_prediction(selection: Selection[TableMasker]) -> None:
+def row_and_prediction(selection: Selection[TableMasker]) -> DeltaGenerator:
     problem, project, view = selection.problem, selection.project, selection.view
-    left, right = st.container(border=True).columns([3.4, 1], gap="large")
+    left, right = panel([1.25, 1])
     cells = list(zip(problem.masker.row.columns, problem.masker.row.cells.values(), strict=True))
     n_shown = _UNFOLDED if len(cells) >= _FOLDED_FROM else len(cells)
-    with left:
+    with left, st.container(key="changes", gap="xsmall"):
         _fields(selection, cells[:n_shown])
         if folded := cells[n_shown:]:
             rest = st.expander(count(len(folded), "more column"), key="rest", on_change="rerun")
             if rest.open:
                 with rest:
                     _fields(selection, folded)
-    before = None
-    if view.edits:
-        before = project.problem(replace(view, edits={})).predictions
-    with right:
-        show_prediction(selection, problem.predictions, before)
-        if before:
+        if view.edits:
             st.button("Undo my changes", on_click=url.on_click(edits=None), size="small")
         else:
-            st.caption("Change a value to update the prediction and the cards.")
+            st.caption("Change a value to update the answer and the cards.")
+    before = project.problem(replace(view, edits={})).predictions if view.edits else None
+    with right:
+        show_prediction(selection, problem.predictions, before)
+    return right
 
 
 def row_with_text(selection: Selection[Any]) -> None:
@@ -72,7 +72,7 @@ def row_with_text(selection: Selection[Any]) -> None:
 
 
 def _fields(selection: Selection[Any], cells: list[tuple[Column, Label | None]]) -> None:
-    with st.grid(5, min_column_width=150):
+    with st.grid(4, min_column_width=140, gap=("xsmall", "small")):
         for column, value in cells:
             _field(selection, column, value)
 

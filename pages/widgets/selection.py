@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, ParamSpec, TypeVar
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -16,6 +16,7 @@ from pages.widgets import choice, instances, show, units, url, work
 
 M = TypeVar("M", bound=Masker, covariant=True)
 T = TypeVar("T")
+P = ParamSpec("P")
 
 _MOST_CLASSES = 20
 
@@ -33,6 +34,20 @@ class Selection(Generic[M]):
         """`function(problem, *args)`, worked out once, with a progress bar of this title."""
         with work.progress_bar(title) as progress:
             return self.project.measured(self.view, function, *args, progress=progress)
+
+    def rerunnable(self, key: str, function: Callable[P, None]) -> Callable[P, None]:
+        """The function as a fragment, which a control can rerun without the rest of the page.
+
+        A fragment's run cannot be interrupted, so a slow model gets none.
+        """
+        return function if self.project.is_slow else st.fragment(function, key=key)
+
+    def with_current_settings(self) -> "Selection[M]":
+        """A fragment keeps the selection of the page's last run, and the URL may have moved on."""
+        written = replace(self.view, settings=links.view_from(url.parameters()).settings)
+        settings = links.applicable_view(self.project, written).settings
+        shown = {name: own for name, own in settings.items() if name in self.view.methods}
+        return replace(self, view=replace(self.view, settings=shown))
 
     def edit(self, values: dict[str, Any], **more: object) -> None:
         """Change these values of the row."""

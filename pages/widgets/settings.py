@@ -1,7 +1,9 @@
 """A method's controls, built from its own description."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -23,12 +25,12 @@ _NAMES = {
 }
 
 
-def popover(method: Method, selection: Selection[Any], place: Any) -> None:
-    """The controls are drawn only while it is open."""
-    panel = place.popover("Settings", key=f"settings:{method.name}", on_change="rerun")
+def popover(method: Method, selection: Selection[Any], change: Callable[..., None]) -> None:
+    """The controls are drawn only while it is open. They pass new values to `change`, by name."""
+    panel = st.popover("Settings", key=f"settings:{method.name}", on_change="rerun")
     if not panel.open:
         return
-    described, values = _described(method, selection)
+    described, values = _described(method, selection.with_current_settings())
     with panel:
         grid = st.grid(2, min_column_width=240, width=560, gap=("small", "medium"))
         for name, setting in described.items():
@@ -40,8 +42,10 @@ def popover(method: Method, selection: Selection[Any], place: Any) -> None:
                 shown = replace(setting, options=scales, default=usual)
             if len(shown.options) > 1:
                 with grid:
-                    _control(f"{method.name}.{name}", shown, value)
-        reset = url.on_click(**{f"{method.name}.{name}": None for name in described})
+                    _control(
+                        f"{method.name}.{name}", shown, value, partial(_store, change, name, shown)
+                    )
+        reset = partial(change, **url.without(described))
         is_changed = any(values[name] != setting.default for name, setting in described.items())
         st.button("Reset", key=f"reset:{method.name}", on_click=reset, disabled=not is_changed)
 
@@ -65,8 +69,12 @@ def _described(
     return links.page_settings(project, view, name), usual | project.settings(view, name)
 
 
-def _control(name: str, setting: Setting, value: Any) -> None:
-    common = {"help": setting.help, "format_func": _name, **url.bind(name, value, setting.default)}
+def _store(change: Callable[..., None], name: str, setting: Setting, value: object) -> None:
+    change(**{name: None if value == setting.default else value})
+
+
+def _control(name: str, setting: Setting, value: Any, store: Callable[[Any], None]) -> None:
+    common = {"help": setting.help, "format_func": _name, **url.bound(f"url:{name}", value, store)}
     if setting.bounds:
         st.select_slider(
             setting.label, sorted({*setting.options, setting.default, value}), **common

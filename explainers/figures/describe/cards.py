@@ -73,9 +73,8 @@ def verdict(outcome: Outcome) -> Notice:
     if outcome.verdict is None:
         return Notice("failed", outcome.failure or "")
     remark = origin(outcome.reference) if outcome.reference else ""
-    return Notice(
-        outcome.verdict.status, f"{outcome.verdict.headline}. {outcome.verdict.sentence}", remark
-    )
+    status, headline = outcome.verdict.status, outcome.verdict.headline
+    return Notice(status, f"{headline}. {outcome.verdict.sentence}", remark, headline)
 
 
 def highlighted_text(instance: Instance, found: Explanation) -> Block | None:

@@ -55,8 +55,9 @@ def sentence(found: Explanation) -> HighlightedText:
     """A rule on a table, as "If ... and ... then ..."."""
     assert found.rule
     spans: list[Span] = []
-    for condition in found.rule.conditions:
-        spans += [Span(" and " if spans else "If "), Span(condition, "held")]
+    for part, condition in zip(found.rule.parts, found.rule.conditions, strict=True):
+        held = Span(condition, "held", positions=found.parts[part].positions)
+        spans += [Span(" and " if spans else "If "), held]
     start = " then" if spans else "With no conditions, the rule says"
     ending = Span(f"{start} {conclusion(found)}.")
     return HighlightedText((*spans, ending), is_sentence=True)

@@ -23,7 +23,8 @@ def highlighted(
     copies = sorted((at, part) for part in marks for at in parts[part].spans)
     for (start, end), part in copies:
         first, *others = marks[part]
-        spans += [Span(text[done:start]), replace(first, text=text[start:end]), *others]
+        own = replace(first, text=text[start:end], positions=parts[part].positions)
+        spans += [Span(text[done:start]), own, *others]
         done = end
     return HighlightedText((*spans, Span(text[done:])))
 

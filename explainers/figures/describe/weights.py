@@ -51,6 +51,7 @@ def bars(found: Explanation, reference: Explanation | None, parts: Sequence[int]
             amount(values[part], signed=True),
             Z_95 * errors[part],
             expected.values[part] if expected else None,
+            positions=found.parts[part].positions,
         )
         for part in parts
     )

@@ -7,22 +7,22 @@ from typing import Any
 
 import streamlit as st
 
-from explainers.api.scoring import Scores, ScoreSettings
 from explainers.core.command import command_line
 from explainers.figures.static.gallery import FORMATS
 from explainers.project.exports import Exports
 from explainers.project.recipes import arguments_for, python_for
 from explainers.project.source import changed
 from pages.widgets import show
+from pages.widgets.scores import trust
 from pages.widgets.scores.model_comparison import Second
 from pages.widgets.selection import Selection
 
 _PATIENCE = 10
 
 
-def downloads(
-    selection: Selection[Any], scores: Scores, scoring: ScoreSettings, second: Second | None
-) -> None:
+def downloads(selection: Selection[Any], second: Second | None) -> None:
+    scoring = trust.chosen_on_compare(selection)
+    scores = trust.measure(selection, scoring)
     project, view = selection.project, selection.view
     measuring = changed(scoring)
     if (runs := measuring.pop("runs", 0)) != project.usual_runs(view):
@@ -31,7 +31,7 @@ def downloads(
     code = python_for(project.source, brief, measuring, second.source if second else None)
     more = {"Two models": second.html} if second else {}
     exports = Exports(project, view, project.comparison(view), scores, code, more)
-    with st.card("Downloads", key="take-away"):
+    with st.container(key="take-away"):
         left, right = st.columns([2, 3], gap="large")
         with left:
             row = st.container(horizontal=True)

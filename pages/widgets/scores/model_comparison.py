@@ -20,40 +20,40 @@ class Second(NamedTuple):
     html: str
 
 
+def choices(selection: Selection[Any]) -> dict[str, str]:
+    """The titles of the models that this one can be compared with, by name."""
+    project, own = selection.project, choice.workspace().own
+    if own and own.has_own_model and not project.source.has_own_model:
+        return {OWN: own.model_name} | project.other_models
+    return project.other_models
+
+
 def second_model(selection: Selection[Any], top: int) -> Second | None:
     project, view, workspace = selection.project, selection.view, choice.workspace()
-    titles, own = project.other_models, workspace.own
-    if own and own.has_own_model and not project.source.has_own_model:
-        titles = {OWN: own.model_name} | titles
-    if not titles:
+    titles = choices(selection)
+    name = url.choice("versus", list(titles), "")
+    st.caption("Does another model decide this for the same reasons?")
+    st.selectbox(
+        "Compare with",
+        ["", *titles],
+        format_func=lambda option: titles.get(option, "Choose a second model"),
+        label_visibility="collapsed",
+        width=320,
+        **url.bind("versus", name, ""),
+    )
+    if not name:
         return None
-    caption = "Does another model decide this for the same reasons?"
-    with st.card("Two models", caption=caption, key="versus"):
-        name = url.choice("versus", list(titles), "")
-        st.selectbox(
-            "Compare with",
-            ["", *titles],
-            format_func=lambda option: titles.get(option, "Choose a second model"),
-            label_visibility="collapsed",
-            width=320,
-            **url.bind("versus", name, ""),
-        )
-        if not name:
-            return None
-        with show.or_why_not():
-            with work.progress_bar("Running the second model", may_be_silent=True) as progress:
-                if own and name == OWN:
-                    other = workspace.open(own, progress)
-                else:
-                    other = project.with_other_model(name, progress)
-                first = _side(project, view, progress)
-                second = _side(other, view, progress)
-            overview = model_comparison.overview(first, second, top)
-            show.html(overview)
-            _cards([first, second])
-            every = (model_comparison.both_cards([first, second], each) for each in view.methods)
-            return Second(other.source, overview + "".join(every))
-    return None
+    with work.progress_bar("Running the second model", may_be_silent=True) as progress:
+        if workspace.own and name == OWN:
+            other = workspace.open(workspace.own, progress)
+        else:
+            other = project.with_other_model(name, progress)
+        sides = [_side(project, view, progress), _side(other, view, progress)]
+    overview = model_comparison.overview(sides[0], sides[1], top)
+    show.html(overview)
+    _cards(sides)
+    every = (model_comparison.both_cards(sides, each) for each in view.methods)
+    return Second(other.source, overview + "".join(every))
 
 
 def _side(project: Project, view: View, progress: Progress) -> model_comparison.Side:

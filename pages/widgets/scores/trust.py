@@ -1,24 +1,22 @@
 """The scores under the cards of the Compare page, with the controls that Benchmark shares."""
 
-import time
+from collections.abc import Mapping
 from typing import Any
 
 import streamlit as st
 
 from explainers.api.scoring import Scores, ScoreSettings
+from explainers.core.results import Outcome
 from explainers.core.settings import describe
 from explainers.figures.describe.scores import Agreements, faithfulness, measured
 from explainers.figures.describe.scores import agreement as agreement_figure
+from explainers.figures.describe.strip import strip
 from explainers.figures.measures import AGREEMENTS, MEASURES
 from explainers.figures.scores import tables
 from explainers.figures.scores.charts import curves_chart
 from pages.widgets import show, url, work
 from pages.widgets.selection import Selection
 
-# The server and the browser get this long to show the cards, before scoring competes with them.
-_PAINT_SECONDS = 0.25
-# A new visitor's browser is still fetching the cards' scripts, and Plotly's would hold it up.
-_FIRST_PAINT_SECONDS = 0.8
 _MOST_RUNS = 10
 _CURVES = {
     "deletion": "The sooner it falls, the better. After a rule's parts, the order is random.",
@@ -26,12 +24,12 @@ _CURVES = {
 }
 
 
-def scores(selection: Selection[Any]) -> tuple[Scores, ScoreSettings]:
+def scores(selection: Selection[Any], outcomes: Mapping[str, Outcome]) -> None:
     card = st.card("Which explanation should I trust?", key="trust")
     with card.header_extras.popover("Settings", key="settings:scores"), st.container(width=300):
         chosen = controls("seeds", selection.project.usual_runs(selection.view))
     with card:
-        found = _measure(selection, chosen)
+        found = measure(selection, chosen)
         show.html(
             tables.summary(found),
             faithfulness(found),
@@ -39,47 +37,52 @@ def scores(selection: Selection[Any]) -> tuple[Scores, ScoreSettings]:
         )
         if not chosen.runs:
             st.button("Measure stability under another seed", on_click=url.on_click(seeds=1))
+    caption = "Each method answers its own question about the same parts."
+    with st.card("Side by side", caption=caption):
+        show.html(strip(selection.problem.masker.positional.parts, outcomes))
     with st.grid(3, min_column_width=360):
         for which, caption in _CURVES.items():
             with st.card(which.capitalize(), caption=caption, key=which):
                 show.chart(curves_chart(found, which), f"Each method's {which} curve")
         with st.card("Agreement", caption="Ranked by absolute weight.", key="agreement"):
             agreement(found.agreement, found.unit, found.top, found.runs)
-    return found, chosen
 
 
-def _measure(selection: Selection[Any], chosen: ScoreSettings) -> Scores:
-    pause = _PAINT_SECONDS if st.session_state.get("has seen scores") else _FIRST_PAINT_SECONDS
-    with work.progress_bar("Testing each explanation") as bar:
-
-        def progress(done: float) -> None:
-            nonlocal pause
-            time.sleep(pause)
-            pause = 0
-            # Streamlit ends an outdated run when it uses the session, so new cards need not wait.
-            st.session_state["has seen scores"] = True
-            bar(done)
-
+def measure(selection: Selection[Any], chosen: ScoreSettings) -> Scores:
+    with work.progress_bar("Testing each explanation") as progress:
         return selection.project.scores(selection.view, chosen, progress)
+
+
+def chosen_on_compare(selection: Selection[Any]) -> ScoreSettings:
+    """The URL's settings, whether or not their controls are drawn."""
+    return _chosen(_parameters("seeds", selection.project.usual_runs(selection.view)))
 
 
 def controls(runs_name: str, usual_runs: int) -> ScoreSettings:
     """`runs_name` is the URL's name for the number of other seeds, whose default varies."""
-    values = {}
+    parameters = _parameters(runs_name, usual_runs)
+    chosen = _chosen(parameters)
     for name, setting in describe(ScoreSettings).items():
-        assert setting.bounds
-        key, usual, most = name, 0, int(setting.bounds[1])
-        if name == "runs":
-            key, usual, most = runs_name, usual_runs, _MOST_RUNS
-        values[name] = url.whole_number(key, usual, most + 1)
+        (key, usual, _), value = parameters[name], getattr(chosen, name)
         st.select_slider(
             setting.label,
-            sorted({*setting.options, values[name]}),
+            sorted({*setting.options, value}),
             format_func=str if name == "runs" else _or_automatic,
             help=setting.help,
-            **url.bind(key, values[name], usual),
+            **url.bind(key, value, usual),
         )
-    return ScoreSettings(**values)
+    return chosen
+
+
+def _parameters(runs_name: str, usual_runs: int) -> dict[str, tuple[str, int, int]]:
+    """For each setting: its name in the URL, its default, and the least value that is too large."""
+    described = describe(ScoreSettings).items()
+    found = {name: (name, 0, int(each.bounds[1]) + 1) for name, each in described if each.bounds}
+    return found | {"runs": (runs_name, usual_runs, _MOST_RUNS + 1)}
+
+
+def _chosen(parameters: Mapping[str, tuple[str, int, int]]) -> ScoreSettings:
+    return ScoreSettings(**{name: url.whole_number(*each) for name, each in parameters.items()})
 
 
 @st.fragment
