@@ -1,6 +1,7 @@
 """Theory: what each method should do, against what it does."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -64,6 +65,7 @@ if problem.model.slow and url.read("deep") not in ("plots", "tally"):
 common.instance(chosen)
 
 method = chosen.project.methods(chosen.view)[name]
-settings.popover(method, chosen, row)
+with row:
+    settings.popover(method, chosen, partial(settings.write, name))
 row.caption(settings.summary(method, chosen))
 PANELS[name][kind](chosen, chosen.project.settings(chosen.view, name))

@@ -1,10 +1,12 @@
 """The model's prediction for an instance, and how the user's edits changed it."""
 
+import math
 from collections.abc import Sequence
 from html import escape
 
 from explainers.core.prose import amount, percent
 from explainers.figures.markup import div, small, tag
+from explainers.game.output import Values
 from explainers.models.predictions import Predictions
 
 
@@ -35,6 +37,16 @@ def predicted_number(quantity: str, now: Predictions, before: Predictions | None
     if before is not None:
         pieces.append(small(f"After your changes: {amount(float(before.numbers[0]))} → {value}"))
     return div("sl", div("block", *pieces))
+
+
+def score_and_probability(scales: Sequence[str], output: Values) -> str:
+    """How the score that a card explains relates to the probability that the page leads with."""
+    if "probability" not in scales:
+        return ""
+    score, probability = float(output.score[0]), float(output.probability[0])
+    is_log_odds = math.isclose((1 + math.tanh(score / 2)) / 2, probability, abs_tol=1e-4)
+    what = "the log-odds" if is_log_odds else "the model's raw output"
+    return small(f"The score is {what}: here {amount(score)}, which gives {percent(probability)}.")
 
 
 def likeliest(classes: Sequence[object], listed: Sequence[int], now: Predictions) -> str:

@@ -117,7 +117,7 @@ def curve_html(curve: Curve, names: Titles, unit: str = "part") -> str:
     plot = tag("div", "plot", *marks, role="img", **{"aria-label": curve.sentence})
     cells = [_ticks(curve.effects, height), plot]
     for name, window in curve.windows.items():
-        cells += [div("small", escape(names.get(name, name))), _window(window)]
+        cells += [div("small", escape(f"{names.get(name, name)} looks")), _window(window)]
     axis = (tag("span", "", escape(each)) for each in ("none", f"other {unit}s kept", "all"))
     return div("curve", *cells, div(""), div("ends small", *axis))
 

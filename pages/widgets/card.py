@@ -16,6 +16,7 @@ from explainers.core.prose import count, duration
 from explainers.core.results import Explanation, Outcome
 from explainers.figures import diagnostics, html, markup
 from explainers.figures.describe import cards, rules
+from explainers.figures.prediction import score_and_probability
 from explainers.methods.base import Method
 from explainers.methods.rules.precision import stricter_perturb_probability
 from pages.widgets import counterfactuals, further, settings, show, url, why, work
@@ -49,15 +50,19 @@ def frame(method: Method, selection: Selection[Any]) -> CardLayout:
     name = method.name
     card = st.card(show.plain(method.title), caption=method.question, key=f"card-{name}")
     with card.header_extras:
-        popover = selection.rerunnable(f"settings of {name}", settings.popover)
-        popover(method, selection, partial(_change, selection, name))
+        selection.rerunnable(f"settings of {name}", _settings)(method, selection)
     about = card.header_extras.popover("About", key=f"about:{name}")
     return CardLayout(method, about, card.empty(), card.empty(), card)
 
 
+def _settings(method: Method, selection: Selection[Any]) -> None:
+    change = partial(_change, selection, method.name)
+    settings.popover(method, selection.with_current_settings(), change)
+
+
 def _change(selection: Selection[Any], name: str, /, **values: object) -> None:
     """Change a method's settings, and rerun only its card and what is said of all the cards."""
-    url.write(**{f"{name}.{setting}": value for setting, value in values.items()})
+    settings.write(name, **values)
     if selection.project.is_slow or name == _CHANGES_THE_ROW:
         st.rerun()
     st.rerun([f"settings of {name}", f"card of {name}", why.ANSWER, further.FURTHER])
@@ -127,6 +132,8 @@ def _fill(card: CardLayout, selection: Selection[Any]) -> None:
             counterfactuals.results(selection, outcome.explanation)
             body = body[len(outcome.explanation.counterfactuals) :]
     show.html(markup.small(settings.summary(card.method, selection)), *body)
+    if outcome.explanation and outcome.explanation.provenance.settings.get("scale") == "score":
+        show.html(score_and_probability(problem.output.scales, problem.original))
     if outcome.explanation:
         _offer_stricter(selection, outcome.explanation)
         if name == "anchors" and problem.supports(Capability.WORDS):

@@ -24,7 +24,7 @@ _FIRST_DAY, _LAST_DAY = date(1700, 1, 1), date(2200, 1, 1)
 
 def row_and_prediction(selection: Selection[TableMasker]) -> DeltaGenerator:
     problem, project, view = selection.problem, selection.project, selection.view
-    left, right = panel([1.25, 1])
+    left, right = panel([1.4, 1])
     cells = list(zip(problem.masker.row.columns, problem.masker.row.cells.values(), strict=True))
     n_shown = _UNFOLDED if len(cells) >= _FOLDED_FROM else len(cells)
     with left, st.container(key="changes", gap="xsmall"):

@@ -91,6 +91,7 @@ def _scatter(
         if points:
             opening = instances.to_unlisted_instance(selection.project, points[0]["customdata"][0])
             url.write(**opening, x=chosen[0], y=chosen[1])
+            st.rerun()
 
     chart = table_charts.scatter(row, (x, y), same_class, kinds, rules, proved)
     show.chart(

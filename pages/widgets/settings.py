@@ -30,7 +30,7 @@ def popover(method: Method, selection: Selection[Any], change: Callable[..., Non
     panel = st.popover("Settings", key=f"settings:{method.name}", on_change="rerun")
     if not panel.open:
         return
-    described, values = _described(method, selection.with_current_settings())
+    described, values = _described(method, selection)
     with panel:
         grid = st.grid(2, min_column_width=240, width=560, gap=("small", "medium"))
         for name, setting in described.items():
@@ -48,6 +48,10 @@ def popover(method: Method, selection: Selection[Any], change: Callable[..., Non
         reset = partial(change, **url.without(described))
         is_changed = any(values[name] != setting.default for name, setting in described.items())
         st.button("Reset", key=f"reset:{method.name}", on_click=reset, disabled=not is_changed)
+
+
+def write(method: str, /, **values: object) -> None:
+    url.write(**{f"{method}.{setting}": value for setting, value in values.items()})
 
 
 def summary(method: Method, selection: Selection[Any]) -> str:

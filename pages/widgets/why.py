@@ -45,7 +45,7 @@ def why_they_differ(selection: Selection[Any], outside: Mapping[str, Outcome]) -
         if len(evidence.weighing) < 2:
             _say(selection, sentences)
             return
-        left, middle, *right = st.columns(2 if evidence.has_rows else [1, 1.1, 1], gap="large")
+        left, middle, *right = st.columns(2 if evidence.has_rows else [1.25, 1, 1], gap="medium")
         with left:
             _say(selection, sentences)
             _offer_calls(selection)
@@ -102,7 +102,7 @@ def _chosen(evidence: Evidence, found: Sequence[Disagreement]) -> tuple[str, str
         lead = found[0].waterfall
         first, second = lead.first, lead.second
         part = next(p for p in parts if evidence.parts.parts[p].positions == lead.part.positions)
-    row = st.container(horizontal=True)
+    row = st.grid(3, min_column_width=90, gap="xsmall")
 
     def choose(name: str, label: str, options: list[T], usual: T, title: Callable[[T], str]) -> T:
         usual = usual if usual in options else options[0]
@@ -123,5 +123,5 @@ def _curve(selection: Selection[Any], part: int, unit: str) -> None:
         found = _reasoned(selection, curves.curve, part)
     except OutOfCalls:
         return
-    heading = f"What {found.part.text} adds to the {found.scale}, and where each method looks"
+    heading = f"What {found.part.text} adds to the {found.scale}"
     show.html(markup.small(heading), curve_html(found, titles(), unit))

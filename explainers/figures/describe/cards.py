@@ -129,7 +129,8 @@ def _on_table(
         yield from rules.histograms(found)
         yield from beside
     elif found.attribution:
-        yield from weights.strongest_bars(found, reference)
+        assert not isinstance(row, str)
+        yield from weights.strongest_bars(found, reference, row=row)
     else:
         yield from changes.each_counterfactual(row, found)
         yield from changes.by_proof(row, reference)

@@ -1,12 +1,14 @@
 """Weights as bars, with their intervals and the reference's marks."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from explainers.core.conditions import written
 from explainers.core.diagnostics import ShapDiagnostics, WeightDiagnostics
 from explainers.core.prose import amount, count, quoted
-from explainers.core.results import Explanation
+from explainers.core.results import Explanation, Label
 from explainers.figures.blocks import Bar, Bars, Block, Caption, Group, Legend
 from explainers.figures.describe.outputs import directions, units_of
 from explainers.figures.describe.references import style_of
@@ -68,9 +70,17 @@ def bars(found: Explanation, reference: Explanation | None, parts: Sequence[int]
 
 
 def strongest_bars(
-    found: Explanation, reference: Explanation | None, most: int = MOST_BARS
+    found: Explanation,
+    reference: Explanation | None,
+    most: int = MOST_BARS,
+    row: Mapping[str, Label | None] | None = None,
 ) -> tuple[Block, ...]:
+    """With a table's `row`, each column is shown with its value."""
     chart = bars(found, reference, strongest(found, most))
+    if row and not WeightDiagnostics.of(found).labels:
+        labels = (f"{bar.label} = {written(row[bar.label])}" for bar in chart.rows)
+        rows = (replace(bar, label=label) for bar, label in zip(chart.rows, labels, strict=True))
+        chart = replace(chart, rows=tuple(rows))
     symbols = [INTERVAL_SYMBOL] if any(row.margin for row in chart.rows) else []
     if chart.reference:
         symbols.append(f"{chart.reference.mark} {chart.reference.noun}")
@@ -78,9 +88,19 @@ def strongest_bars(
     among = f"The {len(chart.rows)} strongest of " if len(chart.rows) < len(found.parts) else ""
     caption = Caption(
         f"{among}{count(len(found.parts), found.unit)}, in units of {units_of(found)}."
+        + _from_base_value(found)
     )
     # Weights in units of their own are neither for the class nor against it.
     return chart, Group((caption,) if own_units else (legend(found, *symbols), caption))
+
+
+def _from_base_value(found: Explanation) -> str:
+    """Shapley values share out the way from a base value to the prediction."""
+    assert found.attribution
+    if found.method != "shap" or found.diagnostics.source or found.attribution.intercept is None:
+        return ""
+    start = amount(found.attribution.intercept)
+    return f" Together they lead from the base value, {start}, to {amount(found.prediction)}."
 
 
 def interactions(found: Explanation) -> list[Block]:
