@@ -107,7 +107,8 @@ def test_width_costs_precision_and_quartiles_cost_coverage():
     assert quartiles.coverage < finer.coverage < maire.coverage < wide.coverage
     assert not wide.met
     # Whatever the search finds, moving any edge out to the next cut misses the threshold.
-    ends = [(condition.low, condition.high) for condition in quartiles.box]
+    found = {condition.column: (condition.low, condition.high) for condition in quartiles.box}
+    ends = [found[name] for name in seedlings.RANGES]
     for column, (least, most) in enumerate(seedlings.RANGES.values()):
         low, high = ends[column]
         assert (low, high) == pytest.approx((most / 4, 3 * most / 4), rel=0.05)
@@ -123,14 +124,14 @@ def test_maires_box_can_be_beaten_and_tuning_flatters_more_often_than_not():
         inside = box.holds(rows.T)
         return same_class[inside].mean() >= seedlings.THRESHOLD, inside.mean()
 
-    def seedlings(seed, n):
+    def sown(seed, n):
         rows = np.random.default_rng(seed).random((n, 2)) * [40, 100]
         problem = seedlings.seedling_problem()
         return rows, problem.evaluate_rows(rows)[0] == problem.output.predicted
 
     shown = seedlings.seedling_problem().masker.row.table.unseen, seedlings.same_class()
     assert max(figures(box, *shown) for box in tried) > (True, seedlings.found_by("MAIRE").coverage)
-    fresh, classes = seedlings(100, 100_000), [seedlings(seed, 800) for seed in range(20)]
+    fresh, classes = sown(100, 100_000), [sown(seed, 800) for seed in range(20)]
     winners = [max(tried, key=lambda box: figures(box, *seen)) for seen in classes]
     assert sum(figures(box, *fresh)[0] for box in winners) < 10
 

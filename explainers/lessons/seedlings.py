@@ -34,7 +34,8 @@ _ROWS = 2400
 
 
 def _model(rows: Any) -> Any:
-    distance = abs((rows["warmth"] - 24) / 13.5) ** 3 + abs((rows["water"] - 48) / 34) ** 3
+    # The box between the outer quartiles must clear the threshold by more than chance.
+    distance = abs((rows["warmth"] - 23) / 14) ** 3 + abs((rows["water"] - 48) / 34) ** 3
     return np.where(distance < 1, *CLASSES)
 
 
