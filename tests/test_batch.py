@@ -16,6 +16,7 @@ import pytest
 from click.testing import CliRunner
 
 import explainers as ex
+from explainers.api.problems import make_problem
 from explainers.api.scoring import ScoreSettings
 from explainers.api.tidy import csv_text
 from explainers.cli import main
@@ -78,8 +79,13 @@ def test_no_method_is_timed_on_anothers_cached_answers(films):
         job.line(project, 3)
         return sum("UNK" not in text for text in recording.texts)
 
+    # The text itself and the probes for its marks are asked once, before any method is timed.
+    recording.texts.clear()
+    make_problem(project.model, films.dataset.test.instances[3])
+    shared = len(recording.texts)
+    assert shared < asked("lime") / 5
     # Both delete words, and on this short text they ask about the same ones.
-    assert asked("lime", "shap") >= asked("lime") + asked("shap") - 1
+    assert asked("lime", "shap") >= asked("lime") + asked("shap") - shared
 
 
 @pytest.mark.slow

@@ -18,6 +18,7 @@ from sklearn.pipeline import make_pipeline
 
 import explainers as ex
 from explainers.cli import launch, main
+from explainers.project.workspace import STARTED_WITH
 from explainers.study import server
 from tests import studies
 from tests.own_files import loans, reviews
@@ -80,15 +81,16 @@ def test_explain_examples_give_every_method_that_they_ask_for(line, folder):
     "line", [line for line in COMMANDS if line.startswith("batch") and "--scheduler" not in line]
 )
 def test_batch_examples_succeed_on_their_first_instance(line, folder):
-    assert "holds 1 instance." in run(line, "--limit", "1")
+    assert "holds 1 instance." in run(re.sub(r" --limit \d+", "", line), "--limit", "1")
 
 
 @pytest.mark.parametrize("line", [line for line in COMMANDS if line.startswith("--data")])
 def test_app_examples_load_their_model(line, folder, monkeypatch):
     served = []
-    monkeypatch.setattr(launch, "app", lambda host, port, model, **_: served.append(model))
+    monkeypatch.setattr(STARTED_WITH, "own", None)
+    monkeypatch.setattr(launch, "app", lambda host, port, **_: served.append(STARTED_WITH.own))
     run(line)
-    assert [model.accuracy for model in served] == [1]
+    assert [STARTED_WITH.open(source).model.accuracy for source in served] == [1]
 
 
 def test_the_study_example_leads_to_results(folder, monkeypatch):
@@ -115,4 +117,6 @@ def test_links_lead_to_files_and_headings(page):
         path = page.parent / target if target else page
         assert path.exists(), target
         if heading:
-            assert f"# {heading.replace('-', ' ')}\n" in path.read_text().lower().replace("-", " ")
+            titles = re.findall(r"^#+ (.*)", path.read_text().lower(), re.M)
+            # A heading's anchor has hyphens for its spaces, and no other punctuation.
+            assert heading in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]

@@ -37,7 +37,7 @@ def test_integrated_gradients_on_distilbert_equals_captum_called_directly(pretra
     baseline = encoded.input_ids.clone()
     baseline[0, 1:-1] = tokeniser.pad_token_id
     method = LayerIntegratedGradients(
-        lambda ids: network(ids).logits, network.get_input_embeddings()
+        lambda ids: network(ids).logits.softmax(dim=1), network.get_input_embeddings()
     )
     by_token = method.attribute(encoded.input_ids, baseline, target=0).sum(dim=2)[0, 1:-1].detach()
     right = np.bincount(encoded.word_ids()[1:-1], by_token)

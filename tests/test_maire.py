@@ -79,7 +79,9 @@ def test_the_default_search_equals_brute_force_on_a_small_grid(seed):
     cube = model(grid).reshape(6, 6, 6) == model(row.to_frame().T)[0]
     ranges = [[slice(a, b) for a in range(v + 1) for b in range(v + 1, 7)] for v in row]
     widest = max(cube[box].size for box in itertools.product(*ranges) if cube[box].all())
-    rule = ex.explain(model, row, "maire", data=pd.concat([grid] * 60), threshold=1).rule
+    # Copies of the grid would keep a third of its points from the search. Independent draws do not.
+    drawn = grid.sample(60 * len(grid), replace=True, random_state=seed)
+    rule = ex.explain(model, row, "maire", data=drawn, threshold=1).rule
     assert rule.precision == 1
     assert rule.holds(grid).sum() >= 0.95 * widest
 
