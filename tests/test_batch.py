@@ -67,6 +67,7 @@ def test_a_line_is_the_comparison_and_the_scores_that_python_gives(films, tmp_pa
     assert json.loads(line)["index"] == 1
     assert ex.Comparison.from_json(line) == comparison
     assert Record.from_line(line).scores == ex.score(films, comparison, runs=1)
+    assert Record.from_line(line).why.sentences == ex.why(films, comparison).sentences
 
 
 def test_no_method_is_timed_on_anothers_cached_answers(films):
@@ -76,7 +77,7 @@ def test_no_method_is_timed_on_anothers_cached_answers(films):
     def asked(*methods):
         job = plan(project, View(methods=methods), theory=False)
         recording.texts.clear()
-        job.line(project, 3)
+        dataclasses.replace(job, has_reasons=False).line(project, 3)
         return sum("UNK" not in text for text in recording.texts)
 
     # The text itself and the probes for its marks are asked once, before any method is timed.
@@ -174,7 +175,7 @@ def test_a_torn_or_resaved_file_resumes(whole, tmp_path, change):
         (lambda b: b.replace(b"\n", b"\r"), [], "Line 1 of"),
         (lambda b: b'{\n  "index": 0\n}', [], "not a batch file"),
         (lambda b: b + b, [], "instance 0 twice"),
-        (lambda b: b.replace(b'"batch": {"format": 1', b'"batch": {"format": 2'), [], "Upgrade"),
+        (lambda b: b.replace(b'"batch": {"format": 2', b'"batch": {"format": 3'), [], "Upgrade"),
         (lambda b: b"my notes", [], "not a batch file"),
         (lambda b: b'{"index": 0, "text": "mine"}\n', [], "left as it is"),
         (lambda b: b.decode().encode("utf-16"), [], "UTF-8"),
@@ -262,6 +263,9 @@ def test_tables_hold_the_numbers_of_the_lines(whole, tmp_path):
     ]
     assert table.comprehensiveness.tolist() == drops
     assert pd.read_csv(tmp_path / "a.csv").comprehensiveness.tolist() == approx(drops)
+    assert table.reason_1_weight[:: len(METHODS)].tolist() == [
+        line["why"]["reasons"][0]["weight"] for line in lines
+    ]
     parts = pd.read_csv(tmp_path / "parts.csv").query("index == 3 and method == 'lime'")
     assert parts.weight.tolist() == approx(
         lines[3]["explanations"]["lime"]["attribution"]["values"]
@@ -296,12 +300,67 @@ def test_the_leaderboard_sums_up_the_lines(whole):
     assert board.agreement()["lime"]["fred"].feature == approx(np.mean([s[1] for s in shares]))
 
 
-def test_a_file_of_the_first_format_opens_whole():
-    lines = FROZEN.read_text().splitlines()
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_file_of_each_format_opens_whole(version):
+    lines = FROZEN.with_name(f"batch_format_{version}.jsonl").read_text().splitlines()
     records = [Record.from_line(line) for line in lines]
     assert holds_all_of([json.loads(each.to_line()) for each in records], [*map(json.loads, lines)])
     assert records[0].scores.faithfulness["anchors"].comprehensiveness == 1
     assert records[1].error
+    (row,) = records[0].rows("instance")
+    assert row.get("reason_1") == (None if version == 1 else "good")
+
+
+def test_lines_of_the_first_format_are_resumed_and_have_no_reasons(whole, tmp_path):
+    old = [json.loads(line) for line in whole.read_text().splitlines()[:2]]
+    for line in old:
+        del line["why"]
+        line["batch"]["format"] = 1
+    (tmp_path / "a.csv.jsonl").write_text("".join(f"{json.dumps(line)}\n" for line in old))
+    assert batch(tmp_path / "a.csv", "--per-instance", limit=3).exit_code == 0
+    assert pd.read_csv(tmp_path / "a.csv").reason_1.notna().tolist() == [False, False, True]
+
+
+def test_each_rows_reasons_join_to_the_users_sheet_and_stay_text(tmp_path):
+    rng = np.random.default_rng(0)
+    sheet = pd.DataFrame({"id": [f"p{n}" for n in range(80)], "age": rng.integers(20, 70, 80)})
+    sheet["=plan"] = rng.choice(["@home", "-none"], 80)
+    sheet["left"] = np.where(sheet["=plan"] == "@home", "yes", "no")
+    sheet.to_csv(data := tmp_path / "sheet.csv", index=False)
+    options = f"--method shap --model tree --limit 4 --jobs 1 --per-instance --out {tmp_path}/r.csv"
+    result = CliRunner().invoke(main, ["batch", "--data", str(data), *options.split()])
+    assert result.exit_code == 0, result.output
+    joined = pd.read_csv(tmp_path / "r.csv").merge(sheet, on="id", validate="1:1")
+    assert joined.reason_1.tolist() == ["'=plan"] * 4
+    assert (joined.reason_1_value == "'" + joined["=plan"]).all()
+    assert (joined.reason_1_weight > 0).all()
+    assert joined.reason_2.isna().all()
+    assert all(plan in why for plan, why in zip(joined["=plan"], joined.why, strict=True))
+
+
+def test_reasons_cost_a_slow_model_no_call(films, monkeypatch):
+    monkeypatch.setattr("explainers.models.base.Model.slow", True)
+    recording = Recording(films)
+    project = Project(Source(), ex.load_model(films.dataset, recording))
+    assert project.is_slow
+    job, asked = plan(project, View(methods=("lime",)), theory=False), []
+    for has_reasons in (False, False, True):
+        recording.texts.clear()
+        job = dataclasses.replace(job, has_reasons=has_reasons)
+        record = Record.from_line(job.line(project, 1))
+        asked.append(len(recording.texts))
+    assert asked[1] == asked[2] > 0
+    assert record.why.reasons
+    assert "not confirmed" in " ".join(record.why.sentences)
+
+
+def test_a_failure_of_the_reasons_keeps_the_explanations(films, monkeypatch):
+    monkeypatch.setattr("explainers.experiments.batch.job.answer", lambda evidence: 1 / 0)
+    project = Project(Source(), films)
+    line = plan(project, View(methods=("lime",))).line(project, 1)
+    (row,) = Record.from_line(line).rows("method")
+    assert row["why_failure"].startswith("ZeroDivisionError")
+    assert row["cited"]
 
 
 def test_an_earlier_versions_batch_gives_its_table_but_is_not_extended(whole, tmp_path):

@@ -91,9 +91,9 @@ def part_rows(comparison: Comparison) -> Iterator[Row]:
             yield row
 
 
-def named(names: Mapping[str, str]) -> Row:
+def named(names: Mapping[str, str], also_taken: Iterable[str] = ()) -> Row:
     """An instance's ids as further columns, by which a table can be joined to its user's file."""
-    taken = {*METHOD_COLUMNS, *PART_COLUMNS, "index", "label", "seconds"}
+    taken = {*METHOD_COLUMNS, *PART_COLUMNS, *also_taken, "index", "label", "seconds"}
     return {f"own {key}" if key in taken else key: name for key, name in names.items()}
 
 

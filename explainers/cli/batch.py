@@ -1,5 +1,6 @@
 """`sidelight batch`."""
 
+import dataclasses
 import sys
 import time
 from pathlib import Path
@@ -29,6 +30,7 @@ _INTERRUPTED = 130
 @options.jobs
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster instead.")
 @click.option("--no-theory", is_flag=True, help="Leave out theory and its verdicts.")
+@click.option("--no-reasons", is_flag=True, help="Leave out each answer and its main reasons.")
 @click.option(
     "--stability-runs", type=int, default=0, help="Extra seeds per explanation, for stability."
 )
@@ -39,6 +41,9 @@ _INTERRUPTED = 130
 )
 @click.option("--top", type=int, help="Parts compared for agreement; up to 5 by default.")
 @click.option("--per-part", is_flag=True, help="Write a row per part (.csv or .parquet only).")
+@click.option(
+    "--per-instance", is_flag=True, help="Write a row per instance, with its main reasons."
+)
 @click.option("--html", type=options.FILE, help="Also write the leaderboard as a web page.")
 def batch(
     source: Source,
@@ -49,16 +54,19 @@ def batch(
     jobs: int | None,
     scheduler: str | None,
     no_theory: bool,
+    no_reasons: bool,
     stability_runs: int,
     size: int | None,
     top: int | None,
     per_part: bool,
+    per_instance: bool,
     html: Path | None,
 ) -> None:
     """Explain and score many instances. Run it again to resume, or with a larger --limit."""
     from explainers.cli.leaderboard import counting, print_leaderboard
     from explainers.experiments.batch import report
     from explainers.experiments.batch.job import plan
+    from explainers.experiments.batch.record import Layout
     from explainers.experiments.batch.run import journal_of, run
 
     if jobs and scheduler:
@@ -68,15 +76,19 @@ def batch(
     journal = journal_of(out)
     for path in filter(None, (journal, html)):
         check_destination(path, inputs=inputs)
-    if per_part and journal == out:
+    if per_part and per_instance:
+        raise SettingsError("Give either --per-part or --per-instance, not both.")
+    layout: Layout = "part" if per_part else "instance" if per_instance else "method"
+    if layout != "method" and journal == out:
         raise SettingsError(
-            "--per-part applies only to .csv and .parquet. A .jsonl file always has every part."
+            f"--per-{layout} applies only to .csv and .parquet. A .jsonl file has everything."
         )
     if html and html.resolve() in (out.resolve(), journal.resolve()):
         raise SettingsError("--html would overwrite the batch's output file.")
     scoring = parse(ScoreSettings, {"size": size, "top": top, "runs": stability_runs}, "score")
     project = open_project(source)
     job = plan(project, view, scoring, theory=not no_theory)
+    job = dataclasses.replace(job, has_reasons=not no_reasons)
     indices = project.listing.for_batch(include_training=include_training)
     if limit and limit > len(indices):
         _say_how_many(len(indices), project.dataset.size)
@@ -92,7 +104,7 @@ def batch(
                 out,
                 counter,
                 limit=limit,
-                per_part=per_part,
+                layout=layout,
                 jobs=jobs,
                 scheduler=scheduler,
             )

@@ -90,3 +90,8 @@ def naming_lack_of_memory() -> Iterator[None]:
         raise ExplainError(
             "This machine has too little memory for that. Use fewer samples or a smaller input."
         ) from error
+
+
+def cause_of(error: Exception) -> str:
+    """The message, after the error's type if it is not one of ours."""
+    return str(error) if isinstance(error, ExplainError) else f"{type(error).__name__}: {error}"

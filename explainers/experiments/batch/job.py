@@ -9,14 +9,17 @@ from typing import Any
 
 import numpy as np
 
+from explainers.answers.answer import answer
+from explainers.answers.evidence import Evidence
 from explainers.api import runner
 from explainers.api.comparison import comparison_of
 from explainers.api.scoring import ScoreSettings, reruns, scores_of
-from explainers.core.errors import ExplainError, InputError, ModelError, SettingsError
+from explainers.core.errors import ExplainError, InputError, ModelError, SettingsError, cause_of
 from explainers.core.results import InputKind, Outcome
 from explainers.core.settings import Setting, as_json, checked_seed, describe, resolve
 from explainers.core.version import __version__
-from explainers.experiments.batch.record import Record
+from explainers.experiments.batch.record import Record, StoredAnswer
+from explainers.game.problem import Problem
 from explainers.maskers.base import Masker
 from explainers.methods import method_named, methods_for, registered
 from explainers.methods.base import Method
@@ -40,6 +43,7 @@ class Job:
     view: View
     scoring: ScoreSettings
     recipe: Mapping[str, Any]
+    has_reasons: bool = True
 
     @property
     def methods(self) -> list[str]:
@@ -51,6 +55,7 @@ class Job:
         flags = {"size": "--size", "top": "--top", "runs": "--stability-runs"}
         for name, value in vars(self.scoring).items():
             words += [flags[name], str(value)] if value else []
+        words += [] if self.has_reasons else ["--no-reasons"]
         return [*words, *([] if self.recipe["theory"] else ["--no-theory"]), "--out", out]
 
     def line(self, project: Project, index: int) -> str:
@@ -60,8 +65,7 @@ class Job:
         try:
             return project.settled(partial(self._fill, blank, project, view)).to_line()
         except Exception as error:
-            kind = "" if isinstance(error, ExplainError) else f"{type(error).__name__}: "
-            return dataclasses.replace(blank, error=f"{kind}{error}").to_line()
+            return dataclasses.replace(blank, error=cause_of(error)).to_line()
 
     def _fill(self, blank: Record, project: Project, view: View) -> Record:
         # For fair timings, each method gets a prediction cache of its own. That is needless on
@@ -83,7 +87,18 @@ class Job:
             for name, each in comparison.explanations.items()
         }
         scores = scores_of(problem, comparison, again, self.scoring)
-        return dataclasses.replace(blank, comparison=comparison, scores=scores, seconds=seconds)
+        why = _why(problem, outcomes) if self.has_reasons else None
+        return dataclasses.replace(
+            blank, comparison=comparison, scores=scores, seconds=seconds, why=why
+        )
+
+
+def _why(problem: Problem[Any], outcomes: Mapping[str, Outcome]) -> StoredAnswer:
+    """Whatever goes wrong here must not lose the instance's explanations."""
+    try:
+        return StoredAnswer.of(answer(Evidence(problem, outcomes)))
+    except Exception as error:
+        return StoredAnswer(failure=cause_of(error))
 
 
 def plan(

@@ -12,7 +12,7 @@ from explainers.core.writing import naming_write_errors, replacing
 from explainers.evaluation.leaderboard import Leaderboard
 from explainers.experiments.batch import journal
 from explainers.experiments.batch.job import Job
-from explainers.experiments.batch.record import Record, columns
+from explainers.experiments.batch.record import Layout, Record, columns
 from explainers.experiments.batch.tables import WRITERS
 from explainers.project import Project
 
@@ -42,7 +42,7 @@ def run(
     report: Callable[[int, int], object] = lambda done, to_do: None,
     *,
     limit: int | None = None,
-    per_part: bool = False,
+    layout: Layout = "method",
     jobs: int = 1,
     scheduler: str | None = None,
 ) -> Leaderboard:
@@ -72,14 +72,12 @@ def run(
         if path != out:
             file = stack.enter_context(replacing(out, is_locked=True))
             write = stack.enter_context(
-                WRITERS[out.suffix.lower()](
-                    file, columns(project.dataset.names_of(0), per_part=per_part)
-                )
+                WRITERS[out.suffix.lower()](file, columns(project.dataset.names_of(0), layout))
             )
             for record in lines.replay():
                 # An earlier version may not have known all the ids.
                 named = replace(record, names=project.dataset.names_of(record.index))
-                write(named.rows(per_part=per_part))
+                write(named.rows(layout))
 
         report(0, len(missing))
         # As in a worker, the model has one thread, so that timings are alike whatever the jobs.
@@ -91,7 +89,7 @@ def run(
                 record = Record.from_line(line)
                 record.add_to(board)
                 if write:
-                    write(record.rows(per_part=per_part))
+                    write(record.rows(layout))
                 report(n, len(missing))
         except WorkerError as error:
             raise WorkerError(f"{error} Run the same command again to resume.") from error

@@ -57,10 +57,12 @@ WRITERS: dict[str, Callable[[BinaryIO, Columns], AbstractContextManager[Write]]]
 }
 
 
-def table_file(lines: Iterable[str], ending: str, names: Mapping[str, str]) -> bytes:
-    """A batch's lines as a CSV or Parquet file, with a row for each instance and method."""
+def table_file(
+    lines: Iterable[str], ending: str, names: Mapping[str, str], layout: record.Layout = "method"
+) -> bytes:
+    """A batch's lines as a CSV or Parquet file."""
     file = io.BytesIO()
-    with WRITERS[ending](file, record.columns(names, per_part=False)) as write:
+    with WRITERS[ending](file, record.columns(names, layout)) as write:
         for line in lines:
-            write(record.Record.from_line(line).rows(per_part=False))
+            write(record.Record.from_line(line).rows(layout))
     return file.getvalue()
