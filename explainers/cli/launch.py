@@ -1,9 +1,10 @@
 """Starting the app's server."""
 
 import contextlib
+import gc
 import socket
 import threading
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 
 from explainers.api.functions import compare
 from explainers.core.errors import ExplainError, SettingsError
@@ -25,8 +26,9 @@ def app(
     open_browser: bool,
     allowed_hosts: Sequence[str] = (),
 ) -> None:
-    from streamlit.web import cli
-    from threadpoolctl import threadpool_limits
+    with _loading_for_good():
+        from streamlit.web import cli
+        from threadpoolctl import threadpool_limits
 
     load_installed()
     # The matrices are small, and idle BLAS threads spin on cores that other visitors need.
@@ -60,11 +62,26 @@ def wait_for_preloading() -> None:
 def _preload() -> None:
     try:
         # The page will hit the same error and show it.
-        with contextlib.suppress(ExplainError):
+        with _loading_for_good(), contextlib.suppress(ExplainError):
             source = links.applicable_source(CATALOGUE, links.source_from({}))
             compare(CATALOGUE.open(source).model, "a first text to explain")
     finally:
         _preloading.release()
+
+
+@contextlib.contextmanager
+def _loading_for_good() -> Iterator[None]:
+    """Keep the garbage collector away from libraries and data that stay until the server ends.
+
+    It would search them many times while they load, and again in the middle of a visitor's click.
+    Nothing of a visitor's may exist yet, since a frozen cycle is never freed.
+    """
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def free_port(host: str, wanted: int | None, candidates: Sequence[int] = _PORTS) -> int:
