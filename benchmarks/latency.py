@@ -27,19 +27,26 @@ _LONG_WORK = (
     "/?dataset=adult&model=boosting&lime.n_samples=1000000",
 )
 # Polling would make the browser draw a frame each time, and slow down what it measures.
-_WATCH = """(selector) => {
-    window.redrawn = new Promise((done) => {
+_WATCH = """(selectors) => {
+    window.redrawn = selectors.map((selector) => new Promise((done) => {
         let wasStale = false;
         const observer = new MutationObserver(() => {
             const found = [...document.querySelectorAll(selector)];
             const isStale = found.some((each) => each.closest("[data-stale=true]"));
             wasStale ||= isStale;
-            if (wasStale && !isStale) done(observer.disconnect());
+            if (!wasStale || isStale) return;
+            observer.disconnect();
+            requestAnimationFrame(() => setTimeout(() => done(performance.now())));
         });
         observer.observe(document.body, { subtree: true, attributeFilter: ["data-stale"] });
-    });
+    }));
+    window.began = performance.now();
 }"""
-_VERDICTS = "[class*=st-key-card-] .verdict"
+_STAGES = {
+    "to the answer's reasons": ".st-key-answer > :first-child .answer",
+    "to all the cards with their verdicts": "[class*=st-key-card-] .verdict",
+    "to why they differ": ".waterfall",
+}
 _PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
 
 
@@ -74,12 +81,19 @@ def library(models: list[str]) -> None:
         report(f"All theory for a 200-word review: {name}", times)
 
 
-def until_changed(page: Page, selector: str, act: Callable[[], object]) -> None:
-    """Until the run that the action starts has drawn all these elements again."""
-    page.evaluate(_WATCH, selector)
+def stages(page: Page, act: Callable[[], object]) -> list[float]:
+    """The seconds until the run that the action starts has painted each stage again."""
+    page.evaluate(_WATCH, list(_STAGES.values()))
     act()
-    page.evaluate("window.redrawn")
-    page.evaluate(_PAINTED)
+    times: list[float] = page.evaluate(
+        "Promise.all(redrawn).then((ends) => ends.map((end) => (end - began) / 1000))"
+    )
+    return times
+
+
+def report_stages(name: str, times: list[list[float]]) -> None:
+    for at, stage in enumerate(_STAGES):
+        report(f"{name}, {stage}", [each[at] for each in times])
 
 
 def launch(browser: Browser, home: str) -> float:
@@ -110,13 +124,13 @@ def clicks(browser: Browser) -> None:
         times = []
         for index in long_reviews():
             page.goto(f"{address}/?dataset=imdb&index={index - 1}")
-            expect(page.locator(".st-key-python code")).to_be_visible(timeout=120_000)
+            expect(page.locator(".waterfall")).to_be_visible(timeout=120_000)
             settle(page)
             page.wait_for_timeout(1000)
             button = page.get_by_role("button", name="Next").element_handle()
             onwards = partial(button.dispatch_event, "click")
-            times.append(seconds(partial(until_changed, page, "table.strip", onwards)))
-        report("Compare, a new 200-word review, from the click to the last card's paint", times)
+            times.append(stages(page, onwards))
+        report_stages("A new 200-word review", times)
 
 
 def edits(browser: Browser) -> None:
@@ -124,19 +138,21 @@ def edits(browser: Browser) -> None:
     page, times, downloads = browser.new_page(), [], []
     with running_app() as address:
         page.goto(f"{address}/?dataset=adult&model=boosting")
-        expect(page.locator(".st-key-python code")).to_be_visible(timeout=120_000)
+        expect(page.locator(".waterfall")).to_be_visible(timeout=120_000)
         for age in range(41, 41 + _REPEATS):
             settle(page)
             page.get_by_role("spinbutton", name="age").fill(str(age))
             enter = partial(page.keyboard.press, "Enter")
-            times.append(seconds(partial(until_changed, page, _VERDICTS, enter)))
+            times.append(stages(page, enter))
+        page.get_by_text("Downloads").click()
+        expect(page.locator(".st-key-python")).to_be_visible(timeout=120_000)
         for _ in range(3):
             settle(page)
             start = time.perf_counter()
             with page.expect_download():
                 page.get_by_role("button", name="All figures").click()
             downloads.append(time.perf_counter() - start)
-    report("An edited Adult row under boosting, to all the cards with their verdicts", times)
+    report_stages("An edited Adult row under boosting", times)
     report("“All figures” for that row", downloads)
 
 

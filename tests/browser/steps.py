@@ -35,6 +35,14 @@ def card(page, method):
     return page.locator(f".st-key-card-{method}")
 
 
+def open_section(page, title):
+    """One of those under Compare's cards."""
+    before = page.url
+    in_view(page.get_by_test_id("stExpander").locator("summary", has_text=title).first).click()
+    expect(page).not_to_have_url(before)
+    settle(page)
+
+
 def button(page, label):
     """By its whole label, whatever its icon."""
     return page.get_by_role("button").filter(has=page.get_by_text(label, exact=True))

@@ -14,7 +14,7 @@ def test_a_freshly_started_server_serves_no_file_of_pages_by_itself(page, addres
 
 
 def test_open_change_the_review_click_a_word_and_reload_the_permalink(page, address, films):
-    visit(page, address)
+    visit(page, address, instance=844)
     expect(page.locator(".words")).to_contain_text("hardly a masterpiece")
     expect(page.get_by_text(f"test accuracy {percent(films.accuracy)}")).to_be_visible()
     expect(page.locator(".verdict.agrees")).to_have_count(5)
@@ -47,7 +47,7 @@ def test_open_change_the_review_click_a_word_and_reload_the_permalink(page, addr
 
 
 def test_words_can_be_knocked_out_by_keyboard_and_the_rest_explained(page, address):
-    visit(page, address, show="own", text="not good at all")
+    visit(page, address, show="own", text="not good at all", open="scores")
     page.locator(".words").get_by_role("button", name="not").focus()
     page.keyboard.press("ArrowRight")
     page.keyboard.press("Enter")
@@ -100,7 +100,7 @@ def test_a_setting_reaches_its_card_and_the_url(page, address):
 
 
 def test_an_anchor_of_ones_own(page, address):
-    visit(page, address, model="rule", rule="hardly and best")
+    visit(page, address, model="rule", rule="hardly and best", instance=844)
     for typed, shown in (
         ("best", "under the 95% needed"),
         ("best hardly", "100%"),
@@ -112,7 +112,7 @@ def test_an_anchor_of_ones_own(page, address):
 
 
 def test_without_theory_a_card_has_an_estimate_and_offers_enumeration(page, address):
-    visit(page, address)
+    visit(page, address, instance=844)
     choose(page, "Model", "Neural network")
     reach(page, "model=mlp")
     expect(card(page, "lime")).to_contain_text("◇ Estimate")
@@ -152,7 +152,7 @@ def test_bad_input_gets_a_message_and_the_controls_stay(page, address):
             "out": "z.99",
             "lime.ridge": "-1",
             "text.z": "!",
-            "class": "negative",
+            "class": "positive",
         },
     )
     expect(card(page, "anchors")).to_contain_text("only the predicted class")

@@ -24,10 +24,10 @@ new MutationObserver(() => {
 
 
 def test_the_watermark_is_found_hidden_and_kept_in_the_permalink(page, address):
-    visit(page, address, dataset="shapes")
+    visit(page, address, dataset="shapes", open="rules")
     expect(page.locator(".verdict.agrees")).to_have_count(5)
     expect(card(page, "anchors").locator(".theory .chip")).to_have_text(["#12"])
-    expect(page.locator(".st-key-checks")).to_contain_text("1 superpixel lowers the output faster")
+    expect(page.get_by_text("1 superpixel lowers the output faster")).to_be_visible()
     page.wait_for_function("[...document.querySelectorAll('.sl img')].every(i => i.naturalWidth)")
     prediction = page.locator(".st-key-prediction .headline")
     expect(prediction).to_contain_text("triangle")
@@ -60,6 +60,7 @@ def test_an_upload_is_explained_and_a_bad_one_refused(page, address):
     expect(page.locator(".headline")).to_have_text(f"square · {percent(model([square]).max())}")
     settle(page)
     expect(page.locator(".verdict")).to_have_count(5)
+    button(page, "Remove").click()
     upload.set_input_files({"name": "b.png", "mimeType": "image/png", "buffer": b"words"})
     expect(page.locator(".verdict.failed")).to_contain_text("none of the formats")
 

@@ -5,14 +5,14 @@ from playwright.sync_api import expect
 
 import explainers as ex
 from scripts.browser import settle
-from tests.browser.steps import download, visit
+from tests.browser.steps import download, open_section, visit
 
 
 def exported(page):
     """What the page's own Python gives, which must be what the page gives."""
     names = {}
-    expect(page.locator(".st-key-python code")).to_contain_text("ex.score(")
-    exec(page.locator(".st-key-python code").text_content(), names)
+    expect(page.locator(".st-key-python code").first).to_contain_text("ex.score(")
+    exec(page.locator(".st-key-python code").first.text_content(), names)
     assert ex.Comparison.from_json(download(page, "JSON").path().read_text()) == names["comparison"]
     assert ex.Scores.from_json(download(page, "Scores, JSON").path().read_text()) == names["scores"]
     return names
@@ -21,13 +21,15 @@ def exported(page):
 def test_the_python_gives_the_view_and_the_report_opens_offline(page, browser, address, tmp_path):
     text = 'a "warm" <img src=x> film, but\ndull'
     view = {"seed": 4, "size": 2, "versus": "perceptron", "lime.bandwidth": "inf"}
-    visit(page, address, show="own", text=text, **view)
-    expect(page.locator(".st-key-versus .contrasts tbody tr")).to_have_count(5)
+    visit(page, address, show="own", text=text, open="scores.versus.downloads", **view)
+    expect(page.locator(".st-key-section-versus .contrasts tbody tr")).to_have_count(5)
     names = exported(page)
     assert (names["comparison"].instance, names["scores"].size) == (text, 2)
     expect(page.locator(".summing-up p")).to_have_text(list(names["scores"].summary))
     expect(page.locator(".st-key-agreement .own")).to_have_count(5)
-    expect(page.locator(".st-key-versus .headline").last).to_contain_text(names["other"].target)
+    expect(page.locator(".st-key-section-versus .headline").last).to_contain_text(
+        names["other"].target
+    )
     assert download(page, "PNG").path().read_bytes().startswith(b"\x89PNG")
 
     download(page, "Report").save_as(tmp_path / "report.html")
@@ -51,6 +53,7 @@ def test_a_dispute_on_a_table_opens_the_same_numbers_on_compare(page, address):
     index = link.text_content().split()[0]
     page.goto(link.get_attribute("href"))
     settle(page)
+    open_section(page, "Downloads")
     scores = exported(page)["scores"]
     drops = {
         row["method"]: float(row["comprehensiveness"]) for row in rows if row["index"] == index

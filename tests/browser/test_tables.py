@@ -22,7 +22,7 @@ from tests.browser.steps import (
 def test_rules_editing_a_box_of_ones_own_and_clicking_a_point(page, address):
     model = ex.load_model("penguins", "tree")
     test = model.dataset.test.instances
-    visit(page, address, dataset="penguins", model="tree")
+    visit(page, address, dataset="penguins", model="tree", open="rules")
     maire = card(page, "maire")
     conditions = ex.explain(model, test.iloc[0], "maire").rule.conditions
     expect(maire.locator(".sentence .held")).to_have_text(list(conditions))
@@ -58,8 +58,8 @@ def test_rules_editing_a_box_of_ones_own_and_clicking_a_point(page, address):
 
 def test_a_wide_rows_later_columns_are_folded_and_can_be_changed(page, address):
     visit(page, address, dataset="breast-cancer", model="tree", seeds=0)
-    expect(page.get_by_role("spinbutton")).to_have_count(10)
-    page.get_by_text("20 more columns").click()
+    expect(page.get_by_role("spinbutton")).to_have_count(12)
+    page.get_by_text("18 more columns").click()
     expect(page.get_by_role("spinbutton")).to_have_count(30)
     settle(page)
     enter(page.get_by_role("spinbutton", name="worst area"), "300")
