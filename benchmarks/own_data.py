@@ -72,7 +72,7 @@ def in_the_browser(path: Path) -> float:
         start = time.perf_counter()
         page.set_input_files("input[type=file]", path)
         page.get_by_role("button", name="Explain a prediction").click()
-        page.wait_for_selector(".strip")
+        page.wait_for_selector(".st-key-card-counterfactual .verdict")
         return time.perf_counter() - start
 
 

@@ -16,7 +16,7 @@ def run(*arguments):
 
 
 def test_explain_prints_each_method_beside_its_theory():
-    result = run("explain")
+    result = run("explain", "--instance", 844)
     assert result.exit_code == 0
     for shown in (
         "hardly a masterpiece",

@@ -87,7 +87,7 @@ def test_explain_writes_the_report_and_the_figures(tmp_path):
     result = CliRunner().invoke(main, ["explain", "--method", "fred", *files])
     assert result.exit_code == 0, result.output
     assert "Comprehensiveness" in (tmp_path / "a.html").read_text()
-    assert "masterpiece" in words_in((tmp_path / "figures" / "fred.svg").read_bytes())
+    assert "hilarious" in words_in((tmp_path / "figures" / "fred.svg").read_bytes())
     assert Image.open(tmp_path / "figures" / "deletion.png").width > 1000
 
 

@@ -15,6 +15,7 @@ from sklearn.tree import DecisionTreeClassifier
 from explainers.core.prose import percent
 from scripts.browser import settle
 from scripts.server import running_app
+from tests.browser.steps import open_section
 from tests.own_files import applications, loans, reviews, swatches, zipped
 from tests.test_regression import houses
 
@@ -55,7 +56,7 @@ def explain(page):
     expect(page.get_by_role("button", name="Explain a prediction")).to_be_visible()
     page.wait_for_selector("[data-test-script-state=notRunning]")
     page.get_by_role("button", name="Explain a prediction").click()
-    expect(page.locator(".strip")).to_be_visible()
+    expect(page.locator(".st-key-why")).to_be_visible()
     expect(page.locator(".verdict.failed")).to_have_count(0)
 
 
@@ -107,6 +108,7 @@ def test_a_table_is_previewed_corrected_explained_and_offered_elsewhere(page, ad
     choose(page, "Model", "Decision tree")
     expect(page.locator(".st-key-model .figures")).to_contain_text("100%")
     explain(page)
+    open_section(page, "Scores and agreement")
     names = page.locator(".strip thead th").filter(has_text=re.compile("."))
     expect(names).to_have_text([HOSTILE, "income", "city", "day"])
     page.get_by_role("link", name="Whole model").click()
@@ -151,7 +153,7 @@ def test_the_command_serves_a_file_and_a_pickle(page, browser, tmp_path):
     source = ["--data", tmp_path / "loans.csv", "--model", tmp_path / "m.joblib", "--trust"]
     with running_app([sys.executable, "-m", "explainers.cli", *source]) as served:
         page.goto(served)
-        expect(page.locator(".strip thead th").last).to_have_text("income")
+        expect(page.locator(".st-key-card-shap .bars")).to_contain_text("income =")
         expect(page.get_by_role("combobox", name="Model", exact=True)).to_have_value("m.joblib")
         page.goto(f"{served}/your_data")
         expect(page.locator(".st-key-model .figures")).to_contain_text("on 200 instances")
@@ -236,7 +238,7 @@ def test_a_row_with_free_text_can_be_typed(page, address):
     page.get_by_text("Edit this row").click()
     page.get_by_role("textbox", name="description").fill("an awful new zeppelin")
     page.keyboard.press("Control+Enter")
-    expect(page.locator(".strip")).to_contain_text("zeppelin")
+    expect(page.locator(".st-key-card-fred")).to_contain_text("zeppelin")
     expect(page.locator(".st-key-card-lime .bars > bdi").first).to_have_text("awful")
 
 
