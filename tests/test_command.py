@@ -7,6 +7,8 @@ import explainers as ex
 from explainers.cli import main
 from explainers.experiments.papers import EXPERIMENTS
 from explainers.experiments.papers.protocol import RunOptions
+from explainers.project.account import account_of
+from tests.toys import Recording
 
 MARKUP = "<b>cheap</b> at $5 *or* $6 :red[x] [bold]y[/bold]"
 
@@ -27,6 +29,37 @@ def test_explain_prints_each_method_beside_its_theory():
         "Counterfactual",
     ):
         assert shown in result.stdout
+
+
+def test_the_answer_comes_before_the_cards_and_why_they_differ_after(films):
+    printed = " ".join(run("explain", "--index", 3).stdout.split())
+    why = ex.why(films, ex.compare(films, films.dataset.test.instances[3]))
+    order = ["Class “", *why.sentences, "Model logistic", "Why they differ", *why.differences]
+    places = [printed.index(each) for each in order]
+    assert places == sorted(places)
+    assert printed.endswith(why.differences[-1])
+
+
+@pytest.mark.parametrize(
+    "broken", ["answer.answer", "disagreements.with_sentences", "evidence.part_index"]
+)
+def test_a_failure_to_say_why_loses_no_card(broken, monkeypatch, tmp_path):
+    monkeypatch.setattr(f"explainers.answers.{broken}", lambda _: 1 / 0)
+    result = run("explain", "--method", "shap", "--html", tmp_path / "a.html")
+    assert result.exit_code == 0
+    for shown in (result.stdout, (tmp_path / "a.html").read_text()):
+        assert "could not be worked out. ZeroDivisionError" in shown
+        assert "Matches theory" in shown
+
+
+@pytest.mark.parametrize(("cap", "most"), [(None, 1), (40, 40)])
+def test_the_answer_asks_a_slow_model_only_what_is_allowed(cap, most, films, monkeypatch):
+    monkeypatch.setattr("explainers.models.base.Model.slow", True)
+    model = Recording(films)
+    comparison = ex.compare(model, "a warm , witty film with a dull ending", ["lime", "shap"])
+    model.texts.clear()
+    assert len(account_of(model, comparison, cap).answer) >= 2
+    assert len(model.texts) <= most
 
 
 def test_json_is_alone_on_standard_output_and_equals_the_library(films):

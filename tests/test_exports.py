@@ -19,6 +19,7 @@ from explainers.experiments.papers import fred
 from explainers.figures.chart import AGAINST, FOR
 from explainers.game.game import Game
 from explainers.project import Project, Source, View
+from explainers.project.account import account_of
 from explainers.project.exports import Exports
 
 WEIGHTS = "weights: good 2, bad -1"
@@ -29,7 +30,9 @@ def exports_of(model, instance, methods=None):
     model = ex.load_model(None, model) if isinstance(model, str) else model
     comparison = ex.compare(model, instance, methods)
     scores = ex.score(model, comparison, runs=1)
-    return Exports(Project(Source(), model), View(), comparison, scores)
+    return Exports(
+        Project(Source(), model), View(), comparison, scores, account_of(model, comparison)
+    )
 
 
 def words_in(svg):
@@ -80,6 +83,26 @@ def test_the_zip_holds_every_figure_in_both_formats():
     assert "good" in words_in(archive.read("shap.svg"))
     for name in exports.static_figures():
         assert np.ptp(Image.open(archive.open(f"{name}.png")).convert("L")) > 100
+
+
+def test_exports_lead_with_the_answer_and_say_why_the_methods_differ():
+    # Four words count only together, which LIME's narrow window sees far more often than SHAP's.
+    def model(texts):
+        words = [set(re.findall(r"\w+", text)) for text in texts]
+        return [0.2 * ("good" in w) + 0.8 * ({"so", "fine", "hot", "tea"} <= w) for w in words]
+
+    trained = ex.load_model("rotten-tomatoes", model)
+    exports = exports_of(trained, "good so <fine> hot tea", ["lime", "fred", "shap"])
+    page, figures = exports.report().decode().partition("</style><div")[2], exports.static_figures()
+    marks = ['class="answer"', 'class="cards"', "Why they differ", "waterfall", 'class="curve"']
+    places = [page.index(mark) for mark in marks]
+    assert places == sorted(places)
+    assert "<fine>" not in page
+    assert next(iter(figures)) == "answer"
+    said = "".join(words_in(figures["answer"].file("svg"))).replace(" ", "")
+    assert "".join(exports.account.answer).replace(" ", "") in said
+    drawn = words_in(figures["why-they-differ"].file("svg"))
+    assert {"Context", "Other words kept"} <= set(drawn)
 
 
 def test_explain_writes_the_report_and_the_figures(tmp_path):

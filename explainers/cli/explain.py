@@ -15,12 +15,14 @@ from explainers.cli.terminal import progress_bar
 from explainers.core.errors import ExplainError, InputError, SettingsError
 from explainers.core.progress import Progress
 from explainers.core.prose import count, duration
+from explainers.core.reasons import Account
 from explainers.core.results import ONE
 from explainers.core.writing import check_destination, naming_write_errors, write_file
 from explainers.data.catalogue import DEFAULT_DATASET
 from explainers.data.files.packing import read_bytes
 from explainers.methods import methods_for
 from explainers.project import Project, Source, View, Workspace
+from explainers.project.account import account_of
 from explainers.project.exports import Exports
 
 
@@ -70,22 +72,31 @@ def explain(
         click.echo(
             f"This will take roughly {count(calls, 'model call')}: {duration(time)}.", err=True
         )
+    has_files = bool(html or figures)
+    needs_answer = has_files or not as_json
+    # Of a cap, the scores get a quarter and the answer a tenth.
+    for_scores = max_calls // 4 if max_calls and has_files else 0
+    for_answer = max(1, max_calls // 10) if max_calls and needs_answer else 0
+    cap = max_calls and max_calls - for_scores - for_answer
     with progress_bar("Explaining") as progress:
         if outside:
-            comparison = _check(project, view, outside, progress)
+            comparison = _check(project, view, outside, cap, progress)
         else:
-            # A report's scores get a quarter of the cap.
-            cap = max_calls - max_calls // 4 if max_calls and (html or figures) else max_calls
             comparison = compare(
                 model, instance, **view.keywords, seconds=seconds, max_calls=cap, progress=progress
             )
     if not comparison.explanations:
         raise ExplainError(" ".join(dict.fromkeys(comparison.failures.values())))
-    if html or figures:
+    account = Account()
+    if needs_answer:
+        # Under a time budget, a slow model has no time for more calls.
+        calls_allowed = None if seconds and project.is_slow else for_answer or None
+        account = account_of(model, comparison, calls_allowed)
+    if has_files:
         scores = score(
-            model, comparison, runs=0 if seconds else None, max_calls=max_calls and max_calls // 4
+            model, comparison, runs=0 if seconds else None, max_calls=max_calls and for_scores
         )
-        _write(Exports(project, view, comparison, scores), html, figures, inputs)
+        _write(Exports(project, view, comparison, scores, account), html, figures, inputs)
     if as_json:
         click.echo(comparison.to_json())
     else:
@@ -93,7 +104,7 @@ def explain(
 
         if names:
             click.echo(", ".join(f"{key} {name}" for key, name in names.items()))
-        print_comparison(comparison, model)
+        print_comparison(comparison, model, account)
 
 
 def _check_kind(workspace: Workspace, source: Source, view: View) -> None:
@@ -109,12 +120,16 @@ def _check_kind(workspace: Workspace, source: Source, view: View) -> None:
         )
 
 
-def _check(project: Project, view: View, file: Path, progress: Progress) -> Comparison:
+def _check(
+    project: Project, view: View, file: Path, max_calls: int | None, progress: Progress
+) -> Comparison:
     if len(view.methods) != 1:
         raise SettingsError("With --check, name the question that it answers by one --method.")
     method, text = view.methods[0].lower(), pasted.text_of(file.name, read_bytes(file, InputError))
     shared = dataclasses.replace(view, methods=(), settings={}).keywords
     given = {**view.settings.get(method, {}), **shared}
+    if max_calls:
+        given["max_calls"] = max_calls
     return check_pasted(
         project.model, project.instance(view), text, method, progress=progress, **given
     )

@@ -1,12 +1,14 @@
 """Comparisons and experiments, printed in a terminal."""
 
 from rich.console import Console, RenderableType
+from rich.padding import Padding
 
 from explainers.api.comparison import Comparison, outcomes_of
 from explainers.cli.blocks import print_card
 from explainers.cli.printing import table_of, text_of
 from explainers.core.conditions import written
 from explainers.core.prose import amount, count, percent
+from explainers.core.reasons import Account
 from explainers.data.catalogue import entry_of
 from explainers.evaluation.confusion import Confusion, confusion_of
 from explainers.figures.describe.cards import card
@@ -16,7 +18,7 @@ from explainers.models.catalogue import TrainedModel
 _MOST_CLASSES = 12
 
 
-def print_comparison(comparison: Comparison, model: TrainedModel) -> None:
+def print_comparison(comparison: Comparison, model: TrainedModel, account: Account) -> None:
     console = Console(highlight=False)
     accuracy = f", {remark}" if (remark := model.accuracy_remark) else ""
     output = amount if model.test_predictions.probabilities is None else percent
@@ -28,12 +30,19 @@ def print_comparison(comparison: Comparison, model: TrainedModel) -> None:
     console.print(text_of(instance, "bold"))
     what = "Class" if model.classes else "Predicted"
     console.print(text_of(f"{what} “{comparison.target}”: {output(comparison.prediction)}"))
+    for sentence in account.answer:
+        console.print(Padding.indent(text_of(sentence), 2))
     console.print(text_of(f"Model {model.name} on {model.dataset.name}{accuracy}", "dim"))
     if entry_of(model.dataset) is None and (confusion := confusion_of(model)):
         console.print(_confusion(confusion))
     for name, outcome in outcomes_of(comparison).items():
         console.print()
         print_card(console, card(name, comparison.input_kind, comparison.instance, outcome))
+    if account.differences:
+        console.print()
+        console.print(text_of("Why they differ", "bold"))
+    for sentence in account.differences:
+        console.print(Padding.indent(text_of(sentence), 2))
 
 
 def _confusion(confusion: Confusion) -> RenderableType:

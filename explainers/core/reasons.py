@@ -150,3 +150,18 @@ class Disagreement:
     sentence: Sentence
     waterfall: Waterfall
     cause: Cause | None
+
+
+@dataclass(frozen=True)
+class Account:
+    """The answer and why the methods differ, as a terminal or a file shows them.
+
+    There is a waterfall for each leading disagreement, and on a text or an image a curve too.
+    `unit` is what the sentences call a part.
+    """
+
+    answer: tuple[str, ...] = ()
+    differences: tuple[str, ...] = ()
+    waterfalls: tuple[Waterfall, ...] = ()
+    curves: tuple[Curve, ...] = ()
+    unit: str = "part"

@@ -7,6 +7,7 @@ from typing import Any
 
 from explainers.core.conditions import written
 from explainers.core.paths import asset
+from explainers.core.reasons import Account
 from explainers.core.results import Explanation, InputKind, Instance, Outcome, Part
 from explainers.figures import html
 from explainers.figures.blocks import HighlightedText, Span
@@ -14,7 +15,15 @@ from explainers.figures.describe import overlays
 from explainers.figures.describe.cards import card
 from explainers.figures.describe.outputs import output_text
 from explainers.figures.describe.strip import strip
-from explainers.figures.markup import div, scrolling, table, tag, titled
+from explainers.figures.markup import div, scrolling, small, table, tag, titled
+from explainers.figures.why import (
+    answer_html,
+    curve_heading,
+    curve_html,
+    waterfall_heading,
+    waterfall_html,
+)
+from explainers.methods import titles
 
 _PAGE_STYLE = (
     "body{font-family:system-ui,sans-serif;max-width:80rem;margin:2rem auto;padding:0 1rem}"
@@ -35,7 +44,11 @@ class Section:
 
 
 def comparison_html(
-    kind: InputKind, instance: Instance, parts: Sequence[Part], outcomes: Mapping[str, Outcome]
+    kind: InputKind,
+    instance: Instance,
+    parts: Sequence[Part],
+    outcomes: Mapping[str, Outcome],
+    account: Account | None = None,
 ) -> str:
     cards = (html.card(card(name, kind, instance, outcome)) for name, outcome in outcomes.items())
     answers = [outcome.explanation for outcome in outcomes.values() if outcome.explanation]
@@ -48,10 +61,27 @@ def comparison_html(
     content = (
         _instance(kind, instance, answers),
         titled("Explained", headline) if headline else "",
+        answer_html(account.answer) if account else "",
         div("cards", *cards),
+        _differences(account) if account and account.differences else "",
         titled("Side by side", html.render(strip(parts, outcomes))) if answers else "",
     )
     return f"<style>{asset('cards.css')}</style>{div('sl', *content)}"
+
+
+def _differences(account: Account) -> str:
+    names = titles()
+    figures = [
+        *(
+            div("block", small(waterfall_heading(each, names)), waterfall_html(each, names))
+            for each in account.waterfalls
+        ),
+        *(
+            div("block", small(curve_heading(each)), curve_html(each, names, account.unit))
+            for each in account.curves
+        ),
+    ]
+    return titled("Why they differ", answer_html(account.differences), div("cards", *figures))
 
 
 def _instance(kind: InputKind, instance: Instance, answers: Sequence[Explanation]) -> str:

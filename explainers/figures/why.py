@@ -60,6 +60,15 @@ def marking_style(sentences: Iterable[str], segments: Segments | None = None) ->
     return f"<style>{''.join(sorted(rules))}</style>"
 
 
+def waterfall_heading(waterfall: Waterfall, names: Titles) -> str:
+    first, second = (names.get(name, name) for name in (waterfall.first, waterfall.second))
+    return f"{waterfall.part.text}, from {first} to {second}"
+
+
+def curve_heading(curve: Curve) -> str:
+    return f"What {curve.part.text} adds to the {curve.scale}"
+
+
 def waterfall_bars(waterfall: Waterfall, names: Titles) -> Bars:
     """The first weight, a floating bar for each cause, and the second weight."""
 

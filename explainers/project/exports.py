@@ -11,9 +11,10 @@ from explainers.api import tidy
 from explainers.api.comparison import Comparison, outcomes_of
 from explainers.api.scoring import Scores
 from explainers.core.progress import Progress, silent
+from explainers.core.reasons import Account
 from explainers.core.version import __version__
 from explainers.figures.markup import div, small, tag
-from explainers.figures.report import document
+from explainers.figures.report import comparison_html, document
 from explainers.figures.static.figure import StaticFigure
 from explainers.figures.static.gallery import FORMATS, static_figures
 from explainers.project.project import Project
@@ -28,6 +29,7 @@ class Exports:
     view: View
     comparison: Comparison
     scores: Scores
+    account: Account
     code: str = ""
     more: Mapping[str, str] | None = None
 
@@ -48,9 +50,12 @@ class Exports:
         if self.code:
             sections["In Python"] = tag("pre", "", escape(self.code))
         called = "".join(f" {key}: {name}." for key, name in self.names.items())
+        found = self.comparison
         pieces = [
             div("sl", small(f"{self.about}.{called} Made by Sidelight {__version__}.")),
-            self.comparison._repr_html_(),
+            comparison_html(
+                found.input_kind, found.instance, found.parts, outcomes_of(found), self.account
+            ),
             self.scores._repr_html_(),
             *(div("sl", tag("h2", "", escape(title)), html) for title, html in sections.items()),
         ]
@@ -81,7 +86,9 @@ class Exports:
 
     def static_figures(self) -> dict[str, StaticFigure]:
         found = self.comparison
-        return static_figures(found.instance, found.parts, outcomes_of(found), self.scores)
+        return static_figures(
+            found.instance, found.parts, outcomes_of(found), self.scores, self.account
+        )
 
     def figures(self, progress: Progress = silent) -> dict[str, bytes]:
         figures = self.static_figures()

@@ -13,7 +13,14 @@ from explainers.core.prose import abridged, duration
 from explainers.core.reasons import Disagreement
 from explainers.core.results import Outcome
 from explainers.figures import markup
-from explainers.figures.why import answer_html, curve_html, marking_style, waterfall_html
+from explainers.figures.why import (
+    answer_html,
+    curve_heading,
+    curve_html,
+    marking_style,
+    waterfall_heading,
+    waterfall_html,
+)
 from explainers.methods import titles
 from pages.widgets import show, url, work
 from pages.widgets.selection import Selection
@@ -53,7 +60,7 @@ def why_they_differ(selection: Selection[Any], outside: Mapping[str, Outcome]) -
         names = titles() | {name: name.capitalize() for name in outside}
         with middle:
             steps = _reasoned(selection, waterfalls.waterfall, first, second, part, outside=outside)
-            heading = f"{steps.part.text}, from {names[first]} to {names[second]}"
+            heading = waterfall_heading(steps, names)
             show.html(markup.small(heading), waterfall_html(steps, names))
         for column in right:
             with column:
@@ -123,5 +130,5 @@ def _curve(selection: Selection[Any], part: int, unit: str) -> None:
         found = _reasoned(selection, curves.curve, part)
     except OutOfCalls:
         return
-    heading = f"What {found.part.text} adds to the {found.scale}"
+    heading = curve_heading(found)
     show.html(markup.small(heading), curve_html(found, titles(), unit))

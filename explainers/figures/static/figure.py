@@ -5,6 +5,7 @@ from typing import Any, assert_never
 
 import numpy as np
 
+from explainers.core.reasons import Curve
 from explainers.figures import blocks
 from explainers.figures.blocks import (
     NOTABLE_STRENGTH,
@@ -19,6 +20,8 @@ from explainers.figures.blocks import (
 from explainers.figures.chart import AGAINST, FOR, NEUTRAL, THEORY, hue
 from explainers.figures.describe import texts
 from explainers.figures.describe.scores import LineChart
+from explainers.figures.describe.weights import Z_95
+from explainers.figures.measures import title_of
 from explainers.figures.overlay_svg import outlines
 from explainers.figures.static.sheet import (
     INK,
@@ -30,6 +33,7 @@ from explainers.figures.static.sheet import (
     legible,
     render,
 )
+from explainers.figures.why import curve_heading
 from explainers.maskers.image import from_data_uri
 
 # The blocks that are drawn on Matplotlib axes.
@@ -46,7 +50,10 @@ def bars(chart: Bars, sheet: Sheet) -> None:
     right = sheet.label_room(row.text for row in rows)
     axes = sheet.axes(height, sheet.label_room(labels), below=0.45, right=right)
     whiskers = {"xerr": margins, "ecolor": INK, "capsize": 3} if any(margins) else {}
-    axes.barh(places, values, height=0.62, color=list(map(hue, values)), **whiskers)
+    starts = [row.start or 0.0 for row in rows]
+    colours = [hue(row.value) if row.start is None else NEUTRAL for row in rows]
+    lengths = np.subtract(values, starts)
+    axes.barh(places, lengths, height=0.62, left=starts, color=colours, **whiskers)
     beside = {"transform": axes.get_yaxis_transform(), "va": "center", "color": MUTED}
     for place, row in enumerate(rows):
         axes.text(1.02, place, row.text, **beside)
@@ -144,6 +151,34 @@ def lines(chart: LineChart, sheet: Sheet) -> None:
     axes.legend(ncols=len(chart.lines), frameon=False, columnspacing=0.8, fontsize=8, **place)
 
 
+@dataclass(frozen=True)
+class EffectCurve:
+    curve: Curve
+    unit: str
+
+
+def effect_curve(chart: EffectCurve, sheet: Sheet) -> None:
+    """The effect above, and under it where each method looks, on one axis."""
+    curve, left, ends = chart.curve, 0.7, (-0.02, 1.02)
+    sheet.subtitle(curve_heading(curve))
+    effects, margins = np.array(curve.effects), Z_95 * np.array(curve.errors)
+    axes = sheet.axes(1.6, left, below=0)
+    axes.fill_between(curve.kept, effects - margins, effects + margins, color=(FOR, 0.2), lw=0)
+    axes.plot(curve.kept, effects, "o-", color=FOR, markersize=4)
+    axes.axhline(0, color=NEUTRAL, linewidth=0.8)
+    for name, window in curve.windows.items():
+        axes.set(xlim=ends, xticks=[])
+        axes = sheet.axes(0.25, left, below=0)
+        axes.fill_between(window.shares, window.weights, color=(NEUTRAL, 0.45), lw=0)
+        axes.set(ylim=(0, max(window.weights)))
+        axes.set_yticks([max(window.weights) / 2], [legible(title_of(name), 8)])
+        axes.tick_params(axis="y", length=0)
+        axes.spines["left"].set_visible(False)
+    axes.set(xlim=ends, xlabel=f"Other {chart.unit}s kept")
+    axes.set_xticks([0, 0.5, 1], ["none", "half", "all"])
+    sheet.depth += 0.5
+
+
 def _glyph(character: str) -> Any:
     """A character's outline, centred, for use as a marker."""
     from matplotlib.textpath import TextPath
@@ -170,7 +205,7 @@ class StaticFigure:
     """`title` names the figure in a menu. The file is headed by `heading`, or else by `title`."""
 
     title: str
-    content: tuple[Block | LineChart, ...]
+    content: tuple[Block | LineChart | EffectCurve, ...]
     heading: str = ""
 
     def file(self, kind: Format) -> bytes:
@@ -183,7 +218,9 @@ class StaticFigure:
             _draw(block, sheet)
 
 
-def _draw(block: Block | LineChart, sheet: Sheet, image_height: float = _IMAGE_HEIGHT) -> None:
+def _draw(
+    block: Block | LineChart | EffectCurve, sheet: Sheet, image_height: float = _IMAGE_HEIGHT
+) -> None:
     match block:
         case blocks.Caption():
             sheet.caption(block.text)
@@ -207,6 +244,8 @@ def _draw(block: Block | LineChart, sheet: Sheet, image_height: float = _IMAGE_H
             grid(block, sheet)
         case LineChart():
             lines(block, sheet)
+        case EffectCurve():
+            effect_curve(block, sheet)
         case blocks.Notice():
             sheet.paragraph(f"{block.mark} {block.sentence}")
             sheet.caption(block.remark)

@@ -9,6 +9,7 @@ import streamlit as st
 
 from explainers.core.command import command_line
 from explainers.figures.static.gallery import FORMATS
+from explainers.project.account import account
 from explainers.project.exports import Exports
 from explainers.project.recipes import arguments_for, python_for
 from explainers.project.source import changed
@@ -30,7 +31,8 @@ def downloads(selection: Selection[Any], second: Second | None) -> None:
     brief = project.briefest(view)
     code = python_for(project.source, brief, measuring, second.source if second else None)
     more = {"Two models": second.html} if second else {}
-    exports = Exports(project, view, project.comparison(view), scores, code, more)
+    said = project.reasoned(view, account)
+    exports = Exports(project, view, project.comparison(view), scores, said, code, more)
     with st.container(key="take-away"):
         left, right = st.columns([2, 3], gap="large")
         with left:
