@@ -1,11 +1,13 @@
 """`why`: the answer about one prediction, and why the methods differ on it."""
 
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 from explainers.answers import answer, curves, disagreements, waterfalls
 from explainers.answers.evidence import Evidence
-from explainers.api.comparison import Comparison, outcomes_of, with_problem_of
+from explainers.api.comparison import Comparison, is_same_output, outcomes_of, with_problem_of
+from explainers.core.errors import InputError
 from explainers.core.progress import Progress, silent
 from explainers.core.reasons import (
     Curve,
@@ -14,6 +16,7 @@ from explainers.core.reasons import (
     Sentence,
     Waterfall,
 )
+from explainers.core.results import Outcome
 from explainers.game.problem import Problem
 
 
@@ -78,7 +81,7 @@ class Why:
 
 def why(
     model: object,
-    comparison: Comparison,
+    comparison: Comparison | Sequence[Comparison],
     data: object = None,
     *,
     max_calls: int | None = None,
@@ -92,12 +95,37 @@ def why(
     about the instance itself, unless `max_calls` allows more; the answer then says what is not
     confirmed.
 
+    For outside explanations, pass what `check` returned, alone or in a list after a comparison.
+
     >>> from explainers import compare
     >>> why("good and not bad", compare("good and not bad", "good food")).reasons[0].label
     'good'
     """
+    is_many = isinstance(comparison, list | tuple) and len(comparison) > 0
+    first, *others = cast("Sequence[Comparison]", comparison if is_many else [comparison])
 
     def work(problem: Problem[Any]) -> Why:
-        return Why(Evidence(problem, outcomes_of(comparison), max_calls, progress))
+        return Why(Evidence(problem, _together(first, others), max_calls, progress))
 
-    return with_problem_of(comparison, work, model, data, instance, max_calls)
+    return with_problem_of(first, work, model, data, instance, max_calls)
+
+
+def _together(first: Comparison, others: Sequence[object]) -> dict[str, Outcome]:
+    """Of two results of a built-in method, the first is used."""
+    outcomes = outcomes_of(first)
+    for other in others:
+        if not isinstance(other, Comparison):
+            kind = type(other).__name__
+            raise InputError(f"This takes what `compare` or `check` returns, and not a {kind}.")
+        asked = [(each.instance, each.target, each.parts) for each in (first, other)]
+        if asked[0] != asked[1] or not is_same_output(first.prediction, other.prediction):
+            raise InputError(
+                "These comparisons are not of one prediction: they differ in the model, the "
+                "instance, its parts or the class."
+            )
+        for name, outcome in outcomes_of(other).items():
+            is_outside = outcome.explanation and outcome.explanation.diagnostics.source
+            if is_outside and name in outcomes:
+                raise InputError(f"Two explanations are named {name!r}. Give `check` another name.")
+            outcomes.setdefault(name, outcome)
+    return outcomes

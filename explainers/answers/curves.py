@@ -40,6 +40,13 @@ class _Contexts(NamedTuple):
     effects: Values
     is_exact: bool
 
+    def paired(self, effects: Floats) -> Floats:
+        """The effects, less the noise that all points share by using the same reference rows."""
+        if self.is_exact:
+            return effects
+        table = effects.reshape(len(self.kept), -1)
+        return np.asarray(table - table.mean(axis=0) + table.mean()).ravel()
+
     def by_point(self, effects: Floats, among: Masks | None = None) -> tuple[Floats, Floats]:
         """The mean and its standard error, at each point that has any of these sets."""
         points = self.points if among is None else self.points[among]
@@ -58,14 +65,18 @@ def curve(evidence: Evidence, part: int, scale: str | None = None) -> Curve:
     contexts = _contexts(evidence, part)
     effects, errors = contexts.by_point(contexts.effects.on(scale))
     shape, sentence, partner = _shape(evidence, part, contexts, scale)
-    settings = {name: found.provenance.settings for name, found in evidence.found.items()}
+    by_name = {
+        name: window
+        for name, found in evidence.found.items()
+        for window in windows(evidence, {found.method: found.provenance.settings}).values()
+    }
     return Curve(
         evidence.mention(part),
         scale,
         tuple(contexts.kept.tolist()),
         tuple(effects.tolist()),
         tuple(errors.tolist()),
-        windows(evidence, settings),
+        by_name,
         shape,
         sentence,
         partner,
@@ -81,20 +92,27 @@ def _contexts(evidence: Evidence, part: int) -> _Contexts:
         kept = np.arange(d) / max(d - 1, 1)
         return _Contexts(masks[without], masks[without].sum(axis=1), kept, effects, True)
     sizes = np.unique(np.linspace(0, d - 1, _MOST_POINTS).round().astype(np.intp))
-    points = np.arange(len(sizes)).repeat(evidence.affordable(_SAMPLES_PER_POINT, 2 * len(sizes)))
+    n = evidence.affordable(_SAMPLES_PER_POINT, 2 * len(sizes))
+    points = np.arange(len(sizes)).repeat(n)
     numbers = uniforms(evidence.seed, "contexts", len(points), d)
     numbers[:, part] = 2
     masks = numbers < np.sort(numbers)[np.arange(len(points)), sizes[points], None]
-    effects = effects_of(evidence, part, masks)
+    effects = effects_of(evidence, part, masks, period=n)
     return _Contexts(masks, points, sizes / max(d - 1, 1), effects, False)
 
 
-def effects_of(evidence: Evidence, part: int, masks: Masks, masker: Masker | None = None) -> Values:
+def effects_of(
+    evidence: Evidence,
+    part: int,
+    masks: Masks,
+    masker: Masker | None = None,
+    period: int | None = None,
+) -> Values:
     """What the part adds to each of these sets of other parts. `masker` hides single positions."""
     is_own = np.arange(evidence.parts.size) == part
     columns = slice(None) if masker is None else evidence.parts.of_position
     with_it, without = (
-        evidence.sampled(some[:, columns], "effects", masker)
+        evidence.sampled(some[:, columns], "effects", masker, period)
         for some in (masks | is_own, masks & ~is_own)
     )
     return Values(*np.subtract(with_it, without))
@@ -114,31 +132,52 @@ def _shape(
 ) -> tuple[Shape, Sentence, Mention | None]:
     named, unit = evidence.mention(part), evidence.unit
     effects = contexts.effects.on(scale)
-    means, errors = contexts.by_point(effects)
+    means, errors = contexts.by_point(contexts.paired(effects))
     if _is_flat(means, errors):
         about = f"adds about {amount(float(means.mean()), signed=True)}"
         about = about if np.abs(means).max() > _ROUNDING else "adds nothing"
         return "flat", Sentence(named, f" {about}, however many other {unit}s are kept."), None
-    is_fading = abs(means[-1]) < np.abs(means).max() * (1 - _FLAT)
-    if _saturates(evidence, contexts, scale):
-        when = f"most other {unit}s are kept" if is_fading else f"few other {unit}s are kept"
-        said = f" adds less when {when}, because the model is then nearly sure either way."
-        return "saturation", Sentence(named, said), None
+    if _saturates(evidence, contexts, scale, means):
+        return "saturation", _about_saturation(evidence, named, means), None
     if found := _partner(contexts, effects, part, _variation(means, errors)):
         partner = evidence.mention(found[0])
-        return "partner", _about_partner(named, partner, *found[1:]), partner
-    way = "less" if is_fading else "more"
-    said = f" counts {way} as more other {unit}s are kept, and no single one is the cause."
-    return "spread", Sentence(named, said), None
+        return "partner", _about_partner(evidence, named, partner, *found[1:]), partner
+    course = _course(unit, contexts.kept, means, errors)
+    return "spread", Sentence(named, f" {course}, and no single {unit} is the cause."), None
 
 
-def _saturates(evidence: Evidence, contexts: _Contexts, scale: str) -> bool:
-    """Whether the curve is flat on the log-odds, so that only the probability's ends bend it."""
+def _course(unit: str, kept: Floats, means: Floats, errors: Floats) -> str:
+    sizes = np.abs(means)
+    is_notable = sizes > np.maximum(_FLAT * sizes.max(), CLEAR * errors)
+    signs = np.sign(means[is_notable])
+    if len(set(signs)) > 1:
+        first, then = ("raises", "lowers") if signs[0] > 0 else ("lowers", "raises")
+        return f"{first} the output beside few other {unit}s but {then} it beside more"
+    if max(sizes[0], sizes[-1]) < (1 - _FLAT) * sizes.max():
+        return f"counts most when about {kept[sizes.argmax()]:.0%} of the other {unit}s are kept"
+    return f"counts {'less' if sizes[-1] < sizes[0] else 'more'} the more other {unit}s are kept"
+
+
+def _saturates(evidence: Evidence, contexts: _Contexts, scale: str, means: Floats) -> bool:
+    """Whether the curve is far flatter on the log-odds, so that the link is what bends it."""
     if evidence.output.is_score(scale):
         return False
-    log_odds = contexts.effects.margin
-    is_finite = np.abs(log_odds).max() < _INFINITE_LOG_ODDS
-    return bool(is_finite) and _is_flat(*contexts.by_point(log_odds))
+    has_score = "score" in evidence.output.scales
+    effects = contexts.effects.score if has_score else contexts.effects.margin
+    if not has_score and np.abs(effects).max() >= _INFINITE_LOG_ODDS:
+        return False
+    straight, _ = contexts.by_point(effects)
+    bend = np.ptp(means) / np.abs(means).max()
+    return bool(np.ptp(straight) < _EXPLAINED * min(bend, 1) * np.abs(straight).max())
+
+
+def _about_saturation(evidence: Evidence, part: Mention, means: Floats) -> Sentence:
+    is_fading = abs(means[-1]) < np.abs(means).max() * (1 - _FLAT)
+    when = f"when {'most' if is_fading else 'few'} other {evidence.unit}s are kept"
+    because = "the model is then nearly sure of its answer anyway"
+    if evidence.output.tolerance:
+        because = "the model's link makes each effect depend on the size of the prediction"
+    return Sentence(part, f" counts less {when}, because {because}.")
 
 
 def _partner(
@@ -168,11 +207,18 @@ def _noise(*curves: tuple[Floats, Floats]) -> float:
     return CLEAR * max(float(np.median(errors)) for _, errors in curves)
 
 
-def _about_partner(part: Mention, partner: Mention, with_it: float, without: float) -> Sentence:
+def _about_partner(
+    evidence: Evidence, part: Mention, partner: Mention, with_it: float, without: float
+) -> Sentence:
     if abs(without) < _FLAT * abs(with_it):
         return Sentence(part, " counts only together with ", partner, ".")
     if abs(with_it) < _FLAT * abs(without):
-        return Sentence(part, " counts only when ", partner, " is gone.")
+        return Sentence(
+            part,
+            " counts only when ",
+            partner,
+            " is unknown." if evidence.has_rows else " is gone.",
+        )
     beside, apart = amount(with_it, signed=True), amount(without, signed=True)
     return Sentence(part, f" adds {beside} with ", partner, f", and {apart} without.")
 

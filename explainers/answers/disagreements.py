@@ -1,35 +1,33 @@
 """The disagreements that a reader would notice, each put down to its cause."""
 
-import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
 from explainers.answers.curves import curve
-from explainers.answers.evidence import Estimate, Evidence
-from explainers.answers.waterfalls import in_own_bin, waterfall
-from explainers.core.arrays import Floats, Masks
-from explainers.core.diagnostics import WeightDiagnostics
+from explainers.answers.evidence import Evidence, cell
+from explainers.answers.rules import about_rules
+from explainers.answers.waterfalls import in_own_bin, to_limit, waterfall
+from explainers.core.arrays import Floats, Ints
+from explainers.core.diagnostics import LimeDiagnostics, WeightDiagnostics
 from explainers.core.errors import OutOfCalls
 from explainers.core.prose import amount, percent
-from explainers.core.reasons import CLEAR, Disagreement, Mention, Sentence, Step, Waterfall
-from explainers.core.results import Explanation
-from explainers.game.bins import bins_of
-from explainers.game.samplers import perturbation_of
-from explainers.maskers.boxes import Box, interval_of, perturb_unseen_rows
-from explainers.maskers.sampling import bernoulli_masks, row_draws
+from explainers.core.reasons import Disagreement, Sentence, Step, Waterfall, Window
 
 _MOST = 2
-# Weights are compared as shares of their method's strongest, since that is how bars are read.
-# A reader notices another part in first place, opposite signs, or a wide gap.
-_OTHER_FIRST, _OPPOSITE, _WIDE = 0.2, 0.1, 0.4
+# Weights are compared as shares of their method's strongest, since that is how bars are read. A
+# reader notices another part in first place, opposite signs, a wide gap, or a part of the top
+# three that moves by two places.
+_OTHER_FIRST, _OPPOSITE, _WIDE, _MOVED = 0.2, 0.1, 0.4, 0.15
+_TOP, _PLACES = 3, 2
 # A second disagreement must be this large beside the first.
 _SECOND = 0.25
-_WEAK, _STRONG = 0.15, 0.5
-_IMPLIED = 0.9
-_TRIALS = 2000
+# Something is the cause of a step if it accounts for this share of it.
+_MOSTLY = 0.5
+_COMMON = 0.75
+_ROUNDING = 1e-9
 
 
 class Noticed(NamedTuple):
@@ -46,18 +44,27 @@ def noticed(evidence: Evidence) -> list[Noticed]:
         a, b = (
             evidence.weighing[name].values * _factor(evidence, name) for name in (first, second)
         )
-        if not (a.any() and b.any()):
+        if min(np.abs(a).max(), np.abs(b).max()) <= _ROUNDING * abs(evidence.prediction):
             continue
         shares_a, shares_b = a / np.abs(a).max(), b / np.abs(b).max()
         gaps, lesser = np.abs(shares_a - shares_b), np.minimum(np.abs(shares_a), np.abs(shares_b))
         is_first = np.maximum(np.abs(shares_a), np.abs(shares_b)) == 1
         shows = (gaps >= _WIDE) | (is_first & (gaps >= _OTHER_FIRST))
         shows |= (a * b < 0) & (lesser >= _OPPOSITE)
+        places = np.array([_places(a), _places(b)])
+        has_moved = (places.min(axis=0) <= _TOP) & (np.ptp(places, axis=0) >= _PLACES)
+        shows |= has_moved & (gaps >= _MOVED)
         # A part's share also moves when only the strongest weight does, so the weights decide.
         same_scale = evidence.weighing[first].scale == evidence.weighing[second].scale
         sizes = np.abs(a - b) / max(np.abs(a).max(), np.abs(b).max()) if same_scale else gaps
         found += [Noticed(sizes[p], first, second, p) for p in np.flatnonzero(shows).tolist()]
     return sorted(found, key=lambda each: -each.size)
+
+
+def _places(weights: Floats) -> Ints:
+    """Each part's place by size, from 1. Equal weights share the better place."""
+    sizes = np.round(np.abs(weights) / (np.abs(weights).max() or 1.0), 9)
+    return np.searchsorted(np.sort(-sizes), -sizes) + 1
 
 
 def _factor(evidence: Evidence, name: str) -> float:
@@ -99,12 +106,7 @@ def explained(evidence: Evidence, first: str, second: str, part: int) -> Disagre
     own = [s._replace(amount=s.amount - shared) if s.cause == "units" else s for s in steps.steps]
     way = np.sign(sum(step.amount for step in own))
     leading = max(own, key=lambda step: way * step.amount)
-    opening = Sentence(
-        f"{evidence.title(first)} gives ",
-        steps.part,
-        f" {amount(weights[0], signed=True)}, and {evidence.title(second)} ",
-        f"{amount(weights[1], signed=True)}. ",
-    )
+    opening = _what_shows(evidence, first, second, part)
     if not leading.is_clear:
         return Disagreement(Sentence(opening, "No cause stands out from the noise."), steps, None)
     because = _because(evidence, steps, leading, part)
@@ -113,22 +115,59 @@ def explained(evidence: Evidence, first: str, second: str, part: int) -> Disagre
     )
 
 
+def _what_shows(evidence: Evidence, first: str, second: str, part: int) -> Sentence:
+    """The difference as a reader of the two cards sees it: in sign, in place or in length."""
+    a, b = (evidence.weighing[name].values for name in (first, second))
+    one, other, named = evidence.title(first), evidence.title(second), evidence.mention(part)
+    here, there = (amount(each[part], signed=True) for each in (a, b))
+    shares = [each[part] / (np.abs(each).max() or 1.0) for each in (a, b)]
+    places = [int(_places(each)[part]) for each in (a, b)]
+    if shares[0] * shares[1] < 0 and min(map(abs, shares)) >= _OPPOSITE:
+        ways = ("raises", "lowers") if shares[0] > 0 else ("lowers", "raises")
+        said = f" {ways[0]} the output ({here}), and {other} that it {ways[1]} it ({there}). "
+        return Sentence(f"{one} finds that ", named, said)
+    if min(map(abs, shares)) <= _ROUNDING:
+        return Sentence(f"{one} gives ", named, f" a weight of {here}, and {other} {there}. ")
+    if places[0] != places[1]:
+        said = f" {_ordinal(places[0])} ({here}), and {other} {_ordinal(places[1])} ({there}). "
+        return Sentence(f"{one} ranks ", named, said)
+    lengths = [f"{abs(share):.0%}" for share in shares]
+    said = f" {lengths[0]} of its top weight ({here}), and {other} {lengths[1]} ({there}). "
+    return Sentence(f"{one} gives ", named, said)
+
+
+def _ordinal(place: int) -> str:
+    words = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
+    if place <= len(words):
+        return words[place - 1]
+    suffix = "th" if 10 < place % 100 < 14 else {1: "st", 2: "nd", 3: "rd"}.get(place % 10, "th")
+    return f"{place}{suffix}"
+
+
 def _because(evidence: Evidence, steps: Waterfall, leading: Step, part: int) -> str:
     names = steps.first, steps.second
+    one, other = map(evidence.title, names)
+    scales = [evidence.weighing[name].scale.replace("score", "raw score") for name in names]
     match leading.cause:
         case "sampling error":
-            noisier = max(names, key=lambda name: evidence.weighing[name].errors[part])
-            return f"That is mostly noise in {evidence.title(noisier)}, which needs more samples."
+            return _noise(evidence, names, leading, part)
         case "selection":
-            return f"LIME was asked to keep only a few {evidence.unit}s."
-        case "units" if len({evidence.weighing[name].scale for name in names}) > 1:
-            return "One explains the probability, and the other the raw score."
+            selected = {name: WeightDiagnostics.of(evidence.found[name]).selected for name in names}
+            fewer = min(names, key=lambda name: len(selected[name] or evidence.parts.parts))
+            return f"That is because {evidence.title(fewer)} keeps only a few {evidence.unit}s."
+        case "units" if scales[0] != scales[1]:
+            return f"That is because {one} explains the {scales[0]}, and {other} the {scales[1]}."
         case "units" if (copies := len(steps.part.positions)) > 1:
             return f"FRED hides its {copies} copies one at a time, and not all together."
         case "units":
             return f"FRED measures from the whole {evidence.masker.noun}, which shifts every drop."
+        case "replacement" if evidence.has_rows:
+            return "They compare this row with different reference rows."
         case "replacement":
-            return "FRED puts another token in its place, which the model tells from a deletion."
+            return (
+                f"FRED puts something else in a hidden {evidence.unit}'s place, and the model "
+                "treats that differently from a deletion."
+            )
         case "context":
             return _context(evidence, steps, leading, part)
         case "other":
@@ -136,11 +175,27 @@ def _because(evidence: Evidence, steps: Waterfall, leading: Step, part: int) -> 
     return _on_rows(evidence, names, leading, part)
 
 
+def _noise(evidence: Evidence, names: tuple[str, str], leading: Step, part: int) -> str:
+    """Which of the two is further from its own limit, and whether LIME's ridge put it there."""
+    ways = dict(zip(names, (1, -1), strict=True))
+    offs = {name: ways[name] * to_limit(evidence, name, part).steps[0].amount for name in names}
+    name = max(names, key=lambda name: offs[name] / leading.amount)
+    reference, title = evidence.outcomes[name].reference, evidence.title(name)
+    if reference and (biases := LimeDiagnostics.of(reference).ridge_bias):
+        pull = -ways[name] * evidence.parts.sums(reference, biases)[part]
+        if pull / offs[name] >= _MOSTLY:
+            return (
+                f"That is mostly the ridge penalty in {title}, which pulls weights towards zero. "
+                "More samples weaken it."
+            )
+    return f"That is mostly noise in {title}, which needs more samples."
+
+
 def _unknown(evidence: Evidence, names: tuple[str, str]) -> str:
     for name in names:
         outcome, title = evidence.outcomes[name], evidence.title(name)
         if outcome.verdict and outcome.verdict.status == "differs":
-            return f"{title} is not what its method should have found."
+            return f"The result of {title} is not what its method should have found."
         if evidence.found[name].method not in ("lime", "shap", "fred"):
             return f"{title} asks a question of its own."
     return "Telling the causes apart needs more model calls."
@@ -148,14 +203,19 @@ def _unknown(evidence: Evidence, names: tuple[str, str]) -> str:
 
 def _on_rows(evidence: Evidence, names: tuple[str, str], leading: Step, column: int) -> str:
     lime = next(evidence.found[name] for name in names if evidence.found[name].method != "shap")
-    share = float(in_own_bin(evidence, lime, column).mean())
     match leading.cause:
         case "contrast":
-            labels = WeightDiagnostics.of(lime).labels
-            alike = f"{labels[column]} holds for" if labels else "its value is that of"
+            is_inside, masker = in_own_bin(evidence, lime, column), evidence.masker
+            is_same = masker.table.values[is_inside, column] == masker.row.values[column]
+            alike = f"the same value ({cell(evidence.columns[column][1])})"
+            if not is_same.all():
+                labels = WeightDiagnostics.of(lime).labels
+                alike = f"{labels[column]} too" if labels else "a value in the same range"
+            share = float(is_inside.mean())
+            apart = "hardly sets this row apart" if share >= _COMMON else "sets this row apart less"
             return (
-                "LIME asks what another value would change, and SHAP how far this value sets the "
-                f"row apart: {alike} {percent(share)} of rows."
+                f"LIME measures what another value would change. But {percent(share)} of rows have "
+                f"{alike}, so it {apart}, and that is what SHAP measures."
             )
         case "bin":
             return (
@@ -168,148 +228,36 @@ def _on_rows(evidence: Evidence, names: tuple[str, str], leading: Step, column: 
 
 
 def _context(evidence: Evidence, steps: Waterfall, leading: Step, part: int) -> str:
+    names, unit = (steps.first, steps.second), evidence.unit
     try:
         found = curve(evidence, part, evidence.weighing[steps.first].scale)
     except OutOfCalls:
-        return f"They try it beside different numbers of other {evidence.unit}s."
+        found = None
     if evidence.has_rows:
-        mostly = Sentence(", above all ", found.partner) if found.partner else ""
-        return Sentence(
-            "Its effect depends on this row's other values", mostly, ", which LIME leaves out."
-        )
-    methods = [evidence.found[name].method for name in (steps.first, steps.second)]
-    windows = [found.windows.get(name) for name in methods]
-    read = [
-        np.interp(each.shares, found.kept, found.effects) @ each.weights for each in windows if each
-    ]
-    is_by_window = len(read) == 2 and (read[1] - read[0]) / leading.amount >= 0.5
-    if not is_by_window and "lime" in methods:
+        leaves = "SHAP takes those values into account, and LIME does not."
+        if found and found.shape == "saturation" and not evidence.output.tolerance:
+            sure = "How much it can add depends on how sure this row's other values make the model."
+            return f"{sure} {leaves}"
+        mostly = Sentence(", above all ", found.partner) if found and found.partner else ""
+        return Sentence("Its effect depends on this row's other values", mostly, f". {leaves}")
+    if not (found and found.windows.keys() >= set(names)):
+        return f"They try it beside different numbers of other {unit}s."
+    methods = [evidence.found[name].method for name in names]
+    windows = [found.windows[name] for name in names]
+    read = [np.interp(each.shares, found.kept, found.effects) @ each.weights for each in windows]
+    if (read[1] - read[0]) / leading.amount < _MOSTLY and "lime" in methods:
         return (
-            f"LIME's line cannot follow how the other {evidence.unit}s interact, and that "
-            "shifts all its weights, this one too."
+            f"LIME fits a straight line to a model that is not straight in the other {unit}s, "
+            "and that shifts all its weights, this one too."
         )
-    looks = [
-        (
-            evidence.title(name),
-            "every share alike" if name == "shap" else f"about {w.centre:.0%} kept",
-        )
-        for name, w in zip(methods, windows, strict=True)
-        if w
-    ]
-    if len(looks) < 2:
-        return found.sentence
-    (one, here), (other, there) = looks
-    return Sentence(found.sentence, f" {one} looks at {here}, and {other} at {there}.")
+    here, there = (_looks(method, each) for method, each in zip(methods, windows, strict=True))
+    one, other = map(evidence.title, names)
+    # The curve's sentence starts with the part, which has just been named.
+    shape = Sentence("It", *found.sentence.pieces[1:])
+    return Sentence(shape, f" {one} tries it with {here}, and {other} with {there}.")
 
 
-# Rules against weights
-
-
-def about_rules(evidence: Evidence) -> tuple[Sentence, ...]:
-    """Why a rule holds a part of little weight, and why one lacks a strong part."""
-    if not evidence.weighing:
-        return ()
-    name = "shap" if "shap" in evidence.weighing else next(iter(evidence.weighing))
-    values = evidence.weights(evidence.best(name)).values
-    shares = values / (np.abs(values).max() or 1.0)
-    # A regressor's rule keeps a number in place, whichever way its parts push.
-    shares = np.abs(shares) if evidence.output.tolerance else shares
-    rules = [
-        each
-        for each in evidence.found.values()
-        if each.rule and each.rule.met and each.rule.parts and not each.diagnostics.source
-    ]
-    said: list[Sentence | None] = []
-    with contextlib.suppress(OutOfCalls):
-        for about in (_weak_conditions, _missing_parts):
-            sentences = (each for found in rules for each in about(evidence, found, shares))
-            said.append(next(sentences, None))
-    return tuple(filter(None, said))
-
-
-def _weak_conditions(evidence: Evidence, found: Explanation, shares: Floats) -> Iterator[Sentence]:
-    assert found.rule
-    for at, own in enumerate(found.rule.parts):
-        (part,) = evidence.parts.among(found, [own])
-        if shares[part] >= _WEAK or np.abs(shares).max() == 0:
-            continue
-        whole, shorter = _precision(evidence, found), _precision(evidence, found, without=own)
-        if not whole or not shorter:
-            continue
-        named = evidence.mention(part)
-        named = Mention(found.rule.conditions[at], named.positions) if evidence.has_rows else named
-        weight = "counts against the prediction" if shares[part] <= -_WEAK else "has little weight"
-        if percent(shorter.value) != percent(whole.value) and shorter.value < whole.value:
-            yield Sentence(
-                f"{evidence.title(found.method)} keeps ",
-                named,
-                f" though it {weight}: without it, the rule holds in {percent(shorter.value)} of "
-                f"cases, not {percent(whole.value)}.",
-            )
-
-
-def _missing_parts(evidence: Evidence, found: Explanation, shares: Floats) -> Iterator[Sentence]:
-    assert found.rule
-    held = evidence.parts.among(found, found.rule.parts)
-    for part in np.argsort(-shares, kind="stable")[: max(1, len(held))].tolist():
-        if shares[part] < _STRONG or part in held:
-            continue
-        opening = Sentence(f"{evidence.title(found.method)} leaves out ", evidence.mention(part))
-        if evidence.has_rows:
-            rows = _cases(evidence, found, None)
-            is_alike = _alike(evidence, part, rows)
-            if len(rows) and is_alike.mean() >= _IMPLIED:
-                alike = (
-                    f"{percent(float(is_alike.mean()))} of the rule's rows are alike in it anyway"
-                )
-                yield Sentence(opening, f" despite its weight: {alike}.")
-                continue
-        if precision := _precision(evidence, found, lacking=part):
-            without = "with other values of it" if evidence.has_rows else "without it"
-            is_needless = precision.value + CLEAR * precision.error >= _IMPLIED
-            yield Sentence(
-                opening,
-                f" despite its weight: {'even ' if is_needless else ''}{without}, the rule "
-                f"{'' if is_needless else 'still '}holds in {percent(precision.value)} of cases.",
-            )
-
-
-def _precision(
-    evidence: Evidence, found: Explanation, without: int | None = None, lacking: int | None = None
-) -> Estimate | None:
-    """A rule's precision by its method's own measure, or None if there are too few cases.
-
-    `without` is one of the result's parts to leave out of the rule. With `lacking`, one of the
-    problem's parts, only the cases count that lack it.
-    """
-    assert found.rule
-    if evidence.has_rows:
-        rows = _cases(evidence, found, without)
-        rows = rows if lacking is None else rows[~_alike(evidence, lacking, rows)]
-        evidence.require(len(rows))
-        holds = evidence.output.holds(evidence.game.evaluate_rows(rows)) if len(rows) > 1 else None
-        return None if holds is None else Estimate.mean_of(holds * 1.0)
-    masker, keep = perturbation_of(evidence.masker, found.method, evidence.settings_of(found))
-    n = evidence.affordable(_TRIALS, 3)
-    masks = bernoulli_masks(evidence.seed, "rules", n, masker.size, keep)
-    masks[:, [part for part in found.rule.parts if part != without]] = True
-    if lacking is not None:
-        masks[:, list(evidence.parts.parts[lacking].positions)] = False
-    return Estimate.mean_of(evidence.output.holds(evidence.sampled(masks, "rules", masker)) * 1.0)
-
-
-def _cases(evidence: Evidence, found: Explanation, without: int | None) -> Floats:
-    """The rows that a rule is measured on: unseen ones for MAIRE, perturbed ones for Anchors."""
-    assert found.rule
-    row, unseen = evidence.masker.row, evidence.masker.table.unseen
-    conditions = zip(found.rule.parts, found.rule.box or (), strict=True)
-    box = Box(tuple(interval_of(row, j, each) for j, each in conditions if j != without))
-    if found.method == "maire":
-        return np.asarray(unseen[box.holds(unseen.T)])
-    draws = row_draws(evidence.seed, "rules", evidence.affordable(_TRIALS, 3))
-    return perturb_unseen_rows(row, box, draws).rows
-
-
-def _alike(evidence: Evidence, column: int, rows: Floats) -> Masks:
-    """Which rows have the instance's category, or a number in its quartile."""
-    return bins_of(evidence.masker.row, column, "quartiles").interval.holds(rows[:, column])
+def _looks(method: str, window: Window) -> str:
+    if method == "shap":
+        return "anything from none to all of them"
+    return f"about {window.centre:.0%} of them"

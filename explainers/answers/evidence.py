@@ -1,20 +1,21 @@
 """What `why` works from: the methods' results, and the model if it may be asked again."""
 
+import contextlib
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from explainers.api import runner
-from explainers.core.arrays import Floats, Masks
+from explainers.core.arrays import Bits, Floats, Masks
 from explainers.core.capabilities import Capability
 from explainers.core.conditions import written
 from explainers.core.diagnostics import WeightDiagnostics
-from explainers.core.errors import InputError, OutOfCalls, unknown
+from explainers.core.errors import BudgetError, InputError, OutOfCalls, unknown
 from explainers.core.progress import Progress, silent
-from explainers.core.prose import abridged, amount, percent
+from explainers.core.prose import abridged
 from explainers.core.reasons import Mention
 from explainers.core.results import Explanation, Outcome
 from explainers.core.subsets import every_mask
@@ -22,14 +23,15 @@ from explainers.evaluation.knockouts import part_index
 from explainers.game.game import Game
 from explainers.game.output import Values
 from explainers.game.problem import Problem
-from explainers.maskers.base import Masker
+from explainers.maskers.base import BACKGROUND_ROWS, Masker
+from explainers.maskers.fields import RowWithTextMasker
 from explainers.maskers.sampling import indices, row_draws
 from explainers.methods import method_named, titles
 
 # Up to this many calls, a mean is taken over every combination and is exact.
 _EXACT_CALLS, _EXACT_CALLS_ON_ROWS = 1 << 13, 1 << 16
-_MEAN_OF_ROWS, _MEAN_OF_DRAWS = 2000, 200
-_FEWEST_SAMPLES = 4
+_MEAN_OF_ROWS = 2000
+_FEWEST_SAMPLES = 10
 # Rendering an image costs as much as a slow model's call.
 _COSTLY = 16
 
@@ -80,6 +82,8 @@ class Evidence:
         self._seed = next((each.provenance.seed or 0 for each in self.found.values()), 0)
         self.seed = problem.own_seed(self._seed)
         self._cap = max_calls if max_calls is not None else 0 if problem.model.slow else math.inf
+        # A method's run has a game of its own, so only a cap on the whole problem can limit it.
+        self._may_run = problem.budget.allowance.left <= self._cap
         self._runs: dict[tuple[str, str], Explanation] = {}
 
     # The results
@@ -87,8 +91,12 @@ class Evidence:
     def weights(self, explanation: Explanation) -> Weights:
         assert explanation.attribution
         variances = self.parts.sums(explanation, np.square(explanation.attribution.errors))
-        scale = explanation.provenance.settings.get("scale", self.output.scales[0])
-        return Weights(self.parts.weights(explanation), np.sqrt(variances), scale)
+        values = self.parts.weights(explanation)
+        return Weights(values, np.sqrt(variances), self.scale_of(explanation))
+
+    def scale_of(self, explanation: Explanation) -> str:
+        is_score = self.output.is_score(explanation.provenance.settings.get("scale", ""))
+        return "score" if is_score else self.output.scales[0]
 
     @cached_property
     def weighing(self) -> dict[str, Weights]:
@@ -107,6 +115,25 @@ class Evidence:
         is_better = sum(reference.attribution.errors) <= sum(found.attribution.errors)
         return reference if is_better or found.diagnostics.source else found
 
+    @cached_property
+    def shapley(self) -> Weights | None:
+        """The best Shapley values to be had; or else any weights at hand."""
+        if "shap" in self.weighing:
+            return self.weights(self.best("shap"))
+        with contextlib.suppress(BudgetError, InputError):
+            return self.weights(self.run("shap"))
+        return next((self.weights(self.best(name)) for name in self.weighing), None)
+
+    @property
+    def prediction(self) -> float:
+        """The output that was explained, which a random model would not give again."""
+        usual = (
+            each for each in self.found.values() if self.scale_of(each) == self.output.scales[0]
+        )
+        if self.problem.is_random and (found := next(usual, None)):
+            return found.prediction
+        return self.problem.prediction()
+
     def settings_of(self, found: Explanation) -> Any:
         """The settings that a result records, as its method's own record."""
         method, recorded = method_named(found.method, self.masker), found.provenance.settings
@@ -114,31 +141,43 @@ class Evidence:
         return method.settings(**method.resolve(given))
 
     def run(self, name: str, **settings: object) -> Explanation:
-        """A method that the comparison lacks. Only a cap on the whole problem can limit it."""
-        allowance = self.problem.budget.allowance
-        if self._cap < math.inf and allowance.cap is None:
+        """A method that the comparison lacks."""
+        if not self._may_run:
             raise OutOfCalls(f"{titles()[name]} would need more model calls.")
         if (key := (name, repr(settings))) not in self._runs:
-            with allowance.share(0.5):
+            with self.problem.budget.allowance.share(0.5):
                 report = self.game.report
                 self._runs[key] = runner.explain(self.problem, name, settings, self._seed, report)
         return self._runs[key]
 
     # Naming things
 
+    @cached_property
+    def columns(self) -> dict[int, tuple[str, object]]:
+        """The name and the value of each part that is a column."""
+        if self.has_rows:
+            labels = (part.label for part in self.parts.parts)
+            return {at: (label, self.masker.instance[label]) for at, label in enumerate(labels)}
+        if not isinstance(self.masker, RowWithTextMasker):
+            return {}
+        cells = list(self.masker.row.cells.items())
+        return {at: cells[j] for at, j in zip(self.masker.places, self.masker.columns, strict=True)}
+
     def part_named(self, label: object) -> int:
         labels = [part.label for part in self.parts.parts]
-        for names, wanted in ((labels, str(label)), (map(str.lower, labels), str(label).lower())):
-            if wanted in (listed := list(names)):
-                return listed.index(wanted)
-        raise InputError(unknown(self.parts.unit, label, labels))
+        names = [self.columns.get(at, (own,))[0] for at, own in enumerate(labels)]
+        lowered, wanted = [name.lower() for name in names], str(label)
+        for listed, each in ((labels, wanted), (names, wanted), (lowered, wanted.lower())):
+            if each in listed:
+                return listed.index(each)
+        raise InputError(unknown(self.parts.unit, label, names))
 
     def mention(self, part: int, *, with_value: bool = False) -> Mention:
         """A part as a sentence names it."""
         own = self.parts.parts[part]
-        if self.has_rows:
-            value = f" ({abridged(written(self.masker.instance[own.label]))})" if with_value else ""
-            return Mention(f"{own.label}{value}", own.positions)
+        if part in self.columns:
+            name, value = self.columns[part]
+            return Mention(f"{name} ({cell(value)})" if with_value else name, own.positions)
         if self.masker.segments:
             place = f" ({_place(self.masker.segments, part)})" if with_value else ""
             return Mention(f"area {own.label}{place}", own.positions)
@@ -147,12 +186,11 @@ class Evidence:
     def title(self, name: str) -> str:
         return titles().get(name) or f"“{name}”"
 
-    def shown(self, output: float) -> str:
-        """The model's output, as the prediction is shown."""
-        if self.output.tolerance:
-            return amount(output)
-        is_probability = "probability" in self.output.scales
-        return percent(output) if is_probability else f"a score of {amount(output)}"
+    @property
+    def gone(self) -> str:
+        """What happens to a part that a mask leaves out."""
+        is_deleted = self.masker.kind == "text" and not self.masker.settings.get("fill")
+        return "removed" if is_deleted else "hidden"
 
     # Asking the model
 
@@ -170,43 +208,63 @@ class Evidence:
         self.require(_FEWEST_SAMPLES * calls_each)
         return int(max(_FEWEST_SAMPLES, min(wanted, self.calls_left / 2 / calls_each)))
 
-    def sampled(self, masks: Masks, purpose: str, masker: Masker | None = None) -> Values:
+    def without(self, sets: Sequence[Sequence[int]]) -> Masks:
+        """For each set of parts, the mask that keeps all the others."""
+        masks = np.ones((len(sets), self.parts.size), dtype=bool)
+        for mask, parts in zip(masks, sets, strict=True):
+            mask[list(parts)] = False
+        return masks
+
+    def sampled(
+        self, masks: Masks, purpose: str, masker: Masker | None = None, period: int | None = None
+    ) -> Values:
         """The output for each mask. What replaces a hidden part depends on `purpose` and the mask's
-        place in the batch alone, so two batches with one purpose are paired.
+        place in the batch alone, so two batches with one purpose are paired. With a `period`, the
+        replacements repeat after so many masks.
         """
         self.require(len(masks))
+        n = period or len(masks)
         if not self.has_rows:
-            return self.game.evaluate(masks, masker, row_draws(self.seed, purpose, len(masks)))
+            draws = np.resize(row_draws(self.seed, purpose, n), len(masks))
+            return self.game.evaluate(masks, masker, draws)
         rows = self.masker.table.values
-        others = rows[indices(self.seed, purpose, len(masks), len(rows))]
+        others = rows[np.resize(indices(self.seed, purpose, n, len(rows)), len(masks))]
         return self.game.evaluate_rows(np.where(masks, self.masker.row.values, others))
+
+    def on_background(self, masks: Masks, most: int) -> tuple[Values, Floats, Bits]:
+        """`Game.on_background` and its draws, on as many of `most` rows as there are calls for."""
+        most = self.affordable(most, len(masks)) if self.masker.is_random else 1
+        self.require(most * len(masks))
+        return *self.game.on_background(masks, most=most), self.masker.background(most).draws
 
     def means(self, masks: Masks) -> Values:
         """The mean output for each mask, over what may replace its hidden parts."""
-        if self.has_rows:
-            rows = self.masker.table.values
-            spread = np.linspace(0, len(rows) - 1, self.affordable(_MEAN_OF_ROWS, len(masks)))
-            others = rows[np.unique(spread.astype(np.intp))]
-            values = self.game.evaluate_rows(self.masker.row.mixed_with(others, masks))
-        else:
-            n = self.affordable(_MEAN_OF_DRAWS, len(masks)) if self.masker.is_random else 1
-            self.require(n * len(masks))
-            draws = np.tile(row_draws(self.seed, "means", n), len(masks))
-            values = self.game.evaluate(masks.repeat(n, axis=0), None, draws)
+        if not self.has_rows:
+            most = max(BACKGROUND_ROWS, _MEAN_OF_ROWS // len(masks))
+            values, shares, _ = self.on_background(masks, most)
+            return Values(*np.array(values) @ shares)
+        rows = self.masker.table.values
+        spread = np.linspace(0, len(rows) - 1, self.affordable(_MEAN_OF_ROWS, len(masks)))
+        others = rows[np.unique(spread.round().astype(np.intp))]
+        values = self.game.evaluate_rows(self.masker.row.mixed_with(others, masks))
         return Values(*np.reshape(values, (len(values), len(masks), -1)).mean(axis=2))
 
     @cached_property
     def on_every_mask(self) -> Values | None:
         """The exact `means` of all the masks, if they are few."""
-        n_rows, d = len(self.masker.table.values) if self.has_rows else 1, self.parts.size
-        most = _EXACT_CALLS_ON_ROWS if self.has_rows else _EXACT_CALLS
-        if (
-            self.masker.is_random
-            or n_rows > _MEAN_OF_ROWS
-            or n_rows << d > min(most, self.calls_left / 2)
-        ):
+        draws, _, is_complete = self.masker.background()
+        n_rows, most = len(draws), _EXACT_CALLS // (_COSTLY if self.masker.is_costly else 1)
+        if self.has_rows:
+            n_rows, most = len(self.masker.table.values), _EXACT_CALLS_ON_ROWS
+            is_complete = n_rows <= _MEAN_OF_ROWS
+        if not is_complete or n_rows << self.parts.size > min(most, self.calls_left / 2):
             return None
-        return self.means(every_mask(d))
+        return self.means(every_mask(self.parts.size))
+
+
+def cell(value: Any) -> str:
+    """A column's value, as a sentence shows it."""
+    return abridged(written(value)) or "empty"
 
 
 def _place(segments: tuple[tuple[int, ...], ...], part: int) -> str:

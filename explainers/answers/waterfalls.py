@@ -12,8 +12,8 @@ import numpy as np
 from explainers.answers.curves import effects_of
 from explainers.answers.evidence import Estimate, Evidence
 from explainers.core.arrays import Floats, Masks
-from explainers.core.diagnostics import FredDiagnostics, LimeDiagnostics
-from explainers.core.errors import InputError, OutOfCalls, unknown
+from explainers.core.diagnostics import FredDiagnostics, LimeDiagnostics, WeightDiagnostics
+from explainers.core.errors import BudgetError, InputError, unknown
 from explainers.core.reasons import Cause, Step, Waterfall
 from explainers.core.results import Explanation
 from explainers.core.subsets import every_mask
@@ -44,7 +44,7 @@ def waterfall(evidence: Evidence, first: str, second: str, part: int) -> Waterfa
     # Two results of one method share the rest of their way.
     is_same = down.steps[1:] == up.steps[1:] and down[1:] == up[1:]
     if is_same or not (down.is_whole and up.is_whole):
-        down, up = (_to_limit(evidence, name, part) for name in (first, second))
+        down, up = (to_limit(evidence, name, part) for name in (first, second))
     middle = [] if is_same else _between(evidence, part, down, up)
     steps = [*down.steps, *middle, *(Step(c, -a, e) for c, a, e in reversed(up.steps))]
     by_cause: dict[Cause, Estimate] = {}
@@ -63,7 +63,7 @@ def _between(evidence: Evidence, part: int, down: _Path, up: _Path) -> list[Step
         return [Step("context", *whole)]
     try:
         before, after = (_shapley_value(evidence, part, path.scale) for path in (down, up))
-    except OutOfCalls:
+    except BudgetError:
         return [Step("other", *whole)]
     contexts = [(before, down.end), (up.end, after)]
     steps = [Step("context", *end.less(start)) for end, start in contexts if end != start]
@@ -76,7 +76,7 @@ def _shapley_value(evidence: Evidence, part: int, scale: str) -> Estimate:
     return evidence.weights(found).at(part)
 
 
-def _to_limit(evidence: Evidence, name: str, part: int) -> _Path:
+def to_limit(evidence: Evidence, name: str, part: int) -> _Path:
     """The first step of any path: to what the method would give without noise. It is not whole."""
     found, outcome = evidence.found[name], evidence.outcomes[name]
     own, reference = evidence.weighing[name], outcome.reference
@@ -91,6 +91,9 @@ def _to_limit(evidence: Evidence, name: str, part: int) -> _Path:
     is_wrong = outcome.verdict is not None and outcome.verdict.status == "differs"
     is_foreign = found.diagnostics.source or found.method != reference.method
     cause: Cause = "other" if is_wrong and is_foreign else "sampling error"
+    listed = WeightDiagnostics.of(found).selected
+    if listed is not None and known.selected is None:
+        cause = cause if part in evidence.parts.among(found, listed) else "selection"
     step = Step(cause, limit.value - own.at(part).value, limit.error)
     return _Path([step], limit, own.scale, False)
 
@@ -98,9 +101,11 @@ def _to_limit(evidence: Evidence, name: str, part: int) -> _Path:
 def _path(evidence: Evidence, name: str, part: int) -> _Path:
     found, reference = evidence.found[name], evidence.outcomes[name].reference
     asked = reference if reference and reference.attribution else found
-    path = _to_limit(evidence, name, part)
-    with contextlib.suppress(OutOfCalls):
+    path = to_limit(evidence, name, part)
+    with contextlib.suppress(BudgetError):
         match asked.method:
+            case "shap" if found.diagnostics.source and evidence.has_rows:
+                return _outside_shap(evidence, part, path)
             case "shap":
                 return path._replace(is_whole=True)
             case "lime":
@@ -111,6 +116,12 @@ def _path(evidence: Evidence, name: str, part: int) -> _Path:
             case "fred":
                 return _fred(evidence, found, part, path)
     return path
+
+
+def _outside_shap(evidence: Evidence, part: int, path: _Path) -> _Path:
+    """It may have been judged on reference rows of its own, which move its Shapley values."""
+    ours = _shapley_value(evidence, part, path.scale)
+    return _Path([*path.steps, Step("replacement", *ours.less(path.end))], ours, path.scale)
 
 
 def _without_selection(evidence: Evidence, lime: Explanation, part: int, path: _Path) -> _Path:

@@ -124,6 +124,10 @@ def outcomes_of(comparison: Comparison) -> dict[str, Outcome]:
     }
 
 
+def is_same_output(one: float, other: float) -> bool:
+    return abs(one - other) <= _SAME_OUTPUT * max(1, abs(one))
+
+
 def with_problem_of(
     comparison: Comparison,
     work: Callable[[Problem[Any]], T],
@@ -139,7 +143,7 @@ def with_problem_of(
 
     def checked(problem: Problem[Any]) -> T:
         output = problem.prediction()
-        if abs(output - comparison.prediction) > _SAME_OUTPUT * max(1, abs(output)):
+        if not (problem.is_random or is_same_output(output, comparison.prediction)):
             hint = (
                 " If the image was not RGB bytes, pass it as `instance`."
                 if "segments" in shared
