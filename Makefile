@@ -32,6 +32,7 @@ bench: tools
 	$(BIN)/python -m benchmarks.anchor_quality
 	$(BIN)/python -m benchmarks.calibration
 	$(BIN)/python -m benchmarks.verdicts
+	$(BIN)/python -m benchmarks.disagreements
 	$(BIN)/python -m benchmarks.outside
 	$(BIN)/python -m benchmarks.sentences
 	$(BIN)/python -m benchmarks.controls

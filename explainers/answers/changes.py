@@ -8,7 +8,7 @@ import numpy as np
 
 from explainers.answers.evidence import Evidence, cell
 from explainers.core.arrays import Bits, Masks
-from explainers.core.errors import BudgetError, InputError, OutOfCalls
+from explainers.core.errors import InputError, OutOfCalls
 from explainers.core.prose import amount, count
 from explainers.core.reasons import Mention, Sentence
 from explainers.core.results import Counterfactual
@@ -62,7 +62,7 @@ def _changed_row(evidence: Evidence) -> Counterfactual | None:
     outcome = evidence.outcomes.get("counterfactual")
     results = [outcome.explanation, outcome.reference] if outcome else []
     if not outcome:
-        with contextlib.suppress(BudgetError, InputError):
+        with contextlib.suppress(OutOfCalls, InputError):
             results = [evidence.run("counterfactual", n_counterfactuals=1)]
     changes = (change for each in results if each for change in each.counterfactuals)
     return min(changes, key=lambda change: len(change.parts), default=None)

@@ -22,10 +22,13 @@ _MOST = 2
 # three that moves by two places.
 _OTHER_FIRST, _OPPOSITE, _WIDE, _MOVED = 0.2, 0.1, 0.4, 0.15
 _TOP, _PLACES = 3, 2
+# A part's own two weights differ if they are this share apart.
+_OWN = 0.1
 # A second disagreement must be this large beside the first.
 _SECOND = 0.25
 # Something is the cause of a step if it accounts for this share of it.
 _MOSTLY = 0.5
+_ON_ROWS = ("sampler", "contrast", "bin", "dependence", "context")
 _COMMON = 0.75
 _ROUNDING = 1e-9
 
@@ -54,9 +57,15 @@ def noticed(evidence: Evidence) -> list[Noticed]:
         places = np.array([_places(a), _places(b)])
         has_moved = (places.min(axis=0) <= _TOP) & (np.ptp(places, axis=0) >= _PLACES)
         shows |= has_moved & (gaps >= _MOVED)
-        # A part's share also moves when only the strongest weight does, so the weights decide.
-        same_scale = evidence.weighing[first].scale == evidence.weighing[second].scale
-        sizes = np.abs(a - b) / max(np.abs(a).max(), np.abs(b).max()) if same_scale else gaps
+        sizes = gaps
+        if evidence.weighing[first].scale == evidence.weighing[second].scale:
+            sizes = np.abs(a - b) / max(np.abs(a).max(), np.abs(b).max())
+            # A bar also looks different if only the strongest weight is. That one is then at issue.
+            own_gaps = np.sign(shares_a - shares_b) * (a - b)
+            is_own = own_gaps >= _OWN * np.maximum(np.abs(a), np.abs(b))
+            if (shows & ~is_own).any():
+                shows &= is_own
+                shows[np.argmax(sizes * is_first)] = True
         found += [Noticed(sizes[p], first, second, p) for p in np.flatnonzero(shows).tolist()]
     return sorted(found, key=lambda each: -each.size)
 
@@ -105,11 +114,15 @@ def explained(evidence: Evidence, first: str, second: str, part: int) -> Disagre
     )
     own = [s._replace(amount=s.amount - shared) if s.cause == "units" else s for s in steps.steps]
     way = np.sign(sum(step.amount for step in own))
-    leading = max(own, key=lambda step: way * step.amount)
+    leading, *others = sorted(own, key=lambda step: -way * step.amount)
     opening = _what_shows(evidence, first, second, part)
     if not leading.is_clear:
         return Disagreement(Sentence(opening, "No cause stands out from the noise."), steps, None)
     because = _because(evidence, steps, leading, part)
+    # On a table, several steps often share the gap.
+    for step in others[:1] if evidence.has_rows else ():
+        if step.is_clear and step.amount / leading.amount >= _MOSTLY and step.cause in _ON_ROWS:
+            because = Sentence(because, " ", _because(evidence, steps, step, part))
     return Disagreement(
         Sentence(opening, because), steps, None if leading.cause == "other" else leading.cause
     )
@@ -126,14 +139,10 @@ def _what_shows(evidence: Evidence, first: str, second: str, part: int) -> Sente
         ways = ("raises", "lowers") if shares[0] > 0 else ("lowers", "raises")
         said = f" {ways[0]} the output ({here}), and {other} that it {ways[1]} it ({there}). "
         return Sentence(f"{one} finds that ", named, said)
-    if min(map(abs, shares)) <= _ROUNDING:
-        return Sentence(f"{one} gives ", named, f" a weight of {here}, and {other} {there}. ")
-    if places[0] != places[1]:
+    if places[0] != places[1] and min(map(abs, shares)) > _ROUNDING:
         said = f" {_ordinal(places[0])} ({here}), and {other} {_ordinal(places[1])} ({there}). "
         return Sentence(f"{one} ranks ", named, said)
-    lengths = [f"{abs(share):.0%}" for share in shares]
-    said = f" {lengths[0]} of its top weight ({here}), and {other} {lengths[1]} ({there}). "
-    return Sentence(f"{one} gives ", named, said)
+    return Sentence(f"{one} gives ", named, f" a weight of {here}, and {other} {there}. ")
 
 
 def _ordinal(place: int) -> str:
@@ -224,7 +233,7 @@ def _on_rows(evidence: Evidence, names: tuple[str, str], leading: Step, column: 
             )
         case "dependence":
             return "In the data it goes together with other columns, which LIME's samples ignore."
-    return "LIME makes up the rows that it tries, and the model treats them unlike real ones."
+    return "LIME makes up the rows that it tries, and the column acts differently in real ones."
 
 
 def _context(evidence: Evidence, steps: Waterfall, leading: Step, part: int) -> str:

@@ -17,7 +17,7 @@ from explainers.core.errors import BudgetError, InputError, OutOfCalls, unknown
 from explainers.core.progress import Progress, silent
 from explainers.core.prose import abridged
 from explainers.core.reasons import Mention
-from explainers.core.results import Explanation, Outcome
+from explainers.core.results import Explanation, Label, Outcome
 from explainers.core.subsets import every_mask
 from explainers.evaluation.knockouts import part_index
 from explainers.game.game import Game
@@ -120,7 +120,7 @@ class Evidence:
         """The best Shapley values to be had; or else any weights at hand."""
         if "shap" in self.weighing:
             return self.weights(self.best("shap"))
-        with contextlib.suppress(BudgetError, InputError):
+        with contextlib.suppress(OutOfCalls, InputError):
             return self.weights(self.run("shap"))
         return next((self.weights(self.best(name)) for name in self.weighing), None)
 
@@ -145,15 +145,20 @@ class Evidence:
         if not self._may_run:
             raise OutOfCalls(f"{titles()[name]} would need more model calls.")
         if (key := (name, repr(settings))) not in self._runs:
-            with self.problem.budget.allowance.share(0.5):
-                report = self.game.report
-                self._runs[key] = runner.explain(self.problem, name, settings, self._seed, report)
+            try:
+                with self.problem.budget.allowance.share(0.5):
+                    found = runner.explain(
+                        self.problem, name, settings, self._seed, self.game.report
+                    )
+            except BudgetError as error:
+                raise OutOfCalls(str(error)) from error
+            self._runs[key] = found
         return self._runs[key]
 
     # Naming things
 
     @cached_property
-    def columns(self) -> dict[int, tuple[str, object]]:
+    def columns(self) -> dict[int, tuple[str, Label | None]]:
         """The name and the value of each part that is a column."""
         if self.has_rows:
             labels = (part.label for part in self.parts.parts)
@@ -262,7 +267,7 @@ class Evidence:
         return self.means(every_mask(self.parts.size))
 
 
-def cell(value: Any) -> str:
+def cell(value: Label | None) -> str:
     """A column's value, as a sentence shows it."""
     return abridged(written(value)) or "empty"
 

@@ -74,7 +74,9 @@ def _missing_parts(evidence: Evidence, name: str, shares: Floats) -> Iterator[Se
     found = evidence.found[name]
     assert found.rule
     held = evidence.parts.among(found, found.rule.parts)
-    for part in np.argsort(-shares, kind="stable")[: len(held)].tolist():
+    # Of parts that are equally strong, those that the rule lacks come first.
+    is_held = np.isin(np.arange(len(shares)), held)
+    for part in np.lexsort((is_held, -shares.round(9)))[: len(held)].tolist():
         if shares[part] < _STRONG or part in held:
             continue
         rule = f"The rule from {evidence.title(name)} leaves out "

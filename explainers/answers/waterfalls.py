@@ -13,7 +13,7 @@ from explainers.answers.curves import effects_of
 from explainers.answers.evidence import Estimate, Evidence
 from explainers.core.arrays import Floats, Masks
 from explainers.core.diagnostics import FredDiagnostics, LimeDiagnostics, WeightDiagnostics
-from explainers.core.errors import BudgetError, InputError, unknown
+from explainers.core.errors import InputError, OutOfCalls, unknown
 from explainers.core.reasons import Cause, Step, Waterfall
 from explainers.core.results import Explanation
 from explainers.core.subsets import every_mask
@@ -63,7 +63,7 @@ def _between(evidence: Evidence, part: int, down: _Path, up: _Path) -> list[Step
         return [Step("context", *whole)]
     try:
         before, after = (_shapley_value(evidence, part, path.scale) for path in (down, up))
-    except BudgetError:
+    except OutOfCalls:
         return [Step("other", *whole)]
     contexts = [(before, down.end), (up.end, after)]
     steps = [Step("context", *end.less(start)) for end, start in contexts if end != start]
@@ -102,7 +102,7 @@ def _path(evidence: Evidence, name: str, part: int) -> _Path:
     found, reference = evidence.found[name], evidence.outcomes[name].reference
     asked = reference if reference and reference.attribution else found
     path = to_limit(evidence, name, part)
-    with contextlib.suppress(BudgetError):
+    with contextlib.suppress(OutOfCalls):
         match asked.method:
             case "shap" if found.diagnostics.source and evidence.has_rows:
                 return _outside_shap(evidence, part, path)
