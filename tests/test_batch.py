@@ -351,7 +351,7 @@ def test_reasons_cost_a_slow_model_no_call(films, monkeypatch):
         asked.append(len(recording.texts))
     assert asked[1] == asked[2] > 0
     assert record.why.reasons
-    assert "not confirmed" in " ".join(record.why.sentences)
+    assert "Not confirmed" in " ".join(record.why.sentences)
 
 
 def test_a_failure_of_the_reasons_keeps_the_explanations(films, monkeypatch):

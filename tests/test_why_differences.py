@@ -310,6 +310,16 @@ def test_a_cause_that_acts_alone_on_a_table_is_named(function, rows, row, named,
     assert said in told[1]
 
 
+def test_two_causes_that_share_a_gap_are_both_told():
+    def model(rows):
+        return (rows.x * (1 + (rows.y != rows.z))).to_numpy(float)
+
+    row = pd.Series({"x": 0, "y": 2, "z": 2})
+    found = why(model, row, ["lime", "shap"], beside_twins(), task="regression")
+    _, sentence = cause(found, "lime", "shap", "x")
+    assert "and that is what SHAP measures. Besides, LIME makes up the rows" in sentence
+
+
 @pytest.mark.parametrize("n_words", [6, 40])
 def test_an_additive_model_of_words_gets_no_story_about_interactions(n_words):
     model, text, _ = random_linear(1, n_words, n_words)

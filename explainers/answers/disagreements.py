@@ -119,13 +119,21 @@ def explained(evidence: Evidence, first: str, second: str, part: int) -> Disagre
     if not leading.is_clear:
         return Disagreement(Sentence(opening, "No cause stands out from the noise."), steps, None)
     because = _because(evidence, steps, leading, part)
-    # On a table, several steps often share the gap.
+    # On a table, two steps often share the gap. The contrast is the easiest to follow.
     for step in others[:1] if evidence.has_rows else ():
         if step.is_clear and step.amount / leading.amount >= _MOSTLY and step.cause in _ON_ROWS:
-            because = Sentence(because, " ", _because(evidence, steps, step, part))
+            both = [because, _because(evidence, steps, step, part)]
+            because = _in_turn(*both[:: -1 if step.cause == "contrast" else 1])
     return Disagreement(
         Sentence(opening, because), steps, None if leading.cause == "other" else leading.cause
     )
+
+
+def _in_turn(one: str, other: str) -> Sentence:
+    start, *rest = Sentence(other).pieces
+    assert isinstance(start, str)
+    start = start if start.startswith("LIME") else start[0].lower() + start[1:]
+    return Sentence(one, " Besides, ", start, *rest)
 
 
 def _what_shows(evidence: Evidence, first: str, second: str, part: int) -> Sentence:
