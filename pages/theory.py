@@ -11,7 +11,7 @@ from explainers.core.results import ONE, InputKind
 from explainers.data.catalogue import DEFAULT_DATASET
 from explainers.methods import titles
 from pages.widgets import choice, selection, settings, show, url
-from pages.widgets.theory import anchors, common, fred, lime, maire, shap
+from pages.widgets.theory import anchors, common, fred, lime, maire, shap, windows
 
 # MAIRE's panel has data of its own. The others are about the chosen prediction.
 PANELS: dict[str, dict[InputKind, Callable[[Any, common.Settings], None]]] = {
@@ -20,7 +20,9 @@ PANELS: dict[str, dict[InputKind, Callable[[Any, common.Settings], None]]] = {
     "fred": {"text": fred.panel},
     "maire": {},
     "shap": dict.fromkeys(ONE, shap.panel),
+    "why": dict.fromkeys(("text", "image"), lambda chosen, _: windows.panel(chosen)),
 }
+TITLES = titles() | {"why": "Why they differ"}
 
 url.enter("theory")
 show.styles()
@@ -29,7 +31,7 @@ row = st.container(horizontal=True, vertical_alignment="center")
 row.segmented_control(
     "Method",
     list(PANELS),
-    format_func=titles().__getitem__,
+    format_func=TITLES.__getitem__,
     required=True,
     size="large",
     label_visibility="collapsed",
@@ -41,13 +43,14 @@ if name == "maire":
 
 chosen = selection.choose()
 problem, kind = chosen.problem, chosen.problem.masker.kind
-if kind == "text" and name != "shap" and not problem.supports(Capability.WORDS):
+if kind == "text" and name not in ("shap", "why") and not problem.supports(Capability.WORDS):
     show.notice("This panel is about one text, and this instance has several fields.")
     st.button("See SHAP on it", on_click=url.on_click(method="shap"))
     st.stop()
 if kind not in PANELS[name]:
     covered = " and ".join(f"{each}s" for each in PANELS[name])
-    show.notice(f"This panel is about {titles()[name]} on {covered}, and this is {ONE[kind]}.")
+    about = titles().get(name, "the methods' windows")
+    show.notice(f"This panel is about {about} on {covered}, and this is {ONE[kind]}.")
     with st.container(horizontal=True):
         st.button("Use a film review", on_click=url.on_click(**choice.to_dataset(DEFAULT_DATASET)))
         st.button(f"See SHAP on this {problem.masker.noun}", on_click=url.on_click(method="shap"))
@@ -64,8 +67,10 @@ if problem.model.slow and url.read("deep") not in ("plots", "tally"):
     st.stop()
 common.instance(chosen)
 
-method = chosen.project.methods(chosen.view)[name]
-with row:
-    settings.popover(method, chosen, partial(settings.write, name))
-row.caption(settings.summary(method, chosen))
-PANELS[name][kind](chosen, chosen.project.settings(chosen.view, name))
+given = {}
+if method := chosen.project.methods(chosen.view).get(name):
+    with row:
+        settings.popover(method, chosen, partial(settings.write, name))
+    row.caption(settings.summary(method, chosen))
+    given = chosen.project.settings(chosen.view, name)
+PANELS[name][kind](chosen, given)

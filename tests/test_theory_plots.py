@@ -59,3 +59,14 @@ def test_a_method_that_is_exact_has_one_run_and_nothing_to_converge():
     assert len(sweeps.repeated_runs(problem, "shap", {})) == 1
     with pytest.raises(ex.NoTheory, match="SHAP is exact"):
         sweeps.convergence(problem, "shap", {}, sweeps.fine_reference(problem, "shap", {}), 1)
+
+
+@pytest.mark.parametrize("hidden", [0.2, 0.5, 0.8])
+def test_a_window_reads_its_methods_weight_off_the_curve(hidden):
+    """“good” counts only with two other words, which FRED keeps with probability q each."""
+    model, text, q = "good and hot and tea", "good hot tea now", 1 - hidden
+    settings = {"fred": {"perturb_probability": hidden}}
+    comparison = ex.compare(model, text, ["fred", "shap"], settings=settings)
+    curve = ex.why(model, comparison).curve("good")
+    assert curve.read_through(curve.windows["shap"]) == pytest.approx(1 / 3)
+    assert curve.read_through(curve.windows["fred"]) == pytest.approx(q**2)

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
+import numpy as np
+
 from explainers.core.results import Counterfactual, Label, Rule
 
 Cause: TypeAlias = Literal[
@@ -141,6 +143,10 @@ class Curve:
     shape: Shape
     sentence: Sentence
     partner: Mention | None = None
+
+    def read_through(self, window: Window) -> float:
+        """The mean effect under the window."""
+        return float(np.interp(window.shares, self.kept, self.effects) @ np.array(window.weights))
 
 
 @dataclass(frozen=True)

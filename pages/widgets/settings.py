@@ -50,6 +50,14 @@ def popover(method: Method, selection: Selection[Any], change: Callable[..., Non
         st.button("Reset", key=f"reset:{method.name}", on_click=reset, disabled=not is_changed)
 
 
+def control(selection: Selection[Any], method: str, name: str, label: str) -> None:
+    """One setting's control on its own, outside the popover."""
+    described, values = _described(selection.project.methods(selection.view)[method], selection)
+    setting = replace(described[name], label=label)
+    store = partial(_store, partial(write, method), name, setting)
+    _control(f"{method}.{name}", setting, values[name], store)
+
+
 def write(method: str, /, **values: object) -> None:
     url.write(**{f"{method}.{setting}": value for setting, value in values.items()})
 

@@ -56,6 +56,7 @@ def test_prefixes_bounds_and_what_the_searches_return(page, address):
         ("method=shap&dataset=shapes", "with every superpixel removed"),
         ("method=fred&dataset=penguins", "This panel is about FRED on texts"),
         ("method=fred&show=own&text=zq+zx", "No subset"),
+        ("method=why&dataset=shapes", "Its window reads"),
     ],
 )
 def test_every_kind_of_model_gets_a_page(page, address, view, shown):

@@ -9,7 +9,7 @@ from explainers.verdicts.weights import judge
 LIME = Method(
     name="lime",
     title="LIME",
-    question="Which {unit}s push the score?",
+    question="Which {unit}s push the output?",
     summary=(
         "LIME removes random sets of {unit}s, asks the model about each changed {noun}, and fits "
         "a linear model to the answers. Samples close to the original count most. A {unit}'s "
