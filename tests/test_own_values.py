@@ -4,6 +4,7 @@ import io
 import json
 import unicodedata
 
+import catboost
 import lightgbm
 import numpy as np
 import pandas as pd
@@ -327,6 +328,69 @@ def test_the_model_shows_how_its_file_was_read(cells, options, tmp_path):
     read = pd.read_csv(io.StringIO(towns(*cells).to_csv(index=False)), **options)
     own = on_towns(read, handle_unknown="ignore")
     assert_own_predictions(attached(towns(*cells), own, tmp_path), probabilities_of(own, read))
+
+
+def by_town(*spellings):
+    """A table whose label has another frequency in each town."""
+    table, random = towns(*spellings), np.random.default_rng(0)
+    chance = np.resize(np.linspace(0.05, 0.95, len(spellings)), N)
+    return table.assign(label=(random.random(N) < chance).astype(int))
+
+
+def xgboost_on(table, categories=None):
+    rows = table[["town", "x"]].astype({"town": pd.CategoricalDtype(categories)})
+    own = xgboost.XGBClassifier(n_estimators=8, n_jobs=1, enable_categorical=True)
+    return own.fit(rows, table["label"]), probabilities_of(own, rows)
+
+
+@pytest.mark.parametrize(
+    ("spellings", "is_sorted", "lacking"),
+    [
+        (("Málaga", "Köln", "None", "NA", "Nice", "nice "), True, None),
+        (("Köln", "Málaga", "Oslo", "Rom"), True, "Köln"),
+        (("Москва", "Омск", "Тула", "Уфа"), True, None),
+        (("élevé", "très élevé", "moyen", "bas"), False, None),
+    ],
+)
+def test_xgboost_gets_its_own_codes_for_names_that_are_not_ascii(
+    spellings, is_sorted, lacking, tmp_path
+):
+    table = by_town(*spellings)
+    own, expected = xgboost_on(table, None if is_sorted else spellings)
+    kept = np.resize(np.flatnonzero(table["town"] != lacking), N)
+    assert_own_predictions(attached(table.iloc[kept], own, tmp_path), expected[kept])
+
+
+def test_names_that_xgboost_has_lost_are_not_guessed(tmp_path):
+    table = by_town("Москва", "Омск", "Тверь", "Томск", "Уфа")
+    own, expected = xgboost_on(table)
+    kept = np.resize(np.flatnonzero(table["town"] != "Тверь"), N)
+    if b"utf8_bytes" in own.get_booster().save_raw("json"):
+        assert_own_predictions(attached(table.iloc[kept], own, tmp_path), expected[kept])
+    else:
+        with pytest.raises(ex.ExplainError, match="5 categories in “town”"):
+            attached(table.iloc[kept], own, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("cells", "learned"),
+    [
+        (("01234", "08001", "20095"), ("01234", "08001", "20095")),
+        (("01234", "08001", "20095"), (1234, 8001, 20095)),
+        (("NA", "EU", "None"), ("NA", "EU", "None")),
+        (("", "NA", "EU", "US"), ("Missing", "Missing", "EU", "US")),
+        (("1", "2", ""), ("1.0", "2.0", "nan")),
+        (("1", "2", ""), ("1", "2", "")),
+        (("TRUE", "FALSE"), ("TRUE", "FALSE")),
+    ],
+)
+def test_catboost_gets_the_spellings_that_it_learned(cells, learned, tmp_path):
+    table = by_town(*cells)
+    rows = table[["town", "x"]].assign(town=np.resize(learned, N))
+    own = catboost.CatBoostClassifier(
+        20, cat_features=["town"], verbose=0, thread_count=1, allow_writing_files=False
+    ).fit(rows, table["label"])
+    assert_own_predictions(attached(table, own, tmp_path), probabilities_of(own, rows))
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import csv
 import io
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -21,7 +21,7 @@ from explainers.core.messages import Flag, Message
 from explainers.core.prose import quoted
 from explainers.data.files.spelling import MISSING, NOT_A_QUANTITY, cited, fold
 from explainers.models.catalogue import as_model
-from explainers.models.files.input_schema import Declared, InputSchema
+from explainers.models.files.input_schema import CutNames, Declared, InputSchema
 from explainers.models.predictions import Predictions
 
 if TYPE_CHECKING:
@@ -214,6 +214,10 @@ def _accepted(given: object, readings: Mapping[str, Mapping[str, Sent]]) -> dict
 def _category_readings(
     name: str, column: DataColumn, read: "pd.Series[Any]", declared: Declared
 ) -> dict[str, Sent]:
+    if declared.recognised:
+        return {"as read": _as_recognised(name, column, read, declared.recognised)}
+    if declared.cut_names:
+        return {"as read": _in_completed_names(name, column, read, declared.cut_names)}
     if declared.candidates:
         fits = [_likeness(read.unique(), each) for each in declared.candidates]
         best = (c for c, fit in zip(declared.candidates, fits, strict=True) if fit == max(fits))
@@ -233,6 +237,68 @@ def _category_readings(
     apart, merged = sent(merges=False), sent(merges=True)
     is_same = apart.values.equals(merged.values)
     return {"as read": apart} if is_same else {"as read": apart, "merged": merged}
+
+
+def _as_recognised(
+    name: str,
+    column: DataColumn,
+    read: "pd.Series[Any]",
+    recognised: Callable[[Sequence[str]], list[str]],
+) -> Sent:
+    """CatBoost tells 1234 from "01234", and needs a word in place of a missing value."""
+    cells = _cells_of(column.original).map(_as_text)
+    is_missing, as_read = read.isna(), read.astype(str)
+    differs = ~is_missing & (cells != as_read)
+    if not (differs.any() or is_missing.any()):
+        return Sent(read)
+    n_cells, n_read = (len(recognised(list(each[differs].unique()))) for each in (cells, as_read))
+    # It refuses floats, so whoever had them made texts of them, in one way or the other.
+    takes_cells = n_cells > n_read or (n_cells == n_read and read.dtype.kind == "f")
+    if not (takes_cells or is_missing.any() or read.dtype.kind == "f"):
+        return Sent(read)
+    blanks = list(cells[is_missing].unique())
+    spellings = (form for each in _FILLERS for form in (each, each.title(), each.upper()))
+    in_file = set(cells)
+    fillers = recognised([each for each in (*spellings, "Unknown") if each not in in_file])
+    filler, kept = fillers[0] if fillers else math.nan, recognised(blanks)
+    changes = [f"{_named(each)} as “{filler}”" for each in blanks if fillers and each not in kept]
+    filled = cells.where(cells.isin(kept), filler)
+    values = (cells if takes_cells else as_read).astype(object).where(~is_missing, filled)
+    return Sent(values.infer_objects(), notes=_notes_on_categories(name, changes, []))
+
+
+def _as_text(cell: Any) -> str:
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+
+
+def _in_completed_names(
+    name: str, column: DataColumn, read: "pd.Series[Any]", stored: CutNames
+) -> Sent:
+    """The column with XGBoost's own list of categories, whose lost names come from the data."""
+    import pandas as pd
+
+    whole = stored.whole
+    lost = stored.lengths[len(whole) :]
+    cells, present = set(map(str, _cells_of(column.original))) - {""}, set(map(str, read.dropna()))
+    lists = [list(map(str, read.cat.categories))] if read.dtype == "category" else []
+    for held in (cells, present, {each.strip() for each in present}):
+        # pandas sorts categories. Any other order shows only if their lengths differ.
+        rest = sorted(held - set(whole))
+        by_length = {len(each): each for each in rest}
+        if len(by_length) == len(rest) == len(lost) and set(by_length) == set(lost):
+            lists.append([*whole, *(by_length[length] for length in lost)])
+        elif (names := [*whole, *rest]) == sorted(names):
+            lists.append(names)
+    if known := next(filter(stored.fits, lists), None):
+        sent = _respelled(name, column, read, [*known, math.nan], merges=False)
+        if sent.values.dropna().isin(known).all():
+            return replace(sent, values=sent.values.astype(pd.CategoricalDtype(known)))
+    raise ModelError(
+        f"The model has {len(stored.lengths):,} categories in {cited(name)}, and the data's "
+        "cannot be matched to them: before version 3.5, XGBoost loses names if any is not ASCII. "
+        "Use data with just the categories that it was trained on, or pass a function that sets "
+        "the column's categories and calls the model."
+    )
 
 
 def _are_numbers(values: "pd.Series[Any]") -> bool:

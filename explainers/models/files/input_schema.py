@@ -3,8 +3,10 @@
 import json
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import pairwise
 from typing import Any, Literal
 
 from explainers.core.results import InputKind
@@ -24,18 +26,46 @@ from explainers.models.structure.pipelines import library_of, own_name, steps_of
 
 
 @dataclass(frozen=True)
+class CutNames:
+    """A column's categories as XGBoost stores them before 3.5, if they are not all ASCII.
+
+    It joins the names, and keeps one byte for each character. So the last names are lost, apart
+    from their lengths. It finds a category only in the very list that it was fitted on.
+    """
+
+    start: bytes
+    offsets: Sequence[int]
+
+    @property
+    def lengths(self) -> list[int]:
+        return [end - begin for begin, end in pairwise(self.offsets)]
+
+    @property
+    def whole(self) -> list[str]:
+        text = self.start.decode(errors="ignore")
+        return [text[begin:end] for begin, end in pairwise(self.offsets) if end <= len(text)]
+
+    def fits(self, names: Sequence[str]) -> bool:
+        has_lengths = list(map(len, names)) == self.lengths
+        return has_lengths and "".join(names).encode().startswith(self.start)
+
+
+@dataclass(frozen=True)
 class Declared:
     """What a model takes in one column.
 
     `categories` are those that it was fitted on, if it stores them. NaN is among them if it takes
     missing values. A booster tells categories from numbers by pandas' `category` type alone.
     An ONNX graph has `candidates`: its encoders' lists, one of which is this column's.
+    CatBoost stores no names, but `recognised` picks those that it knows from any list.
     """
 
     kind: Literal["number", "category", "date", "text"]
     categories: Sequence[Any] = ()
     needs_category_type: bool = False
     candidates: Sequence[Sequence[Any]] = ()
+    cut_names: CutNames | None = None
+    recognised: Callable[[Sequence[str]], list[str]] | None = None
 
 
 _NUMBER = Declared("number")
@@ -112,7 +142,7 @@ def _behind_code(steps: Sequence[Any]) -> dict[str | int, Declared]:
     """The user's own step may hand a column on as it is, to a booster that needs its type."""
     names = fitted_names(steps[-1])
     return {
-        name: replace(each, categories=())
+        name: replace(each, categories=(), cut_names=None)
         for name, each in zip(names, _declared(steps[-1:], len(names)), strict=True)
         if each and each.needs_category_type
     }
@@ -150,7 +180,10 @@ def _declared(steps: Sequence[Any], width: int) -> _Declarations:
     if hasattr(step, "get_booster"):
         return _of_xgboost(step.get_booster(), width)
     if library_of(catboost := getattr(step, "catboost", step)) == "catboost":
-        kinds = dict.fromkeys(catboost.get_cat_feature_indices(), Declared("category"))
+        kinds = {
+            j: Declared("category", recognised=partial(_known_to_catboost, catboost, j))
+            for j in catboost.get_cat_feature_indices()
+        }
         kinds |= dict.fromkeys(catboost.get_text_feature_indices(), Declared("text"))
         return [kinds.get(j, _NUMBER) for j in range(width)]
     return [_NUMBER] * width if name else unknown
@@ -203,8 +236,13 @@ def _merged(branches: Iterable[_Declarations], width: int) -> _Declarations:
     for branch in branches:
         for j, (known, new) in enumerate(zip(merged, branch, strict=True)):
             if known and new and known.kind == new.kind == "category":
-                needs_type = known.needs_category_type or new.needs_category_type
-                merged[j] = Declared("category", [*known.categories, *new.categories], needs_type)
+                merged[j] = Declared(
+                    "category",
+                    [*known.categories, *new.categories],
+                    known.needs_category_type or new.needs_category_type,
+                    cut_names=known.cut_names or new.cut_names,
+                    recognised=known.recognised or new.recognised,
+                )
             elif new and (known is None or new.kind == "category"):
                 merged[j] = new
     return merged
@@ -253,10 +291,31 @@ def _of_xgboost(booster: Any, width: int) -> _Declarations:
         return [_NUMBER] * width
     learner = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]
     stored = learner.get("gbtree", learner)["model"].get("cats", {}).get("enc", [])
-    found: _Declarations = []
-    for j, kind in enumerate(booster.feature_types):
-        names = list(category_codes(stored[j])) if stored and kind == "c" else []
-        # Before 3.1 no names are stored, and since then those with accents may be cut short.
-        is_whole = all(str(name).isascii() for name in names)
-        found.append(_booster_column(names if is_whole else ()) if kind == "c" else _NUMBER)
-    return found
+    return [
+        _xgboost_column(stored[j] if stored else None) if kind == "c" else _NUMBER
+        for j, kind in enumerate(booster.feature_types)
+    ]
+
+
+def _xgboost_column(stored: dict[str, Any] | None) -> Declared:
+    # Before 3.1 no names are stored.
+    if stored is None:
+        return _booster_column(())
+    if "offsets" in stored and "utf8_bytes" not in stored:
+        start = bytes(value % 256 for value in stored["values"])
+        if not start.isascii():
+            return replace(_booster_column(()), cut_names=CutNames(start, stored["offsets"]))
+    return _booster_column(list(category_codes(stored)))
+
+
+def _known_to_catboost(model: Any, position: int, names: Sequence[str]) -> list[str]:
+    """Those that reach other leaves than a name that it never saw.
+
+    Its trees are usually symmetric, so that a row meets every split, whatever its other values.
+    """
+    unseen = "\N{REPLACEMENT CHARACTER}"
+    words = {*model.get_cat_feature_indices(), *model.get_text_feature_indices()}
+    row = [unseen if j in words else 0.0 for j in range(len(model.feature_names_))]
+    rows = [[*row[:position], name, *row[position + 1 :]] for name in (unseen, *names)]
+    usual, *leaves = model.calc_leaf_indexes(rows, thread_count=1)
+    return [name for name, each in zip(names, leaves, strict=True) if (each != usual).any()]
