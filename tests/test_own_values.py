@@ -3,6 +3,7 @@
 import io
 import json
 import unicodedata
+import warnings
 
 import catboost
 import lightgbm
@@ -11,6 +12,7 @@ import pandas as pd
 import pytest
 import skops.io
 import xgboost
+from PIL import Image
 from skl2onnx import to_onnx
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
@@ -442,6 +444,44 @@ def test_an_infinity_that_the_model_would_use_is_refused_by_name(tmp_path):
 def test_dates_are_sent_as_written_or_as_dates(function, types, first, tmp_path):
     table = towns("31/01/2024", "01/02/2024").rename(columns={"town": "day"})
     assert sent(attached(table, function, tmp_path, types=types), "day")[0] == first
+
+
+def test_a_model_that_parses_dates_gives_a_row_the_same_answer_alone(tmp_path):
+    def own(rows):
+        return pd.to_datetime(rows["day"]).dt.month.to_numpy() / 13
+
+    days = pd.Series(np.resize(pd.to_datetime(["2024-09-19", "2024-02-01", "2024-03-11"]), N))
+    table = pd.DataFrame({"day": days.dt.strftime("%d.%m.%Y"), "x": np.arange(N), "label": 0})
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        assert_own_predictions(attached(table, own, tmp_path, sep=";"), days.dt.month / 13)
+
+
+def test_many_numbered_classes_are_not_cut_for_a_model_that_has_them():
+    table = pd.DataFrame({"x": np.arange(N) / 4, "target": np.arange(N) // 4})
+    own = DecisionTreeClassifier().fit(table[["x"]], table["target"])
+    assert ex.load_model(ex.load_dataset(table), own).accuracy == 1
+
+
+def test_a_model_of_one_hot_columns_says_that_the_encoding_is_missing(tmp_path):
+    table = towns("Nice", "Oslo")
+    own = LogisticRegression().fit(pd.get_dummies(table[["town", "x"]]), table["label"])
+    with pytest.raises(ex.ExplainError, match="“town” as one-hot columns"):
+        attached(table, own, tmp_path)
+
+
+def test_an_estimator_gets_a_folders_images_as_flat_rows(tmp_path):
+    images = np.random.default_rng(0).integers(0, 120, (12, 16, 16, 3), dtype=np.uint8)
+    images[::2] += 100
+    labels = np.resize(["light", "dark"], len(images))
+    for number, (image, label) in enumerate(zip(images, labels, strict=True)):
+        (tmp_path / label).mkdir(exist_ok=True)
+        Image.fromarray(image).save(tmp_path / label / f"{number}.png")
+    own = DecisionTreeClassifier().fit(images.reshape(len(images), -1), labels)
+    model = ex.load_model(ex.load_dataset(tmp_path), own)
+    assert model.accuracy == 1
+    image = model.dataset.instance(0)
+    found = ex.explain(model, image, "lime", segments="grid:4", n_samples=20)
+    assert found.target == own.predict(np.reshape(image, (1, -1)))[0]
 
 
 def test_columns_have_the_names_that_pandas_gives_them(tmp_path):

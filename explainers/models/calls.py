@@ -31,6 +31,8 @@ def call(function: Callable[[Any], Any], batch: Any) -> Any:
         given = "a list of texts" if isinstance(batch, list) else "a batch of rows"
         if getattr(batch, "ndim", 0) > 2:
             given = f"images ({batch.dtype} of shape {tuple(batch.shape)})"
+        elif isinstance(batch, list) and batch and getattr(batch[0], "ndim", 0) > 1:
+            given = "a list of images"
         raise ModelError(
             f"The model failed on {given} with {type(error).__name__}: {error}"
         ) from error

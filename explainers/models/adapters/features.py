@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
 from explainers.core.errors import ModelError
 from explainers.core.prose import quoted
 from explainers.models.adapters.boosters import catboost_names
@@ -24,11 +26,20 @@ def features_of(
         batch = convert(ordered) if convert else _as_fitted(steps[0], ordered)
     elif convert:
         batch = convert(batch)
-    if getattr(batch, "ndim", 0) > 2 and hasattr(steps[0], "n_features_in_"):
-        batch = batch.reshape(len(batch), -1)
+    if hasattr(steps[0], "n_features_in_"):
+        batch = _flattened(batch)
     for transformer in steps[:-1]:
         batch = call(transformer.transform, batch)
     return batch
+
+
+def _flattened(batch: Any) -> Any:
+    """Images as one long row each. Those of a data set come as a list, since sizes may differ."""
+    if isinstance(batch, list) and batch and getattr(batch[0], "ndim", 0) > 1:
+        if len({image.shape for image in batch}) > 1:
+            raise ModelError("The model takes images of one size, and these have several sizes.")
+        batch = np.stack(batch)
+    return batch.reshape(len(batch), -1) if getattr(batch, "ndim", 0) > 2 else batch
 
 
 def fitted_names(step: Any) -> list[str]:

@@ -31,6 +31,7 @@ _TRIAL_ROWS = 16
 _LISTED = 3
 # What people and exporters put in place of a missing category, the likeliest first.
 _FILLERS = ("nan", "", "missing", *sorted(MISSING))
+_YEAR_LAST = r"\s*\d\d?[./-]\d\d?[./-]\d\d"
 _TYPE = Flag("--type")
 
 
@@ -176,6 +177,7 @@ def _accepted(given: object, readings: Mapping[str, Mapping[str, Sent]]) -> dict
     """The columns as they were read or, if the model fails on those, the first form that it takes.
 
     Numbers are also taken in place of their text if no answer changes, since they give ranges.
+    So are dates in place of "01.02.2024", which pandas reads one way or the other by its batch.
     """
 
     def form(*ways: str) -> dict[str, Sent]:
@@ -202,10 +204,20 @@ def _accepted(given: object, readings: Mapping[str, Mapping[str, Sent]]) -> dict
 
     if (own := answers(as_read)) is None:
         return next((each for each in forms[1:] if answers(each) is not None), as_read)
-    if numbers == as_read or is_costly or (other := answers(numbers)) is None:
-        return as_read
-    pairs = zip(vars(own).values(), vars(other).values(), strict=True)
-    return numbers if all(np.array_equal(*pair) for pair in pairs) else as_read
+
+    def if_same(sent: dict[str, Sent], otherwise: dict[str, Sent]) -> dict[str, Sent]:
+        if sent == otherwise or is_costly or (other := answers(sent)) is None:
+            return otherwise
+        pairs = zip(vars(own).values(), vars(other).values(), strict=True)
+        return sent if all(np.array_equal(*pair) for pair in pairs) else otherwise
+
+    dates = {
+        name: each["dates"]
+        for name, each in readings.items()
+        if "dates" in each and each["as read"].values.astype(str).str.match(_YEAR_LAST).any()
+    }
+    best = if_same(numbers, as_read)
+    return if_same(best | dates, best)
 
 
 # Categories that a model declares

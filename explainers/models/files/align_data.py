@@ -11,7 +11,7 @@ from explainers.core.results import ONE, Label
 from explainers.data.dataset import Dataset, Split
 from explainers.data.files.assembly import assemble
 from explainers.data.files.columns import TypedColumn
-from explainers.data.files.labels import guess_quantity, named_label
+from explainers.data.files.labels import guess_quantity, must_be_cut, named_label
 from explainers.data.files.own_dataset import OwnDataset
 from explainers.data.files.roles import ColumnRoles, LeftOut, assign_roles
 from explainers.data.files.spelling import cited, find_name, match_name
@@ -75,6 +75,7 @@ def _align_own(
     _check_kind(schema, roles)
     if is_table_file and roles.choices.label is None:
         roles = dataclasses.replace(roles, label=_label(roles, schema, classes))
+    roles = _with_class_numbers(roles, classes)
     if roles.kind != "table":
         return assemble(roles, _texts_as_read(roles) if roles.text_column else None), []
     every = [name for name in roles.columns if name != roles.label]
@@ -119,6 +120,11 @@ def _pick_columns(
     if lacking := [name for name, data_name in found.items() if data_name is None]:
         spare = [name for name in every if name not in found.values()]
         instead = f" The data has {quoted(spare, 12)} instead." if spare else ""
+        if encoded := [name for name in spare if any(n.startswith(f"{name}_") for n in lacking)]:
+            instead = (
+                f" It seems to take {quoted(encoded)} as one-hot columns. Save it as a pipeline "
+                "that includes the encoding, or use the encoded data."
+            )
         raise ModelError(f"The model needs {quoted(lacking, 12)}, which the data lacks.{instead}")
     takers: dict[str | None, str] = {}
     for name, data_name in found.items():
@@ -182,6 +188,18 @@ def _label(roles: ColumnRoles, schema: InputSchema, classes: Sequence[Label]) ->
     if schema.width == len(spare) or (schema.width == len(roles.features) + 1 and not matching):
         return None
     return roles.label if roles.label in spare else None
+
+
+def _with_class_numbers(roles: ColumnRoles, classes: Sequence[Label]) -> ColumnRoles:
+    """A label of many numbers is not cut into classes if they are the model's own classes."""
+    label = roles.columns.get(roles.label or "")
+    if not label or label.kind != "number" or roles.choices.classes or roles.choices.cuts:
+        return roles
+    values, keys = label.values.dropna().unique().tolist(), set(map(key_of, classes))
+    if not (must_be_cut(label) and all(key_of(value) in keys for value in values)):
+        return roles
+    columns = {**roles.columns, label.name: dataclasses.replace(label, kind="category")}
+    return dataclasses.replace(roles, columns=columns)
 
 
 def _texts_as_read(roles: ColumnRoles) -> tuple[str, ...]:
