@@ -81,7 +81,8 @@ class Table:
 
     @cached_property
     def order(self) -> Ints:
-        return np.argsort(self.by_column, axis=1, kind="stable")
+        """Each column's search rows by ascending value. Equal values come in no set order."""
+        return np.argsort(self.by_column, axis=1)
 
     @cached_property
     def ascending(self) -> Floats:

@@ -70,6 +70,8 @@ def map_columns(transform: Transform, rows: Floats, *, is_trusted: bool) -> Colu
         changed = differs(transform(rows[batch]), base_features)
         is_new = changed.any(axis=0) & (first_change < 0)
         first_change[is_new] = batch.start + changed[:, is_new].argmax(axis=0)
+        if (first_change >= 0).all():
+            break
     is_constant = first_change < 0
     witnesses = np.union1d(first_change[~is_constant], (rows == np.inf).argmax(axis=0))
     n_trials = _FEWEST_TRIALS if is_trusted else max(_FEWEST_TRIALS, _BATCH_CELLS // width)

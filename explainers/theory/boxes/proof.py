@@ -180,12 +180,15 @@ class Goal:
         meets = wrong <= self.most_wrong[right]
         return Best(Box(), right + wrong if meets else 0, right / (right + wrong + 2))
 
-    def pack(self, flags: Masks) -> Bits:
-        """A bitset for each row of `flags`. The right rows come first, in words of their own."""
-        bits = np.zeros((len(flags), 64 * self.words), dtype=bool)
-        bits[:, : len(self.right_rows)] = flags[:, self.right_rows]
-        bits[:, 64 * self.right_words :][:, : len(self.wrong_rows)] = flags[:, self.wrong_rows]
-        return np.packbits(bits, axis=1).view(np.uint64)
+    def in_bit_order(self, values: Floats) -> Floats:
+        """The rows' values, one for each bit of a bitset, and NaN where a bit stands for no row.
+
+        The right rows come first, in words of their own.
+        """
+        ordered = np.full(64 * self.words, np.nan)
+        ordered[: len(self.right_rows)] = values[self.right_rows]
+        ordered[64 * self.right_words :][: len(self.wrong_rows)] = values[self.wrong_rows]
+        return ordered
 
 
 class Search:
@@ -197,14 +200,14 @@ class Search:
         budget.spend(2 * sum(sizes), goal.words)
         self._columns = np.repeat(np.arange(len(sizes)), sizes)
         self._sets = np.concatenate([self._bitsets(ranges) for ranges in grid.columns])
+        self._everything = _packed(goal.in_bit_order(np.zeros(goal.table.n_search)) == 0)
         self._wider = _wider_neighbours(grid)
 
     def widest(self, n_conditions: int, start: Best) -> Best:
         """The widest box with at most `n_conditions`, or `start` if none is wider."""
         self._best = start
-        everything = self._goal.pack(np.ones((1, self._goal.table.n_search), dtype=bool))[0]
         candidates = np.arange(len(self._columns))
-        self._visit((), everything, len(self._goal.wrong_rows), candidates, n_conditions)
+        self._visit((), self._everything, len(self._goal.wrong_rows), candidates, n_conditions)
         return self._best
 
     def _interval(self, condition: int) -> Interval:
@@ -212,9 +215,9 @@ class Search:
         return self._grid.columns[column][condition - int(self._columns.searchsorted(column))]
 
     def _bitsets(self, ranges: Ranges) -> Bits:
-        values = self._goal.table.by_column[ranges.column]
-        above = self._goal.pack(values > np.array(ranges.lows)[:, None])
-        below = self._goal.pack(values <= np.array(ranges.highs)[:, None])
+        values = self._goal.in_bit_order(self._goal.table.by_column[ranges.column])
+        above = _packed(values > np.array(ranges.lows)[:, None])
+        below = _packed(values <= np.array(ranges.highs)[:, None])
         return (above[:, None] & below).reshape(len(ranges), -1)
 
     def _visit(
@@ -271,6 +274,10 @@ class Search:
             precision = right / (right + wrong + 2)
             if precision.max() > self._best.precision:
                 self._best = Best(box(precision.argmax()), 0, float(precision.max()))
+
+
+def _packed(flags: Masks) -> Bits:
+    return np.packbits(flags, axis=-1).view(np.uint64)
 
 
 def _most_removed(removed: Ints, columns: Ints, room: int) -> Ints:

@@ -135,7 +135,7 @@ class ColumnwisePipeline:
         others = np.vstack([self.row.table.values[:_TRIAL_ROWS], self.map.witnesses[:_TRIAL_ROWS]])
         numbers = uniforms(0, "trial rows", len(others), self.row.size + 1)
         kept = numbers[:, 1:] < numbers[:, :1]
-        features = self.features(others)
+        features = self.preparation.once("trial", lambda: self.features(others))
         mixed = np.where(kept[:, self.map.columns], self.own, features)
         rows = np.vstack([self.row.values, others, np.where(kept, self.row.values, others)])
         return rows, np.vstack([self.own, features, mixed])
