@@ -17,6 +17,7 @@ from sklearn.preprocessing import (
 import explainers as ex
 from explainers.api.problems import make_problem
 from explainers.game.game import Game
+from explainers.models.catalogue import training
 from explainers.models.structure import table_features
 
 
@@ -96,6 +97,21 @@ def test_trees_get_the_pipelines_numbers_to_the_last_bit(method, changes, monkey
     fast = ex.explain(model, row, method, rows)
     monkeypatch.setattr(table_features, "read", lambda *_: None)
     assert ex.explain(model, row, method, rows).to_json() == fast.to_json()
+
+
+@pytest.mark.parametrize("joined", ["2021-03-04", "2031-07-09 12:30", None])
+@pytest.mark.parametrize("name", ["logistic", "tree"])
+def test_any_number_in_a_date_column_gets_the_pipelines_answer(name, joined):
+    rows, random = people()[0], np.random.default_rng(1)
+    days = pd.Series(random.integers(0, 2000, len(rows))).mask(rows["floor"] == 10)
+    rows["joined"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(days, "D")
+    model = training.for_table(name, rows).fit(rows, days % 700 > 300)
+    problem = make_problem(model, rows.iloc[3].to_dict() | {"joined": pd.Timestamp(joined)}, rows)
+    row, adapted = problem.masker.row, problem.model
+    samples = np.vstack([row.values, row.table.values, row.table.values])
+    samples[-len(rows) :, -1] += random.normal(0, 400, len(rows))
+    features = table_features.read(adapted.steps, adapted.features, row).encode(samples)
+    assert features == pytest.approx(adapted.features(row.frame(samples)), abs=1e-12)
 
 
 def test_numbers_are_looked_up_again_after_a_scaler_is_edited():

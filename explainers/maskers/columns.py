@@ -89,6 +89,10 @@ class Column:
         is_plain = isinstance(self.dtype, np.dtype)
         return numbers.astype(self.dtype) if is_plain else pd.array(numbers, dtype=self.dtype)
 
+    def nearest(self, codes: Floats) -> Floats:
+        """For a column with a unit, the codes of the levels that these numbers stand for."""
+        return np.append(self.level_codes, MISSING)[self._level_indices(codes)]
+
     def _exact_number(self, code: float) -> Any:
         if code == MISSING:
             return None if self.number_type in (Decimal, Fraction) else self.missing

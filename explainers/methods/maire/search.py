@@ -69,7 +69,7 @@ class _Bitsets:
     def __init__(self, goal: BoxGoal, intervals: list[Interval]) -> None:
         self.intervals = intervals
         rows, same_class = goal.row.table.by_column[:, :_MOST_ROWS], goal.same_class[:_MOST_ROWS]
-        groups = rows[:, same_class], rows[:, ~same_class]
+        groups = rows.compress(same_class, axis=1), rows.compress(~same_class, axis=1)
         packed = [
             np.array([_pack(f.holds(group[f.column])) for f in intervals]) for group in groups
         ]

@@ -5,6 +5,7 @@ every value becomes. The same batch holds whole rows, on which the result is che
 
 A smooth model's numbers are interpolated between the trials. A tree's split may sit exactly on a
 value, where a rounding error would decide it, so other models' numbers are looked up instead.
+Dates are always looked up, since a model sees only those that occur in the data.
 """
 
 import weakref
@@ -25,7 +26,7 @@ from explainers.models.structure.pipelines import (
 )
 
 _SMOOTH = LINEAR | LINEAR_REGRESSORS | {"MLPClassifier", "MLPRegressor"}
-_MOST_TRIALS = 1000
+_MOST_TRIALS, _MOST_DATES = 1000, 5000
 _CHECKED_ROWS = 64
 _MOST_LOOKUP_CELLS = 1 << 23
 
@@ -70,13 +71,14 @@ class _Column(NamedTuple):
 
 
 class TableFeatures:
-    def __init__(self, own: Floats, columns: list[_Column]) -> None:
-        self._own, self._columns = own, columns
+    def __init__(self, row: Row, own: Floats, columns: list[_Column]) -> None:
+        self._row, self._own, self._columns = row, own, columns
 
     def encode(self, rows: Floats) -> Floats | None:
         features = np.repeat(self._own[:, None], len(rows), axis=1)
-        for column, values in zip(self._columns, np.ascontiguousarray(rows.T), strict=True):
-            if (encoded := column.encode(values)) is None:
+        by_column = np.ascontiguousarray(rows.T)
+        for column, raw, values in zip(self._columns, self._row.columns, by_column, strict=True):
+            if (encoded := column.encode(raw.nearest(values) if raw.unit else values)) is None:
                 return None
             features[column.features] = encoded
         return features.T
@@ -84,10 +86,11 @@ class TableFeatures:
 
 def read(steps: list[Any], transform: Callable[[Any], Any], row: Row) -> TableFeatures | None:
     """A faster equivalent of `transform`, which runs all steps but the last, if there is one."""
-    if not _is_plain(steps) or any(column.unit for column in row.columns):
+    n_dates = sum(len(column.level_codes) for column in row.columns)
+    if not _is_plain(steps) or n_dates > _MOST_DATES:
         return None
     codes = [_trial_codes(row, j) for j in range(row.size)]
-    if sum(map(len, codes)) > _MOST_TRIALS:
+    if sum(map(len, codes)) > _MOST_TRIALS + n_dates:
         return None
     trials = [
         np.where(np.arange(row.size) == j, c[:, None], row.values) for j, c in enumerate(codes)
@@ -103,8 +106,9 @@ def read(steps: list[Any], transform: Callable[[Any], Any], row: Row) -> TableFe
     columns = []
     for column, own_codes, table in zip(row.columns, codes, tables, strict=True):
         moved = np.flatnonzero((table != seen[0]).any(axis=0))
-        columns.append(_Column(column.kind == "number", own_codes, moved, table.T[moved]))
-    found = TableFeatures(seen[0], columns)
+        is_number = column.kind == "number" and not column.unit
+        columns.append(_Column(is_number, own_codes, moved, table.T[moved]))
+    found = TableFeatures(row, seen[0], columns)
     ours = found.encode(checked) if all(column.is_readable for column in columns) else None
     if ours is None or not _close(ours, real):
         return None
@@ -113,7 +117,7 @@ def read(steps: list[Any], transform: Callable[[Any], Any], row: Row) -> TableFe
     if len(row.table.values) * len(seen[0]) > _MOST_LOOKUP_CELLS:
         return None
     for lookups in _lookups(steps[0], transform, row, columns):
-        found = TableFeatures(seen[0], list(map(_Column.joined_with, lookups, columns)))
+        found = TableFeatures(row, seen[0], list(map(_Column.joined_with, lookups, columns)))
         if np.array_equal(found.encode(checked), real):  # type: ignore[arg-type]
             return found
     return None
@@ -163,11 +167,13 @@ def _is_plain(pipeline: list[Any]) -> bool:
 
 
 def _trial_codes(row: Row, j: int) -> Floats:
-    """The values to try: every category, or a number's extremes, own value and one in between."""
+    """The values to try: each category or date, or a number's ends, own value and one more."""
     values = np.append(row.table.values[:, j], row.values[j])
     is_missing = values == MISSING
     known, column = values[~is_missing], row.columns[j]
-    if column.kind != "number":
+    if column.unit:
+        known = column.level_codes
+    elif column.kind != "number":
         known = np.bincount(known.astype(np.intp)).nonzero()[0]
     elif len(known):
         low, high = known.min(), known.max()
