@@ -75,10 +75,12 @@ def test_the_score_of_one_class_among_three(norm):
 
 
 @pytest.mark.parametrize(("norm", "scale"), [(None, "probability"), ("l2", "score")])
-def test_a_feature_outside_every_word_is_a_constant(norm, scale):
+def test_a_feature_outside_every_word_is_a_part_or_else_a_constant(norm, scale):
     model = linear_pipeline({"good": 1, "bad": -2, "soup": 0.3, "__": 0.7}, 0.1, norm=norm)
     output = model.decision_function if norm else lambda t: model.predict_proba(t)[:, 1]
-    found = ex.expected(model, "good __ bad soup", "lime", target=1, scale=scale, max_calls=1)
+    text, asked = "good __ bad soup", {"target": 1, "scale": scale, "max_calls": 1}
+    assert_is_limit(ex.expected(model, text, "lime", **asked), output, text, 0.25)
+    found = ex.expected(model, text, "lime", marks=[], **asked)
     assert_is_limit(found, lambda texts: output([f"{t} __" for t in texts]), "good bad soup", 0.25)
 
 
