@@ -152,6 +152,22 @@ def test_a_tab_stays_on_its_study_when_another_tab_saves_one(monkeypatch, tmp_pa
     assert "There is no study “lost”" in text_of(visit("studies", app, study="lost"))
 
 
+@pytest.mark.parametrize(("model", "is_offered"), [("logistic", False), ("distilbert", True)])
+def test_a_study_offers_gradients_only_for_a_model_that_has_them(
+    model, is_offered, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("SIDELIGHT_HOME", str(tmp_path))
+    monkeypatch.setattr("pages.widgets.study.access.is_offered", lambda: True)
+    monkeypatch.setattr("pages.widgets.study.access.admit", lambda: None)
+    listing.folder().mkdir(parents=True)
+    Study.create(listing.folder() / "mine.toml", "keywords")
+    app = visit("studies", tab="Design")
+    labelled(app.selectbox, "Model").set_value(model)
+    offered = labelled(ran(app).button_group, "Methods").options
+    assert "LIME" in offered
+    assert ("Integrated Gradients" in offered) == is_offered
+
+
 @pytest.mark.parametrize("written", ["gradient_x_input", "gradient-x-input", "Gradient X Input"])
 def test_a_study_keeps_a_methods_name(tmp_path, written):
     study = studies.write(tmp_path, conditions__methods=[f"{written}:bars", "my_own-method"])

@@ -77,7 +77,7 @@ def explain(
     # Of a cap, the scores get a quarter and the answer a tenth.
     for_scores = max_calls // 4 if max_calls and has_files else 0
     for_answer = max(1, max_calls // 10) if max_calls and needs_answer else 0
-    cap = max_calls and max_calls - for_scores - for_answer
+    cap = max_calls and max(1, max_calls - for_scores - for_answer)
     with progress_bar("Explaining") as progress:
         if outside:
             comparison = _check(project, view, outside, cap, progress)

@@ -282,6 +282,11 @@ def _is_pretrained(name: str) -> bool:
     return name in RESNETS or name in pretrained.ALIASES
 
 
+def has_gradients(name: str) -> bool:
+    """Whether this model of the catalogue has them, without loading it."""
+    return name in pretrained.ALIASES
+
+
 def _is_network(name: str) -> bool:
     return _is_pretrained(name) or name in (transfer.NAME, embeddings.NAME)
 

@@ -5,7 +5,7 @@ from typing import Any
 import streamlit as st
 
 from explainers.core.results import InputKind
-from explainers.methods import method_named, methods_for, titles
+from explainers.methods import method_named, methods_for, registered, titles
 from explainers.models.neural.loading import is_installed
 from explainers.study.conditions import (
     CONTROLS,
@@ -23,11 +23,17 @@ from pages.widgets.study.fields import LABELS, Fields
 _ASSIGNMENTS = {"between": "Between subjects", "within": "Within subjects"}
 
 
-def conditions(fields: Fields, kind: InputKind | None) -> None:
+def conditions(fields: Fields, kind: InputKind | None, *, may_have_gradients: bool) -> None:
     draft = fields.draft
     used = list(dict.fromkeys(map(method_of, draft["conditions.methods"])))
     applying = methods_for(kind, on_request=True) if kind else titles()
-    offered = dict.fromkeys([*(n for n in applying if n != "l2x" or is_installed()), *used])
+    runnable = (
+        name
+        for name in applying
+        if name != "l2x" or is_installed()
+        if may_have_gradients or not registered(name).needs_gradients
+    )
+    offered = dict.fromkeys([*runnable, *used])
 
     def pick(methods: list[str]) -> None:
         kept = [name for name in draft["conditions.methods"] if method_of(name) in methods]

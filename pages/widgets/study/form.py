@@ -27,7 +27,7 @@ def show_form(fields: Fields, advice: Sequence[Advice]) -> None:
         with st.card("Data and model", caption="What is explained."):
             data = data_and_model(fields)
         with st.card("Conditions", caption="Participants never see these names."):
-            conditions(fields, data.kind)
+            conditions(fields, data.kind, may_have_gradients=data.may_have_gradients)
         with st.card("Items", caption="Balanced by predicted class and by correctness."):
             _items(fields, data.kind)
     with st.card("Texts", caption="In Markdown. Add who you are and how to reach you."):

@@ -10,7 +10,7 @@ from explainers.core.errors import ExplainError
 from explainers.core.paths import app_folder
 from explainers.core.results import InputKind
 from explainers.data.catalogue import DATASETS
-from explainers.models.catalogue import MODELS, models_for
+from explainers.models.catalogue import MODELS, as_model, has_gradients, models_for
 from explainers.project import Source
 from explainers.project.source import as_text
 from explainers.study import uploads
@@ -33,6 +33,7 @@ class DataSummary(NamedTuple):
     classes: tuple[str, ...]
     models: dict[str, str]
     terms: tuple[str, ...] = ()
+    may_have_gradients: bool = True
 
 
 def upload_name() -> str | None:
@@ -148,4 +149,8 @@ def _summarise(source_json: str, folder: Path) -> DataSummary:
         for _, column in rows.select_dtypes(exclude="number").items():
             if len(values := column.dropna().unique()) <= _MOST_CATEGORIES:
                 terms += map(str, values)
-    return DataSummary(dataset.kind, dataset.classes, models_for(dataset), tuple(terms))
+    if source.has_own_model:
+        gradients = as_model(workspace.open(source).model).has_gradients
+    else:
+        gradients = has_gradients(str(source.model))
+    return DataSummary(dataset.kind, dataset.classes, models_for(dataset), tuple(terms), gradients)
