@@ -11,8 +11,9 @@ from explainers.figures import markup
 from pages.widgets import card, further, image, knock_out, row, selection, show, url, why, work
 
 _WHAT_THIS_IS = (
-    "Why did the model decide this? Sidelight answers, then shows what each explanation method "
-    f"found. {markup.THEORY_MARK} marks what it should have found."
+    "Why did the model decide this? Several methods answer, each to its own question. "
+    f"{markup.THEORY_MARK}\N{NO-BREAK SPACE}is what a method should find, and ✓ says that it did, "
+    "not that the model is right."
 )
 
 url.enter("compare")

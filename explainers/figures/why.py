@@ -25,7 +25,7 @@ CAUSES: dict[Cause, tuple[str, str]] = {
     "contrast": ("Point of comparison", "Other values only, or the average over all rows."),
     "bin": ("Range or value", "A whole range of values, or this very value."),
     "dependence": ("Related columns", "In the data, the column goes together with others."),
-    "context": ("Context", "Which other parts are there when this one is tried."),
+    "context": ("Other parts kept", "Which other parts are there when this one is tried."),
     "other": ("Not told apart", "The rest of the gap."),
 }
 # Half the thickness of a curve's line, as a share of the plot's height.
@@ -56,7 +56,7 @@ def marking_style(sentences: Iterable[str], segments: Segments | None = None) ->
         rules.append(f"{pointed} :is({parts}) {{ --marked: 1; }}")
         if segments:
             image = marked_source(segments, positions)
-            rules.append(f"{pointed} .picture::after {{ background-image: url({image}); }}")
+            rules.append(f"{pointed} {{ --marking: url({image}); }}")
     return f"<style>{''.join(sorted(rules))}</style>"
 
 
@@ -126,7 +126,7 @@ def curve_html(curve: Curve, names: Titles, unit: str = "part") -> str:
     plot = tag("div", "plot", *marks, role="img", **{"aria-label": curve.sentence})
     cells = [_ticks(curve.effects, height), plot]
     for name, window in curve.windows.items():
-        cells += [div("small", escape(f"{names.get(name, name)} looks")), _window(window)]
+        cells += [div("small", escape(f"{names.get(name, name)} tests at")), _window(window)]
     axis = (tag("span", "", escape(each)) for each in ("none", f"other {unit}s kept", "all"))
     return div("curve", *cells, div(""), div("ends small", *axis))
 

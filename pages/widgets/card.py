@@ -24,6 +24,7 @@ from pages.widgets.selection import Selection
 
 # Its buttons edit the row, and so rerun the whole page.
 _CHANGES_THE_ROW = "counterfactual"
+_ROUTINE = ("Drops are measured", "The empty anchor is enough", "The empty rule is enough")
 
 
 @dataclass(frozen=True)
@@ -124,7 +125,7 @@ def _fill(card: CardLayout, selection: Selection[Any]) -> None:
     show.html(html.folded(cards.verdict(outcome)))
     _offer_samples(selection, name, outcome)
     _offer_check(selection, name, outcome)
-    body = cards.body(problem.masker.instance, outcome, problem.notes)
+    body = cards.body(problem.masker.instance, outcome, [*problem.notes, *_routine_notes(outcome)])
     if name == _CHANGES_THE_ROW:
         counterfactuals.controls(problem, selection.project.settings(selection.view, name))
         if outcome.explanation:
@@ -140,6 +141,13 @@ def _fill(card: CardLayout, selection: Selection[Any]) -> None:
             _own_anchor(selection)
     with card.about:
         _about(card.method, outcome)
+
+
+def _routine_notes(outcome: Outcome) -> list[str]:
+    """Those that say how a figure was measured, or repeat the card. They stand under About."""
+    results = filter(None, (outcome.explanation, outcome.reference))
+    notes = dict.fromkeys(note for each in results for note in each.notes)
+    return [note for note in notes if note.startswith(_ROUTINE)]
 
 
 def formula(theory: Explanation) -> None:
@@ -161,6 +169,8 @@ def _about(method: Method, outcome: Outcome) -> None:
         if outcome.explanation:
             calls = count(outcome.explanation.provenance.model_calls, "distinct input")
             show.remark(f"The model scored {calls} for this card.")
+        for note in _routine_notes(outcome)[:1]:
+            show.remark(note)
         if outcome.verdict and outcome.verdict.detail:
             show.remark(outcome.verdict.detail)
         if outcome.reference:

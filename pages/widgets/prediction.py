@@ -40,7 +40,9 @@ def show_prediction(
         if truth and project.dataset.classes and classes:
             predicted = problem.output.label(problem.output.predicted)
             is_wrong = project.model.accuracy and truth != predicted
-            show.remark(f"Labelled “{truth}”" + (": the model is wrong" if is_wrong else ""))
+            show.remark(
+                f"The true label is “{truth}”" + (", so the model is wrong" if is_wrong else "")
+            )
         if not view.is_own and project.listing.was_trained_on(project.index(view)):
             # A model fits its own training instances better than it would fit new ones.
             show.remark("The model was trained on this one.")

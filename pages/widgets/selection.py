@@ -86,7 +86,7 @@ def _with_class(project: Project, view: View, place: DeltaGenerator) -> View:
         classes += [view.target] if view.target and view.target not in classes else []
     if classes:
         place.selectbox(
-            "Class",
+            "Class to explain",
             ["", *classes],
             format_func=lambda option: option or "as predicted",
             **url.bind("class", view.target or "", ""),

@@ -120,7 +120,7 @@ def test_a_zip_of_images_from_upload_to_explanation(page, address):
     expect(page.locator(".thumbnails img")).to_have_count(12)
     expect(page.locator(".confusion td.shade")).to_have_text(["3", "0", "0", "3"])
     explain(page)
-    expect(page.locator(".st-key-prediction")).to_contain_text(re.compile("Labelled “(red|blue)”$"))
+    expect(page.locator(".st-key-prediction")).to_contain_text(re.compile("label is “(red|blue)”$"))
 
 
 def test_only_safe_models_come_in_through_the_browser(page, address, tmp_path):
@@ -194,7 +194,7 @@ def test_a_pending_row_is_found_by_its_id_and_the_benchmark_joins_the_sheet(page
     )
     predicted = max(chances, key=chances.get)
     expect(page.locator(".st-key-prediction")).to_contain_text(percent(float(chances[predicted])))
-    expect(page.locator(".st-key-prediction")).not_to_contain_text("Labelled")
+    expect(page.locator(".st-key-prediction")).not_to_contain_text("true label")
     for method in ("lime", "anchors", "maire", "shap"):
         expect(page.locator(f".st-key-card-{method}")).to_contain_text("income")
     expect(page.locator(".verdict.failed")).to_have_count(0)

@@ -15,7 +15,16 @@ from explainers.core.results import (
     rule_noun,
     tolerance_of,
 )
-from explainers.figures.blocks import Block, Caption, Card, Graphic, Group, Notice
+from explainers.figures.blocks import (
+    Block,
+    Caption,
+    Card,
+    Graphic,
+    Group,
+    HighlightedText,
+    Notice,
+    Span,
+)
 from explainers.figures.describe import changes, overlays, removals, rules, texts, weights
 from explainers.figures.describe.outputs import conclusion
 from explainers.figures.describe.references import frame_of, origin, repeats, style_of
@@ -137,8 +146,12 @@ def _on_table(
 
 
 def _rule(shown: Block, found: Explanation) -> Iterator[Block]:
+    assert found.rule
+    if not found.rule.parts and found.rule.certified and found.rule.box is None:
+        # With nothing to highlight, the instance alone would look like a fault.
+        shown = HighlightedText((Span(f"No particular {found.unit} is needed."),), is_sentence=True)
     yield Graphic(shown, rules.conditions(rule_noun(found.method).title(), found))
-    if found.rule and found.rule.box is None and tolerance_of(found):
+    if found.rule.box is None and tolerance_of(found):
         yield Caption(f"With these held, {conclusion(found)}.")
     yield rules.statistics(found)
     yield from rules.search(found)

@@ -21,7 +21,7 @@ def each_counterfactual(row: Instance, found: Explanation) -> Iterator[Block]:
             ]
         )
         if at in CounterfactualDiagnostics.of(found).far_from_data:
-            remarks.append("This row is far from any in the data.")
+            remarks.append("No row in the data is like this.")
         yield Group(
             (_sentence(row, found, changed), *map(Caption, [" ".join(remarks)] if remarks else []))
         )

@@ -97,7 +97,7 @@ def search(found: Explanation) -> Iterator[Block]:
         chart = Bars(tuple(rows), (0, 1), ("Held", "Precision"), None, threshold, is_compact=True)
         start = "Precision" if found.provenance.kind == "exact" else "Estimated precision"
         yield Group((chart,), f"{start} as it grows")
-    if ranking := diagnostics.ranking[:_MOST_RANKED]:
+    if found.rule.parts and (ranking := diagnostics.ranking[:_MOST_RANKED]):
         labels = tuple(found.parts[part].label for part in ranking)
         yield PartList("Most needed first", labels, is_ranked=True)
 

@@ -10,7 +10,7 @@ from explainers.core.diagnostics import ShapDiagnostics, WeightDiagnostics
 from explainers.core.prose import amount, count, quoted
 from explainers.core.results import Explanation, Label
 from explainers.figures.blocks import Bar, Bars, Block, Caption, Group, Legend
-from explainers.figures.describe.outputs import directions, units_of
+from explainers.figures.describe.outputs import directions, output_text, units_of
 from explainers.figures.describe.references import style_of
 
 Z_95 = 1.96
@@ -99,8 +99,10 @@ def _from_base_value(found: Explanation) -> str:
     assert found.attribution
     if found.method != "shap" or found.diagnostics.source or found.attribution.intercept is None:
         return ""
-    start = amount(found.attribution.intercept)
-    return f" Together they lead from the base value, {start}, to {amount(found.prediction)}."
+    start, end = (
+        output_text(found, each) for each in (found.attribution.intercept, found.prediction)
+    )
+    return f" All add up from the base value, {start}, to {end}."
 
 
 def interactions(found: Explanation) -> list[Block]:

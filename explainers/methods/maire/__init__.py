@@ -33,7 +33,7 @@ MAIRE = Method(
             "MAIRE looks for the box around this row that contains the most real rows, such that "
             "the model gives nearly all of them this prediction. Precision and coverage are "
             "measured on rows that the search never saw.",
-            question="How wide a box keeps the prediction?",
+            question="Which ranges keep the prediction?",
             low_budget_samples=1000,
             samples_reference_rows=True,
         ),
