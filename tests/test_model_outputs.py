@@ -217,6 +217,27 @@ def test_a_random_model_gets_nothing_exact_or_certified():
         assert any("random" in note for note in found.notes)
 
 
+@pytest.mark.parametrize("n_words", [5, 20])
+def test_a_coin_gets_no_tick_for_a_rule_that_rests_on_a_few_of_its_tosses(n_words):
+    random, text = np.random.default_rng(0), " ".join(f"x{i}" for i in range(n_words))
+    comparison = ex.compare(lambda texts: random.random(len(texts)), text, ["anchors", "maire"])
+    for name, verdict in comparison.verdicts.items():
+        assert verdict.status not in ("agrees", "exact")
+        assert comparison.explanations[name].rule.precision_interval[0] < 0.9
+
+
+@pytest.mark.parametrize(("offset", "scale"), [(1e7, 1), (0, 1e-7), (0, 1)])
+@pytest.mark.parametrize(("noise", "is_random"), [(1, True), (1e-6, False)])
+def test_a_regressors_noise_is_weighed_against_its_spread(offset, scale, noise, is_random):
+    random = np.random.default_rng(0)
+
+    def model(texts):
+        return [offset + scale * (("great" in text) + noise * random.random()) for text in texts]
+
+    found = ex.explain(model, "the food was great", "shap", task="regression")
+    assert (found.provenance.kind != "exact") == is_random
+
+
 def test_rounding_is_not_taken_for_randomness():
     random = np.random.default_rng(0)
 

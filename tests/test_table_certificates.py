@@ -168,3 +168,38 @@ def test_repeated_rows_get_no_false_rule_certified():
             truths.append(np.mean(model(fresh[found.rule.holds(fresh)]) == found.target))
     assert truths
     assert sum(truth < 0.95 for truth in truths) <= 1
+
+
+def test_an_anchor_that_few_rows_have_tested_gets_no_tick():
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(12, 2)), columns=["a", "b"])
+    row = {"a": 0.5, "b": 1.0}
+    compared = ex.compare(lambda z: z.a + z.b > 0, row, ["anchors"], rows)
+    assert compared.explanations["anchors"].rule.met
+    assert compared.verdicts["anchors"].status == "inconclusive"
+    assert "too few rows" in compared.verdicts["anchors"].sentence
+
+
+def test_a_range_that_no_unseen_row_meets_is_not_measured_on_the_rows_own_value():
+    rows = pd.DataFrame({"a": np.random.default_rng(0).normal(size=900)})
+    compared = ex.compare(lambda z: z.a > 8, {"a": 10.0}, ["anchors"], rows)
+    rule = compared.explanations["anchors"].rule
+    assert rule.holds(rows).any()
+    assert rule.precision == 0
+    assert compared.verdicts["anchors"].status != "agrees"
+
+
+@pytest.mark.parametrize("method", ["anchors", "maire"])
+@pytest.mark.parametrize(("n_rows", "copies"), [(12, 1), (12, 50), (200, 1)])
+def test_beside_a_free_text_only_enough_independent_rows_certify(method, n_rows, copies):
+    values = np.random.default_rng(0).normal(size=(n_rows, 2))
+    rows = pd.concat([pd.DataFrame(values, columns=["a", "b"]).assign(note="all is well")] * copies)
+    row = {"a": 0.5, "b": 0.1, "note": "a refund please"}
+
+    def model(z):
+        return z.note.str.contains("refund") & (z.a > -9)
+
+    found = ex.explain(model, row, method, rows, text_columns=["note"])
+    assert found.rule.conditions == ("refund",)
+    assert found.rule.certified == (n_rows == 200)
+    assert found.rule.precision_interval[0] <= 0.05 ** (1 / n_rows) + 1e-9
+    assert any("12 independent rows" in note for note in found.notes) == (n_rows == 12)

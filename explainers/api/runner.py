@@ -34,12 +34,14 @@ from explainers.game.output import ClassOutput, Scale
 from explainers.game.problem import Problem
 from explainers.game.samplers import SLOW_SAMPLERS
 from explainers.maskers.base import Masker
+from explainers.maskers.word_rules import for_fresh_rows
 from explainers.methods import method_named, registered
 from explainers.methods.base import Method
 from explainers.theory import base, estimates_for, theory_for
 from explainers.theory.base import Options, Reference, Request
 from explainers.theory.estimates.budget import usual_calls
 from explainers.verdicts import on_own_terms, without_reference
+from explainers.verdicts.rules import threshold_in
 
 # The settings that a caller gives for one method. Beside the method's own, they may hold a time
 # budget, `seconds`, and the calls that its reference may spend, `max_calls`.
@@ -279,6 +281,8 @@ def to_explanation(
 ) -> Explanation:
     """The finding, with its provenance and with the notes that apply to the whole problem."""
     output = problem.output
+    if finding.rule and finding.kind != "exact":
+        finding = for_fresh_rows(finding, problem.masker, threshold_in(values))
     if problem.is_random:
         finding = trial.without_guarantees(finding)
     scale_note = output.note_on_scale(asked_scale) if "scale" in values else None

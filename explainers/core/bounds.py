@@ -28,6 +28,11 @@ def clopper_pearson(successes: int, trials: int, error: float) -> tuple[float, f
     return float(lower), float(upper)
 
 
+def hull(one: tuple[float, float], other: tuple[float, float]) -> tuple[float, float]:
+    """The narrowest interval that holds both."""
+    return min(one[0], other[0]), max(one[1], other[1])
+
+
 def clustered_bounds(
     successes: Masks, sources: Ints, n_rows: float, error: float
 ) -> tuple[float, float]:

@@ -233,6 +233,8 @@ class RuleDiagnostics(SubsetDiagnostics):
     samples: int | None = None
     corpus_size: int | None = None
     unseen_rows: int | None = None
+    # On masks, if the samples are worth so few independent ones that this widens the interval.
+    independent_samples: int | None = None
     steps: Sequence[PrecisionStep] = ()
     ending: Ending | None = None
     # MAIRE on masks: every part, from the last eliminated to the first.

@@ -14,6 +14,7 @@ from explainers.core.results import Finding
 from explainers.maskers.base import Masker
 from explainers.maskers.sampling import bernoulli_masks
 from explainers.maskers.table import TableMasker
+from explainers.maskers.word_rules import on_few_samples
 from explainers.models.base import Model
 from explainers.models.predictions import Predictions
 
@@ -27,8 +28,12 @@ _INPUTS, _COSTLY_INPUTS = 16, 4
 _TYPICAL, _COSTLY_TYPICAL = 256, 12
 # A network's outputs differ in their last digits with the size and padding of the batch.
 _ROUNDING = 1e-4
+# As shares of the scores' size, in single and double precision, and of their spread.
+_SINGLE, _DOUBLE, _NOISE_SHARE = 1e-4, 1e-9, 0.01
 # A class's output is called reversed if this share of pairs is out of order, of so many or more.
 _REVERSED_SHARE, _FEWEST_PAIRS = 0.9, 12
+# With so many parts outside a rule, its samples hardly ever repeat.
+_ENOUGH_FREE_PARTS = 30
 
 
 def is_random(
@@ -48,8 +53,10 @@ def is_random(
     first = predict(masker.render(samples))
     second = _answers(predict(masker.render(samples[::-1]), again=True))[:, ::-1]
     is_instance = (samples == masker.original).all(axis=1)
-    answers = _answers(first)
-    if _differ(answers, second) or _differ(answers[:, is_instance], _answers(own)):
+    answers, rounding = _answers(first), _rounding(first)
+    if (np.abs(answers - second) > rounding).any():
+        return True
+    if (np.abs(answers - _answers(own)) > rounding)[:, is_instance].any():
         return True
     if first.present is None and model.task == "classification":
         _check_order(model, first)
@@ -83,7 +90,11 @@ def without_guarantees(finding: Finding) -> Finding:
     if rule:
         interval = (0.0, 1.0) if finding.kind == "exact" else rule.precision_interval
         rule = dataclasses.replace(rule, certified=False, precision_interval=interval)
-    return dataclasses.replace(finding, kind="estimated", rule=rule)
+    finding = dataclasses.replace(finding, kind="estimated", rule=rule)
+    if rule and rule.box is None:
+        n_free = min(len(finding.parts) - len(rule.parts), _ENOUGH_FREE_PARTS)
+        finding = on_few_samples(finding, 2**n_free, 1.0)
+    return finding
 
 
 def _samples(masker: Masker, n: int, n_instance: int) -> NDArray[Any]:
@@ -104,8 +115,22 @@ def _answers(predictions: Predictions) -> Floats:
     return np.vstack([table for table in tables if table is not None])
 
 
-def _differ(some: Floats, others: Floats) -> bool:
-    return not np.allclose(some, others, rtol=_ROUNDING, atol=_ROUNDING)
+def _rounding(predictions: Predictions) -> Floats:
+    """How far each of the answers may move when it is asked for again.
+
+    Scores and numbers can have any scale and offset, so their noise must also be small beside
+    their spread, unless it is within their last digits.
+    """
+    answers = _answers(predictions)
+    sizes = np.abs(answers)
+    allowed = _ROUNDING * (1 + sizes)
+    if predictions.probabilities is None:
+        with np.errstate(over="ignore"):
+            is_single = np.array_equal(answers.astype(np.float32), answers)
+        last_digits = (_SINGLE if is_single else _DOUBLE) * sizes.max(axis=1, keepdims=True)
+        spread = np.ptp(answers, axis=1, keepdims=True)
+        allowed = np.minimum(allowed, np.maximum(_NOISE_SHARE * spread, last_digits))
+    return np.asarray(allowed)
 
 
 def _reversed_classes(predicted: Ints, table: Floats) -> list[int]:

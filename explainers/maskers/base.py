@@ -1,7 +1,7 @@
 """What every masker provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, ClassVar, NamedTuple
 
@@ -96,6 +96,10 @@ class Masker(ABC):
     def background(self, most: int = BACKGROUND_ROWS) -> Background:
         """Only a masker that fills hidden parts from reference rows has more than one draw."""
         return _ONE_INPUT
+
+    def rows_behind(self, held: Sequence[int]) -> int | None:
+        """How many independent reference rows fill the other parts; None if no row is used."""
+        return None
 
     def digest(self) -> bytes:
         """Identifies the instance and its parts, for caches."""

@@ -229,12 +229,17 @@ def perturb_search_rows(row: Row, box: Box, draws: Bits) -> Floats:
     table = row.table
     rows = table.search[(draws % np.uint64(table.n_search)).astype(np.intp)]
     for interval in box.intervals:
-        column, ascending = interval.column, table.ascending[interval.column]
-        breaking = np.flatnonzero(~interval.holds(rows[:, column]))
-        start, stop = ascending.searchsorted(interval[1:], side="right")
-        allowed = ascending[start:stop] if stop > start else row.values[[column]]
-        rows[breaking, column] = allowed[_picks(draws[breaking], column, len(allowed))]
+        breaking = np.flatnonzero(~interval.holds(rows[:, interval.column]))
+        rows[breaking, interval.column] = _from_search_rows(row, interval, draws[breaking])
     return rows
+
+
+def _from_search_rows(row: Row, interval: Interval, draws: Bits) -> Floats:
+    """For each draw, a value that meets the condition."""
+    column, ascending = interval.column, row.table.ascending[interval.column]
+    start, stop = ascending.searchsorted(interval[1:], side="right")
+    allowed = ascending[start:stop] if stop > start else row.values[[column]]
+    return np.asarray(allowed[_picks(draws, column, len(allowed))])
 
 
 def perturb_unseen_rows(row: Row, box: Box, draws: Bits) -> PerturbedRows:
@@ -256,7 +261,10 @@ def perturb_unseen_rows(row: Row, box: Box, draws: Bits) -> PerturbedRows:
         allowed, breaking = pool[is_allowed[pool]], np.flatnonzero(~is_allowed[starts])
         if len(allowed):
             source[breaking] = allowed[_picks(draws[breaking], column, len(allowed))]
-        rows[:, column] = unseen[source, column] if len(allowed) else row.values[column]
+            rows[:, column] = unseen[source, column]
+        else:
+            # These prove nothing, but the row's own value would make any range look precise.
+            rows[:, column] = _from_search_rows(row, interval, draws)
         if not allows_one_value(row, interval):
             sources.append(source)
             n_distinct = n_independent(source) if len(allowed) else 0

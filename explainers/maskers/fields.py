@@ -171,6 +171,12 @@ class RowWithTextMasker(CompositeMasker):
         order = scramble(np.arange(1, len(which) + 1, dtype=np.uint64)).argsort()
         return Background(order[:most].astype(np.uint64), np.full(most, 1 / most), False)
 
+    def rows_behind(self, held: Sequence[int]) -> int | None:
+        if set(self.places) <= set(held):
+            return None
+        table = self.row.table
+        return round(len(table.values) / table.rows_per_group)
+
     def drawn_keys(self, masks: Masks, draws: Bits) -> Bits:
         """Samples that give the model the same row have the same key."""
         words = masks.copy()

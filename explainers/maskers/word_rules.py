@@ -1,16 +1,22 @@
 """A set of words, as a rule that a person can read."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from explainers.core.arrays import Floats
+from explainers.core.bounds import clopper_pearson, hull
 from explainers.core.diagnostics import Diagnostics, RuleDiagnostics
 from explainers.core.errors import InputError
-from explainers.core.results import Part, Rule
+from explainers.core.prose import at_least, count
+from explainers.core.results import Finding, Part, Rule
+from explainers.maskers.base import Masker
 from explainers.maskers.corpus import Corpus
 from explainers.maskers.text import Text
 from explainers.maskers.tokens import mark_spans, word_key, word_spans
+
+_ERROR = 0.05
 
 
 def word_rule(
@@ -28,6 +34,39 @@ def word_rule(
     coverage = corpus.coverage(words) if corpus else kept
     met, certified = precision >= threshold, interval[0] >= threshold
     return Rule(tuple(anchor), words, precision, interval, coverage, met, certified)
+
+
+def for_fresh_rows(finding: Finding, masker: Masker, threshold: float) -> Finding:
+    """Beside a free text, samples cannot show more than the rows that fill their hidden columns."""
+    rule = finding.rule
+    assert rule
+    if not (n := masker.rows_behind(rule.parts)):
+        return finding
+    limited = on_few_samples(finding, n, threshold)
+    assert limited.rule
+    if limited.rule.certified == rule.certified:
+        return limited
+    note = (
+        f"The hidden columns come from {count(n, 'independent row')}, which are too few to prove "
+        f"the threshold: the precision may be as low as "
+        f"{at_least(limited.rule.precision_interval[0])}."
+    )
+    return replace(limited, notes=(*limited.notes, note))
+
+
+def on_few_samples(finding: Finding, n: int, threshold: float) -> Finding:
+    """For a rule whose samples, however many, are worth only `n` independent ones."""
+    rule = finding.rule
+    assert rule
+    bounds = clopper_pearson(round(rule.precision * n), n, _ERROR)
+    if bounds[0] >= rule.precision_interval[0] > 0:
+        return finding
+    interval = hull(rule.precision_interval, bounds)
+    is_certain = rule.certified and interval[0] >= threshold
+    finding = replace(
+        finding, rule=replace(rule, precision_interval=interval, certified=is_certain)
+    )
+    return finding.with_more(RuleDiagnostics(independent_samples=n))
 
 
 def corpus_diagnostics(corpus: Corpus | None) -> Diagnostics:

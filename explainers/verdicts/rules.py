@@ -1,7 +1,9 @@
 """Verdicts on a rule: against theory's shortest rule or widest box, or a new measurement."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from explainers.core.bounds import clopper_pearson
 from explainers.core.diagnostics import BoxDiagnostics, BoxFamily, RuleDiagnostics
@@ -35,8 +37,12 @@ def judge(found: Explanation, reference: Explanation) -> Verdict:
 
 
 def threshold_of(found: Explanation) -> float:
+    return threshold_in(found.provenance.settings)
+
+
+def threshold_in(settings: Mapping[str, Any]) -> float:
     """A plug-in has no such setting, and its rule is measured as an anchor."""
-    threshold: float = found.provenance.settings.get("threshold", _USUAL_THRESHOLD)
+    threshold: float = settings.get("threshold", _USUAL_THRESHOLD)
     return threshold
 
 
@@ -51,6 +57,8 @@ def if_measured_well(found: Explanation, verdict: Verdict, also_known: float = 0
     if rule.box is not None:
         # On a table, the rows that fall under the rule limit what samples can show.
         rough = unconfirmed(f"{doubt} It was tested on too few rows.")
+    elif RuleDiagnostics.of(found).independent_samples:
+        rough = unconfirmed(f"{doubt} There are too few different inputs to test it on.")
     else:
         times = ((rule.precision - lower) / (_SLACK / 2)) ** 2
         # A search may stop before it has used all the samples that it is allowed.
@@ -145,7 +153,8 @@ def _against_estimate(found: Explanation, estimate: Explanation) -> Verdict:
         verdict = Verdict("close", f"{measured}, which is not enough.")
     else:
         verdict = search_for_shorter(found, estimate, rule, estimate.rule, noun)
-    known = clopper_pearson(kept, n, 0.025)[0]
+    # The estimate's own interval allows for samples that come from few rows or inputs.
+    known = min(clopper_pearson(kept, n, 0.025)[0], estimate.rule.precision_interval[0])
     return if_measured_well(found, replace(verdict, detail=detail), known)
 
 

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from explainers.core.arrays import Floats
-from explainers.core.bounds import clopper_pearson
+from explainers.core.bounds import clopper_pearson, hull
 from explainers.core.diagnostics import Diagnostics, Route, RuleDiagnostics
 from explainers.core.results import Finding, Rule
 from explainers.game.samplers import perturbation_of
@@ -81,7 +81,9 @@ def table_anchor(
     (precision, interval), unseen = _precision(found), masker.table.unseen
     box = tuple(conditions[j] for j in found.best)
     coverage = float(box_of(found.best).holds(unseen.T).mean())
-    # More samples from the same unseen rows cannot certify what those rows were too few for.
+    # More samples from the same unseen rows cannot show what those rows were too few for.
+    if set(found.best) == set(own.parts):
+        interval = hull(interval, own.precision_interval)
     is_certain = own.certified and interval[0] >= settings.threshold
     met = precision >= settings.threshold
     rule = Rule(
