@@ -100,6 +100,26 @@ def test_weights_may_be_rounded():
     assert verdict(*question, [1.23, -0.58, 0], "shap", scale="score").status == "differs"
 
 
+@pytest.mark.parametrize(("b", "status"), [(-0.1, "inconclusive"), (-0.3, "differs")])
+def test_right_weights_with_too_few_digits_are_not_called_wrong(b, status):
+    question = "weights: a 0.34, b -0.14", "a b c"
+    assert verdict(*question, [0.3, b, 0], "shap", scale="score").status == status
+
+
+def test_a_weight_for_a_range_that_the_row_is_not_in_is_refused():
+    rows = pd.DataFrame({"a": np.arange(100.0)})
+    question = lambda z: z.a > 74.25, {"a": 80.0}
+    assert verdict(*question, {"a > 80.00": 1.0}, "lime", rows).status == "agrees"
+    with pytest.raises(ex.ExplainError, match="does not meet “a <= 25”: its a is 80"):
+        verdict(*question, {"a <= 25": 1.0}, "lime", rows)
+
+
+def test_a_rule_that_no_unseen_row_can_test_is_not_called_imprecise():
+    rows = pd.DataFrame({"a": np.arange(100.0)})
+    found = verdict(lambda z: z.a > 50, {"a": 80.5}, ["a = 80.5"], "maire", rows)
+    assert (found.status, found.sentence) == ("inconclusive", "No unseen row can test this rule.")
+
+
 def test_weights_for_another_class_or_scale_are_named_so():
     question = "weights: good 1, dull -2, slow -1", "a good but dull and slow film"
     asked = ex.explain(*question, "lime").target

@@ -215,3 +215,8 @@ def test_importing_the_library_loads_nothing_heavy():
     heavy = {"streamlit", "sklearn", "spacy", "pandas", "plotly", "nltk", "scipy"}
     code = f"import sys, explainers; print(sorted({heavy} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_settings_for_a_method_that_does_not_run_are_pointed_out():
+    with pytest.warns(UserWarning, match="settings of lime are not used"):
+        ex.compare("rule: good", "good food", ["shap"], settings={"lime": {"n_samples": 100}})

@@ -203,3 +203,13 @@ def test_beside_a_free_text_only_enough_independent_rows_certify(method, n_rows,
     assert found.rule.certified == (n_rows == 200)
     assert found.rule.precision_interval[0] <= 0.05 ** (1 / n_rows) + 1e-9
     assert any("12 independent rows" in note for note in found.notes) == (n_rows == 12)
+
+
+@pytest.mark.parametrize("n_samples", [200, 5000])
+def test_maire_never_rests_on_a_column_that_the_model_ignores(n_samples):
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(600, 2)), columns=["a", "b"])
+    rows["label"] = np.where(rows.a + rows.b > 0, "yes", "no")
+    row, settings = {"a": 1.0, "b": 1.0, "label": "yes"}, {"maire": {"n_samples": n_samples}}
+    compared = ex.compare(lambda z: z.a + z.b > 0, row, ["maire"], rows, settings=settings)
+    assert set(compared.explanations["maire"].rule.parts) == {0, 1}
+    assert 2 not in compared.references["maire"].rule.parts

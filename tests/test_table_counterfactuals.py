@@ -77,6 +77,16 @@ def test_ranges_and_directions_hold():
     assert found.instance["income"] <= 45_000
 
 
+@pytest.mark.parametrize("dtype", ["int64", "int8", "Int8", "float32"])
+@pytest.mark.parametrize(("limits", "years"), [((0, 40), 15), ((20, 40), 20), ((-9, 300), 15)])
+def test_a_range_that_goes_beyond_the_data_is_searched_too(dtype, limits, years):
+    settings = {"counterfactual": {"fixed": ["income", "home"], "ranges": {"years": limits}}}
+    rows = LOANS.astype({"years": dtype})
+    compared = ex.compare(approves, APPLICANT, ["counterfactual"], rows, settings=settings)
+    found = compared.explanations["counterfactual"].counterfactuals[0]
+    assert found.instance == APPLICANT | {"years": years}
+
+
 def test_a_proof_says_that_there_is_none_within_the_limits():
     settings = {"counterfactual": {"fixed": ["income"]}}
     compared = ex.compare(approves, APPLICANT, ["counterfactual"], LOANS, settings=settings)

@@ -1,5 +1,6 @@
 """explain, expected, reference and compare."""
 
+import warnings
 from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any
@@ -157,6 +158,9 @@ def compare(
         for name in (*chosen, *given):
             if name in applying or not isinstance(masker, CompositeMasker):
                 runner.check_settings(method_named(name, masker), given.get(name, {}))
+        for name in (name for name, own in given.items() if own and name not in chosen):
+            unused = f"The settings of {name} are not used, since it is not among the methods."
+            warnings.warn(f"{unused} Name it to run it.", stacklevel=2)
         outcomes = runner.run(problem, chosen, seed, progress, seconds=seconds)
         return comparison_of(problem, dict(outcomes))
 

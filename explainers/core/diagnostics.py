@@ -264,6 +264,8 @@ class BoxDiagnostics(RuleDiagnostics):
     # The exact and smooth measures of MAIRE's gradient ascent.
     ascent: Mapping[str, float] = {}
     on_search_rows: SearchCounts | None = None
+    # On a low budget, the columns that MAIRE gave up when it found that the model ignores them.
+    unread: Sequence[int] = ()
 
     # Theory. With `is_floor`, the rule is only a baseline that a search should match.
     is_floor: bool = False

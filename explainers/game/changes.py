@@ -1,7 +1,8 @@
 """The changes that a counterfactual may make to a row, and how far each goes.
 
 The method and its proof share this. Every new value is one that the column has in the data, which
-may be a missing one, unless it follows from the other changes by one of the data's relations.
+may be a missing one, unless it follows from the other changes by one of the data's relations, or
+the user gave a range that goes beyond the data.
 """
 
 import json
@@ -22,6 +23,7 @@ from explainers.game.relations import Relation, relations_of
 from explainers.maskers.table import MISSING, TableMasker
 
 DIRECTIONS = ("up", "down")
+_STEPS_BEYOND = 100
 ON_TARGET = "The prediction is on target already, so nothing needs to change."
 
 
@@ -60,7 +62,8 @@ class Changes:
                 # In a column that is mostly one value, the median deviation is zero.
                 self._scales[j] = np.median(gaps) or gaps.mean() or 1.0
                 self._to_missing[j] = np.abs(known - row.values[j]).max() / self._scales[j]
-            others = np.setdiff1d(known, row.values[j])
+            beyond = self._beyond_data(j, known, ranges[name]) if name in ranges else known[:0]
+            others = np.setdiff1d(np.append(known, beyond), row.values[j])
             others = others[self._allowed(j, others, ranges[name])] if name in ranges else others
             others = others[np.argsort(np.abs(others - row.values[j]), kind="stable")]
             if len(known) < len(every) and row.values[j] != MISSING and name not in ranges:
@@ -173,14 +176,30 @@ class Changes:
                 if self.row.has_range(j)
                 else codes < MISSING
             )
+        low, high = self._ends(j, limit)
+        return (codes >= low) & (codes <= high)
+
+    def _ends(self, j: int, limit: Any) -> tuple[float, float]:
         try:
-            low, high = _closed([None if end is None else self._code(j, end) for end in limit])
+            return _closed([None if end is None else self._code(j, end) for end in limit])
         except (TypeError, ValueError):
             raise SettingsError(
-                f'The range of {column.name} must be "up", "down", or its lowest and highest '
-                f"value, not {limit!r}."
+                f'The range of {self.row.columns[j].name} must be "up", "down", or its lowest and '
+                f"highest value, not {limit!r}."
             ) from None
-        return (codes >= low) & (codes <= high)
+
+    def _beyond_data(self, j: int, known: Floats, limit: Any) -> Floats:
+        """Even steps from the data's extremes to the ends of a range that goes further."""
+        column = self.row.columns[j]
+        if column.kind != "number" or column.levels or limit in DIRECTIONS or not len(known):
+            return known[:0]
+        low, high = self._ends(j, limit)
+        stretches = []
+        if high > known.max() and math.isfinite(high):
+            stretches.append(np.linspace(max(low, known.max()), high, _STEPS_BEYOND + 1))
+        if low < known.min() and math.isfinite(low):
+            stretches.append(np.linspace(low, min(high, known.min()), _STEPS_BEYOND + 1))
+        return column.storable(np.ravel(stretches))
 
     def _code(self, j: int, end: Any) -> float:
         import pandas as pd

@@ -8,6 +8,7 @@ import numpy as np
 
 from explainers.core.arrays import Floats, Ints, Masks
 from explainers.game.game import Game
+from explainers.maskers.boxes import Box
 from explainers.maskers.table import Row, TableMasker
 
 # Most columns show their effect on the first few rows. The rest get more chances.
@@ -15,6 +16,7 @@ _ROWS_BY_STAGE = (32, 2000)
 _TRACED_ROWS = 8
 _MOST_CALLS = 40_000
 FEWEST_CALLS = 1000
+_FIRST_SWAPS, _FEWEST_SWAPS = 3, 12
 
 
 def searched_rows(game: Game[TableMasker], most: int) -> tuple[Row, Masks]:
@@ -56,6 +58,26 @@ def unread_columns(game: Game[TableMasker], most_calls: int) -> list[int]:
         if not len(remaining):
             break
     return list(remaining.tolist())
+
+
+def is_read(game: Game[TableMasker], box: Box, column: int, most_calls: int) -> bool:
+    """Whether rows inside the box change their output as this column alone is moved out of it.
+
+    This is the check for few calls, since a column that the model reads takes only a handful.
+    """
+    row, interval = game.masker.row, box.intervals[box.columns.index(column)]
+    pool, rng = row.table.search, np.random.default_rng(0)
+    inside = np.vstack([row.values, pool[box.holds(pool.T)]])
+    outside = pool[~interval.holds(pool[:, column]), column]
+    if not len(outside):
+        return True
+    for n in (_FIRST_SWAPS, max(_FEWEST_SWAPS, most_calls // 4)):
+        rows = inside[rng.integers(len(inside), size=n)]
+        moved = rows.copy()
+        moved[:, column] = rng.choice(outside, n)
+        if _differ(*np.hsplit(_outputs(game, np.vstack([rows, moved])), 2)).any():
+            return True
+    return False
 
 
 def _pairs(row: Row, n: int) -> tuple[Floats, Floats]:

@@ -93,6 +93,16 @@ class Column:
         """For a column with a unit, the codes of the levels that these numbers stand for."""
         return np.append(self.level_codes, MISSING)[self._level_indices(codes)]
 
+    def storable(self, numbers: Floats) -> Floats:
+        """These numbers as the column can hold them: whole if it is, and within its type."""
+        numbers = numbers.round() if self.is_whole else numbers
+        plain = getattr(self.dtype, "numpy_dtype", self.dtype)
+        if not isinstance(plain, np.dtype) or plain.kind not in "iuf":
+            return numbers
+        bounds = np.finfo(plain) if plain.kind == "f" else np.iinfo(plain)
+        fits = (numbers >= float(bounds.min)) & (numbers < float(bounds.max) + 1)
+        return np.asarray(numbers[fits].astype(plain), dtype=float)
+
     def _exact_number(self, code: float) -> Any:
         if code == MISSING:
             return None if self.number_type in (Decimal, Fraction) else self.missing

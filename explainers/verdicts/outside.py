@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from explainers.core.arrays import Floats
 from explainers.core.diagnostics import WeightDiagnostics
 from explainers.core.prose import amount, interval, percent, quoted
 from explainers.core.results import Explanation, Status, Verdict, rule_noun
 from explainers.verdicts import weights
 from explainers.verdicts.rules import if_measured_well, threshold_of
-from explainers.verdicts.wording import some_parts
+from explainers.verdicts.wording import some_parts, unconfirmed
 
 # An omitted part must beat a listed one by this share of the largest weight, beyond the noise.
 _CLEARLY_STRONGER = 0.1
@@ -32,6 +33,27 @@ def judge_weights(found: Explanation, reference: Explanation, n_samples: int) ->
     else:
         sentence = "The weights are exactly right."
     return replace(verdict, sentence=sentence, basis=reference.basis)
+
+
+def rounding_step(values: Floats) -> float:
+    """The last decimal place that any of them uses, or 0 if they were not rounded."""
+    return next((10.0**-n for n in range(9) if np.array_equal(values.round(n), values)), 0.0)
+
+
+def with_rounding(verdict: Verdict, found: Explanation, reference: Explanation) -> Verdict:
+    """Weights that are off by no more than their rounding are not wrong, but too coarse."""
+    reference = _on_same_parts(found, reference)
+    assert found.attribution
+    assert reference.attribution
+    ours, theirs = np.array([found.attribution.values, reference.attribution.values])
+    step = rounding_step(ours)
+    # Whole numbers are more often made up than rounded.
+    if verdict.status != "differs" or not 0 < step < 1:
+        return verdict
+    if (np.abs(ours - theirs) > step / 2 + weights.allowance(found, reference)).any():
+        return verdict
+    doubt = f"The weights are rounded to {step:g}, which is too coarse to check. Give more digits."
+    return replace(unconfirmed(doubt), basis=verdict.basis)
 
 
 def with_omissions(
@@ -93,6 +115,8 @@ def _by_precision(found: Explanation, claimed: float | None, ours: Explanation |
     known = "exactly" if lower == upper else interval(lower, upper)
     start = f"This {rule_noun(found.method)}{claim} holds {percent(found.rule.precision)} ({known})"
     goal, imprecise = f"the {threshold * 100:g}% needed", "Not precise enough"
+    if found.rule.box is not None and (lower, upper) == (0, 1):
+        return unconfirmed(f"No unseen row can test this {rule_noun(found.method)}.")
     if upper < threshold:
         return Verdict("differs", f"{start}: under {goal}.", own_headline=imprecise)
     if not found.rule.met:

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from explainers.api.outside.claims import Claim, ClaimedRule, Setup, assumed
-from explainers.api.outside.from_lime import NUMBER, ends_of
+from explainers.api.outside.from_lime import NUMBER, PRINTED_CUT, ends_of
 from explainers.core.conditions import written
 from explainers.core.errors import InputError, SettingsError, unknown
 from explainers.game.problem import Problem
 from explainers.maskers.boxes import Box, Interval, own_value
-from explainers.maskers.table import LARGEST, TableMasker
+from explainers.maskers.table import LARGEST, MISSING, Row, TableMasker
 from explainers.maskers.tokens import word_key
 from explainers.methods.plugins import quartile_box
 
@@ -69,6 +69,9 @@ def _weights(entries: list[Any], setup: Setup) -> tuple[Problem[Any], dict[int, 
         names = [str(name) for name, _ in entries]
         problem = _on_limes_words(names, problem, setup) or problem
         indices = [_part_named(name, problem) for name in names]
+        if isinstance(problem.masker, TableMasker):
+            for name, index in zip(names, indices, strict=True):
+                _check_range(name, problem.masker.row, index)
     for name, weight in entries:
         if (
             isinstance(weight, bool)
@@ -82,6 +85,23 @@ def _weights(entries: list[Any], setup: Setup) -> tuple[Problem[Any], dict[int, 
     return problem, {
         index: float(weight) for index, (_, weight) in zip(indices, entries, strict=True)
     }
+
+
+def _check_range(name: str, row: Row, j: int) -> None:
+    """A weight for a range that the row is not in belongs to another row."""
+    column, own = row.columns[j], float(row.values[j])
+    is_named_alone = word_key(name.strip()) == word_key(column.name)
+    if is_named_alone or column.kind != "number" or column.unit or own == MISSING:
+        return
+    low, high = ends_of(name)
+    if not low - PRINTED_CUT <= own <= high + PRINTED_CUT:
+        raise _not_met(name, row, j)
+
+
+def _not_met(name: str, row: Row, j: int) -> InputError:
+    column = row.columns[j]
+    own = written(column.label(float(row.values[j])))
+    return InputError(f"The row does not meet “{name}”: its {column.name} is {own}.")
 
 
 def _on_limes_words(
@@ -146,9 +166,7 @@ def _intervals(name: str, problem: Problem[TableMasker]) -> Sequence[Interval]:
     else:
         interval = Interval(j, own, own)
     if not interval.holds(row.values[[j]])[0]:
-        raise InputError(
-            f"The row does not meet “{name}”: its {column.name} is {written(column.label(own))}."
-        )
+        raise _not_met(name, row, j)
     return [interval]
 
 

@@ -16,6 +16,9 @@ from explainers.maskers.columns import as_categories
 from explainers.maskers.table import Table
 
 NUMBER = r"-?\d+(?:\.\d+)?(?:e[+-]?\d+)?"
+# lime prints its cuts with two decimals, so they can be this far from the true ones.
+PRINTED_CUT = 0.00501
+_FEWER_SAMPLES = "If it was made with under 5,000 samples, pass their number as n_samples."
 
 
 def read(explanation: Any, setup: Setup) -> Claim:
@@ -43,6 +46,7 @@ def read(explanation: Any, setup: Setup) -> Claim:
         float(explanation.intercept[label]),
         notes=assumed(setup, "lime", defaults),
         fault=output_fault(float(recorded), problem.prediction(), "it records the output"),
+        hint="" if "n_samples" in setup.settings else _FEWER_SAMPLES,
     )
 
 
@@ -86,7 +90,7 @@ def _on_table(mapper: Any, setup: Setup) -> Reading:
     for cutting, shares in SHARES.items():
         cuts = {j: np.quantile(table.present(j), shares) for j in ends}
         if all(
-            np.abs(cuts[j] - end).min() < 0.00501
+            np.abs(cuts[j] - end).min() < PRINTED_CUT
             for j in ends
             for end in ends[j]
             if np.isfinite(end)

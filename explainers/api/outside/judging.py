@@ -75,6 +75,7 @@ def _weights(claim: Claim, own: Outcome, seed: int, progress: Progress) -> Outco
     assert verdict
     if outcome.reference:
         whole = own.reference or own.explanation
+        verdict = outside.with_rounding(verdict, found, outcome.reference)
         verdict = outside.with_omissions(verdict, found, whole, own.explanation)
     return replace(outcome, verdict=verdict)
 
@@ -145,8 +146,7 @@ def _against(ours: Outcome, found: Explanation, n_samples: int) -> Outcome:
 
 def _rounding_error(values: Floats) -> float:
     """Pasted weights are often cut to a few decimals, which is no fault of theirs."""
-    decimals = next((n for n in range(9) if np.array_equal(values.round(n), values)), np.inf)
-    return float(min(10.0**-decimals / 4, _MOST_ROUNDING * np.abs(values).max()))
+    return float(min(outside.rounding_step(values) / 4, _MOST_ROUNDING * np.abs(values).max()))
 
 
 def _lime_errors(

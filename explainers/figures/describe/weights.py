@@ -85,7 +85,8 @@ def strongest_bars(
     if chart.reference:
         symbols.append(f"{chart.reference.mark} {chart.reference.noun}")
     own_units = WeightDiagnostics.of(found).units
-    among = f"The {len(chart.rows)} strongest of " if len(chart.rows) < len(found.parts) else ""
+    first = "The strongest of " if len(chart.rows) == 1 else f"The {len(chart.rows)} strongest of "
+    among = first if len(chart.rows) < len(found.parts) else ""
     caption = Caption(
         f"{among}{count(len(found.parts), found.unit)}, in units of {units_of(found)}."
         + _from_base_value(found)

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 
 from explainers.core import limits
+from explainers.core.arrays import Masks
 from explainers.core.diagnostics import BoxDiagnostics
 from explainers.core.results import Finding
 from explainers.core.settings import conditions_setting, setting, threshold_setting
 from explainers.game.game import Game
-from explainers.game.unread import FEWEST_CALLS, searched_rows
+from explainers.game.unread import FEWEST_CALLS, is_read, searched_rows
 from explainers.maskers.boxes import Box, search_counts
-from explainers.maskers.table import TableMasker
+from explainers.maskers.table import Row, TableMasker
 from explainers.methods.maire import gradient
 from explainers.methods.maire.search import BoxGoal, beam_search, eliminate, move_ends, round_ends
 from explainers.methods.rules.table import maire_finding
@@ -59,6 +60,30 @@ class MaireSettings:
 
 def run_on_rows(game: Game[TableMasker], settings: MaireSettings, seed: int) -> Finding:
     row, same_class = searched_rows(game, settings.n_samples)
+    goal, ascent, box = _search(row, same_class, settings)
+    # A low budget has no calls to check every column first, so those of the rule are checked.
+    reads: dict[int, bool] = {}
+    while settings.n_samples < FEWEST_CALLS and (new := sorted(set(box.columns) - set(reads))):
+        reads |= {j: is_read(game, box, j, settings.n_samples) for j in new}
+        if ignored := [j for j in new if not reads[j]]:
+            row = row.ignoring(ignored)
+            goal, ascent, box = _search(row, same_class, settings)
+    finding = maire_finding(game, box, settings.threshold, seed, settings.n_samples)
+    last = ascent.measures[-1 if ascent.best is None else ascent.best]
+    smooth = {name: value for name, value in vars(last).items() if "gradient" not in name}
+    counts = search_counts(box, goal.same_class, goal.threshold, goal.margin, row.table)
+    notes = []
+    if (n := len(row.table.values)) < (total := len(game.masker.table.values)):
+        notes.append(f"To save model calls, MAIRE used {n:,} of the {total:,} reference rows.")
+    diagnostics = BoxDiagnostics(ascent=smooth, on_search_rows=counts)
+    if unread := [j for j in reads if not reads[j]]:
+        diagnostics |= BoxDiagnostics(unread=unread)
+    return finding.with_more(diagnostics, *notes)
+
+
+def _search(
+    row: Row, same_class: Masks, settings: MaireSettings
+) -> tuple[BoxGoal, gradient.Run, Box]:
     is_published = settings.search == "published"
     goal = BoxGoal(
         row,
@@ -70,17 +95,7 @@ def run_on_rows(game: Game[TableMasker], settings: MaireSettings, seed: int) -> 
     effort = PUBLISHED_RUN if is_published else _SHORT_RUN
     ascent = gradient.run_adam(goal, effort, settings.lambda1, settings.lambda2)
     box = eliminate(goal, gradient.box_of(row, ascent))
-    box = round_ends(goal, box) if is_published else best_box(goal, box)
-    finding = maire_finding(game, box, settings.threshold, seed, settings.n_samples)
-    last = ascent.measures[-1 if ascent.best is None else ascent.best]
-    smooth = {name: value for name, value in vars(last).items() if "gradient" not in name}
-    counts = search_counts(box, goal.same_class, goal.threshold, goal.margin, row.table)
-    notes = []
-    if (n := len(row.table.values)) < (total := len(game.masker.table.values)):
-        notes.append(f"To save model calls, MAIRE used {n:,} of the {total:,} reference rows.")
-    if settings.n_samples < FEWEST_CALLS and box.intervals:
-        notes.append("With so few calls, it was not checked that the model reads these columns.")
-    return finding.with_more(BoxDiagnostics(ascent=smooth, on_search_rows=counts), *notes)
+    return goal, ascent, round_ends(goal, box) if is_published else best_box(goal, box)
 
 
 def best_box(goal: BoxGoal, *starts: Box) -> Box:

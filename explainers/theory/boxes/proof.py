@@ -353,6 +353,8 @@ class Proof(NamedTuple):
 def widest_box(request: Request[TableMasker], settings: Settings, options: Options) -> Finding:
     # MAIRE may not use a column that the model ignores, so neither may the proof.
     row, holds = searched_rows(request.game, settings.n_samples)
+    if request.run:
+        row = row.ignoring(BoxDiagnostics.of(request.explanation()).unread)
     table = row.table
     same_class, on_unseen = np.split(holds, [table.n_search])
     margin = 0.0 if settings.search == "published" else settings.margin
