@@ -78,7 +78,7 @@ def test_ranges_and_directions_hold():
 
 
 @pytest.mark.parametrize("dtype", ["int64", "int8", "Int8", "float32"])
-@pytest.mark.parametrize(("limits", "years"), [((0, 40), 15), ((20, 40), 20), ((-9, 300), 15)])
+@pytest.mark.parametrize(("limits", "years"), [((0, 40), 15), ((20, None), 20), ((-9, 300), 15)])
 def test_a_range_that_goes_beyond_the_data_is_searched_too(dtype, limits, years):
     settings = {"counterfactual": {"fixed": ["income", "home"], "ranges": {"years": limits}}}
     rows = LOANS.astype({"years": dtype})

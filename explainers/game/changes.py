@@ -194,12 +194,13 @@ class Changes:
         if column.kind != "number" or column.levels or limit in DIRECTIONS or not len(known):
             return known[:0]
         low, high = self._ends(j, limit)
-        stretches = []
+        outside = [end for end in (low, high) if not known.min() <= end <= known.max()]
+        stretches = [np.array([end for end in outside if math.isfinite(end)], dtype=float)]
         if high > known.max() and math.isfinite(high):
             stretches.append(np.linspace(max(low, known.max()), high, _STEPS_BEYOND + 1))
         if low < known.min() and math.isfinite(low):
             stretches.append(np.linspace(low, min(high, known.min()), _STEPS_BEYOND + 1))
-        return column.storable(np.ravel(stretches))
+        return column.storable(np.concatenate(stretches))
 
     def _code(self, j: int, end: Any) -> float:
         import pandas as pd
