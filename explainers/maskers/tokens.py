@@ -46,6 +46,7 @@ _LABEL = regex.compile(r"\s*(?:\p{Lu}|\d{1,3})\.\s*")
 _ENOUGH_FOR_A_LANGUAGE, _CLEAR_LOG_ODDS = 2000, 10
 _STRETCH = re.compile(r"\S+")
 _INNER_MARK = re.compile(r"\w[.,/@:]+\w")
+_SIGN_OF_A_UNIT = regex.compile(r"\p{N}|@|http|www|\p{L}\.\p{L}{1,2}\.", regex.IGNORECASE)
 _MARK = regex.compile(r"(?=\S)(\X)\1*")
 _SURROGATE = regex.compile(r"\p{Cs}")
 _ABBREVIATION = regex.compile(r"(?:\p{L}{1,2}\.){2,}")
@@ -145,11 +146,13 @@ def _unbroken_tokens(text: str) -> Iterator[tuple[int, int]]:
     """The spans of spaCy's numbers, addresses and abbreviations.
 
     spaCy reads each stretch between spaces alone, so it is shown only those that could hold one.
+    Most texts have none, and then do not wait seconds for its import.
     """
     for stretch in _STRETCH.finditer(text):
-        if not stretch[0].isalpha() and _INNER_MARK.search(stretch[0]):
+        piece = stretch[0]
+        if not piece.isalpha() and _INNER_MARK.search(piece) and _SIGN_OF_A_UNIT.search(piece):
             with _lock:
-                tokens = _spacy_tokenizer()(_SURROGATE.sub("\ufffd", stretch[0]))
+                tokens = _spacy_tokenizer()(_SURROGATE.sub("\ufffd", piece))
                 units = [(token.idx, len(token)) for token in tokens if _is_one_unit(token)]
             yield from ((stretch.start() + at, stretch.start() + at + n) for at, n in units)
 
