@@ -30,6 +30,12 @@ def why(model, instance, methods=None, data=None, max_calls=None, **arguments):
 # Every figure, on the twelve ordinary models
 
 
+@pytest.fixture
+def quick_training(downloaded_data, monkeypatch):
+    monkeypatch.setattr(ordinary_models, "_TRAINING_ROWS", 1500)
+    monkeypatch.setattr(ordinary_models, "_TRAINING_REVIEWS", 400)
+
+
 def outputs_of(trained, target):
     """The model's own output for the class, and its classes, without the library."""
     model = trained.model
@@ -56,10 +62,10 @@ def assert_repeats(shown, precision, holds):
 
 
 @pytest.mark.slow
-def test_every_figure_about_a_text_repeats_on_the_model(downloaded_data):
+def test_every_figure_about_a_text_repeats_on_the_model(quick_training):
     n_changes = n_rules = 0
     for trained in ordinary_models.on_texts(2):
-        for text in trained.instances:
+        for text in (whole[:300] for whole in trained.instances):
             comparison = ex.compare(trained.model, text, ["shap", "anchors"])
             found, target = ex.why(trained.model, comparison).answer, comparison.target
             (output, classes), parts = outputs_of(trained, target), comparison.parts
@@ -73,6 +79,7 @@ def test_every_figure_about_a_text_repeats_on_the_model(downloaded_data):
                 (after,) = output([without(text, parts, reason.positions)])
                 assert reason.without == pytest.approx(after)
                 assert (end - after) / reason.weight > -0.25
+            assert found.change or classes([""])[0] == target
             if found.change:
                 n_changes += 1
                 words = comparison.explanations["shap"].parts
@@ -86,13 +93,15 @@ def test_every_figure_about_a_text_repeats_on_the_model(downloaded_data):
                 is_hidden[:, list(found.rule.parts)] = False
                 texts = [without(text, parts, np.flatnonzero(row), "UNK") for row in is_hidden]
                 assert_repeats(found.sentences[-1], found.rule, classes(texts) == target)
-    assert min(n_changes, n_rules) >= 8
+    # A class that the empty text gets too may survive any removal.
+    assert min(n_changes, n_rules) >= 3
 
 
 @pytest.mark.slow
-def test_every_figure_about_a_row_repeats_on_the_model(downloaded_data):
+def test_every_figure_about_a_row_repeats_on_the_model(quick_training):
+    n_rules = 0
     for trained in ordinary_models.on_tables(1):
-        (row,), data = trained.instances, trained.data[:3000]
+        (row,), data = trained.instances, trained.data
         comparison = ex.compare(trained.model, row, ["shap", "maire"], data)
         found, target = ex.why(trained.model, comparison, data).answer, comparison.target
         output, classes = outputs_of(trained, target)
@@ -109,14 +118,17 @@ def test_every_figure_about_a_row_repeats_on_the_model(downloaded_data):
             assert f"{reason.label} ({row[reason.label]})" in found.sentences[1]
             changed = frame(row).loc[[0] * len(rows)]
             changed[reason.label] = rows[reason.label].array
-            assert reason.without == pytest.approx(output(changed).mean(), abs=1e-3)
+            assert reason.without == pytest.approx(output(changed).mean(), abs=1e-6)
             assert (end - reason.without) / reason.weight > -0.25
         edits = dict(re.findall(r"(?:If|and|,) ([\w ]+?) were ([^ ,]+)", found.sentences[2]))
         (label,) = classes(frame({**row, **edits}))
         assert label != target
         assert found.sentences[2].endswith(f"would say “{label}”.")
-        precision = (classes(unseen[found.rule.holds(unseen)]) == target).mean()
-        assert f"in {percent(precision)} of such rows" in found.sentences[3]
+        if found.rule:
+            n_rules += 1
+            precision = (classes(unseen[found.rule.holds(unseen)]) == target).mean()
+            assert f"in {percent(precision)} of such rows" in found.sentences[3]
+    assert n_rules >= 3
 
 
 # Each kind of input and of model

@@ -113,8 +113,7 @@ def test_each_step_on_a_table_equals_brute_force():
     row = pd.Series({"x": 10, "y": 2, "z": 1})
     comparison = ex.compare(model, row, ["lime", "shap"], table(), target=1)
     found = ex.why(model, comparison, table())
-    # A third of the data is kept apart for measuring rules.
-    rows = pd.DataFrame(found._evidence.masker.table.values, columns=list("xyz"))
+    rows = table()
 
     def output(kept):
         return model(rows.assign(**row[sorted(kept)])).mean()

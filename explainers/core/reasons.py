@@ -61,9 +61,9 @@ class Sentence(str):
 class MainReason:
     """A part that pushes the prediction, by `weight`. On a table, `value` is the row's.
 
-    `without` is the output with the part removed, or on a table its mean as the column takes the
-    reference rows' values. It is None if the model was not asked. If the part has `stand_ins`,
-    removing it changes little, because these other reasons take its place.
+    `without` is the output with the part removed, or for a column its mean as that takes the values
+    of up to 2,000 reference rows. It is None if the model was not asked. If the part has
+    `stand_ins`, removing it changes little, because these other reasons take its place.
     """
 
     label: str
@@ -130,7 +130,7 @@ class Window(NamedTuple):
 class Curve:
     """What a part adds to the output, against the share of the other parts that is `kept`.
 
-    `errors` are standard errors. `windows` are keyed by method. `sentence` says why the curve has
+    `errors` are standard errors. `windows` are keyed by result. `sentence` says why the curve has
     its `shape`, and `partner` is the other part whose presence decides it, if there is one.
     """
 
