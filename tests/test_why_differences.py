@@ -240,6 +240,12 @@ def test_saturation_is_named():
     assert "nearly sure" in sentence
 
 
+def test_saturation_is_named_where_the_probability_rounds_to_one():
+    text = " ".join(f"w{n}" for n in range(60))
+    found = why(on_words(lambda words: expit(len(words))), text, ["shap"])
+    assert found.curve("w0").shape == "saturation"
+
+
 @pytest.mark.parametrize("filler", [4, 40])
 @pytest.mark.parametrize(
     ("formula", "said"),

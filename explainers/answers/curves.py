@@ -27,18 +27,23 @@ _FLAT = 0.2
 # Without its partner, or with it, a part's curve must vary by under this share of what it did.
 _EXPLAINED = 0.35
 _ROUNDING = 1e-9
-# The log-odds of a probability that is exactly 0 or 1 are this large, and mean nothing.
+# From here on, log-odds are those of a probability that rounds to 0 or 1, and mean nothing.
 _INFINITE_LOG_ODDS = 30
 
 
 class _Contexts(NamedTuple):
-    """Sets of other parts, the point of the curve that each is for, and what the part adds."""
+    """Sets of other parts, the point of the curve that each is for, and the outputs on them."""
 
     masks: Masks
     points: Ints
     kept: Floats
-    effects: Values
+    with_it: Values
+    without: Values
     is_exact: bool
+
+    @property
+    def effects(self) -> Values:
+        return Values(*np.subtract(self.with_it, self.without))
 
     def paired(self, effects: Floats) -> Floats:
         """The effects, less the noise that all points share by using the same reference rows."""
@@ -88,34 +93,38 @@ def _contexts(evidence: Evidence, part: int) -> _Contexts:
     if (values := evidence.on_every_mask) is not None:
         masks, table = every_mask(d), np.array(values)
         without = np.flatnonzero(~masks[:, part])
-        effects = Values(*(table[:, without | 1 << part] - table[:, without]))
+        outputs = Values(*table[:, without | 1 << part]), Values(*table[:, without])
         kept = np.arange(d) / max(d - 1, 1)
-        return _Contexts(masks[without], masks[without].sum(axis=1), kept, effects, True)
+        return _Contexts(masks[without], masks[without].sum(axis=1), kept, *outputs, True)
     sizes = np.unique(np.linspace(0, d - 1, _MOST_POINTS).round().astype(np.intp))
     n = evidence.affordable(_SAMPLES_PER_POINT, 2 * len(sizes))
     points = np.arange(len(sizes)).repeat(n)
     numbers = uniforms(evidence.seed, "contexts", len(points), d)
     numbers[:, part] = 2
     masks = numbers < np.sort(numbers)[np.arange(len(points)), sizes[points], None]
-    effects = effects_of(evidence, part, masks, period=n)
-    return _Contexts(masks, points, sizes / max(d - 1, 1), effects, False)
+    outputs = _with_and_without(evidence, part, masks, period=n)
+    return _Contexts(masks, points, sizes / max(d - 1, 1), *outputs, False)
 
 
-def effects_of(
+def effects_of(evidence: Evidence, part: int, masks: Masks, masker: Masker | None = None) -> Values:
+    """What the part adds to each of these sets of other parts. `masker` hides single positions."""
+    return Values(*np.subtract(*_with_and_without(evidence, part, masks, masker)))
+
+
+def _with_and_without(
     evidence: Evidence,
     part: int,
     masks: Masks,
     masker: Masker | None = None,
     period: int | None = None,
-) -> Values:
-    """What the part adds to each of these sets of other parts. `masker` hides single positions."""
+) -> tuple[Values, Values]:
     is_own = np.arange(evidence.parts.size) == part
     columns = slice(None) if masker is None else evidence.parts.of_position
     with_it, without = (
         evidence.sampled(some[:, columns], "effects", masker, period)
         for some in (masks | is_own, masks & ~is_own)
     )
-    return Values(*np.subtract(with_it, without))
+    return with_it, without
 
 
 def _variation(means: Floats, errors: Floats) -> float:
@@ -162,11 +171,14 @@ def _saturates(evidence: Evidence, contexts: _Contexts, scale: str, means: Float
     """Whether the curve is far flatter on the log-odds, so that the link is what bends it."""
     if evidence.output.is_score(scale):
         return False
-    has_score = "score" in evidence.output.scales
-    effects = contexts.effects.score if has_score else contexts.effects.margin
-    if not has_score and np.abs(effects).max() >= _INFINITE_LOG_ODDS:
-        return False
-    straight, _ = contexts.by_point(effects)
+    if "score" in evidence.output.scales:
+        straight, _ = contexts.by_point(contexts.effects.score)
+    else:
+        log_odds = np.abs([contexts.with_it.margin, contexts.without.margin])
+        is_finite = log_odds.max(axis=0) < _INFINITE_LOG_ODDS
+        if len(np.unique(contexts.points[is_finite])) < 2:
+            return False
+        straight, _ = contexts.by_point(contexts.effects.margin, is_finite)
     bend = np.ptp(means) / np.abs(means).max()
     return bool(np.ptp(straight) < _EXPLAINED * min(bend, 1) * np.abs(straight).max())
 
