@@ -15,7 +15,7 @@ from benchmarks.common import hardware, print_row
 
 _COMMAND = (
     "-m explainers.cli batch --dataset imdb --method lime --method anchors --method fred "
-    "--no-theory --include-training --jobs 2"
+    "--no-theory --no-reasons --include-training --jobs 2"
 ).split()
 _MARKS = (100, 1000, 2500, 5000, 7500, 10_000)
 

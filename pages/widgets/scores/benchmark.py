@@ -121,7 +121,7 @@ def _downloads(project: Project, job: Job, n: int, page: Callable[[], str]) -> N
         "JSON Lines": ("benchmark.jsonl", lambda: "".join(lines()).encode()),
         "CSV": ("benchmark.csv", lambda: table_file(lines(), ".csv", names)),
         "Parquet": ("benchmark.parquet", lambda: table_file(lines(), ".parquet", names)),
-        "Reasons, CSV": ("reasons.csv", lambda: table_file(lines(), ".csv", names, "instance")),
+        "Reasons": ("reasons.csv", lambda: table_file(lines(), ".csv", names, "instance")),
     }
     row = st.container(horizontal=True)
     for label, (name, make) in files.items():

@@ -78,7 +78,7 @@ def _on_one_scale(selection: Selection[Any], names: list[str], scale: str) -> Vi
 
 def _curve(curve: Curve, unit: str) -> None:
     with plot(
-        "One curve, and where each method looks",
+        "Where each method looks",
         "The grey shapes are the windows. Where the curve is flat, they all read the same.",
         r"D_j(k) = \operatorname{mean}_{|S| = k,\; j \notin S} \big[f(S \cup j) - f(S)\big]",
         r"**Derived here:** what part $j$ adds when $k$ of the $d - 1$ others are kept. SHAP "
