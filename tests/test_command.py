@@ -112,7 +112,7 @@ def test_users_text_stays_text_in_the_terminal_and_in_html(tmp_path):
         (["explain", "--model", "good and"], "^"),
         (["explain", "--set", "bandwidth=1"], "METHOD.NAME=VALUE"),
         (["explain", "--set", "lime.ridge=-1"], "ridge must be"),
-        (["explain", "--method", "anchors", "--target", "negative"], "only the predicted class"),
+        (["explain", "--method", "anchors", "--target", "positive"], "only the predicted class"),
         (["explain", "--html", "no/such/folder/a.html"], "no folder"),
         (["--allow-host", "https://app.example.org"], "takes a host name"),
         (["reproduce", "jacard"], "Did you mean 'jaccard'"),

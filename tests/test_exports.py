@@ -17,6 +17,7 @@ from explainers.evaluation.agreement import contrasts
 from explainers.evaluation.knockouts import knockouts
 from explainers.experiments.papers import fred
 from explainers.figures.chart import AGAINST, FOR
+from explainers.figures.why import CAUSES
 from explainers.game.game import Game
 from explainers.project import Project, Source, View
 from explainers.project.account import account_of
@@ -102,7 +103,7 @@ def test_exports_lead_with_the_answer_and_say_why_the_methods_differ():
     said = "".join(words_in(figures["answer"].file("svg"))).replace(" ", "")
     assert "".join(exports.account.answer).replace(" ", "") in said
     drawn = words_in(figures["why-they-differ"].file("svg"))
-    assert {"Context", "Other words kept"} <= set(drawn)
+    assert {CAUSES["context"][0], "Other words kept"} <= set(drawn)
 
 
 def test_explain_writes_the_report_and_the_figures(tmp_path):
