@@ -6,14 +6,7 @@ from playwright.sync_api import expect
 import explainers as ex
 from tests.browser.steps import button, card, choose, open_section, reach, visit
 
-KINDS = {"text": {}, "table": {"dataset": "adult"}, "image": {"dataset": "shapes"}}
-NOTE_STALE_CARDS = """() => {
-    window.wereStale = new Set();
-    new MutationObserver(() => {
-        for (const each of document.querySelectorAll("[class*=st-key-card-] [data-stale=true]"))
-            wereStale.add(each.closest("[class*=st-key-card-]").className.match(/card-(\\w+)/)[1]);
-    }).observe(document.body, { subtree: true, attributeFilter: ["data-stale"] });
-}"""
+KINDS = {"text": {}, "table": {"dataset": "breast-cancer"}, "image": {"dataset": "shapes"}}
 
 
 def foot(locator):
@@ -61,15 +54,19 @@ def test_pointing_at_a_part_marks_it_on_every_card(page, address):
 
 
 def test_a_cards_control_reruns_no_other_card_and_the_waterfall_follows(page, address):
+    frames = []
+    page.on("websocket", lambda socket: socket.on("framereceived", lambda f: frames.append(f)))
     visit(page, address, instance=844, **{"lime.scale": "score", "why.from": "lime"})
     expect(card(page, "lime")).to_contain_text("The score is the log-odds")
     choose(page, "To", "SHAP")
     expect(page.locator(".waterfall")).to_contain_text("Units")
     card(page, "lime").get_by_role("button", name="Settings").click()
     expect(button(page, "Reset")).to_be_enabled()
-    page.evaluate(NOTE_STALE_CARDS)
+    assert any(b"Test an anchor" in frame for frame in frames)
+    frames.clear()
     button(page, "Reset").click()
     expect(page.locator(".waterfall")).not_to_contain_text("Units")
     reach(page, r"^(?!.*lime\.scale)")
     expect(card(page, "lime")).to_contain_text("in units of probability")
-    assert set(page.evaluate("[...wereStale]")) <= {"lime"}
+    assert any(b"in units of probability" in frame for frame in frames)
+    assert not any(b"Test an anchor" in frame for frame in frames)

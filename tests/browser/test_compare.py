@@ -148,7 +148,6 @@ def test_bad_input_gets_a_message_and_the_controls_stay(page, address):
         address,
         **{
             "dataset": "x",
-            "index": "1e9",
             "out": "z.99",
             "lime.ridge": "-1",
             "text.z": "!",
@@ -157,6 +156,8 @@ def test_bad_input_gets_a_message_and_the_controls_stay(page, address):
     )
     expect(card(page, "anchors")).to_contain_text("only the predicted class")
     expect(page.locator(".verdict.agrees")).to_have_count(3)
+    visit(page, address, index="1e9")
+    expect(page.get_by_text("This link cannot be opened")).to_be_visible()
 
 
 def test_changing_the_data_set_opens_its_own_example(page, address):

@@ -27,7 +27,7 @@ def test_rules_editing_a_box_of_ones_own_and_clicking_a_point(page, address):
     conditions = ex.explain(model, test.iloc[0], "maire").rule.conditions
     expect(maire.locator(".sentence .held")).to_have_text(list(conditions))
     expect(maire.locator(".histogram")).to_have_count(len(conditions))
-    expect(maire).to_contain_text("By proof, the widest box")
+    expect(maire).to_contain_text("The widest box on the grid")
     expect(card(page, "anchors")).to_contain_text("the tree's own leaf")
     expect(page.locator(".st-key-scatter .legend")).to_contain_text("Proved box")
 
