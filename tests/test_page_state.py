@@ -41,7 +41,9 @@ def ran(element):
 
 
 def text_of(app):
-    markup = " ".join(each.proto.body for each in app.get("html"))
+    """Without the line that always heads Compare."""
+    bodies = (each.proto.body for each in app.get("html"))
+    markup = " ".join(body for body in bodies if "Why did the model decide this?" not in body)
     return re.sub(r"<style>.*?</style>|<[^>]*>", " ", markup, flags=re.S)
 
 
@@ -96,7 +98,7 @@ def test_a_search_with_no_match_shows_no_prediction_and_keeps_the_edits():
 def test_an_image_is_explained_only_while_it_is_shown_as_uploaded():
     file = io.BytesIO()
     Image.new("RGB", (32, 32), "red").save(file, "png")
-    app = visit(dataset="shapes", show="own", segments="4")
+    app = visit(dataset="shapes", show="own", segments="4", open="downloads")
     assert not text_of(app).strip()
     ran(app.file_uploader(key="image file").upload("red.png", file.getvalue()))
     assert "Path('red.png')" in app.code[0].value
