@@ -67,13 +67,18 @@ def why_they_differ(selection: Selection[Any], outside: Mapping[str, Outcome]) -
                 _curve(selection, part, evidence.unit)
 
 
+def allowed_calls() -> int | None:
+    """What the visitor has allowed for each question to a slow model."""
+    return url.whole_number("why.max_calls", 0, _MOST_CALLS) or None
+
+
 def _reasoned(
     selection: Selection[Any],
     function: Callable[..., T],
     *args: object,
     outside: Mapping[str, Outcome] | None = None,
 ) -> T:
-    calls = url.whole_number("why.max_calls", 0, _MOST_CALLS) or None
+    calls = allowed_calls()
     with work.progress_bar("Confirming it on the model") as progress:
         return selection.project.reasoned(
             selection.view, function, *args, max_calls=calls, outside=outside, progress=progress

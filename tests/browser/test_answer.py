@@ -1,5 +1,7 @@
 """The answer, the first screen, and what a control runs again."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -58,7 +60,9 @@ def test_a_cards_control_reruns_no_other_card_and_the_waterfall_follows(page, ad
     page.on("websocket", lambda socket: socket.on("framereceived", lambda f: frames.append(f)))
     visit(page, address, instance=844, **{"lime.scale": "score", "why.from": "lime"})
     expect(card(page, "lime")).to_contain_text("The score is the log-odds")
-    choose(page, "To", "SHAP")
+    choose(page, re.compile("^Word$"), "hardly")
+    reach(page, r"why\.part=")
+    expect(page.locator(".st-key-why")).to_contain_text("What “hardly” adds")
     expect(page.locator(".waterfall")).to_contain_text("Units")
     card(page, "lime").get_by_role("button", name="Settings").click()
     expect(button(page, "Reset")).to_be_enabled()

@@ -13,7 +13,7 @@ from explainers.project.account import account
 from explainers.project.exports import Exports
 from explainers.project.recipes import arguments_for, python_for
 from explainers.project.source import changed
-from pages.widgets import show
+from pages.widgets import show, why
 from pages.widgets.scores import trust
 from pages.widgets.scores.model_comparison import Second
 from pages.widgets.selection import Selection
@@ -31,7 +31,7 @@ def downloads(selection: Selection[Any], second: Second | None) -> None:
     brief = project.briefest(view)
     code = python_for(project.source, brief, measuring, second.source if second else None)
     more = {"Two models": second.html} if second else {}
-    said = project.reasoned(view, account)
+    said = project.reasoned(view, account, max_calls=why.allowed_calls())
     exports = Exports(project, view, project.comparison(view), scores, said, code, more)
     with st.container(key="take-away"):
         left, right = st.columns([2, 3], gap="large")
