@@ -7,6 +7,7 @@ from explainers.data.dataset import Dataset
 from explainers.data.files.own_dataset import OwnDataset
 from explainers.figures import markup, own_data
 from explainers.models.catalogue import why_untrainable
+from explainers.project import View
 from explainers.project.links import OWN
 from pages.widgets import show, url
 from pages.widgets.own import data, model
@@ -76,7 +77,9 @@ with model_card:
         url.write(**url.without(url.parameters()) | {"dataset": OWN if own else None})
     if project:
         if st.button("Explain a prediction", type="primary", width="stretch"):
-            st.switch_page(app_folder() / "pages/compare.py", query_params={"dataset": OWN})
+            # The link names its instance, since another may come first in a corrected file.
+            query = {"dataset": OWN, "instance": project.dataset.key_of(project.index(View()))}
+            st.switch_page(app_folder() / "pages/compare.py", query_params=query)
         model.class_mapping(visitor, project.model)
         model.performance(project.model)
     elif not visitor.source.data:

@@ -331,3 +331,39 @@ def test_users_text_stays_text():
 def test_another_model_is_refused():
     with pytest.raises(ex.ExplainError, match="not the model that was explained"):
         ex.why("dull", ex.compare(on_words(review), TEXT, ["shap"]))
+
+
+def loans(n=3000):
+    """No row with a high income lacks a home, so a rule on real rows needs only the income."""
+    income = np.random.default_rng(0).integers(20, 100, n)
+    owner = np.where((income > 60) | (np.arange(n) % 2 == 0), "yes", "no")
+    return pd.DataFrame({"income": income, "owner": owner})
+
+
+def approval(rows):
+    chance = np.where((rows["income"] > 60) & (rows["owner"] == "yes"), 0.9, 0.3)
+    return np.column_stack([1 - chance, chance])
+
+
+def test_a_change_that_meets_the_rule_is_called_unusual_and_never_denied():
+    rows, row = loans(), {"income": 90, "owner": "yes"}
+    settings = {"counterfactual": {"fixed": ["income"]}, "maire": {"max_conditions": 1}}
+    found = why(approval, row, ["shap", "maire", "counterfactual"], rows, settings=settings)
+    assert found.sentences[2].startswith("If owner were no")
+    assert found.sentences[3].startswith("That would be unusual: with income >")
+
+    settings = {"counterfactual": {"fixed": ["owner"]}, "maire": {"threshold": 0.99}}
+    found = why(approval, row, ["shap", "maire", "counterfactual"], rows, settings=settings)
+    assert found.sentences[3].startswith("As long as income >")
+
+
+def test_a_rule_that_is_not_certified_is_told_with_its_doubt():
+    found = why(approval, {"income": 90, "owner": "yes"}, ["shap", "maire"], loans(150))
+    assert not found.answer.rule.certified
+    assert "(perhaps as few as " in found.sentences[-1]
+
+
+def test_a_decision_threshold_is_named_where_it_decides():
+    row = {"income": 30, "owner": "yes"}
+    found = why(approval, row, ["shap"], loans(), decision_threshold=0.2)
+    assert found.sentences[0].startswith("The model says “1”, as “1” needs 20.0%; it gives “1” a")

@@ -258,6 +258,12 @@ def test_a_partner_is_named(formula, said, filler):
     assert said in curve.sentence
 
 
+def test_a_word_that_switches_another_off_is_its_partner_however_that_varies_otherwise():
+    model = on_words(lambda words: len(words) ** 2 * ("a" in words and "b" not in words))
+    curve = why(model, "a b c d e", ["shap"], task="regression").curve("a")
+    assert curve.sentence == "“a” counts only when “b” is gone."
+
+
 @pytest.mark.parametrize(
     ("effect", "said"),
     [
@@ -322,7 +328,7 @@ def test_two_causes_that_share_a_gap_are_both_told():
     row = pd.Series({"x": 0, "y": 2, "z": 2})
     found = why(model, row, ["lime", "shap"], beside_twins(), task="regression")
     _, sentence = cause(found, "lime", "shap", "x")
-    assert "and that is what SHAP measures. Besides, LIME makes up the rows" in sentence
+    assert "have the same value (0). Besides, LIME makes up the rows" in sentence
 
 
 @pytest.mark.parametrize("n_words", [6, 40])
@@ -361,7 +367,9 @@ def test_an_additive_model_of_columns_gets_no_story_about_interactions(n_columns
 def test_a_word_that_moves_two_places_is_noticed(films):
     found = why(films, films.dataset.instance(1448))
     (told,) = found.disagreements
-    assert told.sentence.startswith("LIME ranks “hilarious” fourth (−0.050), and SHAP second")
+    assert told.sentence.startswith(
+        "LIME ranks “hilarious” fourth (−0.050), and SHAP ranks it second"
+    )
     assert "nearly sure" in told.sentence
 
 
@@ -399,13 +407,13 @@ def test_a_condition_of_little_weight_is_put_down_to_the_risk_that_it_guards_aga
     unseen = found._evidence.masker.table.unseen
     share = (unseen[unseen[:, 0] == 1, 1] == 0).mean()
     assert sentence.startswith("The rule from MAIRE needs y")
-    assert f"without it, the rule is right in {share:.1%} of cases, not 100%." in sentence
+    assert f"without it, the rule holds in {share:.1%} of cases, not 100%." in sentence
 
 
 def test_a_strong_part_that_a_rule_lacks_is_either_not_needed_or_implied():
     (spare,) = why(on_words(lambda w: "a" in w or "b" in w), TEXT, ["shap", "anchors"]).differences
     # The two are equally strong, and the rule holds one.
-    assert "despite its weight: without it, the rule is still right in 100% of cases" in spare
+    assert "despite its weight: without it, the rule still holds in 100% of cases" in spare
 
     def model(rows):
         return (0.05 + 0.45 * rows.x + 0.45 * rows.y).to_numpy(float)

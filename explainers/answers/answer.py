@@ -14,9 +14,9 @@ from explainers.answers.changes import about_change, smallest_change
 from explainers.answers.curves import effects_of
 from explainers.answers.evidence import Estimate, Evidence, Weights
 from explainers.core.errors import OutOfCalls
-from explainers.core.prose import amount, percent
+from explainers.core.prose import amount, at_least, percent
 from explainers.core.reasons import CLEAR, Answer, MainReason, Mention, Sentence
-from explainers.core.results import Explanation, Label
+from explainers.core.results import Counterfactual, Explanation, Label, Rule
 from explainers.game.output import Values
 from explainers.maskers.sampling import uniforms
 
@@ -52,12 +52,12 @@ def opening(evidence: Evidence) -> Answer:
 
 
 def answer(evidence: Evidence) -> Answer:
-    first, change, keeping = opening(evidence), smallest_change(evidence), _best_rule(evidence)
-    sentences = [*first.sentences]
+    first, change = opening(evidence), smallest_change(evidence)
+    sentences, keeping = [*first.sentences], _best_rule(evidence, change)
     if change:
         sentences.append(about_change(evidence, change))
     if keeping:
-        sentences.append(_about_rule(evidence, keeping))
+        sentences.append(_about_rule(evidence, keeping, change))
     rule = keeping.rule if keeping else None
     return replace(first, sentences=tuple(sentences), change=change, rule=rule)
 
@@ -93,13 +93,16 @@ def _from_start(evidence: Evidence, start: _Start | None) -> Sentence:
         says = f"predicts {shown(end)}" + ("" if target == "prediction" else f" for “{target}”")
     else:
         says = f"gives “{target}” a {output.scales[0]} of {shown(end)}"
-        says = says if output.is_predicted else f"says “{said}”; it {says}"
+        if threshold := _threshold(evidence):
+            says = f"says “{said}”, as {threshold}; it {says}"
+        elif not output.is_predicted:
+            says = f"says “{said}”; it {says}"
     if evidence.problem.is_random:
         says = f"varies from call to call; here it {says}"
     if start is None:
         return Sentence(f"The model {says}.")
     before = shown(start.output) if start.is_exact else f"about {shown(start.output)}"
-    if output.tolerance or not output.is_predicted or start.label != said:
+    if output.tolerance or not output.is_predicted or start.label != said or _threshold(evidence):
         return Sentence(f"The model {says}, against {before} {_with_nothing(evidence)}.")
     moves = "raises that to" if end > start.output else "lowers that to"
     moves = "leaves that at" if shown(end) == before else moves
@@ -107,6 +110,16 @@ def _from_start(evidence: Evidence, start: _Start | None) -> Sentence:
         f"The model says “{said}” even {_with_nothing(evidence)} ({output.scales[0]} {before}); "
         f"this {evidence.masker.noun} {moves} {shown(end)}."
     )
+
+
+def _threshold(evidence: Evidence) -> str:
+    """A decision threshold in words, since the likelier class need not then be the prediction."""
+    output = evidence.output
+    if output.threshold is None or evidence.problem.predictions.present is not None:
+        return ""
+    value, scale, positive = output.threshold
+    needed = percent(value) if scale == "probability" else f"a score of {amount(value)}"
+    return f"“{output.label(positive)}” needs {needed}"
 
 
 def _from_label(evidence: Evidence, start: _Start | None) -> Sentence:
@@ -247,13 +260,14 @@ def _pushes(evidence: Evidence, reasons: Sequence[MainReason], way: int) -> Sent
 # What keeps it
 
 
-def _best_rule(evidence: Evidence) -> Explanation | None:
-    """One that was measured on real rows, if there is one; then the shortest and best measured."""
+def _best_rule(evidence: Evidence, change: Counterfactual | None) -> Explanation | None:
+    """At best one that the change breaks, and measured on real rows; then the shortest."""
 
-    def rank(found: Explanation) -> tuple[bool, bool, int, float]:
+    def rank(found: Explanation) -> tuple[bool, bool, bool, int, float]:
         assert found.rule
         (low, high), is_real = found.rule.precision_interval, _is_on_real_rows(evidence, found)
-        return not is_real, not found.rule.certified, len(found.rule.parts), high - low
+        is_belied = _is_exception(found.rule, change)
+        return is_belied, not is_real, not found.rule.certified, len(found.rule.parts), high - low
 
     sound = (
         found
@@ -264,33 +278,47 @@ def _best_rule(evidence: Evidence) -> Explanation | None:
     return min(sound, key=rank, default=None)
 
 
+def _is_exception(rule: Rule, change: Counterfactual | None) -> bool:
+    """Whether the changed row meets every condition, and yet gets another prediction."""
+    import pandas as pd
+
+    if change is None or rule.box is None:
+        return False
+    return bool(rule.holds(pd.DataFrame([change.instance]))[0])
+
+
 def _is_on_real_rows(evidence: Evidence, found: Explanation) -> bool:
     return evidence.has_rows and found.method == "maire"
 
 
-def _about_rule(evidence: Evidence, found: Explanation) -> Sentence:
+def _about_rule(evidence: Evidence, found: Explanation, change: Counterfactual | None) -> Sentence:
     rule, output, settings = found.rule, evidence.output, found.provenance.settings
     assert rule
     stays = f"stays “{output.label(output.predicted)}”"
     if output.tolerance:
         stays = f"stays within {output.tolerance:,.10g} of {amount(evidence.prediction)}"
     holds = f"the prediction {stays} in {percent(rule.precision)} of"
+    doubt = "" if rule.certified else f" (perhaps as few as {at_least(rule.precision_interval[0])})"
     if evidence.has_rows:
-        is_real = _is_on_real_rows(evidence, found)
+        is_real, is_exception = _is_on_real_rows(evidence, found), _is_exception(rule, change)
         if not rule.parts:
-            return Sentence(f"Whatever the values, {holds} {'all rows' if is_real else 'trials'}.")
+            start = "That would be unusual:" if is_exception else "Whatever the values,"
+            return Sentence(f"{start} {holds} {'all rows' if is_real else 'trials'}{doubt}.")
         held = Sentence.listing(map(Mention, rule.conditions, ((part,) for part in rule.parts)))
         cases = "such rows" if is_real else "trials that change the other values"
-        return Sentence("As long as ", held, f", {holds} {cases}.")
+        if is_exception:
+            cases = "the rows that we have" if is_real else cases
+            return Sentence("That would be unusual: with ", held, f", {holds} {cases}{doubt}.")
+        return Sentence("As long as ", held, f", {holds} {cases}{doubt}.")
     probability = settings["perturb_probability"]
     share = "half" if probability == 0.5 else f"{probability:.0%}"
     changed = f"{'hidden' if settings.get('sampler', 'mask') == 'mask' else 'replaced'} at random"
     if not rule.parts:
         some = f"about {share} of the {evidence.unit}s {changed}"
-        return Sentence(f"Even with {some}, {holds} trials.")
+        return Sentence(f"Even with {some}, {holds} trials{doubt}.")
     some = f"about {share} of the other {evidence.unit}s {changed}"
     held = Sentence.listing(_held(evidence, found, rule.parts))
-    return Sentence("With ", held, f" kept and {some}, {holds} trials.")
+    return Sentence("With ", held, f" kept and {some}, {holds} trials{doubt}.")
 
 
 def _held(evidence: Evidence, found: Explanation, own: Sequence[int]) -> Iterable[Mention]:

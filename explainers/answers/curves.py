@@ -207,11 +207,15 @@ def _partner(
     beside, apart = (
         contexts.by_point(effects, masks[:, other] == is_kept) for is_kept in (True, False)
     )
-    if max(np.ptp(beside[0]), np.ptp(apart[0])) > _EXPLAINED * variation + _noise(beside, apart):
+    # A part that another switches off has found its partner, however it varies otherwise.
+    is_switched = min(np.abs(beside[0]).max(), np.abs(apart[0]).max()) <= _ROUNDING
+    slope = max(np.ptp(beside[0]), np.ptp(apart[0]))
+    if not is_switched and slope > _EXPLAINED * variation + _noise(beside, apart):
         return None
     with_it, without = (Estimate(float(m.mean()), float(e.mean())) for m, e in (beside, apart))
     gap = with_it.less(without)
-    is_enough = abs(gap.value) > max((1 - _EXPLAINED) * variation, CLEAR * gap.error)
+    least = _ROUNDING if is_switched else (1 - _EXPLAINED) * variation
+    is_enough = abs(gap.value) > max(least, CLEAR * gap.error)
     return (other, with_it.value, without.value) if is_enough else None
 
 

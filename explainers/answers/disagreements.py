@@ -147,8 +147,11 @@ def _what_shows(evidence: Evidence, first: str, second: str, part: int) -> Sente
         ways = ("raises", "lowers") if shares[0] > 0 else ("lowers", "raises")
         said = f" {ways[0]} the output ({here}), and {other} that it {ways[1]} it ({there}). "
         return Sentence(f"{one} finds that ", named, said)
-    if places[0] != places[1] and min(map(abs, shares)) > _ROUNDING:
-        said = f" {_ordinal(places[0])} ({here}), and {other} {_ordinal(places[1])} ({there}). "
+    # The cause is that of the gap in weight, so ranks are told only if they go the same way.
+    goes_with_weight = (places[1] - places[0]) * (abs(a[part]) - abs(b[part])) > 0
+    if goes_with_weight and min(map(abs, shares)) > _ROUNDING:
+        theirs = f"{other} ranks it {_ordinal(places[1])}"
+        said = f" {_ordinal(places[0])} ({here}), and {theirs} ({there}). "
         return Sentence(f"{one} ranks ", named, said)
     return Sentence(f"{one} gives ", named, f" a weight of {here}, and {other} {there}. ")
 
@@ -229,10 +232,14 @@ def _on_rows(evidence: Evidence, names: tuple[str, str], leading: Step, column: 
                 labels = WeightDiagnostics.of(lime).labels
                 alike = f"{labels[column]} too" if labels else "a value in the same range"
             share = float(is_inside.mean())
-            apart = "hardly sets this row apart" if share >= _COMMON else "sets this row apart less"
+            if share < _COMMON:
+                return (
+                    "LIME compares this value only with different ones. SHAP compares it with all "
+                    f"rows, of which {percent(share)} have {alike}, and so gives it less."
+                )
             return (
-                f"LIME measures what another value would change. But {percent(share)} of rows have "
-                f"{alike}, so it {apart}, and that is what SHAP measures."
+                "LIME asks what another value would change, and SHAP how this value sets the row "
+                f"apart. It hardly does: {percent(share)} of rows have {alike}."
             )
         case "bin":
             return (
@@ -241,7 +248,7 @@ def _on_rows(evidence: Evidence, names: tuple[str, str], leading: Step, column: 
             )
         case "dependence":
             return "In the data it goes together with other columns, which LIME's samples ignore."
-    return "LIME makes up the rows that it tries, and the column acts differently in real ones."
+    return "LIME makes up the rows that it tries, and in those the column has another effect."
 
 
 def _context(evidence: Evidence, steps: Waterfall, leading: Step, part: int) -> str:

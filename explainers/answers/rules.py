@@ -19,8 +19,8 @@ from explainers.game.samplers import SLOW_SAMPLERS, perturbation_of
 from explainers.maskers.boxes import Box, interval_of, perturb_unseen_rows
 from explainers.maskers.sampling import bernoulli_masks, row_draws
 
-# Shares of the strongest weight.
-_WEAK, _STRONG = 0.15, 0.5
+# Shares of the strongest weight. No reason that the answer names is weak.
+_WEAK, _STRONG = 0.1, 0.5
 # A rule implies a value if this share of its rows have it.
 _IMPLIED = 0.9
 _TRIALS, _FEWEST_CASES = 2000, 20
@@ -65,7 +65,7 @@ def _weak_conditions(evidence: Evidence, name: str, shares: Floats) -> Iterator[
         yield Sentence(
             f"The rule from {evidence.title(name)} needs ",
             named,
-            f" though that {weight}: without it, the rule is right in {percent(shorter.value)} of "
+            f" though that {weight}: without it, the rule holds in {percent(shorter.value)} of "
             f"cases, not {percent(whole.value)}.",
         )
 
@@ -90,7 +90,7 @@ def _missing_parts(evidence: Evidence, name: str, shares: Floats) -> Iterator[Se
         if precision := _precision(evidence, found, lacking=part):
             without = "where that value differs" if evidence.has_rows else "without it"
             often = percent(precision.value)
-            yield Sentence(opening, f"{without}, the rule is still right in {often} of cases.")
+            yield Sentence(opening, f"{without}, the rule still holds in {often} of cases.")
 
 
 def _precision(

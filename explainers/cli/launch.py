@@ -6,6 +6,8 @@ import socket
 import threading
 from collections.abc import AsyncIterator, Iterator, Sequence
 
+import click
+
 from explainers.api.functions import compare
 from explainers.core.errors import ExplainError, SettingsError
 from explainers.core.paths import app_folder
@@ -33,9 +35,13 @@ def app(
     load_installed()
     # The matrices are small, and idle BLAS threads spin on cores that other visitors need.
     threadpool_limits(1, "blas")
+    port = free_port(host, port)
+    # Streamlit's own welcome brings an advertisement, which covers the page's controls.
+    click.echo(f"Sidelight is starting at http://{f'[{host}]' if ':' in host else host}:{port}")
     options = [
+        "--logger.hideWelcomeMessage=true",
         f"--server.address={host}",
-        f"--server.port={free_port(host, port)}",
+        f"--server.port={port}",
         f"--server.headless={not open_browser}",
     ]
     # The list prevents DNS rebinding, where another site points its host name at this machine.

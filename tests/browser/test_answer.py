@@ -21,7 +21,7 @@ def test_the_answer_and_the_first_verdicts_need_no_scrolling(page, address, kind
     page.set_viewport_size({"width": 1280, "height": 800})
     visit(page, address, **KINDS[kind])
     answer = page.locator(".st-key-answer")
-    expect(answer.locator("p")).to_have_count(4)
+    expect(answer.locator("p").nth(1)).to_contain_text("main reason")
     assert foot(answer) < foot(page.locator(".verdict summary").first) < 800
 
     page.set_viewport_size({"width": 390, "height": 844})

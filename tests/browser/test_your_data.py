@@ -57,6 +57,8 @@ def explain(page):
     page.wait_for_selector("[data-test-script-state=notRunning]")
     page.get_by_role("button", name="Explain a prediction").click()
     expect(page.locator(".st-key-why")).to_be_visible()
+    expect(page).to_have_url(re.compile("instance="))
+    settle(page)
     expect(page.locator(".verdict.failed")).to_have_count(0)
 
 

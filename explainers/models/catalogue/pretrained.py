@@ -1,7 +1,9 @@
 """The catalogue's pretrained models, and their predictions on a data set."""
 
 import hashlib
-from itertools import accumulate
+from itertools import accumulate, groupby
+
+import numpy as np
 
 from explainers.core.errors import ModelError
 from explainers.core.progress import Progress
@@ -45,10 +47,13 @@ def first_predictions(model: Model, dataset: Dataset, progress: Progress) -> Pre
     # Without an id, one model's stored outputs could be taken for another's.
     stored = model_cache.read(file, recipe) if model.model_id else None
     if stored is None:
-        blocks = []
+        blocks: list[Predictions] = []
         for start in range(0, len(instances), _BATCH):
             progress(start / len(instances))
-            blocks.append(model.predict(instances[start : start + _BATCH]))
+            # A function is promised images of one size, as one array.
+            batch = instances[start : start + _BATCH]
+            sizes = groupby(batch, np.shape) if dataset.kind == "image" else None
+            blocks += map(model.predict, [list(some) for _, some in sizes] if sizes else [batch])
         stored = vars(Predictions.joined(blocks))
         if model.model_id:
             model_cache.write(file, recipe, stored)

@@ -84,7 +84,7 @@ def attach(
         )
     except ModelError as error:
         cause = str(error).strip().partition("\n")[0].rstrip(".")
-        raise ModelError(f"{cause}.{_hint(dataset)}") from error
+        raise ModelError(Message(f"{cause}.", _hint(dataset))) from error
     # A model may borrow the catalogue's data without being meant to predict its labels.
     doubt, is_borrowed = None, not isinstance(dataset, OwnDataset)
     if model.task == "regression":
@@ -179,6 +179,15 @@ def _trial(model: Model, dataset: Dataset, test: Split, progress: Progress) -> P
 
 
 def _hint(dataset: Dataset) -> str:
+    if dataset.kind == "image" and not isinstance(dataset, OwnDataset):
+        tried = f" It was tried on the images of {cited(dataset.name)}. You can give it your own"
+        return Message(tried, Flag("--data"), ".")
+    if dataset.kind == "text" and isinstance(dataset, OwnDataset):
+        roles = dataset.plan
+        if len(roles.columns) > 1 + bool(roles.label):
+            return Message(
+                " If it reads the other columns too, say so", Flag("--with-columns"), "."
+            )
     if dataset.kind != "table":
         return ""
     table = dataset.test.instances
