@@ -39,6 +39,8 @@ def pytest_configure(config):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    # The longest files start first, so that no worker is left alone with one at the end.
+    items.sort(key=lambda item: {"walk": 0, "browser": 1}.get(item.path.parent.name, 2))
     for item in items:
         for fixture in MARKERS_OF_FIXTURES.keys() & item.fixturenames:
             item.add_marker(MARKERS_OF_FIXTURES[fixture])

@@ -9,14 +9,14 @@ from explainers.study.design import PROTOCOLS
 from scripts.browser import settle
 from scripts.server import running_study
 from tests import studies
-from tests.browser.steps import card, download, enter, visit
+from tests.browser.steps import card, download, enter, open_section, visit
 from tests.browser.taking_part import PHONE, SHORT, SOURCES, go_on, shown
 
 SENTENCES = "A warm and witty film that nobody in the family will forget. The ending is dull."
 VIEWS = [
-    ("", {"versus": "perceptron", "out": 1}, "Report"),
-    ("", {"dataset": "penguins", "model": "tree", "seeds": 0}, None),
-    ("", {"dataset": "shapes", "seeds": 0}, None),
+    ("", {"versus": "perceptron", "out": 1, "open": "scores.versus.downloads"}, "Report"),
+    ("", {"dataset": "penguins", "model": "tree", "open": "rules"}, None),
+    ("", {"dataset": "shapes", "open": "rules"}, None),
     ("", {"dataset": "diabetes", "model": "tree", "seeds": 0}, None),
     ("", {"show": "own", "text": SENTENCES, "units": "sentences", "seeds": 0}, None),
     *(("theory", {"method": name}, None) for name in ("lime", "anchors", "fred", "maire")),
@@ -87,7 +87,7 @@ def test_the_pages_and_their_reports(tall, address, tmp_path, path, view, report
 
 def test_an_explanation_that_is_checked(tall, address):
     visit(tall, address, model="rule", rule="good", show="own", text="good soup", seeds=0)
-    tall.get_by_text("Check an explanation").click()
+    open_section(tall, "Check an explanation")
     enter(tall.get_by_role("textbox", name="A name and a weight"), "good, 1", "Control+Enter")
     assert faults_after(card(tall, "yours").locator(".verdict")) == []
 

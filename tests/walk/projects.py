@@ -22,6 +22,7 @@ LINK = {
     "rules": "2",
     "K": "1",
     "seeds": "0",
+    "open": "none",
 } | {
     f"{method}.n_samples": "200"
     for method in ("lime", "anchors", "fred", "maire", "shap", "counterfactual", "l2x")
