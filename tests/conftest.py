@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 from threadpoolctl import threadpool_limits
 
 import explainers as ex
+from explainers import methods
 from explainers.models import hub
 
 settings.register_profile(
@@ -64,6 +65,14 @@ def own_home(tmp_path_factory):
 def same_chances():
     """An estimator with no `random_state` draws from NumPy's global generator."""
     np.random.seed(0)
+
+
+@pytest.fixture(autouse=True)
+def same_methods():
+    """A method that one test registers is not offered in the next."""
+    before = list(methods.REGISTRY)
+    yield
+    methods.REGISTRY[:] = before
 
 
 _DATA = Path(os.environ.get("SIDELIGHT_DATA", SHARED_DATA))

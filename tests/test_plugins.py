@@ -19,13 +19,6 @@ from tests.test_model_outputs import table
 ROOT = Path(__file__).parents[1]
 
 
-@pytest.fixture(autouse=True)
-def only_built_in():
-    before = list(methods.REGISTRY)
-    yield
-    methods.REGISTRY[:] = before
-
-
 @pytest.fixture
 def manuals_plugin(tmp_path):
     page = (ROOT / "docs/checking.md").read_text(encoding="utf-8")
