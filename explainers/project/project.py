@@ -25,6 +25,7 @@ from explainers.game.problem import Problem
 from explainers.methods import method_named, methods_for
 from explainers.methods.base import Method
 from explainers.models import model_cache
+from explainers.models.base import Model
 from explainers.models.catalogue import TrainedModel, as_model, is_trained_on_words, models_for
 from explainers.project.listing import Listing
 from explainers.project.source import Source, Upload, View
@@ -57,9 +58,13 @@ class Project:
         """A worker is sent no stored results."""
         return partial(Project, is_private=self.is_private), (self.source, self.model)
 
+    @cached_property
+    def _adapter(self) -> Model:
+        return as_model(self.model)
+
     @property
     def is_slow(self) -> bool:
-        return as_model(self.model).slow
+        return self._adapter.slow
 
     @property
     def title(self) -> str:
@@ -289,11 +294,11 @@ class Project:
     def settled(self, work: Callable[[], T]) -> T:
         """The work's result, with all the model's outputs read as one type."""
         with privately(self.is_private):
-            return as_model(self.model).settled(work)
+            return self._adapter.settled(work)
 
     def _key(self, *args: object) -> Hashable:
         """Results from before a function's type of output was corrected are void."""
-        return repr(args), as_model(self.model).corrections
+        return repr(args), self._adapter.corrections
 
     def _on_problem(
         self, view: View, function: Callable[..., T], *args: object, progress: Progress

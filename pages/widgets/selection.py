@@ -1,8 +1,8 @@
 """One prediction to explain. The URL becomes a `View` here."""
 
 import json
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, ParamSpec, TypeVar
 
 import streamlit as st
@@ -25,6 +25,8 @@ _MOST_CLASSES = 20
 class Selection(Generic[M]):
     project: Project
     view: View
+    # The URL's parameters, as they were when the view was read from them.
+    parameters: Mapping[str, str] = field(default_factory=url.parameters)
 
     @property
     def problem(self) -> Problem[M]:
@@ -44,7 +46,9 @@ class Selection(Generic[M]):
 
     def with_current_settings(self) -> "Selection[M]":
         """A fragment keeps the selection of the page's last run, and the URL may have moved on."""
-        written = replace(self.view, settings=links.view_from(url.parameters()).settings)
+        if (parameters := url.parameters()) == self.parameters:
+            return self
+        written = replace(self.view, settings=links.view_from(parameters).settings)
         settings = links.applicable_view(self.project, written).settings
         shown = {name: own for name, own in settings.items() if name in self.view.methods}
         return replace(self, view=replace(self.view, settings=shown))
