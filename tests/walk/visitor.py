@@ -25,6 +25,8 @@ REPRS = re.compile(
     r"|\b(?:array|Timestamp|frozenset|PosixPath|datetime\.\w+)\(|\b[A-Z]\w+\(\w+="
     r"|\b[A-Z]\w+Error\b|[\[({]'[^']*'[,:\])}]|\b(?:nan|NaT)\b|(?<=[\w:=,] )None\b(?! of)|^None$"
 )
+# What a user's own model raises is quoted on purpose, since it names the cause.
+QUOTED_FAILURE = re.compile(r"(?s)The model failed on .* with \w+: .*")
 # The controls with which a visitor asks for another data set, or another instance.
 ASKS_FOR_DATA = re.compile(r"“Data set”|button “(Use |Show an example|Explain a prediction)")
 ASKS_FOR_INSTANCE = re.compile(
@@ -250,7 +252,7 @@ class Visitor:
             where = re.findall(r", in (\S+)", trace)[-1:]
             self._note(f"{error.proto.type} in {''.join(where)}: {error.message[:200]}", trace)
         for text in _texts(self.app._tree):
-            if found := REPRS.search(text):
+            if found := REPRS.search(QUOTED_FAILURE.sub("", text)):
                 around = text[max(found.start() - 80, 0) : found.end() + 80]
                 self._note(f"A Python repr on {self.page}: {found[0]}", around)
         for what, now in self._in_view().items():

@@ -114,6 +114,9 @@ def class_mapping(visitor: Visitor, model: TrainedModel) -> None:
         return
 
     def swap(at: int, new: str) -> None:
+        if new not in names:
+            # The menu was drawn before the label changed.
+            return
         other = names.index(new)
         names[at], names[other] = names[other], names[at]
         visitor.source = replace(visitor.source, classes=tuple(names))
