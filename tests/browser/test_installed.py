@@ -57,7 +57,7 @@ def test_the_installed_command_explains_and_serves_the_app(installed, user, page
     where = [sys.executable, "-c", "import explainers.core.paths as p; print(p.app_folder())"]
     found = subprocess.check_output(where, cwd=folder, env=environment, text=True)
     assert found.strip() == str(installed / "explainers" / "_app")
-    assert ex.Comparison.from_json(output(user, "explain --json")).target == "positive"
+    assert ex.Comparison.from_json(output(user, "explain --json")).target == "negative"
     with running_app(command, folder, environment) as address:
         page.goto(address)
         expect(page.locator(".verdict.agrees")).to_have_count(5)
