@@ -5,7 +5,17 @@ import re
 from playwright.sync_api import expect
 
 from scripts.browser import settle
-from tests.browser.steps import button, card, choose, close_menu, enter, in_view, reach, visit
+from tests.browser.steps import (
+    button,
+    card,
+    choose,
+    close_menu,
+    enter,
+    in_view,
+    open_section,
+    reach,
+    visit,
+)
 from tests.browser.test_your_data import bring, explain
 from tests.own_files import churn
 
@@ -14,9 +24,15 @@ def test_a_customer_is_found_and_a_counterfactual_changes_the_class(page, addres
     table = churn()
     leaving = table[(table.Status == "Left") & (table.Calls < 3) & (table.Tenure < 15)].iloc[0]
     bring(page, address, "churn.csv", table.to_csv(index=False).encode())
+    figures = page.locator(".st-key-model .figures")
+    expect(figures).to_be_visible()
+    settle(page)
+    before = figures.text_content()
     choose(page, "Model", "Random forest")
-    reach(page, "model=forest")
+    expect(figures).not_to_have_text(before)
+    settle(page)
     explain(page)
+    expect(page.get_by_role("combobox", name="Model", exact=True)).to_have_value("Random forest")
     enter(page.get_by_placeholder("Search rows"), leaving["Customer ID"])
     reach(page, "search=C-")
     expect(page.get_by_role("spinbutton", name="Tenure")).to_have_value(str(leaving.Tenure))
@@ -42,7 +58,7 @@ def test_a_point_of_the_whole_model_opens_its_row(page, address):
     expect(page.locator(".st-key-dependence .hovertext")).to_be_visible()
     page.mouse.down()
     page.mouse.up()
-    reach(page, r"/\?.*index=\d+")
+    reach(page, r"/\?.*instance=\d+")
     expect(card(page, "shap")).to_be_visible()
 
 
@@ -62,7 +78,7 @@ def test_pasted_weights_get_a_verdict(page, address):
         text="good soup",
         **{"check.method": "shap"},
     )
-    in_view(page.get_by_text("Check an explanation")).click()
+    open_section(page, "Check an explanation")
     field = page.get_by_role("textbox", name="A name and a weight")
     for pasted, status in (("good, 1\nsoup, 0", "agrees"), ("good, 0.2\nsoup, 0.8", "differs")):
         enter(field, pasted, "Control+Enter")
