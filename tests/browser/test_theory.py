@@ -45,7 +45,7 @@ def test_prefixes_bounds_and_what_the_searches_return(page, address):
         ("method=fred", "takes 4,714 samples"),
         ("method=fred&model=mlp&instance=844", "the true drops are estimated too"),
         ("method=lime&model=mlp&instance=844", "these lines are estimates"),
-        ("method=anchors&model=mlp", "Gradient × IDF"),
+        ("method=anchors&model=mlp&instance=844", "Gradient × IDF"),
         ("method=lime&model=logistic-l2&lime.scale=score", "Published 1.36 rule"),
         ("method=anchors&model=rule&rule=a+and+b&show=own&text=a+a+a+a+a+b", "The model needs “a”"),
         ("method=lime&show=own&text=superb", "With one word, LIME is exact and has no bandwidth"),
