@@ -127,7 +127,8 @@ def test_every_figure_about_a_row_repeats_on_the_model(quick_training):
         if found.rule:
             n_rules += 1
             precision = (classes(unseen[found.rule.holds(unseen)]) == target).mean()
-            assert f"in {percent(precision)} of such rows" in found.sentences[3]
+            cases = "(such rows|the rows that we have)"
+            assert re.search(f"in {percent(precision)} of {cases}", found.sentences[3])
     assert n_rules >= 3
 
 
