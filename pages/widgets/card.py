@@ -94,8 +94,10 @@ def fill_all(
                 project.outcome(view, name, progress)
             card.draft.empty()
         with card.body:
-            fill = selection.rerunnable(f"card of {name}", _fill)
-            (_fill if name == _CHANGES_THE_ROW else fill)(card, selection)
+            if name == _CHANGES_THE_ROW:
+                _fill(card, selection)
+            else:
+                selection.rerunnable(f"card of {name}", _fill)(card, selection)
         yield name
     marker.empty()
     forecast.empty()

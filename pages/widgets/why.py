@@ -113,7 +113,7 @@ def _chosen(evidence: Evidence, found: Sequence[Disagreement]) -> tuple[str, str
     if found:
         lead = found[0].waterfall
         first, second = lead.first, lead.second
-        part = next(p for p in parts if evidence.parts.parts[p].positions == lead.part.positions)
+        part = int(evidence.parts.of_position[lead.part.positions[0]])
     row = st.grid(3, min_column_width=90, gap="xsmall")
 
     def choose(name: str, label: str, options: list[T], usual: T, title: Callable[[T], str]) -> T:
