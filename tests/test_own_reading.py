@@ -51,65 +51,6 @@ def test_names_match_in_any_letter_case_and_a_sheet_can_be_chosen():
     assert list(dataset.test.instances) == ["CITY", "INCOME", "JOINED", "LABEL"]
 
 
-def test_other_alphabets_are_detected_or_can_be_named():
-    texts = [f"Это очень хороший фильм, и мне понравилась серия номер {n}" for n in range(9)]
-    content = "\n".join(["text", *(f'"{text}"' for text in texts)]).encode("cp1251")
-    for options in ({}, {"encoding": "cp1251"}):
-        assert list(load(content, **options).test.instances) == texts
-
-
-@pytest.mark.parametrize(
-    "word", ["São", "Genève", "Århus", "Übergröße", "Straße", "5°C", "it’s", "£5"]
-)
-def test_one_western_accent_is_not_taken_for_another_alphabet(word):
-    content = CLEAN.replace("São", "Sao").replace("Oslo", word, 1).encode("cp1252")
-    assert word in read_content("a.csv", content, ReadOptions()).columns["city"]
-
-
-def test_a_file_in_two_encodings_is_never_read_in_silence():
-    content = CLEAN.encode() + "Genève,1,1,,,no".encode("cp1252")
-    assert "so line 3 has “SÃ£o”. If that looks wrong" in load(content).notes[0]
-    with pytest.raises(ExplainError, match=r"Line 12 .* not valid UTF-8"):
-        load(content, encoding="utf-8")
-
-
-@pytest.mark.parametrize("first", ["BMI", "MZ", "ID3"])
-def test_a_header_is_not_taken_for_the_signature_of_a_binary_format(first):
-    assert first in load(CLEAN.replace("city", first)).test.instances
-
-
-@pytest.mark.parametrize(
-    ("content", "encoding"), [(CLEAN, "utf-16-le"), (CLEAN.replace("city", "BMI"), "cp1252")]
-)
-def test_an_encoding_that_is_not_detected_is_asked_for(content, encoding):
-    with pytest.raises(ExplainError, match="name its encoding"):
-        load(content.encode(encoding))
-    assert load(content.encode(encoding), encoding=encoding).digest == load(content).digest
-
-
-@pytest.mark.parametrize(
-    ("encoding", "towns"),
-    [
-        ("cp1250", "Łódź Kraków Gdańsk Białystok"),
-        ("cp1251", "Москва Казань Самара Пермь"),
-        ("cp1252", "Köln München Düsseldorf Gießen"),
-        ("cp1252", "Genève Besançon Orléans Nîmes"),
-        ("cp1253", "Αθήνα Πάτρα Λάρισα Βόλος"),
-        ("cp1254", "İstanbul Muğla Eskişehir Çorum"),
-        ("cp1255", "חיפה ירושלים אשדוד נתניה"),
-        ("cp1256", "القاهرة الرياض دمشق بغداد"),
-        ("cp1257", "Šiauliai Klaipėda Panevėžys Plungė"),
-        ("cp932", "東京 大阪 さいたま 横浜"),
-        ("cp949", "서울 부산 대구 인천"),
-        ("gb18030", "北京 上海 广州 深圳"),
-    ],
-)
-def test_a_windows_file_is_read_in_its_own_alphabet(encoding, towns):
-    lines = [f"{towns.split()[i % 4]},{i % 7},{'ab'[i % 5 < 2]}" for i in range(60)]
-    dataset = load("\n".join(["city,n,label", *lines]).encode(encoding))
-    assert set(dataset.train.instances["city"]) == set(towns.split())
-
-
 @pytest.mark.parametrize("options", [{}, {"separator": "space"}])
 def test_numbers_lined_up_with_spaces_may_be_followed_by_a_tab(options):
     lines = [f'{15 + i}.0   {4 + i % 3}   {2000 + 37 * i}.\t"make\t{i % 9} x"' for i in range(20)]

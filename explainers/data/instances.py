@@ -6,7 +6,7 @@ which kind it is.
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self, overload
 
 import numpy as np
@@ -79,6 +79,14 @@ class Collection(ABC):
 
         return pd.DataFrame({self.noun.capitalize(): [line[:_OPENING] for line in self.lines()]})
 
+    def strings(self) -> list[str]:
+        """All the text that a model gets with each instance."""
+        return [""] * len(self)
+
+    def respelled(self, change: Callable[[str], str]) -> Self:
+        """With the change made to each text or category."""
+        return self
+
     def mixed(self) -> Any | None:
         """A batch of perturbed instances, on which two models may differ that agree on these."""
         return None
@@ -112,6 +120,12 @@ class Texts(Collection):
 
     def reference(self, held_out: Self, groups: Ints | None = None) -> Corpus:
         return Corpus(self.plain)
+
+    def strings(self) -> list[str]:
+        return list(self.plain)
+
+    def respelled(self, change: Callable[[str], str]) -> Self:
+        return type(self)(map(change, self.plain))
 
     def mixed(self) -> list[str]:
         return [" ".join(text.split()[::2]) for text in self.plain]
@@ -173,6 +187,22 @@ class Rows(Collection):
 
     def frame(self) -> "pd.DataFrame":
         return self.batch()
+
+    def strings(self) -> list[str]:
+        cells = self.batch()[self._text_columns].to_numpy(dtype=object).tolist()
+        return ["\n".join(cell for cell in row if isinstance(cell, str)) for row in cells]
+
+    def respelled(self, change: Callable[[str], str]) -> Self:
+        rows = self.batch().copy()
+        for name in self._text_columns:
+            changed = rows[name].map(lambda cell: change(cell) if isinstance(cell, str) else cell)
+            # By its name alone, a type of categories does not hold on to the old ones.
+            rows[name] = changed.astype(rows[name].dtype.name)
+        return type(self)(rows)
+
+    @property
+    def _text_columns(self) -> list[Any]:
+        return [name for name, dtype in self.batch().dtypes.items() if dtype.kind == "O"]
 
     def mixed(self) -> "pd.DataFrame":
         rows, mixed = self.batch(), self.batch().copy()

@@ -134,7 +134,7 @@ def read_lesson(path: Path) -> Lesson:
 @lru_cache(maxsize=100)
 def _parse(path: Path, content: bytes) -> Lesson:
     file = path.name
-    text = decode(file, content)[0]
+    text = decode(file, content).text
     title, idea, notes = "", "", ""
     steps: list[tuple[str, list[Block]]] = []
     for level, heading, lines in _sections(text):

@@ -34,7 +34,7 @@ _PATTERNS: dict[str, str] = {
 def read_text(path: Path) -> str:
     """A guessed encoding is refused, since it could garble a consent form unnoticed."""
     try:
-        text, guesses = decode(path.name, path.read_bytes())
+        text, guesses, _ = decode(path.name, path.read_bytes())
     except OSError as error:
         raise StudyError(f"Cannot read {path}: {error.strerror}.") from error
     except DataError as error:

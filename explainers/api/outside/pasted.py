@@ -55,7 +55,7 @@ def text_of(name: str, content: bytes) -> str:
         raise InputError(
             f"{name} is too large: an explanation may have {MAX_CHARACTERS:,} characters."
         )
-    return decode(name, content)[0] if content else ""
+    return decode(name, content).text if content else ""
 
 
 def _with_numbers(weights: list[tuple[str, str]]) -> list[tuple[str, float]]:

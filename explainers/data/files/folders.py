@@ -107,6 +107,7 @@ def read_members(
             "Put them in one folder for each class."
         )
     notes = []
+    guessed: dict[PurePosixPath, str] = {}
     if others := [member.path for member in members if member not in classes]:
         what = "images" if are_images else "texts"
         notes.append(f"Left out {places('file', others)}: not among the {what} of a class.")
@@ -116,7 +117,6 @@ def read_members(
         columns: dict[str, list[Cell]] = {FILE: [member.path.name for member in found]}
     else:
         packing.check_unpacked(name, sum(member.size for member in classes))
-        guessed: list[PurePosixPath] = []
         found = _each(list(classes), lambda m: _text(m, encoding, guessed), notes, progress)
         columns = {TEXT: [as_cell(plain_lines(text)) for text in found.values()]}
         if guessed:
@@ -134,7 +134,14 @@ def read_members(
     arrays = list(found.values()) if are_images else ()
     texts_as_read = {} if are_images else {TEXT: list(found.values())}
     return RawTable(
-        name, columns, paths, "file", tuple(notes), images=arrays, read_originals=texts_as_read.copy
+        name,
+        columns,
+        paths,
+        "file",
+        tuple(notes),
+        images=arrays,
+        read_originals=texts_as_read.copy,
+        guessed_encodings=tuple(dict.fromkeys(guessed.values())),
     )
 
 
@@ -169,10 +176,10 @@ def _each(
     return found
 
 
-def _text(member: Member, encoding: str | None, guessed: list[PurePosixPath]) -> str:
-    text, notes = decode_exactly(str(member.path), member.read(), encoding)
-    if notes:
-        guessed.append(member.path)
+def _text(member: Member, encoding: str | None, guessed: dict[PurePosixPath, str]) -> str:
+    text, guesses, _ = decode_exactly(str(member.path), member.read(), encoding)
+    if guesses:
+        guessed[member.path] = guesses[0]
     return text
 
 

@@ -36,7 +36,7 @@ INDEX_MARK = b"sidelight.index"
 
 
 def read_json(name: str, content: bytes, options: ReadOptions) -> RawTable:
-    text, notes = decode_exactly(name, content, options.encoding)
+    text, guesses, notes = decode_exactly(name, content, options.encoding)
     text = plain_lines(text)
     columns: dict[str, list[Any]] = {}
     spellings: dict[str, str] = {}
@@ -61,7 +61,13 @@ def read_json(name: str, content: bytes, options: ReadOptions) -> RawTable:
     values = dict(zip(column_names(map(as_cell, columns)), filled, strict=True))
     named = {key: list(map(as_cell, cells)) for key, cells in values.items()}
     raw = RawTable(
-        name, named, lines, "line", tuple(notes), read_originals=partial(_series, values)
+        name,
+        named,
+        lines,
+        "line",
+        notes,
+        read_originals=partial(_series, values),
+        guessed_encodings=guesses,
     )
     if len(set(lines)) < len(lines):
         return replace(raw, places=range(1, len(lines) + 1), place_kind="record")

@@ -10,7 +10,7 @@ import numpy as np
 from explainers.core.arrays import Ints
 from explainers.core.conditions import written
 from explainers.core.errors import MismatchError, ModelError
-from explainers.core.messages import Flag, Message
+from explainers.core.messages import Flag, Message, message_of
 from explainers.core.progress import Progress, silent
 from explainers.core.prose import quoted
 from explainers.data.dataset import Dataset, Split
@@ -27,6 +27,7 @@ from explainers.models.files.align_data import align_data, for_regression, place
 from explainers.models.files.classes import Match, NamedFunction, match_classes
 from explainers.models.files.evidence import why_no_better_than_chance
 from explainers.models.files.input_schema import InputSchema, schema_of
+from explainers.models.files.misreading import why_misread
 from explainers.models.files.onnx_model import SCALINGS, OnnxModel
 from explainers.models.generator import Generator
 from explainers.models.predictions import Predictions
@@ -52,7 +53,8 @@ def attach(
 ) -> TrainedModel:
     """`given` is anything that `ex.explain` takes as a model. It is not changed.
 
-    Raises `MismatchError` if its outputs do not fit the labels, unless that is accepted.
+    Raises `MismatchError` if its outputs do not fit the labels, or it knows the file's words in
+    another encoding, unless that is accepted.
     """
     try:
         given = as_estimator(given)
@@ -72,7 +74,10 @@ def attach(
         data = for_regression(data)
     model.classes = list(model.classes)
     aligned = partial(align_data, data, schema, tuple(model.classes))
-    dataset, assumed = aligned(classes or model.classes)
+    try:
+        dataset, assumed = aligned(classes or model.classes)
+    except ModelError as error:
+        raise ModelError(Message(message_of(error), _on_encoding(data))) from error
     dataset, whole_file, test = _with_test_set(dataset)
     if isinstance(model, OnnxModel) and model.scales_pixels:
         assumed.append(_choose_scaling(model, dataset.classes, test, progress))
@@ -88,7 +93,9 @@ def attach(
         )
     except ModelError as error:
         cause = str(error).strip().partition("\n")[0].rstrip(".")
-        raise ModelError(Message(f"{cause}.", _hint(dataset))) from error
+        misread = why_misread(model, dataset)
+        hint = Message(" ", misread) if misread else _hint(dataset)
+        raise ModelError(Message(f"{cause}.", hint)) from error
     if isinstance(model, FunctionModel) and isinstance(dataset, OwnDataset):
         # Only the trial shows which classes a function has.
         names = classes or model.classes
@@ -118,6 +125,7 @@ def attach(
     fact = why_no_better_than_chance(trained, is_strict=unnamed, is_named=classes is not None)
     if fact and (unnamed or not is_borrowed):
         doubt = Message(fact, " ", doubt or _likely_cause(dataset, has_unnamed_columns=unnamed))
+    doubt = why_misread(model, dataset) or doubt
     if doubt and not accept_mismatch:
         raise MismatchError(
             Message(doubt, " If all is as you meant, explain it anyway", _ACCEPT, ".")
@@ -236,6 +244,13 @@ def _trial(model: Model, dataset: Dataset, test: Split, progress: Progress) -> P
         model.predict(dataset.collection.batch())
     most = _TRIAL_TEXTS if is_function and dataset.kind == "text" else len(test)
     return model.predict(test.collection.first(most).batch())
+
+
+def _on_encoding(data: Dataset | ColumnRoles) -> str:
+    if not (isinstance(data, ColumnRoles) and (guesses := data.raw.guessed_encodings)):
+        return ""
+    guess = f" The file was read as {guesses[0]}, which is a guess. If that garbles its words, "
+    return Message(guess, "name the encoding", Flag("--encoding"), ".")
 
 
 def _on_stand_in(dataset: Dataset) -> str:

@@ -32,7 +32,25 @@ from pages.widgets.own.visitor import Visitor
 
 _ABOUT_LABEL: dict[str, Any] = {"classes": None, "cuts": (), "task": None, "blank_labels": ()}
 _ABOUT_COLUMNS = ("label", "text_column", "types", "with_columns", *_ABOUT_LABEL)
-_ENCODINGS = "utf-8 utf-16 cp1252 mac-roman cp1250 cp1251 shift-jis gb18030 big5 euc-kr".split()
+_ENCODINGS = {
+    "utf-8": "Unicode",
+    "utf-16": "Unicode",
+    "cp1252": "Western",
+    "latin-1": "Western",
+    "mac-roman": "Western",
+    "cp1250": "Central European",
+    "cp1251": "Cyrillic",
+    "cp1253": "Greek",
+    "cp1254": "Turkish",
+    "cp1255": "Hebrew",
+    "cp1256": "Arabic",
+    "cp1257": "Baltic",
+    "cp874": "Thai",
+    "cp932": "Japanese",
+    "cp949": "Korean",
+    "gb18030": "Simplified Chinese",
+    "big5": "Traditional Chinese",
+}
 _ANSWERS = {
     "point": "Decimal point",
     "comma": "Decimal comma",
@@ -112,11 +130,18 @@ def reading_options(visitor: Visitor, place: Any) -> None:
     """These are shown even when the file cannot be read, since changing one may fix that."""
     options, column_defaults = visitor.source.read_options, _column_defaults()
 
-    def menu(label: str, name: str, values: Sequence[str], resets: dict[str, Any]) -> None:
-        bound = _bind(
-            visitor, name, getattr(options, name) or "", lambda v: resets | {name: v or None}
-        )
-        st.selectbox(label, ["", *values], format_func=lambda o: o or "as detected", **bound)
+    def menu(
+        label: str,
+        name: str,
+        values: Sequence[str],
+        resets: dict[str, Any],
+        titles: dict[str, str] | None = None,
+    ) -> None:
+        chosen, titles = getattr(options, name) or "", {"": "as detected"} | (titles or {})
+        bound = _bind(visitor, name, chosen, lambda v: resets | {name: v or None})
+        # A command or a saved project may have given a value that the menu does not offer.
+        offered = list(dict.fromkeys(["", *values, chosen]))
+        st.selectbox(label, offered, format_func=lambda each: titles.get(each, each), **bound)
 
     with place.popover("How to read it"), st.container(width=280):
         if len(visitor.sheets) > 1:
@@ -135,7 +160,8 @@ def reading_options(visitor: Visitor, place: Any) -> None:
             ),
         )
         menu("Separator", "separator", list(SEPARATORS), column_defaults)
-        menu("Encoding", "encoding", _ENCODINGS, column_defaults)
+        encodings = {name: f"{name} ({region})" for name, region in _ENCODINGS.items()}
+        menu("Encoding", "encoding", list(encodings), column_defaults, encodings)
         menu("Decimal mark", "decimal", DECIMALS, {})
         menu("Dates", "dates", DATE_ORDERS, {})
         st.number_input(
