@@ -187,6 +187,13 @@ def test_a_model_of_the_kinds_of_letters_is_no_evidence(measure, guessing):
     assert not any("points to another" in note for note in model.notes)
 
 
+def test_xgboost_is_not_doubted_for_its_answers_to_names_that_it_cannot_look_up(guessing):
+    towns = "Oberösterreich Kärnten Wien Tirol Niederösterreich Salzburg"
+    model, own = fitted("XGBoost", content := towns_file(towns, "cp1252"), "cp1252")
+    guessing("cp1252")
+    assert probabilities(ex.load_model(load(content), model)) == pytest.approx(own)
+
+
 def test_the_doubt_shows_both_spellings_and_can_be_overruled(guessing):
     content = towns_file("Borås A B C Borås D", "cp1252")
     model, _ = fitted("one-hot", content, "cp1252")

@@ -48,7 +48,8 @@ class Split:
 
     def take(self, indices: Ints) -> "Split":
         chosen = indices.tolist()
-        return Split(self.collection.take(chosen).plain, tuple(self.labels[at] for at in chosen))
+        labels = tuple(map(self.labels.__getitem__, chosen))
+        return Split(self.collection.take(chosen).plain, labels)
 
     def relabelled(self, names: Mapping[str, str]) -> "Split":
         return Split(self.instances, tuple(names.get(label, label) for label in self.labels))

@@ -74,7 +74,7 @@ def assemble(
         )
     index_of_row = np.zeros(len(labels), dtype=np.intp)
     index_of_row[rows] = np.arange(len(rows))
-    whole = Split(collection_of(instances).take(rows.tolist()).plain, tuple(labels[rows]))
+    whole = Split(collection_of(instances).take(rows.tolist()).plain, tuple(labels[rows].tolist()))
     return OwnDataset(
         roles.raw.name,
         () if quantity else tuple(sorted(set(whole.labels) - {""})),

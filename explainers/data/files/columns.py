@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -59,6 +60,10 @@ class TypedColumn:
     @property
     def name(self) -> str:
         return self.cells.name
+
+    @cached_property
+    def n_values(self) -> int:
+        return int(self.values.nunique())
 
 
 def read_columns(raw: RawTable, options: ReadOptions) -> dict[str, TypedColumn]:

@@ -14,7 +14,16 @@ CODE_PAGES = (
     *(f"cp{page}" for page in (1252, 1250, 1251, *range(1253, 1258), 932, 949)),
     "gb18030",
 )
-_CANDIDATES = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", *CODE_PAGES)
+_CANDIDATES = (
+    "ascii",
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "utf-16-be",
+    "utf-32",
+    *CODE_PAGES,
+)
 # chardet weighs only the first 16 kB, so it is not given the whole kilobytes of ASCII at the start.
 _ASCII_START = re.compile(rb"(?:[\x01-\x7f]{1024}(?=[\x01-\x7f]{1024}))*+")
 _NON_ASCII_WORD = re.compile(r"[^\s,;|\"]{0,20}[^\x00-\x7f][^\s,;|\"]*")

@@ -102,9 +102,6 @@ def _quote_mark(sample: str, separator: str) -> str:
 
 def _find_separator(sample: str) -> str:
     """The candidate under which CleverCSV finds the rows most consistent."""
-    from clevercsv.consistency import ConsistencyDetector
-    from clevercsv.dialect import SimpleDialect
-
     present = [mark for mark in SEPARATORS.values() if mark != " " and mark in sample]
     lines = [line for line in sample.split("\n")[:-1] if line]
     # A mark that the header lacks, such as a decimal comma, must not beat one that it has.
@@ -113,7 +110,12 @@ def _find_separator(sample: str) -> str:
         candidates = [" "]
     if candidates == ["\t"] and _is_aligned(lines):
         return " "
-    dialects = [SimpleDialect(m, _quote_mark(sample, m), "") for m in candidates or [_NO_SEPARATOR]]
+    if len(candidates) < 2:
+        return candidates[0] if candidates else _NO_SEPARATOR
+    from clevercsv.consistency import ConsistencyDetector
+    from clevercsv.dialect import SimpleDialect
+
+    dialects = [SimpleDialect(mark, _quote_mark(sample, mark), "") for mark in candidates]
     scores = ConsistencyDetector().compute_consistency_scores(sample, dialects)
     return max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter or _NO_SEPARATOR
 

@@ -45,8 +45,7 @@ def _numbers_a_subject(name: str) -> bool:
 
 
 def is_id_like(column: TypedColumn) -> bool:
-    values = column.values.dropna()
-    n_distinct = values.nunique()
+    values, n_distinct = column.values.dropna(), column.n_values
     if column.kind in ("text", "date") or len(values) < 2:
         return False
     share = n_distinct / len(values)

@@ -55,7 +55,7 @@ def named_label(columns: Mapping[str, TypedColumn]) -> str | None:
     usable = {
         name_key(n): n
         for n, column in columns.items()
-        if _could_be_label(column) or (_is_named_label(column) and column.values.nunique() > 1)
+        if _could_be_label(column) or (_is_named_label(column) and column.n_values > 1)
     }
     whole = (usable[word] for word in _LABEL_NAMES if word in usable)
     partly = (
@@ -118,7 +118,7 @@ def possible_labels(columns: Mapping[str, TypedColumn]) -> list[str]:
 
 def _has_few_values(column: TypedColumn) -> bool:
     most = min(FEW_VALUES, max(2, len(column.values) / 2))
-    return column.values.nunique() <= most and _could_be_label(column)
+    return column.n_values <= most and _could_be_label(column)
 
 
 def guess_quantity(columns: Mapping[str, TypedColumn]) -> str | None:
@@ -126,7 +126,7 @@ def guess_quantity(columns: Mapping[str, TypedColumn]) -> str | None:
     numbers = {
         " ".join(name_words(name)): name
         for name, column in columns.items()
-        if column.kind == "number" and column.values.nunique() > 2 and not is_id_like(column)
+        if column.kind == "number" and column.n_values > 2 and not is_id_like(column)
     }
     named = (
         name for word in _QUANTITY_NAMES for key, name in numbers.items() if word in key.split()
@@ -135,7 +135,7 @@ def guess_quantity(columns: Mapping[str, TypedColumn]) -> str | None:
 
 
 def _could_be_label(column: TypedColumn) -> bool:
-    n_values = column.values.nunique()
+    n_values = column.n_values
     is_category = column.kind in ("category", "verbatim")
     fits = column.kind == "number" or (is_category and n_values <= limits.MAX_CLASSES)
     return n_values > 1 and fits
@@ -146,7 +146,7 @@ def must_be_cut(column: TypedColumn) -> bool:
     is_named_so = name_key(column.name) in ("label", "labels", "class")
     if column.kind == "number" and is_named_so and (column.values % 1).max() == 0:
         return False
-    return column.values.nunique() > FEW_VALUES
+    return column.n_values > FEW_VALUES
 
 
 def read_labels(column: TypedColumn, options: ReadOptions) -> tuple["pd.Series[Any]", list[str]]:
@@ -154,7 +154,7 @@ def read_labels(column: TypedColumn, options: ReadOptions) -> tuple["pd.Series[A
     import pandas as pd
 
     values, name = column.values, cited(column.name)
-    n_values, is_number = values.nunique(), column.kind in ("number", "date")
+    n_values, is_number = column.n_values, column.kind in ("number", "date")
     if options.task == "regression":
         if column.kind != "number":
             raise DataError(

@@ -294,7 +294,7 @@ def _guess_description(columns: list[TypedColumn]) -> str | None:
 def _is_named_name(column: TypedColumn) -> bool:
     """Names of people or firms. A column such as "plan name" repeats its values too often."""
     is_named = name_key(column.name).endswith(("name", "names"))
-    return is_named and column.values.nunique() > len(column.values) / 2
+    return is_named and column.n_values > len(column.values) / 2
 
 
 def _is_named_text(column: TypedColumn) -> bool:

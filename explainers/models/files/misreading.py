@@ -20,6 +20,7 @@ from explainers.data.files.own_dataset import OwnDataset
 from explainers.data.files.spelling import cited
 from explainers.data.instances import Collection
 from explainers.models.base import Model
+from explainers.models.files.input_schema import InputSchema
 from explainers.models.predictions import Predictions
 
 # People tell pandas "latin-1" to get past an error, whatever the file is.
@@ -42,10 +43,13 @@ class _Rereading:
             return text
 
 
-def why_misread(model: Model, dataset: Dataset) -> str | None:
+def why_misread(model: Model, schema: InputSchema, dataset: Dataset) -> str | None:
     """A message, if the model knows more of the data's words in another encoding."""
     guesses = dataset.plan.raw.guessed_encodings if isinstance(dataset, OwnDataset) else ()
     if not guesses or model.slow or model.allowance is not None:
+        return None
+    if any(each.cut_names for each in schema.declared.values()):
+        # An older XGBoost answers at random to other names, and these have been checked already.
         return None
     texts = dataset.collection.strings()
     distinct = {text: at for at, text in enumerate(texts) if not text.isascii()}

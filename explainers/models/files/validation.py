@@ -93,7 +93,7 @@ def attach(
         )
     except ModelError as error:
         cause = str(error).strip().partition("\n")[0].rstrip(".")
-        misread = why_misread(model, dataset)
+        misread = why_misread(model, schema, dataset)
         hint = Message(" ", misread) if misread else _hint(dataset)
         raise ModelError(Message(f"{cause}.", hint)) from error
     if isinstance(model, FunctionModel) and isinstance(dataset, OwnDataset):
@@ -125,7 +125,7 @@ def attach(
     fact = why_no_better_than_chance(trained, is_strict=unnamed, is_named=classes is not None)
     if fact and (unnamed or not is_borrowed):
         doubt = Message(fact, " ", doubt or _likely_cause(dataset, has_unnamed_columns=unnamed))
-    doubt = why_misread(model, dataset) or doubt
+    doubt = why_misread(model, schema, dataset) or doubt
     if doubt and not accept_mismatch:
         raise MismatchError(
             Message(doubt, " If all is as you meant, explain it anyway", _ACCEPT, ".")
