@@ -12,7 +12,7 @@ import explainers as ex
 from explainers.cli import main
 from explainers.core.errors import InputError, SettingsError
 from explainers.project import Source, Workspace
-from tests import quarters
+from tests import audited, quarters
 
 SECTIONS = [
     "Findings",
@@ -187,3 +187,11 @@ def test_a_paid_models_report_costs_no_more_than_its_worked_instances(tmp_path):
     assert "since the model is slow" in report
     assert "The first test row" in report
     assert 0 < sum(asked) < 2000
+
+
+@pytest.mark.slow
+def test_a_note_on_the_model_stands_once_among_the_worked_instances(folder):
+    ex.audit(audited.chance, audited.with_a_slice(), label="repaid").save("function.html")
+    report = (folder / "function.html").read_text("utf-8")
+    assert report.count('class="entry worked"') > 1
+    assert report.count("one output is read as") == 1

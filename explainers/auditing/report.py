@@ -155,8 +155,11 @@ def _importance(audit: Audit, model: TrainedModel) -> Iterator[str]:
 
 def _worked_instances(audit: Audit, model: TrainedModel) -> Iterator[str]:
     yield paragraph("Each has its Shapley values, with a verdict on how far to trust them.")
+    told: list[str] = []
     for index, role in _to_work_through(audit, model).items():
-        yield _worked(audit, model, index, role)
+        entry, notes = _worked(audit, model, index, role, told)
+        told += notes
+        yield entry
 
 
 def _to_work_through(audit: Audit, model: TrainedModel) -> dict[int, str]:
@@ -176,8 +179,13 @@ def _to_work_through(audit: Audit, model: TrainedModel) -> dict[int, str]:
     return dict(list(chosen.items())[:_WORKED])
 
 
-def _worked(audit: Audit, model: TrainedModel, index: int, role: str) -> str:
-    """The instance, the prediction beside the label, and SHAP's card."""
+def _worked(
+    audit: Audit, model: TrainedModel, index: int, role: str, told: list[str]
+) -> tuple[str, tuple[str, ...]]:
+    """The instance, the prediction beside the label, and SHAP's card; and the card's notes.
+
+    Those that were `told` under an earlier instance are not shown again.
+    """
     dataset = model.dataset
     problem = make_problem(model, dataset.instance(index))
     run = runner.run(problem, {"shap": {}}, audit.seed, table_scale="score")
@@ -200,8 +208,10 @@ def _worked(audit: Audit, model: TrainedModel, index: int, role: str) -> str:
     )
     verdict = replace(cards.verdict(outcome), remark="")
     about = div("block", title, paragraph(said), shown, html.render(verdict))
-    card = div("importance block", html.render(*cards.body(instance, outcome)))
-    return div("entry worked", about, card)
+    card = div("importance block", html.render(*cards.body(instance, outcome, told)))
+    return div(
+        "entry worked", about, card
+    ), outcome.explanation.notes if outcome.explanation else ()
 
 
 def _repeating(audit: Audit) -> Iterator[str]:
