@@ -6,6 +6,7 @@ import pytest
 import skops.io
 from click.testing import CliRunner
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import LinearSVC
 
 import explainers as ex
@@ -105,6 +106,28 @@ def test_a_model_that_borrows_the_catalogues_data_gets_no_guessed_names(films):
         films.dataset, lambda texts: [len(text) % 2 * 0.8 + 0.1 for text in texts]
     )
     assert (model.classes, model.accuracy) == (("0", "1"), None)
+
+
+def test_an_unused_flag_does_not_take_the_place_of_an_evident_label():
+    own = LogisticRegression().fit(ROWS, (GRADES == 2) * 1)
+    rows = ROWS.assign(decision=np.where(GRADES == 2, "refuse", "accept"), vip=(NOISE > 0) * 1)
+    model = ex.load_model(ex.load_dataset(rows), own)
+    assert model.classes == ("accept", "refuse")
+    assert model.accuracy == own.score(ROWS, (GRADES == 2) * 1)
+
+
+@pytest.mark.parametrize("names", [None, ["rude", "late", "lost"]])
+@pytest.mark.parametrize("n_labels", [2, 3])
+@pytest.mark.parametrize("kind", [int, bool])
+def test_a_multi_label_model_is_not_scored_against_one_column(kind, n_labels, names):
+    tags = (ROWS > 0).astype(kind).set_axis(["rude", "late", "lost"], axis=1).iloc[:, :n_labels]
+    own = OneVsRestClassifier(LogisticRegression()).fit(ROWS, tags * 1)
+    data = ex.load_dataset(ROWS.join(tags), label="late")
+    model = ex.load_model(data, own, classes=names and names[:n_labels])
+    assert model.accuracy is None
+    assert model.classes == tuple(names or "012")[:n_labels]
+    assert all(label.startswith("late = ") for label in model.dataset.classes)
+    assert model(ROWS) == pytest.approx(own.predict_proba(ROWS))
 
 
 def test_the_command_asks_and_takes_the_answer(tmp_path):

@@ -14,9 +14,11 @@ from sklearn.feature_extraction.text import HashingVectorizer, TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
+from sklearn.tree import DecisionTreeClassifier
 
 import explainers as ex
 from explainers.core.errors import ExplainError, MismatchError, ModelError
+from explainers.core.messages import page_text
 from explainers.data.files.options import ReadOptions
 from explainers.data.files.reading import read_content
 from tests.own_files import load, zipped
@@ -40,7 +42,7 @@ def test_one_western_accent_is_not_taken_for_another_alphabet(word):
 
 def test_a_file_in_two_encodings_is_never_read_in_silence():
     content = CLEAN.encode() + "Genève,1,1,,,no".encode("cp1252")
-    assert "so line 3 has “SÃ£o”. If that looks wrong" in load(content).notes[0]
+    assert "which gives “SÃ£o”" in load(content).notes[0]
     with pytest.raises(ExplainError, match=r"Line 12 .* not valid UTF-8"):
         load(content, encoding="utf-8")
 
@@ -131,6 +133,12 @@ MODELS = {
         9, cat_features=["town"], verbose=0, allow_writing_files=False
     ),
     "words": lambda: make_pipeline(TfidfVectorizer(), LogisticRegression(C=100)),
+    "words without accents": lambda: make_pipeline(
+        TfidfVectorizer(strip_accents="unicode"), LogisticRegression(C=100)
+    ),
+    "pieces of words": lambda: make_pipeline(
+        TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 3)), LogisticRegression(C=100)
+    ),
     "hashed words": lambda: make_pipeline(HashingVectorizer(), LogisticRegression(C=100)),
 }
 
@@ -153,6 +161,10 @@ def guessing(monkeypatch):
         ("Muğla Çorum Eskişehir Van Niğde Bolu", "cp1254", "cp1252", "cp1254"),
         ("京都 大阪 さいたま 横浜 札幌 神戸", "cp932", "gb18030", "cp932"),
         (POLISH, "cp1250", "cp1250", "cp1252"),
+        ("Świdnica Radom Łódź Opole Jaślo Śrem", "cp1250", "cp1250", "latin-1"),
+        ("Świdnica Radom Łódź Opole Jaślo Śrem", "iso-8859-2", "cp1250", "iso-8859-2"),
+        ("Köln Bonn München Ulm Gießen Trier", "mac-roman", "cp1250", "mac-roman"),
+        ("Köln Bonn Lörrach Ulm Gießen Trier", "cp850", "cp1252", "cp850"),
     ],
 )
 def test_a_model_that_learned_another_reading_names_its_encoding(
@@ -162,7 +174,7 @@ def test_a_model_that_learned_another_reading_names_its_encoding(
     model, own = fitted(name, content, learned)
     guessing(guessed)
     # An older XGBoost can only tell that the names are not its own.
-    advice = f"encoding to {learned}" + ("|name the encoding" if name == "XGBoost" else "")
+    advice = f"probably {learned}" + ("|name the encoding" if name == "XGBoost" else "")
     with pytest.raises(ModelError, match=advice):
         ex.load_model(load(content), model)
     assert probabilities(ex.load_model(load(content, encoding=learned), model)) == pytest.approx(
@@ -184,7 +196,7 @@ def test_a_model_of_the_kinds_of_letters_is_no_evidence(measure, guessing):
     guessing("cp1250")
     data = load(towns_file(POLISH, "cp1250", as_texts=True), label="")
     model = ex.load_model(data, lambda texts: [sum(map(measure, t)) / 40 for t in texts])
-    assert not any("points to another" in note for note in model.notes)
+    assert not any("learned another" in note for note in model.notes)
 
 
 def test_xgboost_is_not_doubted_for_its_answers_to_names_that_it_cannot_look_up(guessing):
@@ -198,7 +210,7 @@ def test_the_doubt_shows_both_spellings_and_can_be_overruled(guessing):
     content = towns_file("Borås A B C Borås D", "cp1252")
     model, _ = fitted("one-hot", content, "cp1252")
     guessing("cp1250")
-    with pytest.raises(MismatchError, match=r"would get “Borĺs”, .* such as “Borås”"):
+    with pytest.raises(MismatchError, match=r"knows “Borås”, where we read “Borĺs”"):
         ex.load_model(load(content), model)
     assert "“Borås”" in ex.load_model(load(content), model, accept_mismatch=True).notes[-1]
 
@@ -216,7 +228,7 @@ def test_the_texts_of_a_folder_are_checked_too(guessing):
     rows = pd.read_csv(io.BytesIO(content), encoding="cp1252")
     files = {f"{row.label}/{row.Index}.txt": row.text.encode("cp1252") for row in rows.itertuples()}
     guessing("cp1250")
-    with pytest.raises(MismatchError, match="encoding to cp1252"):
+    with pytest.raises(MismatchError, match="probably cp1252"):
         ex.load_model(load(zipped(files), "texts.zip"), fitted("words", content, "cp1252")[0])
 
 
@@ -225,5 +237,44 @@ def test_a_test_file_is_checked_too(guessing, tmp_path):
     (tmp_path / "test.csv").write_bytes(content := towns_file(SWEDISH, "cp1252"))
     guessing("cp1250")
     data = ex.load_dataset(tmp_path / "train.csv", split=tmp_path / "test.csv")
-    with pytest.raises(MismatchError, match="encoding to cp1252"):
+    with pytest.raises(MismatchError, match="probably cp1252"):
         ex.load_model(data, fitted("one-hot", content, "cp1252")[0])
+
+
+@pytest.mark.parametrize("towns", ["Tromsø Bodø Førde Bærum Røros Oslo", SWEDISH])
+def test_a_model_that_drops_accents_is_not_doubted(towns, guessing):
+    content = towns_file(towns, "cp1252", as_texts=True)
+    rows = pd.read_csv(io.BytesIO(content), encoding="cp1252")
+    model = make_pipeline(TfidfVectorizer(strip_accents="ascii"), LogisticRegression())
+    own = model.fit(rows["text"], rows["label"]).predict_proba(rows["text"])[:, 1]
+    guessing("cp1252")
+    assert probabilities(ex.load_model(load(content), model)) == pytest.approx(own)
+
+
+def test_a_category_that_matters_only_in_some_rows_is_checked_there(guessing):
+    towns = np.array(["Århus", "Odense", "Vejle"])[np.arange(300) % 3]
+    rows = pd.DataFrame({"town": towns, "x": np.arange(300) + 0.5})
+    rows["label"] = ((rows.town == "Århus") & (rows.x > 200)) * 1
+    content = rows.to_csv(index=False).encode("cp1252")
+    columns = make_column_transformer(
+        (OneHotEncoder(handle_unknown="ignore"), ["town"]), remainder="passthrough"
+    )
+    model = make_pipeline(columns, DecisionTreeClassifier()).fit(rows[["town", "x"]], rows.label)
+    guessing("cp1250")
+    with pytest.raises(MismatchError, match="knows “Århus”, where we read “Ĺrhus”"):
+        ex.load_model(load(content), model)
+
+
+def test_the_names_of_the_classes_show_the_encoding(guessing):
+    rows = pd.DataFrame({"x": np.arange(60) + 0.5, "label": ["dobry"] * 30 + ["zły"] * 30})
+    content = rows.to_csv(index=False).encode("cp1250")
+    guessing("cp1252")
+    with pytest.raises(MismatchError, match=r"knows “zły”, where we read “z³y”.*probably cp1250"):
+        ex.load_model(load(content), LogisticRegression().fit(rows[["x"]], rows["label"]))
+
+
+def test_the_note_quotes_a_word_for_each_doubtful_letter(guessing):
+    guessing("cp1250")
+    note = load(towns_file("Malmö Göteborg Luleå Lund Umeå Visby", "cp1252")).notes[0]
+    assert note.count("ö") == note.count("ĺ") == 1
+    assert "under “How to read it”" in page_text(note)

@@ -30,7 +30,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(form):
             "semicolons and decimal commas",
             "“income”, numbers were read with a decimal comma, as in “1234,5” on line 2",
         ),
-        ("Windows-1252", "read as Windows-1252, so line 3 has “São”"),
+        ("Windows-1252", "read as Windows-1252, which gives “São”"),
         ("a title", "Skipped line 1, above the table"),
         ("a total", "Left out lines 12 and 13"),
         ("two exports joined", "Left out line 7: the header again"),

@@ -126,3 +126,12 @@ def test_a_label_with_too_many_classes_is_not_replaced():
 def test_a_pdf_is_named_as_neither_a_table_nor_a_text():
     with pytest.raises(DataError, match="not a table or a text"):
         load(b"%PDF-1.7\n1 0 obj\n<< /Type /Catalog >>\nendobj\n", "report.csv")
+
+
+def test_an_id_is_found_without_its_leading_zeros_unless_another_is_written_so():
+    ids = [f"{number:06}" for number in range(100, 130)] + ["113"]
+    data = load(
+        "id,x,label\n" + "".join(f"{each},{at % 7},{at % 2}\n" for at, each in enumerate(ids))
+    )
+    found = [data.names_of(data.index_of(f"id:{typed}"))["id"] for typed in (112, 113, "000113")]
+    assert found == ["000112", "113", "000113"]

@@ -6,9 +6,13 @@ from typing import Self
 
 @dataclass(frozen=True)
 class Flag:
-    """The command's flag for the advice that it follows, such as "--label"."""
+    """The command's flag for the advice that it follows, such as "--label".
+
+    A page says `on_page` in its place, where the control is not in plain sight.
+    """
 
     name: str
+    on_page: str = ""
 
     def __str__(self) -> str:
         return f" ({self.name})"
@@ -42,4 +46,6 @@ def page_text(message: str) -> str:
     """The message as a page shows it, with no flags."""
     if not isinstance(message, Message):
         return message
-    return "".join(page_text(piece) for piece in message.pieces if isinstance(piece, str))
+    return "".join(
+        each.on_page if isinstance(each, Flag) else page_text(each) for each in message.pieces
+    )

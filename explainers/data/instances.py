@@ -83,8 +83,8 @@ class Collection(ABC):
         """All the text that a model gets with each instance."""
         return [""] * len(self)
 
-    def respelled(self, change: Callable[[str], str]) -> Self:
-        """With the change made to each text or category."""
+    def respelled(self, changes: Sequence[Callable[[str], str]]) -> Self:
+        """With each instance's change made to its text or its categories."""
         return self
 
     def mixed(self) -> Any | None:
@@ -124,8 +124,8 @@ class Texts(Collection):
     def strings(self) -> list[str]:
         return list(self.plain)
 
-    def respelled(self, change: Callable[[str], str]) -> Self:
-        return type(self)(map(change, self.plain))
+    def respelled(self, changes: Sequence[Callable[[str], str]]) -> Self:
+        return type(self)(change(text) for change, text in zip(changes, self.plain, strict=True))
 
     def mixed(self) -> list[str]:
         return [" ".join(text.split()[::2]) for text in self.plain]
@@ -192,12 +192,15 @@ class Rows(Collection):
         cells = self.batch()[self._text_columns].to_numpy(dtype=object).tolist()
         return ["\n".join(cell for cell in row if isinstance(cell, str)) for row in cells]
 
-    def respelled(self, change: Callable[[str], str]) -> Self:
+    def respelled(self, changes: Sequence[Callable[[str], str]]) -> Self:
+        import pandas as pd
+
         rows = self.batch().copy()
         for name in self._text_columns:
-            changed = rows[name].map(lambda cell: change(cell) if isinstance(cell, str) else cell)
+            pairs = zip(changes, rows[name], strict=True)
+            cells = [change(cell) if isinstance(cell, str) else cell for change, cell in pairs]
             # By its name alone, a type of categories does not hold on to the old ones.
-            rows[name] = changed.astype(rows[name].dtype.name)
+            rows[name] = pd.Series(cells, rows.index, rows[name].dtype.name)
         return type(self)(rows)
 
     @property

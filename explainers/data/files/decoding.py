@@ -6,28 +6,46 @@ from typing import NamedTuple
 
 from explainers.core.errors import DataError
 from explainers.core.messages import Flag, Message
+from explainers.core.prose import joined
 from explainers.data.files.spelling import cited
 
-# What Windows saves in each region, the commonest first. With Big5 or Thai among them, chardet
-# takes a German word such as "Größe" for those.
-CODE_PAGES = (
-    *(f"cp{page}" for page in (1252, 1250, 1251, *range(1253, 1258), 932, 949)),
-    "gb18030",
-)
+# Those that users are offered, each with where it is used. The commonest come first.
+ENCODINGS = {
+    "utf-8": "Unicode",
+    "utf-16": "Unicode",
+    "cp1252": "Western",
+    "latin-1": "Western, ISO",
+    "iso-8859-15": "Western, ISO with €",
+    "mac-roman": "Western, Mac",
+    "cp850": "Western, DOS",
+    "cp1250": "Central European",
+    "iso-8859-2": "Central European, ISO",
+    "cp1251": "Cyrillic",
+    "koi8-r": "Cyrillic, Unix",
+    "cp1253": "Greek",
+    "cp1254": "Turkish",
+    "cp1255": "Hebrew",
+    "cp1256": "Arabic",
+    "cp1257": "Baltic",
+    "cp874": "Thai",
+    "cp932": "Japanese",
+    "euc-jp": "Japanese, Unix",
+    "cp949": "Korean",
+    "gb18030": "Simplified Chinese",
+    "big5": "Traditional Chinese",
+}
+# Unicode, and what Windows saves. With Big5 or Thai among these, chardet takes a German word such
+# as "Größe" for those.
 _CANDIDATES = (
-    "ascii",
-    "utf-8",
-    "utf-8-sig",
-    "utf-16",
-    "utf-16-le",
-    "utf-16-be",
-    "utf-32",
-    *CODE_PAGES,
+    *"ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp932 cp949 gb18030".split(),
+    *(f"cp{page}" for page in range(1250, 1258)),
 )
 # chardet weighs only the first 16 kB, so it is not given the whole kilobytes of ASCII at the start.
 _ASCII_START = re.compile(rb"(?:[\x01-\x7f]{1024}(?=[\x01-\x7f]{1024}))*+")
-_NON_ASCII_WORD = re.compile(r"[^\s,;|\"]{0,20}[^\x00-\x7f][^\s,;|\"]*")
-_ENCODING = Flag("--encoding")
+_MOST_QUOTED, _QUOTED_SIDE = 4, 15
+_WORD_END = re.compile(rf'[^\s,;|"]{{0,{_QUOTED_SIDE}}}')
+_WORD_START = re.compile(rf"{_WORD_END.pattern}\Z")
+ENCODING_FLAG = Flag("--encoding", " under “How to read it”")
 
 
 class Decoded(NamedTuple):
@@ -49,7 +67,7 @@ def decode_exactly(name: str, content: bytes, encoding: str | None) -> Decoded:
     found = encoding or _detected(content)
     if not found and b"\0" in content:
         problem = f"{name} is neither text nor a table in Excel or Parquet. "
-        raise DataError(Message(problem, "If it is text, name its encoding", _ENCODING, "."))
+        raise DataError(Message(problem, "If it is text, name its encoding", ENCODING_FLAG, "."))
     chosen = found or "utf-8"
     try:
         text = content.decode(chosen).removeprefix("\ufeff")
@@ -57,17 +75,31 @@ def decode_exactly(name: str, content: bytes, encoding: str | None) -> Decoded:
         line = normalised(content[: error.start].decode(chosen, "replace")).count("\n") + 1
         problem = f"Line {line} of {name} is not valid {chosen.upper()}. "
         raise DataError(
-            Message(problem, "Save the file as UTF-8, or name its encoding", _ENCODING, ".")
+            Message(problem, "Save the file as UTF-8, or name its encoding", ENCODING_FLAG, ".")
         ) from error
     except (LookupError, ValueError) as error:
         raise DataError(f"There is no text encoding {chosen!r}.") from error
     is_guess = not encoding and not chosen.lower().startswith("utf") and not text.isascii()
-    if not (is_guess and (word := _NON_ASCII_WORD.search(text))):
+    if not (is_guess and (words := _telling_words(text))):
         return Decoded(text)
-    line = normalised(text[: word.start()]).count("\n") + 1
-    guess = f"The file is not UTF-8 and was read as {chosen}, so line {line} has {cited(word[0])}. "
-    note = Message(guess, "If that looks wrong, name the encoding", _ENCODING, ".")
+    guess = f"The file is not UTF-8 and was read as {chosen}, which gives {words}. "
+    note = Message(guess, "If that looks wrong, name the encoding", ENCODING_FLAG, ".")
     return Decoded(text, (chosen,), (note,))
+
+
+def _telling_words(text: str) -> str:
+    """A few with different letters beyond ASCII, since a wrong guess gets many letters right."""
+    words: list[str] = []
+    while len(words) < _MOST_QUOTED:
+        shown = re.escape("".join(words))
+        if not (letter := re.search(rf"[^\x00-\x7f{shown}]", text)):
+            break
+        start = _WORD_START.search(text, max(letter.start() - _QUOTED_SIDE, 0), letter.start())
+        end = _WORD_END.match(text, letter.end())
+        assert start
+        assert end
+        words.append(text[start.start() : end.end()])
+    return joined(list(map(cited, words)))
 
 
 def _detected(content: bytes) -> str | None:

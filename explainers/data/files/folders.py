@@ -15,11 +15,11 @@ import numpy as np
 
 from explainers.core import limits
 from explainers.core.errors import DataError, ExplainError
-from explainers.core.messages import Flag, Message, message_of
+from explainers.core.messages import Message, message_of
 from explainers.core.progress import Progress
 from explainers.core.prose import encodable
 from explainers.data.files import packing
-from explainers.data.files.decoding import decode_exactly, plain_lines
+from explainers.data.files.decoding import ENCODING_FLAG, decode_exactly, plain_lines
 from explainers.data.files.grid import Cell, RawTable, as_cell
 from explainers.data.files.spelling import places
 from explainers.maskers.image import ENDINGS, Pixels, read_image
@@ -124,7 +124,7 @@ def read_members(
                 Message(
                     f"The encoding of {places('file', guessed)} is not UTF-8, and was guessed. "
                     "If the letters look wrong, name it",
-                    Flag("--encoding"),
+                    ENCODING_FLAG,
                     ".",
                 )
             )

@@ -152,12 +152,17 @@ class OwnDataset(Dataset):
 
     def _named(self, name: str) -> list[int]:
         columns = [self.plan.raw.columns[each] for each in self.plan.naming_columns]
-        wanted = _as_typed(name)
-        return [
-            at
+        ids = [
+            (at, _as_typed(in_full(cells[row])))
             for at, row in enumerate(self._listed_rows)
-            if any(_as_typed(in_full(cells[row])) == wanted for cells in columns)
+            for cells in columns
         ]
+        wanted = _as_typed(name)
+        found = [at for at, each in ids if each == wanted]
+        if not found and wanted.isdecimal():
+            # pandas and spreadsheets show the id 000113 as 113.
+            found = [at for at, each in ids if each and each.lstrip("0") == wanted.lstrip("0")]
+        return list(dict.fromkeys(found))
 
     def _not_one(self, name: str, found: list[int]) -> str:
         raw, said = self.plan.raw, f"{self.name} has {count(len(found), 'instance')} named “{name}”"

@@ -49,7 +49,8 @@ def find_name(what: str, name: str, names: Sequence[str]) -> str:
 
 
 def cited(value: object) -> str:
-    text = " ".join(str(value).split())
+    # A control character is invisible, and a terminal would obey it.
+    text = re.sub(r"[\x00-\x1f\x7f-\x9f]", "\ufffd", " ".join(str(value).split()))
     return f"“{cut(text, _QUOTED)}”"
 
 

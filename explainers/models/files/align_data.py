@@ -11,12 +11,18 @@ from explainers.core.results import ONE, Label
 from explainers.data.dataset import Dataset, Split
 from explainers.data.files.assembly import assemble
 from explainers.data.files.columns import TypedColumn
-from explainers.data.files.labels import guess_quantity, is_placeholder, must_be_cut, named_label
+from explainers.data.files.labels import (
+    evident_label,
+    guess_quantity,
+    is_placeholder,
+    must_be_cut,
+    named_label,
+)
 from explainers.data.files.own_dataset import OwnDataset
 from explainers.data.files.roles import ColumnRoles, LeftOut, assign_roles
 from explainers.data.files.spelling import cited, find_name, match_name
 from explainers.models.files.align_columns import DataColumn, Sent, align_columns, table_of
-from explainers.models.files.classes import key_of, placeholders_among
+from explainers.models.files.classes import are_numbered, key_of, placeholders_among
 from explainers.models.files.input_schema import InputSchema
 
 
@@ -199,6 +205,11 @@ def _label(roles: ColumnRoles, schema: InputSchema, classes: Sequence[Label]) ->
         return 1 < len(values) <= len(keys) and set(map(key_of, values)) <= keys
 
     matching = [name for name, column in spare.items() if matches(column)]
+    # Any unused column of 0 and 1 matches classes that are only numbered.
+    if roles.label and roles.label == evident_label(spare) and are_numbered(classes):
+        outcomes = set(spare[roles.label].values.dropna().unique().tolist())
+        if len(keys) in (len(outcomes), sum(not is_placeholder(each) for each in outcomes)):
+            matching = [roles.label]
     if schema.width is None and matching:
         return roles.label if roles.label in matching else matching[-1]
     if schema.width == len(spare) or (schema.width == len(roles.features) + 1 and not matching):

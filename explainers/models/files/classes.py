@@ -86,8 +86,9 @@ def match_classes(
     given: Sequence[str] | None = None,
     *,
     may_guess: bool = True,
+    column: str | None = None,
 ) -> Match:
-    """`outputs` are for instances with these `labels`. `given` are a user's class names.
+    """`outputs` are for instances with these `labels`, from `column`. `given` are a user's names.
 
     Where the evidence does not decide, the classes keep their own names, unless it `may_guess`.
     """
@@ -104,6 +105,8 @@ def match_classes(
     unseen = [label for label in data_classes if label not in names]
     if not data_classes:
         return Match(names, {}, [])
+    if outputs.present is not None and (are_numbered(plain) or are_numbered(data_classes)):
+        return _several_labels(plain, data_classes, column or "label")
     evidence = Evidence.of(outputs, len(names), labels, data_classes)
     if not unseen:
         by_name = np.array([names.index(label) for label in data_classes])
@@ -111,9 +114,9 @@ def match_classes(
             return Match(names, {}, [], _misnamed(plain, data_classes, evidence, by_name, best))
         return Match(names, {}, [])
     is_disjoint = len(unseen) == len(data_classes)
-    is_numbered = _are_numbered(plain) and (given is None or is_disjoint)
+    is_numbered = are_numbered(plain) and (given is None or is_disjoint)
     if len(data_classes) == len(names) and (
-        is_numbered or (_are_numbered(data_classes) and is_disjoint)
+        is_numbered or (are_numbered(data_classes) and is_disjoint)
     ):
         paired, note, doubt = _by_evidence(plain, data_classes, evidence)
         if may_guess or not doubt:
@@ -128,6 +131,19 @@ def match_classes(
     return Match(names, {}, [note], doubt if given is None else None)
 
 
+def _several_labels(names: list[str], data_classes: Sequence[str], column: str) -> Match:
+    """A multi-label model's label 1 is not a column's value 1, so the two are kept apart."""
+    note = Message(
+        f"The model gives each instance any of {len(names)} labels, so it has no accuracy against "
+        f"{cited(column)} alone.",
+        Message(" You can name its labels", Flag("--class-name"), ".")
+        if are_numbered(names)
+        else "",
+    )
+    apart = {each: f"{column} = {each}" for each in data_classes}
+    return Match(names, apart if any(key_of(each).isdecimal() for each in apart) else {}, [note])
+
+
 def placeholders_among(labels: Sequence[str], model_classes: Sequence[Label]) -> tuple[str, ...]:
     """Those labels, such as "pending", that are no class of the model. The commonest come first.
 
@@ -136,11 +152,11 @@ def placeholders_among(labels: Sequence[str], model_classes: Sequence[Label]) ->
     keys = set(map(key_of, model_classes))
     lacking = [name for name in labels if is_placeholder(name) and key_of(name) not in keys]
     n_spare = len(model_classes) - (len(labels) - len(lacking))
-    has_room = 0 < n_spare <= len(lacking) and _are_numbered(list(map(written, model_classes)))
+    has_room = 0 < n_spare <= len(lacking) and are_numbered(model_classes)
     return tuple(lacking[n_spare:] if has_room else lacking)
 
 
-def _are_numbered(labels: Sequence[str]) -> bool:
+def are_numbered(labels: Sequence[Label]) -> bool:
     """From 0 or from 1; or as -1 and 1."""
     keys, n = set(map(key_of, labels)), len(labels)
     return keys in (set(map(str, range(n))), set(map(str, range(1, n + 1))), {"-1", "1"})
@@ -212,7 +228,7 @@ def _shifted(names: Sequence[str], data_classes: Sequence[str]) -> str | None:
     keys = [key_of(name) for name in names]
     below = {str(number + 1): str(number) for number in range(len(names))}
     wanted = [below.get(key_of(label)) for label in data_classes]
-    if not set(wanted) <= set(keys) or not _are_numbered(names):
+    if not set(wanted) <= set(keys) or not are_numbered(names):
         return None
     return Message(
         f"The model numbers its classes from 0, and the data seems to number them from 1. If so, "

@@ -14,6 +14,7 @@ from explainers.core.messages import Flag, Message, message_of
 from explainers.core.progress import Progress, silent
 from explainers.core.prose import quoted
 from explainers.data.dataset import Dataset, Split
+from explainers.data.files.decoding import ENCODING_FLAG
 from explainers.data.files.labels import must_be_cut
 from explainers.data.files.own_dataset import OwnDataset
 from explainers.data.files.roles import ColumnRoles, assign_roles
@@ -94,7 +95,7 @@ def attach(
     except ModelError as error:
         cause = str(error).strip().partition("\n")[0].rstrip(".")
         misread = why_misread(model, schema, dataset)
-        hint = Message(" ", misread) if misread else _hint(dataset)
+        hint = Message(" ", misread) if misread else Message(_hint(dataset), _on_encoding(data))
         raise ModelError(Message(f"{cause}.", hint)) from error
     if isinstance(model, FunctionModel) and isinstance(dataset, OwnDataset):
         # Only the trial shows which classes a function has.
@@ -118,7 +119,13 @@ def attach(
     else:
         labels = test.labels[: len(outputs.predicted)]
         match = match_classes(
-            model.classes, dataset.classes, labels, outputs, classes, may_guess=not is_borrowed
+            model.classes,
+            dataset.classes,
+            labels,
+            outputs,
+            classes,
+            may_guess=not is_borrowed,
+            column=dataset.plan.label if isinstance(dataset, OwnDataset) else None,
         )
         trained, doubt = _named(name, dataset, model, outputs, whole_file, match), match.doubt
     unnamed = dataset.kind == "table" and schema.columns is None and (schema.width or 0) > 1
@@ -250,7 +257,7 @@ def _on_encoding(data: Dataset | ColumnRoles) -> str:
     if not (isinstance(data, ColumnRoles) and (guesses := data.raw.guessed_encodings)):
         return ""
     guess = f" The file was read as {guesses[0]}, which is a guess. If that garbles its words, "
-    return Message(guess, "name the encoding", Flag("--encoding"), ".")
+    return Message(guess, "name the encoding", ENCODING_FLAG, ".")
 
 
 def _on_stand_in(dataset: Dataset) -> str:

@@ -14,6 +14,7 @@ from explainers.core.conditions import written
 from explainers.core.errors import ExplainError, SettingsError
 from explainers.core.prose import count
 from explainers.data.files.columns import TypedColumn
+from explainers.data.files.decoding import ENCODINGS
 from explainers.data.files.labels import is_placeholder, must_be_cut
 from explainers.data.files.options import (
     COLUMN_TYPES,
@@ -32,25 +33,6 @@ from pages.widgets.own.visitor import Visitor
 
 _ABOUT_LABEL: dict[str, Any] = {"classes": None, "cuts": (), "task": None, "blank_labels": ()}
 _ABOUT_COLUMNS = ("label", "text_column", "types", "with_columns", *_ABOUT_LABEL)
-_ENCODINGS = {
-    "utf-8": "Unicode",
-    "utf-16": "Unicode",
-    "cp1252": "Western",
-    "latin-1": "Western",
-    "mac-roman": "Western",
-    "cp1250": "Central European",
-    "cp1251": "Cyrillic",
-    "cp1253": "Greek",
-    "cp1254": "Turkish",
-    "cp1255": "Hebrew",
-    "cp1256": "Arabic",
-    "cp1257": "Baltic",
-    "cp874": "Thai",
-    "cp932": "Japanese",
-    "cp949": "Korean",
-    "gb18030": "Simplified Chinese",
-    "big5": "Traditional Chinese",
-}
 _ANSWERS = {
     "point": "Decimal point",
     "comma": "Decimal comma",
@@ -160,7 +142,7 @@ def reading_options(visitor: Visitor, place: Any) -> None:
             ),
         )
         menu("Separator", "separator", list(SEPARATORS), column_defaults)
-        encodings = {name: f"{name} ({region})" for name, region in _ENCODINGS.items()}
+        encodings = {name: f"{name} ({region})" for name, region in ENCODINGS.items()}
         menu("Encoding", "encoding", list(encodings), column_defaults, encodings)
         menu("Decimal mark", "decimal", DECIMALS, {})
         menu("Dates", "dates", DATE_ORDERS, {})
