@@ -184,7 +184,8 @@ def _unheard_of(character: str) -> str:
 def _message(reread: _Rereading, word: str) -> str:
     return Message(
         f"The file's encoding was guessed, and the model learned another: it knows "
-        f"{cited(reread(word))}, where we read {cited(word)}. Name the encoding",
+        f"{cited(reread(word))}, where we read {cited(word)}. The encoding in training was "
+        f"probably {reread.other}. Name it",
         ENCODING_FLAG,
-        f" that was used in training, which is probably {reread.other}.",
+        ".",
     )
