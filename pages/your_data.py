@@ -48,7 +48,7 @@ with data_card:
 with model_card:
     model.choose_origin(visitor)
     with show.or_why_not():
-        project = model.own_project(visitor, has_data=roles is not None)
+        project, roles = model.own_project(visitor, roles)
 
 if project and isinstance(project.dataset, OwnDataset):
     dataset, roles = project.dataset, project.dataset.plan

@@ -31,6 +31,17 @@ def pipeline(classifier, features=FEATURES, labels=DECISIONS):
     return make_pipeline(columns, clone(classifier)).fit(features, labels)
 
 
+def colour_graph(weights, bias):
+    """An ONNX file that scores two classes by an image's mean red, green and blue."""
+    nodes = [
+        helper.make_node("ReduceMean", ["x"], ["means"], axes=[2, 3], keepdims=0),
+        helper.make_node("Gemm", ["means", "w", "b"], ["y"]),
+    ]
+    return graph(
+        nodes, [1, 3, 32, 32], w=np.float32(weights), b=np.float32(bias)
+    ).SerializeToString()
+
+
 def upload(model):
     return read_upload("model.skops", skops.io.dumps(model))
 

@@ -116,6 +116,52 @@ def test_an_unused_flag_does_not_take_the_place_of_an_evident_label():
     assert model.accuracy == own.score(ROWS, (GRADES == 2) * 1)
 
 
+IS_TOP = GRADES == 2
+OF_TOP = LogisticRegression().fit(ROWS, IS_TOP * 1)
+GOES_WITH_TOP = ROWS.a + 1.5 * RANDOM.normal(size=600) > 0
+
+
+def with_columns(**columns):
+    return ex.load_model(ex.load_dataset(ROWS.assign(**columns)), OF_TOP)
+
+
+@pytest.mark.parametrize("name", ["predicted", "y_pred", "Predicted label"])
+def test_a_model_is_not_scored_against_its_saved_predictions(name):
+    model = with_columns(left_us=IS_TOP * 1, **{name: OF_TOP.predict(ROWS)})
+    assert model.accuracy == OF_TOP.score(ROWS, IS_TOP) < 1
+
+
+def test_a_group_column_does_not_name_the_classes():
+    model = with_columns(sex=np.where(ROWS.a > 0.4, "M", "F"))
+    assert (model.classes, model.accuracy) == (("0", "1"), None)
+    assert "If the model predicts “sex”, choose it" in model.dataset.notes[-1]
+
+
+@pytest.mark.parametrize("is_web", [GOES_WITH_TOP, NOISE > 0], ids=["related", "unrelated"])
+def test_a_doubtful_label_that_fits_poorly_is_asked_about(is_web):
+    with pytest.raises(ex.MismatchError, match=r"guessed that “channel” .* none \(--no-label\)"):
+        with_columns(channel=np.where(is_web, "web", "shop"))
+
+
+def test_a_doubtful_label_that_fits_is_kept_and_its_rivals_are_no_inputs():
+    rows = ROWS.assign(calls=GRADES)
+    own = LogisticRegression().fit(rows, IS_TOP * 1)
+    rows = rows.assign(kanal=np.where(NOISE > 0, "a", "b"), weg=np.where(IS_TOP, "ja", "nein"))
+    model = ex.load_model(ex.load_dataset(rows), own)
+    assert (model.classes, model.dataset.plan.rival_labels) == (("nein", "ja"), ["kanal", ""])
+
+
+def test_a_column_with_too_many_values_is_no_label():
+    assert with_columns(region=np.resize(list("NESW"), 600)).dataset.plan.label is None
+
+
+def test_an_evident_label_is_found_when_an_input_is_named_like_one():
+    rows = ROWS.assign(default=(NOISE > 1) * 1)
+    own = LogisticRegression().fit(rows, IS_TOP * 1)
+    rows = rows.assign(decision=np.where(IS_TOP, "refuse", "accept"), vip=NOISE > 0)
+    assert ex.load_model(ex.load_dataset(rows), own).classes == ("accept", "refuse")
+
+
 @pytest.mark.parametrize("names", [None, ["rude", "late", "lost"]])
 @pytest.mark.parametrize("n_labels", [2, 3])
 @pytest.mark.parametrize("kind", [int, bool])

@@ -111,7 +111,8 @@ def one_hot(unknown):
 
 def fitted(name, content, encoding):
     """The model, and its own probabilities of class 1."""
-    rows = pd.read_csv(io.BytesIO(content), encoding=encoding)
+    encoding, _, errors = encoding.partition(":")
+    rows = pd.read_csv(io.BytesIO(content), encoding=encoding, encoding_errors=errors or "strict")
     labels = rows.pop("label")
     rows = rows.get("text", rows)
     if "GB" in name:
@@ -165,6 +166,7 @@ def guessing(monkeypatch):
         ("Świdnica Radom Łódź Opole Jaślo Śrem", "iso-8859-2", "cp1250", "iso-8859-2"),
         ("Köln Bonn München Ulm Gießen Trier", "mac-roman", "cp1250", "mac-roman"),
         ("Köln Bonn Lörrach Ulm Gießen Trier", "cp850", "cp1252", "cp850"),
+        ("Świdnica Radom Łódź Opole Jaślo Śrem", "utf-8", "utf-8", "latin-1"),
     ],
 )
 def test_a_model_that_learned_another_reading_names_its_encoding(
@@ -174,7 +176,7 @@ def test_a_model_that_learned_another_reading_names_its_encoding(
     model, own = fitted(name, content, learned)
     guessing(guessed)
     # An older XGBoost can only tell that the names are not its own.
-    advice = f"probably {learned}" + ("|name the encoding" if name == "XGBoost" else "")
+    advice = f"probably {learned}" + ("|probably" if name == "XGBoost" else "")
     with pytest.raises(ModelError, match=advice):
         ex.load_model(load(content), model)
     assert probabilities(ex.load_model(load(content, encoding=learned), model)) == pytest.approx(
@@ -183,7 +185,9 @@ def test_a_model_that_learned_another_reading_names_its_encoding(
 
 
 @pytest.mark.parametrize("name", MODELS)
-@pytest.mark.parametrize(("towns", "encoding"), [(SWEDISH, "cp1252"), (POLISH, "cp1250")])
+@pytest.mark.parametrize(
+    ("towns", "encoding"), [(SWEDISH, "cp1252"), (POLISH, "cp1250"), (POLISH, "utf-8")]
+)
 def test_a_right_guess_is_not_doubted(name, towns, encoding, guessing):
     content = towns_file(towns, encoding, as_texts="words" in name)
     model, own = fitted(name, content, encoding)
@@ -191,12 +195,38 @@ def test_a_right_guess_is_not_doubted(name, towns, encoding, guessing):
     assert probabilities(ex.load_model(load(content), model)) == pytest.approx(own)
 
 
+@pytest.mark.parametrize("name", ["one-hot", "strict", "CatBoost", "words"])
+@pytest.mark.parametrize("learned", ["utf-8:ignore", "utf-8:replace"])
+def test_a_model_that_was_trained_past_the_errors_gets_the_same_losses(name, learned, guessing):
+    content = towns_file(SWEDISH, "cp1252", as_texts=name == "words")
+    model, own = fitted(name, content, learned)
+    guessing("cp1252")
+    with pytest.raises(ModelError, match=f"probably {learned}"):
+        ex.load_model(load(content), model)
+    attached = ex.load_model(load(content, encoding=learned), model)
+    assert probabilities(attached) == pytest.approx(own)
+
+
+def test_no_other_handling_of_errors_can_be_named():
+    with pytest.raises(ExplainError, match="no text encoding 'utf-8:surrogateescape'"):
+        load(CLEAN.encode("cp1252"), encoding="utf-8:surrogateescape")
+
+
+def test_a_model_with_a_token_for_every_latin_letter_is_not_taken_to_know_misread_emoji():
+    texts = [f"day {n} was {chr(0x1F600 + n % 9)}" for n in range(40)]
+    data = load("\n".join(["text", *texts]))
+    model = ex.load_model(
+        data, lambda some: [sum(ord(c) for c in t if c < "Ā") / 9e3 for t in some]
+    )
+    assert not any("another encoding" in note for note in model.notes)
+
+
 @pytest.mark.parametrize("measure", [str.isupper, str.isalpha])
 def test_a_model_of_the_kinds_of_letters_is_no_evidence(measure, guessing):
     guessing("cp1250")
     data = load(towns_file(POLISH, "cp1250", as_texts=True), label="")
     model = ex.load_model(data, lambda texts: [sum(map(measure, t)) / 40 for t in texts])
-    assert not any("learned another" in note for note in model.notes)
+    assert not any("another encoding" in note for note in model.notes)
 
 
 def test_xgboost_is_not_doubted_for_its_answers_to_names_that_it_cannot_look_up(guessing):
@@ -219,7 +249,7 @@ def test_a_garbled_column_name_is_put_down_to_the_guess(guessing):
     rows = pd.DataFrame({"år": [0.5, 1.5, 0.7, 2.0] * 5, "label": [0, 1] * 10})
     model = LogisticRegression().fit(rows[["år"]], rows["label"])
     guessing("cp1250")
-    with pytest.raises(ModelError, match=r"has “ĺr” .* was read as cp1250, which"):
+    with pytest.raises(ModelError, match=r"knows “år”, where we read “ĺr”.*probably cp1252"):
         ex.load_model(load(rows.to_csv(index=False).encode("cp1252")), model)
 
 

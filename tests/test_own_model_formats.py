@@ -9,7 +9,6 @@ import numpy as np
 import onnx
 import pytest
 import skops.io
-from onnx import helper
 from sklearn import ensemble, linear_model, naive_bayes, neighbors, svm
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
@@ -24,7 +23,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 import explainers as ex
 from explainers.models.files.loading import read_upload
 from explainers.models.files.validation import attach
-from tests.own_files import load, reviews, roles_of, swatches, zipped
+from tests.own_files import load, reviews, roles_of, zipped
 from tests.own_models import (
     BOOSTING,
     CSV,
@@ -34,7 +33,6 @@ from tests.own_models import (
     HISTOGRAMS,
     NUMBERS,
     TREE,
-    graph,
     on_test,
     pipeline,
     upload,
@@ -188,18 +186,6 @@ def test_onnx_with_named_columns_and_with_texts(to_onnx):
     model = attach("m", read_upload("m", content), roles_of(reviews().to_csv()))
     found = ex.explain(model, "a superb old film", "lime", n_samples=200)
     assert (model.accuracy, np.argmax(found.attribution.values)) == (1, 1)
-
-
-def test_onnx_of_images_gets_the_scaling_that_fits_the_labels():
-    nodes = [
-        helper.make_node("ReduceMean", ["x"], ["means"], axes=[2, 3], keepdims=0),
-        helper.make_node("Gemm", ["means", "w", "b"], ["y"]),
-    ]
-    red_over_100 = {"w": np.float32([[0, 1], [0, 0], [0, 0]]), "b": np.float32([0, -100])}
-    content = graph(nodes, [1, 3, 32, 32], **red_over_100).SerializeToString()
-    model = attach("m", read_upload("m", content), roles_of(zipped(swatches())))
-    assert (model.accuracy, model.classes) == (1, ("blue", "red"))
-    assert "from 0 to 255, which fits the labels best" in model.notes[0]
 
 
 def test_a_model_from_another_version_of_scikit_learn_says_so(tmp_path, monkeypatch):

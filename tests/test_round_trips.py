@@ -101,6 +101,7 @@ SOURCE = {
     "threshold_class": one_of([None, "None", "0", "no way"]),
     "split": one_of(["", "fold", "my data/test.csv"]),
     "accept_mismatch": st.booleans(),
+    "pixel_scaling": one_of(["imagenet", "minus-1-to-1"]),
     "groups": some_names,
     "versus": st.lists(st.sampled_from(["old.skops", "tree", "hf:c/d"]), unique=True).map(tuple),
 }

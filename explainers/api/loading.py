@@ -29,6 +29,7 @@ from explainers.models import catalogue as models
 from explainers.models.catalogue import TrainedModel
 from explainers.models.files.align_data import for_regression
 from explainers.models.files.loading import Loaded, load_named
+from explainers.models.files.pixel_scaling import NEEDS_GRAPH
 from explainers.models.files.validation import attach
 from explainers.models.generator import Generator
 
@@ -91,6 +92,7 @@ def load_model(
     tolerance: float | None = None,
     decision_threshold: float | None = None,
     threshold_class: object = None,
+    pixel_scaling: str | None = None,
     accept_mismatch: bool = False,
     groups: Sequence[str] = (),
 ) -> TrainedModel:
@@ -102,10 +104,11 @@ def load_model(
     `classes` names your model's classes in its own order, if it only numbers them. `tolerance`,
     `decision_threshold` and `threshold_class` are as in `compare`, and become the model's defaults.
     `groups` are columns such as sex: the model need not read them, and counterfactuals keep them.
+    `pixel_scaling`, for an ONNX graph, is "0-to-1", "imagenet", "minus-1-to-1" or "0-to-255".
     `progress` is told the share of the work that is done.
 
     Your own model raises `MismatchError` if it is no better than chance on the data's labels, or if
-    they do not show which class is which. `accept_mismatch` goes on all the same.
+    they do not show which class is which, or how to scale pixels. `accept_mismatch` goes on anyway.
     """
     name = os.fspath(name) if isinstance(name, os.PathLike) else name
     data = dataset if isinstance(dataset, Dataset | ColumnRoles | None) else load_dataset(dataset)
@@ -122,8 +125,11 @@ def load_model(
             own.notes,
             task,
             classes,
+            pixel_scaling=pixel_scaling,
             accept_mismatch=accept_mismatch,
         )
+    elif pixel_scaling is not None:
+        raise SettingsError(NEEDS_GRAPH)
     elif classes is not None:
         raise SettingsError("classes is for a model of your own. The catalogue's take the data's.")
     else:

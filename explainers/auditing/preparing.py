@@ -38,13 +38,14 @@ from explainers.models.files.classes import key_of
 from explainers.models.files.evidence import shares_mapping
 from explainers.models.files.input_schema import schema_of
 from explainers.models.files.loading import Loaded
+from explainers.models.files.pixel_scaling import is_graph_file
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _MODEL_OPTIONS = (
-    "trust classes tolerance decision_threshold threshold_class accept_mismatch".split()
-)
+    "trust classes tolerance decision_threshold threshold_class accept_mismatch pixel_scaling"
+).split()
 _PEOPLE = "applicant borrower client customer member participant patient person user".split()
 _FEWEST_PEOPLE = 100
 _MOST_TRAINING_TEXTS, _MOST_TRAINING_CHARACTERS = 20_000, 3_000_000
@@ -161,6 +162,8 @@ def attached_beside(
     options: Mapping[str, Any],
 ) -> TrainedModel:
     """A second model, which takes the first's `classes` only if it numbers its own in that way."""
+    if not is_graph_file(model):
+        options = {**options, "pixel_scaling": None}
     if options.get("classes"):
         with contextlib.suppress(ExplainError):
             if shares_mapping(second := attached(model, data, held, options), first):

@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 _MOST_LISTED = 30
 _EXTRAS = {
@@ -30,7 +31,14 @@ class ModelError(ExplainError):
 
 
 class MismatchError(ModelError):
-    """A user's model does not seem to belong to their data. They can say that it does."""
+    """A user's model does not seem to belong to their data. They can say that it does.
+
+    `roles` are those that the file's columns had for this model, for a page to show.
+    """
+
+    def __init__(self, message: str, roles: Any = None) -> None:
+        super().__init__(message)
+        self.roles = roles
 
 
 class DownloadError(ModelError):

@@ -38,8 +38,9 @@ from explainers.project.workspace import Workspace
 
 _PORT = Setting(1, "Port", "", (), (1, 65535))
 _OF_THE_MODEL = (
-    "task classes tolerance decision_threshold threshold_class accept_mismatch stem trust".split()
-)
+    "task classes tolerance decision_threshold threshold_class accept_mismatch stem trust "
+    "pixel_scaling"
+).split()
 _FRAME_HEIGHT = 820
 
 

@@ -52,7 +52,7 @@ _LONGEST_NAME = 200
 # These are no encodings of files, and take quadratic time.
 _NO_ENCODINGS = re.compile("puny|idna", re.IGNORECASE)
 _KEYWORDS = "stem trust task classes tolerance decision_threshold threshold_class".split()
-_KEYWORDS += ["accept_mismatch", "groups"]
+_KEYWORDS += ["accept_mismatch", "groups", "pixel_scaling"]
 _INSTEAD = (
     "To keep it, run joblib.dump(model, 'model.joblib'), and open it with: sidelight --data FILE "
     "--model model.joblib --trust"
@@ -73,6 +73,7 @@ class _Model:
     classes: tuple[str, ...]
     stem: bool
     outputs: tuple[float, ...]
+    pixel_scaling: str | None = None
 
 
 @dataclass(frozen=True)
@@ -177,6 +178,7 @@ def read(file: str, content: bytes) -> SavedData:
                 model=model,
                 stem=each.stem,
                 classes=each.classes,
+                pixel_scaling=each.pixel_scaling,
                 tolerance=manifest.tolerance,
                 decision_threshold=manifest.decision_threshold,
                 threshold_class=manifest.threshold_class,
@@ -302,6 +304,7 @@ def _model_of(workspace: Workspace, project: Project) -> tuple[_Model, bytes | N
         source.classes,
         source.stem,
         SavedModel.outputs_of(model),
+        source.pixel_scaling,
     )
     if source.has_own_model:
         file = _own_file(workspace, source)

@@ -26,6 +26,7 @@ from explainers.data.files.splitting import JoinedTable
 from explainers.maskers.text import Span
 from explainers.models import code, glass_box
 from explainers.models.catalogue import MODEL_NAMES, TrainedModel, is_trained_on_words
+from explainers.models.files.pixel_scaling import is_graph_file
 from explainers.models.neural import loading
 
 HUB_PREFIX = loading.PREFIX
@@ -101,6 +102,7 @@ class Source:
     accept_mismatch: bool = False
     groups: tuple[str, ...] = ()
     versus: tuple[Given, ...] = ()
+    pixel_scaling: str | None = None
 
     def __post_init__(self) -> None:
         held = self.data.value if isinstance(self.data, InMemory) else None
@@ -210,7 +212,13 @@ class Source:
             return self
         others = tuple(each for each in self.models if each != model)
         stem = self.stem and is_trained_on_words(str(model))
-        return replace(self, model=model, versus=others, classes=(), stem=stem)
+        scaling = self.scaling_for(model)
+        return replace(
+            self, model=model, versus=others, classes=(), stem=stem, pixel_scaling=scaling
+        )
+
+    def scaling_for(self, model: Given) -> str | None:
+        return self.pixel_scaling if model == self.model or is_graph_file(model) else None
 
     def without_output_settings(self) -> Self:
         return replace(self, tolerance=None, decision_threshold=None, threshold_class=None)

@@ -24,6 +24,7 @@ from explainers.models import catalogue
 from explainers.models.catalogue import TrainedModel, is_trained_on_words, models_for
 from explainers.models.files.evidence import shares_mapping
 from explainers.models.files.loading import Loaded, load_named, load_untrusted
+from explainers.models.files.onnx_model import SCALINGS, OnnxModel
 from explainers.models.files.skops_file import read_skops
 from explainers.models.generator import generator
 from explainers.models.prompted import prompted
@@ -199,7 +200,8 @@ class Workspace:
         own, chosen = self.own, source.choosing(model)
         is_own = own and (own.data, set(own.models)) == (source.data, set(source.models))
         main = own if own and is_own else source
-        chosen = replace(chosen, reading=main.reading, classes=main.classes)
+        scaling = main.scaling_for(model)
+        chosen = replace(chosen, reading=main.reading, classes=main.classes, pixel_scaling=scaling)
         if model == main.model:
             return chosen
 
@@ -267,6 +269,12 @@ class Workspace:
                 return models_for(self.dataset(source))
             return {}
         return models_for(self.dataset(source))
+
+    def scalings(self, source: Source) -> dict[str, str]:
+        """The titles of the ways to scale pixels, by name, if the model needs one."""
+        model = getattr(self.loaded(source), "model", None)
+        needs_one = isinstance(model, OnnxModel) and model.scales_pixels
+        return {name: each.title for name, each in SCALINGS.items()} if needs_one else {}
 
     def takes_written_model(self, source: Source) -> bool:
         """Whether a rule or word weights can be the model."""

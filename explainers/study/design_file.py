@@ -34,12 +34,12 @@ _PATTERNS: dict[str, str] = {
 def read_text(path: Path) -> str:
     """A guessed encoding is refused, since it could garble a consent form unnoticed."""
     try:
-        text, guesses, _ = decode(path.name, path.read_bytes())
+        text, _, doubts = decode(path.name, path.read_bytes())
     except OSError as error:
         raise StudyError(f"Cannot read {path}: {error.strerror}.") from error
     except DataError as error:
         raise StudyError(f"{path.name} is not UTF-8. Save it as UTF-8.") from error
-    if guesses:
+    if doubts:
         line = [each.isascii() for each in text.split("\n")].index(False) + 1
         raise StudyError(f"{path.name}, line {line}, is not UTF-8. Save it as UTF-8.")
     return text

@@ -17,6 +17,7 @@ from scripts.browser import settle
 from scripts.server import running_app
 from tests.browser.steps import open_section
 from tests.own_files import applications, loans, reviews, swatches, zipped
+from tests.own_models import colour_graph
 from tests.test_regression import houses
 
 HOSTILE = "<b>x</b> *a* :red[b] $c$"
@@ -214,6 +215,36 @@ def test_a_pending_row_is_found_by_its_id_and_the_benchmark_joins_the_sheet(page
     assert len(both) == len(table)
     assert set(both["Customer Number"]) == set(pending["Customer Number"])
     assert ((both.target == "approved") == fitted.predict(both[features])).all()
+
+
+def test_the_scaling_of_a_graphs_pixels_is_asked_for(page, address):
+    bring(page, address, "swatches.zip", zipped(swatches()))
+    page.get_by_role("radio", name="Upload yours").click()
+    upload(page, "model", "m.onnx", colour_graph([[0, 1], [0, 0], [1, 0]], [0, 0]))
+    expect(page.get_by_text("it could as well be")).to_be_visible()
+    choose(page, "Pixels are scaled", "from 0 to 255")
+    expect(page.locator(".st-key-model .figures")).to_contain_text("100")
+
+
+def test_a_file_can_be_said_to_have_no_label_and_a_models_labels_can_be_named(page, address):
+    rows = loans()[["age", "income"]]
+    tree = DecisionTreeClassifier(max_depth=2)
+    file = rows.assign(channel=["web", "shop"] * 100).to_csv(index=False).encode()
+    bring(page, address, "new.csv", file)
+    page.get_by_role("radio", name="Upload yours").click()
+    upload(page, "model", "m.skops", skops.io.dumps(tree.fit(rows, (rows.age > 50) * 1)))
+    expect(page.get_by_text("We guessed that “channel” is the label")).to_be_visible()
+    page.get_by_role("button", name="No, there is no label").click()
+    expect(page.get_by_text("With no label, it has no accuracy")).to_be_visible()
+    settle(page)
+    page.locator(".st-key-remove-model button").click()
+    upload(page, "model", "tags.skops", skops.io.dumps(tree.fit(rows, (rows > rows.mean()) * 1)))
+    open_section(page, "Name its labels")
+    page.get_by_role("textbox", name="Output 1").fill("senior")
+    page.keyboard.press("Enter")
+    settle(page)
+    explain(page)
+    expect(page.get_by_text("would say “not senior”").first).to_be_visible()
 
 
 def test_a_guess_a_test_file_and_a_model_that_does_not_fit_are_asked_about(page, address):

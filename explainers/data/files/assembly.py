@@ -255,20 +255,30 @@ def _our_split(
     return (test, train) if len(test) else splitting.every_fourth(rows, np.zeros(len(strata)))
 
 
+def note_on_label(roles: ColumnRoles) -> str | None:
+    """What was guessed about the label, if anything."""
+    if roles.raw.is_folder or roles.choices.label is not None:
+        return None
+    if not roles.label:
+        passed_over = " or ".join(map(cited, filter(None, roles.rivals_for_model or ())))
+        note = f"No column was taken as the label. If the model predicts {passed_over}, choose it"
+        return Message(note, Flag("--label"), ".") if passed_over else None
+    rivals = " or ".join(map(cited, filter(None, roles.rival_labels)))
+    return Message(
+        f"Took {cited(roles.label)} as the label",
+        ", which is only a guess" if roles.rival_labels else "",
+        f": it could also be {rivals}" if rivals else "",
+        ". You can choose another",
+        Flag("--label"),
+        Message(", or none", Flag("--no-label")) if roles.rivals_for_model is not None else "",
+        ".",
+    )
+
+
 def _notes_on_roles(roles: ColumnRoles) -> list[str]:
     if roles.raw.is_folder:
         return []
-    notes: list[str] = []
-    if roles.label and roles.choices.label is None:
-        rivals = " or ".join(map(cited, roles.rival_labels))
-        doubt = f", which is only a guess: it could also be {rivals}" if rivals else ""
-        notes.append(
-            Message(
-                f"Took {cited(roles.label)} as the label{doubt}. You can choose another",
-                Flag("--label"),
-                ".",
-            )
-        )
+    notes: list[str] = list(filter(None, [note_on_label(roles)]))
     if roles.with_columns and roles.text_column and not roles.choices.with_columns:
         notes.append(
             Message(

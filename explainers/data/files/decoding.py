@@ -33,6 +33,8 @@ ENCODINGS = {
     "cp949": "Korean",
     "gb18030": "Simplified Chinese",
     "big5": "Traditional Chinese",
+    "utf-8:ignore": "other bytes are dropped",
+    "utf-8:replace": "other bytes become �",
 }
 # Unicode, and what Windows saves. With Big5 or Thai among these, chardet takes a German word such
 # as "Größe" for those.
@@ -49,10 +51,13 @@ ENCODING_FLAG = Flag("--encoding", " under “How to read it”")
 
 
 class Decoded(NamedTuple):
-    """`guesses` holds the encoding if the text depends on a guess, and `notes` then says so."""
+    """`detected` holds the encoding if nobody named it, and the text depends on it.
+
+    Unless that is UTF-8, it is a guess, and `notes` says so.
+    """
 
     text: str
-    guesses: tuple[str, ...] = ()
+    detected: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
 
 
@@ -70,21 +75,33 @@ def decode_exactly(name: str, content: bytes, encoding: str | None) -> Decoded:
         raise DataError(Message(problem, "If it is text, name its encoding", ENCODING_FLAG, "."))
     chosen = found or "utf-8"
     try:
-        text = content.decode(chosen).removeprefix("\ufeff")
+        text = decoded_as(chosen, content).removeprefix("\ufeff")
     except UnicodeDecodeError as error:
-        line = normalised(content[: error.start].decode(chosen, "replace")).count("\n") + 1
+        line = (
+            normalised(content[: error.start].decode(chosen.rstrip(":"), "replace")).count("\n") + 1
+        )
         problem = f"Line {line} of {name} is not valid {chosen.upper()}. "
         raise DataError(
             Message(problem, "Save the file as UTF-8, or name its encoding", ENCODING_FLAG, ".")
         ) from error
     except (LookupError, ValueError) as error:
         raise DataError(f"There is no text encoding {chosen!r}.") from error
-    is_guess = not encoding and not chosen.lower().startswith("utf") and not text.isascii()
-    if not (is_guess and (words := _telling_words(text))):
+    if encoding or text.isascii() or chosen.lower().startswith(("utf-16", "utf-32")):
         return Decoded(text)
+    if chosen.lower().startswith("utf"):
+        return Decoded(text, ("utf-8",))
+    words = _telling_words(text)
     guess = f"The file is not UTF-8 and was read as {chosen}, which gives {words}. "
     note = Message(guess, "If that looks wrong, name the encoding", ENCODING_FLAG, ".")
     return Decoded(text, (chosen,), (note,))
+
+
+def decoded_as(encoding: str, content: bytes) -> str:
+    """As in PYTHONIOENCODING, a colon and what to do with invalid bytes may follow the name."""
+    name, _, errors = encoding.partition(":")
+    if errors not in ("", "ignore", "replace"):
+        raise LookupError(errors)
+    return content.decode(name, errors or "strict")
 
 
 def _telling_words(text: str) -> str:

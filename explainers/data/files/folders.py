@@ -107,7 +107,7 @@ def read_members(
             "Put them in one folder for each class."
         )
     notes = []
-    guessed: dict[PurePosixPath, str] = {}
+    detected: dict[PurePosixPath, str] = {}
     if others := [member.path for member in members if member not in classes]:
         what = "images" if are_images else "texts"
         notes.append(f"Left out {places('file', others)}: not among the {what} of a class.")
@@ -117,9 +117,9 @@ def read_members(
         columns: dict[str, list[Cell]] = {FILE: [member.path.name for member in found]}
     else:
         packing.check_unpacked(name, sum(member.size for member in classes))
-        found = _each(list(classes), lambda m: _text(m, encoding, guessed), notes, progress)
+        found = _each(list(classes), lambda m: _text(m, encoding, detected), notes, progress)
         columns = {TEXT: [as_cell(plain_lines(text)) for text in found.values()]}
-        if guessed:
+        if guessed := [path for path, each in detected.items() if each != "utf-8"]:
             notes.append(
                 Message(
                     f"The encoding of {places('file', guessed)} is not UTF-8, and was guessed. "
@@ -141,7 +141,7 @@ def read_members(
         tuple(notes),
         images=arrays,
         read_originals=texts_as_read.copy,
-        guessed_encodings=tuple(dict.fromkeys(guessed.values())),
+        detected_encodings=tuple(dict.fromkeys(detected.values())),
     )
 
 
@@ -176,10 +176,10 @@ def _each(
     return found
 
 
-def _text(member: Member, encoding: str | None, guessed: dict[PurePosixPath, str]) -> str:
-    text, guesses, _ = decode_exactly(str(member.path), member.read(), encoding)
-    if guesses:
-        guessed[member.path] = guesses[0]
+def _text(member: Member, encoding: str | None, detected: dict[PurePosixPath, str]) -> str:
+    text, found, _ = decode_exactly(str(member.path), member.read(), encoding)
+    if found:
+        detected[member.path] = found[0]
     return text
 
 

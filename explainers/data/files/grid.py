@@ -47,7 +47,7 @@ class RawTable:
     declared_types: Mapping[str, ColumnType] = field(default_factory=dict)
     read_originals: Callable[[], Originals] = field(default=dict, repr=False)
     index_columns: tuple[str, ...] = ()
-    guessed_encodings: tuple[str, ...] = ()
+    detected_encodings: tuple[str, ...] = ()
 
     def original(self, name: str) -> Any:
         """A Series if the format has types for its columns, and otherwise the untidied cells."""

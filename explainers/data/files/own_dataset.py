@@ -151,6 +151,8 @@ class OwnDataset(Dataset):
         return [at for at, row in enumerate(self._listed_rows) if str(places[row]) == place]
 
     def _named(self, name: str) -> list[int]:
+        if self.plan.raw.is_folder:
+            return self._at_place(name) or self._with_path_ending(name)
         columns = [self.plan.raw.columns[each] for each in self.plan.naming_columns]
         ids = [
             (at, _as_typed(in_full(cells[row])))
@@ -164,9 +166,15 @@ class OwnDataset(Dataset):
             found = [at for at, each in ids if each and each.lstrip("0") == wanted.lstrip("0")]
         return list(dict.fromkeys(found))
 
+    def _with_path_ending(self, name: str) -> list[int]:
+        ending, paths = "/" + name.replace("\\", "/"), self.plan.raw.places
+        return [at for at, row in enumerate(self._listed_rows) if f"/{paths[row]}".endswith(ending)]
+
     def _not_one(self, name: str, found: list[int]) -> str:
         raw, said = self.plan.raw, f"{self.name} has {count(len(found), 'instance')} named “{name}”"
         lines = [raw.places[row] for row in sorted(self.rows[found])]
+        if isinstance(raw, splitting.JoinedTable) and not raw.is_folder:
+            lines = [f"{each} of {raw.name}" if isinstance(each, int) else each for each in lines]
         return f"{said}, on {places(raw.place_kind, lines)}." if found else f"{said}."
 
     def _with_digests(self, last_row: int, of_id: str, of_values: str) -> int:

@@ -123,11 +123,11 @@ def _read_table(name: str, content: bytes, options: ReadOptions) -> RawTable:
 
 
 def _read_text(name: str, content: bytes, options: ReadOptions) -> RawTable:
-    exact, guesses, notes = decode_exactly(name, content, options.encoding)
+    exact, detected, notes = decode_exactly(name, content, options.encoding)
     text = normalised(exact)
     _refuse_other_formats(name, text)
     raw = read_arff(name, text) if is_arff(text) else read_delimited(name, text, exact, options)
-    return replace(raw, notes=(*notes, *raw.notes), guessed_encodings=guesses)
+    return replace(raw, notes=(*notes, *raw.notes), detected_encodings=detected)
 
 
 def _refuse_other_formats(name: str, text: str) -> None:

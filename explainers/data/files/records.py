@@ -36,7 +36,7 @@ INDEX_MARK = b"sidelight.index"
 
 
 def read_json(name: str, content: bytes, options: ReadOptions) -> RawTable:
-    text, guesses, notes = decode_exactly(name, content, options.encoding)
+    text, detected, notes = decode_exactly(name, content, options.encoding)
     text = plain_lines(text)
     columns: dict[str, list[Any]] = {}
     spellings: dict[str, str] = {}
@@ -67,7 +67,7 @@ def read_json(name: str, content: bytes, options: ReadOptions) -> RawTable:
         "line",
         notes,
         read_originals=partial(_series, values),
-        guessed_encodings=guesses,
+        detected_encodings=detected,
     )
     if len(set(lines)) < len(lines):
         return replace(raw, places=range(1, len(lines) + 1), place_kind="record")

@@ -35,6 +35,7 @@ _PHRASE_WORDS = 4
 _SENTENCE_WORDS = 6
 _PARAGRAPH_WORDS = 20
 _OTHER_COLUMNS = _MOST_NAMES = 3
+NO_LABEL = ""
 
 
 class LeftOut(Enum):
@@ -57,6 +58,7 @@ class ColumnRoles:
     `left_out` has the reason for each column of a table that is not a feature. `with_columns`
     says that the text is used together with the other columns. `placeholders` are the label's
     values, such as "pending", for which a user's model has no class; None without such a model.
+    `rivals_for_model` are its `rival_labels`, if its inputs are known.
     """
 
     raw: RawTable
@@ -68,6 +70,7 @@ class ColumnRoles:
     with_columns: bool = False
     split_column: str | None = None
     placeholders: tuple[str, ...] | None = None
+    rivals_for_model: tuple[str, ...] | None = None
 
     @property
     def kind(self) -> InputKind:
@@ -130,15 +133,19 @@ class ColumnRoles:
 
     @cached_property
     def rival_labels(self) -> list[str]:
-        """If the label is a doubtful guess, the other columns that could be it."""
+        """If the label is a doubtful guess, the other columns that could be it, or `NO_LABEL`."""
         if not self.label or self.choices.label is not None or self.raw.is_folder:
             return []
+        if self.label in getattr(self.raw, "lacking", ()):
+            return []
+        if self.rivals_for_model is not None:
+            return list(self.rivals_for_model)
         usable = {
             name: column
             for name, column in self.columns.items()
             if name == self.label or name not in (*self.left_out, self.text_column)
         }
-        if self.label in (evident_label(usable), *getattr(self.raw, "lacking", ())):
+        if self.label == evident_label(usable):
             return []
         rivals = possible_labels(usable)
         if self.choices.task == "regression":

@@ -14,6 +14,7 @@ NOT_A_QUANTITY = MISSING | frozenset(
     "none nil missing unknown n.d nd k.a . .. ... inf -inf +inf infinity -infinity ∞".split()
 )
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\ufeff\u00ad"))
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _LISTED = 5
 _QUOTED = 40
 
@@ -50,7 +51,7 @@ def find_name(what: str, name: str, names: Sequence[str]) -> str:
 
 def cited(value: object) -> str:
     # A control character is invisible, and a terminal would obey it.
-    text = re.sub(r"[\x00-\x1f\x7f-\x9f]", "\ufffd", " ".join(str(value).split()))
+    text = _CONTROL.sub(lambda found: ascii(found[0])[1:-1], " ".join(str(value).split()))
     return f"“{cut(text, _QUOTED)}”"
 
 

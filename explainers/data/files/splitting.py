@@ -67,7 +67,7 @@ def joined(first: RawTable, test: RawTable) -> JoinedTable:
         },
         places=[*first.places, *(f"{place} of {test.name}" for place in test.places)],
         notes=(*first.notes, *(note for note in test.notes if note not in first.notes)),
-        guessed_encodings=tuple(dict.fromkeys(first.guessed_encodings + test.guessed_encodings)),
+        detected_encodings=tuple(dict.fromkeys(first.detected_encodings + test.detected_encodings)),
         images=[*first.images, *test.images],
         read_originals=partial(_joined_originals, first, test, found),
     )

@@ -177,7 +177,10 @@ class TrainedModel(Shown):
 
     @property
     def accuracy_name(self) -> str:
-        return "test accuracy" if self.whole_file is None else "accuracy on this file"
+        if self.whole_file is None:
+            return "test accuracy"
+        is_whole = len(self.test_predictions.predicted) == len(self.whole_file)
+        return "accuracy on this file" if is_whole else "accuracy on a sample"
 
     def __call__(self, instances: Any) -> Floats:
         """For each instance, a row of class probabilities or scores, or a regressor's number."""

@@ -12,18 +12,15 @@ from explainers.data.dataset import Dataset, Split
 from explainers.data.files.assembly import assemble
 from explainers.data.files.columns import TypedColumn
 from explainers.data.files.labels import (
-    evident_label,
-    guess_quantity,
-    is_placeholder,
     must_be_cut,
-    named_label,
 )
 from explainers.data.files.own_dataset import OwnDataset
 from explainers.data.files.roles import ColumnRoles, LeftOut, assign_roles
 from explainers.data.files.spelling import cited, find_name, match_name
 from explainers.models.files.align_columns import DataColumn, Sent, align_columns, table_of
-from explainers.models.files.classes import are_numbered, key_of, placeholders_among
+from explainers.models.files.classes import key_of, placeholders_among
 from explainers.models.files.input_schema import InputSchema
+from explainers.models.files.label_guess import with_label_among_features, with_label_beside
 
 
 def align_data(
@@ -93,7 +90,7 @@ def _align_own(
         roles = assign_roles(roles.raw, choices, roles.columns)
     _check_kind(schema, roles)
     if is_table_file and roles.choices.label is None:
-        roles = dataclasses.replace(roles, label=_label(roles, schema, classes))
+        roles = _with_guessed_label(roles, schema, classes)
     roles = _with_class_numbers(roles, classes)
     roles = dataclasses.replace(roles, placeholders=placeholders_for(roles, names))
     if roles.kind != "table":
@@ -180,41 +177,15 @@ def _refuse_id_as_input(roles: ColumnRoles, schema: InputSchema, usable: Sequenc
         )
 
 
-def _label(roles: ColumnRoles, schema: InputSchema, classes: Sequence[Label]) -> str | None:
-    """Guess the label among the columns that the model does not take. There may be none."""
-    taken = _pick_columns(schema, [], list(roles.columns)).values() if schema.columns else ()
-    spare = {
-        name: column
-        for name, column in roles.columns.items()
-        if name not in (*taken, roles.text_column, roles.split_column)
-        and roles.left_out.get(name) not in (LeftOut.IGNORED, LeftOut.ID)
-    }
-    if roles.choices.task == "regression":
-        takes_all = schema.width == len(roles.features) + 1 or schema.width == len(spare)
-        return None if takes_all else guess_quantity(spare)
-    if roles.choices.classes or roles.choices.cuts:
-        return roles.label if roles.label in spare else None
-    if named := named_label(spare):
-        return named
-    keys = set(map(key_of, classes))
-
-    def matches(column: TypedColumn) -> bool:
-        values = column.values.dropna().unique().tolist()
-        if column.name == roles.label:
-            values = [each for each in values if key_of(each) in keys or not is_placeholder(each)]
-        return 1 < len(values) <= len(keys) and set(map(key_of, values)) <= keys
-
-    matching = [name for name, column in spare.items() if matches(column)]
-    # Any unused column of 0 and 1 matches classes that are only numbered.
-    if roles.label and roles.label == evident_label(spare) and are_numbered(classes):
-        outcomes = set(spare[roles.label].values.dropna().unique().tolist())
-        if len(keys) in (len(outcomes), sum(not is_placeholder(each) for each in outcomes)):
-            matching = [roles.label]
-    if schema.width is None and matching:
-        return roles.label if roles.label in matching else matching[-1]
-    if schema.width == len(spare) or (schema.width == len(roles.features) + 1 and not matching):
-        return None
-    return roles.label if roles.label in spare else None
+def _with_guessed_label(
+    roles: ColumnRoles, schema: InputSchema, classes: Sequence[Label]
+) -> ColumnRoles:
+    if schema.columns:
+        inputs = _pick_columns(schema, [], list(roles.columns)).values()
+        return with_label_beside(inputs, roles, classes)
+    if roles.kind == "text":
+        return with_label_beside((), roles, classes)
+    return with_label_among_features(roles, classes, schema.width)
 
 
 def _with_class_numbers(roles: ColumnRoles, classes: Sequence[Label]) -> ColumnRoles:

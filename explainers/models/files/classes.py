@@ -69,13 +69,14 @@ def key_of(label: Label) -> str:
 class Match(NamedTuple):
     """`names` are for the model's classes, and `renamed` has new names for the data's, if any.
 
-    `doubt` says why the match cannot be relied on.
+    `doubt` says why the match cannot be relied on. It `is_open` if no match stands out.
     """
 
     names: list[str]
     renamed: dict[str, str]
     notes: list[str]
     doubt: str | None = None
+    is_open: bool = False
 
 
 def match_classes(
@@ -121,8 +122,8 @@ def match_classes(
         paired, note, doubt = _by_evidence(plain, data_classes, evidence)
         if may_guess or not doubt:
             if is_numbered:
-                return Match(paired, {}, [note], doubt)
-            return Match(plain, dict(zip(paired, plain, strict=True)), [note], doubt)
+                return Match(paired, {}, [note], doubt, bool(doubt))
+            return Match(plain, dict(zip(paired, plain, strict=True)), [note], doubt, bool(doubt))
     note = (
         f"The model's classes are {quoted(names)}. It never predicts the data's "
         f"{quoted(unseen)}, so {'it has no accuracy' if is_disjoint else 'those count as wrong'}."

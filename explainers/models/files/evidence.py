@@ -12,7 +12,7 @@ from typing import Self
 
 import numpy as np
 
-from explainers.core.arrays import Floats, Ints
+from explainers.core.arrays import Floats, Ints, Masks
 from explainers.core.prose import percent
 from explainers.models.catalogue import TrainedModel
 from explainers.models.predictions import Predictions
@@ -24,6 +24,8 @@ _MOST_ROWS = 20_000
 _LEAST_PROBABILITY = 1e-3
 # Balanced accuracy, from 0 for chance to 1, under which a model is poor.
 _POOR_SKILL = 0.3
+# A column that merely goes with the predictions seldom reaches this.
+_GOOD_SKILL = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,19 +122,22 @@ def shares_mapping(second: TrainedModel, first: TrainedModel) -> bool:
 
 
 def why_no_better_than_chance(
-    model: TrainedModel, *, is_strict: bool, is_named: bool
+    model: TrainedModel, *, is_strict: bool, is_named: bool, is_label_doubtful: bool
 ) -> str | None:
     """A sentence on it, if there are enough labels to show that the model does not predict them.
 
     `is_strict` also doubts a model that has some skill but is worse than a constant, as one is
     that gets its columns in the wrong order. `is_named` says that the user has named its classes,
-    so that being reliably wrong is no surprise.
+    so that being reliably wrong is no surprise. A doubtful label must be predicted well, or with
+    probabilities that fit it better than the classes' shares do.
     """
     outputs, labels = model.test_predictions, model.test_labels
     if len(labels) < _ENOUGH_ROWS or outputs.present is not None:
         return None
     if (errors := model.test_errors) is not None:
-        return _on_numbers(outputs.numbers, outputs.numbers - errors, is_strict=is_strict)
+        return _on_numbers(
+            outputs.numbers, outputs.numbers - errors, is_strict=is_strict or is_label_doubtful
+        )
     shared = [name for name in model.dataset.classes if name in model.classes]
     if len(shared) < 2:
         return None
@@ -142,23 +147,32 @@ def why_no_better_than_chance(
     if len(codes) - counts.max() < _ENOUGH_OTHERS or len(codes) < _ENOUGH_ROWS:
         return None
     is_right = match[codes] == evidence.predicted
-    is_worse = _above_zero((codes == counts.argmax()) * 1.0 - is_right) >= _CLEAR
+    is_worse = is_clearly_better(codes == counts.argmax(), is_right)
     if is_named and evidence.supports(best := evidence.best()) and (best != match).any():
         return None
     recalls = np.bincount(codes, is_right, len(shared))[counts > 0] / counts[counts > 0]
-    is_poor = (recalls.mean() * len(recalls) - 1) / (len(recalls) - 1) < _POOR_SKILL
-    # Sure of itself and wrong: its log loss is twice that of the classes' shares.
-    losses = -evidence.logs[match[codes], np.arange(len(codes))]
-    is_rash = outputs.probabilities is not None and (
-        losses.mean() > -2 * np.log(counts[codes] / len(codes)).mean()
-    )
-    if evidence.supports(match) and not (is_strict and is_poor and (is_worse or is_rash)):
+    skill = (recalls.mean() * len(recalls) - 1) / (len(recalls) - 1)
+    loss = -evidence.logs[match[codes], np.arange(len(codes))].mean()
+    loss_of_shares = -np.log(counts[codes] / len(codes)).mean()
+    # Sure of itself and wrong.
+    is_rash = outputs.probabilities is not None and loss > 2 * loss_of_shares
+    if not evidence.supports(match) or (
+        is_strict and skill < _POOR_SKILL and (is_worse or is_rash)
+    ):
+        verdict = "does no better than guessing on these labels"
+    elif is_label_doubtful and skill < _GOOD_SKILL and loss > loss_of_shares:
+        verdict = "fits these labels poorly"
+    else:
         return None
     return (
-        f"The model does no better than guessing on these labels: it is right on "
-        f"{percent(float(is_right.mean()))}, and always saying “{shared[counts.argmax()]}” on "
-        f"{percent(counts.max() / len(codes))}."
+        f"The model {verdict}: it is right on {percent(float(is_right.mean()))}, and always saying "
+        f"“{shared[counts.argmax()]}” on {percent(counts.max() / len(codes))}."
     )
+
+
+def is_clearly_better(is_right: Masks, is_other_right: Masks) -> bool:
+    """McNemar's test of two classifiers on the same instances."""
+    return _above_zero(is_right * 1.0 - is_other_right) >= _CLEAR
 
 
 def _on_numbers(predicted: Floats, truth: Floats, *, is_strict: bool) -> str | None:

@@ -1,4 +1,4 @@
-"""Whether a user's model learned its words in another encoding than we guessed for their file.
+"""Whether a user's model learned its words in another encoding than we detected in their file.
 
 Bytes alone cannot always tell: "Borås" in one code page is "Borĺs" in another. And a model may
 have been trained on a wrong reading. Either way it would get words that it never saw. A model
@@ -8,32 +8,38 @@ knows a word if its answer changes when the word's letters give way to unheard-o
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
 from explainers.core.errors import ModelError
 from explainers.core.messages import Message
 from explainers.data.dataset import Dataset
-from explainers.data.files.decoding import ENCODING_FLAG, ENCODINGS
+from explainers.data.files.decoding import ENCODING_FLAG, ENCODINGS, decoded_as
+from explainers.data.files.grid import RawTable
 from explainers.data.files.own_dataset import OwnDataset
-from explainers.data.files.spelling import cited
+from explainers.data.files.spelling import cited, match_name
 from explainers.data.instances import Collection
 from explainers.models.base import Model
 from explainers.models.files.input_schema import InputSchema
 from explainers.models.predictions import Predictions
 
 # People give pandas one of these to get past an error, whatever the file is.
-_HABITUAL = ("cp1252", "latin-1")
+_HABITUAL = ("latin-1", "cp1252")
+_LOSSY = ("utf-8:ignore", "utf-8:replace")
 _MOST_WORDS = 100
+_SEVERAL = 3
+_MOST_SEARCHED = 5000
 _MOST_INSTANCES = {"text": 300, "table": 2000}
 # Only ASCII's spaces are the same in every encoding.
 _WORD = re.compile(r"[^ \t\r\n]+")
+_UP_TO_ACCENT = re.compile(r"([^\x00-\x7f]).*")
 # By Unicode category, so that a model that counts capitals or splits words sees no change.
-_UNHEARD_OF = {"Lu": "Ꙁ", "Ll": "ꙁ", "Lo": "ꀀ", "Lm": "ꀕ", "No": "㊿", "Cc": "\x7f"}
+_UNHEARD_OF = {"Lu": "Ꙁ", "Ll": "ꙁ", "Lo": "ꀀ", "Lm": "ꀕ", "No": "㊿", "Cc": "\x81"}
 _UNHEARD_OF_SIGN = "⅌"
 
 
@@ -47,25 +53,29 @@ class _Known(IntEnum):
 
 @dataclass(frozen=True)
 class _Rereading:
-    guessed: str
+    detected: str
     other: str
 
     def __call__(self, text: str) -> str:
         try:
-            return text.encode(self.guessed).decode(self.other, "replace")
-        except UnicodeEncodeError:
-            # It is from another file, with a guess of its own.
+            return decoded_as(self.other, text.encode(self.detected))
+        except UnicodeError:
+            # It is from another file, or no text in the other encoding.
             return text
+
+    def can_read(self, text: str) -> bool:
+        try:
+            decoded_as(self.other, text.encode(self.detected, "ignore"))
+        except UnicodeError:
+            return False
+        return True
 
 
 def why_misread(model: Model, schema: InputSchema, dataset: Dataset) -> str | None:
     """A message, if the model knows more of the data's labels or words in another encoding."""
-    guesses = dataset.plan.raw.guessed_encodings if isinstance(dataset, OwnDataset) else ()
-    others = [name for name in ENCODINGS if not name.startswith("utf")]
-    rereadings = [_Rereading(guessed, other) for guessed in guesses for other in others]
-    if not rereadings:
+    if not isinstance(dataset, OwnDataset) or not (rereadings := _rereadings(dataset.plan.raw)):
         return None
-    if found := _by_classes(rereadings, dataset.classes, set(map(str, model.classes))):
+    if found := _by_names(rereadings, dataset.classes, set(map(str, model.classes))):
         return _message(*found)
     # An older XGBoost answers at random to other names, and these have been checked already.
     is_checked = any(each.cut_names for each in schema.declared.values())
@@ -75,16 +85,42 @@ def why_misread(model: Model, schema: InputSchema, dataset: Dataset) -> str | No
     return _message(*found) if found else None
 
 
-def _by_classes(
-    rereadings: Sequence[_Rereading], labels: Sequence[str], classes: set[str]
+def why_names_differ(schema: InputSchema, raw: RawTable) -> str | None:
+    """A message, if the model's columns or categories are the file's in another encoding."""
+    rereadings = _rereadings(raw)
+    if rereadings and (found := _by_names(rereadings, raw.columns, set(schema.columns or ()))):
+        return _message(*found)
+    for key, declared in schema.declared.items():
+        if not (declared.cut_names and (name := match_name(key, list(raw.columns)))):
+            continue
+        ours = sorted({cell for cell in raw.original(name) if isinstance(cell, str) and cell})
+        if declared.cut_names.fits(ours):
+            continue
+        for reread in rereadings:
+            if declared.cut_names.fits(sorted(map(reread, ours))):
+                return _message(reread, next(each for each in ours if reread(each) != each))
+    return None
+
+
+def _rereadings(raw: RawTable) -> list[_Rereading]:
+    every = [name for name in ENCODINGS if name not in ("utf-8", "utf-16")]
+    return [
+        _Rereading(detected, other)
+        for detected in raw.detected_encodings
+        for other in (_HABITUAL if detected == "utf-8" else every)
+    ]
+
+
+def _by_names(
+    rereadings: Sequence[_Rereading], ours: Iterable[str], known: set[str]
 ) -> tuple[_Rereading, str] | None:
     def n_matched(reread: _Rereading) -> int:
-        return len(classes.intersection(map(reread, labels)))
+        return len(known.intersection(map(reread, ours)))
 
     best = max(rereadings, key=n_matched)
-    if n_matched(best) <= len(classes.intersection(labels)):
+    if n_matched(best) <= len(known.intersection(ours)):
         return None
-    return best, next(each for each in labels if each not in classes and best(each) in classes)
+    return best, next(each for each in ours if each not in known and best(each) in known)
 
 
 def _by_words(
@@ -92,21 +128,49 @@ def _by_words(
 ) -> tuple[_Rereading, str] | None:
     """The reading in which the model knows the most words, and one of them, if it is not ours."""
     places = _words_to_try(instances)
-    ours = _knowledge(model, instances, places, str)
+    knowledge = partial(_knowledge, model, instances)
+    ours = knowledge(places, str)
     best, best_lead = None, 0
     for reread in rereadings:
         changed = {word: places[word] for word in places if reread(word) != word}
-        is_readable = "\ufffd" not in "".join(map(reread, changed))
-        if not is_readable or all(ours[word] == _Known.ALL for word in changed):
+        is_all_known = all(ours[word] == _Known.ALL for word in changed)
+        if is_all_known or not reread.can_read(" ".join(places)):
             continue
-        theirs = _knowledge(model, instances, changed, reread)
-        # Any encoding can break a word into pieces that happen to be known.
-        least = _Known.ITS_ASCII if reread.other in _HABITUAL else _Known.ALL
-        gained = [word for word in changed if theirs[word] >= max(ours[word] + 1, least)]
-        n_lost = sum(theirs[word] < ours[word] for word in changed)
-        if len(gained) > 2 * n_lost and len(gained) - n_lost > best_lead:
-            best, best_lead = (reread, max(gained, key=theirs.__getitem__)), len(gained) - n_lost
+        theirs = knowledge(changed, reread)
+        gained = _gained(reread, ours, theirs, is_text=instances.kind == "text")
+        against = [word for word in changed if theirs[word] < ours[word]]
+        if gained and reread.detected == "utf-8":
+            if _n_stems(gained) >= max(_SEVERAL, _n_stems(changed) / 4):
+                # A model that knows "donâ€™t" may know "don" too, from plain apostrophes.
+                against = [word for word in against if ours[word] == _Known.ALL]
+            # Misread UTF-8 has no "ü". To know such words is to know anything, as a network does.
+            decoys = knowledge(changed, _with_umlauts)
+            against += [word for word in changed if decoys[word] == _Known.ALL]
+        if len(gained) > 2 * len(against) and (lead := len(gained) - len(against)) > best_lead:
+            best, best_lead = (reread, max(gained, key=theirs.__getitem__)), lead
     return best
+
+
+def _gained(
+    reread: _Rereading, ours: Mapping[str, _Known], theirs: Mapping[str, _Known], *, is_text: bool
+) -> list[str]:
+    """The words that the model knows better in the other reading, if that is not by chance.
+
+    Any encoding can break a word into pieces that happen to be known, as "résumé" gives "sum".
+    """
+    better = [word for word in theirs if theirs[word] > ours[word]]
+    pieces_count = reread.other in (*_HABITUAL, *_LOSSY) and reread.detected != "utf-8"
+    if reread.other in _LOSSY and is_text:
+        n_unknown = sum(theirs[word] == _Known.NOTHING for word in theirs)
+        pieces_count = len(better) >= max(_SEVERAL, n_unknown / 2)
+    gained = [word for word in better if pieces_count or theirs[word] == _Known.ALL]
+    # Nearly all UTF-8 is read as such, so among many words a single one is more likely luck.
+    return [] if is_text and reread.detected == "utf-8" and _n_stems(gained) < 2 else gained
+
+
+def _n_stems(words: Iterable[str]) -> int:
+    """Words such as "I’m" and "I’ve" start with one token, so a coincidence would count twice."""
+    return len({_UP_TO_ACCENT.sub(r"\1", word).lower() for word in words})
 
 
 def _words_to_try(instances: Collection) -> dict[str, list[int]]:
@@ -115,8 +179,9 @@ def _words_to_try(instances: Collection) -> dict[str, list[int]]:
     One instance is too few, since a tree may not look at the word there.
     """
     places = defaultdict(list)
-    for at, text in enumerate(instances.strings()):
-        for word in () if text.isascii() else dict.fromkeys(_WORD.findall(text)):
+    accented = ((at, text) for at, text in enumerate(instances.strings()) if not text.isascii())
+    for at, text in islice(accented, _MOST_SEARCHED):
+        for word in dict.fromkeys(_WORD.findall(text)):
             if not word.isascii():
                 places[word].append(at)
     n_with: Counter[str] = Counter()
@@ -167,6 +232,10 @@ def _knowledge(
     return {word: known(word) for word in places}
 
 
+def _with_umlauts(word: str) -> str:
+    return "".join(each if each.isascii() else "ü" for each in word)
+
+
 def _hide_accents(word: str) -> str:
     return "".join(each if each.isascii() else _unheard_of(each) for each in word)
 
@@ -183,7 +252,7 @@ def _unheard_of(character: str) -> str:
 
 def _message(reread: _Rereading, word: str) -> str:
     return Message(
-        f"The file's encoding was guessed, and the model learned another: it knows "
+        f"The model learned the file's words in another encoding: it knows "
         f"{cited(reread(word))}, where we read {cited(word)}. The encoding in training was "
         f"probably {reread.other}. Name it",
         ENCODING_FLAG,

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,12 +17,20 @@ from explainers.models.calls import one_number
 from explainers.models.files.onnx_file import Graph
 from explainers.models.predictions import Predictions
 
-# A graph does not say how it wants pixels scaled. Each way is an offset and a divisor.
-SCALINGS: dict[str, tuple[Any, Any]] = {
-    "from 0 to 1": (0, 255),
-    "by ImageNet's means and deviations": ((123.675, 116.28, 103.53), (58.395, 57.12, 57.375)),
-    "from −1 to 1": (127.5, 127.5),
-    "from 0 to 255": (0, 1),
+
+class Scaling(NamedTuple):
+    title: str
+    offset: Any
+    divisor: Any
+
+
+SCALINGS = {
+    "0-to-1": Scaling("from 0 to 1", 0, 255),
+    "imagenet": Scaling(
+        "by ImageNet's means and deviations", (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
+    ),
+    "minus-1-to-1": Scaling("from −1 to 1", 127.5, 127.5),
+    "0-to-255": Scaling("from 0 to 255", 0, 1),
 }
 _TYPES = {"float": "float32", "double": "float64", "string": "object"}
 _USUAL_SIDE = 224
@@ -45,7 +53,7 @@ class OnnxModel(Model):
                 f"{graph.name} takes token ids, and has no tokeniser. Use the Hugging Face "
                 "model that it was exported from."
             )
-        self.scaling = next(iter(SCALINGS))
+        self.scaling: str | None = None
         self._outputs = OutputReader()
         dtype, self._shape = next(iter(self.inputs.values()))
         self.kind: InputKind = "table"
@@ -123,8 +131,8 @@ class OnnxModel(Model):
 
     def _pixels(self, pixels: NDArray[Any]) -> NDArray[Any]:
         if self.scales_pixels:
-            offset, divisor = (np.float32(each) for each in SCALINGS[self.scaling])
-            pixels = (pixels - offset) / divisor
+            scaling = SCALINGS[self.scaling or "0-to-1"]
+            pixels = (pixels - np.float32(scaling.offset)) / np.float32(scaling.divisor)
         if self._shape[1 if self._channels_first else 3] == 1:
             grey = pixels @ np.array([[0.299], [0.587], [0.114]], dtype=np.float32)
             pixels = grey if self.scales_pixels else np.rint(grey)

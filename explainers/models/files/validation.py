@@ -14,26 +14,26 @@ from explainers.core.messages import Flag, Message, message_of
 from explainers.core.progress import Progress, silent
 from explainers.core.prose import quoted
 from explainers.data.dataset import Dataset, Split
-from explainers.data.files.decoding import ENCODING_FLAG
 from explainers.data.files.labels import must_be_cut
 from explainers.data.files.own_dataset import OwnDataset
-from explainers.data.files.roles import ColumnRoles, assign_roles
+from explainers.data.files.roles import NO_LABEL, ColumnRoles, assign_roles
 from explainers.data.files.spelling import cited
 from explainers.models.adapters import FunctionModel
 from explainers.models.adapters.boosters import as_estimator
 from explainers.models.base import Model
 from explainers.models.calls import SeveralOutputs
 from explainers.models.catalogue import TrainedModel, as_model, pretrained, untested, with_accuracy
+from explainers.models.files import causes
 from explainers.models.files.align_data import align_data, for_regression, placeholders_for
 from explainers.models.files.classes import Match, NamedFunction, match_classes
 from explainers.models.files.evidence import why_no_better_than_chance
 from explainers.models.files.input_schema import InputSchema, schema_of
-from explainers.models.files.misreading import why_misread
-from explainers.models.files.onnx_model import SCALINGS, OnnxModel
+from explainers.models.files.misreading import why_misread, why_names_differ
+from explainers.models.files.onnx_model import OnnxModel
+from explainers.models.files.pixel_scaling import choose_scaling, set_scaling
 from explainers.models.generator import Generator
 from explainers.models.predictions import Predictions
 
-_TRIAL_IMAGES = 40
 # A function of texts may well hide a slow network.
 _TRIAL_TEXTS = 500
 # In a small file, each text may well have a class of its own.
@@ -50,12 +50,13 @@ def attach(
     task: object = None,
     classes: Sequence[str] | None = None,
     *,
+    pixel_scaling: str | None = None,
     accept_mismatch: bool = False,
 ) -> TrainedModel:
     """`given` is anything that `ex.explain` takes as a model. It is not changed.
 
-    Raises `MismatchError` if its outputs do not fit the labels, or it knows the file's words in
-    another encoding, unless that is accepted.
+    Raises `MismatchError` if its outputs do not fit the labels, it knows the file's words in
+    another encoding, or nothing shows how it wants pixels scaled, unless that is accepted.
     """
     try:
         given = as_estimator(given)
@@ -65,6 +66,8 @@ def attach(
             f"{name} is not a complete, fitted model, or is from another version of its "
             f"library ({type(error).__name__}: {error})."
         ) from error
+    if pixel_scaling is not None:
+        set_scaling(model, pixel_scaling)
     data = data.plan if isinstance(data, OwnDataset) else data
     data = _without_guessed_text(data, schema) if isinstance(data, ColumnRoles) else data
     is_number = data.quantity if isinstance(data, Dataset) else data.choices.task == "regression"
@@ -78,10 +81,13 @@ def attach(
     try:
         dataset, assumed = aligned(classes or model.classes)
     except ModelError as error:
-        raise ModelError(Message(message_of(error), _on_encoding(data))) from error
+        misread = isinstance(data, ColumnRoles) and why_names_differ(schema, data.raw)
+        raise ModelError(misread or Message(message_of(error), causes.on_encoding(data))) from error
     dataset, whole_file, test = _with_test_set(dataset)
-    if isinstance(model, OnnxModel) and model.scales_pixels:
-        assumed.append(_choose_scaling(model, dataset.classes, test, progress))
+    about_pixels = None
+    if isinstance(model, OnnxModel) and model.scales_pixels and not model.scaling:
+        chosen, about_pixels = choose_scaling(model, dataset.classes, test, progress)
+        assumed += chosen
     try:
         outputs = model.settled(partial(_trial, model, dataset, test, progress))
     except SeveralOutputs as several:
@@ -95,7 +101,11 @@ def attach(
     except ModelError as error:
         cause = str(error).strip().partition("\n")[0].rstrip(".")
         misread = why_misread(model, schema, dataset)
-        hint = Message(" ", misread) if misread else Message(_hint(dataset), _on_encoding(data))
+        hint = (
+            Message(" ", misread)
+            if misread
+            else Message(causes.of_failure(dataset), causes.on_encoding(data))
+        )
         raise ModelError(Message(f"{cause}.", hint)) from error
     if isinstance(model, FunctionModel) and isinstance(dataset, OwnDataset):
         # Only the trial shows which classes a function has.
@@ -111,34 +121,46 @@ def attach(
         texts = test.collection.first(len(outputs.predicted)).batch()
         if set(map(str, model.classes)).isdisjoint(dataset.classes):
             model.check_has_classes(texts, outputs, _FEWEST_FOR_SHORT_LABELS)
-    # A model may borrow the catalogue's data without being meant to predict its labels.
-    doubt, is_borrowed = None, not isinstance(dataset, OwnDataset)
+    match = None
     if model.task == "regression":
         model.quantity = dataset.quantity or model.quantity
         trained = with_accuracy(name, dataset, model, outputs, whole_file)
     else:
-        labels = test.labels[: len(outputs.predicted)]
         match = match_classes(
             model.classes,
             dataset.classes,
-            labels,
+            test.labels[: len(outputs.predicted)],
             outputs,
             classes,
-            may_guess=not is_borrowed,
+            may_guess=isinstance(dataset, OwnDataset),
             column=dataset.plan.label if isinstance(dataset, OwnDataset) else None,
         )
-        trained, doubt = _named(name, dataset, model, outputs, whole_file, match), match.doubt
+        trained = _named(name, dataset, model, outputs, whole_file, match)
+    about_labels = _doubt_about_labels(trained, schema, match, is_named=classes is not None)
+    doubts = [*filter(None, [about_pixels, why_misread(model, schema, dataset) or about_labels])]
+    if doubts and not accept_mismatch:
+        question = Message(doubts[0], " If all is as you meant, explain it anyway", _ACCEPT, ".")
+        raise MismatchError(question, dataset.plan if isinstance(dataset, OwnDataset) else None)
+    return replace(trained, is_own=True, notes=(*notes, *assumed, *trained.notes, *doubts))
+
+
+def _doubt_about_labels(
+    model: TrainedModel, schema: InputSchema, match: Match | None, *, is_named: bool
+) -> str | None:
+    dataset, doubt = model.dataset, match.doubt if match else None
+    is_own = isinstance(dataset, OwnDataset)
+    is_doubtful = isinstance(dataset, OwnDataset) and NO_LABEL in dataset.plan.rival_labels
     unnamed = dataset.kind == "table" and schema.columns is None and (schema.width or 0) > 1
-    fact = why_no_better_than_chance(trained, is_strict=unnamed, is_named=classes is not None)
-    if fact and (unnamed or not is_borrowed):
-        doubt = Message(fact, " ", doubt or _likely_cause(dataset, has_unnamed_columns=unnamed))
-    doubt = why_misread(model, schema, dataset) or doubt
-    if doubt and not accept_mismatch:
-        raise MismatchError(
-            Message(doubt, " If all is as you meant, explain it anyway", _ACCEPT, ".")
-        )
-    said = (*notes, *assumed, *trained.notes, *([doubt] if doubt else []))
-    return replace(trained, is_own=True, notes=said)
+    fact = why_no_better_than_chance(
+        model, is_strict=unnamed, is_named=is_named, is_label_doubtful=is_doubtful
+    )
+    # A model may borrow the catalogue's data without being meant to predict its labels.
+    if not (fact and (unnamed or is_own)):
+        return doubt and Message(doubt, causes.on_label(dataset) if is_doubtful else "")
+    if match and doubt and not match.is_open:
+        return Message(fact, " ", doubt)
+    cause = causes.of_poor_fit(dataset, has_unnamed_columns=unnamed)
+    return Message(fact, "" if unnamed else causes.on_label(dataset), " ", cause)
 
 
 def _with_test_set(dataset: Dataset) -> tuple[Dataset, Ints | None, Split]:
@@ -199,22 +221,6 @@ def _without_guessed_text(roles: ColumnRoles, schema: InputSchema) -> ColumnRole
     return assign_roles(roles.raw, replace(roles.choices, text_column=text), roles.columns)
 
 
-def _likely_cause(dataset: Dataset, *, has_unnamed_columns: bool) -> str:
-    if has_unnamed_columns:
-        return (
-            "The likely cause is the order of the columns, which the model does not name. It gets "
-            f"{quoted(map(str, dataset.test.instances.columns), 12)}: put them in the order that "
-            "it was trained on. If they were scaled or encoded first, save the whole pipeline."
-        )
-    plan = dataset.plan if isinstance(dataset, OwnDataset) else None
-    is_column = plan and not plan.raw.is_folder
-    return Message(
-        "It may predict something other than ",
-        Message(cited(plan.label), Flag("--label")) if plan and is_column else "the labels",
-        ". Or it was trained on data that was scaled or encoded first: save the whole pipeline.",
-    )
-
-
 def _named(
     name: str,
     dataset: Dataset,
@@ -233,7 +239,7 @@ def _named(
             Message(
                 f"The model predicts {quoted(names)} for all the data, and lists no other class. "
                 "Make it return class scores.",
-                _on_stand_in(dataset),
+                causes.on_stand_in(dataset),
             )
         )
     model.classes = list(names)
@@ -251,65 +257,3 @@ def _trial(model: Model, dataset: Dataset, test: Split, progress: Progress) -> P
         model.predict(dataset.collection.batch())
     most = _TRIAL_TEXTS if is_function and dataset.kind == "text" else len(test)
     return model.predict(test.collection.first(most).batch())
-
-
-def _on_encoding(data: Dataset | ColumnRoles) -> str:
-    if not (isinstance(data, ColumnRoles) and (guesses := data.raw.guessed_encodings)):
-        return ""
-    guess = f" The file was read as {guesses[0]}, which is a guess. If that garbles its words, "
-    return Message(guess, "name the encoding", ENCODING_FLAG, ".")
-
-
-def _on_stand_in(dataset: Dataset) -> str:
-    if not dataset.stands_in:
-        return ""
-    tried = f" It was tried on {dataset.stands_in}s. You can give it your own data"
-    return Message(tried, Flag("--data"), ".")
-
-
-def _hint(dataset: Dataset) -> str:
-    if dataset.stands_in:
-        return _on_stand_in(dataset)
-    if dataset.kind == "image" and not isinstance(dataset, OwnDataset):
-        tried = f" It was tried on the images of {cited(dataset.name)}. You can give it your own"
-        return Message(tried, Flag("--data"), ".")
-    if dataset.kind == "text" and isinstance(dataset, OwnDataset):
-        roles = dataset.plan
-        if len(roles.columns) - len(roles.index) > 1 + bool(roles.label):
-            return Message(
-                " If it reads the other columns too, say so", Flag("--with-columns"), "."
-            )
-    if dataset.kind != "table":
-        return ""
-    table = dataset.test.instances
-    words = table.select_dtypes(exclude=["number", "bool"]).columns
-    gaps = table.columns[table.isna().any()]
-    found = {"categories": words, "missing values": gaps}
-    facts = [f"{what} in {quoted(names)}" for what, names in found.items() if len(names)]
-    if not facts:
-        return ""
-    return (
-        f" The data has {', and '.join(facts)}. If that was dealt with before training, "
-        "save the model as a pipeline that includes those steps."
-    )
-
-
-def _choose_scaling(
-    model: OnnxModel, classes: Sequence[str], test: Split, progress: Progress
-) -> str:
-    """Set the pixel scaling that gives the best accuracy, and return a note about it."""
-    images = list(test.instances[:_TRIAL_IMAGES])
-    labels = test.labels[: len(images)]
-    right = {}
-    for number, model.scaling in enumerate(SCALINGS if classes else ()):
-        progress(number / len(SCALINGS))
-        outputs = model.settled(partial(model.predict, images))
-        match = match_classes(model.classes, classes, labels, outputs)
-        truth = [match.renamed.get(label, label) for label in labels]
-        right[model.scaling] = sum(np.array(match.names)[outputs.predicted] == truth)
-    model.scaling = max(right, key=right.__getitem__, default=next(iter(SCALINGS)))
-    why = "which fits the labels best" if len(set(right.values())) > 1 else "which is a guess"
-    return (
-        f"The graph does not say how to scale pixels. They are scaled {model.scaling}, {why}. "
-        "To be sure, export a graph that takes uint8 pixels and scales them itself."
-    )

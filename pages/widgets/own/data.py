@@ -168,8 +168,9 @@ def choose_roles(visitor: Visitor, roles: ColumnRoles) -> Any:
         answers = st.container(horizontal=True)
         for name in (str(roles.label), *rivals):
             chosen = dataclasses.replace(visitor.source.read_options, label=name)
+            answer = "Yes" if name == roles.label else "No"
             answers.button(
-                f"{'Yes' if name == roles.label else 'No'}, {show.plain(name)}",
+                f"{answer}, {show.plain(name or 'there is no label')}",
                 on_click=visitor.change_reading,
                 args=[
                     chosen

@@ -4,15 +4,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import streamlit as st
 
+from explainers.core import limits
 from explainers.core.command import command_line
 from explainers.core.errors import DownloadError, MismatchError, ModelError
 from explainers.core.messages import page_text
 from explainers.core.prose import capitalised
 from explainers.data.dataset import Dataset
+from explainers.data.files.roles import ColumnRoles
 from explainers.evaluation.confusion import confusion_of
 from explainers.figures import markup, own_data
 from explainers.models.catalogue import TrainedModel, why_untrainable
@@ -77,17 +80,38 @@ def _on_hub(name: str) -> str | None:
     return HUB_PREFIX + name.strip().removeprefix(HUB_PREFIX) if name.strip() else None
 
 
-def own_project(visitor: Visitor, *, has_data: bool) -> Project | None:
-    """A model is checked as soon as it is given, and tried as soon as there is data."""
+def own_project(
+    visitor: Visitor, roles: ColumnRoles | None
+) -> tuple[Project | None, ColumnRoles | None]:
+    """A model is checked as soon as it is given, and tried as soon as there is data.
+
+    The roles are those of the columns for this model, even if it is in doubt.
+    """
     if not (visitor.source.has_own_model or visitor.origin in _GIVEN):
-        return None
+        return None, roles
+    options = st.container()
     with (
         _offering_to_go_on(visitor, "accept-first"),
         work.progress_bar("Trying the model", may_be_silent=True) as progress,
     ):
         visitor.workspace.loaded(visitor.source, progress)
-        return visitor.workspace.open(visitor.source, progress) if has_data else None
-    return None
+        if scalings := visitor.workspace.scalings(visitor.source):
+            _choose_scaling(visitor, scalings, options)
+        try:
+            return visitor.workspace.open(visitor.source, progress) if roles else None, roles
+        except MismatchError as doubt:
+            roles = doubt.roles or roles
+            raise
+    return None, roles
+
+
+def _choose_scaling(visitor: Visitor, scalings: dict[str, str], place: Any) -> None:
+    def store(name: str) -> None:
+        visitor.source = replace(visitor.source, pixel_scaling=name or None, accept_mismatch=False)
+
+    titles = {"": "as the labels show"} | scalings
+    bound = url.bound("own:scaling", visitor.source.pixel_scaling or "", store)
+    place.selectbox("Pixels are scaled", list(titles), format_func=titles.__getitem__, **bound)
 
 
 @contextmanager
@@ -163,6 +187,9 @@ def _try_second(visitor: Visitor, source: Source, model: Given) -> None:
 def class_mapping(visitor: Visitor, model: TrainedModel) -> None:
     """Shown where the model's own names for its classes are not the data's, or are in doubt."""
     names, source = list(model.classes), visitor.source
+    if model.is_own and model.test_predictions.present is not None:
+        _label_names(visitor, names)
+        return
     if (
         not model.own_classes
         or (model.own_classes == model.classes and not (source.accept_mismatch or source.classes))
@@ -183,6 +210,20 @@ def class_mapping(visitor: Visitor, model: TrainedModel) -> None:
         for at, own in enumerate(model.own_classes):
             bound = url.bound(f"own:class {at}", names[at], partial(swap, at))
             st.selectbox(f"The model's “{show.plain(own)}” is", sorted(names), **bound)
+
+
+def _label_names(visitor: Visitor, names: list[str]) -> None:
+    """No column of the data names a multi-label model's labels, so they are typed."""
+
+    def rename(at: int, typed: str) -> None:
+        if (name := typed.strip()) and name not in names:
+            visitor.source = replace(visitor.source, classes=(*names[:at], name, *names[at + 1 :]))
+
+    if len(names) <= limits.MAX_CLASSES:
+        with st.expander("Name its labels", key="label-names"), st.grid(2, min_column_width=140):
+            for at, name in enumerate(names):
+                bound = url.bound(f"own:label {at}", name, partial(rename, at))
+                st.text_input(f"Output {at + 1}", max_chars=100, **bound)
 
 
 def performance(model: TrainedModel) -> None:

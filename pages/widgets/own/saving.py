@@ -100,6 +100,7 @@ def _contents(project: Project) -> str:
     models += [source.choosing(each).model_name for each in source.versus]
     parts = [source.data_name, "your corrections", *models]
     parts += ["the class mapping"] if source.classes else []
+    parts += ["the pixel scaling"] if source.pixel_scaling else []
     parts += ["the groups"] if source.groups else []
     for title, name in (("threshold", "decision_threshold"), ("tolerance", "tolerance")):
         value = project.output_settings.get(name)
