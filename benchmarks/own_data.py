@@ -19,6 +19,7 @@ from scripts.server import running_app
 
 SIZES = (25_000, 50_000, 100_000, 200_000)
 TARGET_ROWS = 100_000
+N_CARDS = 5
 
 
 def table(n: int) -> pd.DataFrame:
@@ -72,7 +73,7 @@ def in_the_browser(path: Path) -> float:
         start = time.perf_counter()
         page.set_input_files("input[type=file]", path)
         page.get_by_role("button", name="Explain a prediction").click()
-        page.wait_for_selector(".st-key-card-counterfactual .verdict")
+        page.locator("[class*=st-key-card-] .verdict").nth(N_CARDS - 1).wait_for()
         return time.perf_counter() - start
 
 
