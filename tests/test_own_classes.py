@@ -5,13 +5,16 @@ import pandas as pd
 import pytest
 import skops.io
 from click.testing import CliRunner
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 import explainers as ex
 from explainers.cli import main
 from explainers.models.files.evidence import _association
+from tests.own_files import reviews
 
 RANDOM = np.random.default_rng(0)
 ROWS = pd.DataFrame(RANDOM.normal(size=(600, 3)).round(2), columns=list("abc"))
@@ -149,6 +152,49 @@ def test_a_doubtful_label_that_fits_is_kept_and_its_rivals_are_no_inputs():
     rows = rows.assign(kanal=np.where(NOISE > 0, "a", "b"), weg=np.where(IS_TOP, "ja", "nein"))
     model = ex.load_model(ex.load_dataset(rows), own)
     assert (model.classes, model.dataset.plan.rival_labels) == (("nein", "ja"), ["kanal", ""])
+
+
+@pytest.mark.parametrize("other", ["unrelated", "related", "the predictions"])
+@pytest.mark.parametrize("classes", [(0, 1), ("nein", "ja")])
+def test_of_several_possible_labels_the_one_that_the_model_predicts_is_taken(other, classes):
+    own = LogisticRegression().fit(ROWS, np.array(classes)[IS_TOP * 1])
+    is_yes = {"unrelated": NOISE > 1, "related": GOES_WITH_TOP}.get(other, OF_TOP.predict(ROWS))
+    rows = ROWS.assign(Ausfall=np.where(IS_TOP, "ja", "nein"), Rest=np.where(is_yes, "ja", "nein"))
+    assert ex.load_model(ex.load_dataset(rows), own).accuracy == OF_TOP.score(ROWS, IS_TOP)
+
+
+def test_a_label_in_the_first_column_is_not_sent_to_a_model_of_arrays():
+    rent = ROWS @ [300, 20, 90] + 1000
+    own = LinearRegression().fit(ROWS.to_numpy(), rent)
+    model = ex.load_model(ex.load_dataset(ROWS.assign(Miete=rent)[["Miete", *"abc"]]), own)
+    assert model.dataset.quantity == "Miete"
+    assert model.test_errors == pytest.approx(0, abs=1e-6)
+
+
+def test_a_function_is_not_denied_an_input_that_looks_like_a_label():
+    rows = ROWS.assign(kids=GRADES)
+    model = ex.load_model(ex.load_dataset(rows), lambda some: some[["a", "kids"]].sum(axis=1) > 1)
+    assert (model.dataset.plan.label, list(model.dataset.test.instances)) == (None, list(rows))
+
+
+@pytest.mark.parametrize("as_function", [False, True])
+def test_stars_are_no_label_for_a_model_of_two_classes(as_function):
+    texts = reviews()
+    own = make_pipeline(TfidfVectorizer(), LogisticRegression()).fit(texts.review, [1, 0] * 60)
+    data = ex.load_dataset(texts[["review"]].assign(stars=[5, 1, 4, 2, 3, 3] * 20))
+    model = ex.load_model(data, (lambda some: own.predict_proba(some)) if as_function else own)
+    assert (model.dataset.plan.label, model.accuracy) == (None, None)
+
+
+def test_a_second_text_that_the_model_may_read_is_asked_about_and_an_address_is_not():
+    texts = reviews()
+    own = make_pipeline(TfidfVectorizer(), LogisticRegression()).fit(texts.review, texts.sentiment)
+    both = texts.assign(text=texts.review + " and not long")
+    with pytest.raises(ex.MismatchError, match=r"in “text”, .* could as well read “review”"):
+        ex.load_model(ex.load_dataset(both), own)
+    assert ex.load_model(ex.load_dataset(both, text_column="review"), own).accuracy == 1
+    unlabelled = texts[["review"]].assign(address=[f"{n} Mill Lane, Leeds" for n in range(120)])
+    assert ex.load_model(ex.load_dataset(unlabelled), own).dataset.plan.text_column == "review"
 
 
 def test_a_column_with_too_many_values_is_no_label():

@@ -10,7 +10,7 @@ import explainers as ex
 from explainers.cli import main
 from explainers.core.errors import DataError
 from explainers.project.listing import Listing
-from tests.own_files import churn, in_file_order, load, swatches, zipped
+from tests.own_files import churn, in_file_order, load, loans, swatches, zipped
 
 CHURN = churn()
 
@@ -135,3 +135,9 @@ def test_an_id_is_found_without_its_leading_zeros_unless_another_is_written_so()
     )
     found = [data.names_of(data.index_of(f"id:{typed}"))["id"] for typed in (112, 113, "000113")]
     assert found == ["000112", "113", "000113"]
+
+
+def test_ids_that_differ_only_in_their_capitals_are_told_apart():
+    data = load(loans(4).assign(**{"customer id": ["ab1", "AB1", "c2", "d3"]}).to_csv(index=False))
+    found = [data.names_of(data.index_of(f"id:{name}")) for name in ("ab1", "AB1", "C2")]
+    assert [each["customer id"] for each in found] == ["ab1", "AB1", "c2"]

@@ -1,4 +1,4 @@
-"""An ONNX graph gets its pixels as the labels show that it wants them, or the user is asked."""
+"""A network gets its pixels as the labels show that it wants them, or the user is asked."""
 
 import numpy as np
 import pytest
@@ -65,6 +65,36 @@ def test_a_scaling_is_never_dropped_in_silence(attached):
     for other in ("logistic", lambda images: [0.5] * len(images)):
         with pytest.raises(SettingsError, match="is for an ONNX graph"):
             ex.load_model(load(PICTURES, "p.zip"), other, pixel_scaling="imagenet")
+
+
+def test_a_named_scaling_that_the_labels_refute_is_asked_about(attached):
+    with pytest.raises(
+        ex.MismatchError, match=r"right on 50% .* 100% if they are scaled from 0 to 255"
+    ):
+        attached(RED_OVER_100, pixel_scaling="0-to-1")
+
+
+def test_a_second_graph_gets_its_own_scaling_if_the_labels_refute_the_firsts():
+    first, second = Upload("a.onnx", MORE_RED_THAN_BLUE), Upload("b.onnx", RED_OVER_100)
+    data = Upload("p.zip", PICTURES)
+    source = Source(data=data, model=first, versus=(second,), pixel_scaling="0-to-1")
+    assert [each.model.accuracy for each in Workspace().open_each(source)] == [1, 1]
+
+
+@pytest.mark.slow
+def test_a_torch_module_gets_its_scaling_in_its_gradients_too():
+    torch = pytest.importorskip("torch")
+    head = torch.nn.Linear(3, 2)
+    head.weight.data, head.bias.data = (
+        torch.tensor([[0.0, 0, 0], [1, 0, 0]]),
+        torch.tensor([0.0, -100]),
+    )
+    module = torch.nn.Sequential(torch.nn.AdaptiveAvgPool2d(1), torch.nn.Flatten(), head)
+    model = ex.load_model(load(PICTURES, "p.zip"), module)
+    picture = np.full((32, 32, 3), (228, 0, 0), dtype=np.uint8)
+    assert (model.accuracy, model([picture])[0, 1]) == (1, pytest.approx(128))
+    found = ex.explain(model, picture, "integrated_gradients", fill="0,0,0", scale="score")
+    assert found.attribution.values.sum() == pytest.approx(228, rel=1e-3)
 
 
 def test_a_saved_project_keeps_it_and_a_second_graph_shares_it():

@@ -29,7 +29,7 @@ from explainers.models import catalogue as models
 from explainers.models.catalogue import TrainedModel
 from explainers.models.files.align_data import for_regression
 from explainers.models.files.loading import Loaded, load_named
-from explainers.models.files.pixel_scaling import NEEDS_GRAPH
+from explainers.models.files.pixel_scaling import NEEDS_NETWORK
 from explainers.models.files.validation import attach
 from explainers.models.generator import Generator
 
@@ -104,7 +104,7 @@ def load_model(
     `classes` names your model's classes in its own order, if it only numbers them. `tolerance`,
     `decision_threshold` and `threshold_class` are as in `compare`, and become the model's defaults.
     `groups` are columns such as sex: the model need not read them, and counterfactuals keep them.
-    `pixel_scaling`, for an ONNX graph, is "0-to-1", "imagenet", "minus-1-to-1" or "0-to-255".
+    `pixel_scaling`, for a network, is "0-to-1", "imagenet", "minus-1-to-1" or "0-to-255".
     `progress` is told the share of the work that is done.
 
     Your own model raises `MismatchError` if it is no better than chance on the data's labels, or if
@@ -129,7 +129,7 @@ def load_model(
             accept_mismatch=accept_mismatch,
         )
     elif pixel_scaling is not None:
-        raise SettingsError(NEEDS_GRAPH)
+        raise SettingsError(NEEDS_NETWORK)
     elif classes is not None:
         raise SettingsError("classes is for a model of your own. The catalogue's take the data's.")
     else:

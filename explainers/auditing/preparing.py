@@ -38,7 +38,6 @@ from explainers.models.files.classes import key_of
 from explainers.models.files.evidence import shares_mapping
 from explainers.models.files.input_schema import schema_of
 from explainers.models.files.loading import Loaded
-from explainers.models.files.pixel_scaling import is_graph_file
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -141,6 +140,7 @@ def attached(
             return model.with_output_settings(**{name: given.get(name) for name in named})
         task = None if model.classes else "regression"
         given = {"task": task, "groups": list(model.groups), **model.output_settings, **given}
+        given["pixel_scaling"] = given.get("pixel_scaling") or as_model(model).scaling
         name = model.name
     loaded, failures = Loaded(name, _bare(model)), []
     is_in_memory = isinstance(data, ColumnRoles) and not isinstance(held, str | PathLike)
@@ -162,7 +162,9 @@ def attached_beside(
     options: Mapping[str, Any],
 ) -> TrainedModel:
     """A second model, which takes the first's `classes` only if it numbers its own in that way."""
-    if not is_graph_file(model):
+    if options.get("pixel_scaling"):
+        with contextlib.suppress(ExplainError):
+            return attached(model, data, held, options)
         options = {**options, "pixel_scaling": None}
     if options.get("classes"):
         with contextlib.suppress(ExplainError):

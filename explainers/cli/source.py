@@ -23,7 +23,7 @@ from explainers.data.files.options import (
 from explainers.maskers.spans import UNITS
 from explainers.maskers.superpixels import ALGORITHMS, FILLS
 from explainers.models.catalogue import MODEL_NAMES, TrainedModel
-from explainers.models.files.onnx_model import SCALINGS
+from explainers.models.pixels import SCALINGS
 from explainers.project import Project, Source, View, Workspace, saved
 from explainers.project.recipes import cell_from_text
 
@@ -124,7 +124,7 @@ _SOURCE = [
     click.option(
         "--pixel-scaling",
         type=click.Choice(list(SCALINGS)),
-        help="How the pixels were scaled when your ONNX graph was trained.",
+        help="How the pixels were scaled when your ONNX graph or torch module was trained.",
     ),
     click.option(
         "--accept-mismatch",

@@ -56,6 +56,9 @@ class Model(ABC):
     # The width and height that a model of images requires.
     image_size: tuple[int, int] | None = None
     resize: Resize | None = None
+    # Whether it takes pixels as floats, and then the name of their scaling, if one was chosen.
+    scales_pixels = False
+    scaling: str | None = None
 
     # Turns a batch into the form in which the user gave the instance, such as a polars frame.
     convert: Callable[[Any], Any] | None = None

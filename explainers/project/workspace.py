@@ -24,9 +24,11 @@ from explainers.models import catalogue
 from explainers.models.catalogue import TrainedModel, is_trained_on_words, models_for
 from explainers.models.files.evidence import shares_mapping
 from explainers.models.files.loading import Loaded, load_named, load_untrusted
-from explainers.models.files.onnx_model import SCALINGS, OnnxModel
+from explainers.models.files.onnx_model import OnnxModel
 from explainers.models.files.skops_file import read_skops
 from explainers.models.generator import generator
+from explainers.models.neural.tensors import is_module
+from explainers.models.pixels import SCALINGS
 from explainers.models.prompted import prompted
 from explainers.project.project import Project, privately
 from explainers.project.source import Given, InMemory, SavedData, SavedModel, Source, Upload
@@ -215,6 +217,8 @@ class Workspace:
             chosen = replace(chosen, reading=replace(main.reading, blank_labels=blank))
         unmapped = replace(chosen, classes=())
         candidates = [chosen, unmapped] if main.classes else [chosen]
+        if scaling:
+            candidates += [replace(each, pixel_scaling=None) for each in candidates]
         if (label := _label_of(first)) is not None:
             reading = replace(chosen.reading, label=label)
             candidates += [replace(each, reading=reading) for each in candidates]
@@ -274,6 +278,7 @@ class Workspace:
         """The titles of the ways to scale pixels, by name, if the model needs one."""
         model = getattr(self.loaded(source), "model", None)
         needs_one = isinstance(model, OnnxModel) and model.scales_pixels
+        needs_one |= is_module(model) and bool(source.data) and self.kind(source) == "image"
         return {name: each.title for name, each in SCALINGS.items()} if needs_one else {}
 
     def takes_written_model(self, source: Source) -> bool:

@@ -295,8 +295,9 @@ def _notes_on_roles(roles: ColumnRoles) -> list[str]:
         notes.append(
             Message(
                 f"The model reads the text in {cited(roles.text_column)}, and no other column. "
-                "You can use "
-                "the others with it",
+                "You can choose another",
+                Flag("--text-column"),
+                ", or use the others with it",
                 Flag("--with-columns"),
                 ".",
             )

@@ -107,13 +107,17 @@ def possible_labels(columns: Mapping[str, TypedColumn]) -> list[str]:
     quantities = [
         name
         for name in reversed(names)
-        if columns[name].kind == "number" and set(name_words(name)) & set(_QUANTITY_NAMES)
+        if columns[name].kind == "number" and is_named_quantity(name)
     ]
     ends = [
         *(name for name in names[-1:] if name in few or name in quantities),
         *(name for name in names[:1] if name in few),
     ]
     return list(dict.fromkeys([*ends, *few, *quantities]))
+
+
+def is_named_quantity(name: str) -> bool:
+    return not set(name_words(name)).isdisjoint(_QUANTITY_NAMES)
 
 
 def _has_few_values(column: TypedColumn) -> bool:

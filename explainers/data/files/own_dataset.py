@@ -12,6 +12,7 @@ import numpy as np
 from explainers.core.arrays import Ints, Masks
 from explainers.core.conditions import written
 from explainers.core.errors import InputError
+from explainers.core.messages import Flag, Message
 from explainers.core.prose import count
 from explainers.data.dataset import Dataset, Split
 from explainers.data.files import splitting
@@ -161,6 +162,8 @@ class OwnDataset(Dataset):
         ]
         wanted = _as_typed(name)
         found = [at for at, each in ids if each == wanted]
+        # Ids may differ only in their capitals.
+        found = [at for at in found if any(c[self.rows[at]] == name for c in columns)] or found
         if not found and wanted.isdecimal():
             # pandas and spreadsheets show the id 000113 as 113.
             found = [at for at, each in ids if each and each.lstrip("0") == wanted.lstrip("0")]
@@ -175,7 +178,10 @@ class OwnDataset(Dataset):
         lines = [raw.places[row] for row in sorted(self.rows[found])]
         if isinstance(raw, splitting.JoinedTable) and not raw.is_folder:
             lines = [f"{each} of {raw.name}" if isinstance(each, int) else each for each in lines]
-        return f"{said}, on {places(raw.place_kind, lines)}." if found else f"{said}."
+        if found:
+            return f"{said}, on {places(raw.place_kind, lines)}."
+        advice = Message(" If a column holds the ids, give it the type id", Flag("--type"), ".")
+        return Message(f"{said}.", "" if raw.is_folder or self.plan.ids else advice)
 
     def _with_digests(self, last_row: int, of_id: str, of_values: str) -> int:
         """Look first where the row was when the key was made, which also tells copies apart.

@@ -58,7 +58,7 @@ class ColumnRoles:
     `left_out` has the reason for each column of a table that is not a feature. `with_columns`
     says that the text is used together with the other columns. `placeholders` are the label's
     values, such as "pending", for which a user's model has no class; None without such a model.
-    `rivals_for_model` are its `rival_labels`, if its inputs are known.
+    `rivals_for_model` are its `rival_labels`, once the label has been guessed for it.
     """
 
     raw: RawTable

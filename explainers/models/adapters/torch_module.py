@@ -16,18 +16,20 @@ _BYTES_NOTE = (
 
 class TorchModel(FunctionModel):
     opaque_reason = "a neural network has no formula"
-    has_gradients = True
+    has_gradients = scales_pixels = True
 
     def predict(self, batch: Any) -> Predictions:
-        return self.read(answer_of(partial(_forward, self.source, self.convert), batch))
+        return self.read(
+            answer_of(partial(_forward, self.source, self.convert, self.scaling), batch)
+        )
 
     def notes_on(self, instance: Any) -> tuple[str, ...]:
         is_image = isinstance(instance, str) and instance.startswith("data:image")
-        return (_BYTES_NOTE,) if is_image and self.convert is None else ()
+        return (_BYTES_NOTE,) if is_image and self.convert is None and not self.scaling else ()
 
 
-def _forward(module: Any, convert: Any, batch: Any) -> Any:
+def _forward(module: Any, convert: Any, scaling: str | None, batch: Any) -> Any:
     import torch
 
     with torch.no_grad():
-        return outputs_of(module, as_input(module, batch, convert))
+        return outputs_of(module, as_input(module, batch, convert, scaling))

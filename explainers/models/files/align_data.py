@@ -14,7 +14,6 @@ from explainers.data.files.columns import TypedColumn
 from explainers.data.files.labels import (
     must_be_cut,
 )
-from explainers.data.files.own_dataset import OwnDataset
 from explainers.data.files.roles import ColumnRoles, LeftOut, assign_roles
 from explainers.data.files.spelling import cited, find_name, match_name
 from explainers.models.files.align_columns import DataColumn, Sent, align_columns, table_of
@@ -29,8 +28,10 @@ def align_data(
     classes: Sequence[Label],
     names: Sequence[Label] = (),
 ) -> tuple[Dataset, list[str]]:
-    """`names` are all the model's classes as the user calls them, if those are known."""
-    data = data.plan if isinstance(data, OwnDataset) else data
+    """`names` are all the model's classes as the user calls them, if those are known.
+
+    A user's file comes from `roles_for`.
+    """
     if isinstance(data, ColumnRoles):
         return _align_own(data, schema, classes, names)
     _check_kind(schema, data)
@@ -79,18 +80,30 @@ def _align_catalogue(dataset: Dataset, schema: InputSchema) -> tuple[Dataset, li
     return dataclasses.replace(dataset, train=train, test=test), notes
 
 
-def _align_own(
-    roles: ColumnRoles, schema: InputSchema, classes: Sequence[Label], names: Sequence[Label]
-) -> tuple[Dataset, list[str]]:
-    is_table_file = not roles.raw.is_folder
-    if is_table_file and schema.columns and not roles.choices.text_column:
+def roles_for(roles: ColumnRoles, schema: InputSchema, classes: Sequence[Label]) -> ColumnRoles:
+    """With the text and the label that suit this model, where the user has named none."""
+    if roles.raw.is_folder:
+        _check_kind(schema, roles)
+        return roles
+    if schema.columns and not roles.choices.text_column:
         roles = dataclasses.replace(roles, text_column=None)
-    if is_table_file and schema.text_column and not roles.choices.text_column:
+    if schema.text_column and not roles.choices.text_column:
         choices = dataclasses.replace(roles.choices, text_column=schema.text_column)
         roles = assign_roles(roles.raw, choices, roles.columns)
     _check_kind(schema, roles)
-    if is_table_file and roles.choices.label is None:
-        roles = _with_guessed_label(roles, schema, classes)
+    if roles.choices.label is not None:
+        return roles
+    if schema.columns:
+        inputs = _pick_columns(schema, [], list(roles.columns)).values()
+        return with_label_beside(inputs, roles, classes)
+    if roles.kind == "text":
+        return with_label_beside((), roles, classes)
+    return with_label_among_features(roles, classes, schema.width)
+
+
+def _align_own(
+    roles: ColumnRoles, schema: InputSchema, classes: Sequence[Label], names: Sequence[Label]
+) -> tuple[Dataset, list[str]]:
     roles = _with_class_numbers(roles, classes)
     roles = dataclasses.replace(roles, placeholders=placeholders_for(roles, names))
     if roles.kind != "table":
@@ -155,7 +168,7 @@ def _pick_columns(
 
 def _name_in_data(name: str, names: Sequence[str]) -> str | None:
     """pandas has "Unnamed: 0" and "age.1" where our reader has "column 1" and "age (2)"."""
-    if found := match_name(" ".join(name.split()), names):
+    if found := match_name(" ".join(name.split()), names) or match_name(name.strip("_"), names):
         return found
     if unnamed := re.fullmatch(r"Unnamed:[ _](\d{1,4})", name):
         return match_name(f"column {int(unnamed[1]) + 1}", names)
@@ -175,17 +188,6 @@ def _refuse_id_as_input(roles: ColumnRoles, schema: InputSchema, usable: Sequenc
                 ".",
             )
         )
-
-
-def _with_guessed_label(
-    roles: ColumnRoles, schema: InputSchema, classes: Sequence[Label]
-) -> ColumnRoles:
-    if schema.columns:
-        inputs = _pick_columns(schema, [], list(roles.columns)).values()
-        return with_label_beside(inputs, roles, classes)
-    if roles.kind == "text":
-        return with_label_beside((), roles, classes)
-    return with_label_among_features(roles, classes, schema.width)
 
 
 def _with_class_numbers(roles: ColumnRoles, classes: Sequence[Label]) -> ColumnRoles:

@@ -1,12 +1,18 @@
 """The likely causes, when a user's model fails on their data or does not fit its labels."""
 
-from explainers.core.messages import Flag, Message
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from explainers.core.errors import ModelError
+from explainers.core.messages import Flag, Message, message_of
 from explainers.core.prose import quoted
 from explainers.data.dataset import Dataset
 from explainers.data.files.decoding import ENCODING_FLAG
 from explainers.data.files.own_dataset import OwnDataset
 from explainers.data.files.roles import ColumnRoles
 from explainers.data.files.spelling import cited
+from explainers.models.files.input_schema import InputSchema
+from explainers.models.files.misreading import why_names_differ
 
 
 def of_poor_fit(dataset: Dataset, *, has_unnamed_columns: bool) -> str:
@@ -45,6 +51,16 @@ def on_label(dataset: Dataset) -> str:
         Flag("--no-label"),
         ".",
     )
+
+
+@contextmanager
+def naming_the_encoding(schema: InputSchema, data: Dataset | ColumnRoles) -> Iterator[None]:
+    """Columns and categories that do not match the model's may only be misread."""
+    try:
+        yield
+    except ModelError as error:
+        misread = isinstance(data, ColumnRoles) and why_names_differ(schema, data.raw)
+        raise ModelError(misread or Message(message_of(error), on_encoding(data))) from error
 
 
 def on_encoding(data: Dataset | ColumnRoles) -> str:

@@ -34,6 +34,7 @@ class NamedFunction(Model):
         self.classes = list(names)
         self.slow, self.allowance = function.slow, function.allowance
         self.batch_size, self.has_gradients = function.batch_size, function.has_gradients
+        self.scaling = function.scaling
 
     def predict(self, batch: Any) -> Predictions:
         return self.complete(self._function.predict(batch))

@@ -6,6 +6,7 @@ likelier under the model's probabilities, which tells a common class from a rare
 """
 
 import itertools
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -135,9 +136,9 @@ def why_no_better_than_chance(
     if len(labels) < _ENOUGH_ROWS or outputs.present is not None:
         return None
     if (errors := model.test_errors) is not None:
-        return _on_numbers(
-            outputs.numbers, outputs.numbers - errors, is_strict=is_strict or is_label_doubtful
-        )
+        fact = _on_numbers(outputs.numbers, outputs.numbers - errors, is_strict=is_strict)
+        is_far_off = is_label_doubtful and skill_of(model) < 0
+        return fact or ("The model's numbers are far from these labels." if is_far_off else None)
     shared = [name for name in model.dataset.classes if name in model.classes]
     if len(shared) < 2:
         return None
@@ -168,6 +169,18 @@ def why_no_better_than_chance(
         f"The model {verdict}: it is right on {percent(float(is_right.mean()))}, and always saying "
         f"“{shared[counts.argmax()]}” on {percent(counts.max() / len(codes))}."
     )
+
+
+def skill_of(model: TrainedModel) -> float:
+    """The share of the best constant's errors, or squared errors, that the model avoids."""
+    if (errors := model.test_errors) is not None:
+        variance = (model.test_predictions.numbers - errors).var()
+        return float(1 - np.mean(errors**2) / variance) if variance else 0.0
+    if model.accuracy is None:
+        return 0.0
+    labels = model.test_labels
+    others = 1 - max(Counter(labels).values()) / len(labels)
+    return 1 - (1 - model.accuracy) / others if others else 0.0
 
 
 def is_clearly_better(is_right: Masks, is_other_right: Masks) -> bool:

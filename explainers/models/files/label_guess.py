@@ -5,10 +5,13 @@ from dataclasses import replace
 
 from explainers.core.results import Label
 from explainers.data.files.columns import TypedColumn
+from explainers.data.files.flags import is_id_like
 from explainers.data.files.labels import (
     evident_label,
     guess_quantity,
+    is_named_quantity,
     is_placeholder,
+    must_be_cut,
     named_label,
     possible_labels,
 )
@@ -20,6 +23,7 @@ from explainers.models.files.classes import are_numbered, key_of
 _OUTPUT_WORDS = frozenset("pred preds predict predicted prediction predictions hat yhat".split())
 # Files keep these to compare groups by, and they often go with the predictions.
 _GROUP_WORDS = frozenset("sex gender race ethnicity".split())
+_YES_AND_NO = frozenset("yes no y n ja nein nee oui non si sí sim não".split())
 _MOST_RIVALS = 3
 
 _Columns = Mapping[str, TypedColumn]
@@ -34,14 +38,29 @@ def with_label_beside(
         return replace(roles, label=roles.label if roles.label in spare else None)
     usable = _without_outputs(spare)
     if roles.choices.task == "regression":
-        rivals = [name for name in possible_labels(usable) if usable[name].kind == "number"]
-        label = guess_quantity(usable)
-        is_sure = label in rivals
+        label, rivals = guess_quantity(usable), _numbers(usable)
+        is_sure = not label or is_named_quantity(label)
     elif label := _evident(usable, classes):
         rivals, is_sure = [], True
     else:
         rivals, is_sure = _possible(roles, usable, classes), False
-        label = next((name for name in rivals if _GROUP_WORDS.isdisjoint(name_words(name))), None)
+        label = next((name for name in rivals if not is_group(name)), None)
+    return _with_guess(roles, label, rivals, is_sure=is_sure)
+
+
+def is_group(name: str) -> bool:
+    return not _GROUP_WORDS.isdisjoint(name_words(name))
+
+
+def with_rival(roles: ColumnRoles, rival: str) -> ColumnRoles:
+    """With another of the possible labels, which is a guess all the same."""
+    rivals = filter(None, (roles.label, *(roles.rivals_for_model or ())))
+    return _with_guess(roles, rival or None, list(rivals), is_sure=False)
+
+
+def _with_guess(
+    roles: ColumnRoles, label: str | None, rivals: Sequence[str], *, is_sure: bool
+) -> ColumnRoles:
     others = [name for name in rivals if name != label][:_MOST_RIVALS]
     return replace(roles, label=label, rivals_for_model=() if is_sure else (*others, NO_LABEL))
 
@@ -55,20 +74,24 @@ def with_label_among_features(
     takes_all = width == len(spare)
     takes_our_label = width == len(roles.features) + 1
     label = roles.label if roles.label in spare else None
+    if roles.choices.classes or roles.choices.cuts:
+        return replace(roles, label=label)
     if roles.choices.task == "regression":
         label = None if takes_all or takes_our_label else guess_quantity(usable)
-    elif not (roles.choices.classes or roles.choices.cuts):
-        if label and label not in usable:
-            label = evident_label(usable) or next(iter(possible_labels(usable)), None)
-        matching = _matching(usable, classes, label)
-        evident = _evident(usable, classes)
-        if named := named_label(usable):
-            label = named
-        elif width is None and (evident or matching):
-            label = evident or (label if label in matching else matching[0])
-        elif takes_all or (takes_our_label and not (matching or (label and label == evident))):
-            label = None
-    return replace(roles, label=label)
+        rivals = _numbers(usable)[:1]
+        return _with_guess(roles, label, rivals, is_sure=not label or is_named_quantity(label))
+    if label and label not in usable:
+        label = evident_label(usable) or next(iter(possible_labels(usable)), None)
+    matching = _matching(usable, classes, label)
+    evident = _evident(usable, classes)
+    if named := named_label(usable):
+        label = named
+    elif width is None and (evident or matching):
+        label = evident or (label if label in matching else matching[0])
+    elif takes_all or (takes_our_label and not (matching or (label and label == evident))):
+        label = None
+    rivals = _possible(roles, usable, classes)
+    return _with_guess(roles, label, rivals, is_sure=label in (None, evident))
 
 
 def _spare(roles: ColumnRoles) -> _Columns:
@@ -78,6 +101,14 @@ def _spare(roles: ColumnRoles) -> _Columns:
         if name not in (roles.text_column, roles.split_column)
         and roles.left_out.get(name) not in (LeftOut.IGNORED, LeftOut.ID)
     }
+
+
+def _numbers(columns: _Columns) -> list[str]:
+    return [
+        name
+        for name, column in columns.items()
+        if column.kind == "number" and column.n_values > 2 and not is_id_like(column)
+    ]
 
 
 def _without_outputs(columns: _Columns) -> _Columns:
@@ -92,9 +123,12 @@ def _evident(columns: _Columns, classes: Sequence[Label]) -> str | None:
         return named
     by_name = evident_label(columns)
     matching = _matching(columns, classes, by_name)
-    # Any unused column of 0 and 1 matches classes that are only numbered.
-    if matching and not are_numbered(classes):
-        return by_name if by_name in matching else matching[0]
+    if by_name in matching:
+        return by_name
+    # Any unused column of 0 and 1, or of yes and no, matches such classes.
+    is_common = are_numbered(classes) or _YES_AND_NO.issuperset(map(key_of, classes))
+    if len(matching) == 1 and not is_common:
+        return matching[0]
     is_outdone = by_name and matching and not _has_as_many_values(columns[by_name], classes)
     return None if is_outdone else by_name
 
@@ -110,10 +144,10 @@ def _possible(roles: ColumnRoles, columns: _Columns, classes: Sequence[Label]) -
     ]
     found = sorted(matching, key=lambda name: name != roles.label) + as_many
     # Numbers may be cut into classes, and a file may hold a class that the model lacks.
-    if (ours := columns.get(roles.label or "")) and (
-        ours.kind == "number" or not keys.isdisjoint(map(key_of, _values(ours)))
-    ):
-        found.append(ours.name)
+    if ours := columns.get(roles.label or ""):
+        is_near = ours.n_values <= len(keys) + 1 and keys & set(map(key_of, _values(ours)))
+        if is_near or (ours.kind == "number" and must_be_cut(ours)):
+            found.append(ours.name)
     return list(dict.fromkeys(found))
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,23 +15,9 @@ from explainers.models.adapters.function import OutputReader
 from explainers.models.base import Model
 from explainers.models.calls import one_number
 from explainers.models.files.onnx_file import Graph
+from explainers.models.pixels import scaled
 from explainers.models.predictions import Predictions
 
-
-class Scaling(NamedTuple):
-    title: str
-    offset: Any
-    divisor: Any
-
-
-SCALINGS = {
-    "0-to-1": Scaling("from 0 to 1", 0, 255),
-    "imagenet": Scaling(
-        "by ImageNet's means and deviations", (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
-    ),
-    "minus-1-to-1": Scaling("from −1 to 1", 127.5, 127.5),
-    "0-to-255": Scaling("from 0 to 255", 0, 1),
-}
 _TYPES = {"float": "float32", "double": "float64", "string": "object"}
 _USUAL_SIDE = 224
 _IMAGES_A_BATCH = 32
@@ -53,7 +39,6 @@ class OnnxModel(Model):
                 f"{graph.name} takes token ids, and has no tokeniser. Use the Hugging Face "
                 "model that it was exported from."
             )
-        self.scaling: str | None = None
         self._outputs = OutputReader()
         dtype, self._shape = next(iter(self.inputs.values()))
         self.kind: InputKind = "table"
@@ -63,12 +48,9 @@ class OnnxModel(Model):
             sides = self._shape[2:] if self._channels_first else self._shape[1:3]
             height, width = (side if isinstance(side, int) else _USUAL_SIDE for side in sides)
             self.image_size = width, height
+            self.scales_pixels = "float" in dtype
         elif len(self.inputs) == 1 and dtype == "object" and self._shape[1:] in ([], [1]):
             self.kind = "text"
-
-    @property
-    def scales_pixels(self) -> bool:
-        return self.kind == "image" and "float" in next(iter(self.inputs.values()))[0]
 
     @property
     def width(self) -> int | None:
@@ -131,8 +113,7 @@ class OnnxModel(Model):
 
     def _pixels(self, pixels: NDArray[Any]) -> NDArray[Any]:
         if self.scales_pixels:
-            scaling = SCALINGS[self.scaling or "0-to-1"]
-            pixels = (pixels - np.float32(scaling.offset)) / np.float32(scaling.divisor)
+            pixels = scaled(pixels, self.scaling)
         if self._shape[1 if self._channels_first else 3] == 1:
             grey = pixels @ np.array([[0.299], [0.587], [0.114]], dtype=np.float32)
             pixels = grey if self.scales_pixels else np.rint(grey)

@@ -10,7 +10,7 @@ import numpy as np
 from explainers.core.arrays import Ints
 from explainers.core.conditions import written
 from explainers.core.errors import MismatchError, ModelError
-from explainers.core.messages import Flag, Message, message_of
+from explainers.core.messages import Flag, Message
 from explainers.core.progress import Progress, silent
 from explainers.core.prose import quoted
 from explainers.data.dataset import Dataset, Split
@@ -24,13 +24,19 @@ from explainers.models.base import Model
 from explainers.models.calls import SeveralOutputs
 from explainers.models.catalogue import TrainedModel, as_model, pretrained, untested, with_accuracy
 from explainers.models.files import causes
-from explainers.models.files.align_data import align_data, for_regression, placeholders_for
+from explainers.models.files.align_data import (
+    align_data,
+    for_regression,
+    placeholders_for,
+    roles_for,
+)
 from explainers.models.files.classes import Match, NamedFunction, match_classes
 from explainers.models.files.evidence import why_no_better_than_chance
 from explainers.models.files.input_schema import InputSchema, schema_of
-from explainers.models.files.misreading import why_misread, why_names_differ
-from explainers.models.files.onnx_model import OnnxModel
-from explainers.models.files.pixel_scaling import choose_scaling, set_scaling
+from explainers.models.files.label_trials import Trial, with_best_label
+from explainers.models.files.misreading import why_misread
+from explainers.models.files.pixel_scaling import choose_scaling
+from explainers.models.files.text_guess import why_another_text
 from explainers.models.generator import Generator
 from explainers.models.predictions import Predictions
 
@@ -56,38 +62,61 @@ def attach(
     """`given` is anything that `ex.explain` takes as a model. It is not changed.
 
     Raises `MismatchError` if its outputs do not fit the labels, it knows the file's words in
-    another encoding, or nothing shows how it wants pixels scaled, unless that is accepted.
+    another encoding, or nothing shows which text or pixel scaling it wants, unless that is
+    accepted.
     """
     try:
         given = as_estimator(given)
-        model, schema = copy.copy(as_model(given)), schema_of(given)
+        model, schema = as_model(given), schema_of(given)
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise ModelError(
             f"{name} is not a complete, fitted model, or is from another version of its "
             f"library ({type(error).__name__}: {error})."
         ) from error
-    if pixel_scaling is not None:
-        set_scaling(model, pixel_scaling)
     data = data.plan if isinstance(data, OwnDataset) else data
     data = _without_guessed_text(data, schema) if isinstance(data, ColumnRoles) else data
     is_number = data.quantity if isinstance(data, Dataset) else data.choices.task == "regression"
-    model = model.for_task(task or ("regression" if is_number else None))
+    model = copy.copy(model).for_task(task or ("regression" if is_number else None))
     if isinstance(model, Generator):
         return _with_contexts(name, model, data)
-    if model.task == "regression" and isinstance(data, ColumnRoles):
-        data = for_regression(data)
+    fit = partial(_fit, name, model, schema, progress, classes, pixel_scaling)
+    if isinstance(data, ColumnRoles):
+        data = for_regression(data) if model.task == "regression" else data
+        with causes.naming_the_encoding(schema, data):
+            data = roles_for(data, schema, model.classes)
+        is_costly = model.slow or model.allowance is not None
+        trained, doubts = fit(data) if is_costly else with_best_label(fit, data)
+    else:
+        trained, doubts = fit(data)
+    dataset = trained.dataset
+    # A function's copies share what is known of its outputs, so `model` has their width now.
+    if task is None and classes is None and _may_predict_the_number(model, dataset):
+        regressor = attach(name, given, data, progress, notes, "regression", accept_mismatch=True)
+        if _is_near_the_labels(regressor):
+            return regressor
+    if doubts and not accept_mismatch:
+        question = Message(doubts[0], " If all is as you meant, explain it anyway", _ACCEPT, ".")
+        raise MismatchError(question, dataset.plan if isinstance(dataset, OwnDataset) else None)
+    return replace(trained, is_own=True, notes=(*notes, *trained.notes, *doubts))
+
+
+def _fit(
+    name: str,
+    given: Model,
+    schema: InputSchema,
+    progress: Progress,
+    classes: Sequence[str] | None,
+    pixel_scaling: str | None,
+    data: Dataset | ColumnRoles,
+) -> Trial:
+    model = copy.copy(given)
     model.classes = list(model.classes)
     aligned = partial(align_data, data, schema, tuple(model.classes))
-    try:
+    with causes.naming_the_encoding(schema, data):
         dataset, assumed = aligned(classes or model.classes)
-    except ModelError as error:
-        misread = isinstance(data, ColumnRoles) and why_names_differ(schema, data.raw)
-        raise ModelError(misread or Message(message_of(error), causes.on_encoding(data))) from error
     dataset, whole_file, test = _with_test_set(dataset)
-    about_pixels = None
-    if isinstance(model, OnnxModel) and model.scales_pixels and not model.scaling:
-        chosen, about_pixels = choose_scaling(model, dataset.classes, test, progress)
-        assumed += chosen
+    chosen, about_pixels = choose_scaling(model, pixel_scaling, dataset, test, progress)
+    assumed += chosen
     try:
         outputs = model.settled(partial(_trial, model, dataset, test, progress))
     except SeveralOutputs as several:
@@ -113,10 +142,6 @@ def attach(
         if placeholders_for(dataset.plan, names) != dataset.plan.placeholders:
             dataset, whole_file, test = _with_test_set(aligned(names)[0])
             outputs = model.settled(partial(_trial, model, dataset, test, progress))
-    if task is None and classes is None and _may_predict_the_number(model, dataset):
-        regressor = attach(name, given, data, progress, notes, "regression", accept_mismatch=True)
-        if _is_near_the_labels(regressor):
-            return regressor
     if isinstance(model, FunctionModel) and dataset.kind == "text":
         texts = test.collection.first(len(outputs.predicted)).batch()
         if set(map(str, model.classes)).isdisjoint(dataset.classes):
@@ -137,11 +162,9 @@ def attach(
         )
         trained = _named(name, dataset, model, outputs, whole_file, match)
     about_labels = _doubt_about_labels(trained, schema, match, is_named=classes is not None)
-    doubts = [*filter(None, [about_pixels, why_misread(model, schema, dataset) or about_labels])]
-    if doubts and not accept_mismatch:
-        question = Message(doubts[0], " If all is as you meant, explain it anyway", _ACCEPT, ".")
-        raise MismatchError(question, dataset.plan if isinstance(dataset, OwnDataset) else None)
-    return replace(trained, is_own=True, notes=(*notes, *assumed, *trained.notes, *doubts))
+    about_inputs = why_misread(model, schema, dataset) or why_another_text(trained)
+    doubts = [*filter(None, [about_pixels, about_inputs or about_labels])]
+    return Trial(replace(trained, notes=(*assumed, *trained.notes)), doubts)
 
 
 def _doubt_about_labels(
@@ -160,7 +183,7 @@ def _doubt_about_labels(
     if match and doubt and not match.is_open:
         return Message(fact, " ", doubt)
     cause = causes.of_poor_fit(dataset, has_unnamed_columns=unnamed)
-    return Message(fact, "" if unnamed else causes.on_label(dataset), " ", cause)
+    return Message(fact, causes.on_label(dataset) if is_doubtful or not unnamed else "", " ", cause)
 
 
 def _with_test_set(dataset: Dataset) -> tuple[Dataset, Ints | None, Split]:
@@ -195,6 +218,7 @@ def _with_contexts(name: str, model: Generator, data: Dataset | ColumnRoles) -> 
     if isinstance(data, ColumnRoles):
         choices = replace(data.choices, label="", with_columns=False)
         data = assign_roles(data.raw, choices, data.columns)
+        data = roles_for(data, InputSchema("text"), ())
     dataset, assumed = align_data(data, InputSchema("text"), ())
     dataset, whole_file, _ = _with_test_set(dataset)
     return replace(

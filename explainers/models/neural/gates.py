@@ -143,7 +143,7 @@ def _image(model: Model, masker: ImageMasker, from_zero: bool) -> Gated:
     if isinstance(model, ImageClassifier):
         (own, hidden), run, link = model.pixel_values(images), model.forward, model.link
     else:
-        own, hidden = as_input(model.source, images, model.convert)
+        own, hidden = as_input(model.source, images, model.convert, model.scaling)
         run, link = partial(outputs_of, model.source), "none"
     if not own.is_floating_point():
         raise InputError("Gradient methods need an image of floating-point numbers.")

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from explainers.core.arrays import Floats
+from explainers.models.pixels import scaled
 
 _TOKENS_A_BATCH = 2048
 _MOST_PADDING = 1.3
@@ -19,7 +20,9 @@ def is_module(model: object) -> bool:
     return "torch" in sys.modules and isinstance(model, sys.modules["torch"].nn.Module)
 
 
-def as_input(module: Any, batch: Any, convert: Callable[[Any], Any] | None = None) -> Any:
+def as_input(
+    module: Any, batch: Any, convert: Callable[[Any], Any] | None = None, scaling: str | None = None
+) -> Any:
     """A batch of ours as a tensor on the module's device. Texts stay as they are.
 
     If the user gave a tensor, `convert` makes one like it.
@@ -33,7 +36,9 @@ def as_input(module: Any, batch: Any, convert: Callable[[Any], Any] | None = Non
     if not (convert and torch.is_tensor(tensor := convert(batch))):
         array = batch.to_numpy(dtype=float) if hasattr(batch, "columns") else np.asarray(batch)
         if array.ndim > 2:
-            array = array / np.iinfo(array.dtype).max if array.dtype.kind == "u" else array
+            if array.dtype.kind == "u":
+                array = array / np.iinfo(array.dtype).max
+                array = scaled(array * 255, scaling) if scaling else array
             array = np.moveaxis(array, 3, 1) if array.ndim == 4 else array[:, None]
         tensor = torch.tensor(np.ascontiguousarray(array), dtype=weight.dtype)
     return tensor.to(weight.device)

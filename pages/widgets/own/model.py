@@ -95,7 +95,7 @@ def own_project(
         work.progress_bar("Trying the model", may_be_silent=True) as progress,
     ):
         visitor.workspace.loaded(visitor.source, progress)
-        if scalings := visitor.workspace.scalings(visitor.source):
+        if roles and (scalings := visitor.workspace.scalings(visitor.source)):
             _choose_scaling(visitor, scalings, options)
         try:
             return visitor.workspace.open(visitor.source, progress) if roles else None, roles
