@@ -138,6 +138,7 @@ def test_an_id_is_found_without_its_leading_zeros_unless_another_is_written_so()
 
 
 def test_ids_that_differ_only_in_their_capitals_are_told_apart():
-    data = load(loans(4).assign(**{"customer id": ["ab1", "AB1", "c2", "d3"]}).to_csv(index=False))
+    rows = loans(4).assign(**{"customer id": ["ab1", "AB1", "c2", "d3"]})
+    data = load(rows.to_csv(index=False), types={"customer id": "id"})
     found = [data.names_of(data.index_of(f"id:{name}")) for name in ("ab1", "AB1", "C2")]
     assert [each["customer id"] for each in found] == ["ab1", "AB1", "c2"]

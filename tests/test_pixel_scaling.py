@@ -94,7 +94,7 @@ def test_a_torch_module_gets_its_scaling_in_its_gradients_too():
     picture = np.full((32, 32, 3), (228, 0, 0), dtype=np.uint8)
     assert (model.accuracy, model([picture])[0, 1]) == (1, pytest.approx(128))
     found = ex.explain(model, picture, "integrated_gradients", fill="0,0,0", scale="score")
-    assert found.attribution.values.sum() == pytest.approx(228, rel=1e-3)
+    assert sum(found.attribution.values) == pytest.approx(228, rel=1e-3)
 
 
 def test_a_saved_project_keeps_it_and_a_second_graph_shares_it():

@@ -183,7 +183,7 @@ def _doubt_about_labels(
     if match and doubt and not match.is_open:
         return Message(fact, " ", doubt)
     cause = causes.of_poor_fit(dataset, has_unnamed_columns=unnamed)
-    return Message(fact, causes.on_label(dataset) if is_doubtful or not unnamed else "", " ", cause)
+    return Message(fact, causes.on_label(dataset), " ", cause)
 
 
 def _with_test_set(dataset: Dataset) -> tuple[Dataset, Ints | None, Split]:
