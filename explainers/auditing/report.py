@@ -209,9 +209,8 @@ def _worked(
     verdict = replace(cards.verdict(outcome), remark="")
     about = div("block", title, paragraph(said), shown, html.render(verdict))
     card = div("importance block", html.render(*cards.body(instance, outcome, told)))
-    return div(
-        "entry worked", about, card
-    ), outcome.explanation.notes if outcome.explanation else ()
+    notes = outcome.explanation.notes if outcome.explanation else ()
+    return div("entry worked", about, card), notes
 
 
 def _repeating(audit: Audit) -> Iterator[str]:

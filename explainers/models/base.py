@@ -81,6 +81,11 @@ class Model(ABC):
         return self.predict(batch)
 
     @property
+    def is_costly(self) -> bool:
+        """Whether calls take long or are paid for, so that none is spent on a mere check."""
+        return self.slow or self.allowance is not None
+
+    @property
     def corrections(self) -> int:
         """How often outputs that were read as labels or probabilities have proved to be neither."""
         return 0

@@ -15,7 +15,7 @@ from explainers.data.files import near_copies, splitting
 from explainers.data.files.columns import notes_on
 from explainers.data.files.own_dataset import OwnDataset
 from explainers.data.files.roles import ColumnRoles, LeftOut
-from explainers.data.files.spelling import MISSING, cited, fold, places
+from explainers.data.files.spelling import MISSING, alternatives, cited, fold, places
 from explainers.data.instances import Images, collection_of
 
 if TYPE_CHECKING:
@@ -255,15 +255,15 @@ def _our_split(
     return (test, train) if len(test) else splitting.every_fourth(rows, np.zeros(len(strata)))
 
 
-def note_on_label(roles: ColumnRoles) -> str | None:
+def _note_on_label(roles: ColumnRoles) -> str | None:
     """What was guessed about the label, if anything."""
-    if roles.raw.is_folder or roles.choices.label is not None:
+    if roles.choices.label is not None:
         return None
     if not roles.label:
-        passed_over = " or ".join(map(cited, filter(None, roles.rivals_for_model or ())))
+        passed_over = alternatives(roles.rivals_for_model or ())
         note = f"No column was taken as the label. If the model predicts {passed_over}, choose it"
         return Message(note, Flag("--label"), ".") if passed_over else None
-    rivals = " or ".join(map(cited, filter(None, roles.rival_labels)))
+    rivals = alternatives(roles.rival_labels)
     return Message(
         f"Took {cited(roles.label)} as the label",
         ", which is only a guess" if roles.rival_labels else "",
@@ -278,7 +278,7 @@ def note_on_label(roles: ColumnRoles) -> str | None:
 def _notes_on_roles(roles: ColumnRoles) -> list[str]:
     if roles.raw.is_folder:
         return []
-    notes: list[str] = list(filter(None, [note_on_label(roles)]))
+    notes: list[str] = list(filter(None, [_note_on_label(roles)]))
     if roles.with_columns and roles.text_column and not roles.choices.with_columns:
         notes.append(
             Message(

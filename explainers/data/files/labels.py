@@ -125,13 +125,18 @@ def _has_few_values(column: TypedColumn) -> bool:
     return column.n_values <= most and _could_be_label(column)
 
 
-def guess_quantity(columns: Mapping[str, TypedColumn]) -> str | None:
-    """A column of numbers for regression: one that is named like such a label, or else the last."""
-    numbers = {
-        " ".join(name_words(name)): name
+def possible_quantities(columns: Mapping[str, TypedColumn]) -> list[str]:
+    """The columns of numbers that regression could predict."""
+    return [
+        name
         for name, column in columns.items()
         if column.kind == "number" and column.n_values > 2 and not is_id_like(column)
-    }
+    ]
+
+
+def guess_quantity(columns: Mapping[str, TypedColumn]) -> str | None:
+    """A column of numbers for regression: one that is named like such a label, or else the last."""
+    numbers = {" ".join(name_words(name)): name for name in possible_quantities(columns)}
     named = (
         name for word in _QUANTITY_NAMES for key, name in numbers.items() if word in key.split()
     )

@@ -55,6 +55,11 @@ def cited(value: object) -> str:
     return f"“{cut(text, _QUOTED)}”"
 
 
+def alternatives(names: Iterable[str]) -> str:
+    """Those that are not empty, cited and joined by "or"."""
+    return " or ".join(map(cited, filter(None, names)))
+
+
 def places(place_kind: str, which: Iterable[object]) -> str:
     """For example "lines 3, 4 and 9"."""
     items = [str(place) for place in which]

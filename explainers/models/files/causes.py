@@ -10,7 +10,7 @@ from explainers.data.dataset import Dataset
 from explainers.data.files.decoding import ENCODING_FLAG
 from explainers.data.files.own_dataset import OwnDataset
 from explainers.data.files.roles import ColumnRoles
-from explainers.data.files.spelling import cited
+from explainers.data.files.spelling import alternatives, cited
 from explainers.models.files.input_schema import InputSchema
 from explainers.models.files.misreading import why_names_differ
 
@@ -42,7 +42,7 @@ def on_label(dataset: Dataset) -> str:
         return Message(
             f" It may predict something other than {cited(roles.label)}", Flag("--label"), "."
         )
-    rivals = " or ".join(map(cited, filter(None, roles.rival_labels)))
+    rivals = alternatives(roles.rival_labels)
     return Message(
         f" We guessed that {cited(roles.label)} is the label. If it is not, choose another",
         f", such as {rivals}" if rivals else "",

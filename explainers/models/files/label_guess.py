@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from explainers.core.results import Label
 from explainers.data.files.columns import TypedColumn
-from explainers.data.files.flags import is_id_like
 from explainers.data.files.labels import (
     evident_label,
     guess_quantity,
@@ -14,6 +13,7 @@ from explainers.data.files.labels import (
     must_be_cut,
     named_label,
     possible_labels,
+    possible_quantities,
 )
 from explainers.data.files.roles import NO_LABEL, ColumnRoles, LeftOut
 from explainers.data.files.spelling import name_words
@@ -38,7 +38,7 @@ def with_label_beside(
         return replace(roles, label=roles.label if roles.label in spare else None)
     usable = _without_outputs(spare)
     if roles.choices.task == "regression":
-        label, rivals = guess_quantity(usable), _numbers(usable)
+        label, rivals = guess_quantity(usable), possible_quantities(usable)
         is_sure = not label or is_named_quantity(label)
     elif label := _evident(usable, classes):
         rivals, is_sure = [], True
@@ -78,7 +78,7 @@ def with_label_among_features(
         return replace(roles, label=label)
     if roles.choices.task == "regression":
         label = None if takes_all or takes_our_label else guess_quantity(usable)
-        rivals = _numbers(usable)[:1]
+        rivals = possible_quantities(usable)[:1]
         return _with_guess(roles, label, rivals, is_sure=not label or is_named_quantity(label))
     if label and label not in usable:
         label = evident_label(usable) or next(iter(possible_labels(usable)), None)
@@ -101,14 +101,6 @@ def _spare(roles: ColumnRoles) -> _Columns:
         if name not in (roles.text_column, roles.split_column)
         and roles.left_out.get(name) not in (LeftOut.IGNORED, LeftOut.ID)
     }
-
-
-def _numbers(columns: _Columns) -> list[str]:
-    return [
-        name
-        for name, column in columns.items()
-        if column.kind == "number" and column.n_values > 2 and not is_id_like(column)
-    ]
 
 
 def _without_outputs(columns: _Columns) -> _Columns:

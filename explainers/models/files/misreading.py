@@ -79,7 +79,7 @@ def why_misread(model: Model, schema: InputSchema, dataset: Dataset) -> str | No
         return _message(*found)
     # An older XGBoost answers at random to other names, and these have been checked already.
     is_checked = any(each.cut_names for each in schema.declared.values())
-    if is_checked or model.slow or model.allowance is not None:
+    if is_checked or model.is_costly:
         return None
     found = _by_words(rereadings, model, dataset.collection)
     return _message(*found) if found else None
@@ -159,11 +159,11 @@ def _gained(
     Any encoding can break a word into pieces that happen to be known, as "résumé" gives "sum".
     """
     better = [word for word in theirs if theirs[word] > ours[word]]
-    pieces_count = reread.other in (*_HABITUAL, *_LOSSY) and reread.detected != "utf-8"
+    pieces_suffice = reread.other in (*_HABITUAL, *_LOSSY) and reread.detected != "utf-8"
     if reread.other in _LOSSY and is_text:
         n_unknown = sum(theirs[word] == _Known.NOTHING for word in theirs)
-        pieces_count = len(better) >= max(_SEVERAL, n_unknown / 2)
-    gained = [word for word in better if pieces_count or theirs[word] == _Known.ALL]
+        pieces_suffice = len(better) >= max(_SEVERAL, n_unknown / 2)
+    gained = [word for word in better if pieces_suffice or theirs[word] == _Known.ALL]
     # Nearly all UTF-8 is read as such, so among many words a single one is more likely luck.
     return [] if is_text and reread.detected == "utf-8" and _n_stems(gained) < 2 else gained
 

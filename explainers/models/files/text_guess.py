@@ -19,7 +19,7 @@ _FEWEST_WORDS = 2
 def why_another_text(trained: TrainedModel) -> str | None:
     """A message, if the model responds as much to another column, and no label rules that out."""
     dataset, model = trained.dataset, as_model(trained)
-    if not isinstance(dataset, OwnDataset) or model.slow or model.allowance is not None:
+    if not isinstance(dataset, OwnDataset) or model.is_costly:
         return None
     roles = dataset.plan
     if roles.kind != "text" or roles.choices.text_column or roles.raw.is_folder:

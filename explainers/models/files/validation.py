@@ -84,8 +84,7 @@ def attach(
         data = for_regression(data) if model.task == "regression" else data
         with causes.naming_the_encoding(schema, data):
             data = roles_for(data, schema, model.classes)
-        is_costly = model.slow or model.allowance is not None
-        trained, doubts = fit(data) if is_costly else with_best_label(fit, data)
+        trained, doubts = fit(data) if model.is_costly else with_best_label(fit, data)
     else:
         trained, doubts = fit(data)
     dataset = trained.dataset
