@@ -5,6 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 import explainers as ex
+from explainers.auditing.preparing import attached_beside
 from explainers.cli import main
 from explainers.core.errors import SettingsError
 from explainers.project import Source, Upload, Workspace, saved
@@ -79,6 +80,14 @@ def test_a_second_graph_gets_its_own_scaling_if_the_labels_refute_the_firsts():
     data = Upload("p.zip", PICTURES)
     source = Source(data=data, model=first, versus=(second,), pixel_scaling="0-to-1")
     assert [each.model.accuracy for each in Workspace().open_each(source)] == [1, 1]
+
+
+def test_in_an_audit_a_second_graph_that_shares_the_scaling_keeps_its_own_order(attached, tmp_path):
+    options = {"classes": ["blue", "red"], "pixel_scaling": "0-to-1"}
+    first = attached(MORE_RED_THAN_BLUE, **options)
+    (other := tmp_path / "other.onnx").write_bytes(colour_graph([[1, 0], [0, 0], [0, 1]], [0, 0]))
+    second = attached_beside(first, other, first.dataset, None, options)
+    assert (second.classes, second.accuracy) == (("red", "blue"), 1)
 
 
 @pytest.mark.slow

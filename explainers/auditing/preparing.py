@@ -161,17 +161,23 @@ def attached_beside(
     held: object,
     options: Mapping[str, Any],
 ) -> TrainedModel:
-    """A second model, which takes the first's `classes` only if it numbers its own in that way."""
+    """A second model, which takes the first's `classes` only if it numbers its own in that way.
+
+    It takes the first's pixel scaling unless that does not suit it.
+    """
+
+    def with_own_classes(given: Mapping[str, Any]) -> TrainedModel:
+        if given.get("classes"):
+            with contextlib.suppress(ExplainError):
+                if shares_mapping(second := attached(model, data, held, given), first):
+                    return second
+        return attached(model, data, held, {**given, "classes": None})
+
     if options.get("pixel_scaling"):
         with contextlib.suppress(ExplainError):
-            return attached(model, data, held, options)
-        options = {**options, "pixel_scaling": None}
-    if options.get("classes"):
-        with contextlib.suppress(ExplainError):
-            if shares_mapping(second := attached(model, data, held, options), first):
-                return second
+            return with_own_classes(options)
     try:
-        return attached(model, data, held, {**options, "classes": None})
+        return with_own_classes({**options, "pixel_scaling": None})
     except MismatchError as error:
         raise MismatchError(Message("Of the second model: ", message_of(error))) from error
 
