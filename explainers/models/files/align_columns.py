@@ -193,12 +193,13 @@ def _accepted(given: object, readings: Mapping[str, Mapping[str, Sent]]) -> dict
     if len(forms) == 1:
         return as_read
     model = as_model(given)
-    is_costly = model.slow or model.allowance is not None
 
     def answers(sent: Mapping[str, Sent]) -> Predictions | None:
         rows = table_of(sent)
         try:
-            return model.settled(partial(model.predict, rows[:_TRIAL_ROWS] if is_costly else rows))
+            return model.settled(
+                partial(model.predict, rows[:_TRIAL_ROWS] if model.is_costly else rows)
+            )
         except ModelError:
             return None
 
@@ -206,7 +207,7 @@ def _accepted(given: object, readings: Mapping[str, Mapping[str, Sent]]) -> dict
         return next((each for each in forms[1:] if answers(each) is not None), as_read)
 
     def if_same(sent: dict[str, Sent], otherwise: dict[str, Sent]) -> dict[str, Sent]:
-        if sent == otherwise or is_costly or (other := answers(sent)) is None:
+        if sent == otherwise or model.is_costly or (other := answers(sent)) is None:
             return otherwise
         pairs = zip(vars(own).values(), vars(other).values(), strict=True)
         return sent if all(np.array_equal(*pair) for pair in pairs) else otherwise
